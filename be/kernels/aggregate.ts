@@ -1,0 +1,203 @@
+/**
+ * Folds rows into one state per group. `ids` gives each row's group, or is 0 when there is only one.
+ * `seen` flags the groups that have had a value; the others come out as NULL.
+ */
+import {
+  at,
+  compareValues,
+  copyValue,
+  getByte,
+  getInt,
+  INLINE_BYTES,
+  INT32,
+  INT64,
+  INT128,
+  isNullAt,
+  laneBytes,
+  loadInteger,
+  setByte,
+  textLength,
+} from './lanes';
+import { countFlags } from './vectors';
+
+function groupOf(ids: usize, row: i32): i32 {
+  return ids == 0 ? 0 : getInt(ids, row);
+}
+
+export function countRows(nulls: usize, ids: usize, count: i32, counts: usize): void {
+  if (ids == 0) {
+    store<i64>(counts, load<i64>(counts) + <i64>(count - (nulls == 0 ? 0 : countFlags(nulls, count))));
+    return;
+  }
+  for (let i = 0; i < count; i++) {
+    const state = at(counts, getInt(ids, i), 8);
+    store<i64>(state, load<i64>(state) + <i64>!isNullAt(nulls, i));
+  }
+}
+
+/** Adds to a 128-bit sum and returns a negative number on overflow. */
+function accumulate(sum: usize, low: u64, high: i64): i64 {
+  const newLow = load<u64>(sum) + low;
+  const oldHigh = load<i64>(sum, 8);
+  const newHigh = oldHigh + high + <i64>(newLow < low);
+  store<u64>(sum, newLow);
+  store<i64>(sum, newHigh, 8);
+  return (oldHigh ^ newHigh) & (high ^ newHigh);
+}
+
+function sumLoop(lane: i32, values: usize, nulls: usize, ids: usize, count: i32, sums: usize, seen: usize): bool {
+  let overflow: i64 = 0;
+  for (let i = 0; i < count; i++) {
+    if (isNullAt(nulls, i)) continue;
+    const id = groupOf(ids, i);
+    const low = loadInteger(lane, values, i);
+    overflow |= accumulate(at(sums, id, 16), <u64>low, lane == INT128 ? load<i64>(at(values, i, 16), 8) : low >> 63);
+    setByte(seen, id, 1);
+  }
+  return overflow < 0;
+}
+
+/** Sums the halves of 64-bit values apart, so that the loop needs no carry. */
+function sumAll(lane: i32, values: usize, count: i32, sum: usize): bool {
+  let lows: u64 = 0;
+  let highs: i64 = 0;
+  for (let i = 0; i < count; i++) {
+    const value = loadInteger(lane, values, i);
+    lows += <u64>value & 0xffffffff;
+    highs += value >> 32;
+  }
+  return (accumulate(sum, lows, 0) | accumulate(sum, (<u64>highs) << 32, highs >> 32)) < 0;
+}
+
+/** Sums are 128 bits wide. Returns whether one overflowed. */
+export function sumExact(
+  lane: i32,
+  values: usize,
+  nulls: usize,
+  ids: usize,
+  count: i32,
+  sums: usize,
+  seen: usize,
+): bool {
+  if (nulls == 0 && ids == 0 && count > 0 && (lane == INT32 || lane == INT64)) {
+    setByte(seen, 0, 1);
+    return lane == INT32 ? sumAll(INT32, values, count, sums) : sumAll(INT64, values, count, sums);
+  }
+  if (lane == INT32) return sumLoop(INT32, values, nulls, ids, count, sums, seen);
+  if (lane == INT64) return sumLoop(INT64, values, nulls, ids, count, sums, seen);
+  if (lane == INT128) return sumLoop(INT128, values, nulls, ids, count, sums, seen);
+  return sumLoop(lane, values, nulls, ids, count, sums, seen);
+}
+
+export function sumFloat(values: usize, nulls: usize, ids: usize, count: i32, sums: usize, seen: usize): bool {
+  let overflow = false;
+  for (let i = 0; i < count; i++) {
+    if (isNullAt(nulls, i)) continue;
+    const id = groupOf(ids, i);
+    const sum = load<f64>(at(sums, id, 8)) + load<f64>(at(values, i, 8));
+    store<f64>(at(sums, id, 8), sum);
+    setByte(seen, id, 1);
+    if (!isFinite(sum)) overflow = true;
+  }
+  return overflow;
+}
+
+function keepLoop(
+  lane: i32,
+  order: i32,
+  values: usize,
+  nulls: usize,
+  ids: usize,
+  count: i32,
+  states: usize,
+  seen: usize,
+): void {
+  const width = laneBytes(lane);
+  for (let i = 0; i < count; i++) {
+    if (isNullAt(nulls, i)) continue;
+    const id = groupOf(ids, i);
+    if (
+      order != 0 &&
+      getByte(seen, id) != 0 &&
+      compareValues(lane, at(values, i, width), at(states, id, width)) != order
+    )
+      continue;
+    copyValue(width, at(values, i, width), at(states, id, width));
+    setByte(seen, id, 1);
+  }
+}
+
+/** Keeps the least value (`order` -1), the greatest (1) or the latest (0), skipping NULLs. */
+export function keepValues(
+  lane: i32,
+  order: i32,
+  values: usize,
+  nulls: usize,
+  ids: usize,
+  count: i32,
+  states: usize,
+  seen: usize,
+): void {
+  if (lane == INT32) keepLoop(INT32, order, values, nulls, ids, count, states, seen);
+  else if (lane == INT64) keepLoop(INT64, order, values, nulls, ids, count, states, seen);
+  else keepLoop(lane, order, values, nulls, ids, count, states, seen);
+}
+
+/** After `keepValues`, makes a group NULL again if its latest row is. */
+export function keepLatestNulls(nulls: usize, ids: usize, count: i32, seen: usize): void {
+  for (let i = 0; i < count; i++) setByte(seen, groupOf(ids, i), <i32>!isNullAt(nulls, i));
+}
+
+/**
+ * Long text kept by `keepValues` still points into the batch. Copies it to `heap` and returns its size; with a
+ * `heap` of 0, only measures.
+ */
+export function adoptKeptText(views: usize, ids: usize, count: i32, states: usize, heap: usize): i32 {
+  let used = 0;
+  for (let i = 0; i < count; i++) {
+    const state = at(states, groupOf(ids, i), 16);
+    const length = textLength(state);
+    if (length <= INLINE_BYTES || load<usize>(state, 8) != load<usize>(at(views, i, 16), 8)) continue;
+    if (heap != 0) {
+      memory.copy(heap + <usize>used, load<usize>(state, 8), <usize>length);
+      store<usize>(state, heap + <usize>used, 8);
+    }
+    used += length;
+  }
+  return used;
+}
+
+/**
+ * The sum of rows starts[i] up to ends[i] for each i. Neither bound may ever decrease. Rows that leave the frame
+ * are subtracted, which is exact for integers.
+ */
+export function sumFramesExact(
+  lane: i32,
+  values: usize,
+  nulls: usize,
+  starts: usize,
+  ends: usize,
+  count: i32,
+  sums: usize,
+): bool {
+  let overflow: i64 = 0;
+  let start = 0;
+  let end = 0;
+  for (let i = 0; i < count; i++) {
+    const sum = at(sums, i, 16);
+    v128.store(sum, i == 0 ? i64x2.splat(0) : v128.load(sum - 16));
+    if (getInt(starts, i) >= end) {
+      v128.store(sum, i64x2.splat(0));
+      start = end = getInt(starts, i);
+    }
+    while (start < getInt(starts, i) || end < getInt(ends, i)) {
+      const isLeaving = start < getInt(starts, i);
+      const row = isLeaving ? start++ : end++;
+      if (isNullAt(nulls, row)) continue;
+      const low = loadInteger(lane, values, row);
+      const high = lane == INT128 ? load<i64>(at(values, row, 16), 8) : low >> 63;
+      overflow |= isLeaving ? accumulate(sum, <u64>-low, ~high + <i64>(low == 0)) : accumulate(sum, <u64>low, high);
+    }
+  }
+  return overflow < 0;
+}

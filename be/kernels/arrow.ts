@@ -1,0 +1,57 @@
+/** Between the engine's lanes and Arrow's buffers. */
+import { at, copyLoosely, getByte, getInt, isNullAt, setByte, setInt, storeText, textData, textLength } from './lanes';
+
+/** One bit per flag, set where the flag equals `wanted`. */
+export function packFlags(flags: usize, wanted: i32, count: i32, bits: usize): void {
+  for (let i = 0; i < count; i += 16) {
+    let word = i8x16.bitmask(i8x16.eq(v128.load(flags + <usize>i), i8x16.splat(<i8>wanted)));
+    if (count - i < 16) word &= (1 << (count - i)) - 1;
+    store<u16>(bits + <usize>(i >> 3), word);
+  }
+}
+
+export function unpackFlags(bits: usize, wanted: i32, count: i32, flags: usize): void {
+  for (let i = 0; i < count; i++) setByte(flags, i, <i32>(((getByte(bits, i >> 3) >> (i & 7)) & 1) == wanted));
+}
+
+/** 32-bit integers to 1 or 2 bytes, or doubles to 4. */
+export function narrow(width: i32, values: usize, count: i32, out: usize): void {
+  for (let i = 0; i < count; i++) {
+    if (width == 1) setByte(out, i, getInt(values, i));
+    else if (width == 2) store<i16>(at(out, i, 2), getInt(values, i));
+    else store<f32>(at(out, i, 4), <f32>load<f64>(at(values, i, 8)));
+  }
+}
+
+export function widen(width: i32, values: usize, count: i32, out: usize): void {
+  for (let i = 0; i < count; i += width == 4 ? 2 : 4) {
+    if (width == 1) v128.store(at(out, i, 4), i32x4.extend_low_i16x8_s(v128.load8x8_s(values + <usize>i)));
+    else if (width == 2) v128.store(at(out, i, 4), v128.load16x4_s(at(values, i, 2)));
+    else v128.store(at(out, i, 8), f64x2.promote_low_f32x4(v128.load64_zero(at(values, i, 4))));
+  }
+}
+
+export function totalTextBytes(views: usize, nulls: usize, count: i32): f64 {
+  let total: i64 = 0;
+  for (let i = 0; i < count; i++) total += isNullAt(nulls, i) ? 0 : <i64>textLength(at(views, i, 16));
+  return <f64>total;
+}
+
+export function textToArrow(views: usize, nulls: usize, count: i32, offsets: usize, data: usize): void {
+  let used = 0;
+  for (let i = 0; i < count; i++) {
+    setInt(offsets, i, used);
+    if (isNullAt(nulls, i)) continue;
+    const view = at(views, i, 16);
+    copyLoosely(data + <usize>used, textData(view), textLength(view));
+    used += textLength(view);
+  }
+  setInt(offsets, count, used);
+}
+
+export function textFromArrow(offsets: usize, data: usize, count: i32, views: usize): void {
+  for (let i = 0; i < count; i++) {
+    const start = getInt(offsets, i);
+    storeText(at(views, i, 16), data + <usize>start, getInt(offsets, i + 1) - start);
+  }
+}

@@ -1,0 +1,200 @@
+/**
+ * The engine's own 32-bit hash, the open-addressed table behind joins and groups, and filters made of hashes.
+ *
+ * A slot of the table is 8 bytes: the hash, then the key's id + 1, so that zeroed memory is an empty table. Lookups
+ * compare hashes only; `flagMismatches` then checks the keys a column at a time. The rare row that met another key
+ * with the same hash is looked up again with `skip` one higher.
+ */
+import {
+  at,
+  BYTE,
+  equalValues,
+  FLOAT64,
+  getByte,
+  getInt,
+  INLINE_BYTES,
+  INT32,
+  INT64,
+  INT128,
+  isNullAt,
+  laneBytes,
+  loadInteger,
+  setByte,
+  setInt,
+  TEXT,
+  textLength,
+} from './lanes';
+
+const ODD_A: u64 = 0x9e3779b97f4a7c15;
+const ODD_B: u64 = 0xd6e8feb86659fd93;
+const NULL_WORD: u64 = 0x6c62272e07bb0142;
+
+function absorb(state: u64, word: u64): u64 {
+  const mixed = (state ^ word) * ODD_A;
+  return mixed ^ (mixed >> 32);
+}
+
+function absorbValue(lane: i32, state: u64, values: usize, row: i32): u64 {
+  if (lane == BYTE || lane == INT32 || lane == INT64) return absorb(state, <u64>loadInteger(lane, values, row));
+  const value = at(values, row, laneBytes(lane));
+  // -0 equals 0, so both must hash alike.
+  if (lane == FLOAT64) return absorb(state, load<f64>(value) == 0 ? 0 : load<u64>(value));
+  let mixed = absorb(state, load<u64>(value));
+  if (lane == INT128 || textLength(value) <= INLINE_BYTES) return absorb(mixed, load<u64>(value, 8));
+  const data = load<usize>(value, 8);
+  const last = data + <usize>textLength(value) - 8;
+  for (let word = data + 4; word < last; word += 8) mixed = absorb(mixed, load<u64>(word));
+  return absorb(mixed, load<u64>(last));
+}
+
+function hashLoop(lane: i32, values: usize, nulls: usize, count: i32, hashes: usize): void {
+  for (let i = 0; i < count; i++) {
+    const state = <u64>getInt(hashes, i) * ODD_B;
+    const mixed = isNullAt(nulls, i) ? absorb(state, NULL_WORD) : absorbValue(lane, state, values, i);
+    setInt(hashes, i, <i32>((mixed * ODD_B) >> 32));
+  }
+}
+
+/** Mixes one more column into `hashes`, which start as zeros. */
+export function hashColumn(lane: i32, values: usize, nulls: usize, count: i32, hashes: usize): void {
+  if (nulls != 0 || lane == BYTE || lane == FLOAT64 || lane == INT128) hashLoop(lane, values, nulls, count, hashes);
+  else if (lane == INT32) hashLoop(INT32, values, 0, count, hashes);
+  else if (lane == INT64) hashLoop(INT64, values, 0, count, hashes);
+  else hashLoop(TEXT, values, 0, count, hashes);
+}
+
+/** Turns hashes into slot numbers, by other bits than those that a table within the slot will use. */
+export function spreadHashes(hashes: usize, count: i32, slotCount: i32): void {
+  for (let i = 0; i < count; i++)
+    setInt(hashes, i, <i32>((<u64>(<u32>getInt(hashes, i) * 0x9e3779b1) * <u64>slotCount) >> 32));
+}
+
+/** The slot that holds `hash` after `skip` others like it, or else the empty slot where it belongs. */
+function locate(slots: usize, mask: i32, hash: i32, skip: i32): usize {
+  let remaining = skip;
+  let position = hash & mask;
+  while (load<i32>(at(slots, position, 8), 4) != 0) {
+    if (load<i32>(at(slots, position, 8)) == hash && remaining-- == 0) break;
+    position = (position + 1) & mask;
+  }
+  return at(slots, position, 8);
+}
+
+/** Writes each row's candidate id, or -1. */
+export function findKeys(slots: usize, mask: i32, hashes: usize, count: i32, skip: i32, ids: usize): void {
+  for (let i = 0; i < count; i++) setInt(ids, i, load<i32>(locate(slots, mask, getInt(hashes, i), skip), 4) - 1);
+}
+
+/** As `findKeys`, but a row without a candidate gets the next id and is listed. The table must have room. */
+export function addKeys(
+  slots: usize,
+  mask: i32,
+  hashes: usize,
+  count: i32,
+  skip: i32,
+  ids: usize,
+  nextId: i32,
+  newRows: usize,
+): i32 {
+  let added = 0;
+  for (let i = 0; i < count; i++) {
+    const hash = getInt(hashes, i);
+    const slot = locate(slots, mask, hash, skip);
+    if (load<i32>(slot, 4) == 0) {
+      store<i32>(slot, hash);
+      store<i32>(slot, nextId + added + 1, 4);
+      setInt(newRows, added++, i);
+    }
+    setInt(ids, i, load<i32>(slot, 4) - 1);
+  }
+  return added;
+}
+
+export function rehash(oldSlots: usize, oldCapacity: i32, slots: usize, mask: i32): void {
+  for (let i = 0; i < oldCapacity; i++) {
+    const old = at(oldSlots, i, 8);
+    if (load<i32>(old, 4) == 0) continue;
+    let position = load<i32>(old) & mask;
+    while (load<i32>(at(slots, position, 8), 4) != 0) position = (position + 1) & mask;
+    store<u64>(at(slots, position, 8), load<u64>(old));
+  }
+}
+
+function mismatchLoop(
+  lane: i32,
+  values: usize,
+  nulls: usize,
+  keys: usize,
+  keyNulls: usize,
+  ids: usize,
+  count: i32,
+  flags: usize,
+): bool {
+  const width = laneBytes(lane);
+  let found = false;
+  for (let i = 0; i < count; i++) {
+    const id = getInt(ids, i);
+    if (id < 0) continue;
+    const isNull = isNullAt(nulls, i);
+    if (isNull == isNullAt(keyNulls, id) && (isNull || equalValues(lane, at(values, i, width), at(keys, id, width))))
+      continue;
+    setByte(flags, i, 1);
+    found = true;
+  }
+  return found;
+}
+
+/** Flags the rows that differ from their candidate key in this column. NULL equals NULL. */
+export function flagMismatches(
+  lane: i32,
+  values: usize,
+  nulls: usize,
+  keys: usize,
+  keyNulls: usize,
+  ids: usize,
+  count: i32,
+  flags: usize,
+): bool {
+  if (nulls == 0 && keyNulls == 0) {
+    if (lane == INT32) return mismatchLoop(INT32, values, 0, keys, 0, ids, count, flags);
+    if (lane == INT64) return mismatchLoop(INT64, values, 0, keys, 0, ids, count, flags);
+    if (lane == TEXT) return mismatchLoop(TEXT, values, 0, keys, 0, ids, count, flags);
+  }
+  return mismatchLoop(lane, values, nulls, keys, keyNulls, ids, count, flags);
+}
+
+function bloomWord(bloom: usize, words: i32, hash: i32): usize {
+  return at(bloom, hash & (words - 1), 8);
+}
+
+/** Four bits within one word, so that a test reads one cache line. */
+function bloomBits(hash: i32): u64 {
+  const mixed = <u64>hash * ODD_A;
+  const one: u64 = 1;
+  return (one << (mixed >> 58)) | (one << (mixed >> 52)) | (one << (mixed >> 46)) | (one << (mixed >> 40));
+}
+
+/** `words` is a power of two. */
+export function addToBloom(bloom: usize, words: i32, hashes: usize, count: i32): void {
+  for (let i = 0; i < count; i++) {
+    const word = bloomWord(bloom, words, getInt(hashes, i));
+    store<u64>(word, load<u64>(word) | bloomBits(getInt(hashes, i)));
+  }
+}
+
+export function testBloom(bloom: usize, words: i32, hashes: usize, count: i32, flags: usize): void {
+  for (let i = 0; i < count; i++) {
+    const bits = bloomBits(getInt(hashes, i));
+    setByte(flags, i, <i32>((load<u64>(bloomWord(bloom, words, getInt(hashes, i))) & bits) == bits));
+  }
+}
+
+/** Updates HyperLogLog registers, whose number is a power of two. */
+export function addToSketch(registers: usize, registerCount: i32, hashes: usize, count: i32): void {
+  for (let i = 0; i < count; i++) {
+    const hash = getInt(hashes, i);
+    const register = hash & (registerCount - 1);
+    const rank = clz(hash | (registerCount - 1)) + 1;
+    if (rank > getByte(registers, register)) setByte(registers, register, rank);
+  }
+}

@@ -1,0 +1,31 @@
+/**
+ * The engine's kernels, in AssemblyScript. `be/src/engine/kernels.ts` declares them for TypeScript.
+ *
+ * Kernels never allocate: the caller passes every buffer, each with 16 spare bytes at its end for SIMD. A `nulls`
+ * argument has one byte per row (1 for NULL), or is 0 when no row is NULL. A kernel that returns `needsReference`
+ * has met a case that it leaves to the function's definition in `shared/src/functions`.
+ */
+export * from './aggregate';
+export * from './arithmetic';
+export * from './arrow';
+export * from './crc';
+export * from './csv';
+export * from './dates';
+export * from './hash';
+export * from './join';
+export * from './parse';
+export * from './sort';
+export * from './text';
+export * from './vectors';
+
+export function allocate(bytes: usize): usize {
+  return heap.alloc(bytes);
+}
+
+export function reallocate(pointer: usize, bytes: usize): usize {
+  return heap.realloc(pointer, bytes);
+}
+
+export function release(pointer: usize): void {
+  heap.free(pointer);
+}

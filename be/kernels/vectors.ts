@@ -1,0 +1,201 @@
+/** Moving, selecting and comparing rows. A selection is an array of 32-bit row numbers. */
+import {
+  at,
+  BYTE,
+  compareValues,
+  copyValue,
+  equalValues,
+  FLOAT64,
+  getByte,
+  getInt,
+  INT32,
+  INT64,
+  INT128,
+  isNullAt,
+  laneBytes,
+  setByte,
+  setInt,
+  TEXT,
+} from './lanes';
+
+function gatherLoop(width: i32, values: usize, rows: usize, count: i32, out: usize): void {
+  for (let i = 0; i < count; i++) copyValue(width, at(values, getInt(rows, i), width), at(out, i, width));
+}
+
+export function gather(width: i32, values: usize, rows: usize, count: i32, out: usize): void {
+  if (width == 1) gatherLoop(1, values, rows, count, out);
+  else if (width == 4) gatherLoop(4, values, rows, count, out);
+  else if (width == 8) gatherLoop(8, values, rows, count, out);
+  else gatherLoop(16, values, rows, count, out);
+}
+
+/** Row -1 gives NULL. */
+export function gatherPadded(
+  width: i32,
+  values: usize,
+  nulls: usize,
+  rows: usize,
+  count: i32,
+  out: usize,
+  outNulls: usize,
+): void {
+  memory.fill(out, 0, <usize>count * <usize>width);
+  for (let i = 0; i < count; i++) {
+    const row = getInt(rows, i);
+    setByte(outNulls, i, <i32>(row < 0 || isNullAt(nulls, row)));
+    if (row >= 0) copyValue(width, at(values, row, width), at(out, i, width));
+  }
+}
+
+export function scatter(width: i32, values: usize, rows: usize, count: i32, out: usize): void {
+  for (let i = 0; i < count; i++) copyValue(width, at(values, i, width), at(out, getInt(rows, i), width));
+}
+
+/** Copies the first value of `values` over the others. */
+export function repeatFirst(width: i32, values: usize, count: i32): void {
+  let pattern = v128.load(values);
+  if (width == 1) pattern = v128.load8_splat(values);
+  else if (width == 4) pattern = v128.load32_splat(values);
+  else if (width == 8) pattern = v128.load64_splat(values);
+  for (let done = 0; done < count * width; done += 16) v128.store(values + <usize>done, pattern);
+}
+
+export function sequence(first: i32, count: i32, out: usize): void {
+  for (let i = 0; i < count; i++) setInt(out, i, first + i);
+}
+
+/** Lists the rows whose flag equals `wanted`, and returns how many. */
+export function selectFlagged(flags: usize, wanted: i32, count: i32, out: usize): i32 {
+  let selected = 0;
+  for (let start = 0; start < count; start += 16) {
+    let bits = i8x16.bitmask(i8x16.eq(v128.load(flags + <usize>start), i8x16.splat(<i8>wanted)));
+    if (count - start < 16) bits &= (1 << (count - start)) - 1;
+    for (; bits != 0; bits &= bits - 1) setInt(out, selected++, start + ctz(bits));
+  }
+  return selected;
+}
+
+export function countFlags(flags: usize, count: i32): i32 {
+  let total = 0;
+  for (let start = 0; start < count; start += 16) {
+    let bits = i8x16.bitmask(i8x16.ne(v128.load(flags + <usize>start), i8x16.splat(0)));
+    if (count - start < 16) bits &= (1 << (count - start)) - 1;
+    total += popcnt(bits);
+  }
+  return total;
+}
+
+export function flagRows(rows: usize, count: i32, flags: usize): void {
+  for (let i = 0; i < count; i++) setByte(flags, getInt(rows, i), 1);
+}
+
+export function orFlags(a: usize, b: usize, count: i32, out: usize): void {
+  for (let i: usize = 0; i < <usize>count; i += 16) v128.store(out + i, v128.or(v128.load(a + i), v128.load(b + i)));
+}
+
+/** a AND NOT b. */
+export function clearFlags(a: usize, b: usize, count: i32, out: usize): void {
+  for (let i: usize = 0; i < <usize>count; i += 16)
+    v128.store(out + i, v128.andnot(v128.load(a + i), v128.load(b + i)));
+}
+
+export function invertFlags(flags: usize, count: i32, out: usize): void {
+  for (let i: usize = 0; i < <usize>count; i += 16) v128.store(out + i, v128.xor(v128.load(flags + i), i8x16.splat(1)));
+}
+
+const LESS = 1;
+const EQUAL = 2;
+const GREATER = 4;
+
+function compareLoop(lane: i32, accepted: i32, a: usize, b: usize, bStep: i32, count: i32, out: usize): void {
+  for (let i = 0; i < count; i++) {
+    setByte(out, i, (accepted >> (compareValues(lane, at(a, i, laneBytes(lane)), at(b, i, bStep)) + 1)) & 1);
+  }
+}
+
+function compareInt32(accepted: i32, a: usize, b: usize, bStep: i32, count: i32, out: usize): void {
+  const ifLess = i32x4.splat(accepted & LESS);
+  const ifEqual = i32x4.splat((accepted & EQUAL) >> 1);
+  const ifGreater = i32x4.splat((accepted & GREATER) >> 2);
+  const lowBytes = i8x16(0, 4, 8, 12, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+  const constant = v128.load32_splat(b);
+  for (let i = 0; i < count; i += 4) {
+    const x = v128.load(at(a, i, 4));
+    const y = bStep == 0 ? constant : v128.load(at(b, i, 4));
+    const flags = v128.bitselect(ifLess, v128.bitselect(ifGreater, ifEqual, i32x4.gt_s(x, y)), i32x4.lt_s(x, y));
+    store<i32>(out + <usize>i, i32x4.extract_lane(i8x16.swizzle(flags, lowBytes), 0));
+  }
+}
+
+/** `accepted` is a set of orders: 1 less, 2 equal, 4 greater. A `bStep` of 0 compares with one constant. */
+export function compare(lane: i32, accepted: i32, a: usize, b: usize, bStep: i32, count: i32, out: usize): void {
+  if (lane == TEXT && (accepted == EQUAL || accepted == (LESS | GREATER))) {
+    for (let i = 0; i < count; i++)
+      setByte(out, i, <i32>(equalValues(TEXT, at(a, i, 16), at(b, i, bStep)) == (accepted == EQUAL)));
+  } else if (lane == BYTE) compareLoop(BYTE, accepted, a, b, bStep, count, out);
+  else if (lane == INT32) compareInt32(accepted, a, b, bStep, count, out);
+  else if (lane == INT64) compareLoop(INT64, accepted, a, b, bStep, count, out);
+  else if (lane == INT128) compareLoop(INT128, accepted, a, b, bStep, count, out);
+  else if (lane == FLOAT64) compareLoop(FLOAT64, accepted, a, b, bStep, count, out);
+  else compareLoop(TEXT, accepted, a, b, bStep, count, out);
+}
+
+/**
+ * Orders rows by destination, keeping their order within each.
+ *
+ *   destinations = [1, 0, 1]   gives   rows = [1, 0, 2], ends = [1, 3]
+ */
+export function splitRows(destinations: usize, count: i32, destinationCount: i32, rows: usize, ends: usize): void {
+  memory.fill(ends, 0, <usize>destinationCount * 4);
+  for (let i = 0; i < count; i++) setInt(ends, getInt(destinations, i), getInt(ends, getInt(destinations, i)) + 1);
+  for (let destination = 0, start = 0; destination < destinationCount; destination++) {
+    const size = getInt(ends, destination);
+    setInt(ends, destination, start);
+    start += size;
+  }
+  for (let i = 0; i < count; i++) {
+    const destination = getInt(destinations, i);
+    const position = getInt(ends, destination);
+    setInt(rows, position, i);
+    setInt(ends, destination, position + 1);
+  }
+}
+
+/** For each value, how many of the sorted `bounds` it is not below. NULL is below them all. */
+export function rankAmongBounds(
+  lane: i32,
+  values: usize,
+  nulls: usize,
+  count: i32,
+  bounds: usize,
+  boundCount: i32,
+  out: usize,
+): void {
+  const width = laneBytes(lane);
+  for (let i = 0; i < count; i++) {
+    let low = 0;
+    let high = isNullAt(nulls, i) ? 0 : boundCount;
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      const isBelow = compareValues(lane, at(values, i, width), at(bounds, middle, width)) < 0;
+      high = select(middle, high, isBelow);
+      low = select(low, middle + 1, isBelow);
+    }
+    setInt(out, i, low);
+  }
+}
+
+/** Flags each position of `order` whose row differs from the one before it. Other flags are left as they are. */
+export function flagChanges(lane: i32, values: usize, nulls: usize, order: usize, count: i32, flags: usize): void {
+  const width = laneBytes(lane);
+  for (let i = 1; i < count; i++) {
+    if (getByte(flags, i) != 0) continue;
+    const row = getInt(order, i);
+    const previous = getInt(order, i - 1);
+    const isNull = isNullAt(nulls, row);
+    const isSame =
+      isNull == isNullAt(nulls, previous) &&
+      (isNull || equalValues(lane, at(values, row, width), at(values, previous, width)));
+    setByte(flags, i, <i32>!isSame);
+  }
+}

@@ -1,0 +1,206 @@
+/** A backend process: registers with the FE, then keeps rowsets and runs fragments for it. */
+import { randomUUID } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
+import { Piscina } from 'piscina';
+import { sumOf } from '#shared/collections';
+import { ColoError, messageOf, refused } from '#shared/errors';
+import type { TrafficKind } from '#shared/plan/fragments';
+import { DataFolder } from '#shared/process/data-folder';
+import { listen } from '#shared/process/listen';
+import { createLogger } from '#shared/process/log';
+import type { BackendOptions, BackendReady } from '#shared/process/node';
+import { COLO_VERSION } from '#shared/process/version';
+import type { BackendApi, FrameSenderApi, FrontendApi, PeerApi, Registration } from '#shared/rpc/api';
+import type { Handlers } from '#shared/rpc/channel';
+import { createRpcServer } from '#shared/rpc/server';
+import { connect, hostPort, RpcSocket } from '#shared/rpc/socket';
+import { Peers } from './exchange/peers.ts';
+import { createHttpServer } from './http.ts';
+import type { RequestBody } from './load/request-body.ts';
+import { RunningQuery } from './query.ts';
+import type { FrontendSocket } from './services.ts';
+import { RowsetStore } from './storage/rowset-store.ts';
+
+const RECONNECT_MS = 200;
+
+export class Backend {
+  readonly #options: BackendOptions;
+  readonly #log = createLogger('be');
+  readonly #folder: DataFolder;
+  readonly #store: RowsetStore;
+  readonly #pool: Piscina;
+  readonly #queries = new Map<string, RunningQuery>();
+  readonly #bodies = new Map<number, RequestBody>();
+  readonly #sentBytes: Record<TrafficKind, number> = { shuffle: 0, gather: 0, control: 0, write: 0 };
+  readonly #creditHandlers: Handlers<FrameSenderApi> = {
+    credit: ({ queryId, exchangeId, receiverId, bytes }) =>
+      this.#queries.get(queryId)?.links.window(exchangeId, receiverId).grant(bytes),
+  };
+  readonly #peers = new Peers(this.#creditHandlers);
+  #frontend: FrontendSocket | undefined;
+
+  constructor(options: BackendOptions) {
+    this.#options = options;
+    this.#folder = new DataFolder(options.dataDir, 'be');
+    this.#folder.update({ instanceId: this.#folder.manifest.instanceId ?? randomUUID() });
+    this.#store = new RowsetStore(this.#folder.dir);
+    this.#pool = new Piscina({
+      filename: new URL('./exec/driver.js', import.meta.url).href,
+      minThreads: options.threads,
+      maxThreads: options.threads,
+      // A driver that waits for frames or credit must not keep its thread from the others.
+      concurrentTasksPerWorker: 1_000_000,
+      atomics: 'disabled',
+      recordTiming: false,
+    });
+    this.#pool.on('error', (error) => this.#log.error(error, 'a worker thread failed'));
+  }
+
+  get id(): number {
+    return this.#folder.manifest.backendId!;
+  }
+
+  /** Runs for good, through any number of FE restarts. Rejects only if the FE refuses this backend. */
+  async run(onRegistered: (ready: BackendReady) => void): Promise<never> {
+    const { host, advertiseHost, threads } = this.#options;
+    await this.#store.removeUnfinished();
+    const rpcServer = createRpcServer((webSocket, request) => {
+      const peer: RpcSocket<FrameSenderApi, PeerApi> = new RpcSocket(
+        webSocket,
+        request.socket,
+        this.#peerHandlers(() => peer),
+        true,
+      );
+    });
+    const rpcPort = await listen(rpcServer, host, this.#options.rpcPort, '--rpc-port');
+    const httpPort = await listen(
+      createHttpServer(() => this.#connectedFrontend(), this.#bodies),
+      host,
+      this.#options.httpPort,
+      '--http-port',
+    );
+    const registration = {
+      instanceId: this.#folder.manifest.instanceId!,
+      host: advertiseHost ?? (host === '0.0.0.0' || host === '::' ? undefined : host),
+      rpcPort,
+      httpPort,
+      threads,
+      version: COLO_VERSION,
+      startedAtMs: Date.now(),
+    };
+
+    for (let isFirst = true; ; isFirst = false) {
+      const frontend = await this.#register(registration);
+      if (isFirst) onRegistered({ id: this.id, dataDir: this.#folder.dir, rpcPort, httpPort });
+      await this.#sendHeartbeats(frontend);
+      this.#log.info({ backendId: this.id }, 'lost the FE; reconnecting');
+    }
+  }
+
+  #connectedFrontend(): FrontendSocket {
+    if (!this.#frontend || this.#frontend.isClosed) throw refused('This backend is not connected to its FE');
+    return this.#frontend;
+  }
+
+  async #register(registration: Registration): Promise<FrontendSocket> {
+    const { host, port } = this.#options.frontend;
+    for (let attempt = 0; ; attempt++) {
+      try {
+        const { rpc } = await connect<FrontendApi, BackendApi>(host, port, this.#frontendHandlers());
+        this.#frontend = rpc;
+        rpc.onClose(() => {
+          for (const queryId of this.#queries.keys()) void this.#finish(queryId);
+        });
+        this.#folder.update(
+          await rpc.call('register', { ...registration, clusterId: this.#folder.manifest.clusterId }),
+        );
+        this.#log.info({ backendId: this.id }, 'registered');
+        return rpc;
+      } catch (error) {
+        this.#frontend?.close('the registration failed');
+        if (error instanceof ColoError && error.kind !== 'backendLost') throw error;
+        if (messageOf(error).endsWith('401'))
+          throw refused(`The FE at ${hostPort(host, port)} refused this backend's COLO_CLUSTER_TOKEN`);
+        if (attempt === 0) this.#log.info(`waiting for the FE at ${hostPort(host, port)}: ${messageOf(error)}`);
+        await delay(RECONNECT_MS);
+      }
+    }
+  }
+
+  /** Returns when the connection has ended. */
+  async #sendHeartbeats(frontend: FrontendSocket): Promise<void> {
+    const ended = new AbortController();
+    frontend.onClose(() => ended.abort());
+    try {
+      for (;;) {
+        const { intervalMs } = await frontend.call('heartbeat', {
+          runningQueries: this.#queries.size,
+          queryMemoryBytes: sumOf(this.#queries.values(), (query) => query.budget.usedBytes),
+          residentBytes: process.memoryUsage.rss(),
+          sentBytes: this.#sentBytes,
+        });
+        await delay(intervalMs, undefined, { signal: ended.signal });
+      }
+    } catch (error) {
+      frontend.close(messageOf(error));
+    }
+  }
+
+  async #finish(queryId: string): Promise<ReturnType<BackendApi['finish']>> {
+    const report = await this.#queries.get(queryId)?.finish();
+    if (!report || !this.#queries.delete(queryId)) return { traffic: [], operators: [], peakMemoryBytes: 0 };
+    for (const { kind, bytes } of report.traffic) this.#sentBytes[kind] += bytes;
+    return report;
+  }
+
+  #frontendHandlers(): Handlers<BackendApi> {
+    return {
+      ...this.#creditHandlers,
+      prepare: (assignment) => {
+        const services = {
+          backendId: assignment.backendId,
+          frontend: this.#connectedFrontend(),
+          peers: this.#peers,
+          store: this.#store,
+          pool: this.#pool,
+          threads: this.#options.threads,
+          bodies: this.#bodies,
+        };
+        this.#queries.set(assignment.queryId, new RunningQuery(assignment, services));
+      },
+      start: ({ queryId }) => this.#queries.get(queryId)?.start(),
+      finish: ({ queryId }) => this.#finish(queryId),
+      filter: ({ queryId, id, data }) => this.#queries.get(queryId)?.filter(id).resolve(data),
+      peerLost: ({ backendId }) => this.#peers.drop(backendId),
+      copyRowset: async ({ tabletId, rowset, sourceId, source }) => {
+        let copiedBytes = 0;
+        const count = (bytes: number): void => {
+          copiedBytes += bytes;
+        };
+        const peer = await this.#peers.get(sourceId, source, count);
+        await this.#store.write(tabletId, rowset, await peer.call('readRowset', { tabletId, rowset }, { count }));
+        return copiedBytes;
+      },
+      listRowsets: () => this.#store.list(),
+      removeRowsets: (rowsets) => this.#store.remove(rowsets),
+    };
+  }
+
+  #peerHandlers(socket: () => RpcSocket<FrameSenderApi, PeerApi>): Handlers<PeerApi> {
+    return {
+      frame: ({ queryId, exchangeId, slot, senderId }, payload) => {
+        const query = this.#queries.get(queryId);
+        query?.links.accept(exchangeId, slot, payload, senderId, (bytes) => {
+          socket().notify(
+            'credit',
+            { queryId, exchangeId, receiverId: this.id, bytes },
+            { count: query.traffic.counter('control', senderId) },
+          );
+        });
+      },
+      endOfStream: ({ queryId, exchangeId }) => this.#queries.get(queryId)?.links.inbox(exchangeId).endSender(),
+      writeRowset: ({ tabletId, rowset }, payload) => this.#store.write(tabletId, rowset, payload),
+      readRowset: ({ tabletId, rowset }) => this.#store.read(tabletId, rowset),
+    };
+  }
+}

@@ -1,0 +1,94 @@
+/** Vectors to Arrow record batches and back. */
+import { alignTo8, type ColumnLayout, encodeBatchHeader, type Region, storedBytes } from '#shared/arrow/messages';
+import { LANE_BYTES, Lane, laneOf, type SqlType } from '#shared/types';
+import type { Pointer } from './kernels.ts';
+import type { Arena } from './memory.ts';
+import { type Vector, vectorOf, widthOf } from './vector.ts';
+
+interface Piece {
+  readonly pointer: Pointer;
+  readonly length: number;
+}
+
+function packed(arena: Arena, flags: Pointer, wanted: number, count: number): Piece {
+  const length = Math.ceil(count / 8);
+  const pointer = arena.allocate(length);
+  arena.kernels.packFlags(flags, wanted, count, pointer);
+  return { pointer, length };
+}
+
+function valuePieces(arena: Arena, { type, lane, values, nulls }: Vector, count: number): Piece[] {
+  const { kernels } = arena;
+  if (lane === Lane.byte) return [packed(arena, values, 1, count)];
+  if (lane === Lane.text) {
+    const length = kernels.totalTextBytes(values, nulls, count);
+    const offsets = { pointer: arena.allocate((count + 1) * 4), length: (count + 1) * 4 };
+    const data = { pointer: arena.allocate(length), length };
+    kernels.textToArrow(values, nulls, count, offsets.pointer, data.pointer);
+    return [offsets, data];
+  }
+  const width = storedBytes(type);
+  if (width === LANE_BYTES[lane]) return [{ pointer: values, length: count * width }];
+  const pointer = arena.allocate(count * width);
+  kernels.narrow(width, values, count, pointer);
+  return [{ pointer, length: count * width }];
+}
+
+export interface EncodedBatch {
+  /** The whole message, in a buffer of its own that may be transferred. */
+  readonly bytes: Uint8Array;
+  readonly headerBytes: number;
+}
+
+export function encodeBatch(
+  arena: Arena,
+  vectors: readonly Vector[],
+  count: number,
+  dictionaryId?: number,
+): EncodedBatch {
+  const placed: (Piece & Region)[] = [];
+  let bodyBytes = 0;
+  const columns = vectors.map((vector): ColumnLayout => {
+    const nullCount = vector.nulls && arena.kernels.countFlags(vector.nulls, count);
+    const validity = nullCount > 0 ? packed(arena, vector.nulls, 0, count) : { pointer: 0, length: 0 };
+    const buffers = [validity, ...valuePieces(arena, vector, count)].map(({ pointer, length }) => {
+      const offset = bodyBytes;
+      bodyBytes += alignTo8(length);
+      return { pointer, length, offset };
+    });
+    placed.push(...buffers);
+    return { nullCount, buffers };
+  });
+
+  const header = encodeBatchHeader({ rows: count, columns }, bodyBytes, dictionaryId);
+  const bytes = Buffer.allocUnsafeSlow(header.length + bodyBytes);
+  bytes.set(header);
+  for (const { pointer, length, offset } of placed) {
+    const start = header.length + offset;
+    bytes.set(arena.memory.slice(pointer, length), start);
+    bytes.fill(0, start + length, start + alignTo8(length));
+  }
+  return { bytes, headerBytes: header.length };
+}
+
+/** `fetch` brings one of the column's buffers into memory. */
+export function decodeColumn(
+  arena: Arena,
+  type: SqlType,
+  layout: ColumnLayout,
+  count: number,
+  fetch: (region: Region) => Pointer,
+): Vector {
+  const { kernels } = arena;
+  const buffer = (index: number): Pointer => fetch(layout.buffers[index]!);
+  const nulls = layout.nullCount > 0 ? arena.allocate(count) : 0;
+  if (nulls) kernels.unpackFlags(buffer(0), 0, count, nulls);
+
+  const lane = laneOf(type);
+  if (lane !== Lane.text && storedBytes(type) === widthOf(type)) return vectorOf(type, buffer(1), nulls);
+  const values = arena.allocate(count * widthOf(type));
+  if (lane === Lane.text) kernels.textFromArrow(buffer(1), buffer(2), count, values);
+  else if (lane === Lane.byte) kernels.unpackFlags(buffer(1), 1, count, values);
+  else kernels.widen(storedBytes(type), buffer(1), count, values);
+  return vectorOf(type, values, nulls);
+}

@@ -1,0 +1,187 @@
+/** Evaluates expressions a batch at a time. */
+import { getOrCreate } from '#shared/collections';
+import type { Call, Expr, Literal } from '#shared/plan/expr';
+import { BOOLEAN, LANE_BYTES } from '#shared/types';
+import type { Batch } from './batch.ts';
+import { castVector } from './casts.ts';
+import { FUNCTION_KERNELS } from './function-kernels.ts';
+import type { Pointer } from './kernels.ts';
+import { KeyTable } from './key-table.ts';
+import { Arena, type Scope } from './memory.ts';
+import { evaluateByReference } from './reference.ts';
+import { writeValues } from './values.ts';
+import {
+  allRows,
+  composeSelections,
+  eitherFlag,
+  flagsExcept,
+  gather,
+  invertFlags,
+  nullVector,
+  type Selection,
+  scatter,
+  selectFlagged,
+  type Vector,
+  vectorOf,
+  withoutIdleMask,
+} from './vector.ts';
+
+/** Flags the rows that are TRUE, not merely set under a NULL. */
+const truthOf = (arena: Arena, vector: Vector, count: number): Pointer =>
+  flagsExcept(arena, vector.values, vector.nulls, count);
+
+/** Results live in the arena passed in. The evaluator itself keeps only literals and IN lists. */
+export class Evaluator {
+  readonly #scope: Scope;
+  readonly #constants: Arena;
+  readonly #scalars = new Map<Literal, Vector>();
+  readonly #lists = new Map<Call, { readonly table: KeyTable; readonly hasNull: boolean }>();
+
+  constructor(scope: Scope) {
+    this.#scope = scope;
+    this.#constants = new Arena(scope);
+  }
+
+  evaluate(arena: Arena, expr: Expr, batch: Batch): Vector {
+    if (expr.kind === 'column') return batch.column(expr);
+    if (expr.kind === 'literal') return this.#repeat(arena, expr, batch.count);
+    const { count } = batch;
+    const first = (): Vector => this.evaluate(arena, expr.args[0]!, batch);
+    switch (expr.name) {
+      case '$cast':
+      case '$try_cast':
+      case '$exact_cast':
+        return castVector(arena, expr.name, first(), expr.type, count);
+      case '$not': {
+        const { values, nulls } = first();
+        return vectorOf(BOOLEAN, invertFlags(arena, values, count), nulls);
+      }
+      case 'isnull':
+        return vectorOf(BOOLEAN, first().nulls || arena.filled(count, 0));
+      case '$and':
+      case '$or':
+        return this.#connect(arena, expr, batch);
+      case '$in':
+        return this.#isListed(arena, expr, first(), count);
+      case '$case':
+      case 'if':
+      case 'coalesce':
+        return this.#choose(arena, expr, batch);
+      default:
+        return this.#call(arena, expr, batch);
+    }
+  }
+
+  /** The rows that satisfy every predicate. Each predicate sees only the rows that those before it kept. */
+  select(arena: Arena, predicates: readonly Expr[], batch: Batch): Selection {
+    let selection: Selection | undefined;
+    for (const predicate of predicates) {
+      const rest = selection ? batch.select(arena, selection) : batch;
+      const kept = selectFlagged(arena, truthOf(arena, this.evaluate(arena, predicate, rest), rest.count), rest.count);
+      selection = selection && rest !== batch ? composeSelections(arena, selection, kept) : kept;
+      if (selection.count === 0) break;
+    }
+    return selection ?? allRows(arena, batch.count);
+  }
+
+  filter(arena: Arena, predicates: readonly Expr[], batch: Batch): Batch {
+    return predicates.length === 0 ? batch : batch.select(arena, this.select(arena, predicates, batch));
+  }
+
+  #scalar(literal: Literal): Vector {
+    return getOrCreate(this.#scalars, literal, () => writeValues(this.#constants, literal.type, [literal.value]));
+  }
+
+  #repeat(arena: Arena, literal: Literal, count: number): Vector {
+    if (literal.value === null) return nullVector(arena, literal.type, count);
+    const scalar = this.#scalar(literal);
+    const width = LANE_BYTES[scalar.lane];
+    const values = arena.allocate(count * width);
+    arena.memory.copy(scalar.values, width, values);
+    arena.kernels.repeatFirst(width, values, count);
+    return vectorOf(literal.type, values);
+  }
+
+  #call(arena: Arena, call: Call, batch: Batch): Vector {
+    const { count } = batch;
+    const evaluated: Vector[] = [];
+    const arg = (index: number): Vector => {
+      evaluated[index] ??= this.evaluate(arena, call.args[index]!, batch);
+      return evaluated[index];
+    };
+    const scalar = (index: number): Vector | undefined => {
+      const expr = call.args[index]!;
+      return expr.kind === 'literal' ? this.#scalar(expr) : undefined;
+    };
+    return (
+      FUNCTION_KERNELS.get(call.name)?.({ call, arena, count, arg, scalar }) ??
+      evaluateByReference(
+        arena,
+        call.name,
+        call.args.map((expr, index) => (expr.kind === 'literal' ? expr : arg(index))),
+        call.type,
+        count,
+      )
+    );
+  }
+
+  /** One TRUE decides an OR and one FALSE an AND; failing that, a NULL makes the result NULL. */
+  #connect(arena: Arena, call: Call, batch: Batch): Vector {
+    const { count } = batch;
+    const isAnd = call.name === '$and';
+    let [decided, unknown] = [0, 0];
+    for (const arg of call.args) {
+      const { values, nulls } = this.evaluate(arena, arg, batch);
+      const decides = flagsExcept(arena, isAnd ? invertFlags(arena, values, count) : values, nulls, count);
+      decided = eitherFlag(arena, decided, decides, count);
+      unknown = eitherFlag(arena, unknown, nulls, count);
+    }
+    return vectorOf(
+      BOOLEAN,
+      isAnd ? invertFlags(arena, decided, count) : decided,
+      flagsExcept(arena, unknown, decided, count),
+    );
+  }
+
+  #isListed(arena: Arena, call: Call, subject: Vector, count: number): Vector {
+    const { table, hasNull } = getOrCreate(this.#lists, call, () => {
+      const items = call.args.slice(1).map((item) => (item as Literal).value);
+      const present = items.filter((item) => item !== null);
+      const table = new KeyTable(this.#scope, [subject.type]);
+      table.reserve(256);
+      table.add(arena, [writeValues(arena, subject.type, present)], present.length);
+      return { table, hasNull: present.length < items.length };
+    });
+    const found = arena.allocate(count);
+    arena.kernels.flagFoundIds(table.find(arena, [subject], count), count, found);
+    return vectorOf(BOOLEAN, found, hasNull ? invertFlags(arena, found, count) : subject.nulls);
+  }
+
+  /** CASE and COALESCE. A branch is evaluated only for its own rows, so it cannot fail on the others. */
+  #choose(arena: Arena, call: Call, batch: Batch): Vector {
+    const result = nullVector(arena, call.type, batch.count);
+    let open = allRows(arena, batch.count);
+    for (let index = 0; index < call.args.length && open.count > 0; index++) {
+      const rest = batch.select(arena, open);
+      const vector = this.evaluate(arena, call.args[index]!, rest);
+      const isCondition = call.name !== 'coalesce' && index < call.args.length - 1;
+      const passedOver = isCondition
+        ? invertFlags(arena, truthOf(arena, vector, rest.count), rest.count)
+        : vector.nulls;
+      if (passedOver === 0) {
+        scatter(arena, vector, open, result);
+        break;
+      }
+      const taken = selectFlagged(arena, passedOver, rest.count, 0);
+      if (isCondition) index++;
+      if (taken.count > 0) {
+        const values = isCondition
+          ? this.evaluate(arena, call.args[index]!, rest.select(arena, taken))
+          : gather(arena, vector, taken);
+        scatter(arena, values, composeSelections(arena, open, taken), result);
+      }
+      open = composeSelections(arena, open, selectFlagged(arena, passedOver, rest.count));
+    }
+    return withoutIdleMask(arena, result, batch.count);
+  }
+}

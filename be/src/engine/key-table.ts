@@ -1,0 +1,109 @@
+import type { SqlType } from '#shared/types';
+import { ColumnStore } from './column-store.ts';
+import type { Pointer } from './kernels.ts';
+import type { Arena, Scope } from './memory.ts';
+import { gather, gatherValues, hashRows, selectFlagged, type Vector } from './vector.ts';
+
+const SLOT_BYTES = 8;
+/** Every extra step of a probe is a mispredicted branch, so a table that fits the cache is kept sparse. */
+const SPARSE_UP_TO_KEYS = 256 * 1024;
+
+/**
+ * Numbers distinct keys 0, 1, 2... Joins, groups, DISTINCT, IN lists and dictionaries are all built on it.
+ * NULL is a key like any other; a caller for whom NULL matches nothing must see to that.
+ */
+export class KeyTable {
+  /** The distinct keys, by id. */
+  readonly keys: ColumnStore;
+  readonly #scope: Scope;
+  #slots: Pointer;
+  #capacity = 16;
+
+  constructor(scope: Scope, types: readonly SqlType[]) {
+    this.keys = new ColumnStore(scope, types);
+    this.#scope = scope;
+    this.#slots = scope.zeroed(this.#capacity * SLOT_BYTES);
+  }
+
+  get size(): number {
+    return this.keys.count;
+  }
+
+  /** The id of each row's key, or -1. */
+  find(arena: Arena, keys: readonly Vector[], count: number): Pointer {
+    return this.#resolve(arena, keys, hashRows(arena, keys, count), count, 0, undefined);
+  }
+
+  /** The id of each row's key, adding those that are new. `firstSeen`, if given, gets the row that added each. */
+  add(arena: Arena, keys: readonly Vector[], count: number, firstSeen: Pointer = 0): Pointer {
+    this.reserve(this.size + count);
+    return this.#resolve(arena, keys, hashRows(arena, keys, count), count, 0, firstSeen);
+  }
+
+  /** Makes room for this many keys in all. */
+  reserve(keyCount: number): void {
+    const needed = Math.max(keyCount * 2, Math.min(keyCount, SPARSE_UP_TO_KEYS) * 4);
+    if (needed <= this.#capacity) return;
+    const capacity = 2 ** Math.ceil(Math.log2(needed));
+    const slots = this.#scope.zeroed(capacity * SLOT_BYTES);
+    this.#scope.kernels.rehash(this.#slots, this.#capacity, slots, capacity - 1);
+    this.#scope.release(this.#slots);
+    this.#slots = slots;
+    this.#capacity = capacity;
+  }
+
+  /** Adds keys unless `firstSeen` is undefined. */
+  #resolve(
+    arena: Arena,
+    keys: readonly Vector[],
+    hashes: Pointer,
+    count: number,
+    skip: number,
+    firstSeen: Pointer | undefined,
+  ): Pointer {
+    const { kernels } = arena;
+    const ids = arena.allocate(count * 4);
+    if (firstSeen === undefined) {
+      kernels.findKeys(this.#slots, this.#capacity - 1, hashes, count, skip, ids);
+    } else {
+      const rows = arena.allocate(count * 4);
+      const added = kernels.addKeys(this.#slots, this.#capacity - 1, hashes, count, skip, ids, this.size, rows);
+      if (added > 0) this.keys.append(keys, { rows, count: added });
+      if (firstSeen) kernels.flagRows(rows, added, firstSeen);
+      if (added === count) return ids;
+    }
+
+    const mismatches = arena.filled(count, 0);
+    let hasMismatch = 0;
+    keys.forEach((key, index) => {
+      const stored = this.keys.vector(index);
+      hasMismatch |= kernels.flagMismatches(
+        key.lane,
+        key.values,
+        key.nulls,
+        stored.values,
+        stored.nulls,
+        ids,
+        count,
+        mismatches,
+      );
+    });
+    if (!hasMismatch) return ids;
+
+    // These rows met a different key with the same hash: try the next one with that hash.
+    const retry = selectFlagged(arena, mismatches, count);
+    const retryKeys = keys.map((key) => gather(arena, key, retry));
+    const retrySeen = firstSeen && arena.filled(retry.count, 0);
+    const retryIds = this.#resolve(
+      arena,
+      retryKeys,
+      gatherValues(arena, 4, hashes, retry),
+      retry.count,
+      skip + 1,
+      retrySeen,
+    );
+    kernels.scatter(4, retryIds, retry.rows, retry.count, ids);
+    if (firstSeen && retrySeen) kernels.scatter(1, retrySeen, retry.rows, retry.count, firstSeen);
+    return ids;
+  }
+}

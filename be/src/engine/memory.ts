@@ -1,0 +1,245 @@
+/**
+ * The kernels' memory and who owns it.
+ *
+ * All column data of a running fragment lives in one WebAssembly memory. A `Scope` owns allocations and frees them
+ * together; an `Arena` hands out pieces that die at its next reset. Any allocation may grow the memory, which
+ * detaches every typed array over it: take a view after allocating, and never keep one.
+ */
+import { ColoError } from '#shared/errors';
+import { formatBytes } from '#shared/values/format';
+import { instantiateKernels, type Kernels, type Pointer } from './kernels.ts';
+
+/** SIMD kernels read and write up to this many bytes past the end of a buffer. */
+const SLACK_BYTES = 16;
+/** The allocator's own limit is 1 GB. */
+const MAX_ALLOCATION_BYTES = 1000 * 1024 * 1024;
+
+const USED = 0;
+const PEAK = 1;
+
+/** One query's memory on one backend, counted across threads. */
+export class MemoryBudget {
+  readonly limitBytes: number;
+  readonly counters: BigInt64Array;
+
+  constructor(limitBytes: number, counters: BigInt64Array = new BigInt64Array(new SharedArrayBuffer(16))) {
+    this.limitBytes = limitBytes;
+    this.counters = counters;
+  }
+
+  get usedBytes(): number {
+    return Number(Atomics.load(this.counters, USED));
+  }
+
+  get peakBytes(): number {
+    return Number(Atomics.load(this.counters, PEAK));
+  }
+
+  take(bytes: number): void {
+    const used = Atomics.add(this.counters, USED, BigInt(bytes)) + BigInt(bytes);
+    if (used > this.limitBytes) {
+      this.giveBack(bytes);
+      const limit = `exec_mem_limit (${formatBytes(this.limitBytes)})`;
+      throw new ColoError('general', `MEM_LIMIT_EXCEEDED: the query needs more memory on one backend than ${limit}`);
+    }
+    if (used > Atomics.load(this.counters, PEAK)) Atomics.store(this.counters, PEAK, used);
+  }
+
+  giveBack(bytes: number): void {
+    Atomics.sub(this.counters, USED, BigInt(bytes));
+  }
+}
+
+export class Memory {
+  readonly kernels: Kernels = instantiateKernels();
+  #bytes = Buffer.from(this.kernels.memory.buffer);
+
+  /** The whole memory. */
+  get bytes(): Buffer {
+    if (this.#bytes.length === 0) this.#bytes = Buffer.from(this.kernels.memory.buffer);
+    return this.#bytes;
+  }
+
+  slice(pointer: Pointer, length: number): Uint8Array {
+    return new Uint8Array(this.bytes.buffer, pointer, length);
+  }
+
+  ints(pointer: Pointer, count: number): Int32Array {
+    return new Int32Array(this.bytes.buffer, pointer, count);
+  }
+
+  doubles(pointer: Pointer, count: number): Float64Array {
+    return new Float64Array(this.bytes.buffer, pointer, count);
+  }
+
+  longs(pointer: Pointer, count: number): BigInt64Array {
+    return new BigInt64Array(this.bytes.buffer, pointer, count);
+  }
+
+  fill(pointer: Pointer, length: number, byte: number): void {
+    this.slice(pointer, length).fill(byte);
+  }
+
+  copy(from: Pointer, length: number, to: Pointer): void {
+    this.bytes.copyWithin(to, from, from + length);
+  }
+}
+
+export class Scope {
+  readonly memory: Memory;
+  readonly kernels: Kernels;
+  readonly #budget: MemoryBudget;
+  readonly #sizes = new Map<Pointer, number>();
+  readonly #children = new Set<Scope>();
+  #parent: Scope | undefined;
+
+  constructor(memory: Memory, budget: MemoryBudget) {
+    this.memory = memory;
+    this.kernels = memory.kernels;
+    this.#budget = budget;
+  }
+
+  /** A scope that may be disposed earlier than this one, and is at the latest with it. */
+  child(): Scope {
+    const child = new Scope(this.memory, this.#budget);
+    child.#parent = this;
+    this.#children.add(child);
+    return child;
+  }
+
+  /** Allocates when `pointer` is 0. The contents move along; new bytes hold anything. */
+  resize(pointer: Pointer, bytes: number): Pointer {
+    const growth = bytes - (this.#sizes.get(pointer) ?? 0);
+    this.#budget.take(growth);
+    let resized = 0;
+    try {
+      if (bytes <= MAX_ALLOCATION_BYTES) {
+        const size = bytes + SLACK_BYTES;
+        resized = (pointer === 0 ? this.kernels.allocate(size) : this.kernels.reallocate(pointer, size)) >>> 0;
+      }
+    } catch {
+      // The allocator traps when the memory cannot grow.
+    }
+    if (resized === 0) {
+      this.#budget.giveBack(growth);
+      throw new ColoError('general', 'MEM_LIMIT_EXCEEDED: one task can hold 4 GB, and 1 GB of one column');
+    }
+    this.#sizes.delete(pointer);
+    this.#sizes.set(resized, bytes);
+    return resized;
+  }
+
+  allocate(bytes: number): Pointer {
+    return this.resize(0, bytes);
+  }
+
+  zeroed(bytes: number): Pointer {
+    const pointer = this.allocate(bytes);
+    this.memory.fill(pointer, bytes, 0);
+    return pointer;
+  }
+
+  release(pointer: Pointer): void {
+    this.#budget.giveBack(this.#sizes.get(pointer)!);
+    this.#sizes.delete(pointer);
+    this.kernels.release(pointer);
+  }
+
+  /** Frees everything. A child scope must not be used afterwards. */
+  dispose(): void {
+    for (const child of this.#children) child.dispose();
+    for (const pointer of this.#sizes.keys()) this.release(pointer);
+    if (this.#parent) this.#parent.#children.delete(this);
+  }
+}
+
+const FIRST_CHUNK_BYTES = 1024;
+const LARGEST_CHUNK_BYTES = 1024 * 1024;
+
+export class Arena {
+  readonly memory: Memory;
+  readonly kernels: Kernels;
+  readonly #scope: Scope;
+  #chunks: Pointer[] = [];
+  #next = 0;
+  #end = 0;
+  #usedBytes = 0;
+  #nextChunkBytes = FIRST_CHUNK_BYTES;
+
+  constructor(scope: Scope) {
+    this.memory = scope.memory;
+    this.kernels = scope.kernels;
+    this.#scope = scope;
+  }
+
+  get usedBytes(): number {
+    return this.#usedBytes;
+  }
+
+  allocate(bytes: number): Pointer {
+    const size = Math.ceil(bytes / 16) * 16 + SLACK_BYTES;
+    if (this.#next + size > this.#end) {
+      const chunkBytes = Math.max(size, this.#nextChunkBytes);
+      this.#next = this.#scope.allocate(chunkBytes);
+      this.#end = this.#next + chunkBytes;
+      this.#chunks.push(this.#next);
+      this.#nextChunkBytes = Math.min(chunkBytes * 2, LARGEST_CHUNK_BYTES);
+    }
+    this.#usedBytes += size;
+    this.#next += size;
+    return this.#next - size;
+  }
+
+  filled(bytes: number, byte: number): Pointer {
+    const pointer = this.allocate(bytes);
+    this.memory.fill(pointer, bytes, byte);
+    return pointer;
+  }
+
+  copyIn(bytes: Uint8Array): Pointer {
+    const pointer = this.allocate(bytes.length);
+    this.memory.bytes.set(bytes, pointer);
+    return pointer;
+  }
+
+  copyInInts(numbers: ArrayLike<number>): Pointer {
+    const pointer = this.allocate(numbers.length * 4);
+    this.memory.ints(pointer, numbers.length).set(numbers);
+    return pointer;
+  }
+
+  reset(): void {
+    if (this.#chunks.length > 1) {
+      // The next batch will need about as much, so give it one chunk.
+      for (const chunk of this.#chunks) this.#scope.release(chunk);
+      this.#chunks = [];
+      this.#nextChunkBytes = Math.ceil(this.#usedBytes * 1.25);
+      this.#end = 0;
+    }
+    this.#next = this.#chunks[0] ?? 0;
+    this.#usedBytes = 0;
+  }
+}
+
+/** A buffer that grows by doubling. Growing may move it. */
+export class GrowingBuffer {
+  pointer: Pointer = 0;
+  readonly #scope: Scope;
+  readonly #isZeroed: boolean;
+  #capacity = 0;
+
+  constructor(scope: Scope, isZeroed = false) {
+    this.#scope = scope;
+    this.#isZeroed = isZeroed;
+  }
+
+  ensure(bytes: number): Pointer {
+    if (bytes > this.#capacity || this.pointer === 0) {
+      const capacity = Math.max(bytes, Math.min(this.#capacity * 2, MAX_ALLOCATION_BYTES));
+      this.pointer = this.#scope.resize(this.pointer, capacity);
+      if (this.#isZeroed) this.#scope.memory.fill(this.pointer + this.#capacity, capacity - this.#capacity, 0);
+      this.#capacity = capacity;
+    }
+    return this.pointer;
+  }
+}

@@ -1,0 +1,97 @@
+/** Between vectors and JavaScript values. Row by row, so for literals, statistics and the rarer functions only. */
+import { Lane, laneOf, type SqlType, type Value } from '#shared/types';
+import type { Arena, Memory } from './memory.ts';
+import { type Vector, vectorOf, widthOf } from './vector.ts';
+
+const INLINE_TEXT_BYTES = 12;
+
+function valueReader(memory: Memory, { type, lane, values }: Vector, count: number): (row: number) => Value {
+  const { bytes } = memory;
+  switch (lane) {
+    case Lane.byte:
+      return (row) => bytes[values + row] === 1;
+    case Lane.int32: {
+      const ints = memory.ints(values, count);
+      return type.kind === 'date' ? (row) => ints[row]! : (row) => BigInt(ints[row]!);
+    }
+    case Lane.int64: {
+      const longs = memory.longs(values, count);
+      return (row) => longs[row]!;
+    }
+    case Lane.int128: {
+      const longs = memory.longs(values, count * 2);
+      return (row) => (longs[row * 2 + 1]! << 64n) | BigInt.asUintN(64, longs[row * 2]!);
+    }
+    case Lane.float64: {
+      const doubles = memory.doubles(values, count);
+      return (row) => doubles[row]! + 0;
+    }
+    default: {
+      const views = memory.ints(values, count * 4);
+      return (row) => {
+        const length = views[row * 4]!;
+        const start = length <= INLINE_TEXT_BYTES ? values + row * 16 + 4 : views[row * 4 + 2]! >>> 0;
+        return bytes.toString('utf8', start, start + length);
+      };
+    }
+  }
+}
+
+export function readValues(memory: Memory, vector: Vector, count: number): Value[] {
+  const read = valueReader(memory, vector, count);
+  const { bytes } = memory;
+  const values = new Array<Value>(count);
+  for (let row = 0; row < count; row++) values[row] = vector.nulls && bytes[vector.nulls + row] ? null : read(row);
+  return values;
+}
+
+function writeText(arena: Arena, texts: readonly Value[], views: number): void {
+  let totalBytes = 0;
+  for (const text of texts) if (text !== null) totalBytes += Buffer.byteLength(text as string);
+  const [offsetsPointer, data] = [arena.allocate((texts.length + 1) * 4), arena.allocate(totalBytes)];
+  const offsets = arena.memory.ints(offsetsPointer, texts.length + 1);
+  const { bytes } = arena.memory;
+  let used = 0;
+  offsets[0] = 0;
+  texts.forEach((text, row) => {
+    if (text !== null) used += bytes.write(text as string, data + used, totalBytes - used);
+    offsets[row + 1] = used;
+  });
+  arena.kernels.textFromArrow(offsetsPointer, data, texts.length, views);
+}
+
+export function writeValues(arena: Arena, type: SqlType, values: readonly Value[]): Vector {
+  const { memory } = arena;
+  const count = values.length;
+  const vector = vectorOf(
+    type,
+    arena.allocate(count * widthOf(type)),
+    values.includes(null) ? arena.allocate(count) : 0,
+  );
+  if (vector.nulls) memory.slice(vector.nulls, count).set(values.map((value) => Number(value === null)));
+  const lane = laneOf(type);
+  if (lane === Lane.text) writeText(arena, values, vector.values);
+  else if (lane === Lane.byte) memory.slice(vector.values, count).set(values.map(Number));
+  else if (lane === Lane.int32) memory.ints(vector.values, count).set(values.map(Number));
+  else if (lane === Lane.float64) memory.doubles(vector.values, count).set(values.map(Number));
+  else {
+    const words = lane === Lane.int128 ? 2 : 1;
+    const longs = memory.longs(vector.values, count * words);
+    for (let row = 0; row < count; row++) {
+      const value = (values[row] ?? 0n) as bigint;
+      longs[row * words] = value;
+      if (words === 2) longs[row * 2 + 1] = value >> 64n;
+    }
+  }
+  return vector;
+}
+
+/** The least and greatest value other than NULL; both NULL when there is none. */
+export function boundsOf(arena: Arena, vector: Vector, count: number): { min: Value; max: Value } {
+  const extreme = (order: number): Value => {
+    const [state, seen] = [arena.filled(16, 0), arena.filled(1, 0)];
+    arena.kernels.keepValues(vector.lane, order, vector.values, vector.nulls, 0, count, state, seen);
+    return arena.memory.bytes[seen] ? readValues(arena.memory, vectorOf(vector.type, state), 1)[0]! : null;
+  };
+  return { min: extreme(-1), max: extreme(1) };
+}

@@ -1,0 +1,142 @@
+import { getOrCreate, uniqueBy } from '#shared/collections';
+import { messageOf } from '#shared/errors';
+import { FRONTEND_ID, type QueryAssignment } from '#shared/plan/fragments';
+import type { RowsetFile, TargetTablet, WrittenRowset } from '#shared/plan/load';
+import type { FrameReceiverApi } from '#shared/rpc/api';
+import { batchedGrants, CreditWindow } from '#shared/rpc/credit';
+import type { RpcSocket } from '#shared/rpc/socket';
+import type { TrafficLog } from '#shared/rpc/traffic';
+import type { MemoryBudget } from '../engine/memory.ts';
+import type { Services } from '../services.ts';
+import { Inbox } from './inbox.ts';
+import type { PeerSocket } from './peers.ts';
+
+/** Everything that one query sends to and receives from other processes. What stays on this backend is not counted. */
+export class QueryLinks {
+  readonly #assignment: QueryAssignment;
+  readonly #services: Services;
+  readonly #traffic: TrafficLog;
+  readonly #budget: MemoryBudget;
+  readonly #fail: (error: unknown) => void;
+  readonly #inboxes = new Map<number, Inbox>();
+  readonly #windows = new Map<string, CreditWindow>();
+  readonly #grants = new Map<string, (bytes: number) => void>();
+  /** The query keeps to one connection per peer: frames lost with it must fail the query, not be skipped. */
+  readonly #sockets = new Map<number, Promise<PeerSocket>>();
+  readonly #unwatch = new Map<number, () => void>();
+  #isClosed = false;
+
+  constructor(
+    assignment: QueryAssignment,
+    services: Services,
+    traffic: TrafficLog,
+    budget: MemoryBudget,
+    fail: (error: unknown) => void,
+  ) {
+    this.#assignment = assignment;
+    this.#services = services;
+    this.#traffic = traffic;
+    this.#budget = budget;
+    this.#fail = fail;
+  }
+
+  inbox(exchangeId: number): Inbox {
+    return getOrCreate(
+      this.#inboxes,
+      exchangeId,
+      () => new Inbox(this.#assignment.routes.get(exchangeId)!, this.#budget),
+    );
+  }
+
+  /** `grant` returns credit to the frame's sender. */
+  accept(exchangeId: number, slot: number, bytes: Uint8Array, senderId: number, grant: (bytes: number) => void): void {
+    try {
+      this.inbox(exchangeId).put(
+        slot,
+        bytes,
+        getOrCreate(this.#grants, `${exchangeId} ${senderId}`, () => batchedGrants(grant)),
+      );
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  window(exchangeId: number, receiverId: number): CreditWindow {
+    return getOrCreate(this.#windows, `${exchangeId} ${receiverId}`, () => new CreditWindow());
+  }
+
+  async sendFrame(exchangeId: number, slot: number, rows: number, bytes: Uint8Array): Promise<void> {
+    const { kind, receivers } = this.#assignment.routes.get(exchangeId)!;
+    const { queryId } = this.#assignment;
+    const senderId = this.#services.backendId;
+    const sendTo = (receiverId: number): Promise<void> => {
+      const window = this.window(exchangeId, receiverId);
+      return window.spend(bytes.length, async () => {
+        if (receiverId === senderId)
+          return this.accept(exchangeId, slot, bytes, senderId, (granted) => window.grant(granted));
+        const count = this.#traffic.counter(kind === 'gather' ? 'gather' : 'shuffle', receiverId, exchangeId, rows);
+        (await this.#receiver(receiverId))?.notify(
+          'frame',
+          { queryId, exchangeId, slot, senderId },
+          { payload: bytes, count },
+        );
+      });
+    };
+    await Promise.all((kind === 'broadcast' ? receivers : [receivers[slot]!]).map(sendTo));
+  }
+
+  async endStream(exchangeId: number): Promise<void> {
+    const { queryId, routes } = this.#assignment;
+    const endFor = (receiverId: number): Promise<void> =>
+      this.window(exchangeId, receiverId).spend(0, async () => {
+        if (receiverId === this.#services.backendId) return this.inbox(exchangeId).endSender();
+        (await this.#receiver(receiverId))?.notify(
+          'endOfStream',
+          { queryId, exchangeId },
+          { count: this.#traffic.counter('control', receiverId) },
+        );
+      });
+    await Promise.all(uniqueBy(routes.get(exchangeId)!.receivers, (id) => id).map(endFor));
+  }
+
+  /** Writes to every replica. Whether enough of them took it is for the FE to say. */
+  async storeRowset(tablet: TargetTablet, rowset: RowsetFile, bytes: Uint8Array): Promise<WrittenRowset> {
+    const holders: number[] = [];
+    const failures: string[] = [];
+    const writeTo = async (backendId: number): Promise<void> => {
+      try {
+        if (backendId === this.#services.backendId) await this.#services.store.write(tablet.id, rowset, bytes);
+        else {
+          const options = { payload: bytes, count: this.#traffic.counter('write', backendId) };
+          await (await this.#peer(backendId)).call('writeRowset', { tabletId: tablet.id, rowset }, options);
+        }
+        holders.push(backendId);
+      } catch (error) {
+        failures.push(`backend ${backendId}: ${messageOf(error)}`);
+      }
+    };
+    await Promise.all(tablet.backendIds.map(writeTo));
+    return { ...rowset, tabletId: tablet.id, holders, failures };
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    for (const unwatch of this.#unwatch.values()) unwatch();
+  }
+
+  #peer(backendId: number): Promise<PeerSocket> {
+    const address = this.#assignment.addresses.get(backendId)!;
+    return getOrCreate(this.#sockets, backendId, () =>
+      this.#services.peers.get(backendId, address, this.#traffic.counter('control', backendId)),
+    );
+  }
+
+  /** Undefined once the query has ended: its counters are reported, so nothing more may be sent. */
+  async #receiver(receiverId: number): Promise<Pick<RpcSocket<FrameReceiverApi, never>, 'notify'> | undefined> {
+    if (receiverId === FRONTEND_ID) return this.#isClosed ? undefined : this.#services.frontend;
+    const socket = await this.#peer(receiverId);
+    if (this.#isClosed) return undefined;
+    getOrCreate(this.#unwatch, receiverId, () => socket.onClose(this.#fail));
+    return socket;
+  }
+}

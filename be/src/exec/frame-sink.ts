@@ -1,0 +1,71 @@
+/** Routes a fragment's rows to their slots and sends them as Arrow frames. */
+import type { Column } from '#shared/plan/expr';
+import type { RuntimeFilterData } from '#shared/plan/fragments';
+import type { Routing, RuntimeFilterSource } from '#shared/plan/nodes';
+import { encodeBatch } from '../engine/arrow-codec.ts';
+import type { Batch } from '../engine/batch.ts';
+import { ColumnStore } from '../engine/column-store.ts';
+import { Arena } from '../engine/memory.ts';
+import { BATCH_ROWS, crcRows, hashRows, type Selection, splitByDestination } from '../engine/vector.ts';
+import type { Batches, DriverContext } from './context.ts';
+import { FilterBuilder } from './runtime-filters.ts';
+
+/** A frame costs about the same to hand over whatever its size, so frames are large, within a bound on all slots. */
+const FRAME_BYTES = 768 * 1024;
+const BUFFERED_BYTES = 16 * 1024 * 1024;
+const MAX_FRAME_ROWS = 8 * BATCH_ROWS;
+/** The driver goes on working while this many frames await their credit. */
+const FRAMES_IN_FLIGHT = 8;
+
+function route(context: DriverContext, arena: Arena, routing: Routing, batch: Batch): [number, Selection | number][] {
+  if (!('keys' in routing)) return [[0, batch.count]];
+  const keys = routing.keys.map((key) => context.evaluator.evaluate(arena, key, batch));
+  const slots = (routing.kind === 'bucket' ? crcRows : hashRows)(arena, keys, batch.count);
+  if (routing.kind === 'bucket') arena.kernels.crcsToBuckets(slots, batch.count, routing.slotCount);
+  else arena.kernels.spreadHashes(slots, batch.count, routing.slotCount);
+  return splitByDestination(arena, slots, batch.count, routing.slotCount);
+}
+
+/** Returns this driver's part of each global runtime filter. */
+export async function sendFrames(
+  context: DriverContext,
+  input: Batches,
+  columns: readonly Column[],
+  routing: Routing,
+  filterSources: readonly RuntimeFilterSource[],
+): Promise<Map<number, RuntimeFilterData>> {
+  const { scope, host, evaluator, task } = context;
+  const [arena, frameArena] = [new Arena(scope), new Arena(scope)];
+  const slotCount = 'slotCount' in routing ? routing.slotCount : 1;
+  const frameBytes = Math.min(FRAME_BYTES, Math.min(BUFFERED_BYTES, task.memoryLimitBytes / 16) / slotCount);
+  const filters = filterSources.map((source) => ({ source, builder: new FilterBuilder(scope, source.bloomBytes!) }));
+  const buffers: (ColumnStore | undefined)[] = [];
+  const inFlight: Promise<void>[] = [];
+
+  const flush = async (slot: number, buffer: ColumnStore): Promise<void> => {
+    frameArena.reset();
+    const { bytes } = encodeBatch(frameArena, buffer.vectors(), buffer.count);
+    inFlight.push(host.call('sendFrame', { slot, rows: buffer.count, bytes }));
+    buffer.clear();
+    if (inFlight.length > FRAMES_IN_FLIGHT) await inFlight.shift();
+  };
+
+  for await (const batch of input) {
+    arena.reset();
+    for (const { source, builder } of filters)
+      builder.add(arena, evaluator.evaluate(arena, source.key, batch), batch.count);
+    const vectors = batch.columns(columns);
+    for (const [slot, rows] of route(context, arena, routing, batch)) {
+      buffers[slot] ??= new ColumnStore(
+        scope,
+        columns.map((column) => column.type),
+      );
+      const buffer = buffers[slot];
+      buffer.append(vectors, rows);
+      if (buffer.usedBytes >= frameBytes || buffer.count >= MAX_FRAME_ROWS) await flush(slot, buffer);
+    }
+  }
+  for (const [slot, buffer] of buffers.entries()) if (buffer?.count) await flush(slot, buffer);
+  await Promise.all(inFlight);
+  return new Map(filters.map(({ source, builder }) => [source.id, builder.toData()]));
+}

@@ -1,0 +1,160 @@
+/**
+ * The hash join, for every kind and strategy: by the time it runs, the rows that can match are in the same slot.
+ *
+ * It builds a table of the right input, then for each left batch: looks up the keys, expands them into pairs of row
+ * numbers (at most a batch at a time), tests the other conditions on the pairs, and notes which rows matched.
+ */
+import { idsOf } from '#shared/plan/expr';
+import { emitsLeft, emitsRight, type JoinNode, keepsUnmatchedLeft, tracksBuildRows } from '#shared/plan/nodes';
+import { BOOLEAN } from '#shared/types';
+import { Batch } from '../engine/batch.ts';
+import type { Pointer } from '../engine/kernels.ts';
+import { Arena } from '../engine/memory.ts';
+import {
+  BATCH_ROWS,
+  chunksOf,
+  composeSelections,
+  eitherFlag,
+  flagsExcept,
+  gather,
+  nullVector,
+  type Selection,
+  selectFlagged,
+  vectorOf,
+} from '../engine/vector.ts';
+import type { Batches, Operation } from './context.ts';
+import { JoinTable } from './join-table.ts';
+
+async function tableFor(node: JoinNode, operation: Operation): Promise<JoinTable> {
+  const { context } = operation;
+  const existing = context.broadcastTables.get(node.id!);
+  if (existing) return existing;
+  const isBroadcast = node.right.kind === 'receive' && node.right.routing.kind === 'broadcast';
+  const table = new JoinTable(node, (isBroadcast ? context.scope : operation.scope).child());
+  await table.build(operation);
+  if (isBroadcast) context.broadcastTables.set(node.id!, table);
+  context.filters.offer(node, table);
+  return table;
+}
+
+export async function* join(node: JoinNode, operation: Operation): Batches {
+  const table = await tableFor(node, operation);
+  if (table.rowCount === 0 && !keepsUnmatchedLeft(node.joinKind)) return;
+  const probe = new Probe(node, table, operation);
+  for await (const batch of operation.open(node.left)) yield* probe.join(batch);
+  yield* probe.remainingBuildRows();
+}
+
+class Probe {
+  readonly #node: JoinNode;
+  readonly #table: JoinTable;
+  readonly #operation: Operation;
+  /** For one batch of pairs; the operation's own arena lasts for a whole left batch. */
+  readonly #pairArena: Arena;
+  readonly #leftIds: ReadonlySet<number>;
+  readonly #emitsPairs: boolean;
+  readonly #matchedBuildRows: Pointer;
+
+  constructor(node: JoinNode, table: JoinTable, operation: Operation) {
+    this.#node = node;
+    this.#table = table;
+    this.#operation = operation;
+    this.#pairArena = new Arena(operation.scope);
+    this.#leftIds = idsOf(node.left.output);
+    this.#emitsPairs = emitsLeft(node.joinKind) && emitsRight(node.joinKind);
+    this.#matchedBuildRows = tracksBuildRows(node.joinKind) ? operation.scope.zeroed(table.rowCount) : 0;
+  }
+
+  *join(batch: Batch): Generator<Batch> {
+    const { arena, context } = this.#operation;
+    const { joinKind, conditions } = this.#node;
+    const table = this.#table;
+    arena.reset();
+    const { ids, nullKeys } = table.lookUp(arena, context.evaluator, batch);
+    const matched = keepsUnmatchedLeft(joinKind) || joinKind === 'leftSemi' ? arena.filled(batch.count, 0) : 0;
+
+    if (this.#emitsPairs || conditions.length > 0) yield* this.#matchPairs(batch, ids, matched);
+    else if (matched) arena.kernels.flagFoundIds(ids, batch.count, matched);
+    else arena.kernels.flagChains(ids, batch.count, table.heads, table.next, this.#matchedBuildRows);
+    if (matched) yield this.#leftRows(batch, matched, nullKeys);
+  }
+
+  *remainingBuildRows(): Generator<Batch> {
+    if (!this.#matchedBuildRows) return;
+    const { arena } = this.#operation;
+    arena.reset();
+    const wanted = this.#node.joinKind === 'rightSemi' ? 1 : 0;
+    for (const rows of chunksOf(selectFlagged(arena, this.#matchedBuildRows, this.#table.rowCount, wanted))) {
+      this.#pairArena.reset();
+      yield this.#sideBySide(rows.count, undefined, this.#table.rows(this.#pairArena, rows));
+    }
+  }
+
+  *#matchPairs(batch: Batch, ids: Pointer, matched: Pointer): Generator<Batch> {
+    const { kernels } = this.#operation.arena;
+    const { conditions } = this.#node;
+    const { heads, next, hasUniqueKeys } = this.#table;
+    const arena = this.#pairArena;
+    const cursor = this.#operation.arena.filled(8, 0);
+    for (let hasMore = true; hasMore; ) {
+      arena.reset();
+      const [probeRows, buildRows] = [arena.allocate(BATCH_ROWS * 4), arena.allocate(BATCH_ROWS * 4)];
+      const count = hasUniqueKeys
+        ? kernels.pairUniqueRows(ids, batch.count, heads, probeRows, buildRows)
+        : kernels.pairRows(ids, batch.count, heads, next, cursor, BATCH_ROWS, probeRows, buildRows);
+      hasMore = !hasUniqueKeys && count === BATCH_ROWS;
+
+      let left: Selection = { rows: probeRows, count };
+      let right: Selection = { rows: buildRows, count };
+      if (conditions.length > 0 && count > 0) {
+        const kept = this.#operation.context.evaluator.select(arena, conditions, this.#pairs(batch, left, right));
+        [left, right] = [composeSelections(arena, left, kept), composeSelections(arena, right, kept)];
+      }
+      if (matched) kernels.flagRows(left.rows, left.count, matched);
+      if (this.#matchedBuildRows) kernels.flagRows(right.rows, right.count, this.#matchedBuildRows);
+      // An empty batch goes nowhere, but lets the driver reach its checkpoint.
+      yield this.#emitsPairs ? this.#pairs(batch, left, right) : this.#sideBySide(0, undefined, undefined);
+    }
+  }
+
+  #pairs(batch: Batch, left: Selection, right: Selection): Batch {
+    const arena = this.#pairArena;
+    const leftRows = this.#table.hasUniqueKeys
+      ? batch.select(arena, left)
+      : new Batch(left.count, (column) => gather(arena, batch.column(column), left));
+    return this.#sideBySide(left.count, leftRows, this.#table.rows(arena, right));
+  }
+
+  /** A missing side is padded with NULLs. */
+  #sideBySide(count: number, left: Batch | undefined, right: Batch | undefined): Batch {
+    return new Batch(
+      count,
+      (column) =>
+        (this.#leftIds.has(column.id) ? left : right)?.column(column) ??
+        nullVector(this.#pairArena, column.type, count),
+    );
+  }
+
+  /** What a left batch adds to the answer apart from its pairs. */
+  #leftRows(batch: Batch, matched: Pointer, nullKeys: Pointer): Batch {
+    const { arena } = this.#operation;
+    const { joinKind, mark, isNullAware } = this.#node;
+    const { count } = batch;
+    this.#pairArena.reset();
+    // `x IN (...)` without a match is unknown when x or any listed value is NULL, unless nothing is listed.
+    let unknown = 0;
+    if (isNullAware && this.#table.rowCount > 0) unknown = this.#table.hasNullKey ? arena.filled(count, 1) : nullKeys;
+
+    if (joinKind === 'mark') {
+      const marks = vectorOf(BOOLEAN, matched, flagsExcept(arena, unknown, matched, count));
+      return new Batch(count, (column) => (column.id === mark!.id ? marks : batch.column(column)));
+    }
+    const rows = selectFlagged(
+      arena,
+      eitherFlag(arena, matched, unknown, count),
+      count,
+      joinKind === 'leftSemi' ? 1 : 0,
+    );
+    return this.#sideBySide(rows.count, batch.select(arena, rows), undefined);
+  }
+}

@@ -1,0 +1,140 @@
+/** Turns plan nodes into running operators: each is an async generator of batches that pulls from its inputs. */
+import type { FilterNode, LimitNode, PlanNode, ProjectNode, UnionNode, ValuesNode } from '#shared/plan/nodes';
+import { Batch } from '../engine/batch.ts';
+import { writeValues } from '../engine/values.ts';
+import { BATCH_ROWS, sliceVector } from '../engine/vector.ts';
+import { loadBody } from '../load/source.ts';
+import { aggregate } from './aggregate.ts';
+import { type Batches, type DriverContext, Operation } from './context.ts';
+import { join } from './join.ts';
+import { receive } from './receive.ts';
+import { scan } from './scan.ts';
+import { sort } from './sort.ts';
+import { window } from './window.ts';
+
+/** In place of a slot number: all the slots that this driver can claim. */
+export const EVERY_SLOT = -1;
+
+async function* values(node: ValuesNode, { arena }: Operation): Batches {
+  for (let start = 0; start < node.rows.length; start += BATCH_ROWS) {
+    arena.reset();
+    const rows = node.rows.slice(start, start + BATCH_ROWS);
+    yield Batch.of(rows.length, node.output, (index) =>
+      writeValues(
+        arena,
+        node.output[index]!.type,
+        rows.map((row) => row[index]!),
+      ),
+    );
+  }
+}
+
+async function* filter(node: FilterNode, { context, arena, open }: Operation): Batches {
+  for await (const batch of open(node.input)) {
+    arena.reset();
+    yield context.evaluator.filter(arena, node.predicates, batch);
+  }
+}
+
+async function* project(node: ProjectNode, { context, arena, open }: Operation): Batches {
+  for await (const batch of open(node.input)) {
+    arena.reset();
+    yield Batch.of(batch.count, node.output, (index) => context.evaluator.evaluate(arena, node.exprs[index]!, batch));
+  }
+}
+
+async function* limit(node: LimitNode, { open }: Operation): Batches {
+  let [toSkip, toEmit] = [node.offset, node.count];
+  if (toEmit === 0) return;
+  for await (const batch of open(node.input)) {
+    const start = Math.min(toSkip, batch.count);
+    const count = Math.min(toEmit, batch.count - start);
+    yield new Batch(count, (column) => sliceVector(batch.column(column), start));
+    toSkip -= start;
+    toEmit -= count;
+    if (toEmit === 0) return;
+  }
+}
+
+async function* union(node: UnionNode, { slot, open }: Operation): Batches {
+  let inputSlot = slot;
+  for (const [index, input] of node.inputs.entries()) {
+    const slotCount = node.slotCounts?.[index];
+    if (slotCount === undefined || (inputSlot >= 0 && inputSlot < slotCount)) {
+      for await (const batch of open(input, inputSlot)) {
+        yield Batch.of(batch.count, node.output, (column) => batch.column(node.sources[index]![column]!));
+      }
+    }
+    inputSlot -= slotCount ?? 0;
+  }
+}
+
+function start(node: PlanNode, operation: Operation): Batches {
+  switch (node.kind) {
+    case 'scan':
+      return scan(node, operation);
+    case 'values':
+      return values(node, operation);
+    case 'load':
+      return loadBody(node, operation);
+    case 'receive':
+      return receive(node, operation);
+    case 'filter':
+      return filter(node, operation);
+    case 'project':
+      return project(node, operation);
+    case 'join':
+      return join(node, operation);
+    case 'aggregate':
+      return aggregate(node, operation);
+    case 'sort':
+      return sort(node, operation);
+    case 'limit':
+      return limit(node, operation);
+    case 'window':
+      return window(node, operation);
+    case 'union':
+      return union(node, operation);
+    case 'exchange':
+      throw new Error('an exchange was left in a fragment');
+  }
+}
+
+/**
+ * Whether a node at the top of a fragment may take all slots as one input. A sort or limit there is either a first
+ * step that the next fragment completes, or runs in a fragment of one slot.
+ */
+function spansSlots(node: PlanNode): boolean {
+  if (node.kind === 'aggregate') return node.phase === 'partial';
+  return node.kind === 'project' || node.kind === 'filter' || node.kind === 'sort' || node.kind === 'limit';
+}
+
+/** Runs a node for one slot, or for `EVERY_SLOT`. No batch that comes out is empty. */
+export async function* run(node: PlanNode, context: DriverContext, slot: number): Batches {
+  if (slot === EVERY_SLOT && !spansSlots(node)) {
+    const { slots, nextSlot } = context.task;
+    for (let index = Atomics.add(nextSlot, 0, 1); index < slots.length; index = Atomics.add(nextSlot, 0, 1)) {
+      yield* run(node, context, slots[index]!);
+    }
+    return;
+  }
+
+  const profile = context.profileOf(node);
+  const operation = new Operation(context, slot, (input, inputSlot) => run(input, context, inputSlot));
+  let consumer = context.chargeTo(profile);
+  try {
+    for await (const batch of start(node, operation)) {
+      await context.checkpoint();
+      if (batch.count === 0) continue;
+      // Loaded here, the columns cost this operator's time and not its consumer's.
+      batch.columns(node.output);
+      profile.rows += batch.count;
+      context.chargeTo(consumer);
+      yield batch;
+      consumer = context.chargeTo(profile);
+    }
+  } finally {
+    operation.scope.dispose();
+    context.chargeTo(consumer);
+  }
+}

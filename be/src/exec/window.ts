@@ -1,0 +1,175 @@
+/** Window functions: sorts a slot's rows by partition and order, then computes each call over its frames. */
+import { overflow } from '#shared/functions/arithmetic';
+import type { WindowCall, WindowFrame, WindowNode } from '#shared/plan/nodes';
+import { BIGINT, INT, Lane } from '#shared/types';
+import { Batch } from '../engine/batch.ts';
+import { castVector, narrowSums } from '../engine/casts.ts';
+import { ColumnStore } from '../engine/column-store.ts';
+import type { Pointer } from '../engine/kernels.ts';
+import { Arena, type Scope } from '../engine/memory.ts';
+import { ascending, flagKeyStarts, sortedRows } from '../engine/sorting.ts';
+import { chunksOf, gather, gatherPadded, sliceVector, type Vector, vectorOf } from '../engine/vector.ts';
+import type { Batches, Operation } from './context.ts';
+import { sortVectors, storedRows } from './sort.ts';
+
+/** For each row, where its span starts and ends (exclusive). Neither ever decreases from row to row. */
+interface Spans {
+  readonly starts: Int32Array;
+  readonly ends: Int32Array;
+}
+
+function spansBetween(arena: Arena, startFlags: Pointer, count: number): Spans {
+  const flags = arena.memory.slice(startFlags, count + 1);
+  const [starts, ends] = [new Int32Array(count), new Int32Array(count)];
+  for (let row = 0; row < count; row++) starts[row] = flags[row] ? row : starts[row - 1]!;
+  for (let row = count - 1; row >= 0; row--) ends[row] = flags[row + 1] ? row + 1 : ends[row + 1]!;
+  return { starts, ends };
+}
+
+function framesOf({ unit, start, end }: WindowFrame, partitions: Spans, peers: Spans): Spans {
+  const bound = (offset: number | null, side: keyof Spans): Int32Array => {
+    if (offset === null) return partitions[side];
+    if (unit === 'range') return peers[side];
+    const shift = side === 'ends' ? offset + 1 : offset;
+    return partitions.starts.map((first, row) => Math.max(first, Math.min(row + shift, partitions.ends[row]!)));
+  };
+  return { starts: bound(start, 'starts'), ends: bound(end, 'ends') };
+}
+
+function numberRows(name: WindowCall['name'], partitions: Spans, peers: Spans): Int32Array {
+  let denseRank = 0;
+  return partitions.starts.map((first, row) => {
+    denseRank = row === first ? 1 : denseRank + Number(peers.starts[row] === row);
+    return name === 'dense_rank' ? denseRank : (name === 'rank' ? peers.starts[row]! : row) - first + 1;
+  });
+}
+
+function countPresent(arena: Arena, arg: Vector | undefined, { starts, ends }: Spans): Int32Array {
+  const nullsBefore = new Int32Array(starts.length + 1);
+  const nulls = arena.memory.slice(arg?.nulls ?? 0, arg?.nulls ? starts.length : 0);
+  for (let row = 0; row < nulls.length; row++) nullsBefore[row + 1] = nullsBefore[row]! + nulls[row]!;
+  return starts.map((start, row) => ends[row]! - start - (nullsBefore[ends[row]!]! - nullsBefore[start]!));
+}
+
+/** The row of each frame's least or greatest value, or -1. A queue keeps the rows that could still win. */
+function bestRows(scope: Scope, arena: Arena, arg: Vector, descending: boolean, { starts, ends }: Spans): Int32Array {
+  const count = starts.length;
+  const order = sortedRows(scope, arena, [{ vector: arg, descending, nullsFirst: false }], count);
+  const ranks = new Int32Array(count);
+  for (const [rank, row] of arena.memory.ints(order.rows, count).entries()) ranks[row] = rank;
+  const queue = new Int32Array(count);
+  let [head, tail, next] = [0, 0, 0];
+  return starts.map((start, row) => {
+    for (; next < ends[row]!; next++) {
+      while (tail > head && ranks[queue[tail - 1]!]! > ranks[next]!) tail--;
+      queue[tail++] = next;
+    }
+    while (head < tail && queue[head]! < start) head++;
+    return head < tail ? queue[head]! : -1;
+  });
+}
+
+/** Never subtracts, which would lose small values: a frame is a stored suffix sum plus a running sum. */
+function sumDoubles(arena: Arena, arg: Vector, { starts, ends }: Spans, out: Pointer): boolean {
+  const count = starts.length;
+  const [values, sums] = [arena.memory.doubles(arg.values, count), arena.memory.doubles(out, count)];
+  const valueAt = (row: number): number => (arg.nulls && arena.memory.bytes[arg.nulls + row] ? 0 : values[row]!);
+  const suffixes = new Float64Array(count + 1);
+  let [pivot, end, running] = [0, 0, 0];
+  for (let row = 0; row < count; row++) {
+    const start = starts[row]!;
+    for (; end < ends[row]!; end++) running += valueAt(end);
+    if (start > pivot) {
+      [pivot, running, suffixes[end]] = [end, 0, 0];
+      for (let at = end - 1; at >= start; at--) suffixes[at] = suffixes[at + 1]! + valueAt(at);
+    }
+    sums[row] = suffixes[start]! + running;
+  }
+  return !sums.every(Number.isFinite);
+}
+
+function sumFrames(arena: Arena, { column }: WindowCall, arg: Vector, frames: Spans): Vector {
+  const count = frames.starts.length;
+  const nulls = arena.copyIn(Uint8Array.from(countPresent(arena, arg, frames), (present) => Number(present === 0)));
+  const [starts, ends, sums] = [
+    arena.copyInInts(frames.starts),
+    arena.copyInInts(frames.ends),
+    arena.allocate(count * 16),
+  ];
+  const isFloat = arg.lane === Lane.float64;
+  const overflowed = isFloat
+    ? sumDoubles(arena, arg, frames, sums)
+    : arena.kernels.sumFramesExact(arg.lane, arg.values, arg.nulls, starts, ends, count, sums);
+  if (overflowed) throw overflow(column.type, 'a sum');
+  return isFloat ? vectorOf(column.type, sums, nulls) : narrowSums(arena, sums, nulls, column.type, count);
+}
+
+function compute(
+  scope: Scope,
+  arena: Arena,
+  call: WindowCall,
+  arg: Vector | undefined,
+  partitions: Spans,
+  peers: Spans,
+): Vector {
+  const count = partitions.starts.length;
+  const frames = framesOf(call.frame, partitions, peers);
+  const asBigint = (numbers: Int32Array): Vector =>
+    castVector(arena, '$cast', vectorOf(INT, arena.copyInInts(numbers)), BIGINT, count);
+  const valuesAt = (rows: Int32Array): Vector => gatherPadded(arena, arg!, { rows: arena.copyInInts(rows), count });
+  switch (call.name) {
+    case 'count':
+      return asBigint(countPresent(arena, arg, frames));
+    case 'sum':
+      return sumFrames(arena, call, arg!, frames);
+    case 'min':
+    case 'max':
+      return valuesAt(bestRows(scope, arena, arg!, call.name === 'max', frames));
+    case 'first_value':
+      return valuesAt(frames.starts.map((start, row) => (start < frames.ends[row]! ? start : -1)));
+    case 'last_value':
+      return valuesAt(frames.ends.map((end, row) => (frames.starts[row]! < end ? end - 1 : -1)));
+    default:
+      return asBigint(numberRows(call.name, partitions, peers));
+  }
+}
+
+export async function* window(node: WindowNode, { scope, arena, open }: Operation): Batches {
+  const columns = node.input.output;
+  const store = new ColumnStore(
+    scope,
+    columns.map((column) => column.type),
+  );
+  for await (const batch of open(node.input)) store.append(batch.columns(columns), batch.count);
+  if (store.count === 0) return;
+
+  const all = storedRows(store, columns);
+  const partitionKeys = all.columns(node.partitionBy);
+  const sortKeys = [...partitionKeys.map(ascending), ...sortVectors(all, node.orderBy)];
+  const order = sortedRows(scope, arena, sortKeys, store.count);
+  const partitions = spansBetween(arena, flagKeyStarts(arena, partitionKeys, order), store.count);
+  const peers = spansBetween(
+    arena,
+    flagKeyStarts(
+      arena,
+      sortKeys.map((key) => key.vector),
+      order,
+    ),
+    store.count,
+  );
+  const results = new Map(
+    node.calls.map((call) => [
+      call.column.id,
+      compute(scope, arena, call, call.arg && gather(arena, all.column(call.arg), order), partitions, peers),
+    ]),
+  );
+
+  const batchArena = new Arena(scope);
+  for (const rows of chunksOf(order)) {
+    batchArena.reset();
+    yield new Batch(rows.count, (column) => {
+      const result = results.get(column.id);
+      return result ? sliceVector(result, (rows.rows - order.rows) / 4) : gather(batchArena, all.column(column), rows);
+    });
+  }
+}

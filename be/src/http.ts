@@ -1,0 +1,63 @@
+/** A backend's HTTP port. It receives the bodies of Stream Loads; the FE plans and commits them. */
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { messageOf } from '#shared/errors';
+import { isForeignOrigin } from '#shared/process/access';
+import { sendJson, streamLoadTarget } from '#shared/process/http';
+import { RequestBody } from './load/request-body.ts';
+import type { FrontendSocket } from './services.ts';
+
+export function createHttpServer(frontend: () => FrontendSocket, bodies: Map<number, RequestBody>): Server {
+  let nextBodyId = 1;
+
+  async function streamLoad(
+    request: IncomingMessage,
+    response: ServerResponse,
+    database: string,
+    table: string,
+  ): Promise<void> {
+    const body = new RequestBody(request, () => request.headers.expect && response.writeContinue());
+    const bodyId = nextBodyId++;
+    // Node reads header bytes as Latin-1; clients send names and separators in UTF-8.
+    const headers = new Map(
+      Object.entries(request.headers).map(([name, value]) => [name, Buffer.from(String(value), 'latin1').toString()]),
+    );
+    bodies.set(bodyId, body);
+    try {
+      const socket = frontend();
+      const { status, reply } = await socket.call('streamLoad', { database, table, headers, bodyId }).catch((error) => {
+        throw new Error(
+          `${messageOf(error)}. The load may or may not have been committed: retry it with the same label`,
+        );
+      });
+      sendJson(response, status, 'LoadBytes' in reply ? { ...reply, LoadBytes: body.receivedBytes } : reply);
+    } finally {
+      bodies.delete(bodyId);
+      await body.close();
+    }
+  }
+
+  async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const url = new URL(request.url ?? '/', 'http://backend');
+    if (isForeignOrigin(request.headers))
+      return sendJson(response, 403, { status: 'FAILED', msg: 'Requests from another origin are refused' });
+    const target = streamLoadTarget(request);
+    if (target) return streamLoad(request, response, decodeURIComponent(target[0]), decodeURIComponent(target[1]));
+    if (url.pathname === '/api/health') return sendJson(response, frontend().isClosed ? 503 : 200, { status: 'OK' });
+    const log =
+      url.pathname === '/api/_load_error_log' &&
+      (await frontend().call('loadErrorLog', { id: url.searchParams.get('file') ?? '' }));
+    if (!log)
+      return sendJson(response, 404, { status: 'FAILED', msg: `Nothing answers ${request.method} ${url.pathname}` });
+    response
+      .writeHead(200, { 'content-type': 'text/plain; charset=utf-8', 'x-content-type-options': 'nosniff' })
+      .end(log);
+  }
+
+  const handle = (request: IncomingMessage, response: ServerResponse): void => {
+    route(request, response).catch(
+      (error) => response.headersSent || sendJson(response, 503, { Status: 'Fail', Message: messageOf(error) }),
+    );
+  };
+  // A load's own `timeout` header bounds it, not Node's five minutes.
+  return createServer({ requestTimeout: 0 }, handle).on('checkContinue', handle);
+}

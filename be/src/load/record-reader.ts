@@ -1,0 +1,150 @@
+/** Feeds a body to a scanner kernel and turns its records into batches of text. See `be/kernels/records.ts`. */
+import { isUtf8 } from 'node:buffer';
+import { refused } from '#shared/errors';
+import type { Column } from '#shared/plan/expr';
+import { INT, STRING } from '#shared/types';
+import { formatBytes } from '#shared/values/format';
+import { Batch } from '../engine/batch.ts';
+import type { Pointer } from '../engine/kernels.ts';
+import { Arena, GrowingBuffer, type Scope } from '../engine/memory.ts';
+import { BATCH_ROWS, selectFlagged, vectorOf, withoutIdleMask } from '../engine/vector.ts';
+import type { BadRowLog } from './bad-rows.ts';
+
+const MAX_RECORD_BYTES = 64 * 1024 * 1024;
+/** Wide rows come in shorter batches. */
+const MAX_CELLS = 256 * 1024;
+const UTF8_BOM = Buffer.from([0xef, 0xbb, 0xbf]);
+const NOT_UTF8 = 255;
+
+const POSITION = 0;
+const LINE = 3;
+
+export interface Scanner {
+  /** Calls the kernel. */
+  scan(scan: Pointer, limit: number): number;
+  describeFault(fault: number, fieldsFound: number): string;
+  /** How many records at the start are not data. */
+  readonly skippedRecords: number;
+  /** Throws if the body may not end here. */
+  finish?(): void;
+}
+
+export class RecordReader {
+  readonly #scope: Scope;
+  readonly #columns: readonly Column[];
+  readonly #scanner: Scanner;
+  readonly #log: BadRowLog;
+  readonly #arena: Arena;
+  readonly #input: GrowingBuffer;
+  readonly #spare: GrowingBuffer;
+  #inputBytes = 0;
+  #line = 1;
+  #toSkip: number;
+  #isAtStart = true;
+
+  /** `columns` are the line number, then the fields. */
+  constructor(scope: Scope, columns: readonly Column[], scanner: Scanner, log: BadRowLog) {
+    this.#scope = scope;
+    this.#columns = columns;
+    this.#scanner = scanner;
+    this.#log = log;
+    this.#arena = new Arena(scope);
+    this.#input = new GrowingBuffer(scope);
+    this.#spare = new GrowingBuffer(scope);
+    this.#toSkip = scanner.skippedRecords;
+  }
+
+  /** The records that `chunk` completes. Null ends the body. */
+  *read(chunk: Uint8Array | null): Generator<Batch> {
+    const { memory } = this.#scope;
+    const start = this.#input.ensure(this.#inputBytes + (chunk?.length ?? 0));
+    if (chunk) memory.bytes.set(chunk, start + this.#inputBytes);
+    this.#inputBytes += chunk?.length ?? 0;
+    const end = start + this.#inputBytes;
+    let position = start;
+    if (this.#isAtStart) {
+      if (chunk && this.#inputBytes < UTF8_BOM.length) return;
+      if (UTF8_BOM.equals(memory.slice(start, Math.min(UTF8_BOM.length, this.#inputBytes))))
+        position += UTF8_BOM.length;
+      this.#isAtStart = false;
+    }
+
+    for (let previous = -1; position !== previous; ) {
+      previous = position;
+      const scanned = this.#scan(position, end, chunk === null);
+      position = scanned.position;
+      if (scanned.batch) yield scanned.batch;
+    }
+    this.#inputBytes = end - position;
+    memory.copy(position, this.#inputBytes, start);
+    if (this.#inputBytes > MAX_RECORD_BYTES) {
+      throw refused(
+        `The record at line ${this.#line} is longer than the limit of ${formatBytes(MAX_RECORD_BYTES)}; check the line delimiter and the quotes`,
+      );
+    }
+    if (chunk === null) this.#scanner.finish?.();
+  }
+
+  #scan(from: Pointer, end: Pointer, isLast: boolean): { position: Pointer; batch?: Batch } {
+    const arena = this.#arena;
+    const { memory } = arena;
+    arena.reset();
+    const fieldCount = this.#columns.length - 1;
+    const capacity = Math.max(1, Math.min(BATCH_ROWS, Math.floor(MAX_CELLS / fieldCount)));
+    const [views, nulls] = [arena.allocate(capacity * fieldCount * 16), arena.allocate(capacity * fieldCount)];
+    const [lines, faults, extents] = [
+      arena.allocate(capacity * 4),
+      arena.allocate(capacity),
+      arena.allocate(capacity * 12),
+    ];
+    const spare = this.#spare.ensure(end - from);
+    const scan = arena.copyInInts([
+      from,
+      end,
+      Number(isLast),
+      this.#line,
+      fieldCount,
+      capacity,
+      views,
+      nulls,
+      lines,
+      faults,
+      extents,
+      spare,
+    ]);
+
+    const count = this.#scanner.scan(scan, this.#toSkip > 0 ? Math.min(this.#toSkip, capacity) : capacity);
+    const position = memory.ints(scan, LINE + 1)[POSITION]! >>> 0;
+    this.#line = memory.ints(scan, LINE + 1)[LINE]!;
+    if (this.#toSkip > 0 || count === 0) {
+      this.#toSkip -= count;
+      return { position };
+    }
+
+    this.#log.readRows += count;
+    const extentOf = (record: number): Int32Array => memory.ints(extents + record * 12, 3);
+    const bytesOf = (record: number): Buffer =>
+      memory.bytes.subarray(extentOf(record)[0]! >>> 0, extentOf(record)[1]! >>> 0);
+    if (!isUtf8(memory.slice(from, position - from))) {
+      for (let record = 0; record < count; record++)
+        if (!isUtf8(bytesOf(record))) memory.bytes[faults + record] = NOT_UTF8;
+    }
+    const good = selectFlagged(arena, faults, count, 0);
+    for (let record = 0; record < count && good.count < count; record++) {
+      const fault = memory.bytes[faults + record]!;
+      if (fault === 0) continue;
+      this.#log.add(() => ({
+        line: memory.ints(lines, count)[record],
+        value: bytesOf(record).toString('utf8', 0, 1024),
+        cause: fault === NOT_UTF8 ? 'the text is not UTF-8' : this.#scanner.describeFault(fault, extentOf(record)[2]!),
+      }));
+    }
+
+    const batch = Batch.of(count, this.#columns, (index) => {
+      if (index === 0) return vectorOf(INT, lines);
+      const cell = (index - 1) * capacity;
+      return withoutIdleMask(arena, vectorOf(STRING, views + cell * 16, nulls + cell), count);
+    });
+    return { position, batch: batch.select(arena, good) };
+  }
+}

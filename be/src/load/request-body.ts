@@ -1,0 +1,82 @@
+import { createWriteStream } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import type { IncomingMessage } from 'node:http';
+import { PassThrough, type Transform } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { createGunzip, createInflate } from 'node:zlib';
+import { type ColoError, messageOf, refused } from '#shared/errors';
+
+/** A driver gets the body in parts of about this size, however the network cut it. */
+const PART_BYTES = 1024 * 1024;
+
+/** The body of one Stream Load request. It is read only as fast as the driver asks for it. */
+export class RequestBody {
+  receivedBytes = 0;
+  readonly #request: IncomingMessage;
+  readonly #invite: () => void;
+  #stream: Transform | undefined;
+  #chunks: AsyncIterator<Buffer> | undefined;
+  #spoolPath: string | undefined;
+
+  /** `invite` tells a client that waits for `100 Continue` to go ahead. */
+  constructor(request: IncomingMessage, invite: () => void) {
+    this.#request = request;
+    this.#invite = invite;
+  }
+
+  /** Null at the end. Throws if the body is cut short, so that a part of a file is never taken for the whole. */
+  async read(): Promise<Uint8Array | null> {
+    this.#chunks ??= this.#open()[Symbol.asyncIterator]();
+    const chunks: Buffer[] = [];
+    try {
+      for (let bytes = 0; bytes < PART_BYTES; ) {
+        const { value, done } = await this.#chunks.next();
+        if (done) break;
+        chunks.push(value);
+        bytes += value.length;
+      }
+    } catch (error) {
+      throw unreadable(error);
+    }
+    return chunks.length === 0 ? null : Buffer.concat(chunks);
+  }
+
+  async spool(path: string): Promise<string> {
+    this.#spoolPath = path;
+    await pipeline(this.#open(), createWriteStream(path)).catch((error) => Promise.reject(unreadable(error)));
+    return path;
+  }
+
+  /** Discards whatever was not read, so that the client gets to see the reply. */
+  async close(): Promise<void> {
+    this.#request.unpipe().resume();
+    this.#stream?.destroy();
+    if (this.#spoolPath) await rm(this.#spoolPath, { force: true });
+  }
+
+  #open(): Transform {
+    const request = this.#request;
+    const compression = String(request.headers.compress_type ?? '').toLowerCase();
+    const options = { chunkSize: 256 * 1024, highWaterMark: PART_BYTES };
+    const stream = compression.startsWith('gz')
+      ? createGunzip(options)
+      : compression === 'deflate'
+        ? createInflate(options)
+        : new PassThrough(options);
+    const failIfCut = (): void => {
+      if (!request.readableEnded) stream.destroy(new Error('the connection closed before the body ended'));
+    };
+    this.#stream = stream.on('error', () => {});
+    if (request.destroyed) failIfCut();
+    request.on('close', failIfCut).on('data', (chunk: Buffer) => {
+      this.receivedBytes += chunk.length;
+    });
+    request.pipe(stream);
+    this.#invite();
+    return stream;
+  }
+}
+
+function unreadable(error: unknown): ColoError {
+  return refused(`The body could not be read: ${messageOf(error)}`);
+}

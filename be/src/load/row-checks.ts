@@ -1,0 +1,100 @@
+/** Converts a batch to a table's types and sets aside the rows that the table cannot take. */
+import type { BadRow, TableSink, TargetColumn } from '#shared/plan/load';
+import { INT, isText, Lane, typeName } from '#shared/types';
+import { formatValue } from '#shared/values/format';
+import type { Batch } from '../engine/batch.ts';
+import { castVector } from '../engine/casts.ts';
+import { ORDERS } from '../engine/function-kernels.ts';
+import type { Pointer } from '../engine/kernels.ts';
+import type { Arena } from '../engine/memory.ts';
+import { readValues } from '../engine/values.ts';
+import {
+  eitherFlag,
+  flagsExcept,
+  gather,
+  selectFlagged,
+  sliceVector,
+  type Vector,
+  vectorOf,
+} from '../engine/vector.ts';
+import type { BadRowLog } from './bad-rows.ts';
+import type { PartitionFinder } from './partition-finder.ts';
+
+/** Doris's `string_type_length_soft_limit_bytes`. */
+const MAX_STRING_BYTES = 1024 * 1024;
+
+export interface CheckedRows {
+  readonly count: number;
+  readonly vectors: readonly Vector[];
+  /** The position of each row's partition. */
+  readonly partitions: Pointer;
+}
+
+export function checkRows(
+  arena: Arena,
+  batch: Batch,
+  sink: TableSink,
+  findPartitions: PartitionFinder,
+  log: BadRowLog,
+): CheckedRows {
+  const { count } = batch;
+  const { kernels, memory } = arena;
+  const textAt = (vector: Vector, row: number): string | undefined => {
+    const [value = null] = readValues(memory, sliceVector(vector, row), 1);
+    return value === null ? undefined : formatValue(value, vector.type);
+  };
+  const flagCompared = (ints: Pointer, order: number, bound: number): Pointer => {
+    const [flags, constant] = [arena.allocate(count), arena.copyInInts([bound])];
+    kernels.compare(Lane.int32, order, ints, constant, 0, count, flags);
+    return flags;
+  };
+
+  let bad = 0;
+  /** A row is reported once, for its first fault. */
+  const reject = (flags: Pointer, describe: (row: number) => BadRow): void => {
+    if (flags === 0 || kernels.countFlags(flags, count) === 0) return;
+    const fresh = selectFlagged(arena, flagsExcept(arena, flags, bad, count), count);
+    const lines = sink.lineColumn && batch.column(sink.lineColumn);
+    for (const row of [...memory.ints(fresh.rows, fresh.count)]) {
+      log.add(() => ({ line: lines && Number(textAt(lines, row)), ...describe(row) }));
+    }
+    bad = eitherFlag(arena, bad, flags, count);
+  };
+
+  const convert = ({ name, type, isNullable }: TargetColumn, source: Vector): Vector => {
+    const fault = (cause: string) => (row: number) => ({ column: name, value: textAt(source, row), cause });
+    const vector = castVector(arena, '$try_cast', source, type, count);
+    if (vector.nulls !== source.nulls && (sink.isStrict || !isNullable)) {
+      reject(
+        flagsExcept(arena, vector.nulls, source.nulls, count),
+        fault(`not a valid ${typeName(type).toUpperCase()}`),
+      );
+    }
+    if (!isNullable) reject(vector.nulls, fault('NULL in a NOT NULL column'));
+    if (isText(type)) {
+      const maxBytes = 'length' in type ? type.length : MAX_STRING_BYTES;
+      const lengths = arena.allocate(count * 4);
+      kernels.textLengths(vector.values, count, false, lengths);
+      const tooLong = flagsExcept(arena, flagCompared(lengths, ORDERS.greater, maxBytes), vector.nulls, count);
+      reject(tooLong, fault(`too long for ${typeName(type).toUpperCase()}, which holds ${maxBytes} bytes`));
+    }
+    return vector;
+  };
+
+  const vectors = sink.columns.map((column, index) => convert(column, batch.column(sink.sources[index]!)));
+  const keys = sink.partitionColumns.map((index) => vectors[index]!);
+  const partitions = findPartitions(arena, keys, count);
+  reject(flagCompared(partitions, ORDERS.less, 0), (row) => ({
+    column: sink.partitionColumns.map((index) => sink.columns[index]!.name).join(', '),
+    value: keys.map((key) => textAt(key, row) ?? 'NULL').join(', '),
+    cause: 'no partition holds this value',
+  }));
+  if (bad === 0) return { count, vectors, partitions };
+
+  const good = selectFlagged(arena, bad, count, 0);
+  return {
+    count: good.count,
+    vectors: vectors.map((vector) => gather(arena, vector, good)),
+    partitions: gather(arena, vectorOf(INT, partitions), good).values,
+  };
+}

@@ -1,0 +1,138 @@
+/**
+ * Stores rows in a table: for Stream Load, INSERT, DELETE and compaction alike.
+ *
+ * Rows are buffered per tablet. A buffer is sorted and encoded once, and the same bytes go to every replica.
+ * Nothing written here is visible until the FE commits the report.
+ */
+import { crc32 } from 'node:zlib';
+import { getOrCreate, minBy } from '#shared/collections';
+import type { TableSink, TargetTablet, WriteReport, WrittenRowset } from '#shared/plan/load';
+import { ColumnStore } from '../engine/column-store.ts';
+import { Arena, type Scope } from '../engine/memory.ts';
+import { crcRows, splitByDestination } from '../engine/vector.ts';
+import type { Batches, DriverContext } from '../exec/context.ts';
+import { encodeRowset } from '../storage/rowset-writer.ts';
+import { partitionFinder } from './partition-finder.ts';
+import { type CheckedRows, checkRows } from './row-checks.ts';
+import { StatisticsCollector } from './statistics.ts';
+
+/** Bounds a load's memory, whatever its size. More gives fewer, better sorted rowsets. */
+const MAX_BUFFERED_BYTES = 128 * 1024 * 1024;
+const MAX_ROWSET_BYTES = 64 * 1024 * 1024;
+const MAX_UNSYNCED_BYTES = 32 * 1024 * 1024;
+const MAX_UNSYNCED_ROWSETS = 64;
+/** RANDOM distribution deals rows to the buckets in runs of this many. */
+const RANDOM_RUN_ROWS = 64;
+
+class TabletWriter {
+  readonly #context: DriverContext;
+  readonly #sink: TableSink;
+  readonly #tablets: readonly TargetTablet[];
+  readonly #firstTablets: number;
+  readonly #buffers = new Map<number, { readonly scope: Scope; readonly store: ColumnStore }>();
+  readonly #written: Promise<WrittenRowset>[] = [];
+  readonly #unsynced: { readonly bytes: number; readonly synced: Promise<unknown> }[] = [];
+  #bufferedBytes = 0;
+  #unsyncedBytes = 0;
+  #dealtRows = Math.floor(Math.random() * 1024) * RANDOM_RUN_ROWS;
+
+  constructor(context: DriverContext, sink: TableSink) {
+    this.#context = context;
+    this.#sink = sink;
+    this.#tablets = sink.partitions.flatMap((partition) => partition.tablets);
+    const firstTablets = [0];
+    for (const partition of sink.partitions) firstTablets.push(firstTablets.at(-1)! + partition.tablets.length);
+    this.#firstTablets = new Arena(context.scope).copyInInts(firstTablets);
+  }
+
+  async add(arena: Arena, { count, vectors, partitions }: CheckedRows): Promise<void> {
+    const { bucketColumns, columns } = this.#sink;
+    const tablets = crcRows(
+      arena,
+      bucketColumns.map((index) => vectors[index]!),
+      count,
+    );
+    if (bucketColumns.length === 0) {
+      const turns = arena.memory.ints(tablets, count);
+      for (let row = 0; row < count; row++) turns[row] = this.#dealtRows++ / RANDOM_RUN_ROWS;
+    }
+    arena.kernels.crcsToTablets(tablets, partitions, count, this.#firstTablets);
+
+    for (const [tablet, rows] of splitByDestination(arena, tablets, count, this.#tablets.length)) {
+      const { store } = getOrCreate(this.#buffers, tablet, () => {
+        const scope = this.#context.scope.child();
+        return {
+          scope,
+          store: new ColumnStore(
+            scope,
+            columns.map((column) => column.type),
+          ),
+        };
+      });
+      this.#bufferedBytes -= store.usedBytes;
+      store.append(vectors, rows);
+      this.#bufferedBytes += store.usedBytes;
+      if (store.usedBytes >= MAX_ROWSET_BYTES) await this.#flush(tablet);
+    }
+    while (this.#bufferedBytes > Math.min(MAX_BUFFERED_BYTES, this.#context.task.memoryLimitBytes / 8)) {
+      await this.#flush(minBy(this.#buffers, ([, { store }]) => -store.usedBytes)![0]);
+    }
+  }
+
+  /** The rowsets of each tablet are in the order of their rows. */
+  async finish(): Promise<WrittenRowset[]> {
+    for (const tablet of [...this.#buffers.keys()]) await this.#flush(tablet);
+    return Promise.all(this.#written);
+  }
+
+  async #flush(tablet: number): Promise<void> {
+    const { host, task } = this.#context;
+    const { scope, store } = this.#buffers.get(tablet)!;
+    const { bytes, rows } = encodeRowset(scope, store, this.#sink);
+    this.#bufferedBytes -= store.usedBytes;
+    this.#buffers.delete(tablet);
+    scope.dispose();
+
+    const rowset = { id: `${task.name}-${this.#written.length}`, rows, bytes: bytes.length, checksum: crc32(bytes) };
+    const synced = host.call('storeRowset', { tablet: this.#tablets[tablet]!, rowset, bytes });
+    this.#written.push(synced);
+    this.#unsynced.push({ bytes: rowset.bytes, synced });
+    this.#unsyncedBytes += rowset.bytes;
+    while (this.#unsyncedBytes > MAX_UNSYNCED_BYTES || this.#unsynced.length > MAX_UNSYNCED_ROWSETS) {
+      const oldest = this.#unsynced.shift()!;
+      await oldest.synced;
+      this.#unsyncedBytes -= oldest.bytes;
+    }
+    await this.#context.checkpoint();
+  }
+}
+
+export async function writeTable(context: DriverContext, input: Batches, sink: TableSink): Promise<WriteReport> {
+  const { scope, badRows } = context;
+  const arena = new Arena(scope);
+  const partitionTypes = sink.partitionColumns.map((index) => sink.columns[index]!.type);
+  const findPartitions = partitionFinder(
+    scope,
+    sink.partitions.map((partition) => partition.bounds),
+    partitionTypes,
+  );
+  const collectors = sink.columns.map(() => new StatisticsCollector(scope));
+  const writer = new TabletWriter(context, sink);
+  let acceptedRows = 0;
+
+  for await (const batch of input) {
+    arena.reset();
+    const rows = checkRows(arena, batch, sink, findPartitions, badRows);
+    for (const [index, collector] of collectors.entries()) collector.add(arena, rows.vectors[index]!, rows.count);
+    await writer.add(arena, rows);
+    acceptedRows += rows.count;
+  }
+  return {
+    rowsets: await writer.finish(),
+    readRows: badRows.readRows,
+    acceptedRows,
+    badRowCount: badRows.count,
+    badRows: badRows.listed,
+    statistics: collectors.map((collector) => collector.result()),
+  };
+}

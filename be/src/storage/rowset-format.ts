@@ -1,0 +1,73 @@
+/**
+ * A rowset is an Arrow IPC file: the table's columns in order, rows sorted by key, one record batch per block.
+ *
+ * A DECIMAL of up to 18 digits is stored as its unscaled Int64, because many readers lack Arrow's 64-bit decimal;
+ * every field names its SQL type in the metadata key `colo.type`. The schema's key `colo.zones` holds JSON: for each
+ * block, for each column, `[min, max]`, `[]` if all are NULL, or null if not recorded.
+ */
+import { join } from 'node:path';
+import { DateUnit, Precision, TimeUnit } from 'apache-arrow/enum';
+import { Field } from 'apache-arrow/schema';
+import {
+  Bool,
+  type DataType,
+  Date_,
+  Decimal,
+  Dictionary,
+  FixedSizeBinary,
+  Float,
+  Int,
+  Timestamp,
+  type TKeys,
+  Utf8,
+} from 'apache-arrow/type';
+import { integerBits, isExact, isText, Lane, laneOf, type SqlType, typeName, type Value } from '#shared/types';
+
+export const MAGIC = Buffer.from('ARROW1');
+export const ZONES_KEY = 'colo.zones';
+
+export type Zone = readonly [] | readonly [ZoneValue, ZoneValue] | null;
+type ZoneValue = string | number | boolean;
+
+export const toZoneValue = (value: NonNullable<Value>): ZoneValue =>
+  typeof value === 'bigint' ? String(value) : value;
+export const fromZoneValue = (value: ZoneValue, type: SqlType): Value =>
+  isExact(type) || type.kind === 'datetime' ? BigInt(value) : value;
+
+export function rowsetFileName(tabletId: number, rowsetId: string): string {
+  if (!/^[\w-]+$/.test(rowsetId) || !Number.isSafeInteger(tabletId)) throw new Error('a rowset has a malformed id');
+  return `${tabletId}.${rowsetId}.arrow`;
+}
+
+export const rowsetPath = (dir: string, tabletId: number, rowsetId: string): string =>
+  join(dir, rowsetFileName(tabletId, rowsetId));
+
+const signedInt = (bits: number): Int => new Int(true, bits as Int['bitWidth']);
+
+function arrowType(type: SqlType): DataType {
+  if (isText(type)) return new Utf8();
+  switch (type.kind) {
+    case 'boolean':
+      return new Bool();
+    case 'float':
+      return new Float(Precision.SINGLE);
+    case 'double':
+      return new Float(Precision.DOUBLE);
+    case 'date':
+      return new Date_(DateUnit.DAY);
+    case 'datetime':
+      return new Timestamp(TimeUnit.MICROSECOND);
+    case 'largeint':
+      return new FixedSizeBinary(16);
+    case 'decimal':
+      return laneOf(type) === Lane.int128 ? new Decimal(type.scale, type.precision, 128) : signedInt(64);
+    default:
+      return signedInt(integerBits(type));
+  }
+}
+
+/** A dictionary-coded column has a `codeType`; its dictionary's id is the column's position. */
+export function arrowField(name: string, type: SqlType, position: number, codeType?: SqlType): Field {
+  const stored = codeType ? new Dictionary(arrowType(type), arrowType(codeType) as TKeys, position) : arrowType(type);
+  return new Field(name, stored, true, new Map([['colo.type', typeName(type)]]));
+}

@@ -1,0 +1,146 @@
+/**
+ * Reads rowset files. Column buffers go straight from the operating system's page cache into the kernels' memory,
+ * so Colo keeps no cache of data, only of each file's index.
+ */
+import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
+import { crc32 } from 'node:zlib';
+import { type FileBlock, Footer } from 'apache-arrow/ipc/metadata/file';
+import { DataType } from 'apache-arrow/type';
+import { LRUCache } from 'lru-cache';
+import { type BatchLayout, bufferCount, decodeBatchHeader, type Region } from '#shared/arrow/messages';
+import { getOrCreate } from '#shared/collections';
+import { ColoError, messageOf, systemCodeOf } from '#shared/errors';
+import type { RowsetFile } from '#shared/plan/load';
+import type { ValueRange } from '#shared/plan/ranges';
+import { SMALLINT, type SqlType, TINYINT } from '#shared/types';
+import { decodeColumn } from '../engine/arrow-codec.ts';
+import type { Pointer } from '../engine/kernels.ts';
+import { Arena, type Scope } from '../engine/memory.ts';
+import { gatherValues, type Vector, vectorOf } from '../engine/vector.ts';
+import { fromZoneValue, MAGIC, rowsetPath, ZONES_KEY, type Zone } from './rowset-format.ts';
+
+export interface Block {
+  readonly firstRow: number;
+  readonly layout: BatchLayout;
+  readonly ranges: readonly (ValueRange | undefined)[];
+}
+
+interface RowsetIndex {
+  readonly blocks: readonly Block[];
+  /** By column position. */
+  readonly dictionaries: ReadonlyMap<number, { readonly layout: BatchLayout; readonly codeType: SqlType }>;
+}
+
+/** Sized in columns of blocks, each some 400 bytes. */
+const indexes = new LRUCache<string, RowsetIndex>({
+  maxSize: 250_000,
+  sizeCalculation: ({ blocks }) => 1 + blocks.length * (blocks[0]?.ranges.length ?? 0),
+});
+
+function rangeOf(zone: Zone, type: SqlType, nullCount: number): ValueRange | undefined {
+  if (zone === null) return undefined;
+  if (zone.length === 0) return { mayBeNull: true, isAllNull: true };
+  return { min: fromZoneValue(zone[0], type), max: fromZoneValue(zone[1], type), mayBeNull: nullCount > 0 };
+}
+
+function parseIndex(file: Buffer, types: readonly SqlType[]): RowsetIndex {
+  const footerEnd = file.length - MAGIC.length - 4;
+  const footer = Footer.decode(file.subarray(footerEnd - file.readInt32LE(footerEnd), footerEnd));
+  const layoutOf = ({ offset }: FileBlock, bufferCounts: number[]): BatchLayout =>
+    decodeBatchHeader(file.subarray(offset), bufferCounts, offset);
+
+  const dictionaries = new Map<number, { layout: BatchLayout; codeType: SqlType }>();
+  footer.schema.fields.forEach(({ type }, position) => {
+    if (!DataType.isDictionary(type)) return;
+    const layout = layoutOf(footer.getDictionaryBatch(dictionaries.size)!, [bufferCount(types[position]!)]);
+    dictionaries.set(position, { layout, codeType: type.indices.bitWidth === 8 ? TINYINT : SMALLINT });
+  });
+
+  const zones = JSON.parse(footer.schema.metadata.get(ZONES_KEY)!) as Zone[][];
+  const bufferCounts = types.map((type, position) => bufferCount(dictionaries.get(position)?.codeType ?? type));
+  let rows = 0;
+  const blocks = [...footer.recordBatches()].map((fileBlock, index) => {
+    const layout = layoutOf(fileBlock, bufferCounts);
+    rows += layout.rows;
+    const ranges = types.map((type, position) =>
+      rangeOf(zones[index]![position]!, type, layout.columns[position]!.nullCount),
+    );
+    return { firstRow: rows - layout.rows, layout, ranges };
+  });
+  return { blocks, dictionaries };
+}
+
+export class RowsetReader {
+  readonly #scope: Scope;
+  readonly #types: readonly SqlType[];
+  readonly #descriptor: number;
+  readonly #index: RowsetIndex;
+  readonly #dictionaryEntries = new Map<number, Vector>();
+  readonly #damaged: (cause: string) => ColoError;
+
+  /** The checksum is tested when a thread first opens the file, and again whenever the file has changed. */
+  constructor(scope: Scope, dir: string, tabletId: number, rowset: RowsetFile, types: readonly SqlType[]) {
+    this.#types = types;
+    this.#damaged = (cause) =>
+      new ColoError('badReplica', `Rowset ${rowset.id} of tablet ${tabletId} ${cause}`, {
+        tabletId,
+        rowsetId: rowset.id,
+      });
+    const path = rowsetPath(dir, tabletId, rowset.id);
+    try {
+      this.#descriptor = openSync(path, 'r');
+    } catch (error) {
+      throw systemCodeOf(error) === 'ENOENT' ? this.#damaged('is missing') : error;
+    }
+    try {
+      const { ino, ctimeNs } = fstatSync(this.#descriptor, { bigint: true });
+      const key = `${path}:${ino}:${ctimeNs}`;
+      this.#index = indexes.get(key) ?? this.#verifyAndIndex(rowset);
+      indexes.set(key, this.#index);
+    } catch (error) {
+      closeSync(this.#descriptor);
+      throw error instanceof ColoError ? error : this.#damaged(`cannot be read: ${messageOf(error)}`);
+    }
+    this.#scope = scope.child();
+  }
+
+  get blocks(): readonly Block[] {
+    return this.#index.blocks;
+  }
+
+  /** The vector is valid until `arena` is reset or the reader is closed. */
+  read(arena: Arena, { layout }: Block, position: number): Vector {
+    const type = this.#types[position]!;
+    const dictionary = this.#index.dictionaries.get(position);
+    const stored = this.#decode(arena, dictionary?.codeType ?? type, layout, position);
+    if (!dictionary) return stored;
+    const entries = getOrCreate(this.#dictionaryEntries, position, () =>
+      this.#decode(new Arena(this.#scope), type, dictionary.layout, 0),
+    );
+    return vectorOf(
+      type,
+      gatherValues(arena, 16, entries.values, { rows: stored.values, count: layout.rows }),
+      stored.nulls,
+    );
+  }
+
+  close(): void {
+    closeSync(this.#descriptor);
+    this.#scope.dispose();
+  }
+
+  #verifyAndIndex(rowset: RowsetFile): RowsetIndex {
+    const file = readFileSync(this.#descriptor);
+    if (file.length !== rowset.bytes || crc32(file) !== rowset.checksum) throw this.#damaged('fails its checksum');
+    return parseIndex(file, this.#types);
+  }
+
+  #decode(arena: Arena, type: SqlType, layout: BatchLayout, position: number): Vector {
+    return decodeColumn(arena, type, layout.columns[position]!, layout.rows, ({ offset, length }: Region): Pointer => {
+      const pointer = arena.allocate(length);
+      if (readSync(this.#descriptor, arena.memory.slice(pointer, length), 0, length, offset) !== length)
+        throw this.#damaged('is cut short');
+      return pointer;
+    });
+  }
+}

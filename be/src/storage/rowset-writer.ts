@@ -1,0 +1,118 @@
+/** Sorts buffered rows and encodes them as a rowset file. */
+import { MetadataVersion } from 'apache-arrow/enum';
+import { FileBlock, Footer } from 'apache-arrow/ipc/metadata/file';
+import { Schema } from 'apache-arrow/schema';
+import { encodeSchemaHeader } from '#shared/arrow/messages';
+import { sumOf } from '#shared/collections';
+import type { TableSink } from '#shared/plan/load';
+import { Lane, SMALLINT, TINYINT } from '#shared/types';
+import { type EncodedBatch, encodeBatch } from '../engine/arrow-codec.ts';
+import type { ColumnStore } from '../engine/column-store.ts';
+import { KeyTable } from '../engine/key-table.ts';
+import { Arena, type Scope } from '../engine/memory.ts';
+import { ascending, flagKeyStarts, sortedRows } from '../engine/sorting.ts';
+import { boundsOf } from '../engine/values.ts';
+import {
+  BATCH_ROWS,
+  chunksOf,
+  composeSelections,
+  gather,
+  selectFlagged,
+  sliceVector,
+  type Vector,
+  vectorOf,
+} from '../engine/vector.ts';
+import { arrowField, MAGIC, toZoneValue, ZONES_KEY, type Zone } from './rowset-format.ts';
+
+const MAX_DICTIONARY_ENTRIES = 32_767;
+const MAX_ZONE_TEXT_LENGTH = 64;
+const END_OF_STREAM = Uint8Array.of(255, 255, 255, 255, 0, 0, 0, 0);
+
+interface Dictionary {
+  readonly entries: ColumnStore;
+  readonly codes: Vector;
+}
+
+/** Undefined as soon as more than half of the values so far are distinct. */
+function tryDictionary(scope: Scope, scratch: Arena, vector: Vector, count: number): Dictionary | undefined {
+  if (vector.lane !== Lane.text) return undefined;
+  const table = new KeyTable(scope, [vector.type]);
+  const codes = scope.allocate(count * 4);
+  for (let start = 0; start < count; start += BATCH_ROWS) {
+    scratch.reset();
+    const rows = Math.min(BATCH_ROWS, count - start);
+    scope.memory.copy(table.add(scratch, [sliceVector(vector, start)], rows), rows * 4, codes + start * 4);
+    if (table.size > Math.min(MAX_DICTIONARY_ENTRIES, (start + rows) / 2)) return undefined;
+  }
+  return { entries: table.keys, codes: vectorOf(table.size <= 127 ? TINYINT : SMALLINT, codes, vector.nulls) };
+}
+
+function zoneOf(arena: Arena, vector: Vector, count: number): Zone {
+  const { min, max } = boundsOf(arena, vector, count);
+  if (min === null || max === null) return [];
+  return String(min).length + String(max).length > 2 * MAX_ZONE_TEXT_LENGTH
+    ? null
+    : [toZoneValue(min), toZoneValue(max)];
+}
+
+function assemble(schema: Schema, dictionaries: readonly EncodedBatch[], blocks: readonly EncodedBatch[]): Uint8Array {
+  const parts = [MAGIC, new Uint8Array(2), encodeSchemaHeader(schema)];
+  let offset = sumOf(parts, (part) => part.length);
+  const place = ({ bytes, headerBytes }: EncodedBatch): FileBlock => {
+    parts.push(bytes);
+    offset += bytes.length;
+    return new FileBlock(headerBytes, bytes.length - headerBytes, offset - bytes.length);
+  };
+  const dictionaryBlocks = dictionaries.map(place);
+  const footer = Footer.encode(new Footer(schema, MetadataVersion.V5, blocks.map(place), dictionaryBlocks));
+  parts.push(END_OF_STREAM, footer, new Uint8Array(Int32Array.of(footer.length).buffer), MAGIC);
+
+  // Not Buffer.concat: a small result would share a pool and could not be transferred.
+  const file = Buffer.allocUnsafeSlow(sumOf(parts, (part) => part.length));
+  offset = 0;
+  for (const part of parts) {
+    file.set(part, offset);
+    offset += part.length;
+  }
+  return file;
+}
+
+export function encodeRowset(
+  scope: Scope,
+  store: ColumnStore,
+  table: Pick<TableSink, 'columns' | 'keyCount' | 'keepsLastPerKey'>,
+): { bytes: Uint8Array; rows: number } {
+  const [arena, scratch] = [new Arena(scope), new Arena(scope)];
+  const vectors = store.vectors();
+  const keys = vectors.slice(0, table.keyCount);
+  let order = sortedRows(scope, arena, keys.map(ascending), store.count);
+  if (table.keepsLastPerKey) {
+    // The sort is stable, so a key's latest row is the one just before the next key starts.
+    order = composeSelections(arena, order, selectFlagged(arena, flagKeyStarts(arena, keys, order) + 1, order.count));
+  }
+
+  const dictionaries = vectors.map((vector) => tryDictionary(scope, scratch, vector, store.count));
+  const zones: Zone[][] = [];
+  const blocks = [...chunksOf(order)].map((rows) => {
+    scratch.reset();
+    const stored = vectors.map((vector, index) => gather(scratch, dictionaries[index]?.codes ?? vector, rows));
+    zones.push(
+      vectors.map((vector, index) => {
+        // Text in other than the first column is in no order, and its range would rule out nothing.
+        if (vector.lane === Lane.text)
+          return index === 0 ? zoneOf(scratch, gather(scratch, vector, rows), rows.count) : null;
+        return zoneOf(scratch, stored[index]!, rows.count);
+      }),
+    );
+    return encodeBatch(scratch, stored, rows.count);
+  });
+
+  const fields = table.columns.map(({ name, type }, index) =>
+    arrowField(name, type, index, dictionaries[index]?.codes.type),
+  );
+  const dictionaryBatches = dictionaries.flatMap((dictionary, index) =>
+    dictionary ? [encodeBatch(scratch, dictionary.entries.vectors(), dictionary.entries.count, index)] : [],
+  );
+  const schema = new Schema(fields, new Map([[ZONES_KEY, JSON.stringify(zones)]]));
+  return { bytes: assemble(schema, dictionaryBatches, blocks), rows: order.count };
+}

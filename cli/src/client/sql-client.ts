@@ -1,0 +1,70 @@
+import mysql from 'mysql2/promise';
+import { messageOf, refused, systemCodeOf } from '#shared/errors';
+import { rootPassword } from '#shared/process/access';
+
+/** Where a client command finds its cluster. Nothing in it is specific to Colo. */
+export interface Endpoint {
+  readonly host: string;
+  readonly queryPort: number;
+  readonly httpPort: number;
+  readonly user: string;
+}
+
+export type TextRow = Record<string, string | null>;
+
+/** A MySQL connection whose results are the server's own text, so that no number is ever rounded. */
+export class SqlClient {
+  readonly connection: mysql.Connection;
+
+  private constructor(connection: mysql.Connection) {
+    this.connection = connection;
+  }
+
+  static async connect({ host, queryPort, user }: Omit<Endpoint, 'httpPort'>, database?: string): Promise<SqlClient> {
+    try {
+      const connection = await mysql.createConnection({
+        host,
+        port: queryPort,
+        user,
+        password: rootPassword(),
+        database,
+        charset: 'utf8mb4',
+        typeCast: (field) => field.string('utf8'),
+      });
+      // A lost connection also fails the next query, which is where it is reported.
+      connection.on('error', () => {});
+      return new SqlClient(connection);
+    } catch (error) {
+      const hint =
+        systemCodeOf(error) === 'ECONNREFUSED'
+          ? 'nothing listens there. Start a cluster with `colo up`'
+          : messageOf(error);
+      throw refused(`Cannot connect to ${host}:${queryPort}: ${hint}`);
+    }
+  }
+
+  /** No rows for a statement without a result. */
+  async query(sql: string): Promise<TextRow[]> {
+    const [rows] = await this.connection.query(sql);
+    return Array.isArray(rows) ? (rows as TextRow[]) : [];
+  }
+
+  /** The `Last_query_*` counters, without their prefix. */
+  async counters(): Promise<Record<string, number>> {
+    const rows = await this.query("SHOW SESSION STATUS LIKE 'Last_query_%'");
+    return Object.fromEntries(rows.map((row) => [row.Variable_name!.replace('Last_query_', ''), Number(row.Value)]));
+  }
+
+  async explain(sql: string): Promise<string> {
+    return (await this.query(`EXPLAIN ${sql}`)).map((row) => Object.values(row)[0]).join('\n');
+  }
+
+  close(): void {
+    this.connection.destroy();
+  }
+}
+
+/** The strategy of each hash join in a plan, from the top, in Doris's words. */
+export function joinStrategies(plan: string): string[] {
+  return [...plan.matchAll(/join op: [A-Z ]+\((\w*)/g)].map((match) => match[1] || 'NESTED_LOOP');
+}

@@ -1,0 +1,70 @@
+/** A Stream Load client. It asks before it sends, as Doris requires, so the body is only ever read once. */
+import { type IncomingMessage, request } from 'node:http';
+import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { messageOf, refused } from '#shared/errors';
+import { rootPassword } from '#shared/process/access';
+import { hostPort } from '#shared/rpc/socket';
+import type { Endpoint } from './sql-client.ts';
+
+export interface LoadReply {
+  readonly Status: string;
+  readonly Message: string;
+  readonly NumberLoadedRows: number;
+  readonly NumberFilteredRows: number;
+  readonly ErrorURL?: string;
+}
+
+type Body = AsyncIterable<Uint8Array | string> | Iterable<Uint8Array | string>;
+
+const MAX_REDIRECTS = 3;
+
+/** If the body throws, the connection is cut, so that nothing is loaded, and that error is the result. */
+function put(url: URL, headers: Record<string, string>, body: Body): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const outgoing = request(url, { method: 'PUT', headers, agent: false }, resolve);
+    outgoing.on('error', (error) => reject(refused(`Stream Load to ${url.host} failed: ${messageOf(error)}`)));
+    outgoing.on('continue', () => {
+      const source = Readable.from(body, { objectMode: false }).on('error', (error) => {
+        reject(error);
+        outgoing.destroy();
+      });
+      source.pipe(outgoing.on('close', () => source.destroy()));
+    });
+  });
+}
+
+export async function streamLoad(
+  endpoint: Endpoint,
+  database: string,
+  table: string,
+  options: Record<string, string>,
+  body: Body,
+): Promise<LoadReply> {
+  const authorization = `Basic ${Buffer.from(`${endpoint.user}:${rootPassword()}`).toString('base64')}`;
+  // With `expect`, Node sends the head at once and as UTF-8, but it checks the text as Latin-1.
+  const encoded = Object.entries(options).map(([name, value]) => [name, Buffer.from(value).toString('latin1')]);
+  const headers = { ...Object.fromEntries(encoded), authorization, expect: '100-continue' };
+  let url = new URL(
+    `http://${hostPort(endpoint.host, endpoint.httpPort)}/api/${encodeURIComponent(database)}/${encodeURIComponent(table)}/_stream_load`,
+  );
+  for (let redirects = 0; ; redirects++) {
+    const response = await put(url, headers, body);
+    const replyText = await text(response);
+    response.socket?.destroy();
+    if (response.statusCode !== 307 || redirects === MAX_REDIRECTS) return parseReply(replyText, response.statusCode);
+    url = new URL(response.headers.location!);
+  }
+}
+
+function parseReply(replyText: string, statusCode: number | undefined): LoadReply {
+  let reply: Partial<LoadReply> & { msg?: string } = {};
+  try {
+    reply = JSON.parse(replyText);
+  } catch {
+    // Reported below, with the text.
+  }
+  if (reply.Status === undefined)
+    throw refused(`Stream Load was refused (HTTP ${statusCode}): ${reply.msg ?? replyText.slice(0, 200)}`);
+  return reply as LoadReply;
+}

@@ -1,0 +1,184 @@
+/** `colo demo`: one join by each strategy, side by side. */
+import { createServer } from 'node:net';
+import { setTimeout as delay } from 'node:timers/promises';
+import { sumOf } from '#shared/collections';
+import { refused } from '#shared/errors';
+import { listen } from '#shared/process/listen';
+import { type Endpoint, SqlClient } from '../client/sql-client.ts';
+import { ClickData, clickSchema, JOIN_QUERY, loadCsv } from '../demo/click-data.ts';
+import { type Bucket, bucketMap, strategyBars, thousands } from '../demo/pictures.ts';
+import { compareStrategies } from '../demo/strategies.ts';
+import { DEFAULT_BACKEND_COUNT, LocalCluster, stopOnSignals } from '../launcher.ts';
+import { DEFAULT_HOST, DEFAULT_HTTP_PORT, DEFAULT_QUERY_PORT } from '../options.ts';
+import { progressBar } from '../progress.ts';
+import { connectionHints, serveUntilStopped } from './nodes.ts';
+
+export interface DemoOptions extends Partial<Endpoint> {
+  readonly rows: number;
+  readonly keep?: boolean;
+  readonly json?: boolean;
+}
+
+const DATABASE = 'demo';
+const TIMED_ROUNDS = 5;
+const BACKENDS_TIMEOUT_MS = 60_000;
+
+/** The port if it is free, else 0. */
+async function ifFree(port: number): Promise<number> {
+  const server = createServer();
+  const taken = await listen(server, DEFAULT_HOST, port, '').catch(() => 0);
+  await new Promise((resolve) => server.close(resolve));
+  return taken;
+}
+
+async function waitForBackends(client: SqlClient): Promise<void> {
+  const deadlineMs = Date.now() + BACKENDS_TIMEOUT_MS;
+  while (
+    (await client.query('SHOW BACKENDS')).filter((backend) => backend.Alive === 'true').length < DEFAULT_BACKEND_COUNT
+  ) {
+    if (Date.now() > deadlineMs) throw refused(`The demo needs ${DEFAULT_BACKEND_COUNT} live backends`);
+    await delay(200);
+  }
+}
+
+/** Keeps rows that a cluster has from an earlier demo, and never drops anything. */
+async function prepareTables(client: SqlClient, endpoint: Endpoint, data: ClickData): Promise<void> {
+  await client.query(`CREATE DATABASE IF NOT EXISTS ${DATABASE}`);
+  await client.query(`USE ${DATABASE}`);
+  for (const ddl of clickSchema(DEFAULT_BACKEND_COUNT))
+    await client.query(ddl.replace('CREATE TABLE', '$& IF NOT EXISTS'));
+  for (const table of ['user_live', 'click'] as const) {
+    if ((await client.query(`SELECT 1 FROM ${table} LIMIT 1`)).length > 0) {
+      console.error(`  ${table} already has rows, which are kept`);
+      continue;
+    }
+    const progress = progressBar(
+      table.padEnd(9),
+      table === 'click' ? data.clickCount : data.userCount,
+      (rows) => `${thousands(rows)} rows`,
+    );
+    await loadCsv(
+      endpoint,
+      DATABASE,
+      table,
+      table === 'click' ? data.clicks(progress.add) : data.users(progress.add),
+    ).finally(progress.stop);
+  }
+}
+
+async function readBuckets(client: SqlClient): Promise<Bucket[]> {
+  const [tablet] = await client.query('SHOW TABLETS FROM click');
+  const groups = await client.query("SHOW PROC '/colocation_group'");
+  const group = groups.find((candidate) => candidate.TableIds!.split(', ').includes(tablet!.SchemaHash!));
+  if (!group) throw refused(`${DATABASE}.click is in no colocation group`);
+  const [clicks, users] = [
+    await client.query('SHOW DATA SKEW FROM click'),
+    await client.query('SHOW DATA SKEW FROM user_live'),
+  ];
+  return (await client.query(`SHOW PROC '/colocation_group/${group.GroupId}'`)).map((row, bucket) => {
+    const [clickRows, userRows] = [clicks, users].map((skew) =>
+      sumOf(skew, (entry) => (Number(entry.BucketIdx) === bucket ? Number(entry.AvgRowCount) : 0)),
+    ) as [number, number];
+    return { bucket, backends: Object.values(row)[1]!.split(', ').map(Number), clickRows, userRows };
+  });
+}
+
+function nextSteps(cluster: LocalCluster | undefined, keep: boolean): string[] {
+  const explain = `EXPLAIN ANALYZE ${JOIN_QUERY};`;
+  const sql = [
+    `USE ${DATABASE};`,
+    explain,
+    "ALTER TABLE user_live SET ('colocate_with' = '');",
+    '-- Run the EXPLAIN again: it says why the join now moves rows.',
+  ].map((line) => `    ${line}`);
+  if (!cluster) return ['Try next, in a MySQL client:', ...sql];
+  if (keep)
+    return [
+      'The cluster is still running; Ctrl-C stops it and removes its data. Try next:',
+      `  ${connectionHints(cluster).join('   or   ')}`,
+      ...sql,
+    ];
+  return [
+    'Try next (from a clone, write `npx colo`):',
+    '  colo demo --keep    leave this cluster running, and explore it with `colo sql` or `mysql`',
+    '  colo drill          see what a dead node does to this join',
+    '  colo up             start a cluster for your own DDL, and fill it with `colo load`',
+  ];
+}
+
+async function present(
+  endpoint: Endpoint,
+  cluster: LocalCluster | undefined,
+  { rows, keep = false, json }: DemoOptions,
+): Promise<void> {
+  const client = await SqlClient.connect(endpoint);
+  try {
+    await waitForBackends(client);
+    console.error('Loading through Stream Load');
+    await prepareTables(client, endpoint, new ClickData(rows));
+    const buckets = await readBuckets(client);
+    const say = (lines: readonly string[]): void => (json ? undefined : console.log(`\n${lines.join('\n')}`));
+    say([
+      'Both tables are in one colocation group, so bucket i of each is on the same backends:',
+      '',
+      ...bucketMap(buckets),
+    ]);
+
+    const strategies = await compareStrategies(client, JOIN_QUERY, TIMED_ROUNDS);
+    const [count, points] = strategies[0]!.answer[0]!.map((cell) => thousands(Number(cell)));
+    say([JOIN_QUERY, '', ...strategyBars(strategies)]);
+    say([
+      `All four answers are equal: ${count} rows, ${points} points.`,
+      `Times are medians of ${TIMED_ROUNDS} runs; bytes are counted on the sockets between backends.`,
+    ]);
+    say(nextSteps(cluster, keep));
+    const { queryPort, httpPort } = endpoint;
+    if (json)
+      console.log(
+        JSON.stringify({
+          query: JOIN_QUERY,
+          rows: sumOf(buckets, (bucket) => bucket.clickRows),
+          queryPort,
+          httpPort,
+          buckets,
+          strategies,
+          answersEqual: true,
+        }),
+      );
+  } finally {
+    client.close();
+  }
+}
+
+export async function demo(options: DemoOptions): Promise<void> {
+  const { host, user = 'root', keep } = options;
+  if (host !== undefined)
+    return present(
+      {
+        host,
+        user,
+        queryPort: options.queryPort ?? DEFAULT_QUERY_PORT,
+        httpPort: options.httpPort ?? DEFAULT_HTTP_PORT,
+      },
+      undefined,
+      options,
+    );
+
+  const portFor = async (asked: number | undefined, usual: number): Promise<number> =>
+    asked ?? (keep ? ifFree(usual) : 0);
+  const cluster = new LocalCluster({
+    queryPort: await portFor(options.queryPort, DEFAULT_QUERY_PORT),
+    httpPort: await portFor(options.httpPort, DEFAULT_HTTP_PORT),
+  });
+  let hasFinished = false;
+  stopOnSignals(cluster, () => (hasFinished ? 0 : 1));
+  try {
+    console.error(`Starting one FE and ${DEFAULT_BACKEND_COUNT} BEs`);
+    await cluster.start();
+    await present({ host: cluster.host, user, ...cluster.ports }, cluster, options);
+    hasFinished = true;
+    if (keep) await serveUntilStopped(cluster);
+  } finally {
+    await cluster.stop();
+  }
+}

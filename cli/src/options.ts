@@ -1,0 +1,46 @@
+/** Flags and parsers that several commands share. */
+import { type Command, InvalidArgumentError } from 'commander';
+
+export const DEFAULT_HOST = '127.0.0.1';
+export const DEFAULT_QUERY_PORT = 9030;
+export const DEFAULT_HTTP_PORT = 8030;
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    const number = Number(text.replaceAll('_', ''));
+    if (text.trim() === '' || !Number.isInteger(number) || number < least || number > most)
+      throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+    return number;
+  };
+}
+
+export const port = wholeNumber(0, 65_535);
+
+export function configEntry(text: string, earlier: [string, string][] = []): [string, string][] {
+  const at = text.indexOf('=');
+  if (at < 1) throw new InvalidArgumentError('It must be KEY=VALUE.');
+  return [...earlier, [text.slice(0, at), text.slice(at + 1)]];
+}
+
+export function withAddress(command: Command, hostHelp: string): Command {
+  return command
+    .option('--host <host>', hostHelp, DEFAULT_HOST)
+    .option('--query-port <port>', 'the MySQL port', port, DEFAULT_QUERY_PORT)
+    .option('--http-port <port>', 'the HTTP port', port, DEFAULT_HTTP_PORT);
+}
+
+/** The flags of an `Endpoint`. */
+export function asClient(command: Command): Command {
+  return withAddress(command, "the FE's address").option(
+    '--user <user>',
+    'the user; the password is COLO_PASSWORD',
+    'root',
+  );
+}
+
+export function withExample(command: Command, ...examples: string[]): Command {
+  return command.addHelpText(
+    'after',
+    `\nExample${examples.length > 1 ? 's' : ''}:\n${examples.map((example) => `  ${example}`).join('\n')}`,
+  );
+}

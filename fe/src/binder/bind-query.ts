@@ -1,0 +1,67 @@
+/** The binder's entry point: a query's AST to a logical plan, whose output columns carry the result's names. */
+import { ColoError, refused } from '#shared/errors';
+import { commonTypeOf } from '#shared/functions/definition';
+import type { PlanNode } from '#shared/plan/nodes';
+import type { Query, QueryBody, Select, SetOperation } from '../sql/ast.ts';
+import { fieldsOf } from './bind-relation.ts';
+import { bindSelect } from './bind-select.ts';
+import { aggregateOf, joinOf, projectOf } from './builders.ts';
+import type { Context } from './environment.ts';
+import { castTo, makeCall } from './expressions.ts';
+
+const SELECT_ALL: Select = {
+  kind: 'select',
+  isDistinct: false,
+  items: [{ kind: 'star', qualifier: [], except: [] }],
+  groupBy: [],
+};
+
+export function bindQuery(query: Query, outerContext: Context): PlanNode {
+  let context = outerContext;
+  query.with.forEach((definition, index) => {
+    if (query.with.findIndex((other) => other.name === definition.name) < index)
+      throw new ColoError('duplicateAlias', `Not unique table/alias: '${definition.name}'`);
+    context = { ...context, commonTables: new Map(context.commonTables).set(definition.name, { definition, context }) };
+  });
+  const { body, orderBy, limit } = query;
+  if (body.kind === 'select') return bindSelect(body, orderBy, limit, context);
+  const plan = bindBody(body, context);
+  return orderBy.length === 0 && !limit
+    ? plan
+    : bindSelect(SELECT_ALL, orderBy, limit, context, fieldsOf(plan, undefined));
+}
+
+function bindBody(body: QueryBody, context: Context): PlanNode {
+  if (body.kind === 'select') return bindSelect(body, [], undefined, context);
+  return body.kind === 'query' ? bindQuery(body, context) : bindSetOperation(body, context);
+}
+
+function bindSetOperation({ operator, inputs }: SetOperation, context: Context): PlanNode {
+  const { columns } = context.environment;
+  const plans = inputs.map((input) => bindBody(input, context));
+  const shape = plans[0]!.output;
+  const odd = plans.find((plan) => plan.output.length !== shape.length);
+  if (odd)
+    throw refused(
+      `The parts of ${operator.toUpperCase()} have different numbers of columns: ${shape.length} and ${odd.output.length}`,
+    );
+
+  const types = shape.map((_, index) => commonTypeOf(plans.map((plan) => plan.output[index]!.type)));
+  const newColumns = () => shape.map(({ name }, index) => columns.create(name, types[index]!));
+  const aligned = plans.map((plan) =>
+    projectOf(
+      plan,
+      newColumns(),
+      plan.output.map((column, index) => castTo(column, types[index]!)),
+    ),
+  );
+  let plan: PlanNode;
+  if (operator === 'union' || operator === 'union all') {
+    plan = { kind: 'union', inputs: aligned, sources: aligned.map((input) => input.output), output: newColumns() };
+  } else {
+    const [left, right] = [aligned[0]!, aligned[1]!];
+    const equalRows = left.output.map((column, index) => makeCall('<=>', column, right.output[index]!));
+    plan = joinOf(operator === 'intersect' ? 'leftSemi' : 'leftAnti', left, right, equalRows);
+  }
+  return operator === 'union all' ? plan : aggregateOf(plan, plan.output, []);
+}

@@ -1,0 +1,149 @@
+/** Constructors for plan nodes, and questions that every pass asks of them. */
+import { getOrCreate, uniqueBy } from '#shared/collections';
+import { type Column, type ColumnId, columnsOf, type Expr, exprKey, idsOf, isVolatile } from '#shared/plan/expr';
+import {
+  type Aggregate,
+  type AggregateNode,
+  emitsLeft,
+  emitsRight,
+  inputsOf,
+  type JoinKind,
+  type JoinNode,
+  type PlanNode,
+  type ProjectNode,
+} from '#shared/plan/nodes';
+import type { SqlType } from '#shared/types';
+import { conjunctsOf } from './expressions.ts';
+
+/** Hands out the column ids of one statement. */
+export class Columns {
+  #nextId = 0;
+
+  create(name: string, type: SqlType): Column {
+    return { kind: 'column', id: this.#nextId++, name, type };
+  }
+}
+
+export const distinctColumns = (columns: readonly Column[]): Column[] => uniqueBy(columns, (column) => column.id);
+
+/** One row of no columns: what a SELECT without FROM reads. */
+export const ONE_ROW: PlanNode = { kind: 'values', output: [], rows: [[]] };
+
+export function filterOf(input: PlanNode, predicates: readonly Expr[]): PlanNode {
+  const conjuncts = predicates.flatMap(conjunctsOf);
+  return conjuncts.length === 0 ? input : { kind: 'filter', input, predicates: conjuncts, output: input.output };
+}
+
+export function projectOf(input: PlanNode, output: readonly Column[], exprs: readonly Expr[]): ProjectNode {
+  return { kind: 'project', input, output, exprs };
+}
+
+export const definitionsOf = (node: ProjectNode): Map<ColumnId, Expr> =>
+  new Map(node.output.map((column, index) => [column.id, node.exprs[index]!]));
+
+export function joinOutput(joinKind: JoinKind, left: PlanNode, right: PlanNode, mark?: Column): Column[] {
+  return [
+    ...(emitsLeft(joinKind) ? left.output : []),
+    ...(emitsRight(joinKind) ? right.output : []),
+    ...(mark ? [mark] : []),
+  ];
+}
+
+/** Which conditions are keys is decided when the join is planned. */
+export function joinOf(
+  joinKind: JoinKind,
+  left: PlanNode,
+  right: PlanNode,
+  conditions: readonly Expr[],
+  mark?: Column,
+): JoinNode {
+  return {
+    kind: 'join',
+    joinKind,
+    left,
+    right,
+    keys: [],
+    conditions: conditions.flatMap(conjunctsOf),
+    mark,
+    output: joinOutput(joinKind, left, right, mark),
+  };
+}
+
+export function aggregateOf(
+  input: PlanNode,
+  groups: readonly Column[],
+  aggregates: readonly Aggregate[],
+  phase: AggregateNode['phase'] = 'complete',
+): AggregateNode {
+  return {
+    kind: 'aggregate',
+    input,
+    groups,
+    aggregates,
+    phase,
+    output: [...groups, ...aggregates.map((aggregate) => aggregate.column)],
+  };
+}
+
+/** Gives expressions columns of their own, for operators that read columns only. */
+export class ComputedColumns {
+  readonly #columns: Columns;
+  readonly #computed = new Map<string | Expr, { readonly column: Column; readonly expr: Expr }>();
+
+  constructor(columns: Columns) {
+    this.#columns = columns;
+  }
+
+  get exprs(): Expr[] {
+    return [...this.#computed.values()].map((entry) => entry.expr);
+  }
+
+  /** `isOwn` says whether a column comes from the input; one from an outer query needs computing too. */
+  columnFor(expr: Expr, isOwn: (column: Column) => boolean = () => true): Column {
+    if (expr.kind === 'column' && isOwn(expr)) return expr;
+    const key = isVolatile(expr) ? expr : exprKey(expr);
+    return getOrCreate(this.#computed, key, () => ({ column: this.#columns.create('expr', expr.type), expr })).column;
+  }
+
+  /** The input with the computed columns added. */
+  addTo(input: PlanNode, change: (expr: Expr) => Expr = (expr) => expr): PlanNode {
+    if (this.#computed.size === 0) return input;
+    const columns = [...this.#computed.values()].map((entry) => entry.column);
+    return projectOf(input, [...input.output, ...columns], [...input.output, ...this.exprs.map(change)]);
+  }
+}
+
+/** The expressions that a node itself evaluates. */
+export function exprsOf(node: PlanNode): readonly Expr[] {
+  switch (node.kind) {
+    case 'filter':
+      return node.predicates;
+    case 'project':
+      return node.exprs;
+    case 'join':
+      return [...node.keys.flatMap((key) => [key.left, key.right]), ...node.conditions];
+    case 'aggregate':
+      return [...node.groups, ...node.aggregates.flatMap((aggregate) => aggregate.arg ?? [])];
+    case 'sort':
+      return node.keys.map((key) => key.column);
+    case 'window':
+      return [
+        ...node.partitionBy,
+        ...node.orderBy.map((key) => key.column),
+        ...node.calls.flatMap((call) => call.arg ?? []),
+      ];
+    case 'union':
+      return node.sources.flat();
+    case 'exchange':
+      return 'keys' in node.routing ? node.routing.keys : [];
+    default:
+      return [];
+  }
+}
+
+/** The columns of an outer query that a plan reads. */
+export function freeColumns(node: PlanNode): Column[] {
+  const inputs = inputsOf(node);
+  const provided = idsOf(inputs.flatMap((input) => input.output));
+  return [...columnsOf(exprsOf(node)).filter((column) => !provided.has(column.id)), ...inputs.flatMap(freeColumns)];
+}

@@ -1,0 +1,48 @@
+import type { Literal } from '#shared/plan/expr';
+import type { SqlType, Value } from '#shared/types';
+import type { CatalogState } from '../catalog/state.ts';
+import type { CommonTable, VariableScope } from '../sql/ast.ts';
+import type { Columns } from './builders.ts';
+import type { Scope } from './scope.ts';
+
+export interface ResultColumn {
+  readonly name: string;
+  readonly type: SqlType;
+}
+
+/** Rows that the FE has at hand, such as those of a SHOW statement. */
+export interface RowSet {
+  readonly columns: readonly ResultColumn[];
+  readonly rows: readonly (readonly Value[])[];
+}
+
+/** What binding one statement may look at. */
+export interface Environment {
+  readonly catalog: CatalogState;
+  readonly columns: Columns;
+  readonly connectionId: number;
+  readonly user: string;
+  readonly nowMs: number;
+  /** Counts the tables read so far, which views and CTEs can multiply. */
+  relationCount: number;
+  variable(scope: VariableScope, name: string): Literal;
+  systemTable(database: string, name: string): RowSet | undefined;
+}
+
+/** Where in a statement the binder is. */
+export interface Context {
+  readonly environment: Environment;
+  readonly database: string | undefined;
+  /** Each with the context that it was defined in. */
+  readonly commonTables: ReadonlyMap<string, { readonly definition: CommonTable; readonly context: Context }>;
+  readonly outer?: Scope;
+  /** The views being expanded, to catch one that reads itself. */
+  readonly viewIds: readonly number[];
+}
+
+export const rootContext = (environment: Environment, database: string | undefined): Context => ({
+  environment,
+  database,
+  commonTables: new Map(),
+  viewIds: [],
+});

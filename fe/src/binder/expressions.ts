@@ -1,0 +1,178 @@
+/** Builds typed expressions: resolves functions, inserts casts and folds constants. */
+import { uniqueBy } from '#shared/collections';
+import { ColoError, refused } from '#shared/errors';
+import { comparisonType } from '#shared/functions/definition';
+import { applyFunction, findFunction } from '#shared/functions/registry';
+import {
+  type Call,
+  type Column,
+  type ColumnId,
+  type Expr,
+  exprKey,
+  isCall,
+  isVolatile,
+  type Literal,
+  literal,
+} from '#shared/plan/expr';
+import {
+  BOOLEAN,
+  DATETIME_MICROS,
+  isNumeric,
+  isTemporal,
+  isText,
+  type SqlType,
+  sameType,
+  typeName,
+  type Value,
+} from '#shared/types';
+import { convertValue } from '#shared/values/convert';
+import { parseDecimal } from '#shared/values/decimal';
+import { numberLiteral } from '../sql/parse-expression.ts';
+
+export const TRUE = literal(true, BOOLEAN);
+export const FALSE = literal(false, BOOLEAN);
+
+const MIRRORED: Readonly<Record<string, string>> = {
+  '=': '=',
+  '!=': '!=',
+  '<=>': '<=>',
+  '<': '>',
+  '<=': '>=',
+  '>': '<',
+  '>=': '<=',
+};
+const NEGATED: Readonly<Record<string, string>> = { '=': '!=', '!=': '=', '<': '>=', '<=': '>', '>': '<=', '>=': '<' };
+
+export const isComparison = (expr: Expr): expr is Call => expr.kind === 'call' && expr.name in MIRRORED;
+const isLiteral = (expr: Expr): expr is Literal => expr.kind === 'literal';
+
+/** Evaluates an expression on the FE. `read` supplies the columns, if it has any. */
+export function evaluate(expr: Expr, read?: (column: Column) => Value): Value {
+  if (expr.kind === 'literal') return expr.value;
+  if (expr.kind === 'column') {
+    if (!read) throw refused('Only a constant expression is allowed here');
+    return read(expr);
+  }
+  const args = expr.args.map((arg) => evaluate(arg, read));
+  return applyFunction(findFunction(expr.name)!, args, { args: expr.args.map((arg) => arg.type), result: expr.type });
+}
+
+/** A call that fails is left as it is: it may sit in a branch that no row takes. */
+function folded(call: Call): Expr {
+  if (!call.args.every(isLiteral) || isVolatile(call)) return call;
+  try {
+    return literal(evaluate(call), call.type);
+  } catch (error) {
+    if (error instanceof ColoError) return call;
+    throw error;
+  }
+}
+
+/** Text needs no cast to become other text, which keeps a key a plain column. */
+export function castTo(expr: Expr, type: SqlType, name = '$cast'): Expr {
+  if (sameType(expr.type, type) || (isText(expr.type) && isText(type))) return expr;
+  return folded({ kind: 'call', name, args: [expr], type });
+}
+
+/** A literal as a value of `type`, if that loses nothing. Comparing with it then needs no cast on the other side. */
+function adapted(constant: Literal, type: SqlType): Literal {
+  let { value, type: from } = constant;
+  if (value === null) return literal(null, type);
+  if (typeof value === 'string' && isTemporal(type)) {
+    [value, from] = [convertValue(value, from, DATETIME_MICROS) ?? null, DATETIME_MICROS];
+    if (value === null)
+      throw new ColoError('badValue', `'${constant.value}' is not a valid ${type.kind.toUpperCase()}`);
+  } else if (typeof value === 'string' && isNumeric(type) && parseDecimal(value)) {
+    ({ value, type: from } = numberLiteral(value.trim()) as Literal & { value: bigint });
+  }
+  if (isText(type)) return constant;
+  const common = comparisonType(type, from);
+  const converted = convertValue(value, from, type);
+  const original = convertValue(value, from, common);
+  const isLossless =
+    converted !== undefined && original !== undefined && convertValue(converted, type, common) === original;
+  return isLossless ? literal(converted, type) : literal(value, from);
+}
+
+function resolved(name: string, args: readonly Expr[]): Expr {
+  const entry = findFunction(name);
+  if (!entry) throw new ColoError('unknownFunction', `Colo does not support the function ${name}`);
+  const signature = entry.resolve(
+    args.map((arg) => arg.type),
+    args.map((arg) => (isLiteral(arg) ? arg.value : undefined)),
+  );
+  if (!signature)
+    throw refused(`The function ${name} cannot take (${args.map((arg) => typeName(arg.type)).join(', ')})`);
+  return folded({
+    kind: 'call',
+    name: entry.names[0]!,
+    args: args.map((arg, index) => castTo(arg, signature.args[index]!)),
+    type: signature.result,
+  });
+}
+
+function connect(name: '$and' | '$or', operands: readonly Expr[]): Expr {
+  const decisive = name === '$or';
+  const flat = operands.flatMap((operand) => (isCall(operand, name) ? operand.args : [castTo(operand, BOOLEAN)]));
+  if (flat.some((arg) => isLiteral(arg) && arg.value === decisive)) return literal(decisive, BOOLEAN);
+  const args = flat.filter((arg) => !isLiteral(arg) || arg.value === null);
+  return args.length <= 1
+    ? (args[0] ?? literal(!decisive, BOOLEAN))
+    : folded({ kind: 'call', name, args, type: BOOLEAN });
+}
+
+function listTest([subject, ...items]: readonly Expr[]): Expr {
+  const constants = items.filter(isLiteral).map((item) => (isLiteral(subject!) ? item : adapted(item, subject!.type)));
+  const listed = constants.length > 1 ? resolved('$in', [subject!, ...constants]) : undefined;
+  // The backends look values up in a table of literals; anything else is compared one by one.
+  const isTable = listed !== undefined && (listed.kind !== 'call' || listed.args.slice(1).every(isLiteral));
+  const compared = isTable ? items.filter((item) => !isLiteral(item)) : items;
+  return connect('$or', [...(isTable ? [listed] : []), ...compared.map((item) => makeCall('=', subject!, item))]);
+}
+
+export function makeCall(name: string, ...args: Expr[]): Expr {
+  return makeCallOf(name, args);
+}
+
+/** Comparisons come out with their literal on the right, and AND and OR flat. */
+export function makeCallOf(name: string, args: readonly Expr[]): Expr {
+  if (name === '$and' || name === '$or') return connect(name, args);
+  if (name === '$in') return listTest(args);
+  const [first, second] = args;
+  if (name === '$not' && first?.kind === 'call') {
+    if (first.name === '$not') return first.args[0]!;
+    if (first.name in NEGATED) return { ...first, name: NEGATED[first.name]! };
+  }
+  if (Object.hasOwn(MIRRORED, name) && first && second && isLiteral(first) !== isLiteral(second)) {
+    return isLiteral(second)
+      ? resolved(name, [first, adapted(second, first.type)])
+      : makeCallOf(MIRRORED[name]!, [second, first]);
+  }
+  return resolved(name, args);
+}
+
+export const allOf = (operands: readonly Expr[]): Expr => connect('$and', operands);
+export const anyOf = (operands: readonly Expr[]): Expr => connect('$or', operands);
+
+export function conjunctsOf(expr: Expr): Expr[] {
+  if (isCall(expr, '$and')) return expr.args.flatMap(conjunctsOf);
+  return isLiteral(expr) && expr.value === true ? [] : [expr];
+}
+
+export const distinctExprs = (exprs: readonly Expr[]): Expr[] =>
+  uniqueBy(exprs, (expr) => (isVolatile(expr) ? expr : exprKey(expr)));
+
+/** Replaces the outermost parts for which `replacement` gives an expression of the same type. */
+export function rewrite(expr: Expr, replacement: (part: Expr) => Expr | undefined): Expr {
+  const replaced = replacement(expr);
+  if (replaced || expr.kind !== 'call') return replaced ?? expr;
+  const args = expr.args.map((arg) => rewrite(arg, replacement));
+  if (args.every((arg, index) => arg === expr.args[index])) return expr;
+  return isComparison(expr) || isCall(expr, '$and', '$or')
+    ? makeCallOf(expr.name, args)
+    : folded({ ...(expr as Call), args });
+}
+
+export function substitute(expr: Expr, definitions: ReadonlyMap<ColumnId, Expr>): Expr {
+  return rewrite(expr, (part) => (part.kind === 'column' ? definitions.get(part.id) : undefined));
+}

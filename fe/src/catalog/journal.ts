@@ -1,0 +1,112 @@
+/**
+ * The file that makes the catalog durable: a snapshot record, then one synced record per commit.
+ *
+ * A record is three little-endian 32-bit numbers (the payload's length, the CRC-32 of that length, the CRC-32 of the
+ * payload) and the payload, a msgpackr array of edits. A new snapshot replaces the whole file in one rename.
+ */
+import { closeSync, fdatasyncSync, ftruncateSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { crc32 } from 'node:zlib';
+import { messageOf, refused } from '#shared/errors';
+import { replaceFile } from '#shared/process/data-folder';
+import { decode, encode } from '#shared/rpc/codec';
+import type { Edit } from './state.ts';
+
+const HEADER_BYTES = 12;
+const MIN_BYTES_BETWEEN_SNAPSHOTS = 4 * 1024 * 1024;
+
+function encodeRecord(edits: readonly Edit[]): Buffer {
+  const payload = encode(edits);
+  const header = Buffer.alloc(HEADER_BYTES);
+  header.writeUInt32LE(payload.length, 0);
+  header.writeUInt32LE(crc32(header.subarray(0, 4)), 4);
+  header.writeUInt32LE(crc32(payload), 8);
+  return Buffer.concat([header, payload]);
+}
+
+function payloadAt(file: Buffer, offset: number): Buffer | undefined {
+  if (offset + HEADER_BYTES > file.length) return undefined;
+  const end = offset + HEADER_BYTES + file.readUInt32LE(offset);
+  if (end > file.length || file.readUInt32LE(offset + 4) !== crc32(file.subarray(offset, offset + 4))) return undefined;
+  const payload = file.subarray(offset + HEADER_BYTES, end);
+  return crc32(payload) === file.readUInt32LE(offset + 8) ? payload : undefined;
+}
+
+/** A crash can tear only the last record. A bad record with a good one after it is damage, and so is a bad snapshot. */
+export function readJournal(path: string): { records: Edit[][]; validBytes: number; tornBytes: number } {
+  const file = readFileSync(path);
+  const records: Edit[][] = [];
+  let offset = 0;
+  for (let payload = payloadAt(file, 0); payload; payload = payloadAt(file, offset)) {
+    records.push(decode(payload) as Edit[]);
+    offset += HEADER_BYTES + payload.length;
+  }
+  let isDamaged = records.length === 0;
+  for (let later = offset + 1; later < file.length && !isDamaged; later++)
+    isDamaged = payloadAt(file, later) !== undefined;
+  if (isDamaged)
+    throw refused(
+      `The journal ${path} is damaged at byte ${offset}. Nothing was changed; restore the folder from a copy`,
+    );
+  return { records, validBytes: offset, tornBytes: file.length - offset };
+}
+
+export class Journal {
+  readonly #path: string;
+  #descriptor: number;
+  #bytes: number;
+  #snapshotAtBytes: number;
+  #mayHaveTornTail = true;
+
+  /** Appends after the first `validBytes` of an existing file. */
+  constructor(path: string, validBytes: number) {
+    this.#path = path;
+    this.#descriptor = openSync(path, 'a');
+    this.#bytes = validBytes;
+    this.#snapshotAtBytes = MIN_BYTES_BETWEEN_SNAPSHOTS;
+  }
+
+  static create(path: string, snapshot: readonly Edit[]): void {
+    replaceFile(path, encodeRecord(snapshot));
+  }
+
+  get wantsSnapshot(): boolean {
+    return this.#bytes > this.#snapshotAtBytes;
+  }
+
+  /** Synchronous, so that checking a change and committing it cannot be interleaved with another. */
+  append(edits: readonly Edit[]): void {
+    const record = encodeRecord(edits);
+    try {
+      this.#dropTornTail();
+      this.#mayHaveTornTail = true;
+      writeFileSync(this.#descriptor, record);
+      fdatasyncSync(this.#descriptor);
+      this.#bytes += record.length;
+      this.#mayHaveTornTail = false;
+    } catch (error) {
+      try {
+        this.#dropTornTail();
+      } catch {
+        // The next append tries again before it writes.
+      }
+      throw refused(`The FE's journal could not be written, so nothing was changed: ${messageOf(error)}`);
+    }
+  }
+
+  replaceWith(snapshot: readonly Edit[]): void {
+    const record = encodeRecord(snapshot);
+    // If this fails, the old journal serves on and the next attempt waits.
+    this.#snapshotAtBytes = this.#bytes + MIN_BYTES_BETWEEN_SNAPSHOTS;
+    replaceFile(this.#path, record, () => {
+      closeSync(this.#descriptor);
+      this.#descriptor = openSync(this.#path, 'a');
+      this.#bytes = record.length;
+      this.#snapshotAtBytes = 2 * record.length + MIN_BYTES_BETWEEN_SNAPSHOTS;
+    });
+  }
+
+  #dropTornTail(): void {
+    if (this.#mayHaveTornTail) ftruncateSync(this.#descriptor, this.#bytes);
+    this.#mayHaveTornTail = false;
+  }
+}

@@ -1,0 +1,165 @@
+/** The catalog as a state machine: it changes only by edits, and knows nothing of files or clocks. */
+import { ColoError } from '#shared/errors';
+import type { ColumnStatistics } from '#shared/plan/load';
+import type { Value } from '#shared/types';
+import {
+  type BackendRecord,
+  type Database,
+  type Entity,
+  GLOBAL_DATABASE_ID,
+  type Group,
+  type Label,
+  type Table,
+  type Tablet,
+  type View,
+} from './model.ts';
+
+export type Edit =
+  | { readonly op: 'put'; readonly entity: Entity }
+  | { readonly op: 'remove'; readonly id: number }
+  | {
+      readonly op: 'tablets';
+      readonly tableId: number;
+      readonly tablets: readonly Tablet[];
+      /** Set by a write: each partition with one of the tablets gets its next version. */
+      readonly writtenAtMs?: number;
+      readonly statistics?: readonly ColumnStatistics[];
+    }
+  | { readonly op: 'label'; readonly label: Label }
+  | { readonly op: 'forgetLabels'; readonly beforeMs: number }
+  | { readonly op: 'variable'; readonly name: string; readonly value: Value }
+  | { readonly op: 'ids'; readonly next: number };
+
+export const put = (entity: Entity): Edit => ({ op: 'put', entity });
+export const remove = ({ id }: Entity): Edit => ({ op: 'remove', id });
+
+const FIRST_ID = 10_001;
+
+export const isGlobalGroupName = (name: string): boolean => name.startsWith('__global__');
+
+export class CatalogState {
+  readonly databases = new Map<number, Database>();
+  readonly tables = new Map<number, Table>();
+  readonly views = new Map<number, View>();
+  readonly groups = new Map<number, Group>();
+  readonly backends = new Map<number, BackendRecord>();
+  /** By database id and name; oldest first. */
+  readonly labels = new Map<string, Label>();
+  readonly globalVariables = new Map<string, Value>();
+  /** Counts the commits of this process, so that observers can tell whether anything changed. */
+  revision = 0;
+  protected nextId = FIRST_ID;
+
+  readonly #byKind: Readonly<Record<Entity['kind'], Map<number, Entity>>> = {
+    database: this.databases,
+    table: this.tables,
+    view: this.views,
+    group: this.groups,
+    backend: this.backends,
+  };
+
+  /** Ids are unique across all kinds, and one that was committed is never used again. */
+  allocateId(): number {
+    return this.nextId++;
+  }
+
+  /** Applies the edits as one change. */
+  commit(edits: readonly Edit[]): void {
+    for (const edit of edits) this.#apply(edit);
+    this.revision++;
+  }
+
+  /** The edits that rebuild this state from nothing. */
+  snapshot(): Edit[] {
+    return [
+      { op: 'ids', next: this.nextId },
+      ...Object.values(this.#byKind).flatMap((entities) => [...entities.values()].map(put)),
+      ...[...this.labels.values()].map((label): Edit => ({ op: 'label', label })),
+      ...[...this.globalVariables].map(([name, value]): Edit => ({ op: 'variable', name, value })),
+    ];
+  }
+
+  liveDatabases(): Database[] {
+    return [...this.databases.values()].filter((database) => database.droppedAtMs === undefined);
+  }
+
+  findDatabase(name: string): Database | undefined {
+    return this.liveDatabases().find((database) => database.name === name);
+  }
+
+  database(name: string): Database {
+    const database = this.findDatabase(name);
+    if (!database) throw new ColoError('unknownDatabase', `Unknown database '${name}'`);
+    return database;
+  }
+
+  /** A database's tables and views, without those in the recycle bin. */
+  relationsOf(databaseId: number): (Table | View)[] {
+    const tables = [...this.tables.values()].filter((table) => table.droppedAtMs === undefined);
+    return [...tables, ...this.views.values()].filter((relation) => relation.databaseId === databaseId);
+  }
+
+  findRelation(databaseId: number, name: string): Table | View | undefined {
+    return this.relationsOf(databaseId).find((relation) => relation.name === name);
+  }
+
+  findGroup(databaseId: number, name: string): Group | undefined {
+    const ownerId = isGlobalGroupName(name) ? GLOBAL_DATABASE_ID : databaseId;
+    return [...this.groups.values()].find((group) => group.databaseId === ownerId && group.name === name);
+  }
+
+  groupOf(table: Table): Group | undefined {
+    return table.groupId === undefined ? undefined : this.groups.get(table.groupId);
+  }
+
+  membersOf(group: Group): Table[] {
+    return group.tableIds.map((id) => this.tables.get(id)!);
+  }
+
+  /** Without those that were dropped. */
+  knownBackends(): BackendRecord[] {
+    return [...this.backends.values()].filter((backend) => backend.state !== 'dropped');
+  }
+
+  hasLabel(databaseId: number, name: string): boolean {
+    return this.labels.has(`${databaseId} ${name}`);
+  }
+
+  #apply(edit: Edit): void {
+    switch (edit.op) {
+      case 'put':
+        this.#byKind[edit.entity.kind].set(edit.entity.id, edit.entity);
+        return;
+      case 'remove':
+        for (const entities of Object.values(this.#byKind)) entities.delete(edit.id);
+        return;
+      case 'tablets':
+        this.tables.set(edit.tableId, withTablets(this.tables.get(edit.tableId)!, edit));
+        return;
+      case 'label':
+        this.labels.set(`${edit.label.databaseId} ${edit.label.name}`, edit.label);
+        return;
+      case 'forgetLabels':
+        for (const [key, label] of this.labels) if (label.atMs < edit.beforeMs) this.labels.delete(key);
+        return;
+      case 'variable':
+        this.globalVariables.set(edit.name, edit.value);
+        return;
+      case 'ids':
+        this.nextId = Math.max(this.nextId, edit.next);
+    }
+  }
+}
+
+function withTablets(table: Table, { tablets, writtenAtMs, statistics }: Edit & { op: 'tablets' }): Table {
+  const replacements = new Map(tablets.map((tablet) => [tablet.id, tablet]));
+  const partitions = table.partitions.map((partition) => {
+    if (!partition.tablets.some((tablet) => replacements.has(tablet.id))) return partition;
+    const versioned =
+      writtenAtMs === undefined
+        ? partition
+        : { ...partition, version: partition.version + 1, versionAtMs: writtenAtMs };
+    return { ...versioned, tablets: partition.tablets.map((tablet) => replacements.get(tablet.id) ?? tablet) };
+  });
+  return { ...table, partitions, statistics: statistics ?? table.statistics };
+}

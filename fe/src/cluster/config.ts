@@ -1,0 +1,57 @@
+/** The FE's settings. Names without `colo_` are Doris's; the timers' defaults are shorter than there. */
+import { refused } from '#shared/errors';
+
+interface Setting<T> {
+  readonly initial: T;
+  readonly comment: string;
+  readonly least?: number;
+}
+
+const number = (initial: number, comment: string, least = 0): Setting<number> => ({ initial, comment, least });
+const flag = (initial: boolean, comment: string): Setting<boolean> => ({ initial, comment });
+
+export const SETTINGS = {
+  catalog_trash_expire_second: number(
+    86_400,
+    'How long a dropped database, table or partition stays in the recycle bin',
+  ),
+  colocate_group_relocate_delay_second: number(60, 'How long a dead backend keeps its buckets'),
+  disable_colocate_balance: flag(false, "Stops both relocation and balancing of groups' buckets"),
+  disable_colocate_balance_between_groups: flag(false, 'Stops evening out bucket counts across groups'),
+  disable_auto_compaction: flag(false, 'Stops merging small rowsets'),
+  heartbeat_interval_second: number(1, 'How often a backend reports', 0.05),
+  max_backend_heartbeat_failure_tolerance_count: number(
+    5,
+    'Missed heartbeats until a connected backend counts as dead',
+    2,
+  ),
+  qe_max_connection: number(1024, 'The most MySQL connections at once', 1),
+  streaming_label_keep_max_second: number(3 * 86_400, 'How long the label of a finished load is remembered'),
+  tablet_checker_interval_ms: number(1000, 'How often placement, replicas and rowsets are checked', 10),
+  colo_stream_load_redirect: flag(
+    true,
+    'Whether Stream Load redirects to a backend; if not, the FE passes the body on',
+  ),
+} as const;
+
+export type ConfigValues = { [Key in keyof typeof SETTINGS]: (typeof SETTINGS)[Key]['initial'] };
+
+export function defaultConfig(): ConfigValues {
+  return Object.fromEntries(Object.entries(SETTINGS).map(([key, setting]) => [key, setting.initial])) as ConfigValues;
+}
+
+export function setConfig(config: ConfigValues, key: string, text: string): void {
+  if (!Object.hasOwn(SETTINGS, key))
+    throw refused(`Config '${key}' does not exist; SHOW FRONTEND CONFIG lists those that do`);
+  const { initial, least = 0 }: Setting<number | boolean> = SETTINGS[key as keyof ConfigValues];
+  const isFlag = typeof initial === 'boolean';
+  if (isFlag ? !/^(true|false)$/i.test(text) : !/^\d+(\.\d+)?$/.test(text) || Number(text) < least) {
+    throw refused(
+      `Config '${key}' must be ${isFlag ? 'true or false' : `a number of at least ${least}`}, not '${text}'`,
+    );
+  }
+  Object.assign(config, { [key]: isFlag ? text.toLowerCase() === 'true' : Number(text) });
+}
+
+/** A delay that a timer can hold. */
+export const timerMs = (ms: number): number => Math.min(ms, 2 ** 31 - 1);

@@ -1,0 +1,80 @@
+/** Brings replicas in line with where they belong: first copies what is missing, and only then lets go of the rest. */
+import { holdsAll, type Rowset, type Table, type Tablet, tabletPlaces } from '../catalog/model.ts';
+import type { CatalogState, Edit } from '../catalog/state.ts';
+import { type ClusterView, isAlive } from './view.ts';
+
+export interface Copy {
+  readonly tableId: number;
+  readonly tabletId: number;
+  readonly rowset: Rowset;
+  readonly from: number;
+  readonly to: number;
+}
+
+export function planCopies(view: ClusterView): Copy[] {
+  const copies: Copy[] = [];
+  for (const table of view.state.tables.values()) {
+    for (const { tablet } of tabletPlaces(table)) {
+      for (const rowset of tablet.rowsets) {
+        for (const to of tablet.backendIds) {
+          if (rowset.holders.includes(to) || !isAlive(view, to)) continue;
+          const sources = rowset.holders.filter((id) => isAlive(view, id));
+          const from = sources[copies.length % sources.length];
+          if (from !== undefined) copies.push({ tableId: table.id, tabletId: tablet.id, rowset, from, to });
+        }
+      }
+    }
+  }
+  return copies;
+}
+
+/** Edits that change the holders of rowsets. `change` returns the same array to leave a rowset alone. */
+export function changeHolders(
+  tables: Iterable<Table>,
+  change: (rowset: Rowset, tablet: Tablet) => readonly number[],
+): Edit[] {
+  return [...tables].flatMap((table): Edit[] => {
+    const tablets = tabletPlaces(table).flatMap(({ tablet }) => {
+      const holders = tablet.rowsets.map((rowset) => change(rowset, tablet));
+      if (holders.every((ids, index) => ids === tablet.rowsets[index]!.holders)) return [];
+      return [{ ...tablet, rowsets: tablet.rowsets.map((rowset, index) => ({ ...rowset, holders: holders[index]! })) }];
+    });
+    return tablets.length === 0 ? [] : [{ op: 'tablets', tableId: table.id, tablets }];
+  });
+}
+
+/** Records a finished copy, unless its rowset has gone meanwhile. */
+export function recordCopy(state: CatalogState, { tableId, rowset, to }: Copy): Edit[] {
+  const table = state.tables.get(tableId);
+  return changeHolders(table ? [table] : [], ({ id, holders }) =>
+    id === rowset.id && !holders.includes(to) ? [...holders, to] : holders,
+  );
+}
+
+/** Forgets that a backend has the rowsets. A last holder is never forgotten: its file may be all there is. */
+export function forgetHolder(state: CatalogState, backendId: number, isLost: (rowset: Rowset) => boolean): Edit[] {
+  return changeHolders(state.tables.values(), (rowset) => {
+    const { holders } = rowset;
+    return holders.length > 1 && holders.includes(backendId) && isLost(rowset)
+      ? holders.filter((id) => id !== backendId)
+      : holders;
+  });
+}
+
+/** `isAwaitingWrite` holds back a tablet that a running load will add to on its old backends only. */
+export function planTrims(view: ClusterView, isAwaitingWrite: (tablet: Tablet) => boolean): Edit[] {
+  return changeHolders(view.state.tables.values(), ({ holders }, tablet) => {
+    const { backendIds } = tablet;
+    if (holders.every((id) => backendIds.includes(id))) return holders;
+    const isInPlace = backendIds.every((id) => holdsAll(tablet, id)) && backendIds.some((id) => isAlive(view, id));
+    return isInPlace && !isAwaitingWrite(tablet) ? backendIds : holders;
+  });
+}
+
+/** Whether any tablet belongs on the backend or still has files there. */
+export function isInUse(state: CatalogState, backendId: number): boolean {
+  const tablets = [...state.tables.values()].flatMap((table) => tabletPlaces(table).map((place) => place.tablet));
+  const uses = ({ backendIds, rowsets }: Tablet): boolean =>
+    backendIds.includes(backendId) || rowsets.some(({ holders }) => holders.includes(backendId));
+  return tablets.some(uses) || [...state.groups.values()].some((group) => group.sequence.flat().includes(backendId));
+}

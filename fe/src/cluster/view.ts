@@ -1,0 +1,30 @@
+import type { CatalogState } from '../catalog/state.ts';
+import type { ConfigValues } from './config.ts';
+
+/** All that repair and balance may know. They read it and return what to do; they have no clock and no sockets. */
+export interface ClusterView {
+  readonly state: CatalogState;
+  readonly config: ConfigValues;
+  readonly nowMs: number;
+  /** Undefined for a backend that is alive. */
+  deadSinceMs(backendId: number): number | undefined;
+}
+
+export const isAlive = (view: ClusterView, backendId: number): boolean => view.deadSinceMs(backendId) === undefined;
+
+/** The backends that may be given buckets. */
+export function availableBackends(view: ClusterView): number[] {
+  return [...view.state.backends.values()]
+    .filter(({ id, state }) => state === 'active' && isAlive(view, id))
+    .map(({ id }) => id);
+}
+
+/** Why a backend's buckets must move elsewhere, or undefined if it may keep them. */
+export function evictionCause(view: ClusterView, backendId: number): string | undefined {
+  const { state } = view.state.backends.get(backendId)!;
+  if (state !== 'active') return state === 'dropped' ? 'was dropped' : 'is being decommissioned';
+  const deadSinceMs = view.deadSinceMs(backendId);
+  const isOverdue =
+    deadSinceMs !== undefined && view.nowMs - deadSinceMs >= view.config.colocate_group_relocate_delay_second * 1000;
+  return isOverdue ? 'is dead' : undefined;
+}

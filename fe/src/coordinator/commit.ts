@@ -1,0 +1,121 @@
+/** Where a write's rows go, and the one journal record that makes them visible. */
+import { groupBy } from '#shared/collections';
+import { refused } from '#shared/errors';
+import type { Column } from '#shared/plan/expr';
+import type { TableSink, TargetTablet, WriteReport, WrittenRowset } from '#shared/plan/load';
+import { mergeStatistics } from '#shared/plan/merge';
+import {
+  describePlace,
+  goodReplicas,
+  livePartitions,
+  type Partition,
+  type Rowset,
+  type Table,
+  type Tablet,
+  type TabletPlace,
+  tabletPlaces,
+} from '../catalog/model.ts';
+import type { CatalogState, Edit } from '../catalog/state.ts';
+import { type ClusterView, isAlive } from '../cluster/view.ts';
+
+/** While a tablet moves, its old replicas are written too, so that some replica is always whole. */
+export function targetOf(view: ClusterView, tablet: Tablet): TargetTablet {
+  return {
+    id: tablet.id,
+    backendIds: [...new Set([...tablet.backendIds, ...goodReplicas(tablet)])].filter((id) => isAlive(view, id)),
+  };
+}
+
+export function tableSink(
+  view: ClusterView,
+  table: Table,
+  partitions: readonly Partition[],
+  sources: readonly Column[],
+): TableSink {
+  return {
+    kind: 'table',
+    columns: table.columns.map(({ name, type, isNullable }) => ({ name, type, isNullable })),
+    sources,
+    keyCount: table.keyCount,
+    keepsLastPerKey: table.model === 'unique',
+    partitionColumns: table.partitionColumns,
+    bucketColumns: table.bucketColumns,
+    partitions: partitions.map(({ bounds, tablets }) => ({
+      bounds,
+      tablets: tablets.map((tablet) => targetOf(view, tablet)),
+    })),
+    isStrict: true,
+  };
+}
+
+function quorumOf({ table, partition }: TabletPlace): number {
+  const asked = Number(table.properties.get('min_load_replica_num') ?? -1);
+  return asked > 0 ? Math.min(asked, partition.replicaCount) : Math.floor(partition.replicaCount / 2) + 1;
+}
+
+function acceptedRowset(
+  place: TabletPlace,
+  { id, rows, bytes, checksum, holders, failures }: WrittenRowset,
+  version: number,
+): Rowset {
+  const { tablet } = place;
+  const needed = quorumOf(place);
+  const dead = tablet.backendIds.filter(
+    (backendId) =>
+      !holders.includes(backendId) && !failures.some((failure) => failure.startsWith(`backend ${backendId}:`)),
+  );
+  const causes = [...failures, ...dead.map((backendId) => `backend ${backendId} is dead`)].join('; ');
+  if (holders.length < needed) {
+    throw refused(
+      `Nothing was written: ${describePlace(place)} needs a quorum of ${needed} replicas, but only ${holders.length} took the rows (${causes})`,
+    );
+  }
+  const whole = goodReplicas(tablet).filter((backendId) => holders.includes(backendId));
+  if (tablet.rowsets.length > 0 && whole.length === 0) {
+    throw refused(
+      `Nothing was written: no replica of ${describePlace(place)} that took the rows has the visible version (${causes})`,
+    );
+  }
+  return { id, rows, bytes, checksum, version, holders: [...holders].sort((a, b) => a - b) };
+}
+
+export interface Change {
+  readonly tableId: number;
+  readonly write: WriteReport;
+  /** By tablet: the rowsets that the new ones take the place of. */
+  readonly replaced?: ReadonlyMap<number, readonly Rowset[]>;
+  /** Set for a compaction, which makes no new version. */
+  readonly keepsVersion?: boolean;
+}
+
+/** Throws, and so changes nothing, unless every tablet has its quorum. */
+export function commitEdits(
+  state: CatalogState,
+  { tableId, write, replaced = new Map(), keepsVersion }: Change,
+): Edit[] {
+  const table = state.tables.get(tableId);
+  if (!table || table.droppedAtMs !== undefined) throw refused('Nothing was written: the table was dropped meanwhile');
+  const places = new Map(tabletPlaces(table, livePartitions(table)).map((place) => [place.tablet.id, place]));
+  const written = groupBy(write.rowsets, (rowset) => rowset.tabletId);
+
+  const tablets = [...new Set([...written.keys(), ...replaced.keys()])].map((tabletId): Tablet => {
+    const place = places.get(tabletId);
+    if (!place)
+      throw refused(`Nothing was written: a partition of table ${table.name} was dropped or truncated meanwhile`);
+    const { rowsets } = place.tablet;
+    const oldIds = new Set(replaced.get(tabletId)?.map((rowset) => rowset.id));
+    const old = rowsets.filter((rowset) => oldIds.has(rowset.id));
+    if (old.length < oldIds.size) throw refused(`Nothing was written: table ${table.name} was rewritten meanwhile`);
+    const version = keepsVersion ? Math.max(...old.map((rowset) => rowset.version)) : place.partition.version + 1;
+    const added = (written.get(tabletId) ?? []).map((rowset) => acceptedRowset(place, rowset, version));
+    // Loads that committed during a rewrite stay after it, so that their rows still win.
+    const at = old.length > 0 ? rowsets.indexOf(old[0]!) : rowsets.length;
+    return {
+      ...place.tablet,
+      rowsets: [...rowsets.slice(0, at), ...added, ...rowsets.slice(at).filter((rowset) => !oldIds.has(rowset.id))],
+    };
+  });
+  if (tablets.length === 0) return [];
+  const statistics = replaced.size > 0 ? undefined : mergeStatistics(table.statistics, write.statistics);
+  return [{ op: 'tablets', tableId, tablets, statistics, writtenAtMs: keepsVersion ? undefined : Date.now() }];
+}

@@ -1,0 +1,154 @@
+import { randomBytes } from 'node:crypto';
+import { getOrCreate, sumOf } from '#shared/collections';
+import { ColoError, refused } from '#shared/errors';
+import type { Columns } from '../binder/builders.ts';
+import type { Catalog } from '../catalog/catalog.ts';
+import { describePlace, type Rowset, type Tablet, type TabletPlace, tabletPlaces } from '../catalog/model.ts';
+import type { Membership } from '../cluster/membership.ts';
+import { forgetHolder } from '../cluster/repair.ts';
+import { type ClusterView, isAlive } from '../cluster/view.ts';
+import type { PlannerInput, PlannerSettings } from '../planner/candidates.ts';
+import type { DistributedPlan } from '../planner/planner.ts';
+import { QueryRun, type RunOptions, type RunResult } from './query-run.ts';
+import { schedule } from './scheduler.ts';
+
+/** Each attempt rules out a backend or a file, so this is reached only when a disk has many bad files. */
+const MAX_ATTEMPTS = 64;
+
+export interface ExecuteOptions extends RunOptions {
+  /** For a compaction, which reads only some of a tablet's rowsets. */
+  readonly rowsetsOf?: (place: TabletPlace) => readonly Rowset[];
+  /** Called with a write's result while its files are still safe from collection. */
+  readonly commit?: (result: RunResult) => void;
+}
+
+/** Runs plans on the cluster, and knows which files the running ones need. */
+export class Coordinator {
+  endedQueries = 0;
+  readonly #catalog: Catalog;
+  readonly #membership: Membership;
+  readonly #running = new Map<string, { readonly run: QueryRun; readonly readRowsets: ReadonlySet<string> }>();
+  readonly #rewrites = new Map<number, Promise<unknown>>();
+  /** Query ids name new rowsets, so they must differ from those of every earlier FE process. */
+  readonly #idPrefix = Date.now().toString(36) + randomBytes(2).toString('hex');
+  #nextId = 0;
+
+  constructor(catalog: Catalog, membership: Membership) {
+    this.#catalog = catalog;
+    this.#membership = membership;
+  }
+
+  find(queryId: string): QueryRun | undefined {
+    return this.#running.get(queryId)?.run;
+  }
+
+  /** Whether a running query reads the rowset or has written it. */
+  isUsing(rowsetId: string): boolean {
+    return (
+      this.#running.has(rowsetId.split('-')[0]!) ||
+      [...this.#running.values()].some(({ readRowsets }) => readRowsets.has(rowsetId))
+    );
+  }
+
+  isRunningOn(backendId: number): boolean {
+    return [...this.#running.values()].some(({ run }) => run.schedule.shares.has(backendId));
+  }
+
+  /** Whether a running write to the tablet leaves out a backend on which it now belongs. */
+  isAwaitingWrite(tablet: Tablet): boolean {
+    return [...this.#running.values()].some(({ run }) => {
+      const { sink } = run.plan.fragments[0]!;
+      const target =
+        sink.kind === 'table'
+          ? sink.partitions.flatMap((partition) => partition.tablets).find(({ id }) => id === tablet.id)
+          : undefined;
+      return target !== undefined && !tablet.backendIds.every((id) => target.backendIds.includes(id));
+    });
+  }
+
+  plannerInput(view: ClusterView, columns: Columns, settings: PlannerSettings): PlannerInput {
+    const aliveIds = this.#membership.aliveIds().filter((id) => isAlive(view, id));
+    const instabilities = new Map<number, string | undefined>();
+    return {
+      catalog: this.#catalog,
+      columns,
+      settings,
+      backendCount: Math.max(1, aliveIds.length),
+      threadCount: Math.max(
+        1,
+        sumOf(aliveIds, (id) => this.#membership.status(id)!.registration.threads),
+      ),
+      instabilityOf: (group) =>
+        getOrCreate(instabilities, group.id, () => {
+          const { isStable, message } = this.#membership.health(group, view);
+          return isStable ? undefined : message;
+        }),
+    };
+  }
+
+  /** Call it in the same tick as the planner: the query reads the rowsets that are visible now. */
+  async execute(plan: DistributedPlan, view: ClusterView, options: ExecuteOptions): Promise<RunResult> {
+    const scheduled = schedule(plan, view, options.rowsetsOf ?? ((place) => place.tablet.rowsets));
+    const run = new QueryRun(
+      `${this.#idPrefix}_${(this.#nextId++).toString(36)}`,
+      plan,
+      scheduled,
+      this.#membership,
+      options,
+    );
+    const tablets = [...scheduled.shares.values()].flatMap((share) => [...share.tablets.values()]);
+    this.#running.set(run.id, {
+      run,
+      readRowsets: new Set(tablets.flatMap((tablet) => tablet.rowsets.map((rowset) => rowset.id))),
+    });
+    try {
+      const result = await run.run(this.#catalog);
+      options.commit?.(result);
+      return result;
+    } finally {
+      this.#running.delete(run.id);
+      this.endedQueries++;
+    }
+  }
+
+  /** Plans and runs again without a backend or replica that has failed, for as long as `mayRetry` says so. */
+  async withRetries<T>(attempt: (view: ClusterView) => Promise<T>, mayRetry: () => boolean = () => true): Promise<T> {
+    const suspects = new Set<number>();
+    for (let attempts = 1; ; attempts++) {
+      try {
+        return await attempt(this.#membership.view(suspects));
+      } catch (error) {
+        const backendId = error instanceof ColoError ? error.fault?.backendId : undefined;
+        if (!(error instanceof ColoError) || backendId === undefined) throw error;
+        if (error.kind === 'badReplica') this.#setAside(error, backendId);
+        else suspects.add(backendId);
+        if (attempts >= MAX_ATTEMPTS || !mayRetry()) throw error;
+      }
+    }
+  }
+
+  /** DELETE and compaction replace rowsets, so those of one table take turns. */
+  async rewriting<T>(tableId: number, rewrite: () => Promise<T>): Promise<T> {
+    const turn = (this.#rewrites.get(tableId) ?? Promise.resolve()).then(rewrite, rewrite);
+    this.#rewrites.set(tableId, turn);
+    try {
+      return await turn;
+    } finally {
+      if (this.#rewrites.get(tableId) === turn) this.#rewrites.delete(tableId);
+    }
+  }
+
+  /** Stops reading a damaged file, which has it replaced from a good one. Throws if there is no other. */
+  #setAside({ fault, message }: ColoError, backendId: number): void {
+    const place = [...this.#catalog.tables.values()]
+      .flatMap((table) => tabletPlaces(table))
+      .find(({ tablet }) => tablet.id === fault!.tabletId);
+    const holders = place?.tablet.rowsets.find(({ id }) => id === fault!.rowsetId)?.holders;
+    if (place && holders?.length === 1 && holders[0] === backendId) {
+      throw refused(
+        `No good replica of ${describePlace(place)} is left: the last one, on backend ${backendId}, is damaged. ${message}`,
+      );
+    }
+    this.#catalog.commit(forgetHolder(this.#catalog, backendId, ({ id }) => id === fault!.rowsetId));
+  }
+}

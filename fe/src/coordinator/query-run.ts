@@ -1,0 +1,164 @@
+import { type Deferred, deferred, getOrCreate } from '#shared/collections';
+import {
+  FRONTEND_ID,
+  type QueryReport,
+  RESULT_EXCHANGE,
+  type RuntimeFilterData,
+  type Traffic,
+} from '#shared/plan/fragments';
+import type { WriteReport } from '#shared/plan/load';
+import { mergeRuntimeFilters, mergeWriteReports } from '#shared/plan/merge';
+import { nodesOf } from '#shared/plan/nodes';
+import { batchedGrants } from '#shared/rpc/credit';
+import type { SendOptions } from '#shared/rpc/socket';
+import { TrafficLog } from '#shared/rpc/traffic';
+import type { CatalogState } from '../catalog/state.ts';
+import type { BackendSocket, Membership } from '../cluster/membership.ts';
+import type { DistributedPlan } from '../planner/planner.ts';
+import type { Schedule } from './scheduler.ts';
+
+export interface RunOptions {
+  readonly memoryLimitBytes: number;
+  readonly signal?: AbortSignal;
+  /** Takes the result's frames in order. The backends run ahead of it by no more than their credit. */
+  readonly onFrame?: (frame: Uint8Array) => Promise<void>;
+}
+
+export interface RunResult {
+  readonly report: QueryReport;
+  readonly write: WriteReport;
+}
+
+const EMPTY_REPORT: QueryReport = { traffic: [], operators: [], peakMemoryBytes: 0 };
+
+/** One attempt at one query, as the FE sees it. The FE hands out the work and passes on the answer; it computes nothing. */
+export class QueryRun {
+  readonly id: string;
+  readonly plan: DistributedPlan;
+  readonly schedule: Schedule;
+  readonly #options: RunOptions;
+  /** Fixed at the start: a backend that has reconnected knows nothing of this query. */
+  readonly #sockets: ReadonlyMap<number, BackendSocket>;
+  readonly #traffic = new TrafficLog(FRONTEND_ID);
+  readonly #ended: Deferred<void> = deferred();
+  readonly #writes: WriteReport[] = [];
+  readonly #filterParts = new Map<number, RuntimeFilterData[]>();
+  readonly #grant: (consumedBytes: number) => void;
+  #delivery: Promise<void> = Promise.resolve();
+  #isOver = false;
+
+  constructor(id: string, plan: DistributedPlan, schedule: Schedule, membership: Membership, options: RunOptions) {
+    this.id = id;
+    this.plan = plan;
+    this.schedule = schedule;
+    this.#options = options;
+    this.#sockets = new Map([...schedule.shares.keys()].map((backendId) => [backendId, membership.socket(backendId)]));
+    const rootId = schedule.hosts.get(0)![0]!;
+    this.#grant = batchedGrants((bytes) => {
+      this.#sockets
+        .get(rootId)!
+        .notify(
+          'credit',
+          { queryId: id, exchangeId: RESULT_EXCHANGE, receiverId: FRONTEND_ID, bytes },
+          this.#counted(rootId),
+        );
+    });
+  }
+
+  /** Whether it succeeds or fails, no backend has anything left of the query when this settles. */
+  async run(catalog: CatalogState): Promise<RunResult> {
+    const { signal, memoryLimitBytes } = this.#options;
+    const queryId = this.id;
+    const abort = (): void => this.fail(signal!.reason);
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', abort);
+    const unwatch = [...this.#sockets.values()].map((socket) => socket.onClose((error) => this.fail(error)));
+
+    const addresses = new Map(catalog.knownBackends().map(({ id, host, rpcPort }) => [id, { host, rpcPort }]));
+    const { shares, routes } = this.schedule;
+    const start = (): void => {
+      if (!this.#isOver)
+        for (const [backendId, socket] of this.#sockets) socket.notify('start', { queryId }, this.#counted(backendId));
+    };
+    const prepared = [...this.#sockets].map(([backendId, socket]) =>
+      socket.call(
+        'prepare',
+        { queryId, backendId, memoryLimitBytes, routes, addresses, ...shares.get(backendId)! },
+        this.#counted(backendId),
+      ),
+    );
+    Promise.all(prepared).then(start, (error) => this.fail(error));
+
+    try {
+      await this.#ended.promise;
+      return { report: await this.#finish(), write: mergeWriteReports(this.#writes) };
+    } catch (error) {
+      await this.#finish();
+      throw error;
+    } finally {
+      signal?.removeEventListener('abort', abort);
+      for (const stop of unwatch) stop();
+    }
+  }
+
+  fail(error: unknown): void {
+    this.#isOver = true;
+    this.#ended.reject(error);
+  }
+
+  frame(bytes: Uint8Array): void {
+    this.#afterDelivery(async () => {
+      await this.#options.onFrame?.(bytes);
+      if (!this.#isOver) this.#grant(bytes.length);
+    });
+  }
+
+  endOfStream(): void {
+    this.#afterDelivery(() => this.#ended.resolve());
+  }
+
+  tableWritten(report: WriteReport): void {
+    if (this.#writes.push(report) === this.schedule.hosts.get(0)!.length) this.#ended.resolve();
+  }
+
+  /** When every sender of the build side has given its part, the scans get the whole. */
+  filterPart(id: number, data: RuntimeFilterData): void {
+    const { fragments } = this.plan;
+    const source = fragments.find(
+      ({ sink }) => sink.kind === 'exchange' && sink.runtimeFilters.some((filter) => filter.id === id),
+    )!;
+    const parts = getOrCreate(this.#filterParts, id, () => []);
+    if (parts.push(data) < this.schedule.hosts.get(source.id)!.length || this.#isOver) return;
+    const takers = fragments.filter(({ root }) =>
+      nodesOf(root).some(
+        (node) => node.kind === 'scan' && node.runtimeFilters?.some((use) => use.id === id && use.isGlobal),
+      ),
+    );
+    const merged = parts.reduce(mergeRuntimeFilters);
+    for (const backendId of new Set(takers.flatMap((fragment) => this.schedule.hosts.get(fragment.id)!))) {
+      this.#sockets.get(backendId)!.notify('filter', { queryId: this.id, id, data: merged }, this.#counted(backendId));
+    }
+  }
+
+  #afterDelivery(step: () => void | Promise<void>): void {
+    this.#delivery = this.#delivery.then(() => (this.#isOver ? undefined : step())).catch((error) => this.fail(error));
+  }
+
+  #counted(backendId: number): SendOptions {
+    return { count: this.#traffic.counter('control', backendId) };
+  }
+
+  /** A backend that dies now takes its counters along, but the answer is already whole. */
+  async #finish(): Promise<QueryReport> {
+    this.#isOver = true;
+    const finishing = [...this.#sockets].map(([backendId, socket]) =>
+      socket.call('finish', { queryId: this.id }, this.#counted(backendId)).catch(() => EMPTY_REPORT),
+    );
+    const reports = await Promise.all(finishing);
+    return {
+      traffic: [...reports.flatMap((report): readonly Traffic[] => report.traffic), ...this.#traffic.entries()],
+      operators: reports.flatMap((report) => report.operators),
+      peakMemoryBytes: Math.max(...reports.map((report) => report.peakMemoryBytes)),
+    };
+  }
+}

@@ -1,0 +1,59 @@
+/** Compaction: a query that reads some rowsets of one tablet and writes them back as fewer. */
+import { refused } from '#shared/errors';
+import { foldedRows, scanOf } from '../binder/bind-relation.ts';
+import { Columns } from '../binder/builders.ts';
+import { tabletPlaces } from '../catalog/model.ts';
+import type { Merge } from '../cluster/compaction.ts';
+import type { PlannerSettings } from '../planner/candidates.ts';
+import { planWrite } from '../planner/planner.ts';
+import type { Services } from '../services.ts';
+import { commitEdits, tableSink, targetOf } from './commit.ts';
+
+const SETTINGS: PlannerSettings = {
+  allowsColocate: true,
+  allowsBucketShuffle: true,
+  keepsJoinOrder: false,
+  runtimeFilters: 'off',
+  memoryLimitBytes: 2 ** 31,
+};
+
+export function mergeRowsets({ catalog, coordinator }: Services, merge: Merge): Promise<void> {
+  const { rowsets } = merge;
+  return coordinator.rewriting(merge.table.id, () =>
+    coordinator.withRetries(async (view) => {
+      const table = catalog.tables.get(merge.table.id);
+      const place = table && tabletPlaces(table).find(({ tablet }) => tablet.id === merge.tablet.id);
+      if (!table || !place || !rowsets.every(({ id }) => place.tablet.rowsets.some((rowset) => rowset.id === id)))
+        return;
+
+      const columns = new Columns();
+      const scan = scanOf(table, columns, [place.partition.id], [place.tablet.id]);
+      // Folding a RANDOM table's rows would need an exchange, and reads fold them anyway.
+      const rows = table.bucketColumns.length === 0 ? scan : foldedRows(table, scan, columns);
+      const partitions = [{ bounds: { kind: 'all' } as const, tablets: [targetOf(view, place.tablet)] }];
+      const sink = { ...tableSink(view, table, [], rows.output), partitions, partitionColumns: [], bucketColumns: [] };
+      const plan = planWrite(rows, coordinator.plannerInput(view, columns, SETTINGS), {
+        table,
+        partitions: [place.partition],
+        sink,
+        isRewrite: true,
+      });
+      await coordinator.execute(plan, view, {
+        memoryLimitBytes: SETTINGS.memoryLimitBytes,
+        rowsetsOf: () => rowsets,
+        commit: ({ write }) => {
+          if (write.badRowCount > 0 || write.rowsets.length >= rowsets.length)
+            throw refused('it would not have left fewer rowsets with the same rows');
+          catalog.commit(
+            commitEdits(catalog, {
+              tableId: table.id,
+              write,
+              replaced: new Map([[place.tablet.id, rowsets]]),
+              keepsVersion: true,
+            }),
+          );
+        },
+      });
+    }),
+  );
+}

@@ -1,0 +1,191 @@
+/** Decides which backend runs each slot of each fragment, and so which replicas are read. */
+import { getOrCreate, groupBy, minBy, range, seededRandom } from '#shared/collections';
+import { refused } from '#shared/errors';
+import {
+  type ExchangeRoute,
+  FRONTEND_ID,
+  type Fragment,
+  type QueryAssignment,
+  RESULT_EXCHANGE,
+  type TabletScan,
+} from '#shared/plan/fragments';
+import { inputsOf, nodesOf, type PlanNode } from '#shared/plan/nodes';
+import {
+  describePlace,
+  goodReplicas,
+  type Rowset,
+  replicaBackends,
+  type TabletPlace,
+  tabletPlaces,
+} from '../catalog/model.ts';
+import { readableReplicas } from '../cluster/health.ts';
+import { type ClusterView, isAlive } from '../cluster/view.ts';
+import type { DistributedPlan } from '../planner/planner.ts';
+
+export type Share = Pick<QueryAssignment, 'fragments' | 'tablets'>;
+
+export interface Schedule {
+  /** By backend. */
+  readonly shares: ReadonlyMap<number, Share>;
+  readonly routes: ReadonlyMap<number, ExchangeRoute>;
+  /** The backends of each fragment, by its id. */
+  readonly hosts: ReadonlyMap<number, readonly number[]>;
+}
+
+/** The nodes that share a node's slots. A union whose inputs follow one another ends the region. */
+function regionOf(node: PlanNode): PlanNode[] {
+  return [node, ...(node.kind === 'union' && node.slotCounts ? [] : inputsOf(node).flatMap(regionOf))];
+}
+
+function slotCountOf(node: PlanNode): number {
+  if (node.kind === 'scan') return node.slotTablets!.length;
+  if (node.kind === 'union' && node.slotCounts) return node.slotCounts.reduce((a, b) => a + b);
+  if (node.kind === 'receive') return 'slotCount' in node.routing ? node.routing.slotCount : 1;
+  const [first] = inputsOf(node);
+  return first ? slotCountOf(first) : 1;
+}
+
+function noReplicaError(view: ClusterView, place: TabletPlace): Error {
+  const good = goodReplicas(place.tablet);
+  const states = replicaBackends(place.tablet).map(
+    (id) =>
+      `backend ${id} ${!isAlive(view, id) ? 'is dead' : good.includes(id) ? 'is up' : 'lacks the visible version'}`,
+  );
+  return refused(
+    `No good replica of ${describePlace(place)} (tablet ${place.tablet.id}) is alive: ${states.join(', ')}`,
+  );
+}
+
+class Scheduler {
+  readonly #view: ClusterView;
+  readonly #aliveIds: readonly number[];
+  readonly #places = new Map<number, TabletPlace>();
+  readonly #rowsetsOf: (place: TabletPlace) => readonly Rowset[];
+  readonly shares = new Map<number, { fragments: Share['fragments'][number][]; tablets: Map<number, TabletScan> }>();
+  /** By exchange id: the backend of each slot of the sending fragment. */
+  readonly senderSlots = new Map<number, readonly number[]>();
+  readonly routes = new Map<number, ExchangeRoute>();
+
+  constructor(view: ClusterView, fragments: readonly Fragment[], rowsetsOf: (place: TabletPlace) => readonly Rowset[]) {
+    this.#view = view;
+    this.#aliveIds = [...view.state.backends.keys()].filter((id) => isAlive(view, id));
+    this.#rowsetsOf = rowsetsOf;
+    const tableIds = new Set(
+      fragments.flatMap(({ root }) => nodesOf(root).flatMap((node) => (node.kind === 'scan' ? [node.tableId] : []))),
+    );
+    for (const id of tableIds)
+      for (const place of tabletPlaces(view.state.tables.get(id)!)) this.#places.set(place.tablet.id, place);
+    if (this.#aliveIds.length === 0) throw refused('No backend is alive; SHOW BACKENDS says why');
+  }
+
+  /** Returns the backend of each slot; undefined for a slot that has nothing to do. Senders come before receivers. */
+  place(fragment: Fragment, preferred: DistributedPlan['rootHosts']): (number | undefined)[] {
+    // Each fragment breaks ties by itself, as in Doris. Choosing the replica next to a row's destination would make
+    // a shuffle look free wherever every backend has every bucket.
+    const random = seededRandom(fragment.id + 1);
+    const slots = this.#placeRegion(fragment.root, new Map(), random, preferred);
+    for (const [backendId, ownSlots] of groupBy(slots.keys(), (slot) => slots[slot])) {
+      if (backendId !== undefined) this.#share(backendId).fragments.push({ fragment, slots: ownSlots });
+    }
+    return slots;
+  }
+
+  #share(backendId: number) {
+    return getOrCreate(this.shares, backendId, () => ({ fragments: [], tablets: new Map() }));
+  }
+
+  #placeRegion(
+    root: PlanNode,
+    loads: Map<number, number>,
+    random: () => number,
+    preferred?: DistributedPlan['rootHosts'],
+  ): (number | undefined)[] {
+    const region = regionOf(root);
+    const scans = region.filter((node) => node.kind === 'scan');
+    const receives = region.filter((node) => node.kind === 'receive');
+    const union = region.find((node) => node.kind === 'union' && node.slotCounts);
+    const isScanOnly =
+      !region.some((node) => node.kind === 'values' || node.kind === 'load') &&
+      receives.every(({ routing }) => routing.kind === 'broadcast');
+
+    const slotPlaces = range(union ? 0 : slotCountOf(root)).map((slot) =>
+      scans.flatMap((scan) => scan.slotTablets![slot]!).map((id) => this.#places.get(id)!),
+    );
+    const hasRows = (place: TabletPlace): boolean => this.#rowsetsOf(place).length > 0;
+    const isAllEmpty = !slotPlaces.flat().some(hasRows);
+
+    const chooseFor = (places: readonly TabletPlace[], slot: number): number | undefined => {
+      const filled = places.filter(hasRows);
+      // An aggregate of no rows still has a row to give, so one slot always runs.
+      if (isScanOnly && filled.length === 0 && !(isAllEmpty && slot === 0)) return undefined;
+      const gatherers = receives.flatMap(({ routing, id }) =>
+        routing.kind === 'gather' ? [this.#busiest(this.senderSlots.get(id!)!)] : [],
+      );
+      const wishes = [preferred?.[slot], places[0]?.tablet.backendIds, gatherers];
+      const candidates = wishes.reduce<readonly number[]>(
+        (ids, wish) => (ids.some((id) => wish?.includes(id)) ? ids.filter((id) => wish!.includes(id)) : ids),
+        this.#holdersOf(filled),
+      );
+      const backendId = minBy(candidates, (id) => (loads.get(id) ?? 0) + random())!;
+      loads.set(backendId, (loads.get(backendId) ?? 0) + 1);
+      for (const place of places)
+        this.#share(backendId).tablets.set(place.tablet.id, {
+          tabletId: place.tablet.id,
+          rowsets: this.#rowsetsOf(place).map(({ id, rows, bytes, checksum }) => ({ id, rows, bytes, checksum })),
+        });
+      return backendId;
+    };
+
+    const slots = union
+      ? inputsOf(union).flatMap((input) => this.#placeRegion(input, loads, random))
+      : slotPlaces.map(chooseFor);
+    const hosts = slots.filter((id) => id !== undefined);
+    for (const { id, routing } of receives) {
+      const senders = [...new Set(this.senderSlots.get(id!))];
+      this.routes.set(id!, {
+        kind: routing.kind,
+        senders,
+        receivers: routing.kind === 'broadcast' ? [...new Set(hosts)] : hosts,
+      });
+    }
+    return slots;
+  }
+
+  #busiest(slots: readonly number[]): number {
+    return minBy(
+      groupBy(slots, (id) => id),
+      ([, own]) => -own.length,
+    )![0];
+  }
+
+  /** The live backends that have all the tablets. */
+  #holdersOf(places: readonly TabletPlace[]): readonly number[] {
+    let holders = this.#aliveIds;
+    for (const place of places) {
+      const readable = readableReplicas(this.#view, place.tablet);
+      if (readable.length === 0) throw noReplicaError(this.#view, place);
+      holders = holders.filter((id) => readable.includes(id));
+      if (holders.length === 0)
+        throw refused(
+          `No live backend has ${describePlace(place)} together with the same bucket of the other tables; is their group marked stable by hand?`,
+        );
+    }
+    return holders;
+  }
+}
+
+export function schedule(
+  { fragments, rootHosts }: DistributedPlan,
+  view: ClusterView,
+  rowsetsOf: (place: TabletPlace) => readonly Rowset[],
+): Schedule {
+  const scheduler = new Scheduler(view, fragments, rowsetsOf);
+  const hosts = new Map<number, readonly number[]>();
+  for (const fragment of fragments.toReversed()) {
+    const slots = scheduler.place(fragment, fragment.id === 0 ? rootHosts : undefined).filter((id) => id !== undefined);
+    hosts.set(fragment.id, [...new Set(slots)]);
+    if (fragment.sink.kind === 'exchange') scheduler.senderSlots.set(fragment.sink.exchangeId, slots);
+  }
+  scheduler.routes.set(RESULT_EXCHANGE, { kind: 'gather', senders: hosts.get(0)!, receivers: [FRONTEND_ID] });
+  return { shares: scheduler.shares, routes: scheduler.routes, hosts };
+}

@@ -1,0 +1,93 @@
+/** A frontend process: opens the catalog and serves MySQL clients, HTTP and the backends. */
+import { createServer } from 'node:net';
+import { fromErrorData, refused } from '#shared/errors';
+import { DataFolder } from '#shared/process/data-folder';
+import { listen } from '#shared/process/listen';
+import { createLogger } from '#shared/process/log';
+import type { FrontendOptions, FrontendPorts } from '#shared/process/node';
+import type { FrontendApi } from '#shared/rpc/api';
+import type { Handlers } from '#shared/rpc/channel';
+import { createRpcServer } from '#shared/rpc/server';
+import { RpcSocket } from '#shared/rpc/socket';
+import { Catalog } from './catalog/catalog.ts';
+import { defaultConfig, setConfig } from './cluster/config.ts';
+import { Maintenance } from './cluster/maintenance.ts';
+import { type BackendSocket, Membership } from './cluster/membership.ts';
+import { Coordinator } from './coordinator/coordinator.ts';
+import { Labels } from './coordinator/labels.ts';
+import { createHttpServer } from './http/server.ts';
+import { StreamLoads } from './http/stream-load.ts';
+import { Connection } from './mysql/connection.ts';
+import type { Services } from './services.ts';
+
+/** The handlers for one backend's connection. */
+function backendHandlers(
+  { catalog, coordinator, membership }: Services,
+  loads: StreamLoads,
+  socket: () => BackendSocket,
+): Handlers<FrontendApi> {
+  let registeredId: number | undefined;
+  const backendId = (): number => {
+    if (registeredId === undefined) throw refused('The backend has not registered');
+    return registeredId;
+  };
+  return {
+    register: (registration) => {
+      registeredId = membership.register(socket(), registration);
+      return { backendId: registeredId, clusterId: catalog.clusterId };
+    },
+    heartbeat: (heartbeat) => {
+      membership.heartbeat(backendId(), heartbeat);
+      return { intervalMs: membership.heartbeatIntervalMs };
+    },
+    frame: ({ queryId }, payload) => coordinator.find(queryId)?.frame(payload),
+    endOfStream: ({ queryId }) => coordinator.find(queryId)?.endOfStream(),
+    queryFailed: ({ queryId, error }) => coordinator.find(queryId)?.fail(fromErrorData(error)),
+    tableWritten: ({ queryId, report }) => coordinator.find(queryId)?.tableWritten(report),
+    filterPart: ({ queryId, id, data }) => coordinator.find(queryId)?.filterPart(id, data),
+    streamLoad: (request) => loads.run(backendId(), request),
+    loadErrorLog: ({ id }) => loads.errorLog(id),
+  };
+}
+
+export async function startFrontend(options: FrontendOptions): Promise<FrontendPorts> {
+  const { host } = options;
+  const log = createLogger('fe');
+  const config = defaultConfig();
+  for (const [key, value] of options.config) setConfig(config, key, value);
+  const catalog = new Catalog(new DataFolder(options.dataDir, 'fe'), log);
+  const membership = new Membership(catalog, config, log);
+  const coordinator = new Coordinator(catalog, membership);
+  const services: Services = {
+    catalog,
+    config,
+    membership,
+    coordinator,
+    labels: new Labels(catalog),
+    log,
+    sessions: new Map(),
+    host,
+    ports: options,
+  };
+  const loads = new StreamLoads(services);
+
+  let nextConnectionId = 1;
+  const mysqlServer = createServer((socket) => void new Connection(socket, services, nextConnectionId++).serve());
+  const rpcServer = createRpcServer((webSocket, request) => {
+    const socket: BackendSocket = new RpcSocket(
+      webSocket,
+      request.socket,
+      backendHandlers(services, loads, () => socket),
+      true,
+    );
+  });
+  services.ports = {
+    queryPort: await listen(mysqlServer, host, options.queryPort, '--query-port'),
+    httpPort: await listen(createHttpServer(services, loads), host, options.httpPort, '--http-port'),
+    rpcPort: await listen(rpcServer, host, options.rpcPort, '--rpc-port'),
+  };
+  new Maintenance(services).wake();
+  process.once('exit', () => catalog.seal());
+  log.info(services.ports, 'listening');
+  return services.ports;
+}

@@ -1,0 +1,151 @@
+/** The headers of a Stream Load request. One that would change the rows, and that Colo lacks, is refused. */
+import { messageOf, refused, unsupported } from '#shared/errors';
+import type { LoadFormat } from '#shared/plan/load';
+import type { Expression } from '../sql/ast.ts';
+import { parseExpression } from '../sql/parse-expression.ts';
+import { parseFragment } from '../sql/parse-statement.ts';
+import type { Parser } from '../sql/parser.ts';
+
+/** An entry of the `columns` header: a field of the file, or with an expression a column derived from the fields. */
+export interface ColumnMapping {
+  readonly name: string;
+  readonly expression?: Expression;
+}
+
+export interface LoadOptions {
+  readonly format: LoadFormat;
+  readonly columns?: readonly ColumnMapping[];
+  readonly where?: Expression;
+  readonly partitions?: readonly string[];
+  readonly maxFilterRatio: number;
+  readonly isStrict: boolean;
+  readonly timeoutSeconds: number;
+  readonly memoryLimitBytes?: number;
+}
+
+const DEFAULT_TIMEOUT_SECONDS = 259_200;
+const HEADER_LINES: ReadonlyMap<string, number> = new Map([
+  ['csv_with_names', 1],
+  ['csv_with_names_and_types', 2],
+]);
+
+/** Each with the values that ask for nothing. */
+const UNSUPPORTED_HEADERS: Readonly<Record<string, readonly string[]>> = {
+  jsonpaths: [''],
+  json_root: [''],
+  merge_type: ['', 'append'],
+  delete: [''],
+  'function_column.sequence_col': [''],
+  hidden_columns: [''],
+  partial_columns: ['false'],
+  unique_key_update_mode: ['upsert'],
+  two_phase_commit: ['false'],
+  temporary_partitions: [''],
+  negative: ['false'],
+  empty_field_as_null: ['false'],
+  sql: [''],
+  timezone: ['utc', '+00:00', 'etc/utc'],
+  'content-encoding': ['identity'],
+};
+
+/** `\x01` gives bytes in hex; `\t`, `\n` and `\r` may be spelled out, since a header cannot hold them. */
+function separatorBytes(text: string, header: string): Buffer {
+  const hex = /^(?:\\+x[0-9a-f]+)+$/i.test(text) ? text.replace(/\\+x/gi, '') : undefined;
+  const escapes: Record<string, string> = { t: '\t', n: '\n', r: '\r', '\\': '\\' };
+  const bytes = hex
+    ? Buffer.from(hex, 'hex')
+    : Buffer.from(text.replace(/\\([tnr\\])/g, (_, letter: string) => escapes[letter]!));
+  if (bytes.length === 0 || (hex && hex.length % 2 === 1))
+    throw refused(`The header ${header} must be some characters, or bytes in hex such as \\x01; '${text}' is neither`);
+  return bytes;
+}
+
+class Headers {
+  readonly #headers: ReadonlyMap<string, string>;
+
+  constructor(headers: ReadonlyMap<string, string>) {
+    this.#headers = headers;
+  }
+
+  text(name: string): string | undefined {
+    return this.#headers.get(name) || undefined;
+  }
+
+  flag(name: string): boolean {
+    const text = this.text(name)?.toLowerCase() ?? 'false';
+    if (text !== 'true' && text !== 'false') throw refused(`The header ${name} must be true or false, not '${text}'`);
+    return text === 'true';
+  }
+
+  number(name: string, least: number, most: number): number | undefined {
+    const text = this.text(name);
+    const number = Number(text);
+    const isWholeEnough = most <= 1 || Number.isInteger(number);
+    if (text !== undefined && !(number >= least && number <= most && isWholeEnough))
+      throw refused(`The header ${name} must be a number from ${least} to ${most}, not '${text}'`);
+    return text === undefined ? undefined : number;
+  }
+
+  bytes(name: string, otherwise: string): Buffer {
+    return separatorBytes(this.text(name) ?? otherwise, name);
+  }
+
+  byte(name: string): number | undefined {
+    const bytes = this.text(name) === undefined ? undefined : this.bytes(name, '');
+    if (bytes && bytes.length !== 1) throw refused(`The header ${name} must be one byte`);
+    return bytes?.[0];
+  }
+
+  sql<T>(name: string, parse: (parser: Parser) => T): T | undefined {
+    const text = this.text(name);
+    try {
+      return text === undefined ? undefined : parseFragment(text, parse);
+    } catch (error) {
+      throw refused(`The header ${name} cannot be read: ${messageOf(error)}`);
+    }
+  }
+}
+
+function readFormat(headers: Headers): LoadFormat {
+  const name = headers.text('format')?.toLowerCase() ?? 'csv';
+  if (name === 'parquet' || name === 'arrow') return { kind: name };
+  if (name === 'json') return { kind: 'json', stripOuterArray: headers.flag('strip_outer_array') };
+  if (name !== 'csv' && !HEADER_LINES.has(name))
+    throw unsupported(
+      `the format '${name}': it reads csv, csv_with_names, csv_with_names_and_types, json, parquet and arrow`,
+    );
+  return {
+    kind: 'csv',
+    columnSeparator: headers.bytes('column_separator', '\t'),
+    lineDelimiter: headers.bytes('line_delimiter', '\n'),
+    enclose: headers.byte('enclose'),
+    escape: headers.byte('escape'),
+    trimDoubleQuotes: headers.flag('trim_double_quotes'),
+    skipLines: HEADER_LINES.get(name) ?? headers.number('skip_lines', 0, 2 ** 31 - 1) ?? 0,
+  };
+}
+
+export function readLoadOptions(raw: ReadonlyMap<string, string>): LoadOptions {
+  for (const [name, idleValues] of Object.entries(UNSUPPORTED_HEADERS)) {
+    if (raw.has(name) && !idleValues.includes(raw.get(name)!.toLowerCase()))
+      throw unsupported(`the Stream Load header ${name}: ${raw.get(name)}`);
+  }
+  const headers = new Headers(raw);
+  const compression = headers.text('compress_type')?.toLowerCase() ?? 'plain';
+  if (!['plain', 'gz', 'gzip', 'deflate'].includes(compression))
+    throw unsupported(`the compress_type '${compression}': it reads gz and deflate`);
+  const mapping = (parser: Parser): ColumnMapping => ({
+    name: parser.anyName('a column name'),
+    expression: parser.accept('=') && parseExpression(parser),
+  });
+  return {
+    format: readFormat(headers),
+    columns: headers.sql('columns', (parser) => parser.list(() => mapping(parser))),
+    where: headers.sql('where', parseExpression),
+    partitions: headers.sql('partitions', (parser) => parser.list(() => parser.anyName())),
+    maxFilterRatio: headers.number('max_filter_ratio', 0, 1) ?? 0,
+    isStrict: headers.flag('strict_mode'),
+    timeoutSeconds: headers.number('timeout', 1, DEFAULT_TIMEOUT_SECONDS) ?? DEFAULT_TIMEOUT_SECONDS,
+    memoryLimitBytes: headers.number('exec_mem_limit', 1, Number.MAX_SAFE_INTEGER),
+  };
+}

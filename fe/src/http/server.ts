@@ -1,0 +1,102 @@
+/** The FE's HTTP port. */
+import {
+  createServer,
+  request as httpRequest,
+  type IncomingMessage,
+  type Server,
+  type ServerResponse,
+} from 'node:http';
+import { getRequestListener } from '@hono/node-server';
+import { Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { messageOf } from '#shared/errors';
+import { basicCredentials, isAuthorized, isForeignOrigin } from '#shared/process/access';
+import { sendJson, streamLoadTarget } from '#shared/process/http';
+import { hostPort } from '#shared/rpc/socket';
+import { availableBackends } from '../cluster/view.ts';
+import type { Services } from '../services.ts';
+import { colocateRoutes, success } from './colocate-routes.ts';
+import type { StreamLoads } from './stream-load.ts';
+
+const MAX_JSON_BODY_BYTES = 1024 * 1024;
+const ACCESS_DENIED = 'Access denied: wrong user or password';
+
+function routes(services: Services, loads: StreamLoads): Hono {
+  const { catalog, membership } = services;
+  return new Hono()
+    .get('/api/health', (context) =>
+      success(context, {
+        online_backend_num: membership.aliveIds().length,
+        total_backend_num: catalog.knownBackends().length,
+      }),
+    )
+    .get('/api/_load_error_log', (context) => {
+      const log = loads.errorLog(context.req.query('file') ?? '');
+      return log === undefined ? context.notFound() : context.text(log, 200, { 'x-content-type-options': 'nosniff' });
+    })
+    .use(bodyLimit({ maxSize: MAX_JSON_BODY_BYTES }), async (context, next) => {
+      if (isAuthorized(context.req.header('authorization'))) return next();
+      return context.json({ msg: 'Unauthorized', code: 401, data: ACCESS_DENIED, count: 0 }, 401, {
+        'www-authenticate': 'Basic realm="colo"',
+      });
+    })
+    .route('/api/colocate', colocateRoutes(services))
+    .notFound((context) =>
+      context.json(
+        { msg: 'Not Found', code: 404, data: `Nothing answers ${context.req.method} ${context.req.path}`, count: 0 },
+        404,
+      ),
+    )
+    .onError((error, context) => context.json({ msg: 'Error', code: 1, data: error.message, count: 0 }, 400));
+}
+
+/** For a client that cannot follow a redirect with its body, or cannot reach the backends. */
+function passOn(request: IncomingMessage, response: ServerResponse, host: string, port: number): void {
+  const { expect, ...headers } = request.headers;
+  const upstream = httpRequest({ host, port, method: 'PUT', path: request.url, headers, agent: false }, (reply) => {
+    request.unpipe(upstream).resume();
+    reply
+      .on('error', () => response.destroy())
+      .pipe(response.writeHead(reply.statusCode!, { ...reply.headers, connection: 'keep-alive' }));
+  });
+  upstream.on('error', (error) => {
+    request.resume();
+    if (!response.headersSent)
+      sendJson(response, 503, {
+        Status: 'Fail',
+        Message: `The backend was lost (${messageOf(error)}). The load may or may not have been committed: retry it with the same label`,
+      });
+  });
+  response.on('close', () => upstream.destroy());
+  if (expect) response.writeContinue();
+  request.pipe(upstream.setHeader('connection', 'keep-alive'));
+}
+
+export function createHttpServer(services: Services, loads: StreamLoads): Server {
+  const { catalog, config, membership } = services;
+  const listener = getRequestListener(routes(services, loads).fetch, { overrideGlobalObjects: false });
+  let turn = 0;
+
+  const handle = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
+    const { authorization, expect } = request.headers;
+    if (isForeignOrigin(request.headers))
+      return sendJson(response, 403, { status: 'FAILED', msg: 'Requests from another origin are refused' });
+    if (!streamLoadTarget(request)) {
+      if (expect) response.writeContinue();
+      return listener(request, response);
+    }
+    if (!isAuthorized(authorization)) return sendJson(response, 401, { status: 'FAILED', msg: ACCESS_DENIED });
+    const backendIds = availableBackends(membership.view());
+    const backend = catalog.backends.get(backendIds[turn++ % backendIds.length]!);
+    if (!backend) return sendJson(response, 200, { status: 'FAILED', msg: 'No backend is alive' });
+    if (!expect || !config.colo_stream_load_redirect) return passOn(request, response, backend.host, backend.httpPort);
+    const credentials = authorization ? `${basicCredentials(authorization).map(encodeURIComponent).join(':')}@` : '';
+    response
+      .writeHead(307, {
+        location: `http://${credentials}${hostPort(backend.host, backend.httpPort)}${request.url}`,
+        'content-length': 0,
+      })
+      .end();
+  };
+  return createServer({ requestTimeout: 0 }, handle).on('checkContinue', handle);
+}

@@ -1,0 +1,211 @@
+/** Plans, runs and commits a Stream Load. Its body stays on the backend that received it. */
+import { randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { ColoError, toColoError } from '#shared/errors';
+import type { Column, Expr } from '#shared/plan/expr';
+import { describeBadRow, type WriteReport } from '#shared/plan/load';
+import type { PlanNode } from '#shared/plan/nodes';
+import { isAuthorized } from '#shared/process/access';
+import type { FrontendApi, StreamLoadRequest } from '#shared/rpc/api';
+import { BOOLEAN, INT, STRING } from '#shared/types';
+import { bindExpression } from '../binder/bind-expression.ts';
+import { filterOf, projectOf } from '../binder/builders.ts';
+import { anyOf, castTo, makeCall } from '../binder/expressions.ts';
+import { Scope } from '../binder/scope.ts';
+import type { Table } from '../catalog/model.ts';
+import { findPartitions } from '../catalog/table-ddl.ts';
+import { checkDistinctNames, positionsOf, sameName } from '../catalog/table-schema.ts';
+import type { ClusterView } from '../cluster/view.ts';
+import { commitEdits, tableSink } from '../coordinator/commit.ts';
+import { type DistributedPlan, planWrite } from '../planner/planner.ts';
+import type { Services } from '../services.ts';
+import { defaultOf, summarizeBadRows } from '../statements/insert.ts';
+import { NO_HINTS, Session } from '../statements/session.ts';
+import { type ColumnMapping, type LoadOptions, readLoadOptions } from './load-options.ts';
+
+type Reply = ReturnType<FrontendApi['streamLoad']>;
+
+const MAX_ERROR_LOG_BYTES = 32 * 1024 * 1024;
+
+function planLoad(
+  session: Session,
+  view: ClusterView,
+  table: Table,
+  options: LoadOptions,
+  bodyId: number,
+): DistributedPlan {
+  const context = session.bindingContext();
+  const { columns, nowMs } = context.environment;
+  const mappings: readonly ColumnMapping[] = options.columns ?? [];
+  const named = mappings.filter((mapping) => !mapping.expression).map((mapping) => mapping.name);
+  const derived = mappings.filter((mapping) => mapping.expression);
+  // With derived columns only, the file has the table's columns, as in Doris.
+  const fieldNames = named.length > 0 ? named : table.columns.map((column) => column.name);
+  checkDistinctNames(fieldNames);
+  const lineColumn = columns.create('line', INT);
+  const fields = fieldNames.map((name) => columns.create(name, STRING));
+
+  const fieldScope = new Scope(fields.map((field) => ({ name: field.name, expr: field })));
+  const derivedAt = positionsOf(
+    table.columns,
+    derived.map((mapping) => mapping.name),
+    'columns header',
+  );
+  const exprs = table.columns.map((column, position): Expr => {
+    const { expression } = derived[derivedAt.indexOf(position)] ?? {};
+    if (expression) return bindExpression(expression, { name: 'columns header', context, scope: fieldScope });
+    return fields.find((field) => sameName(field.name, column.name)) ?? defaultOf(column, nowMs);
+  });
+  const sources = exprs.map((expr, position): Column => columns.create(table.columns[position]!.name, expr.type));
+  // A key that a JSON object or a Parquet file lacks gets the column's default.
+  const missing = fields.map((field) => {
+    const column = table.columns.find(({ name }) => sameName(name, field.name));
+    const fallback = column?.default && castTo(defaultOf(column, nowMs), STRING);
+    return fallback?.kind === 'literal' ? (fallback.value as string) : null;
+  });
+  const body: PlanNode = { kind: 'load', bodyId, format: options.format, missing, output: [lineColumn, ...fields] };
+  let rows: PlanNode = projectOf(body, [lineColumn, ...sources], [lineColumn, ...exprs]);
+
+  if (options.where) {
+    const converted = sources.map((source, position) => ({
+      name: source.name,
+      expr: castTo(source, table.columns[position]!.type, '$try_cast'),
+    }));
+    const condition = castTo(
+      bindExpression(options.where, { name: 'where header', context, scope: new Scope(converted) }),
+      BOOLEAN,
+    );
+    // In strict mode a value that does not convert is a bad row, and must not slip away as an unselected one.
+    const isBad = options.isStrict
+      ? converted.map(({ expr }, position) =>
+          makeCall('$and', makeCall('isnull', expr), makeCall('$not', makeCall('isnull', sources[position]!))),
+        )
+      : [];
+    rows = filterOf(rows, [anyOf([condition, ...isBad])]);
+  }
+  const partitions = findPartitions(table, options.partitions);
+  const sink = { ...tableSink(view, table, partitions, sources), lineColumn, isStrict: options.isStrict };
+  return planWrite(rows, session.services.coordinator.plannerInput(view, columns, session.plannerSettings()), {
+    table,
+    partitions,
+    sink,
+  });
+}
+
+export class StreamLoads {
+  readonly #services: Services;
+  readonly #errorLogs = new LRUCache<string, string>({
+    maxSize: MAX_ERROR_LOG_BYTES,
+    sizeCalculation: (log) => log.length,
+  });
+  #nextTransactionId = Date.now();
+
+  constructor(services: Services) {
+    this.#services = services;
+  }
+
+  errorLog(id: string): string | undefined {
+    return this.#errorLogs.get(id);
+  }
+
+  async run(backendId: number, request: StreamLoadRequest): Promise<Reply> {
+    const { headers } = request;
+    if (!isAuthorized(headers.get('authorization')))
+      return { status: 401, reply: { Status: 'Fail', Message: 'Access denied: wrong user or password' } };
+    const startMs = performance.now();
+    const head = {
+      TxnId: this.#nextTransactionId++,
+      Label: headers.get('label') || randomUUID(),
+      Comment: headers.get('comment') ?? '',
+      TwoPhaseCommit: 'false',
+    };
+    const progress: Progress = { plannedAtMs: startMs, writtenAtMs: startMs };
+    const outcome = await this.#load(backendId, request, progress).catch((error) => ({
+      Status: 'Fail',
+      Message: toColoError(error).message,
+    }));
+
+    const { write, plannedAtMs, writtenAtMs } = progress;
+    const { readRows = 0, acceptedRows = 0, badRowCount = 0 } = write ?? {};
+    const [endMs, ms] = [performance.now(), (from: number, to: number): number => Math.max(0, Math.round(to - from))];
+    const counts = {
+      NumberTotalRows: readRows,
+      NumberLoadedRows: outcome.Status === 'Success' ? acceptedRows : 0,
+      NumberFilteredRows: badRowCount,
+      NumberUnselectedRows: readRows - acceptedRows - badRowCount,
+      LoadBytes: 0,
+    };
+    // Reading and writing overlap, and a transaction has no beginning of its own.
+    const times = {
+      LoadTimeMs: ms(startMs, endMs),
+      BeginTxnTimeMs: 0,
+      StreamLoadPutTimeMs: ms(startMs, plannedAtMs),
+      ReadDataTimeMs: ms(plannedAtMs, writtenAtMs),
+      WriteDataTimeMs: ms(plannedAtMs, writtenAtMs),
+      CommitAndPublishTimeMs: write ? ms(writtenAtMs, endMs) : 0,
+    };
+    const errors: Reply['reply'] =
+      write && badRowCount > 0
+        ? { ErrorURL: `http://${headers.get('host')}/api/_load_error_log?file=${this.#keepErrorLog(write)}` }
+        : {};
+    return { status: 200, reply: { ...head, ...outcome, ...counts, ...times, ...errors } };
+  }
+
+  #keepErrorLog({ badRows, badRowCount }: WriteReport): string {
+    const id = randomUUID();
+    const more = badRowCount > badRows.length ? [`and ${badRowCount - badRows.length} more bad rows`] : [];
+    this.#errorLogs.set(id, `${[...badRows.map((row) => describeBadRow(row)), ...more].join('\n')}\n`);
+    return id;
+  }
+
+  async #load(
+    backendId: number,
+    { database, table: name, headers, bodyId }: StreamLoadRequest,
+    progress: Progress,
+  ): Promise<Reply['reply']> {
+    const { catalog, coordinator, labels, membership } = this.#services;
+    const session = new Session(this.#services, 0, 'root', '');
+    const options = readLoadOptions(headers);
+    const table = session.table({ database, name });
+    const label = headers.get('label') || undefined;
+    const existing = label && labels.statusOf(table.databaseId, label);
+    if (existing)
+      return {
+        Status: 'Label Already Exists',
+        ExistingJobStatus: existing,
+        Message: `Label [${label}] has already been used`,
+      };
+
+    const view = membership.view();
+    const plan = { ...planLoad(session, view, table, options, bodyId), rootHosts: [[backendId]] };
+    progress.plannedAtMs = performance.now();
+    await labels.using(table.databaseId, label, (labelEdits) =>
+      session.during('Stream Load', NO_HINTS, () => {
+        const { signal, memoryLimitBytes } = session.limits('timeout', options.timeoutSeconds);
+        const commit = ({ write }: { write: WriteReport }): void => {
+          Object.assign(progress, { write, writtenAtMs: performance.now() });
+          if (write.badRowCount > options.maxFilterRatio * (write.acceptedRows + write.badRowCount)) {
+            throw new ColoError(
+              'rowsRejected',
+              `[DATA_QUALITY_ERROR] too many filtered rows: ${summarizeBadRows(write, 'line')}`,
+            );
+          }
+          catalog.commit([...commitEdits(catalog, { tableId: table.id, write }), ...labelEdits()]);
+        };
+        return coordinator.execute(plan, view, {
+          signal,
+          memoryLimitBytes: options.memoryLimitBytes ?? memoryLimitBytes,
+          commit,
+        });
+      }),
+    );
+    return { Status: 'Success', Message: 'OK' };
+  }
+}
+
+/** How far a load got, for its reply. */
+interface Progress {
+  plannedAtMs: number;
+  writtenAtMs: number;
+  write?: WriteReport;
+}

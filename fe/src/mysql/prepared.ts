@@ -1,0 +1,72 @@
+/** Prepared statements. Each execution parses the text again, with the parameters as literals. */
+import { isUtf8 } from 'node:buffer';
+import { ColoError, refused } from '#shared/errors';
+import { NULL_TYPE } from '#shared/types';
+import type { Expression, ParsedStatement } from '../sql/ast.ts';
+import { stringLiteral } from '../sql/parse-expression.ts';
+import { parseStatements } from '../sql/parse-statement.ts';
+import { MAX_PACKET_BYTES } from '../statements/variables.ts';
+import { readParameter } from './column-types.ts';
+import type { PayloadReader } from './packets.ts';
+
+const MAX_PARAMETERS = 65_535;
+const NULL_PARAMETER: Expression = { kind: 'literal', value: null, type: NULL_TYPE };
+
+export function decodeText(bytes: Buffer): string {
+  if (!isUtf8(bytes))
+    throw new ColoError('badValue', 'The statement is not valid UTF-8; connect with the character set utf8mb4');
+  return bytes.toString();
+}
+
+export class PreparedStatement {
+  readonly parameterCount: number;
+  readonly #sql: string;
+  /** A client sends the types once, and again only when they change. */
+  #types: number[] = [];
+  #longData = new Map<number, Buffer[]>();
+  #longBytes = 0;
+
+  constructor(sql: string) {
+    let count = 0;
+    const statements = parseStatements(sql, () => {
+      count++;
+      return NULL_PARAMETER;
+    });
+    if (statements.length !== 1) throw new ColoError('syntax', 'A prepared statement must be exactly one statement');
+    if (count > MAX_PARAMETERS)
+      throw refused(`A prepared statement cannot have more than the limit of ${MAX_PARAMETERS} parameters`);
+    this.#sql = sql;
+    this.parameterCount = count;
+  }
+
+  addLongData(index: number, bytes: Buffer): void {
+    this.#longBytes += bytes.length;
+    if (this.#longBytes <= MAX_PACKET_BYTES) this.#longData.set(index, [...(this.#longData.get(index) ?? []), bytes]);
+  }
+
+  reset(): void {
+    this.#longData = new Map();
+    this.#longBytes = 0;
+  }
+
+  /** Reads what follows the statement's id in COM_STMT_EXECUTE. */
+  bind(reader: PayloadReader): ParsedStatement {
+    const [longData, longBytes] = [this.#longData, this.#longBytes];
+    this.reset();
+    if (longBytes > MAX_PACKET_BYTES)
+      throw new ColoError('packetTooLarge', "The parameters are bigger than 'max_allowed_packet'");
+    reader.bytes(5);
+    const nulls = reader.bytes((this.parameterCount + 7) >> 3);
+    if (this.parameterCount > 0 && reader.uint(1) === 1)
+      this.#types = Array.from({ length: this.parameterCount }, () => reader.uint(2));
+    if (this.#types.length < this.parameterCount)
+      throw new ColoError('unknownCommand', 'Malformed packet: the parameters have no types');
+    const parameters = this.#types.map((type, index) => {
+      const parts = longData.get(index);
+      if (parts) return stringLiteral(decodeText(Buffer.concat(parts)));
+      return (nulls[index >> 3]! >> (index & 7)) & 1 ? NULL_PARAMETER : readParameter(reader, type, decodeText);
+    });
+    let next = 0;
+    return parseStatements(this.#sql, () => parameters[next++]!)[0]!;
+  }
+}

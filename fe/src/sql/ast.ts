@@ -1,0 +1,293 @@
+/** Statements as written. Names are not resolved and nothing has a type yet. */
+import type { JoinKind, WindowFrame } from '#shared/plan/nodes';
+import type { SqlType, Value } from '#shared/types';
+
+export interface TableName {
+  readonly database?: string;
+  readonly name: string;
+}
+
+/** Operators are calls too, under their names in the function registry. */
+export interface CallExpression {
+  readonly kind: 'call';
+  readonly name: string;
+  readonly args: readonly Expression[];
+  readonly isDistinct?: boolean;
+  readonly isStar?: boolean;
+  readonly over?: WindowSpec;
+}
+
+export type VariableScope = 'session' | 'global' | 'user';
+
+export type Expression =
+  | CallExpression
+  | { readonly kind: 'name'; readonly parts: readonly string[] }
+  | { readonly kind: 'literal'; readonly value: Value; readonly type: SqlType }
+  | { readonly kind: 'cast'; readonly operand: Expression; readonly type: SqlType }
+  | { readonly kind: 'interval'; readonly amount: Expression; readonly unit: string }
+  | { readonly kind: 'subquery' | 'exists'; readonly query: Query }
+  | { readonly kind: 'inQuery'; readonly operand: Expression; readonly query: Query }
+  | { readonly kind: 'variable'; readonly scope: VariableScope; readonly name: string }
+  | { readonly kind: 'default' };
+
+export interface OrderItem {
+  readonly expression: Expression;
+  readonly descending: boolean;
+  readonly nullsFirst: boolean;
+}
+
+export interface WindowSpec {
+  readonly partitionBy: readonly Expression[];
+  readonly orderBy: readonly OrderItem[];
+  readonly frame?: WindowFrame;
+}
+
+export type SelectItem =
+  | { readonly kind: 'star'; readonly qualifier: readonly string[]; readonly except: readonly string[] }
+  | { readonly kind: 'expression'; readonly expression: Expression; readonly alias?: string; readonly text: string };
+
+export interface JoinClause {
+  readonly kind: 'join';
+  readonly joinKind: JoinKind;
+  readonly left: Relation;
+  readonly right: Relation;
+  readonly on?: Expression;
+  readonly using?: readonly string[];
+  readonly hint?: 'broadcast' | 'shuffle';
+}
+
+export interface TableReference {
+  readonly kind: 'table';
+  readonly table: TableName;
+  readonly alias?: string;
+  readonly partitions?: readonly string[];
+  readonly tabletIds?: readonly number[];
+}
+
+export type Relation =
+  | JoinClause
+  | TableReference
+  | {
+      readonly kind: 'derived';
+      readonly query: Query;
+      readonly alias?: string;
+      readonly columnNames?: readonly string[];
+    };
+
+export interface Select {
+  readonly kind: 'select';
+  readonly isDistinct: boolean;
+  readonly items: readonly SelectItem[];
+  readonly from?: Relation;
+  readonly where?: Expression;
+  readonly groupBy: readonly Expression[];
+  readonly having?: Expression;
+}
+
+export interface SetOperation {
+  readonly kind: 'setOperation';
+  readonly operator: 'union all' | 'union' | 'intersect' | 'except';
+  readonly inputs: readonly QueryBody[];
+}
+
+export type QueryBody = Select | SetOperation | Query;
+
+export interface CommonTable {
+  readonly name: string;
+  readonly columnNames?: readonly string[];
+  readonly query: Query;
+}
+
+export interface Query {
+  readonly kind: 'query';
+  readonly with: readonly CommonTable[];
+  readonly body: QueryBody;
+  readonly orderBy: readonly OrderItem[];
+  readonly limit?: { readonly count: number; readonly offset: number };
+}
+
+export type Properties = ReadonlyMap<string, string>;
+export type TableModel = 'duplicate' | 'unique' | 'aggregate';
+export type Aggregation = 'sum' | 'min' | 'max' | 'replace' | 'replace_if_not_null';
+
+export type ColumnDefault = { readonly kind: 'text'; readonly text: string } | { readonly kind: 'now' };
+
+export interface ColumnDefinition {
+  readonly name: string;
+  readonly type: SqlType;
+  readonly isNullable: boolean;
+  readonly aggregation?: Aggregation;
+  readonly default?: ColumnDefault;
+  readonly comment?: string;
+}
+
+/** A partition's bound as written: text, NULL, or MAXVALUE. */
+export type BoundText = string | null | { readonly isMax: true };
+
+export type PartitionValues =
+  | { readonly kind: 'lessThan'; readonly upper: readonly BoundText[] }
+  | { readonly kind: 'between'; readonly lower: readonly BoundText[]; readonly upper: readonly BoundText[] }
+  | { readonly kind: 'in'; readonly keys: readonly (readonly BoundText[])[] };
+
+export interface PartitionDefinition {
+  readonly kind: 'one';
+  readonly name: string;
+  readonly ifNotExists: boolean;
+  readonly values: PartitionValues;
+  readonly properties: Properties;
+}
+
+/** `FROM (..) TO (..) INTERVAL n [unit]`. */
+export interface PartitionSeries {
+  readonly kind: 'series';
+  readonly from: BoundText;
+  readonly to: BoundText;
+  readonly step: number;
+  readonly unit?: string;
+}
+
+export interface DistributionClause {
+  /** Empty for RANDOM. */
+  readonly columns: readonly string[];
+  readonly buckets?: number | 'auto';
+}
+
+export interface TableDefinition {
+  readonly columns: readonly ColumnDefinition[];
+  /** Index clauses as written; they only tune Doris's storage. */
+  readonly indexes: readonly string[];
+  readonly hasEngine: boolean;
+  readonly keys?: { readonly model: TableModel; readonly columns: readonly string[] };
+  readonly comment?: string;
+  readonly partitioning?: {
+    readonly kind: 'range' | 'list';
+    readonly columns: readonly string[];
+    readonly partitions: readonly (PartitionDefinition | PartitionSeries)[];
+  };
+  readonly distribution?: DistributionClause;
+  readonly properties: Properties;
+}
+
+export type TableChange =
+  | { readonly kind: 'setProperties'; readonly properties: Properties }
+  | { readonly kind: 'rename'; readonly name: string }
+  | { readonly kind: 'renamePartition'; readonly from: string; readonly to: string }
+  | {
+      readonly kind: 'addPartition';
+      readonly partition: PartitionDefinition;
+      readonly distribution?: DistributionClause;
+    }
+  | { readonly kind: 'dropPartition'; readonly name: string; readonly ifExists: boolean; readonly isForced: boolean };
+
+export type ShowSubject =
+  | { readonly kind: 'databases' | 'backends' | 'frontends' | 'warnings' | 'processlist' | 'config' | 'recycleBin' }
+  | { readonly kind: 'engines' | 'charsets' | 'collations' | 'plugins' | 'status' }
+  | { readonly kind: 'variables'; readonly isGlobal: boolean }
+  | { readonly kind: 'tables' | 'fullTables' | 'tableStatus' | 'createDatabase'; readonly database?: string }
+  | { readonly kind: 'proc'; readonly path: string }
+  | {
+      readonly kind:
+        | 'columns'
+        | 'fullColumns'
+        | 'createTable'
+        | 'tablets'
+        | 'partitions'
+        | 'dataSkew'
+        | 'replicaStatus'
+        | 'replicaDistribution';
+      readonly table: TableName;
+      readonly partitions?: readonly string[];
+    };
+
+export interface Assignment {
+  readonly scope: VariableScope;
+  readonly name: string;
+  readonly value: Expression;
+}
+
+/** The variables of `SET_VAR` hints hold for one statement. */
+export interface Hints {
+  readonly variables: readonly Assignment[];
+  readonly keepsJoinOrder: boolean;
+}
+
+export interface Insert {
+  readonly kind: 'insert';
+  readonly table: TableName;
+  readonly partitions?: readonly string[];
+  readonly label?: string;
+  readonly columns?: readonly string[];
+  readonly source: Query | { readonly kind: 'values'; readonly rows: readonly (readonly Expression[])[] };
+}
+
+interface Created {
+  readonly table: TableName;
+  readonly ifNotExists: boolean;
+}
+
+export type Statement =
+  | Query
+  | Insert
+  | { readonly kind: 'explain'; readonly isAnalyzed: boolean; readonly subject: Query | Insert }
+  | { readonly kind: 'delete'; readonly from: TableReference; readonly where: Expression }
+  | { readonly kind: 'createDatabase'; readonly name: string; readonly ifNotExists: boolean }
+  | { readonly kind: 'dropDatabase'; readonly name: string; readonly ifExists: boolean; readonly isForced: boolean }
+  | (Created & { readonly kind: 'createTable'; readonly definition: TableDefinition })
+  | (Created & { readonly kind: 'createTableLike'; readonly source: TableName })
+  | (Created & {
+      readonly kind: 'createTableAs';
+      readonly definition: TableDefinition;
+      readonly columnNames?: readonly string[];
+      readonly query: Query;
+    })
+  | (Created & {
+      readonly kind: 'createView';
+      readonly replaces: boolean;
+      readonly columnNames?: readonly string[];
+      readonly query: Query;
+      readonly text: string;
+    })
+  | {
+      readonly kind: 'dropTable' | 'dropView';
+      readonly table: TableName;
+      readonly ifExists: boolean;
+      readonly isForced: boolean;
+    }
+  | { readonly kind: 'truncate'; readonly table: TableName; readonly partitions?: readonly string[] }
+  | { readonly kind: 'alterTable'; readonly table: TableName; readonly change: TableChange }
+  | { readonly kind: 'alterGroup'; readonly group: TableName; readonly properties: Properties }
+  | {
+      readonly kind: 'alterSystem';
+      readonly action: 'add' | 'drop' | 'dropp' | 'decommission' | 'cancelDecommission';
+      readonly backends: readonly string[];
+    }
+  | {
+      readonly kind: 'recover';
+      readonly what: 'database' | 'table' | 'partition';
+      readonly target: TableName;
+      readonly partition?: string;
+      readonly id?: number;
+      readonly newName?: string;
+    }
+  | { readonly kind: 'eraseRecycled'; readonly idName: string; readonly id: number }
+  | { readonly kind: 'setConfig'; readonly properties: Properties }
+  | { readonly kind: 'use'; readonly database: string }
+  | { readonly kind: 'set'; readonly assignments: readonly Assignment[] }
+  | { readonly kind: 'transaction'; readonly action: 'begin' | 'commit' | 'rollback' }
+  | { readonly kind: 'kill'; readonly connectionId: number; readonly isQueryOnly: boolean }
+  | {
+      readonly kind: 'show';
+      readonly subject: ShowSubject;
+      readonly like?: string;
+      readonly where?: Expression;
+      readonly orderBy: readonly OrderItem[];
+      readonly limit?: Query['limit'];
+    };
+
+export type StatementOf<Kind extends Statement['kind']> = Statement & { readonly kind: Kind };
+
+export interface ParsedStatement {
+  readonly statement: Statement;
+  readonly text: string;
+  readonly hints: Hints;
+}

@@ -1,0 +1,73 @@
+/** SHOW statements. */
+import { unsupported } from '#shared/errors';
+import type { ShowSubject, Statement } from './ast.ts';
+import { parseExpression, parseOrderBy } from './parse-expression.ts';
+import { parseLimit } from './parse-query.ts';
+import type { Parser } from './parser.ts';
+
+const PLAIN_SUBJECTS = {
+  DATABASES: 'databases',
+  SCHEMAS: 'databases',
+  BACKENDS: 'backends',
+  FRONTENDS: 'frontends',
+  WARNINGS: 'warnings',
+  PROCESSLIST: 'processlist',
+  'FULL PROCESSLIST': 'processlist',
+  'FRONTEND CONFIG': 'config',
+  'CATALOG RECYCLE BIN': 'recycleBin',
+  ENGINES: 'engines',
+  CHARSET: 'charsets',
+  'CHARACTER SET': 'charsets',
+  COLLATION: 'collations',
+  PLUGINS: 'plugins',
+  STATUS: 'status',
+  'SESSION STATUS': 'status',
+} as const;
+
+const DATABASE_SUBJECTS = { TABLES: 'tables', 'FULL TABLES': 'fullTables', 'TABLE STATUS': 'tableStatus' } as const;
+
+const TABLE_SUBJECTS = {
+  COLUMNS: 'columns',
+  FIELDS: 'columns',
+  'FULL COLUMNS': 'fullColumns',
+  TABLETS: 'tablets',
+  PARTITIONS: 'partitions',
+  'DATA SKEW': 'dataSkew',
+  'REPLICA STATUS': 'replicaStatus',
+  'REPLICA DISTRIBUTION': 'replicaDistribution',
+} as const;
+
+function skipOneOf<Kind>(parser: Parser, subjects: Readonly<Record<string, Kind>>): Kind | undefined {
+  const phrase = parser.skip(...Object.keys(subjects));
+  return phrase === undefined ? undefined : subjects[phrase];
+}
+
+function parseSubject(parser: Parser): ShowSubject {
+  const plain = skipOneOf(parser, PLAIN_SUBJECTS);
+  if (plain) return { kind: plain };
+  const ofDatabase = skipOneOf(parser, DATABASE_SUBJECTS);
+  if (ofDatabase) return { kind: ofDatabase, database: parser.accept('FROM', 'IN') && parser.name('a database name') };
+  const ofTable = skipOneOf(parser, TABLE_SUBJECTS);
+  if (ofTable) {
+    parser.expect('FROM', 'IN');
+    const table = parser.tableName();
+    const database = parser.skip('FROM', 'IN') ? parser.name('a database name') : table.database;
+    return { kind: ofTable, table: { ...table, database }, partitions: parser.partitionNames() };
+  }
+  const variables = parser.skip('VARIABLES', 'SESSION VARIABLES', 'GLOBAL VARIABLES');
+  if (variables) return { kind: 'variables', isGlobal: variables.startsWith('GLOBAL') };
+  if (parser.skip('PROC')) return { kind: 'proc', path: parser.string() };
+  if (parser.skip('CREATE TABLE', 'CREATE VIEW')) return { kind: 'createTable', table: parser.tableName() };
+  if (parser.skip('CREATE DATABASE', 'CREATE SCHEMA'))
+    return { kind: 'createDatabase', database: parser.name('a database name') };
+  if (parser.peek().kind !== 'word') throw parser.fail('what to show, such as TABLES');
+  throw unsupported(`SHOW ${parser.peek().key} ${parser.peek(1).kind === 'word' ? parser.peek(1).key : ''}`.trim());
+}
+
+/** What follows the word SHOW. */
+export function parseShow(parser: Parser): Statement {
+  const subject = parseSubject(parser);
+  const like = parser.accept('LIKE') && parser.string();
+  const where = parser.accept('WHERE') && parseExpression(parser);
+  return { kind: 'show', subject, like, where, orderBy: parseOrderBy(parser), limit: parseLimit(parser) };
+}

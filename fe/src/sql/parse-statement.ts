@@ -1,0 +1,250 @@
+/** The parser's entry point: SQL text to statements. */
+import { unsupported } from '#shared/errors';
+import type { Assignment, Expression, Insert, ParsedStatement, Statement } from './ast.ts';
+import { atQuery, parseExpression, parseVariable, stringLiteral } from './parse-expression.ts';
+import { parseHints, parseQuery, parseTableReference } from './parse-query.ts';
+import { parseShow } from './parse-show.ts';
+import { parseColumnsAndIndexes, parseTableChange, parseTableClauses } from './parse-table.ts';
+import { Parser } from './parser.ts';
+
+/** Statements of Doris or MySQL that Colo lacks. Any other first word is a syntax error. */
+const UNSUPPORTED_STATEMENTS =
+  `UPDATE REPLACE MERGE GRANT REVOKE LOAD EXPORT BACKUP RESTORE ANALYZE REFRESH LOCK UNLOCK CALL PREPARE EXECUTE
+  DEALLOCATE SAVEPOINT SWITCH PAUSE RESUME STOP INSTALL UNINSTALL BUILD CLEAN COPY FLUSH HELP UNSET`.split(/\s+/);
+
+export function parseStatements(sql: string, nextParameter?: () => Expression): ParsedStatement[] {
+  const parser = new Parser(sql, nextParameter);
+  const statements: ParsedStatement[] = [];
+  for (;;) {
+    while (parser.skip(';'));
+    const { kind, start } = parser.peek();
+    if (kind === 'end') return statements;
+    parser.hintedVariables = [];
+    parser.keepsJoinOrder = false;
+    const statement = parseStatement(parser);
+    if (parser.peek().kind !== 'end' && !parser.at(';')) throw parser.fail('the end of the statement');
+    statements.push({
+      statement,
+      text: parser.textFrom(start),
+      hints: { variables: parser.hintedVariables, keepsJoinOrder: parser.keepsJoinOrder },
+    });
+  }
+}
+
+/** Parses all of `text`, such as a header of a load, with one of the parser's parts. */
+export function parseFragment<T>(text: string, parse: (parser: Parser) => T): T {
+  const parser = new Parser(text);
+  const result = parse(parser);
+  if (parser.peek().kind !== 'end') throw parser.fail('the end of the text');
+  return result;
+}
+
+const has = (parser: Parser, phrase: string): boolean => parser.accept(phrase) !== undefined;
+const atAnyQuery = (parser: Parser): boolean => atQuery(parser) || parser.at('(');
+
+function refuseRest(parser: Parser, verb: string): never {
+  throw parser.peek().kind === 'word' ? unsupported(`${verb} ${parser.peek().key}`) : parser.fail();
+}
+
+function parseStatement(parser: Parser): Statement {
+  if (atAnyQuery(parser)) return parseQuery(parser);
+  if (UNSUPPORTED_STATEMENTS.includes(parser.peek().key)) throw unsupported(`the ${parser.peek().key} statement`);
+  if (parser.skip('INSERT')) return parseInsert(parser);
+  if (parser.skip('SHOW', 'ADMIN SHOW')) return parseShow(parser);
+  if (parser.skip('EXPLAIN', 'DESCRIBE', 'DESC')) return parseExplain(parser);
+  if (parser.skip('CREATE')) return parseCreate(parser);
+  if (parser.skip('DROP')) return parseDrop(parser);
+  if (parser.skip('ALTER')) return parseAlter(parser);
+  if (parser.skip('RECOVER')) return parseRecover(parser);
+  if (parser.skip('SET')) return { kind: 'set', assignments: parser.list(() => parseAssignment(parser)).flat() };
+  if (parser.skip('USE')) return { kind: 'use', database: parser.name('a database name') };
+  if (parser.skip('TRUNCATE TABLE', 'TRUNCATE'))
+    return { kind: 'truncate', table: parser.tableName(), partitions: parser.partitionNames() };
+  if (parser.skip('DELETE')) {
+    parser.expect('FROM');
+    const from = parseTableReference(parser);
+    if (parser.at('USING')) throw unsupported('DELETE ... USING');
+    parser.expect('WHERE');
+    return { kind: 'delete', from, where: parseExpression(parser) };
+  }
+  if (parser.skip('RENAME TABLE')) {
+    const table = parser.tableName();
+    parser.expect('TO');
+    return { kind: 'alterTable', table, change: { kind: 'rename', name: parser.name('a table name') } };
+  }
+  return parseAdministration(parser);
+}
+
+function parseAdministration(parser: Parser): Statement {
+  if (parser.skip('BEGIN', 'START TRANSACTION')) return { kind: 'transaction', action: 'begin' };
+  if (parser.skip('COMMIT', 'SYNC')) return { kind: 'transaction', action: 'commit' };
+  if (parser.skip('ROLLBACK')) return { kind: 'transaction', action: 'rollback' };
+  if (parser.skip('KILL'))
+    return {
+      kind: 'kill',
+      isQueryOnly: parser.accept('QUERY', 'CONNECTION') === 'QUERY',
+      connectionId: parser.wholeNumber(),
+    };
+  if (parser.skip('ADMIN SET FRONTEND CONFIG', 'ADMIN SET ALL FRONTENDS CONFIG'))
+    return { kind: 'setConfig', properties: parser.properties() };
+  if (parser.skip('CANCEL DECOMMISSION BACKEND'))
+    return { kind: 'alterSystem', action: 'cancelDecommission', backends: parser.list(() => parser.string()) };
+  const verb = parser.skip('ADMIN', 'CANCEL');
+  if (verb) refuseRest(parser, verb);
+  throw parser.fail('a statement such as SELECT, INSERT, CREATE or SHOW');
+}
+
+function parseExplain(parser: Parser): Statement {
+  const isAnalyzed = parser.skip('ANALYZE', 'VERBOSE') === 'ANALYZE';
+  if (parser.skip('INSERT')) return { kind: 'explain', isAnalyzed, subject: parseInsert(parser) };
+  if (atAnyQuery(parser)) return { kind: 'explain', isAnalyzed, subject: parseQuery(parser) };
+  if (!parser.atName() || parser.peek(1).kind === 'word')
+    refuseRest(parser, parser.peek(1).key === 'ALL' ? 'ALL after DESC' : 'EXPLAIN');
+  return { kind: 'show', subject: { kind: 'columns', table: parser.tableName() }, orderBy: [] };
+}
+
+function parseInsert(parser: Parser): Insert {
+  parseHints(parser);
+  if (parser.at('OVERWRITE') || parser.at('IGNORE')) refuseRest(parser, 'INSERT');
+  parser.expect('INTO');
+  const table = parser.tableName();
+  const partitions = parser.partitionNames();
+  const label = parser.skip('WITH LABEL') && parser.name('a label');
+  const columns = parser.at('(') && !atQuery(parser, 1) && parser.peek(1).key !== '(' ? parser.nameList() : undefined;
+  if (!parser.accept('VALUES') && !parser.skip('VALUE'))
+    return { kind: 'insert', table, partitions, label, columns, source: parseQuery(parser) };
+  const rows = parser.list(() => parser.parenthesized(() => parser.list(() => parseExpression(parser))));
+  parser.refuse('ON DUPLICATE KEY UPDATE');
+  return { kind: 'insert', table, partitions, label, columns, source: { kind: 'values', rows } };
+}
+
+function parseCreate(parser: Parser): Statement {
+  if (parser.accept('DATABASE', 'SCHEMA')) {
+    const statement = {
+      kind: 'createDatabase',
+      ifNotExists: has(parser, 'IF NOT EXISTS'),
+      name: parser.name('a database name'),
+    } as const;
+    if (parser.at('PROPERTIES')) throw unsupported('PROPERTIES of a database');
+    return statement;
+  }
+  const view = parser.accept('VIEW', 'OR REPLACE VIEW');
+  if (view) return parseView(parser, view !== 'VIEW');
+  if (!parser.accept('TABLE')) refuseRest(parser, 'CREATE');
+
+  const created = { ifNotExists: has(parser, 'IF NOT EXISTS'), table: parser.tableName() };
+  if (parser.accept('LIKE')) return { kind: 'createTableLike', ...created, source: parser.tableName() };
+  const hasNamesOnly = parser.at('(') && [',', ')'].includes(parser.peek(2).key);
+  if (parser.at('(') && !hasNamesOnly) {
+    return {
+      kind: 'createTable',
+      ...created,
+      definition: { ...parseColumnsAndIndexes(parser), ...parseTableClauses(parser) },
+    };
+  }
+  const columnNames = hasNamesOnly ? parser.nameList() : undefined;
+  const definition = { columns: [], indexes: [], ...parseTableClauses(parser) };
+  if (!atQuery(parser)) parser.expect('AS');
+  return { kind: 'createTableAs', ...created, columnNames, definition, query: parseQuery(parser) };
+}
+
+function parseView(parser: Parser, replaces: boolean): Statement {
+  const created = { ifNotExists: has(parser, 'IF NOT EXISTS'), table: parser.tableName() };
+  const commented = (name: string): string => {
+    if (parser.skip('COMMENT')) parser.string();
+    return name;
+  };
+  const columnNames = parser.at('(')
+    ? parser.parenthesized(() => parser.list(() => commented(parser.name())))
+    : undefined;
+  commented('');
+  parser.expect('AS');
+  const { start } = parser.peek();
+  return {
+    kind: 'createView',
+    ...created,
+    replaces,
+    columnNames,
+    query: parseQuery(parser),
+    text: parser.textFrom(start),
+  };
+}
+
+function parseDrop(parser: Parser): Statement {
+  if (parser.skip('CATALOG RECYCLE BIN')) {
+    parser.expect('WHERE');
+    const idName = parser.string("'DbId', 'TableId' or 'PartitionId'");
+    parser.expect('=');
+    return { kind: 'eraseRecycled', idName, id: parser.wholeNumber() };
+  }
+  const what = parser.accept('DATABASE', 'SCHEMA', 'TABLE', 'VIEW') ?? refuseRest(parser, 'DROP');
+  const ifExists = has(parser, 'IF EXISTS');
+  if (what === 'DATABASE' || what === 'SCHEMA')
+    return { kind: 'dropDatabase', ifExists, name: parser.name('a database name'), isForced: has(parser, 'FORCE') };
+  return {
+    kind: what === 'TABLE' ? 'dropTable' : 'dropView',
+    ifExists,
+    table: parser.tableName(),
+    isForced: has(parser, 'FORCE'),
+  };
+}
+
+function parseAlter(parser: Parser): Statement {
+  if (parser.accept('TABLE')) {
+    const statement = { kind: 'alterTable', table: parser.tableName(), change: parseTableChange(parser) } as const;
+    if (parser.at(',')) throw unsupported('several changes in one ALTER TABLE');
+    return statement;
+  }
+  if (parser.accept('VIEW')) return parseView(parser, true);
+  if (parser.accept('COLOCATE GROUP')) {
+    const group = parser.tableName();
+    parser.expect('SET');
+    return { kind: 'alterGroup', group, properties: parser.properties() };
+  }
+  if (!parser.accept('SYSTEM')) refuseRest(parser, 'ALTER');
+  const phrase =
+    parser.accept('ADD BACKEND', 'DROP BACKEND', 'DROPP BACKEND', 'DECOMMISSION BACKEND') ??
+    refuseRest(parser, 'ALTER SYSTEM');
+  const action = phrase.split(' ')[0]!.toLowerCase() as 'add' | 'drop' | 'dropp' | 'decommission';
+  return { kind: 'alterSystem', action, backends: parser.list(() => parser.string()) };
+}
+
+function parseRecover(parser: Parser): Statement {
+  const what = parser.expect('DATABASE', 'TABLE', 'PARTITION').toLowerCase() as 'database' | 'table' | 'partition';
+  const named = what === 'table' ? parser.tableName() : { name: parser.name() };
+  const id = parser.peek().kind === 'number' ? parser.wholeNumber() : undefined;
+  const newName = parser.accept('AS') && parser.name();
+  if (what !== 'partition') return { kind: 'recover', what, target: named, id, newName };
+  parser.expect('FROM');
+  return { kind: 'recover', what, target: parser.tableName(), partition: named.name, id, newName };
+}
+
+function parseAssignment(parser: Parser): Assignment[] {
+  const word = (): Expression => stringLiteral(parser.peek().kind === 'string' ? parser.string() : parser.anyName());
+  if (parser.skip('NAMES', 'CHARACTER SET', 'CHARSET')) {
+    const value = word();
+    const collation: Assignment[] = parser.accept('COLLATE')
+      ? [{ scope: 'session', name: 'collation_connection', value: word() }]
+      : [];
+    return [
+      ...['client', 'connection', 'results'].map(
+        (use): Assignment => ({ scope: 'session', name: `character_set_${use}`, value }),
+      ),
+      ...collation,
+    ];
+  }
+  parser.refuse('PASSWORD', 'PROPERTY');
+  const isGlobal = !parser.at('@@') && parser.skip('GLOBAL', 'SESSION', 'LOCAL') === 'GLOBAL';
+  if (parser.skip('TRANSACTION ISOLATION LEVEL')) {
+    const level = parser.expect('READ COMMITTED', 'READ UNCOMMITTED', 'REPEATABLE READ', 'SERIALIZABLE');
+    return [{ scope: 'session', name: 'transaction_isolation', value: stringLiteral(level.replace(' ', '-')) }];
+  }
+  if (parser.skip('TRANSACTION READ WRITE')) return [];
+  parser.refuse('TRANSACTION READ ONLY');
+  const target =
+    parser.at('@@') || parser.at('@')
+      ? parseVariable(parser)
+      : ({ scope: isGlobal ? 'global' : 'session', name: parser.name('a variable').toLowerCase() } as const);
+  parser.expect('=', ':=');
+  return [{ ...target, value: parser.at('ON') ? word() : parseExpression(parser) }];
+}

@@ -1,0 +1,191 @@
+/** The cursor that the recursive-descent parser moves over tokens. It remembers what it tried, for error messages. */
+import { type ColoError, refused, unsupported } from '#shared/errors';
+import type { Assignment, Expression, Properties, TableName } from './ast.ts';
+import { nextToken, syntaxError, type Token } from './lexer.ts';
+
+/** Later stages recurse over the tree, so its depth is bounded here. */
+export const MAX_NESTING_DEPTH = 400;
+const MAX_LISTED_EXPECTATIONS = 14;
+
+/** Words that cannot be a bare name or alias. */
+const RESERVED = new Set(
+  `ALL AND ANTI AS ASC BETWEEN BY CASE CREATE CROSS DEFAULT DELETE DESC DISTINCT DISTRIBUTED DIV DROP ELSE EXCEPT EXISTS
+  FALSE FETCH FOR FROM FULL GROUP HAVING IN INNER INSERT INTERSECT INTERVAL INTO IS JOIN LATERAL LEFT LIKE LIMIT MINUS
+  NATURAL NOT NULL ON OR ORDER OUTER OVER PARTITION QUALIFY REGEXP RIGHT RLIKE SELECT SEMI SET STRAIGHT_JOIN TABLE
+  TABLESAMPLE TABLET THEN TRUE UNION UPDATE USING VALUES WHEN WHERE WINDOW WITH XOR ASOF $$`.split(/\s+/),
+);
+
+export class Parser {
+  readonly sql: string;
+  /** Filled by the hints of the current statement. */
+  hintedVariables: Assignment[] = [];
+  keepsJoinOrder = false;
+  /** Gives the value of each `?` in turn; only a prepared statement has it. */
+  readonly nextParameter: (() => Expression) | undefined;
+  readonly #ahead: Token[] = [];
+  #previousEnd = 0;
+  #tried: string[] = [];
+  #depth = 0;
+
+  constructor(sql: string, nextParameter?: () => Expression, offset = 0) {
+    this.sql = sql;
+    this.nextParameter = nextParameter;
+    this.#previousEnd = offset;
+  }
+
+  peek(distance = 0): Token {
+    while (this.#ahead.length <= distance)
+      this.#ahead.push(nextToken(this.sql, this.#ahead.at(-1)?.end ?? this.#previousEnd));
+    return this.#ahead[distance]!;
+  }
+
+  advance(): Token {
+    const token = this.peek();
+    this.#ahead.shift();
+    this.#previousEnd = token.end;
+    this.#tried = [];
+    return token;
+  }
+
+  /** The source from `start` to the end of the last token taken. */
+  textFrom(start: number): string {
+    return this.sql.slice(start, this.#previousEnd);
+  }
+
+  /** Whether the next tokens are these keywords and symbols, separated by spaces. */
+  at(phrase: string): boolean {
+    return phrase.includes(' ')
+      ? phrase.split(' ').every((key, index) => this.peek(index).key === key)
+      : this.peek().key === phrase;
+  }
+
+  /** Takes the first of the phrases that comes next. */
+  accept<Phrase extends string>(...phrases: Phrase[]): Phrase | undefined {
+    const found = this.skip(...phrases);
+    if (found === undefined) this.#tried.push(...phrases);
+    return found;
+  }
+
+  /** As `accept`, for phrases not worth suggesting in an error. */
+  skip<Phrase extends string>(...phrases: Phrase[]): Phrase | undefined {
+    const found = phrases.find((phrase) => this.at(phrase));
+    for (const _ of found?.split(' ') ?? []) this.advance();
+    return found;
+  }
+
+  expect<Phrase extends string>(...phrases: Phrase[]): Phrase {
+    const found = this.accept(...phrases);
+    if (found !== undefined) return found;
+    // Point at the word of a phrase that is wrong, not at its first.
+    const started = phrases.filter((phrase) => phrase.startsWith(`${this.peek().key} `));
+    if (started.length === 0) throw this.fail();
+    this.advance();
+    return this.expect(...started.map((phrase) => phrase.slice(phrase.indexOf(' ') + 1))) as Phrase;
+  }
+
+  /** Refuses, by name, valid Doris syntax that Colo lacks. */
+  refuse(...phrases: string[]): void {
+    const found = phrases.find((phrase) => this.at(phrase));
+    if (found) throw unsupported(found);
+  }
+
+  fail(expected?: string): ColoError {
+    const token = this.peek();
+    const tried = [...new Set(this.#tried)].map((phrase) => (/^\w/.test(phrase) ? phrase : `'${phrase}'`));
+    const options = [...tried, ...(expected ? [expected] : [])].slice(-MAX_LISTED_EXPECTATIONS);
+    const list = options.length > 1 ? `${options.slice(0, -1).join(', ')} or ${options.at(-1)}` : options[0];
+    const found =
+      token.kind === 'end'
+        ? 'the end of the statement'
+        : `'${this.sql.slice(token.start, Math.min(token.end, token.start + 40))}'`;
+    return syntaxError(this.sql, token.start, `expected ${list}, found ${found}`);
+  }
+
+  /** Runs `parse` one level deeper. `deepen` adds a level within it, for a chain of operators or joins. */
+  nested<T>(parse: (deepen: () => void) => T): T {
+    const outer = this.#depth;
+    const deepen = (): void => {
+      if (++this.#depth > MAX_NESTING_DEPTH)
+        throw refused(`The statement is nested deeper than the limit of ${MAX_NESTING_DEPTH} levels`);
+    };
+    deepen();
+    const result = parse(deepen);
+    this.#depth = outer;
+    return result;
+  }
+
+  atName(): boolean {
+    const { kind, key } = this.peek();
+    return kind === 'name' || (kind === 'word' && !RESERVED.has(key));
+  }
+
+  name(what = 'a name'): string {
+    if (!this.atName()) throw this.fail(what);
+    return this.advance().text;
+  }
+
+  /** A name where no keyword could be meant, as after a dot. */
+  anyName(what = 'a name'): string {
+    return this.peek().kind === 'word' ? this.advance().text : this.name(what);
+  }
+
+  tableName(): TableName {
+    const parts = [this.name('a table name')];
+    while (this.skip('.')) parts.push(this.anyName());
+    if (parts.length > 3 || (parts.length === 3 && parts[0] !== 'internal'))
+      throw unsupported(`the external catalog ${parts[0]}`);
+    return { database: parts.at(-2), name: parts.at(-1)! };
+  }
+
+  string(what = 'a quoted string'): string {
+    if (this.peek().kind !== 'string') throw this.fail(what);
+    return this.advance().text;
+  }
+
+  wholeNumber(): number {
+    if (this.nextParameter && this.skip('?')) {
+      const parameter = this.nextParameter();
+      const text = parameter.kind === 'literal' ? String(parameter.value ?? 0) : '';
+      if (!/^\d+$/.test(text)) throw refused(`A parameter must be a whole number here, not '${text}'`);
+      return Math.min(Number(text), Number.MAX_SAFE_INTEGER);
+    }
+    if (this.peek().kind !== 'number' || !/^\d+$/.test(this.peek().text)) throw this.fail('a whole number');
+    return Math.min(Number(this.advance().text), Number.MAX_SAFE_INTEGER);
+  }
+
+  list<T>(item: () => T): T[] {
+    const items = [item()];
+    while (this.accept(',')) items.push(item());
+    return items;
+  }
+
+  parenthesized<T>(inside: () => T): T {
+    this.expect('(');
+    const result = inside();
+    this.expect(')');
+    return result;
+  }
+
+  nameList(): string[] {
+    return this.parenthesized(() => this.list(() => this.name()));
+  }
+
+  /** `PARTITION p` or `PARTITION[S] (p, q)`, if it comes next. */
+  partitionNames(): string[] | undefined {
+    if (!this.at('PARTITIONS (') && !this.at('PARTITION')) return undefined;
+    this.advance();
+    return this.at('(') ? this.nameList() : [this.name()];
+  }
+
+  /** `("key" = "value", ...)`. */
+  properties(): Properties {
+    const word = (): string =>
+      ['string', 'number', 'word', 'name'].includes(this.peek().kind) ? this.advance().text : this.string();
+    const entry = (): [string, string] => {
+      const key = word();
+      this.expect('=');
+      return [key.toLowerCase(), word()];
+    };
+    return new Map(this.parenthesized(() => (this.at(')') ? [] : this.list(entry))));
+  }
+}

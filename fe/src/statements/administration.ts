@@ -1,0 +1,95 @@
+/** Statements that change the cluster: backends, groups' replica counts and the FE's config. */
+import { refused } from '#shared/errors';
+import { hostPort } from '#shared/rpc/socket';
+import { resequence } from '../catalog/groups.ts';
+import { type BackendRecord, GLOBAL_DATABASE_ID } from '../catalog/model.ts';
+import { checkEnoughBackends } from '../catalog/placement.ts';
+import { readReplicaCount } from '../catalog/properties.ts';
+import { isGlobalGroupName, put } from '../catalog/state.ts';
+import { withReplicaCount } from '../cluster/balance.ts';
+import { setConfig } from '../cluster/config.ts';
+import { forgetHolder } from '../cluster/repair.ts';
+import { availableBackends } from '../cluster/view.ts';
+import type { Services } from '../services.ts';
+import type { StatementOf } from '../sql/ast.ts';
+import type { Session } from './session.ts';
+
+export function alterGroup(session: Session, { group: name, properties }: StatementOf<'alterGroup'>): void {
+  const { catalog, membership } = session.services;
+  const isGlobal = isGlobalGroupName(name.name);
+  if (isGlobal && name.database !== undefined)
+    throw refused(`The global group ${name.name} belongs to no database: leave out ${name.database}`);
+  const group = catalog.findGroup(isGlobal ? GLOBAL_DATABASE_ID : session.databaseOf(name).id, name.name);
+  if (!group) throw refused(`Unknown colocation group '${name.name}'`);
+  const replicaCount = readReplicaCount(properties);
+  if (replicaCount === undefined || properties.size !== 1)
+    throw refused('ALTER COLOCATE GROUP takes one property: replication_num or replication_allocation');
+  const view = membership.view();
+  checkEnoughBackends(replicaCount, availableBackends(view).length);
+  catalog.commit(resequence(catalog, group, withReplicaCount(view, group, replicaCount)));
+}
+
+export function setFrontendConfig({ config }: Services, { properties }: StatementOf<'setConfig'>): void {
+  if (properties.size !== 1) throw refused('ADMIN SET FRONTEND CONFIG takes one key');
+  for (const [key, value] of properties) setConfig(config, key, value);
+}
+
+const isNamed = (record: BackendRecord, name: string): boolean =>
+  name === String(record.id) || name.replace(/^localhost:/, '127.0.0.1:') === hostPort(record.host, record.rpcPort);
+
+/** A backend registers itself, so this only announces one, or takes a dropped one back. */
+function addedBackend({ catalog }: Services, address: string): BackendRecord {
+  const [, host, port] = /^\[?(.+?)\]?:(\d{1,5})$/.exec(address.replace(/^localhost:/, '127.0.0.1:')) ?? [];
+  if (!host) throw refused(`A backend is named "host:port", not "${address}"`);
+  if (catalog.knownBackends().some((record) => isNamed(record, address)))
+    throw refused(`Same backend already exists: ${address}`);
+  const dropped = [...catalog.backends.values()].findLast((record) => isNamed(record, address));
+  return {
+    ...(dropped ?? { kind: 'backend', id: catalog.allocateId(), host, rpcPort: Number(port), httpPort: 0 }),
+    state: 'active',
+  };
+}
+
+function checkCanSpare({ catalog }: Services, leaving: readonly BackendRecord[]): void {
+  const remaining = catalog
+    .knownBackends()
+    .filter((record) => record.state === 'active' && record.instanceId && !leaving.includes(record)).length;
+  for (const table of catalog.tables.values()) {
+    const needed = Math.max(
+      table.groupId === undefined ? 0 : table.replicaCount,
+      ...table.partitions.map((partition) => partition.replicaCount),
+    );
+    if (table.droppedAtMs === undefined && needed > remaining) {
+      throw refused(
+        `Table ${table.name} has ${needed} replicas, but only ${remaining} backends would remain: add a backend first`,
+      );
+    }
+  }
+}
+
+export function alterSystem(services: Services, { action, backends }: StatementOf<'alterSystem'>): void {
+  const { catalog, membership } = services;
+  if (action === 'drop')
+    throw refused(
+      'DROP BACKEND discards its replicas at once. Use DECOMMISSION BACKEND to move them first, or spell it DROPP if you are sure',
+    );
+  if (action === 'add') {
+    catalog.commit([...new Set(backends)].map((address) => put(addedBackend(services, address))));
+    membership.joinedAtMs = Date.now();
+    return;
+  }
+  const records = backends.map((name) => {
+    const record = catalog.knownBackends().find((candidate) => isNamed(candidate, name));
+    if (!record)
+      throw refused(`Backend "${name}" does not exist; SHOW BACKENDS gives each one's id, Host and HeartbeatPort`);
+    return record;
+  });
+  if (action === 'decommission') checkCanSpare(services, records);
+  const state = action === 'dropp' ? 'dropped' : action === 'decommission' ? 'decommissioning' : 'active';
+  catalog.commit(records.map((record) => put({ ...record, state })));
+  if (state !== 'dropped') return;
+  for (const { id } of records) {
+    membership.status(id)?.socket.close('it was dropped');
+    catalog.commit(forgetHolder(catalog, id, () => true));
+  }
+}

@@ -1,0 +1,78 @@
+/** Runs one parsed statement in a session. */
+import { ColoError, refused } from '#shared/errors';
+import type { ParsedStatement, Statement, StatementOf } from '../sql/ast.ts';
+import { alterGroup, alterSystem, setFrontendConfig } from './administration.ts';
+import { createTableAs, definitionEdits } from './definitions.ts';
+import { deleteRows } from './delete.ts';
+import { insert } from './insert.ts';
+import { explain, select } from './select.ts';
+import type { ResultWriter, Session } from './session.ts';
+import { show } from './show.ts';
+
+function kill(session: Session, { connectionId, isQueryOnly }: StatementOf<'kill'>): void {
+  const victim = session.services.sessions.get(connectionId);
+  if (!victim) throw new ColoError('unknownConnection', `Unknown thread id: ${connectionId}`);
+  victim.cancel(`it was killed by connection ${session.id}`);
+  if (!isQueryOnly) victim.disconnect();
+}
+
+/** Every write commits by itself. */
+function transact(session: Session, { action }: StatementOf<'transaction'>): void {
+  const hasWritten = session.transaction?.hasWritten;
+  session.transaction = action === 'begin' ? { hasWritten: false } : undefined;
+  if (action === 'rollback' && hasWritten)
+    throw refused('ROLLBACK cannot undo the writes of this transaction: Colo commits each statement by itself');
+}
+
+function wrote(session: Session, rows: number): number {
+  if (session.transaction || !session.variable('autocommit')) session.transaction = { hasWritten: true };
+  return rows;
+}
+
+async function dispatch(session: Session, statement: Statement, writer: ResultWriter): Promise<unknown> {
+  const { services } = session;
+  switch (statement.kind) {
+    case 'query':
+      return select(session, statement, writer);
+    case 'explain':
+      return explain(session, statement, writer);
+    case 'show': {
+      const { columns, rows } = show(session, statement);
+      writer.begin(columns);
+      return writer.rows(rows);
+    }
+    case 'insert':
+      return wrote(session, (await insert(session, statement)).write.acceptedRows);
+    case 'delete':
+      return wrote(session, await deleteRows(session, statement));
+    case 'createTableAs':
+      return createTableAs(session, statement);
+    case 'use':
+      return session.use(statement.database);
+    case 'set':
+      return session.assign(statement.assignments);
+    case 'transaction':
+      return transact(session, statement);
+    case 'kill':
+      return kill(session, statement);
+    case 'alterGroup':
+      return alterGroup(session, statement);
+    case 'alterSystem':
+      return alterSystem(services, statement);
+    case 'setConfig':
+      return setFrontendConfig(services, statement);
+    default:
+      return services.catalog.commit(definitionEdits(session, statement));
+  }
+}
+
+/** Returns the number of affected rows. A statement with a result has called `writer.begin` by then. */
+export async function execute(
+  session: Session,
+  { statement, text, hints }: ParsedStatement,
+  writer: ResultWriter,
+): Promise<number> {
+  if (statement.kind !== 'show' || statement.subject.kind !== 'warnings') session.warnings = [];
+  const affectedRows = await session.during(text, hints, () => dispatch(session, statement, writer));
+  return typeof affectedRows === 'number' ? affectedRows : 0;
+}

@@ -1,0 +1,26 @@
+/** What a SHOW statement lists. As in Doris, every cell goes out as text. */
+export type Cell = string | number | boolean | undefined;
+
+export interface Listing {
+  readonly columns: readonly string[];
+  readonly rows: readonly (readonly Cell[])[];
+  /** The column that LIKE applies to; the first unless given. */
+  readonly likeColumn?: string;
+}
+
+/** `columns` are separated by white space. */
+export function listing(columns: string, rows: Listing['rows'], likeColumn?: string): Listing {
+  return { columns: columns.trim().split(/\s+/), rows, likeColumn };
+}
+
+export function dataSize(bytes: number): string {
+  const unit = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);
+  return `${(bytes / 1024 ** unit).toFixed(3)} ${['B', 'KB', 'MB', 'GB', 'TB'][unit]}`;
+}
+
+/** A bar of one `>` per whole percent, and the percentage in Doris's spelling. */
+export function graphAndPercent(part: number, whole: number): [string, string] {
+  if (whole === 0) return ['', '0.00%'];
+  const percent = (100 * part) / whole;
+  return ['>'.repeat(Math.floor(percent)), part === whole ? '100.00%' : `${percent.toFixed(2).padStart(5, '0')} %`];
+}

@@ -1,0 +1,107 @@
+/** SELECT and EXPLAIN. */
+import type { Column } from '#shared/plan/expr';
+import type { PlanNode } from '#shared/plan/nodes';
+import { STRING, type Value } from '#shared/types';
+import { formatBytes } from '#shared/values/format';
+import { bindQuery } from '../binder/bind-query.ts';
+import { evaluate } from '../binder/expressions.ts';
+import type { ClusterView } from '../cluster/view.ts';
+import type { RunResult } from '../coordinator/query-run.ts';
+import { explainPlan } from '../planner/explain.ts';
+import { type DistributedPlan, planQuery } from '../planner/planner.ts';
+import type { Query, StatementOf } from '../sql/ast.ts';
+import { insert, planInsert } from './insert.ts';
+import { queryCounters, type ResultWriter, type Session } from './session.ts';
+
+/** The rows of a query that reads no table, such as a client's `SELECT @@version`. They need no backend. */
+function constantRows(node: PlanNode): Value[][] | undefined {
+  if (node.kind === 'values') return node.output.length === 0 ? node.rows.map(() => []) : undefined;
+  if (node.kind !== 'limit' && node.kind !== 'project') return undefined;
+  const rows = constantRows(node.input);
+  if (node.kind === 'limit') return rows?.slice(node.offset, node.offset + node.count);
+  const valueIn = (row: Value[]) => (column: Column) => row[node.input.output.findIndex(({ id }) => id === column.id)]!;
+  return rows?.map((row) => node.exprs.map((expr) => evaluate(expr, valueIn(row))));
+}
+
+function prepare(
+  session: Session,
+  query: Query,
+): { logical: PlanNode; planFor: (view: ClusterView) => DistributedPlan } {
+  const context = session.bindingContext();
+  const count = Number(session.variable('sql_select_limit'));
+  const logical = bindQuery(
+    query.limit || count >= Number.MAX_SAFE_INTEGER ? query : { ...query, limit: { count, offset: 0 } },
+    context,
+  );
+  const { coordinator } = session.services;
+  return {
+    logical,
+    planFor: (view) =>
+      planQuery(logical, coordinator.plannerInput(view, context.environment.columns, session.plannerSettings())),
+  };
+}
+
+export async function select(session: Session, query: Query, writer: ResultWriter): Promise<void> {
+  const { coordinator } = session.services;
+  const startMs = performance.now();
+  let hasBegun = false;
+  session.lastQuery = queryCounters(undefined, 0);
+
+  // Until its first row has gone out, a query can start over on other replicas.
+  const report = await coordinator.withRetries(
+    async (view) => {
+      const { logical, planFor } = prepare(session, query);
+      const begin = (): void => {
+        if (!hasBegun) writer.begin(logical.output);
+        hasBegun = true;
+      };
+      const constants = constantRows(logical);
+      const onFrame = (frame: Uint8Array): Promise<void> => {
+        begin();
+        return writer.frame(frame);
+      };
+      const result = constants
+        ? undefined
+        : await coordinator.execute(planFor(view), view, { ...session.limits('query_timeout'), onFrame });
+      begin();
+      if (constants) await writer.rows(constants);
+      return result?.report;
+    },
+    () => !hasBegun,
+  );
+  session.lastQuery = queryCounters(report, performance.now() - startMs);
+}
+
+export async function explain(
+  session: Session,
+  { subject, isAnalyzed }: StatementOf<'explain'>,
+  writer: ResultWriter,
+): Promise<void> {
+  const { catalog, coordinator, membership } = session.services;
+  const planFor = (view: ClusterView): DistributedPlan =>
+    subject.kind === 'insert' ? planInsert(session, subject, view).plan : prepare(session, subject).planFor(view);
+  let lines: string[];
+  if (isAnalyzed) {
+    const startMs = performance.now();
+    const runQuery = async (view: ClusterView): Promise<RunResult & { plan: DistributedPlan }> => {
+      const plan = planFor(view);
+      return { plan, ...(await coordinator.execute(plan, view, session.limits('query_timeout'))) };
+    };
+    const { plan, report } = await (subject.kind === 'insert'
+      ? insert(session, subject)
+      : coordinator.withRetries(runQuery));
+    session.lastQuery = queryCounters(report, performance.now() - startMs);
+    const totals = session.lastQuery.map(([name, value]) => `  ${name.replace('Last_query_', '')}=${value}`);
+    lines = [
+      ...explainPlan(plan.fragments, catalog, report),
+      '',
+      'TOTALS',
+      ...totals,
+      `  peak memory on one backend: ${formatBytes(report.peakMemoryBytes)}`,
+    ];
+  } else {
+    lines = explainPlan(planFor(membership.view()).fragments, catalog);
+  }
+  writer.begin([{ name: 'Explain String(Nereids Planner)', type: STRING }]);
+  await writer.rows(lines.map((line) => [line]));
+}

@@ -1,0 +1,190 @@
+import { sumOf } from '#shared/collections';
+import { ColoError } from '#shared/errors';
+import { type Literal, literal } from '#shared/plan/expr';
+import type { QueryReport, TrafficKind } from '#shared/plan/fragments';
+import { NULL_TYPE, type Value } from '#shared/types';
+import { bindExpression, constantClause } from '../binder/bind-expression.ts';
+import { databaseNameOf, resolveRelation } from '../binder/bind-relation.ts';
+import { Columns } from '../binder/builders.ts';
+import { type Context, type ResultColumn, rootContext } from '../binder/environment.ts';
+import { evaluate } from '../binder/expressions.ts';
+import type { Database, Table } from '../catalog/model.ts';
+import { timerMs } from '../cluster/config.ts';
+import type { PlannerSettings } from '../planner/candidates.ts';
+import type { Services } from '../services.ts';
+import type { Assignment, Hints, TableName, VariableScope } from '../sql/ast.ts';
+import { systemTable } from './information-schema.ts';
+import { findVariable, readVariable, variableLiteral } from './variables.ts';
+
+/** Where a statement's rows go. `begin` comes first; the others resolve when the client can take more. */
+export interface ResultWriter {
+  begin(columns: readonly ResultColumn[]): void;
+  rows(rows: readonly (readonly Value[])[]): Promise<void>;
+  frame(frame: Uint8Array): Promise<void>;
+}
+
+export const NO_HINTS: Hints = { variables: [], keepsJoinOrder: false };
+
+export function queryCounters(report: QueryReport | undefined, timeMs: number): [name: string, value: number][] {
+  const total = (kind: TrafficKind, measure: 'bytes' | 'rows'): number =>
+    sumOf(report?.traffic ?? [], (entry) => (entry.kind === kind ? entry[measure] : 0));
+  return [
+    ['Last_query_shuffle_bytes', total('shuffle', 'bytes')],
+    ['Last_query_shuffle_rows', total('shuffle', 'rows')],
+    ['Last_query_gather_bytes', total('gather', 'bytes')],
+    ['Last_query_control_bytes', total('control', 'bytes')],
+    ['Last_query_time_ms', Math.round(timeMs)],
+  ];
+}
+
+/** What one connection has set and what it is doing. A load has one of its own. */
+export class Session {
+  readonly services: Services;
+  readonly id: number;
+  readonly user: string;
+  readonly remoteAddress: string;
+  database: string | undefined;
+  warnings: string[] = [];
+  lastQuery = queryCounters(undefined, 0);
+  /** Set between BEGIN and its end: whether something has been written since. */
+  transaction: { hasWritten: boolean } | undefined;
+  running: { readonly text: string; readonly startedAtMs: number; readonly controller: AbortController } | undefined;
+  disconnect: () => void = () => {};
+  #variables = new Map<string, Value>();
+  #hinted = new Map<string, Value>();
+  #keepsJoinOrder = false;
+  #timeout: NodeJS.Timeout | undefined;
+  readonly #userVariables = new Map<string, Literal>();
+
+  constructor(services: Services, id: number, user: string, remoteAddress: string) {
+    this.services = services;
+    this.id = id;
+    this.user = user;
+    this.remoteAddress = remoteAddress;
+    this.reset();
+  }
+
+  reset(): void {
+    this.#variables = new Map(this.services.catalog.globalVariables);
+    this.#userVariables.clear();
+    this.transaction = undefined;
+  }
+
+  use(database: string): void {
+    this.database =
+      database.toLowerCase() === 'information_schema'
+        ? 'information_schema'
+        : this.services.catalog.database(database).name;
+  }
+
+  variable(written: string, scope: VariableScope = 'session'): Value {
+    const { name, initial } = findVariable(written);
+    return (
+      (scope === 'global'
+        ? this.services.catalog.globalVariables.get(name)
+        : (this.#hinted.get(name) ?? this.#variables.get(name))) ?? initial
+    );
+  }
+
+  /** Checks every assignment before it makes any. */
+  assign(assignments: readonly Assignment[]): void {
+    const values = assignments.map((assignment) => this.#valueOf(assignment));
+    for (const [index, { scope, name }] of assignments.entries()) {
+      if (scope === 'user') this.#userVariables.set(name, values[index]!);
+      else this.#setVariable(name, values[index]!.value, scope === 'global');
+    }
+  }
+
+  #setVariable(written: string, value: Value, isGlobal: boolean): void {
+    const { name, isInert } = findVariable(written);
+    if (isGlobal) this.services.catalog.commit([{ op: 'variable', name, value }]);
+    this.#variables.set(name, value);
+    if (isInert) this.warnings.push(`${name} only tunes Doris, and has no effect in Colo`);
+  }
+
+  /** Runs one statement with its hints in force. KILL, a timeout and a disconnect abort its signal. */
+  async during<T>(text: string, hints: Hints, run: () => Promise<T>): Promise<T> {
+    this.running = { text, startedAtMs: Date.now(), controller: new AbortController() };
+    try {
+      for (const assignment of hints.variables)
+        this.#hinted.set(findVariable(assignment.name).name, this.#valueOf(assignment).value);
+      this.#keepsJoinOrder = hints.keepsJoinOrder;
+      return await run();
+    } finally {
+      clearTimeout(this.#timeout);
+      this.#timeout = undefined;
+      this.#hinted.clear();
+      this.running = undefined;
+    }
+  }
+
+  /** The limits of the running statement. The first call starts its timeout. */
+  limits(
+    timeoutName: string,
+    seconds = Number(this.variable(timeoutName)),
+  ): { signal: AbortSignal; memoryLimitBytes: number } {
+    const { controller } = this.running!;
+    const expire = (): void =>
+      controller.abort(
+        new ColoError('timeout', `The query was cancelled by its timeout: ${timeoutName} is ${seconds} s`),
+      );
+    this.#timeout ??= setTimeout(expire, timerMs(seconds * 1000));
+    return { signal: controller.signal, memoryLimitBytes: Number(this.variable('exec_mem_limit')) };
+  }
+
+  cancel(cause: string): void {
+    this.running?.controller.abort(new ColoError('interrupted', `Query execution was interrupted: ${cause}`));
+  }
+
+  plannerSettings(): PlannerSettings {
+    const strategy = this.variable('colo_join_strategy') as PlannerSettings['forcedStrategy'] | 'auto';
+    return {
+      forcedStrategy: strategy === 'auto' ? undefined : strategy,
+      allowsColocate: !this.variable('disable_colocate_plan'),
+      allowsBucketShuffle: this.variable('enable_bucket_shuffle_join') === true,
+      keepsJoinOrder: this.#keepsJoinOrder || this.variable('disable_join_reorder') === true,
+      runtimeFilters: String(this.variable('runtime_filter_mode')).toLowerCase() as PlannerSettings['runtimeFilters'],
+      memoryLimitBytes: Number(this.variable('exec_mem_limit')),
+    };
+  }
+
+  /** A fresh context for binding one statement. */
+  bindingContext(): Context {
+    const environment = {
+      catalog: this.services.catalog,
+      columns: new Columns(),
+      connectionId: this.id,
+      user: this.user,
+      nowMs: Date.now(),
+      relationCount: 0,
+      variable: (scope: VariableScope, name: string): Literal =>
+        scope === 'user'
+          ? (this.#userVariables.get(name) ?? literal(null, NULL_TYPE))
+          : variableLiteral(this.variable(name, scope)),
+      systemTable: (database: string, name: string) => systemTable(this.services.catalog, database, name),
+    };
+    return rootContext(environment, this.database);
+  }
+
+  databaseOf(name: Pick<TableName, 'database'>): Database {
+    return this.services.catalog.database(databaseNameOf(name, this.database));
+  }
+
+  table(name: TableName): Table {
+    const relation = resolveRelation(this.services.catalog, name, this.database);
+    if (relation.kind === 'view') throw new ColoError('general', `${name.name} is a view, not a table`);
+    return relation;
+  }
+
+  #valueOf({ scope, name, value }: Assignment): Literal {
+    if (scope !== 'user' && value.kind === 'default')
+      return variableLiteral(scope === 'global' ? findVariable(name).initial : this.variable(name, 'global'));
+    // A bare word is its own text, as in SET runtime_filter_mode = OFF.
+    const expr =
+      scope !== 'user' && value.kind === 'name'
+        ? variableLiteral(value.parts.join('.'))
+        : bindExpression(value, constantClause(this.bindingContext(), 'SET statement'));
+    const constant = literal(evaluate(expr), expr.type);
+    return scope === 'user' ? constant : variableLiteral(readVariable(name, constant));
+  }
+}

@@ -1,0 +1,83 @@
+/**
+ * Arrow IPC messages. A rowset file is a sequence of them; an exchange frame is one record batch whose schema both
+ * ends know from the plan. The library encodes the metadata; bodies are laid out by the engine, without copies.
+ */
+import { BufferRegion, DictionaryBatch, FieldNode, Message, RecordBatch } from 'apache-arrow/ipc/metadata/message';
+import type { Schema } from 'apache-arrow/schema';
+import { assert } from '../errors.ts';
+import { integerBits, isInteger, isText, LANE_BYTES, laneOf, type SqlType } from '../types.ts';
+
+export interface Region {
+  readonly offset: number;
+  readonly length: number;
+}
+
+/** One column of a record batch. Its buffers are validity, then values; or validity, offsets and bytes. */
+export interface ColumnLayout {
+  readonly nullCount: number;
+  readonly buffers: readonly Region[];
+}
+
+export interface BatchLayout {
+  readonly rows: number;
+  readonly columns: readonly ColumnLayout[];
+}
+
+const CONTINUATION = 0xffffffff;
+const PREFIX_BYTES = 8;
+
+export const alignTo8 = (bytes: number): number => Math.ceil(bytes / 8) * 8;
+
+/** The width of a fixed-width value in an Arrow buffer; 0 for a BOOLEAN, which takes one bit. */
+export function storedBytes(type: SqlType): number {
+  if (type.kind === 'boolean' || type.kind === 'null') return 0;
+  if (isInteger(type)) return integerBits(type) / 8;
+  return type.kind === 'float' ? 4 : LANE_BYTES[laneOf(type)];
+}
+
+export const bufferCount = (type: SqlType): number => (isText(type) ? 3 : 2);
+
+function encapsulate(message: Message): Uint8Array {
+  const metadata = Message.encode(message);
+  const header = Buffer.alloc(PREFIX_BYTES + alignTo8(metadata.length));
+  header.writeUInt32LE(CONTINUATION, 0);
+  header.writeUInt32LE(header.length - PREFIX_BYTES, 4);
+  header.set(metadata, PREFIX_BYTES);
+  return header;
+}
+
+export function encodeSchemaHeader(schema: Schema): Uint8Array {
+  return encapsulate(Message.from(schema));
+}
+
+/** What goes before a body of `bodyBytes`. Offsets in the layout count from the body's start. */
+export function encodeBatchHeader(layout: BatchLayout, bodyBytes: number, dictionaryId?: number): Uint8Array {
+  const batch = new RecordBatch(
+    layout.rows,
+    layout.columns.map((column) => new FieldNode(layout.rows, column.nullCount)),
+    layout.columns.flatMap((column) => column.buffers.map((buffer) => new BufferRegion(buffer.offset, buffer.length))),
+    null,
+  );
+  return encapsulate(
+    Message.from(dictionaryId === undefined ? batch : new DictionaryBatch(batch, dictionaryId), bodyBytes),
+  );
+}
+
+/** Reads the header at the start of `bytes`. Offsets in the layout count from `start` bytes before that header. */
+export function decodeBatchHeader(bytes: Uint8Array, bufferCounts: readonly number[], start = 0): BatchLayout {
+  const headerBytes = PREFIX_BYTES + new DataView(bytes.buffer, bytes.byteOffset).getUint32(4, true);
+  const message = Message.decode(bytes.subarray(PREFIX_BYTES, headerBytes));
+  assert(message.isRecordBatch() || message.isDictionaryBatch(), 'an Arrow message is a batch');
+  const { length, nodes, buffers } = message.header();
+  let next = 0;
+  const columns = bufferCounts.map((count, index) => {
+    next += count;
+    return {
+      nullCount: nodes[index]!.nullCount,
+      buffers: buffers
+        .slice(next - count, next)
+        .map((buffer) => ({ offset: start + headerBytes + buffer.offset, length: buffer.length })),
+    };
+  });
+  return { rows: length, columns };
+}

@@ -1,0 +1,107 @@
+/** What a scalar function is, and the rules by which arguments of different types meet. */
+import {
+  BIGINT,
+  DATETIME_MICROS,
+  type DecimalType,
+  DOUBLE,
+  decimalType,
+  integerBits,
+  isExact,
+  isFloating,
+  isInteger,
+  isTemporal,
+  isText,
+  MAX_DECIMAL_DIGITS,
+  NULL_TYPE,
+  type SqlType,
+  STRING,
+  sameType,
+  scaleOf,
+  TINYINT,
+  type Value,
+} from '../types.ts';
+
+/** The types that a call's arguments are cast to, and the type of its result. */
+export interface Signature {
+  readonly args: readonly SqlType[];
+  readonly result: SqlType;
+}
+
+/** `constants[i]` is argument i's value when it is a literal. Undefined means that the arguments do not fit. */
+export type Resolver = (types: readonly SqlType[], constants: readonly (Value | undefined)[]) => Signature | undefined;
+
+export interface ScalarFunction {
+  /** The first is the name in plans. Operators have names that SQL cannot call. */
+  readonly names: readonly string[];
+  readonly resolve: Resolver;
+  /** Defines the function for one row. Arguments have the resolved types; the cast to a tuple is the author's. */
+  readonly evaluate: (args: never, signature: Signature) => Value;
+  /** Set when `evaluate` wants NULL arguments. Otherwise any NULL argument makes the result NULL. */
+  readonly seesNulls?: boolean;
+  /** Set when two calls with the same arguments may differ. */
+  readonly isVolatile?: boolean;
+}
+
+/** A fixed parameter list, of which the last `optional` may be left out. */
+export function takes(params: readonly SqlType[], result: SqlType, optional = 0): Resolver {
+  return (types) =>
+    types.length <= params.length && types.length >= params.length - optional
+      ? { args: params.slice(0, types.length), result }
+      : undefined;
+}
+
+/** At least `least` parameters of one type. */
+export function takesMany(param: SqlType, result: SqlType, least = 1): Resolver {
+  return (types) => (types.length >= least ? { args: types.map(() => param), result } : undefined);
+}
+
+const INTEGER_DIGITS: Readonly<Record<number, number>> = { 1: 1, 8: 3, 16: 5, 32: 10, 64: 19, 128: 38 };
+
+export function asDecimal(type: SqlType): DecimalType {
+  return type.kind === 'decimal' ? type : decimalType(INTEGER_DIGITS[integerBits(type)]!, 0);
+}
+
+/** The type in which a value takes part in arithmetic. */
+export function asNumeric(type: SqlType): SqlType {
+  if (isExact(type)) return type;
+  if (type.kind === 'boolean' || type.kind === 'null') return TINYINT;
+  return isTemporal(type) ? BIGINT : DOUBLE;
+}
+
+/** The type in which a value is read as a date or time. */
+export function asTemporal(type: SqlType): SqlType {
+  return isTemporal(type) ? type : DATETIME_MICROS;
+}
+
+/** The narrowest number type that holds both, with `spareDigits` more for a DECIMAL. */
+export function commonNumeric(left: SqlType, right: SqlType, spareDigits = 0): SqlType {
+  const [a, b] = [asNumeric(left), asNumeric(right)];
+  if (isFloating(a) || isFloating(b)) return DOUBLE;
+  if (isInteger(a) && isInteger(b)) return integerBits(a) >= integerBits(b) ? a : b;
+  const [x, y] = [asDecimal(a), asDecimal(b)];
+  const scale = Math.max(x.scale, y.scale);
+  return decimalType(Math.max(x.precision - x.scale, y.precision - y.scale) + scale + spareDigits, scale);
+}
+
+/** The type of a value that may come from either side, as in CASE or UNION. */
+export function commonType(a: SqlType, b: SqlType): SqlType {
+  if (sameType(a, b) || b.kind === 'null') return a;
+  if (a.kind === 'null') return b;
+  if (isText(a) || isText(b)) return STRING;
+  if (isTemporal(a) && isTemporal(b)) return { kind: 'datetime', scale: Math.max(scaleOf(a), scaleOf(b)) };
+  return isTemporal(a) || isTemporal(b) ? STRING : commonNumeric(a, b);
+}
+
+export function commonTypeOf(types: readonly SqlType[]): SqlType {
+  return types.reduce(commonType, NULL_TYPE);
+}
+
+/** The type in which two values are compared: text gives way to the other side. */
+export function comparisonType(a: SqlType, b: SqlType): SqlType {
+  if (a.kind === 'null' || b.kind === 'null' || (isText(a) && isText(b))) return commonType(a, b);
+  if (isTemporal(a) || isTemporal(b)) return commonType(asTemporal(a), asTemporal(b));
+  if (!isText(a) && !isText(b)) return commonType(a, b);
+  const number = isText(a) ? b : a;
+  // A DOUBLE would make neighbouring BIGINTs equal.
+  return number.kind === 'bigint' ? decimalType(MAX_DECIMAL_DIGITS, 9) : DOUBLE;
+}

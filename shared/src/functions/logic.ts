@@ -1,0 +1,162 @@
+/** Comparisons, three-valued logic, conditionals and casts. */
+
+import { bucketHash } from '../bucket-hash.ts';
+import { ColoError } from '../errors.ts';
+import { BIGINT, BOOLEAN, isNumeric, isText, NULL_TYPE, typeName, type Value } from '../types.ts';
+import { convertValue } from '../values/convert.ts';
+import { compareValues, formatValue } from '../values/format.ts';
+import { overflow } from './arithmetic.ts';
+import {
+  commonTypeOf,
+  comparisonType,
+  type Resolver,
+  type ScalarFunction,
+  type Signature,
+  takes,
+  takesMany,
+} from './definition.ts';
+
+type Present = NonNullable<Value>;
+
+const comparing: Resolver = (types) => {
+  const type = types.reduce(comparisonType, NULL_TYPE);
+  return types.length >= 2 ? { args: types.map(() => type), result: BOOLEAN } : undefined;
+};
+
+const choosing =
+  (least: number, most: number): Resolver =>
+  (types) => {
+    const result = commonTypeOf(types);
+    return types.length >= least && types.length <= most ? { args: types.map(() => result), result } : undefined;
+  };
+
+/** Arguments are: condition, value, condition, value, ..., else value. */
+const branching: Resolver = (types) => {
+  const isCondition = (index: number): boolean => index % 2 === 0 && index < types.length - 1;
+  const result = commonTypeOf(types.filter((_, index) => !isCondition(index)));
+  return { args: types.map((_, index) => (isCondition(index) ? BOOLEAN : result)), result };
+};
+
+function chooseBranch(args: Value[]): Value {
+  for (let index = 0; index + 1 < args.length; index += 2) if (args[index]) return args[index + 1]!;
+  return args.at(-1)!;
+}
+
+function comparison(name: string, holds: (order: number) => boolean): ScalarFunction {
+  return { names: [name], resolve: comparing, evaluate: ([a, b]: [Value, Value]) => holds(compareValues(a, b)) };
+}
+
+function connective(name: string, decisive: boolean): ScalarFunction {
+  return {
+    names: [name],
+    resolve: takesMany(BOOLEAN, BOOLEAN),
+    seesNulls: true,
+    evaluate: (args: Value[]) => (args.includes(decisive) ? decisive : args.includes(null) ? null : !decisive),
+  };
+}
+
+function extreme(name: string, direction: number): ScalarFunction {
+  return {
+    names: [name],
+    resolve: (types, constants) => {
+      const args = comparing(types, constants)?.args ?? types;
+      return args[0] && { args, result: args[0] };
+    },
+    evaluate: (args: Present[]) =>
+      args.reduce((best, value) => (compareValues(value, best) * direction > 0 ? value : best)),
+  };
+}
+
+/** Casts get their result type from the statement, so they are never resolved. */
+function caster(
+  name: string,
+  onFailure: (value: Present, signature: Signature) => null,
+  keepFraction = false,
+): ScalarFunction {
+  return {
+    names: [name],
+    resolve: () => undefined,
+    evaluate: ([value]: [Present], signature) =>
+      convertValue(value, signature.args[0]!, signature.result, keepFraction) ?? onFailure(value, signature),
+  };
+}
+
+function failCast(value: Present, { args, result }: Signature): never {
+  const text = formatValue(value, args[0]!);
+  if (!isText(args[0]!)) throw overflow(result, text);
+  throw new ColoError('badValue', `'${text}' is not a valid ${typeName(result).toUpperCase()}`);
+}
+
+export const LOGIC: readonly ScalarFunction[] = [
+  comparison('=', (order) => order === 0),
+  comparison('!=', (order) => order !== 0),
+  comparison('<', (order) => order < 0),
+  comparison('<=', (order) => order <= 0),
+  comparison('>', (order) => order > 0),
+  comparison('>=', (order) => order >= 0),
+  { ...comparison('<=>', (order) => order === 0), seesNulls: true },
+  {
+    names: ['$in'],
+    resolve: comparing,
+    seesNulls: true,
+    evaluate: ([value, ...list]: [Value, ...Value[]]) => {
+      if (value === null) return null;
+      return list.includes(value) || (list.includes(null) ? null : false);
+    },
+  },
+  connective('$and', false),
+  connective('$or', true),
+  { names: ['$not'], resolve: takes([BOOLEAN], BOOLEAN), evaluate: ([value]: [boolean]) => !value },
+  {
+    names: ['isnull'],
+    resolve: (types) => (types.length === 1 ? { args: types, result: BOOLEAN } : undefined),
+    seesNulls: true,
+    evaluate: ([value]: [Value]) => value === null,
+  },
+  { names: ['$case'], resolve: branching, seesNulls: true, evaluate: chooseBranch },
+  {
+    names: ['if'],
+    resolve: (types, constants) => (types.length === 3 ? branching(types, constants) : undefined),
+    seesNulls: true,
+    evaluate: chooseBranch,
+  },
+  {
+    names: ['coalesce', 'ifnull', 'nvl'],
+    resolve: choosing(1, Infinity),
+    seesNulls: true,
+    evaluate: (args: Value[]) => args.find((value) => value !== null) ?? null,
+  },
+  {
+    names: ['nullif'],
+    resolve: choosing(2, 2),
+    seesNulls: true,
+    evaluate: ([a, b]: [Value, Value]) => (a === b ? null : a),
+  },
+  extreme('greatest', 1),
+  extreme('least', -1),
+  // CAST gives NULL for what does not convert, but a number too large for a DECIMAL is an overflow.
+  caster('$cast', (value, signature) =>
+    signature.result.kind === 'decimal' && isNumeric(signature.args[0]!) ? failCast(value, signature) : null,
+  ),
+  caster('$try_cast', () => null, true),
+  caster('$exact_cast', failCast),
+  {
+    // Arguments: how many rows a scalar subquery had, and the value of one of them.
+    names: ['$single_row'],
+    resolve: (types) => ({ args: [BIGINT, types[1]!], result: types[1]! }),
+    seesNulls: true,
+    evaluate: ([count, value]: [bigint | null, Value]) => {
+      if (count !== null && count > 1n) throw new ColoError('subqueryRows', 'Subquery returns more than 1 row');
+      return value;
+    },
+  },
+  {
+    names: ['crc32_internal'],
+    resolve: (types) =>
+      types.length > 0 && types.every((type) => type.kind !== 'float' && type.kind !== 'double')
+        ? { args: types, result: BIGINT }
+        : undefined,
+    seesNulls: true,
+    evaluate: (args: Value[], signature) => BigInt(bucketHash(args, signature.args)),
+  },
+];

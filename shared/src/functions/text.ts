@@ -1,0 +1,213 @@
+/** String functions. Positions and lengths count characters, except in `length`. */
+import { createHash } from 'node:crypto';
+import { crc32 } from 'node:zlib';
+import { messageOf, refused } from '../errors.ts';
+import { BIGINT, BOOLEAN, INT, isInteger, STRING, type Value } from '../types.ts';
+import { compareValues } from '../values/format.ts';
+import { type ScalarFunction, takes, takesMany } from './definition.ts';
+import { matchesLike } from './like.ts';
+
+/** The longest string that a function may make, in UTF-16 units. */
+const MAX_RESULT_LENGTH = 16 * 1024 * 1024;
+
+function checkLength(length: number, name: string): void {
+  if (length > MAX_RESULT_LENGTH) throw refused(`The result of ${name} would exceed ${MAX_RESULT_LENGTH} characters`);
+}
+
+function substring([text, position, length]: [string, bigint, bigint?]): string {
+  const characters = [...text];
+  const start = position > 0n ? Number(position) - 1 : characters.length + Number(position);
+  if (position === 0n || start < 0 || (length !== undefined && length <= 0n)) return '';
+  return characters.slice(start, length === undefined ? undefined : start + Number(length)).join('');
+}
+
+function locate(needle: string, text: string, from: bigint): bigint {
+  const characters = [...text];
+  if (from < 1n || Number(from) > characters.length + 1) return 0n;
+  const index = text.indexOf(needle, characters.slice(0, Number(from) - 1).join('').length);
+  return index < 0 ? 0n : BigInt([...text.slice(0, index)].length + 1);
+}
+
+function padder(name: 'lpad' | 'rpad'): ScalarFunction {
+  return {
+    names: [name],
+    resolve: takes([STRING, INT, STRING], STRING),
+    evaluate: ([text, length, pad]: [string, bigint, string]) => {
+      if (length < 0n) return null;
+      checkLength(Number(length), name);
+      const characters = [...text];
+      const missing = Number(length) - characters.length;
+      if (missing <= 0) return characters.slice(0, Number(length)).join('');
+      if (pad === '') return '';
+      const filler = [...pad.repeat(Math.ceil(missing / [...pad].length))].slice(0, missing).join('');
+      return name === 'lpad' ? filler + text : text + filler;
+    },
+  };
+}
+
+function trimmer(name: string, atStart: boolean, atEnd: boolean): ScalarFunction {
+  return {
+    names: [name],
+    resolve: takes([STRING, STRING], STRING, 1),
+    evaluate: ([text, unwanted = ' ']: [string, string?]) => {
+      let [start, end] = [0, text.length];
+      if (unwanted === '') return text;
+      while (atStart && text.startsWith(unwanted, start)) start += unwanted.length;
+      while (atEnd && end - unwanted.length >= start && text.endsWith(unwanted, end)) end -= unwanted.length;
+      return text.slice(start, end);
+    },
+  };
+}
+
+let latestRegExp: { readonly key: string; readonly compiled: RegExp } | undefined;
+
+function regExp(pattern: string, flags = ''): RegExp {
+  const key = `${flags}/${pattern}`;
+  try {
+    if (/\[\[:\w+:\]/.test(pattern)) throw new Error('POSIX classes such as [[:alpha:]] are not supported');
+    if (latestRegExp?.key !== key) latestRegExp = { key, compiled: compileRegExp(pattern, flags) };
+    return latestRegExp.compiled;
+  } catch (error) {
+    throw refused(`Bad regular expression '${pattern}': ${messageOf(error)}`);
+  }
+}
+
+function compileRegExp(pattern: string, flags: string): RegExp {
+  const ignoresCase = pattern.startsWith('(?i)');
+  // Unicode mode refuses needless escapes such as \-, which are common in SQL.
+  const source = pattern
+    .slice(ignoresCase ? 4 : 0)
+    .replace(/\\([^A-Za-z0-9])/gu, (_, character: string) => `\\u{${character.codePointAt(0)!.toString(16)}}`);
+  return new RegExp(source, `u${flags}${ignoresCase ? 'i' : ''}`);
+}
+
+function ofText(names: readonly string[], compute: (text: string) => string): ScalarFunction {
+  return { names, resolve: takes([STRING], STRING), evaluate: ([text]: [string]) => compute(text) };
+}
+
+function measure(names: readonly string[], compute: (text: string) => number): ScalarFunction {
+  return { names, resolve: takes([STRING], INT), evaluate: ([text]: [string]) => BigInt(compute(text)) };
+}
+
+function test(names: readonly string[], holds: (text: string, other: string) => boolean): ScalarFunction {
+  return { names, resolve: takes([STRING, STRING], BOOLEAN), evaluate: ([a, b]: [string, string]) => holds(a, b) };
+}
+
+export const TEXT: readonly ScalarFunction[] = [
+  test(['like'], matchesLike),
+  test(['regexp'], (text, pattern) => regExp(pattern).test(text)),
+  test(['starts_with'], (text, prefix) => text.startsWith(prefix)),
+  test(['ends_with'], (text, suffix) => text.endsWith(suffix)),
+  measure(['length', 'octet_length'], (text) => Buffer.byteLength(text)),
+  measure(['char_length', 'character_length'], (text) => [...text].length),
+  measure(['ascii'], (text) => Buffer.from(text.slice(0, 2))[0] ?? 0),
+  ofText(['lower', 'lcase'], (text) => text.toLowerCase()),
+  ofText(['upper', 'ucase'], (text) => text.toUpperCase()),
+  ofText(['initcap'], (text) => text.toLowerCase().replace(/(?<![\p{L}\p{N}])\p{L}/gu, (first) => first.toUpperCase())),
+  ofText(['reverse'], (text) => [...text].reverse().join('')),
+  ofText(['md5'], (text) => createHash('md5').update(text).digest('hex')),
+  ofText(['sha1'], (text) => createHash('sha1').update(text).digest('hex')),
+  trimmer('trim', true, true),
+  trimmer('ltrim', true, false),
+  trimmer('rtrim', false, true),
+  padder('lpad'),
+  padder('rpad'),
+  { names: ['concat'], resolve: takesMany(STRING, STRING), evaluate: (parts: string[]) => parts.join('') },
+  {
+    names: ['concat_ws'],
+    resolve: takesMany(STRING, STRING, 2),
+    seesNulls: true,
+    evaluate: ([separator, ...parts]: [string | null, ...Value[]]) =>
+      separator === null ? null : parts.filter((part) => part !== null).join(separator),
+  },
+  { names: ['substring', 'substr'], resolve: takes([STRING, INT, INT], STRING, 1), evaluate: substring },
+  {
+    names: ['left', 'strleft'],
+    resolve: takes([STRING, INT], STRING),
+    evaluate: ([text, count]: [string, bigint]) => substring([text, 1n, count]),
+  },
+  {
+    names: ['right', 'strright'],
+    resolve: takes([STRING, INT], STRING),
+    evaluate: ([text, count]: [string, bigint]) =>
+      count > 0n ? [...text].slice(-Number(count)).join('') : substring([text, -count]),
+  },
+  {
+    names: ['replace'],
+    resolve: takes([STRING, STRING, STRING], STRING),
+    evaluate: ([text, from, to]: [string, string, string]) => (from === '' ? text : text.split(from).join(to)),
+  },
+  {
+    names: ['repeat'],
+    resolve: takes([STRING, INT], STRING),
+    evaluate: ([text, count]: [string, bigint]) => {
+      checkLength(text.length * Number(count), 'repeat');
+      return text.repeat(Math.max(0, Number(count)));
+    },
+  },
+  {
+    names: ['instr'],
+    resolve: takes([STRING, STRING], INT),
+    evaluate: ([text, needle]: [string, string]) => locate(needle, text, 1n),
+  },
+  {
+    names: ['locate'],
+    resolve: takes([STRING, STRING, INT], INT, 1),
+    evaluate: ([needle, text, from = 1n]: [string, string, bigint?]) => locate(needle, text, from),
+  },
+  {
+    names: ['strcmp'],
+    resolve: takes([STRING, STRING], INT),
+    evaluate: ([a, b]: [string, string]) => BigInt(compareValues(a, b)),
+  },
+  {
+    names: ['find_in_set'],
+    resolve: takes([STRING, STRING], INT),
+    evaluate: ([item, list]: [string, string]) => BigInt(list.split(',').indexOf(item) + 1),
+  },
+  {
+    names: ['split_part'],
+    resolve: takes([STRING, STRING, INT], STRING),
+    evaluate: ([text, separator, part]: [string, string, bigint]) => {
+      if (part === 0n) return null;
+      if (separator === '') return '';
+      const parts = text.split(separator);
+      return parts.length === 1 ? null : (parts.at(Number(part > 0n ? part - 1n : part)) ?? null);
+    },
+  },
+  {
+    names: ['substring_index'],
+    resolve: takes([STRING, STRING, INT], STRING),
+    evaluate: ([text, separator, count]: [string, string, bigint]) => {
+      if (separator === '') return '';
+      const parts = text.split(separator);
+      return (count >= 0n ? parts.slice(0, Number(count)) : parts.slice(Number(count))).join(separator);
+    },
+  },
+  {
+    names: ['regexp_extract'],
+    resolve: takes([STRING, STRING, INT], STRING),
+    evaluate: ([text, pattern, group]: [string, string, bigint]) => regExp(pattern).exec(text)?.[Number(group)] ?? '',
+  },
+  {
+    names: ['regexp_replace'],
+    resolve: takes([STRING, STRING, STRING], STRING),
+    evaluate: ([text, pattern, replacement]: [string, string, string]) => {
+      const template = replacement
+        .replaceAll('$', '$$$$')
+        .replace(/\\(\d)/g, (_, group) => (group === '0' ? '$&' : `$0${group}`));
+      return text.replace(regExp(pattern, 'g'), template);
+    },
+  },
+  {
+    names: ['hex'],
+    resolve: (types) =>
+      types.length === 1 ? { args: [isInteger(types[0]!) ? BIGINT : STRING], result: STRING } : undefined,
+    evaluate: ([value]: [string | bigint]) =>
+      (typeof value === 'string'
+        ? Buffer.from(value).toString('hex')
+        : BigInt.asUintN(64, value).toString(16)
+      ).toUpperCase(),
+  },
+  { names: ['crc32'], resolve: takes([STRING], BIGINT), evaluate: ([text]: [string]) => BigInt(crc32(text)) },
+];

@@ -1,0 +1,59 @@
+/** Typed expressions over columns. Every column of a query has one id, from the binder to the backends. */
+import { findFunction } from '../functions/registry.ts';
+import { type SqlType, typeName, type Value } from '../types.ts';
+
+export type ColumnId = number;
+
+export interface Column {
+  readonly kind: 'column';
+  readonly id: ColumnId;
+  readonly name: string;
+  readonly type: SqlType;
+}
+
+export interface Literal {
+  readonly kind: 'literal';
+  readonly value: Value;
+  readonly type: SqlType;
+}
+
+/** `name` is a function's first name in the registry. The arguments already have the types that it takes. */
+export interface Call {
+  readonly kind: 'call';
+  readonly name: string;
+  readonly args: readonly Expr[];
+  readonly type: SqlType;
+}
+
+export type Expr = Column | Literal | Call;
+
+export const literal = (value: Value, type: SqlType): Literal => ({ kind: 'literal', value, type });
+
+export function isCall<Name extends string>(expr: Expr, ...names: Name[]): expr is Call & { readonly name: Name } {
+  return expr.kind === 'call' && (names as string[]).includes(expr.name);
+}
+
+export function columnsOf(exprs: readonly Expr[], found: Column[] = []): Column[] {
+  for (const expr of exprs) {
+    if (expr.kind === 'column') found.push(expr);
+    else if (expr.kind === 'call') columnsOf(expr.args, found);
+  }
+  return found;
+}
+
+export const idsOf = (columns: readonly Column[]): Set<ColumnId> => new Set(columns.map((column) => column.id));
+
+export function readsOnly(expr: Expr, ids: ReadonlySet<ColumnId>): boolean {
+  return columnsOf([expr]).every((column) => ids.has(column.id));
+}
+
+export function isVolatile(expr: Expr): boolean {
+  return expr.kind === 'call' && (findFunction(expr.name)!.isVolatile === true || expr.args.some(isVolatile));
+}
+
+/** Equal for two expressions exactly when they have the same structure. */
+export function exprKey(expr: Expr): string {
+  if (expr.kind === 'column') return `#${expr.id}`;
+  if (expr.kind === 'call') return `${expr.name}:${typeName(expr.type)}(${expr.args.map(exprKey).join(',')})`;
+  return `${typeName(expr.type)}:${typeof expr.value === 'string' ? JSON.stringify(expr.value) : expr.value}`;
+}

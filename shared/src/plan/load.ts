@@ -1,0 +1,110 @@
+/** How rows get into a table: the format of a load's body, the sink that stores rows, and what it reports. */
+import type { SqlType, Value } from '../types.ts';
+import type { Column } from './expr.ts';
+
+export interface CsvFormat {
+  readonly kind: 'csv';
+  readonly columnSeparator: Uint8Array;
+  readonly lineDelimiter: Uint8Array;
+  readonly enclose?: number;
+  readonly escape?: number;
+  readonly trimDoubleQuotes: boolean;
+  readonly skipLines: number;
+}
+
+export type LoadFormat =
+  CsvFormat | { readonly kind: 'json'; readonly stripOuterArray: boolean } | { readonly kind: 'parquet' | 'arrow' };
+
+/** A RANGE partition holds keys from `lower` up to, not including, `upper`. A bound may be a prefix of the key. */
+export type PartitionBounds =
+  | { readonly kind: 'all' }
+  | { readonly kind: 'range'; readonly lower: readonly RangeBound[]; readonly upper: readonly RangeBound[] }
+  | { readonly kind: 'list'; readonly keys: readonly (readonly Value[])[] };
+
+/** NULL is the lowest value, so it also stands for an open lower end. */
+export type RangeBound = Value | { readonly isMax: true };
+
+export interface TargetColumn {
+  readonly name: string;
+  readonly type: SqlType;
+  readonly isNullable: boolean;
+}
+
+export interface TargetTablet {
+  readonly id: number;
+  readonly backendIds: readonly number[];
+}
+
+export interface TableSink {
+  readonly kind: 'table';
+  readonly columns: readonly TargetColumn[];
+  /** The input column for each of `columns`, before conversion. */
+  readonly sources: readonly Column[];
+  /** The input column with each row's line or row number, if it has one. */
+  readonly lineColumn?: Column;
+  readonly keyCount: number;
+  /** Set for a UNIQUE table: of rows with one key, the last is stored. */
+  readonly keepsLastPerKey: boolean;
+  readonly partitionColumns: readonly number[];
+  /** Empty for RANDOM distribution. */
+  readonly bucketColumns: readonly number[];
+  /** Range partitions are in order. */
+  readonly partitions: readonly { readonly bounds: PartitionBounds; readonly tablets: readonly TargetTablet[] }[];
+  /** Whether a value that does not convert makes a bad row, rather than a NULL. */
+  readonly isStrict: boolean;
+}
+
+/** One immutable, sorted Arrow file. Every replica of a tablet holds the same bytes. */
+export interface RowsetFile {
+  readonly id: string;
+  readonly rows: number;
+  readonly bytes: number;
+  readonly checksum: number;
+}
+
+export interface WrittenRowset extends RowsetFile {
+  readonly tabletId: number;
+  /** The backends that have synced it. */
+  readonly holders: readonly number[];
+  /** Why the other replicas have not. */
+  readonly failures: readonly string[];
+}
+
+export interface BadRow {
+  readonly line?: number;
+  readonly column?: string;
+  readonly value?: string;
+  readonly cause: string;
+}
+
+/** How many bad rows of a load are described; the others are only counted. */
+export const MAX_LISTED_BAD_ROWS = 1000;
+
+export function describeBadRow({ line, column, value, cause }: BadRow, lineWord = 'line'): string {
+  const place = [line !== undefined && `${lineWord} ${line}`, column !== undefined && `column \`${column}\``];
+  const where = [...place, value !== undefined && `value ${JSON.stringify(value)}`].filter(Boolean).join(', ');
+  return where === '' ? cause : `${where}: ${cause}`;
+}
+
+/** What the planner knows of a stored column. Parts from several loads are merged. */
+export interface ColumnStatistics {
+  readonly min: Value;
+  readonly max: Value;
+  readonly nulls: number;
+  /** Of the values' text, for string columns. */
+  readonly bytes: number;
+  /** HyperLogLog registers over the values' hashes. */
+  readonly sketch: Uint8Array;
+}
+
+export const SKETCH_REGISTERS = 512;
+
+export interface WriteReport {
+  readonly rowsets: readonly WrittenRowset[];
+  /** Rows that a load's body held, bad ones included. */
+  readonly readRows: number;
+  readonly acceptedRows: number;
+  readonly badRowCount: number;
+  readonly badRows: readonly BadRow[];
+  readonly statistics: readonly ColumnStatistics[];
+}

@@ -1,0 +1,251 @@
+/**
+ * Plan nodes. One tree type serves from the binder to the backends: the planner adds strategies and exchanges,
+ * and cutting the tree into fragments turns each exchange into a sink and a `receive`.
+ *
+ * A node runs once per *slot*: a bucket, a hash partition, or the single slot of a gathered input.
+ */
+import type { Value } from '../types.ts';
+import type { Column, Expr } from './expr.ts';
+import type { LoadFormat } from './load.ts';
+
+interface NodeBase {
+  /** The columns that the node hands on. */
+  readonly output: readonly Column[];
+  /** Unique within a query; set when fragments are cut. */
+  readonly id?: number;
+  readonly estimatedRows?: number;
+}
+
+/** A filter made from a join's build keys, as one of the scans below its probe side applies it. */
+export interface RuntimeFilterUse {
+  readonly id: number;
+  readonly column: Column;
+  /** Set when the filter is built in another fragment and merged by the FE. */
+  readonly isGlobal: boolean;
+}
+
+export interface RuntimeFilterSource {
+  readonly id: number;
+  /** The join's build key, and its position among the join's keys. */
+  readonly key: Expr;
+  readonly keyIndex: number;
+  /** Only for a global filter, whose parts must all have one size. */
+  readonly bloomBytes?: number;
+}
+
+export interface ScanNode extends NodeBase {
+  readonly kind: 'scan';
+  readonly tableId: number;
+  /** Every column of the table, in stored order. */
+  readonly columns: readonly Column[];
+  readonly predicates: readonly Expr[];
+  /** For a UNIQUE table, how many leading columns are its key: a later row masks an earlier one. */
+  readonly uniqueKeyCount?: number;
+  readonly partitionIds: readonly number[];
+  /** Left out when every tablet of the partitions is read. */
+  readonly tabletIds?: readonly number[];
+  /** The tablets of each slot; set by the planner. */
+  readonly slotTablets?: readonly (readonly number[])[];
+  readonly runtimeFilters?: readonly RuntimeFilterUse[];
+}
+
+export interface ValuesNode extends NodeBase {
+  readonly kind: 'values';
+  readonly rows: readonly (readonly Value[])[];
+}
+
+/** The body of a Stream Load request. The first column is each row's line number; the others are its fields. */
+export interface LoadNode extends NodeBase {
+  readonly kind: 'load';
+  readonly bodyId: number;
+  readonly format: LoadFormat;
+  /** For formats with named fields: the text of each field when a record lacks it. */
+  readonly missing: readonly (string | null)[];
+}
+
+export interface FilterNode extends NodeBase {
+  readonly kind: 'filter';
+  readonly input: PlanNode;
+  readonly predicates: readonly Expr[];
+}
+
+export interface ProjectNode extends NodeBase {
+  readonly kind: 'project';
+  readonly input: PlanNode;
+  /** One for each output column. */
+  readonly exprs: readonly Expr[];
+}
+
+/** `mark` keeps every left row and adds a BOOLEAN that says whether it has a match. */
+export type JoinKind =
+  'inner' | 'left' | 'right' | 'full' | 'leftSemi' | 'leftAnti' | 'rightSemi' | 'rightAnti' | 'mark';
+export type JoinStrategy = 'colocate' | 'bucket_shuffle' | 'broadcast' | 'shuffle';
+
+export interface JoinKey {
+  readonly left: Expr;
+  readonly right: Expr;
+  /** True for `<=>`. */
+  readonly nullSafe: boolean;
+}
+
+/** Why a join is not colocated. */
+export interface Refusal {
+  readonly cause: string;
+  readonly message: string;
+}
+
+/** The right input is the build side. Without keys, the join is a nested loop. */
+export interface JoinNode extends NodeBase {
+  readonly kind: 'join';
+  readonly joinKind: JoinKind;
+  readonly left: PlanNode;
+  readonly right: PlanNode;
+  readonly keys: readonly JoinKey[];
+  /** What a pair of rows must satisfy besides the keys. */
+  readonly conditions: readonly Expr[];
+  readonly mark?: Column;
+  /** For IN and NOT IN, with one key and no conditions: a NULL on either side makes a miss unknown. */
+  readonly isNullAware?: boolean;
+  readonly hint?: 'broadcast' | 'shuffle';
+  readonly strategy?: JoinStrategy;
+  readonly refusal?: Refusal;
+  /** A forced or hinted strategy that is not valid for this join. */
+  readonly unmetStrategy?: JoinStrategy;
+  readonly runtimeFilters?: readonly RuntimeFilterSource[];
+}
+
+/** `sum` is exact in 128 bits, or a DOUBLE. `last` keeps NULLs and `any` skips them; both take the latest row. */
+export type AggregateFunction = 'count' | 'sum' | 'min' | 'max' | 'last' | 'any';
+
+export interface Aggregate {
+  readonly column: Column;
+  readonly name: AggregateFunction;
+  /** Left out for `count(*)`. */
+  readonly arg?: Column;
+  readonly isDistinct?: boolean;
+}
+
+export interface AggregateNode extends NodeBase {
+  readonly kind: 'aggregate';
+  readonly input: PlanNode;
+  readonly groups: readonly Column[];
+  readonly aggregates: readonly Aggregate[];
+  /** A `partial` step may emit a group more than once; a `merge` step combines those. */
+  readonly phase: 'complete' | 'partial' | 'merge';
+}
+
+export interface SortKey {
+  readonly column: Column;
+  readonly descending: boolean;
+  readonly nullsFirst: boolean;
+}
+
+export interface SortNode extends NodeBase {
+  readonly kind: 'sort';
+  readonly input: PlanNode;
+  readonly keys: readonly SortKey[];
+  /** Makes it a top-N. */
+  readonly limit?: number;
+}
+
+export interface LimitNode extends NodeBase {
+  readonly kind: 'limit';
+  readonly input: PlanNode;
+  readonly offset: number;
+  readonly count: number;
+}
+
+/** Bounds are row offsets from the current row, or null for unbounded. In a `range` frame, 0 includes its peers. */
+export interface WindowFrame {
+  readonly unit: 'rows' | 'range';
+  readonly start: number | null;
+  readonly end: number | null;
+}
+
+export interface WindowCall {
+  readonly column: Column;
+  readonly name: 'row_number' | 'rank' | 'dense_rank' | 'first_value' | 'last_value' | 'count' | 'sum' | 'min' | 'max';
+  readonly arg?: Column;
+  readonly frame: WindowFrame;
+}
+
+export interface WindowNode extends NodeBase {
+  readonly kind: 'window';
+  readonly input: PlanNode;
+  readonly partitionBy: readonly Column[];
+  readonly orderBy: readonly SortKey[];
+  readonly calls: readonly WindowCall[];
+}
+
+export interface UnionNode extends NodeBase {
+  readonly kind: 'union';
+  readonly inputs: readonly PlanNode[];
+  /** For each input, its column for each output column. */
+  readonly sources: readonly (readonly Column[])[];
+  /** Set when the inputs' slots follow one another. Otherwise slot i is made of slot i of every input. */
+  readonly slotCounts?: readonly number[];
+}
+
+/** `bucket` routes by Doris's CRC32 and `hash` by the engine's own hash. */
+export type Routing =
+  | { readonly kind: 'gather' | 'broadcast' }
+  | { readonly kind: 'hash' | 'bucket'; readonly keys: readonly Expr[]; readonly slotCount: number };
+
+export interface ExchangeNode extends NodeBase {
+  readonly kind: 'exchange';
+  readonly input: PlanNode;
+  readonly routing: Routing;
+  /** Global runtime filters, built from the rows that pass through. */
+  readonly runtimeFilters?: readonly RuntimeFilterSource[];
+}
+
+/** The receiving end of an exchange; its id is the exchange's id. */
+export interface ReceiveNode extends NodeBase {
+  readonly kind: 'receive';
+  readonly routing: Routing;
+}
+
+export type PlanNode =
+  | ScanNode
+  | ValuesNode
+  | LoadNode
+  | FilterNode
+  | ProjectNode
+  | JoinNode
+  | AggregateNode
+  | SortNode
+  | LimitNode
+  | WindowNode
+  | UnionNode
+  | ExchangeNode
+  | ReceiveNode;
+
+export type UnaryNode = Extract<PlanNode, { readonly input: PlanNode }>;
+
+export function inputsOf(node: PlanNode): readonly PlanNode[] {
+  if (node.kind === 'join') return [node.left, node.right];
+  if (node.kind === 'union') return node.inputs;
+  return 'input' in node ? [node.input] : [];
+}
+
+export function mapInputs<Node extends PlanNode>(node: Node, change: (input: PlanNode) => PlanNode): Node {
+  const plain: PlanNode = node;
+  if (plain.kind === 'join') return { ...node, left: change(plain.left), right: change(plain.right) };
+  if (plain.kind === 'union') return { ...node, inputs: plain.inputs.map((input) => change(input)) };
+  return 'input' in plain ? { ...node, input: change(plain.input) } : node;
+}
+
+/** The node and all below it, parents first. */
+export function nodesOf(node: PlanNode): PlanNode[] {
+  return [node, ...inputsOf(node).flatMap(nodesOf)];
+}
+
+export const emitsLeft = (kind: JoinKind): boolean => kind !== 'rightSemi' && kind !== 'rightAnti';
+export const emitsRight = (kind: JoinKind): boolean => kind !== 'leftSemi' && kind !== 'leftAnti' && kind !== 'mark';
+/** Whether the answer depends on which build rows were matched, so that each may exist in one place only. */
+export const tracksBuildRows = (kind: JoinKind): boolean => kind === 'right' || kind === 'full' || !emitsLeft(kind);
+/** Whether a left row without a match still shows in the answer. */
+export const keepsUnmatchedLeft = (kind: JoinKind): boolean =>
+  kind === 'left' || kind === 'full' || kind === 'leftAnti' || kind === 'mark';
+export const keepsUnmatchedRight = (kind: JoinKind): boolean =>
+  kind === 'right' || kind === 'full' || kind === 'rightAnti';

@@ -1,0 +1,42 @@
+/** Who may connect. Secrets come from the environment, so that they never show in a process's arguments. */
+import { createHash, timingSafeEqual } from 'node:crypto';
+import type { IncomingHttpHeaders } from 'node:http';
+
+/** Doris has both from the start. */
+const USERS = ['root', 'admin'];
+
+export const rootPassword = (): string => process.env.COLO_PASSWORD ?? '';
+export const isKnownUser = (user: string): boolean => USERS.includes(user);
+
+export function sameSecret(a: string | Uint8Array, b: string | Uint8Array): boolean {
+  const digest = (secret: string | Uint8Array): Buffer => createHash('sha256').update(secret).digest();
+  return timingSafeEqual(digest(a), digest(b));
+}
+
+export function clusterAuthorization(): string {
+  return `Bearer ${Buffer.from(process.env.COLO_CLUSTER_TOKEN ?? '').toString('base64url')}`.trim();
+}
+
+/** A browser always sends an Origin with a WebSocket, and Colo's processes never do. */
+export function isClusterMember(headers: IncomingHttpHeaders): boolean {
+  return headers.origin === undefined && sameSecret(headers.authorization ?? '', clusterAuthorization());
+}
+
+/** A page from another site may make a browser send a request, but not with this server's own Origin. */
+export function isForeignOrigin({ origin, host }: IncomingHttpHeaders): boolean {
+  return origin !== undefined && origin !== `http://${host}`;
+}
+
+export function basicCredentials(authorization: string): [user: string, password: string] {
+  const [user = '', ...password] = Buffer.from(authorization.replace(/^basic\s+/i, ''), 'base64')
+    .toString()
+    .split(':');
+  return [user, password.join(':')];
+}
+
+/** Checks HTTP Basic credentials. Without a password set, a request may leave them out. */
+export function isAuthorized(authorization: string | undefined): boolean {
+  if (authorization === undefined) return rootPassword() === '';
+  const [user, password] = basicCredentials(authorization);
+  return isKnownUser(user) && sameSecret(password, rootPassword());
+}

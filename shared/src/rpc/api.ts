@@ -1,0 +1,94 @@
+/** Every message between the processes of a cluster. Frames and rowsets travel as a message's payload. */
+import type { ErrorData } from '../errors.ts';
+import type {
+  BackendAddress,
+  QueryAssignment,
+  QueryReport,
+  RuntimeFilterData,
+  TrafficKind,
+} from '../plan/fragments.ts';
+import type { RowsetFile, WriteReport } from '../plan/load.ts';
+
+export interface RowsetRef {
+  readonly tabletId: number;
+  readonly rowsetId: string;
+}
+
+export interface Registration {
+  /** Made up by the backend before it first registers, so that a crash in between creates no second backend. */
+  readonly instanceId: string;
+  readonly clusterId?: string;
+  /** Left out, the FE uses the address that the backend connects from. */
+  readonly host?: string;
+  readonly rpcPort: number;
+  readonly httpPort: number;
+  readonly threads: number;
+  readonly version: string;
+  readonly startedAtMs: number;
+}
+
+export interface Heartbeat {
+  readonly runningQueries: number;
+  readonly queryMemoryBytes: number;
+  readonly residentBytes: number;
+  /** Since the backend started. */
+  readonly sentBytes: Readonly<Record<TrafficKind, number>>;
+}
+
+export interface StreamRef {
+  readonly queryId: string;
+  readonly exchangeId: number;
+}
+
+export interface StreamLoadRequest {
+  readonly database: string;
+  readonly table: string;
+  readonly headers: ReadonlyMap<string, string>;
+  readonly bodyId: number;
+}
+
+/** What the receiver of an exchange's frames offers. */
+export interface FrameReceiverApi {
+  frame(frame: StreamRef & { slot: number; senderId: number }): void;
+  endOfStream(stream: StreamRef): void;
+}
+
+/** What the sender of an exchange's frames offers. */
+export interface FrameSenderApi {
+  credit(grant: StreamRef & { receiverId: number; bytes: number }): void;
+}
+
+/** Served by the FE, to backends. */
+export interface FrontendApi extends FrameReceiverApi {
+  register(registration: Registration): { backendId: number; clusterId: string };
+  /** Answers with the time until the next one. */
+  heartbeat(heartbeat: Heartbeat): { intervalMs: number };
+  queryFailed(failure: { queryId: string; error: ErrorData }): void;
+  tableWritten(written: { queryId: string; report: WriteReport }): void;
+  filterPart(part: { queryId: string; id: number; data: RuntimeFilterData }): void;
+  /** Runs a load whose body waits on the calling backend, and answers with the HTTP reply. */
+  streamLoad(request: StreamLoadRequest): { status: number; reply: Record<string, string | number> };
+  loadErrorLog(request: { id: string }): string | undefined;
+}
+
+/** Served by a backend, to the FE. */
+export interface BackendApi extends FrameSenderApi {
+  prepare(assignment: QueryAssignment): void;
+  /** Sent once every backend has prepared, so that no frame arrives before its plan. */
+  start(query: { queryId: string }): void;
+  /** Stops whatever still runs, frees the query's memory and reports. */
+  finish(query: { queryId: string }): QueryReport;
+  filter(filter: { queryId: string; id: number; data: RuntimeFilterData }): void;
+  /** Ends the connection to a backend that the FE holds for dead, so that nothing waits on it. */
+  peerLost(peer: { backendId: number }): void;
+  /** Answers with the bytes that the copy took on the socket. */
+  copyRowset(copy: { tabletId: number; rowset: RowsetFile; sourceId: number; source: BackendAddress }): number;
+  listRowsets(request: undefined): RowsetRef[];
+  removeRowsets(rowsets: readonly RowsetRef[]): void;
+}
+
+/** Served by a backend, to other backends. */
+export interface PeerApi extends FrameReceiverApi {
+  writeRowset(write: { tabletId: number; rowset: RowsetFile }): void;
+  readRowset(read: { tabletId: number; rowset: RowsetFile }): Uint8Array;
+}

@@ -1,0 +1,140 @@
+/**
+ * RPC over a WebSocket, with every byte accounted for.
+ *
+ * A message is a 4-byte length, that many bytes of msgpackr envelope, padding to a multiple of 8, and a payload.
+ */
+import type { IncomingMessage } from 'node:http';
+import type { Socket } from 'node:net';
+import { WebSocket } from 'ws';
+import { ColoError, messageOf } from '../errors.ts';
+import { clusterAuthorization } from '../process/access.ts';
+import { type Api, Channel, type Envelope, type Handlers } from './channel.ts';
+import { decode, encode } from './codec.ts';
+
+export const MAX_MESSAGE_BYTES = 1024 * 1024 * 1024;
+const CONNECT_TIMEOUT_MS = 5000;
+
+export interface SendOptions {
+  readonly payload?: Uint8Array;
+  /** Told how many bytes the message took on the socket and, for a call, how many its reply took. */
+  readonly count?: (bytes: number) => void;
+}
+
+export function decodeMessage(message: Buffer): { envelope: Envelope; payload: Uint8Array } {
+  const end = 4 + message.readUInt32LE(0);
+  if (end > message.length) throw new Error('the envelope is longer than its message');
+  const envelope = decode(message.subarray(4, end));
+  if (typeof envelope !== 'object' || envelope === null) throw new Error('the envelope is not an object');
+  return { envelope, payload: message.subarray(Math.ceil(end / 8) * 8) };
+}
+
+function encodeHead(envelope: Envelope): Buffer {
+  const body = encode(envelope);
+  const head = Buffer.alloc(Math.ceil((4 + body.length) / 8) * 8);
+  head.writeUInt32LE(body.length, 0);
+  head.set(body, 4);
+  return head;
+}
+
+/** The length of the one WebSocket frame that carried a reply. Frames to a server have a 4-byte mask. */
+function frameBytes(length: number, isMasked: boolean): number {
+  return length + (length < 126 ? 2 : length < 65_536 ? 4 : 10) + (isMasked ? 4 : 0);
+}
+
+export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> extends Channel<
+  Remote,
+  Local,
+  SendOptions
+> {
+  readonly #webSocket: WebSocket;
+  readonly #socket: Socket;
+  readonly #replyCounters = new Map<number, (bytes: number) => void>();
+  readonly #closeListeners = new Set<(error: Error) => void>();
+  #closeError: Error | undefined;
+  /** What open calls fail with when the connection ends. */
+  lostError = (cause: string): Error => new ColoError('backendLost', `The connection was lost: ${cause}`);
+
+  constructor(webSocket: WebSocket, socket: Socket, handlers: Handlers<Local>, isServer: boolean) {
+    super(handlers);
+    this.#webSocket = webSocket;
+    this.#socket = socket;
+    webSocket.on('message', (message: Buffer) => {
+      try {
+        const { envelope, payload } = decodeMessage(message);
+        if (envelope.method === undefined) {
+          this.#replyCounters.get(envelope.id!)?.(frameBytes(message.length, isServer));
+          this.#replyCounters.delete(envelope.id!);
+        }
+        this.receive(envelope, payload);
+      } catch (error) {
+        this.close(`a message could not be read (${messageOf(error)})`);
+      }
+    });
+    webSocket.on('error', (error) => this.close(error.message));
+    webSocket.on('close', () => this.close('the peer closed it'));
+  }
+
+  /** Calls `listener` when the connection ends, or now if it has. Returns a function that removes the listener. */
+  onClose(listener: (error: Error) => void): () => void {
+    if (this.#closeError) listener(this.#closeError);
+    else this.#closeListeners.add(listener);
+    return () => this.#closeListeners.delete(listener);
+  }
+
+  get remoteAddress(): string {
+    return (this.#socket.remoteAddress ?? '').replace(/^::ffff:/, '');
+  }
+
+  close(cause: string): void {
+    if (this.#closeError) return;
+    this.#closeError = this.lostError(cause);
+    this.shutDown(this.#closeError);
+    this.#webSocket.terminate();
+    for (const listener of this.#closeListeners) listener(this.#closeError);
+  }
+
+  protected transmit(envelope: Envelope, { payload, count }: SendOptions = {}): void {
+    // Without compression ws writes at once, and bytesWritten includes what is still queued.
+    const before = this.#socket.bytesWritten;
+    this.#socket.cork();
+    this.#webSocket.send(encodeHead(envelope), { binary: true, fin: payload === undefined });
+    if (payload !== undefined) this.#webSocket.send(payload, { binary: true });
+    const bytes = this.#socket.bytesWritten - before;
+    this.#socket.uncork();
+    count?.(bytes);
+    if (count && envelope.id !== undefined) this.#replyCounters.set(envelope.id, count);
+  }
+
+  protected onNoticeError(error: unknown): void {
+    this.close(`a notice failed (${messageOf(error)})`);
+  }
+}
+
+export const hostPort = (host: string, port: number): string => `${host.includes(':') ? `[${host}]` : host}:${port}`;
+
+/** Resolves with the open connection and the bytes that its handshake took in both directions. */
+export function connect<Remote extends Api<Remote>, Local extends Api<Local>>(
+  host: string,
+  port: number,
+  handlers: Handlers<Local>,
+): Promise<{ rpc: RpcSocket<Remote, Local>; handshakeBytes: number }> {
+  return new Promise((resolve, reject) => {
+    const webSocket = new WebSocket(`ws://${hostPort(host, port)}/rpc`, {
+      perMessageDeflate: false,
+      maxPayload: MAX_MESSAGE_BYTES,
+      handshakeTimeout: CONNECT_TIMEOUT_MS,
+      headers: { authorization: clusterAuthorization() },
+      // Masking guards browsers' proxies and costs a pass over every byte; ws skips it for a zero mask.
+      generateMask: (mask: Buffer) => mask.fill(0),
+    });
+    webSocket.once('error', reject);
+    webSocket.once('upgrade', ({ socket }: IncomingMessage) => {
+      webSocket.once('open', () => {
+        resolve({
+          rpc: new RpcSocket(webSocket, socket, handlers, false),
+          handshakeBytes: socket.bytesWritten + socket.bytesRead,
+        });
+      });
+    });
+  });
+}

@@ -1,0 +1,123 @@
+/** Dates and times in the proleptic Gregorian calendar, years 0 to 9999, without time zones. */
+
+export const MICROS_PER_SECOND = 1_000_000n;
+export const MICROS_PER_DAY = 86_400n * MICROS_PER_SECOND;
+const MS_PER_DAY = 86_400_000;
+const DAYS_PER_400_YEARS = 146_097;
+
+export interface CivilDate {
+  readonly year: number;
+  readonly month: number;
+  readonly day: number;
+}
+
+export interface CivilTime extends CivilDate {
+  readonly hour: number;
+  readonly minute: number;
+  readonly second: number;
+  readonly microsecond: number;
+}
+
+export function daysFromCivil(year: number, month: number, day: number): number {
+  // Date.UTC reads years below 100 as 19xx, so count from one calendar cycle later.
+  return Date.UTC(year + 400, month - 1, day) / MS_PER_DAY - DAYS_PER_400_YEARS;
+}
+
+export const MIN_DAY = daysFromCivil(0, 1, 1);
+export const MAX_DAY = daysFromCivil(9999, 12, 31);
+
+export function civilDate(days: number): CivilDate {
+  const date = new Date(days * MS_PER_DAY);
+  return { year: date.getUTCFullYear(), month: date.getUTCMonth() + 1, day: date.getUTCDate() };
+}
+
+export function daysInMonth(year: number, month: number): number {
+  return daysFromCivil(year, month + 1, 1) - daysFromCivil(year, month, 1);
+}
+
+/** 0 for Monday to 6 for Sunday. */
+export function weekday(days: number): number {
+  return (((days + 3) % 7) + 7) % 7;
+}
+
+export function floorDivide(value: bigint, divisor: bigint): bigint {
+  return value / divisor - (value % divisor < 0n ? 1n : 0n);
+}
+
+export const daysOfMicros = (micros: bigint): number => Number(floorDivide(micros, MICROS_PER_DAY));
+export const microsOfDays = (days: number): bigint => BigInt(days) * MICROS_PER_DAY;
+
+export function civilTime(micros: bigint): CivilTime {
+  const days = daysOfMicros(micros);
+  const microsOfDay = Number(micros - microsOfDays(days));
+  const seconds = Math.floor(microsOfDay / 1e6);
+  return {
+    ...civilDate(days),
+    hour: Math.floor(seconds / 3600),
+    minute: Math.floor(seconds / 60) % 60,
+    second: seconds % 60,
+    microsecond: microsOfDay % 1e6,
+  };
+}
+
+/** Undefined for a date or time that does not exist. */
+export function microsFromCivil(time: CivilTime): bigint | undefined {
+  const { year, month, day, hour, minute, second, microsecond } = time;
+  if (year < 0 || year > 9999 || month < 1 || month > 12 || day < 1 || day > daysInMonth(year, month)) return undefined;
+  if (hour > 23 || minute > 59 || second > 59) return undefined;
+  return (
+    microsOfDays(daysFromCivil(year, month, day)) + BigInt((hour * 3600 + minute * 60 + second) * 1e6 + microsecond)
+  );
+}
+
+/** The value itself, or undefined outside the years 0 to 9999. */
+export function withinCalendar(micros: bigint): bigint | undefined {
+  const days = daysOfMicros(micros);
+  return days >= MIN_DAY && days <= MAX_DAY ? micros : undefined;
+}
+
+const SEPARATED =
+  /^(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?:[ T](\d{1,2})(?::(\d{1,2})(?::(\d{1,2})(?:\.(\d+))?)?)? ?(Z|UTC|[+-]\d\d(?::?[0-5]\d)?)?)?$/;
+const COMPACT = /^(\d{4})(\d\d)(\d\d)(?:T?(\d\d)(\d\d)(\d\d)(?:\.(\d+))?(Z)?)?$/;
+
+/** Reads a year-first date with an optional time. A time with an offset is converted to UTC. */
+export function parseDateTime(text: string): bigint | undefined {
+  const trimmed = text.trim();
+  const match = SEPARATED.exec(trimmed) ?? COMPACT.exec(trimmed);
+  if (!match) return undefined;
+  const part = (index: number): number => Number(match[index] ?? 0);
+  const micros = microsFromCivil({
+    year: part(1),
+    month: part(2),
+    day: part(3),
+    hour: part(4),
+    minute: part(5),
+    second: part(6),
+    microsecond: Math.round(Number((match[7] ?? '').padEnd(7, '0').slice(0, 7)) / 10),
+  });
+  return micros === undefined ? undefined : withinCalendar(micros - offsetMicros(match[8]));
+}
+
+function offsetMicros(zone: string | undefined): bigint {
+  if (zone === undefined || !/^[+-]/.test(zone)) return 0n;
+  const digits = zone.slice(1).replace(':', '');
+  const seconds = Number(digits.slice(0, 2)) * 3600 + Number(digits.slice(2)) * 60;
+  return BigInt(zone[0] === '-' ? -seconds : seconds) * MICROS_PER_SECOND;
+}
+
+export const zeroPadded = (value: number, width = 2): string => String(value).padStart(width, '0');
+
+export function formatDate(days: number): string {
+  const { year, month, day } = civilDate(days);
+  return `${zeroPadded(year, 4)}-${zeroPadded(month)}-${zeroPadded(day)}`;
+}
+
+export function formatDateTime(micros: bigint, scale: number): string {
+  const { hour, minute, second, microsecond } = civilTime(micros);
+  const fraction = scale === 0 ? '' : `.${zeroPadded(microsecond, 6).slice(0, scale)}`;
+  return `${formatDate(daysOfMicros(micros))} ${zeroPadded(hour)}:${zeroPadded(minute)}:${zeroPadded(second)}${fraction}`;
+}
+
+export function formatTimestampMs(epochMs: number): string {
+  return formatDateTime(BigInt(Math.floor(epochMs)) * 1000n, 0);
+}

@@ -1,0 +1,60 @@
+/** Values as the text that clients see, and their order. */
+import type { SqlType, Value } from '../types.ts';
+import { formatDate, formatDateTime } from './calendar.ts';
+import { formatDecimal } from './decimal.ts';
+
+/** The shortest digits that read back as the same 32-bit float. */
+function formatFloat(value: number): string {
+  for (let digits = 1; digits < 9; digits++) {
+    const short = Number(value.toPrecision(digits));
+    if (Math.fround(short) === value) return String(short);
+  }
+  return String(Number(value.toPrecision(9)));
+}
+
+export function formatValue(value: NonNullable<Value>, type: SqlType): string {
+  switch (type.kind) {
+    case 'boolean':
+      return value ? '1' : '0';
+    case 'decimal':
+      return formatDecimal(value as bigint, type.scale);
+    case 'date':
+      return formatDate(value as number);
+    case 'datetime':
+      return formatDateTime(value as bigint, type.scale);
+    case 'float':
+      return formatFloat(value as number);
+    default:
+      return String(value);
+  }
+}
+
+export function quoteString(text: string, quote = "'"): string {
+  const escaped = text.replaceAll('\\', '\\\\').replaceAll(quote, `\\${quote}`).replaceAll('\n', '\\n');
+  return quote + escaped + quote;
+}
+
+export function quoteName(name: string): string {
+  return `\`${name.replaceAll('`', '``')}\``;
+}
+
+/** Orders two values of one type: NULL first, strings by their UTF-8 bytes. */
+export function compareValues(a: Value, b: Value): number {
+  if (a === b) return 0;
+  if (a === null || b === null) return a === null ? -1 : 1;
+  if (typeof a === 'string' && typeof b === 'string') return compareText(a, b);
+  return a < b ? -1 : 1;
+}
+
+/** Code points sort as UTF-8 does; UTF-16 units do not. */
+function compareText(a: string, b: string): number {
+  let index = 0;
+  while (index < a.length && a.charCodeAt(index) === b.charCodeAt(index)) index++;
+  return (a.codePointAt(index) ?? -1) < (b.codePointAt(index) ?? -1) ? -1 : 1;
+}
+
+export function formatBytes(bytes: number): string {
+  const units = ['B', 'KB', 'MB', 'GB', 'TB'];
+  const unit = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), units.length - 1);
+  return unit === 0 ? `${bytes} B` : `${(bytes / 1024 ** unit).toFixed(1)} ${units[unit]}`;
+}

@@ -1,0 +1,149 @@
+// Real processes and a real client. The launcher comes from `dist`, which `npm test` builds first.
+import { afterAll, beforeAll, expect } from 'vitest';
+import { joinStrategies, SqlClient } from '../../dist/cli/src/client/sql-client.js';
+import { streamLoad } from '../../dist/cli/src/client/stream-load.js';
+import { LocalCluster } from '../../dist/cli/src/launcher.js';
+
+export const STRATEGIES = ['auto', 'bucket_shuffle', 'broadcast', 'shuffle'];
+let databaseCount = 0;
+
+export class Db {
+  constructor(client, endpoint, name) {
+    Object.assign(this, { client, endpoint, name });
+  }
+
+  /** Rows as objects of text. */
+  query(sql) {
+    return this.client.query(sql);
+  }
+
+  async run(...statements) {
+    for (const sql of statements) await this.query(sql);
+  }
+
+  /** Rows as arrays of text. */
+  async cells(sql) {
+    return (await this.client.connection.query({ sql, rowsAsArray: true }))[0];
+  }
+
+  /** Each row as one string, with cells joined by ` | `. */
+  async lines(sql) {
+    return (await this.cells(sql)).map((row) => row.map((cell) => cell ?? 'NULL').join(' | '));
+  }
+
+  async value(sql) {
+    return (await this.cells(sql))[0][0];
+  }
+
+  explain(sql) {
+    return this.client.explain(sql);
+  }
+
+  async joins(sql) {
+    return joinStrategies(await this.explain(sql));
+  }
+
+  counters() {
+    return this.client.counters();
+  }
+
+  /** The error that the statement must end with. */
+  error(sql) {
+    return this.query(sql).then(
+      () => Promise.reject(new Error(`No error from: ${sql}`)),
+      (error) => error,
+    );
+  }
+
+  load(table, body, headers = {}) {
+    return streamLoad(
+      this.endpoint,
+      this.name,
+      table,
+      headers,
+      typeof body === 'string' || body instanceof Uint8Array ? [body] : body,
+    );
+  }
+
+  async groups() {
+    return await this.query("SHOW PROC '/colocation_group'");
+  }
+
+  async group(name) {
+    const [table] = await this.query(`SHOW TABLETS FROM ${name}`);
+    return (await this.groups()).find((group) => group.TableIds.split(', ').includes(table.SchemaHash));
+  }
+
+  /** The backends of each bucket of a table's group. */
+  async sequence(table) {
+    const rows = await this.cells(`SHOW PROC '/colocation_group/${(await this.group(table)).GroupId}'`);
+    return rows.map(([, ids]) => ids.split(', ').map(Number));
+  }
+
+  waitUntilStable() {
+    return expect.poll(async () => (await this.groups()).filter((group) => group.IsStable !== 'true')).toEqual([]);
+  }
+}
+
+export class TestCluster extends LocalCluster {
+  #clients = [];
+
+  constructor(options = {}) {
+    super({
+      logLevel: 'error',
+      ...options,
+      config: Object.entries(options.config ?? {}).map(([key, value]) => [key, String(value)]),
+    });
+  }
+
+  get endpoint() {
+    return { host: this.host, user: 'root', ...this.ports };
+  }
+
+  async connect(database) {
+    const client = await SqlClient.connect(this.endpoint, database);
+    this.#clients.push(client);
+    return new Db(client, this.endpoint, database);
+  }
+
+  /** A connection to a new, empty database. */
+  async fresh() {
+    const db = await this.connect();
+    db.name = `db${++databaseCount}`;
+    await db.run(`CREATE DATABASE ${db.name}`, `USE ${db.name}`);
+    return db;
+  }
+
+  stop() {
+    for (const client of this.#clients.splice(0)) client.close();
+    return super.stop();
+  }
+}
+
+/** One cluster for a whole test file. */
+export function useCluster(options) {
+  const cluster = new TestCluster(options);
+  beforeAll(() => cluster.start());
+  afterAll(() => cluster.stop());
+  return cluster;
+}
+
+export async function withCluster(options, test) {
+  const cluster = await new TestCluster(options).start();
+  try {
+    return await test(cluster);
+  } finally {
+    await cluster.stop();
+  }
+}
+
+/** `columns` is DDL; the first column is the bucket column unless `by` says otherwise. */
+export function table(
+  name,
+  columns,
+  { by = columns.split(' ')[0], buckets = 4, replicas = 1, group, clauses = '' } = {},
+) {
+  const colocation = group ? `, "colocate_with" = "${group}"` : '';
+  return `CREATE TABLE ${name} (${columns}) ${clauses} DISTRIBUTED BY HASH(${by}) BUCKETS ${buckets}
+    PROPERTIES ("replication_num" = "${replicas}"${colocation})`;
+}
