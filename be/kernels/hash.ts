@@ -25,6 +25,14 @@ import {
   textLength,
 } from './lanes';
 
+import { sequence } from './vectors';
+
+/** For each 4-bit mask, the positions of its set bits as four 32-bit numbers. */
+const SET_BITS = memory.data(16 * 16, 16);
+for (let bits = 0; bits < 16; bits++) {
+  for (let rest = bits, found = 0; rest != 0; rest &= rest - 1) setInt(SET_BITS, bits * 4 + found++, ctz(rest));
+}
+
 const ODD_A: u64 = 0x9e3779b97f4a7c15;
 const ODD_B: u64 = 0xd6e8feb86659fd93;
 const NULL_WORD: u64 = 0x6c62272e07bb0142;
@@ -80,9 +88,61 @@ function locate(slots: usize, mask: i32, hash: i32, skip: i32): usize {
   return at(slots, position, 8);
 }
 
-/** Writes each row's candidate id, or -1. */
-export function findKeys(slots: usize, mask: i32, hashes: usize, count: i32, skip: i32, ids: usize): void {
-  for (let i = 0; i < count; i++) setInt(ids, i, load<i32>(locate(slots, mask, getInt(hashes, i), skip), 4) - 1);
+/**
+ * Looks at each row's first slot, four rows at a time and without a branch, so that their cache misses overlap.
+ * Writes the slot's id and lists the rows that this does not settle; `emptySettles` is -1 or 0. Returns how many.
+ */
+function peekSlots(
+  slots: usize,
+  mask: i32,
+  hashes: usize,
+  count: i32,
+  emptySettles: i32,
+  ids: usize,
+  open: usize,
+): i32 {
+  let openCount = 0;
+  for (let i = 0; i < count; i += 4) {
+    const wanted = v128.load(at(hashes, i, 4));
+    const places = i32x4.add(i32x4.shl(v128.and(wanted, i32x4.splat(mask)), 3), i32x4.splat(<i32>slots));
+    const low = v128.load64_lane(
+      <usize>i32x4.extract_lane(places, 1),
+      v128.load64_zero(<usize>i32x4.extract_lane(places, 0)),
+      1,
+    );
+    const high = v128.load64_lane(
+      <usize>i32x4.extract_lane(places, 3),
+      v128.load64_zero(<usize>i32x4.extract_lane(places, 2)),
+      1,
+    );
+    const links = v128.shuffle<i32>(low, high, 1, 3, 5, 7);
+    const isEmpty = i32x4.eq(links, i32x4.splat(0));
+    const isSettled = v128.bitselect(
+      i32x4.splat(emptySettles),
+      i32x4.eq(v128.shuffle<i32>(low, high, 0, 2, 4, 6), wanted),
+      isEmpty,
+    );
+    const openBits = i32x4.bitmask(isSettled) ^ 15;
+    v128.store(at(ids, i, 4), i32x4.sub(links, i32x4.splat(1)));
+    v128.store(at(open, openCount, 4), i32x4.add(v128.load(at(SET_BITS, openBits, 16)), i32x4.splat(i)));
+    openCount += popcnt(openBits);
+  }
+  while (openCount > 0 && getInt(open, openCount - 1) >= count) openCount--;
+  return openCount;
+}
+
+function listAll(count: i32, open: usize): i32 {
+  sequence(0, count, open);
+  return count;
+}
+
+/** Writes each row's candidate id, or -1. `open` is room for a selection. */
+export function findKeys(slots: usize, mask: i32, hashes: usize, count: i32, skip: i32, ids: usize, open: usize): void {
+  const openCount = skip == 0 ? peekSlots(slots, mask, hashes, count, -1, ids, open) : listAll(count, open);
+  for (let i = 0; i < openCount; i++) {
+    const row = getInt(open, i);
+    setInt(ids, row, load<i32>(locate(slots, mask, getInt(hashes, row), skip), 4) - 1);
+  }
 }
 
 /** As `findKeys`, but a row without a candidate gets the next id and is listed. The table must have room. */
@@ -96,16 +156,18 @@ export function addKeys(
   nextId: i32,
   newRows: usize,
 ): i32 {
+  const openCount = skip == 0 ? peekSlots(slots, mask, hashes, count, 0, ids, newRows) : listAll(count, newRows);
   let added = 0;
-  for (let i = 0; i < count; i++) {
-    const hash = getInt(hashes, i);
+  for (let i = 0; i < openCount; i++) {
+    const row = getInt(newRows, i);
+    const hash = getInt(hashes, row);
     const slot = locate(slots, mask, hash, skip);
     if (load<i32>(slot, 4) == 0) {
       store<i32>(slot, hash);
       store<i32>(slot, nextId + added + 1, 4);
-      setInt(newRows, added++, i);
+      setInt(newRows, added++, row);
     }
-    setInt(ids, i, load<i32>(slot, 4) - 1);
+    setInt(ids, row, load<i32>(slot, 4) - 1);
   }
   return added;
 }

@@ -49,7 +49,15 @@ export interface Kernels {
 
   hashColumn(lane: Lane, values: Pointer, nulls: Pointer, count: number, hashes: Pointer): void;
   spreadHashes(hashes: Pointer, count: number, slotCount: number): void;
-  findKeys(slots: Pointer, mask: number, hashes: Pointer, count: number, skip: number, ids: Pointer): void;
+  findKeys(
+    slots: Pointer,
+    mask: number,
+    hashes: Pointer,
+    count: number,
+    skip: number,
+    ids: Pointer,
+    open: Pointer,
+  ): void;
   addKeys(
     slots: Pointer,
     mask: number,

@@ -62,11 +62,10 @@ export class KeyTable {
     firstSeen: Pointer | undefined,
   ): Pointer {
     const { kernels } = arena;
-    const ids = arena.allocate(count * 4);
+    const [ids, rows] = [arena.allocate(count * 4), arena.allocate(count * 4)];
     if (firstSeen === undefined) {
-      kernels.findKeys(this.#slots, this.#capacity - 1, hashes, count, skip, ids);
+      kernels.findKeys(this.#slots, this.#capacity - 1, hashes, count, skip, ids, rows);
     } else {
-      const rows = arena.allocate(count * 4);
       const added = kernels.addKeys(this.#slots, this.#capacity - 1, hashes, count, skip, ids, this.size, rows);
       if (added > 0) this.keys.append(keys, { rows, count: added });
       if (firstSeen) kernels.flagRows(rows, added, firstSeen);
