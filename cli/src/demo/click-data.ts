@@ -5,7 +5,7 @@ import { formatDate } from '#shared/values/calendar';
 import type { Endpoint } from '../client/sql-client.ts';
 import { streamLoad } from '../client/stream-load.ts';
 
-export const CLICKS_PER_USER = 10;
+const CLICKS_PER_USER = 10;
 export const JOIN_CLAUSE = 'FROM click c JOIN user_live u ON c.user_id = u.user_id AND c.city = u.city';
 export const JOIN_QUERY = `SELECT count(*), sum(u.points) ${JOIN_CLAUSE}`;
 
@@ -36,7 +36,7 @@ export function clickSchema(replicaCount: number, bucketCount = 8): string[] {
 /** Multiplying by an odd number permutes 63-bit numbers, so ids are sparse and never repeat. */
 const userId = (user: number): bigint => BigInt.asUintN(63, BigInt(user + 1) * 0x5851f42d4c957f2dn);
 const cityOf = (user: number): string => CITIES[user % CITY_COUNT]!;
-export const pointsOf = (user: number): number => (user * 7919) % 1000;
+const pointsOf = (user: number): number => (user * 7919) % 1000;
 
 function* chunks(count: number, lineOf: (row: number) => string, onRows: (rows: number) => void): Generator<string> {
   for (let start = 0; start < count; start += ROWS_PER_CHUNK) {
@@ -64,11 +64,24 @@ export class ClickData {
 
   /** CSV, in no order. Every click has a user. */
   clicks(onRows: (rows: number) => void = () => {}): Generator<string> {
-    const random = seededRandom(1);
+    const [nextUser, random] = [this.#clickingUsers(), seededRandom(2)];
     const pick = (count: number): number => Math.floor(random() * count);
     const lineOf = (user: number): string =>
       `${userId(user)},${DAYS[pick(DAYS.length)]},${cityOf(user)},/item/${pick(100_000)}\n`;
-    return chunks(this.clickCount, () => lineOf(pick(this.userCount)), onRows);
+    return chunks(this.clickCount, () => lineOf(nextUser()), onRows);
+  }
+
+  /** The sum in `JOIN_QUERY`, worked out without a database. */
+  totalPoints(): number {
+    const nextUser = this.#clickingUsers();
+    let total = 0;
+    for (let click = 0; click < this.clickCount; click++) total += pointsOf(nextUser());
+    return total;
+  }
+
+  #clickingUsers(): () => number {
+    const random = seededRandom(1);
+    return () => Math.floor(random() * this.userCount);
   }
 }
 

@@ -1,0 +1,250 @@
+// The kernels against the functions' own definitions, and the structures built on them against plain JavaScript.
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { range } from '#shared/collections';
+import { applyFunction, findFunction } from '#shared/functions/registry';
+import { literal } from '#shared/plan/expr';
+import {
+  BIGINT,
+  BOOLEAN,
+  DATE,
+  DATETIME,
+  DATETIME_MICROS,
+  DOUBLE,
+  decimalType,
+  exactMax,
+  exactMin,
+  FLOAT,
+  INT,
+  isExact,
+  isText,
+  LARGEINT,
+  STRING,
+  sameType,
+  TINYINT,
+} from '#shared/types';
+import { MAX_DAY, MIN_DAY, microsOfDays } from '#shared/values/calendar';
+import { convertValue } from '#shared/values/convert';
+import { compareValues, formatValue } from '#shared/values/format';
+import { Batch } from './batch.ts';
+import { Evaluator } from './evaluator.ts';
+import { FUNCTION_KERNELS } from './function-kernels.ts';
+import { KeyTable } from './key-table.ts';
+import { Arena, Memory, MemoryBudget, Scope } from './memory.ts';
+import { sortedRows } from './sorting.ts';
+import { readValues, writeValues } from './values.ts';
+
+fc.configureGlobal({ seed: 1, numRuns: 300 });
+
+const TYPES = [
+  BOOLEAN,
+  TINYINT,
+  INT,
+  BIGINT,
+  LARGEINT,
+  decimalType(9, 2),
+  decimalType(18, 6),
+  decimalType(38, 10),
+  FLOAT,
+  DOUBLE,
+  DATE,
+  DATETIME,
+  DATETIME_MICROS,
+  STRING,
+];
+const memory = new Memory();
+const text = fc
+  .array(fc.constantFrom('a', 'b', '%', '_', '\\', '\0', '北', '🙂', '\uffff', 'twelve bytes'), { maxLength: 6 })
+  .map((parts) => parts.join(''));
+
+function presentValues(type) {
+  if (isExact(type)) {
+    const within = (bits) =>
+      fc.bigInt(-(2n ** bits), 2n ** bits).filter((value) => value >= exactMin(type) && value <= exactMax(type));
+    return fc.oneof(
+      within(6n),
+      fc.bigInt(exactMin(type), exactMax(type)),
+      fc.bigInt(exactMin(type), exactMax(type)).map((value) => value % 2n ** 62n),
+    );
+  }
+  if (type.kind === 'date') return fc.integer({ min: MIN_DAY, max: MAX_DAY });
+  if (type.kind === 'datetime')
+    return fc
+      .bigInt(microsOfDays(MIN_DAY), microsOfDays(MAX_DAY))
+      .map((micros) => convertValue(micros, DATETIME_MICROS, type));
+  if (type.kind === 'boolean') return fc.boolean();
+  return isText(type)
+    ? text
+    : (type.kind === 'float' ? fc.float : fc.double)({ noNaN: true, noDefaultInfinity: true }).map(
+        (value) => value + 0,
+      );
+}
+
+const values = (type) => fc.option(presentValues(type), { freq: 6 });
+const rowsOf = (types, maxLength = 3) =>
+  fc.array(fc.tuple(...types.map(values)), { minLength: 1, maxLength, size: 'max' });
+
+function inScope(use) {
+  const budget = new MemoryBudget(2 ** 30);
+  const scope = new Scope(memory, budget);
+  try {
+    return use(scope, new Arena(scope));
+  } finally {
+    scope.dispose();
+    expect(budget.usedBytes).toBe(0);
+  }
+}
+
+const outcome = (compute) => {
+  try {
+    return compute();
+  } catch (error) {
+    return `error: ${error.kind}`;
+  }
+};
+
+/** An argument with an entry in `constants` is that literal instead of a column. */
+function expectSameAsDefinition(name, signature, rows, constants = []) {
+  const columns = signature.args.map((type, id) => ({ kind: 'column', id, name: 'c', type }));
+  const args = columns.map((column, index) => (index in constants ? literal(constants[index], column.type) : column));
+  const actual = inScope((scope, arena) => {
+    const batch = Batch.of(rows.length, columns, (index) =>
+      writeValues(
+        arena,
+        signature.args[index],
+        rows.map((row) => row[index]),
+      ),
+    );
+    return outcome(() =>
+      readValues(
+        memory,
+        new Evaluator(scope).evaluate(arena, { kind: 'call', name, args, type: signature.result }, batch),
+        rows.length,
+      ),
+    );
+  });
+  expect(actual).toEqual(
+    outcome(() => rows.map((row) => applyFunction(findFunction(name), Object.assign([...row], constants), signature))),
+  );
+}
+
+test.each([...FUNCTION_KERNELS.keys(), '$and', '$or', '$not', 'isnull', 'if', 'coalesce'])(
+  '%s computes what its definition does',
+  (name) => {
+    const calls = fc
+      .array(fc.constantFrom(...TYPES), { minLength: 1, maxLength: 3 })
+      .map((types) => findFunction(name).resolve(types, []))
+      .filter((signature) => signature && (signature.args.length === 2 || !/^[<>=!]/.test(name)))
+      .chain((signature) => fc.tuple(fc.constant(signature), rowsOf(signature.args), fc.boolean()));
+    fc.assert(
+      fc.property(calls, ([signature, rows, hasConstants]) => {
+        const constants = hasConstants ? [...rows[0]] : [];
+        delete constants[0];
+        expectSameAsDefinition(name, signature, rows, constants);
+      }),
+    );
+  },
+);
+
+test.each(TYPES)('casts from $kind compute what their definition does', (from) => {
+  for (const to of TYPES.filter((type) => !sameType(type, from))) {
+    fc.assert(
+      fc.property(rowsOf([from]), (rows) => expectSameAsDefinition('$cast', { args: [from], result: to }, rows)),
+      { numRuns: 40 },
+    );
+  }
+});
+
+test.each(TYPES)('text is parsed as $kind exactly as its definition says', (to) => {
+  const printed = fc
+    .constantFrom(to, to, ...TYPES)
+    .chain((type) => presentValues(type).map((value) => formatValue(value, type)));
+  const edited = fc
+    .tuple(printed, fc.nat(30), fc.constantFrom('', '0', '9', '.', '-', ' ', 'e', ':'))
+    .map(([all, at, piece]) => all.slice(0, at) + piece + all.slice(at + 1));
+  const texts = fc.array(
+    fc
+      .oneof(printed, edited, fc.constantFrom('true', 'false', 'falsy', '-', '.', '2023-02-29'))
+      .filter((all) => all.isWellFormed()),
+    { minLength: 1 },
+  );
+  fc.assert(
+    fc.property(texts, (all) =>
+      expectSameAsDefinition(
+        '$try_cast',
+        { args: [STRING], result: to },
+        all.map((one) => [one]),
+      ),
+    ),
+  );
+});
+
+test('sorting is stable and orders every type, NULLs and directions', () => {
+  const keys = fc.array(
+    fc.record({ type: fc.constantFrom(...TYPES), descending: fc.boolean(), nullsFirst: fc.boolean() }),
+    { minLength: 1, maxLength: 3 },
+  );
+  fc.assert(
+    fc.property(
+      keys.chain((all) =>
+        fc.tuple(
+          fc.constant(all),
+          rowsOf(
+            all.map(({ type }) => type),
+            200,
+          ),
+        ),
+      ),
+      ([all, rows]) => {
+        const order = inScope((scope, arena) => {
+          const sortKeys = all.map((key, index) => ({
+            ...key,
+            vector: writeValues(
+              arena,
+              key.type,
+              rows.map((row) => row[index]),
+            ),
+          }));
+          const sorted = sortedRows(scope, arena, sortKeys, rows.length);
+          return [...memory.ints(sorted.rows, rows.length)];
+        });
+        const byKey = (a, b, { descending, nullsFirst }) =>
+          compareValues(a, b) * ((a === null || b === null ? !nullsFirst : descending) ? -1 : 1);
+        expect(order).toEqual(
+          range(rows.length).sort((a, b) =>
+            all.reduce((result, key, index) => result || byKey(rows[a][index], rows[b][index], key), 0),
+          ),
+        );
+      },
+    ),
+    { numRuns: 150 },
+  );
+});
+
+test('a key table tells apart keys whose hashes collide', () => {
+  // Among 400,000 keys, some 18 pairs share a 32-bit hash.
+  const count = 400_000;
+  inScope((scope, arena) => {
+    const table = new KeyTable(scope, [STRING]);
+    const keys = [
+      writeValues(
+        arena,
+        STRING,
+        range(count).map((n) => `a long key, number ${n}`),
+      ),
+    ];
+    const others = [
+      writeValues(
+        arena,
+        STRING,
+        range(count).map((n) => `another key, number ${n}`),
+      ),
+    ];
+    const idsAt = (pointer) => memory.ints(pointer, count).slice();
+    const added = idsAt(table.add(arena, keys, count));
+    expect([table.size, new Set(added).size]).toEqual([count, count]);
+    expect(added.some((id, row) => id !== row)).toBe(true);
+    expect(idsAt(table.find(arena, keys, count)).every((id, row) => id === added[row])).toBe(true);
+    expect(new Set(idsAt(table.find(arena, others, count)))).toEqual(new Set([-1]));
+  });
+});

@@ -1,0 +1,207 @@
+/**
+ * `npm run chaos`: kills, pauses and restarts real processes under writers and readers.
+ *
+ * A writer retries each batch under one label until it is acknowledged. Every answer that a reader gets must then
+ * hold each batch whole and once, and every batch that was acknowledged before the query began.
+ */
+import { setTimeout as delay } from 'node:timers/promises';
+import { Command } from 'commander';
+import { type Endpoint, SqlClient } from '#cli/client/sql-client';
+import { streamLoad } from '#cli/client/stream-load';
+import { STRATEGY_SETTINGS } from '#cli/demo/strategies';
+import { LocalCluster, stopOnSignals } from '#cli/launcher';
+import { wholeNumber } from '#cli/options';
+import { range, seededRandom } from '#shared/collections';
+import { messageOf } from '#shared/errors';
+
+const DATABASE = 'chaos';
+const KEYS = range(40);
+const BACKEND_COUNT = 4;
+const SETTLE_TIMEOUT_MS = 120_000;
+const LAYOUT = 'DISTRIBUTED BY HASH(k) BUCKETS 6 PROPERTIES ("replication_num" = "3", "colocate_with" = "g")';
+const QUERY =
+  'SELECT e.batch, count(*) AS n, sum(w.weight) AS total FROM events e JOIN weights w ON e.k = w.k GROUP BY e.batch';
+const WHOLE_BATCH = `${KEYS.length} ${KEYS.reduce((total, k) => total + k * k, 0)}`;
+const CONFIG = {
+  colocate_group_relocate_delay_second: 2,
+  heartbeat_interval_second: 0.2,
+  tablet_checker_interval_ms: 200,
+};
+
+class Workload {
+  readonly acknowledged = new Set<number>();
+  readonly counts = { answers: 0, failedQueries: 0, retriedWrites: 0 };
+  readonly violations: string[] = [];
+  isStopping = false;
+  readonly #endpoint: Endpoint;
+  #nextBatch = 0;
+
+  constructor(endpoint: Endpoint) {
+    this.#endpoint = endpoint;
+  }
+
+  async withClient<T>(use: (client: SqlClient) => Promise<T>): Promise<T> {
+    const client = await SqlClient.connect(this.#endpoint, DATABASE);
+    return use(client).finally(() => client.close());
+  }
+
+  async write(isStreamLoad: boolean): Promise<void> {
+    while (!this.isStopping) {
+      const batch = this.#nextBatch++;
+      while (!(await (isStreamLoad ? this.#load(batch) : this.#insert(batch)).catch((error) => this.#tolerate(error))))
+        this.counts.retriedWrites++;
+      this.acknowledged.add(batch);
+      await delay(30);
+    }
+  }
+
+  async read(): Promise<void> {
+    for (let turn = 0; !this.isStopping; turn++) {
+      if (
+        !(await this.check(STRATEGY_SETTINGS[turn % STRATEGY_SETTINGS.length]!).catch((error) => this.#tolerate(error)))
+      )
+        this.counts.failedQueries++;
+    }
+  }
+
+  async check(strategy: string): Promise<true> {
+    const expected = [...this.acknowledged];
+    const rows = await this.withClient((client) =>
+      client.query(QUERY.replace('SELECT', `SELECT /*+ SET_VAR(colo_join_strategy = '${strategy}') */`)),
+    );
+    const found = new Set(rows.map((row) => Number(row.batch)));
+    const broken = rows.find((row) => `${row.n} ${row.total}` !== WHOLE_BATCH);
+    const lost = expected.find((batch) => !found.has(batch));
+    if (broken || found.size < rows.length)
+      this.violations.push(`by ${strategy}, a batch is partial or doubled: ${JSON.stringify(broken)}`);
+    if (lost !== undefined) this.violations.push(`by ${strategy}, the acknowledged batch ${lost} is missing`);
+    this.counts.answers++;
+    return true;
+  }
+
+  async #load(batch: number): Promise<boolean> {
+    const reply = await streamLoad(
+      this.#endpoint,
+      DATABASE,
+      'events',
+      { label: `batch_${batch}` },
+      KEYS.map((k) => `${k}\t${batch}\n`),
+    );
+    if (reply.Status === 'Success' || Reflect.get(reply, 'ExistingJobStatus') === 'FINISHED') return true;
+    throw new Error(reply.Message);
+  }
+
+  async #insert(batch: number): Promise<boolean> {
+    try {
+      await this.withClient((client) =>
+        client.query(`INSERT INTO events WITH LABEL batch_${batch} VALUES ${KEYS.map((k) => `(${k}, ${batch})`)}`),
+      );
+      return true;
+    } catch (error) {
+      // Only Stream Load tells a finished label from a running one.
+      if (messageOf(error).includes('already been used')) return this.#load(batch);
+      throw error;
+    }
+  }
+
+  /** A clear failure is allowed while nodes are down; a crash of the code is not. */
+  async #tolerate(error: unknown): Promise<false> {
+    if (messageOf(error).includes('Internal error')) this.violations.push(messageOf(error));
+    await delay(50);
+    return false;
+  }
+}
+
+async function injectFaults(cluster: LocalCluster, count: number, random: () => number): Promise<void> {
+  const dead = new Set<number>();
+  const pick = <T>(items: readonly T[]): T => items[Math.floor(random() * items.length)]!;
+  const alive = () => cluster.backends.filter(({ id }) => !dead.has(id));
+  const kill = (id: number): Promise<void> => cluster.stopBackend(id, 'SIGKILL').then(() => void dead.add(id));
+  const revive = (id: number): Promise<void> => cluster.restartBackend(id).then(() => void dead.delete(id));
+  const pause = async (pid: number): Promise<void> => {
+    process.kill(pid, 'SIGSTOP');
+    await delay(random() * 2000);
+    process.kill(pid, 'SIGCONT');
+  };
+  const killAll = async (): Promise<void> => {
+    await Promise.all([...alive().map(({ id }) => kill(id)), cluster.restartFrontend('SIGKILL')]);
+    await Promise.all([...dead].map(revive));
+  };
+  const toggleBackend = (): Promise<void> =>
+    dead.size > random() * 2 ? revive(pick([...dead])) : kill(pick(alive()).id);
+  const faults = [
+    ...Array(6).fill(toggleBackend),
+    () => pause(pick(alive()).pid),
+    () => pause(pick(alive()).pid),
+    () => pause(cluster.frontendPid),
+    () => cluster.restartFrontend('SIGKILL'),
+    killAll,
+  ];
+  for (let done = 0; done < count; done++) {
+    await delay(random() * 1200);
+    await pick<() => Promise<void>>(faults)();
+  }
+  await Promise.all([...dead].map(revive));
+}
+
+async function chaos({ faults, seed }: { faults: number; seed: number }): Promise<void> {
+  const cluster = new LocalCluster({
+    backends: BACKEND_COUNT,
+    logLevel: 'error',
+    config: Object.entries(CONFIG).map(([key, value]) => [key, String(value)]),
+  });
+  stopOnSignals(cluster, () => 1);
+  await cluster.start();
+  const endpoint = { host: cluster.host, user: 'root', ...cluster.ports };
+  const workload = new Workload(endpoint);
+  try {
+    const client = await SqlClient.connect(endpoint);
+    const tables = [
+      `CREATE TABLE events (k INT, batch INT) ${LAYOUT}`,
+      `CREATE TABLE weights (k INT, weight INT) UNIQUE KEY(k) ${LAYOUT}`,
+    ];
+    for (const sql of [
+      `CREATE DATABASE ${DATABASE}`,
+      `USE ${DATABASE}`,
+      ...tables,
+      `INSERT INTO weights VALUES ${KEYS.map((k) => `(${k}, ${k * k})`)}`,
+    ])
+      await client.query(sql);
+    client.close();
+
+    const workers = Promise.all([workload.write(true), workload.write(false), workload.read(), workload.read()]);
+    await injectFaults(cluster, faults, seededRandom(seed));
+    workload.isStopping = true;
+    const settle = async (): Promise<void> => {
+      await workers;
+      const isStable = async (): Promise<boolean> =>
+        (await workload.withClient((reader) => reader.query("SHOW PROC '/colocation_group'")))[0]!.IsStable === 'true';
+      while (!(await isStable())) await delay(100);
+      for (const strategy of STRATEGY_SETTINGS) await workload.check(strategy);
+    };
+    await Promise.race([
+      settle(),
+      delay(SETTLE_TIMEOUT_MS, undefined, { ref: false }).then(() =>
+        workload.violations.push('the cluster did not settle'),
+      ),
+    ]);
+  } finally {
+    await cluster.stop();
+  }
+  console.log(
+    JSON.stringify({
+      faults,
+      seed,
+      batches: workload.acknowledged.size,
+      ...workload.counts,
+      violations: workload.violations.slice(0, 20),
+    }),
+  );
+  process.exit(workload.violations.length > 0 ? 1 : 0);
+}
+
+await new Command('npm run chaos --')
+  .option('--faults <n>', 'how many kills, pauses and restarts', wholeNumber(1, 100_000), 200)
+  .option('--seed <n>', 'chooses the faults', wholeNumber(0, 2 ** 31), 1)
+  .action(chaos)
+  .parseAsync();
