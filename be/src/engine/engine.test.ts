@@ -131,11 +131,22 @@ function expectSameAsDefinition(name, signature, rows, constants = []) {
 test.each([...FUNCTION_KERNELS.keys(), '$and', '$or', '$not', 'isnull', 'if', 'coalesce'])(
   '%s computes what its definition does',
   (name) => {
+    const resolve = (types) => findFunction(name).resolve(types, []);
+    // Result types rely on the arguments' types before their casts, so the values come from those.
+    const asArguments = (types, row) =>
+      row.map((value, index) =>
+        value === null ? null : (convertValue(value, types[index], resolve(types).args[index]) ?? null),
+      );
     const calls = fc
       .array(fc.constantFrom(...TYPES), { minLength: 1, maxLength: 3 })
-      .map((types) => findFunction(name).resolve(types, []))
-      .filter((signature) => signature && (signature.args.length === 2 || !/^[<>=!]/.test(name)))
-      .chain((signature) => fc.tuple(fc.constant(signature), rowsOf(signature.args), fc.boolean()));
+      .filter((types) => resolve(types) && (types.length === 2 || !/^[<>=!]/.test(name)))
+      .chain((types) =>
+        fc.tuple(
+          fc.constant(resolve(types)),
+          rowsOf(types).map((rows) => rows.map((row) => asArguments(types, row))),
+          fc.boolean(),
+        ),
+      );
     fc.assert(
       fc.property(calls, ([signature, rows, hasConstants]) => {
         const constants = hasConstants ? [...rows[0]] : [];

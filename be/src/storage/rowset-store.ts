@@ -1,18 +1,22 @@
 /** A backend's rowset files. The FE's catalog decides which of them count; this is only a place to keep them. */
 import { mkdirSync } from 'node:fs';
-import { open, readdir, readFile, rename, rm } from 'node:fs/promises';
+import { open, readdir, readFile, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { ColoError, messageOf, refused } from '#shared/errors';
 import type { RowsetFile } from '#shared/plan/load';
-import type { RowsetRef } from '#shared/rpc/api';
-import { rowsetPath } from './rowset-format.ts';
+import type { RowsetRef, StoredRowset } from '#shared/rpc/api';
+import { rowsetFileName, rowsetPath } from './rowset-format.ts';
 
 const FILE_NAME = /^(\d+)\.([\w-]+)\.arrow$/;
 const UNFINISHED = '.part';
+const SCRUB_INTERVAL_MS = 3000;
+const SCRUB_BYTES = 64 * 1024 * 1024;
 
 export class RowsetStore {
   readonly dir: string;
+  readonly #scrubbed = new Map<string, { readonly changedAtMs: number; readonly checksum?: number }>();
+  #scrubbedAtMs = 0;
   #nextTemporary = 0;
 
   constructor(dataDir: string) {
@@ -35,7 +39,12 @@ export class RowsetStore {
     const temporary = this.temporaryPath();
     try {
       await syncedAfter(temporary, 'w', bytes);
-      await rename(temporary, rowsetPath(this.dir, tabletId, rowset.id));
+      const path = rowsetPath(this.dir, tabletId, rowset.id);
+      await rename(temporary, path);
+      this.#scrubbed.set(rowsetFileName(tabletId, rowset.id), {
+        changedAtMs: (await stat(path)).ctimeMs,
+        checksum: rowset.checksum,
+      });
       await syncedAfter(this.dir, 'r');
     } catch (error) {
       await rm(temporary, { force: true });
@@ -52,15 +61,35 @@ export class RowsetStore {
     });
   }
 
-  async list(): Promise<RowsetRef[]> {
-    return (await readdir(this.dir)).flatMap((name) => {
-      const match = FILE_NAME.exec(name);
-      return match ? [{ tabletId: Number(match[1]), rowsetId: match[2]! }] : [];
+  /** Now and then a listing also scrubs, so that damage is found in replicas that no query reads. */
+  async list(): Promise<StoredRowset[]> {
+    const names = (await readdir(this.dir)).filter((name) => FILE_NAME.test(name));
+    if (Date.now() - this.#scrubbedAtMs >= SCRUB_INTERVAL_MS) await this.#scrub(names);
+    return names.map((name) => {
+      const [, tabletId, rowsetId] = FILE_NAME.exec(name)!;
+      return { tabletId: Number(tabletId), rowsetId: rowsetId!, checksum: this.#scrubbed.get(name)?.checksum };
     });
   }
 
   async remove(rowsets: readonly RowsetRef[]): Promise<void> {
-    for (const { tabletId, rowsetId } of rowsets) await rm(rowsetPath(this.dir, tabletId, rowsetId), { force: true });
+    for (const { tabletId, rowsetId } of rowsets) {
+      await rm(rowsetPath(this.dir, tabletId, rowsetId), { force: true });
+      this.#scrubbed.delete(rowsetFileName(tabletId, rowsetId));
+    }
+  }
+
+  /** Reads the files that this process has not seen, or that have changed since, up to a bound. */
+  async #scrub(names: readonly string[]): Promise<void> {
+    let budgetBytes = SCRUB_BYTES;
+    for (const name of names) {
+      const path = join(this.dir, name);
+      const stats = await stat(path).catch(() => undefined);
+      if (!stats || stats.ctimeMs === this.#scrubbed.get(name)?.changedAtMs || budgetBytes <= 0) continue;
+      budgetBytes -= stats.size;
+      const checksum = await readFile(path).then(crc32, () => undefined);
+      this.#scrubbed.set(name, { changedAtMs: stats.ctimeMs, checksum });
+    }
+    this.#scrubbedAtMs = Date.now();
   }
 }
 

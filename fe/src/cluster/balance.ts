@@ -6,7 +6,7 @@
  */
 import { minBy } from '#shared/collections';
 import { resequence } from '../catalog/groups.ts';
-import type { Group, Partition, Table } from '../catalog/model.ts';
+import { type Group, livePartitions, type Partition, type Table } from '../catalog/model.ts';
 import { bucketLoads, countReplicas } from '../catalog/placement.ts';
 import { type Edit, put } from '../catalog/state.ts';
 import { availableBackends, type ClusterView, evictionCause, isAlive } from './view.ts';
@@ -120,8 +120,9 @@ function balanceAcross(arrangements: readonly Arrangement[], availableIds: reado
   }
 }
 
+/** Rows in the recycle bin follow their bucket, but do not hold it back. */
 const partitionsOf = (view: ClusterView, group: Group): Partition[] =>
-  view.state.membersOf(group).flatMap((table) => table.partitions);
+  view.state.membersOf(group).flatMap((table) => (table.droppedAtMs === undefined ? livePartitions(table) : []));
 
 /** A group's sequence with another replica count, for ALTER COLOCATE GROUP. */
 export function withReplicaCount(view: ClusterView, group: Group, replicaCount: number): Group['sequence'] {

@@ -3,7 +3,6 @@
  * recycle bin, moves buckets, copies and trims replicas, merges rowsets and collects files that nothing refers to.
  */
 import { ColoError, messageOf } from '#shared/errors';
-import type { RowsetRef } from '#shared/rpc/api';
 import { tabletPlaces } from '../catalog/model.ts';
 import { binEntries, erase } from '../catalog/recycle-bin.ts';
 import { put } from '../catalog/state.ts';
@@ -18,7 +17,7 @@ const MAX_COPIES_AT_ONCE = 4;
 /** After a change, the next round comes this soon rather than at the regular time. */
 const PROMPT_ROUND_MS = 50;
 const RETRY_AFTER_MS = 3000;
-const IDLE_COLLECTION_MS = 10_000;
+const IDLE_COLLECTION_MS = 5000;
 /** Balancing across groups waits for a pause in DDL, as Doris's 20 s check does, unless a backend has just joined. */
 const QUIET_GROUPS_MS = 20_000;
 
@@ -142,15 +141,13 @@ export class Maintenance {
     this.#isMerging = false;
   }
 
-  #heldBy(backendId: number): Set<string> {
+  /** The checksum of each rowset that the catalog has on a backend. */
+  #heldBy(backendId: number): Map<string, number> {
     const tablets = [...this.#services.catalog.tables.values()].flatMap((table) =>
       tabletPlaces(table).map((place) => place.tablet),
     );
-    return new Set(
-      tablets.flatMap((tablet) =>
-        tablet.rowsets.filter(({ holders }) => holders.includes(backendId)).map(({ id }) => id),
-      ),
-    );
+    const rowsets = tablets.flatMap((tablet) => tablet.rowsets.filter(({ holders }) => holders.includes(backendId)));
+    return new Map(rowsets.map(({ id, checksum }) => [id, checksum]));
   }
 
   #collect(backendId: number): void {
@@ -169,19 +166,20 @@ export class Maintenance {
       });
   }
 
-  /** Compares a backend's files with the catalog: deletes the unknown ones and repairs the missing ones. */
+  /** Compares a backend's files with the catalog: deletes the unknown ones and repairs the missing and damaged ones. */
   async #reconcile(backendId: number): Promise<void> {
     const { catalog, coordinator, membership } = this.#services;
     const socket = membership.socket(backendId);
     // Only a file that was recorded before the listing began can be called missing.
     const missing = this.#heldBy(backendId);
     const files = await socket.call('listRowsets', undefined);
-    for (const { rowsetId } of files) missing.delete(rowsetId);
+    for (const { rowsetId, checksum } of files)
+      if (checksum === undefined || checksum === missing.get(rowsetId)) missing.delete(rowsetId);
     if (missing.size > 0) catalog.commit(forgetHolder(catalog, backendId, ({ id }) => missing.has(id)));
 
-    const kept = this.#heldBy(backendId);
+    const kept = new Set(this.#heldBy(backendId).keys());
     for (const { rowset } of this.#copies.values()) kept.add(rowset.id);
-    const garbage = files.filter(({ rowsetId }: RowsetRef) => !kept.has(rowsetId) && !coordinator.isUsing(rowsetId));
+    const garbage = files.filter(({ rowsetId }) => !kept.has(rowsetId) && !coordinator.isUsing(rowsetId));
     if (garbage.length > 0) await socket.call('removeRowsets', garbage);
 
     const record = catalog.backends.get(backendId)!;

@@ -14,6 +14,11 @@ export interface RowsetRef {
   readonly rowsetId: string;
 }
 
+export interface StoredRowset extends RowsetRef {
+  /** Of the file as it was last read; left out until then. */
+  readonly checksum?: number;
+}
+
 export interface Registration {
   /** Made up by the backend before it first registers, so that a crash in between creates no second backend. */
   readonly instanceId: string;
@@ -83,7 +88,7 @@ export interface BackendApi extends FrameSenderApi {
   peerLost(peer: { backendId: number }): void;
   /** Answers with the bytes that the copy took on the socket. */
   copyRowset(copy: { tabletId: number; rowset: RowsetFile; sourceId: number; source: BackendAddress }): number;
-  listRowsets(request: undefined): RowsetRef[];
+  listRowsets(request: undefined): StoredRowset[];
   removeRowsets(rowsets: readonly RowsetRef[]): void;
 }
 
