@@ -5,6 +5,7 @@ import {
   END,
   FIELD_COUNT,
   IS_LAST,
+  KEEPS_BLANK_LINES,
   LINE,
   POSITION,
   pointerAt,
@@ -116,7 +117,7 @@ export function scanCsv(
     const line = getInt(scan, LINE);
     setInt(scan, POSITION, <i32>position);
     setInt(scan, LINE, line + innerLines + 1);
-    if (contentEnd == start) continue;
+    if (contentEnd == start && getInt(scan, KEEPS_BLANK_LINES) == 0) continue;
     for (let field = fields; field < fieldCount; field++) storeField(scan, records, field, start, 0, true);
     storeRecord(
       scan,

@@ -13,6 +13,7 @@ export * from './csv';
 export * from './dates';
 export * from './hash';
 export * from './join';
+export * from './json';
 export * from './parse';
 export * from './sort';
 export * from './text';

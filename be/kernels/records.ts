@@ -20,6 +20,8 @@ const LINES = 8;
 const FAULTS = 9;
 const EXTENTS = 10;
 export const SPARE = 11;
+/** Set when a blank line counts as a record. */
+export const KEEPS_BLANK_LINES = 12;
 
 export function pointerAt(scan: usize, index: i32): usize {
   return <usize>getInt(scan, index);

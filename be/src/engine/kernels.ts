@@ -214,6 +214,7 @@ export interface Kernels {
     escaper: number,
     trimsQuotes: boolean,
   ): number;
+  scanJson(scan: Pointer, limit: number, json: Pointer): number;
 
   packFlags(flags: Pointer, wanted: Flag, count: number, bits: Pointer): void;
   unpackFlags(bits: Pointer, wanted: Flag, count: number, flags: Pointer): void;

@@ -1,11 +1,24 @@
+import { refused } from '#shared/errors';
 import type { CsvFormat } from '#shared/plan/load';
 import { Arena, type Scope } from '../engine/memory.ts';
 import type { Scanner } from './record-reader.ts';
 
 const WRONG_FIELD_COUNT = 1;
 const UNCLOSED_QUOTE = 2;
+const LINE_FEED = 10;
 
-export function csvScanner(scope: Scope, format: CsvFormat, fieldCount: number): Scanner {
+/** Fields are read by position, so a header with the same names in another order would load swapped columns. */
+function checkHeaderOrder(header: string, separator: string, names: readonly string[]): void {
+  const found = header.split(separator).map((name) => name.trim().replace(/^"(.*)"$/, '$1'));
+  const [actual, expected] = [found, names].map((list) => list.map((name) => name.toLowerCase())) as [
+    string[],
+    string[],
+  ];
+  if (actual.join() !== expected.join() && actual.sort().join() === expected.sort().join())
+    throw refused(`The file names its columns in another order than the table: set columns:${found.join(',')}`);
+}
+
+export function csvScanner(scope: Scope, format: CsvFormat, names: readonly string[]): Scanner {
   const constants = new Arena(scope);
   const viewOf = (bytes: Uint8Array): number => {
     const view = constants.allocate(16);
@@ -13,9 +26,21 @@ export function csvScanner(scope: Scope, format: CsvFormat, fieldCount: number):
     return view;
   };
   const [separator, delimiter] = [viewOf(format.columnSeparator), viewOf(format.lineDelimiter)];
-  const separatorText = JSON.stringify(Buffer.from(format.columnSeparator).toString());
+  const separatorText = Buffer.from(format.columnSeparator).toString();
+  const endsWithLineFeed = format.lineDelimiter.at(-1) === LINE_FEED;
   return {
     skippedRecords: format.skipLines,
+    skipsBlankLines: format.header === undefined,
+    checkRecord: ({ bytes, line, fault, isSkipped }) => {
+      // As one bad row, which max_filter_ratio may allow, it would take all the rows after it along.
+      if (fault === UNCLOSED_QUOTE)
+        throw refused(`The body cannot be read at line ${line}: a quoted field is never closed`);
+      if (!isSkipped) return;
+      const text = bytes.toString();
+      if (endsWithLineFeed && text.includes('\r') && !text.includes('\n'))
+        throw refused(`Line ${line} holds carriage returns: if they end the lines, set line_delimiter:\\r`);
+      if (format.header === 'checked') checkHeaderOrder(text, separatorText, names);
+    },
     scan: (scan, limit) =>
       scope.kernels.scanCsv(
         scan,
@@ -26,10 +51,9 @@ export function csvScanner(scope: Scope, format: CsvFormat, fieldCount: number):
         format.escape ?? -1,
         format.trimDoubleQuotes,
       ),
-    describeFault: (fault, fieldsFound) => {
-      if (fault === WRONG_FIELD_COUNT)
-        return `expected ${fieldCount} columns separated by ${separatorText}, found ${fieldsFound}`;
-      return fault === UNCLOSED_QUOTE ? 'a quoted field is never closed' : 'text follows a closing quote';
-    },
+    describeFault: (fault, fieldsFound) =>
+      fault === WRONG_FIELD_COUNT
+        ? `expected ${names.length} columns separated by ${JSON.stringify(separatorText)}, found ${fieldsFound}`
+        : 'text follows a closing quote',
   };
 }

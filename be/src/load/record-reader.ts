@@ -25,8 +25,20 @@ export interface Scanner {
   describeFault(fault: number, fieldsFound: number): string;
   /** How many records at the start are not data. */
   readonly skippedRecords: number;
-  /** Throws if the body may not end here. */
-  finish?(): void;
+  /** Whether blank lines count among those. */
+  readonly skipsBlankLines?: boolean;
+  /** Sees each skipped record and the last of each batch, and throws if the record has swallowed others or misleads. */
+  checkRecord?(record: { bytes: Buffer; line: number; fault: number; isSkipped: boolean }): void;
+}
+
+export const batchRowsFor = (fieldCount: number): number =>
+  Math.max(1, Math.min(BATCH_ROWS, Math.floor(MAX_CELLS / fieldCount)));
+
+/** These would otherwise pass unnoticed in a skipped line, or show only as rows that are not UTF-8. */
+function checkEncoding([first, second]: Uint8Array): void {
+  if (first === 0x1f && second === 0x8b) throw refused('The body is compressed with gzip: set compress_type:gz');
+  if ((first === 0xff && second === 0xfe) || (first === 0xfe && second === 0xff))
+    throw refused('The body is UTF-16, and Stream Load reads UTF-8: convert it, or use colo load');
 }
 
 export class RecordReader {
@@ -64,8 +76,9 @@ export class RecordReader {
     let position = start;
     if (this.#isAtStart) {
       if (chunk && this.#inputBytes < UTF8_BOM.length) return;
-      if (UTF8_BOM.equals(memory.slice(start, Math.min(UTF8_BOM.length, this.#inputBytes))))
-        position += UTF8_BOM.length;
+      const head = memory.slice(start, Math.min(UTF8_BOM.length, this.#inputBytes));
+      checkEncoding(head);
+      if (UTF8_BOM.equals(head)) position += UTF8_BOM.length;
       this.#isAtStart = false;
     }
 
@@ -82,7 +95,6 @@ export class RecordReader {
         `The record at line ${this.#line} is longer than the limit of ${formatBytes(MAX_RECORD_BYTES)}; check the line delimiter and the quotes`,
       );
     }
-    if (chunk === null) this.#scanner.finish?.();
   }
 
   #scan(from: Pointer, end: Pointer, isLast: boolean): { position: Pointer; batch?: Batch } {
@@ -90,7 +102,7 @@ export class RecordReader {
     const { memory } = arena;
     arena.reset();
     const fieldCount = this.#columns.length - 1;
-    const capacity = Math.max(1, Math.min(BATCH_ROWS, Math.floor(MAX_CELLS / fieldCount)));
+    const capacity = batchRowsFor(fieldCount);
     const [views, nulls] = [arena.allocate(capacity * fieldCount * 16), arena.allocate(capacity * fieldCount)];
     const [lines, faults, extents] = [
       arena.allocate(capacity * 4),
@@ -111,20 +123,31 @@ export class RecordReader {
       faults,
       extents,
       spare,
+      Number(this.#toSkip > 0 && this.#scanner.skipsBlankLines === true),
     ]);
 
     const count = this.#scanner.scan(scan, this.#toSkip > 0 ? Math.min(this.#toSkip, capacity) : capacity);
     const position = memory.ints(scan, LINE + 1)[POSITION]! >>> 0;
     this.#line = memory.ints(scan, LINE + 1)[LINE]!;
+    const extentOf = (record: number): Int32Array => memory.ints(extents + record * 12, 3);
+    const bytesOf = (record: number): Buffer =>
+      memory.bytes.subarray(extentOf(record)[0]! >>> 0, extentOf(record)[1]! >>> 0);
+    const check = (record: number, isSkipped: boolean): void =>
+      this.#scanner.checkRecord?.({
+        bytes: bytesOf(record),
+        line: memory.ints(lines, count)[record]!,
+        fault: memory.bytes[faults + record]!,
+        isSkipped,
+      });
     if (this.#toSkip > 0 || count === 0) {
+      for (let record = 0; record < count; record++) check(record, true);
       this.#toSkip -= count;
       return { position };
     }
 
     this.#log.readRows += count;
-    const extentOf = (record: number): Int32Array => memory.ints(extents + record * 12, 3);
-    const bytesOf = (record: number): Buffer =>
-      memory.bytes.subarray(extentOf(record)[0]! >>> 0, extentOf(record)[1]! >>> 0);
+    // Only the last record can run to the end of the body.
+    check(count - 1, false);
     if (!isUtf8(memory.slice(from, position - from))) {
       for (let record = 0; record < count; record++)
         if (!isUtf8(bytesOf(record))) memory.bytes[faults + record] = NOT_UTF8;

@@ -1,24 +1,34 @@
 /** The operator that reads the body of a Stream Load request. */
-import { unsupported } from '#shared/errors';
 import type { LoadNode } from '#shared/plan/nodes';
-import type { Batches, Operation } from '../exec/context.ts';
+import type { Batches, DriverContext, Operation } from '../exec/context.ts';
+import { readColumnar } from './columnar-reader.ts';
 import { csvScanner } from './csv-scanner.ts';
+import { jsonScanner } from './json-scanner.ts';
 import { RecordReader } from './record-reader.ts';
 
-export async function* loadBody(node: LoadNode, { context, scope }: Operation): Batches {
-  const { format, bodyId } = node;
-  if (format.kind !== 'csv') throw unsupported(`the format ${format.kind}`);
-  const reader = new RecordReader(
-    scope,
-    node.output,
-    csvScanner(scope, format, node.output.length - 1),
-    context.badRows,
-  );
+async function* readRecords(context: DriverContext, bodyId: number, reader: RecordReader): Batches {
   let next = context.host.call('readBody', { bodyId });
   for (let isDone = false; !isDone; ) {
     const chunk = await context.wait(next);
     isDone = chunk === null;
     if (!isDone) next = context.host.call('readBody', { bodyId });
+    // Nobody awaits the part that was asked for ahead if this one ends the load.
+    next.catch(() => {});
     yield* reader.read(chunk);
   }
+}
+
+export async function* loadBody(node: LoadNode, operation: Operation): Batches {
+  const { context, scope } = operation;
+  const { format, bodyId, output, missing } = node;
+  const names = output.slice(1).map((column) => column.name);
+  if (format.kind === 'csv' || format.kind === 'json') {
+    const scanner =
+      format.kind === 'csv' ? csvScanner(scope, format, names) : jsonScanner(scope, format, names, missing);
+    return yield* readRecords(context, bodyId, new RecordReader(scope, output, scanner, context.badRows));
+  }
+  const path = await context.wait(context.host.call('spoolBody', { bodyId }));
+  // Imported here, so that only a load of their format pays for their libraries.
+  const { readParts } = await (format.kind === 'parquet' ? import('./parquet-file.ts') : import('./arrow-file.ts'));
+  yield* readColumnar(node, operation, readParts(path, names));
 }

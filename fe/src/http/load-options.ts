@@ -1,6 +1,6 @@
 /** The headers of a Stream Load request. One that would change the rows, and that Colo lacks, is refused. */
 import { messageOf, refused, unsupported } from '#shared/errors';
-import type { LoadFormat } from '#shared/plan/load';
+import type { JsonFormat, LoadFormat } from '#shared/plan/load';
 import type { Expression } from '../sql/ast.ts';
 import { parseExpression } from '../sql/parse-expression.ts';
 import { parseFragment } from '../sql/parse-statement.ts';
@@ -106,10 +106,17 @@ class Headers {
   }
 }
 
+function readJsonFormat(headers: Headers): JsonFormat {
+  if (!/^\r?\n$/.test(headers.bytes('line_delimiter', '\n').toString()))
+    throw unsupported('a line_delimiter other than \\n or \\r\\n with the format json');
+  const isByLine = headers.flag('read_json_by_line');
+  return { kind: 'json', layout: headers.flag('strip_outer_array') ? 'array' : isByLine ? 'lines' : 'objects' };
+}
+
 function readFormat(headers: Headers): LoadFormat {
   const name = headers.text('format')?.toLowerCase() ?? 'csv';
   if (name === 'parquet' || name === 'arrow') return { kind: name };
-  if (name === 'json') return { kind: 'json', stripOuterArray: headers.flag('strip_outer_array') };
+  if (name === 'json') return readJsonFormat(headers);
   if (name !== 'csv' && !HEADER_LINES.has(name))
     throw unsupported(
       `the format '${name}': it reads csv, csv_with_names, csv_with_names_and_types, json, parquet and arrow`,
@@ -122,6 +129,7 @@ function readFormat(headers: Headers): LoadFormat {
     escape: headers.byte('escape'),
     trimDoubleQuotes: headers.flag('trim_double_quotes'),
     skipLines: HEADER_LINES.get(name) ?? headers.number('skip_lines', 0, 2 ** 31 - 1) ?? 0,
+    header: name === 'csv' ? undefined : headers.text('columns') ? 'ignored' : 'checked',
   };
 }
 

@@ -10,10 +10,20 @@ export interface CsvFormat {
   readonly escape?: number;
   readonly trimDoubleQuotes: boolean;
   readonly skipLines: number;
+  /**
+   * Set when the skipped lines are a header, which blank lines may precede. A checked header must not name the
+   * fields in another order, since they are read by position.
+   */
+  readonly header?: 'checked' | 'ignored';
 }
 
-export type LoadFormat =
-  CsvFormat | { readonly kind: 'json'; readonly stripOuterArray: boolean } | { readonly kind: 'parquet' | 'arrow' };
+export interface JsonFormat {
+  readonly kind: 'json';
+  /** One object on each line, objects with any space around and inside them, or objects inside an array. */
+  readonly layout: 'lines' | 'objects' | 'array';
+}
+
+export type LoadFormat = CsvFormat | JsonFormat | { readonly kind: 'parquet' | 'arrow' };
 
 /** A RANGE partition holds keys from `lower` up to, not including, `upper`. A bound may be a prefix of the key. */
 export type PartitionBounds =

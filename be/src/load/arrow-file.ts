@@ -1,0 +1,127 @@
+/** Reads Arrow IPC, as a stream or as a file, a record batch at a time. */
+import { type FileHandle, open } from 'node:fs/promises';
+import {
+  Binary,
+  BinaryView,
+  CompressionType,
+  compressionRegistry,
+  type Data,
+  DataType,
+  DateUnit,
+  type Field,
+  LargeBinary,
+  Precision,
+  type RecordBatch,
+  RecordBatchReader,
+  Vector,
+} from 'apache-arrow';
+import { unsupported } from '#shared/errors';
+import { DOUBLE, FLOAT } from '#shared/types';
+import { daysOfMicros } from '#shared/values/calendar';
+import { formatValue } from '#shared/values/format';
+import { bytesText, dateText, decimalText, timestampText } from './cell-text.ts';
+import { type CellReader, type FilePart, matchColumns } from './columnar-reader.ts';
+
+const FILE_MAGIC = Buffer.from('ARROW1');
+const END_OF_STREAM = Buffer.from('ffffffff00000000', 'hex');
+const MESSAGE_MARK = END_OF_STREAM.subarray(0, 4);
+
+for (const type of [CompressionType.LZ4_FRAME, CompressionType.ZSTD]) {
+  compressionRegistry.set(type, {
+    decode: () => {
+      throw unsupported(`Arrow buffers compressed with ${CompressionType[type]}: write the file uncompressed`);
+    },
+  });
+}
+
+/** A buffer that is too short for its rows gives undefined, which must not load as text. */
+function present<T>(value: T | null | undefined): T {
+  if (value === undefined || value === null) throw new Error('a record batch is damaged');
+  return value;
+}
+
+/** Text is read as bytes, because Arrow's own decoding would hide bytes that are not UTF-8. */
+function binaryTypeOf(type: DataType): DataType | undefined {
+  if (DataType.isUtf8(type) || DataType.isBinary(type)) return new Binary();
+  if (DataType.isLargeUtf8(type) || DataType.isLargeBinary(type)) return new LargeBinary();
+  if (DataType.isUtf8View(type) || DataType.isBinaryView(type)) return new BinaryView();
+  return DataType.isFixedSizeBinary(type) ? type : undefined;
+}
+
+function decimalReader(words: Uint32Array, bitWidth: number, scale: number): CellReader {
+  const width = bitWidth / 32;
+  return (row) => {
+    let bits = 0n;
+    for (let word = width - 1; word >= 0; word--) bits = (bits << 32n) | BigInt(present(words[row * width + word]));
+    return decimalText(BigInt.asIntN(bitWidth, bits), scale);
+  };
+}
+
+/** Reads the rows that are not NULL. */
+function valueReader(data: Data, field: Field): CellReader {
+  const { type } = data;
+  const stored = (row: number): number | bigint => present(data.values[row]);
+  if (DataType.isNull(type)) return () => null;
+  if (DataType.isInt(type)) return (row) => String(stored(row));
+  if (DataType.isDecimal(type)) return decimalReader(data.values, type.bitWidth, type.scale);
+  if (DataType.isTimestamp(type)) return (row) => timestampText(BigInt(stored(row)), type.unit * 3);
+  if (DataType.isDate(type))
+    return (row) =>
+      dateText(type.unit === DateUnit.DAY ? Number(stored(row)) : daysOfMicros(BigInt(stored(row)) * 1000n));
+  if (DataType.isDictionary(type)) {
+    const entry = cellReader(present(data.dictionary), field);
+    return (row) => entry(Number(stored(row)));
+  }
+  const binaryType = binaryTypeOf(type);
+  const vector = new Vector([binaryType ? data.clone(binaryType) : data]);
+  if (binaryType) return (row) => bytesText(present(vector.get(row)));
+  if (DataType.isBool(type)) return (row) => (vector.get(row) ? '1' : '0');
+  if (DataType.isFloat(type))
+    return (row) => formatValue(present(vector.get(row)), type.precision === Precision.SINGLE ? FLOAT : DOUBLE);
+  throw unsupported(`the Arrow type ${field.type} of the column \`${field.name}\``);
+}
+
+/** A vector has several chunks when it is a dictionary that later messages added to. */
+function cellReader(vector: Vector, field: Field): CellReader {
+  const chunks = vector.data.map((data) => ({ data, read: valueReader(data, field) }));
+  return (position) => {
+    let row = position;
+    for (const { data, read } of chunks) {
+      if (row >= 0 && row < data.length) return data.getValid(row) ? read(row) : null;
+      row -= data.length;
+    }
+    throw new Error(`${field.name} has no value at position ${position}`);
+  };
+}
+
+async function hasBytesAt(file: FileHandle, position: number, expected: Buffer): Promise<boolean> {
+  if (position < 0) return false;
+  const { buffer, bytesRead } = await file.read(Buffer.alloc(expected.length), 0, expected.length, position);
+  return expected.equals(buffer.subarray(0, bytesRead));
+}
+
+/** Arrow's reader takes a body that stops between two messages for a whole one, so its end is checked first. */
+async function* recordBatches(file: FileHandle): AsyncGenerator<RecordBatch> {
+  const isFile = await hasBytesAt(file, 0, FILE_MAGIC);
+  if (!isFile && !(await hasBytesAt(file, 0, MESSAGE_MARK))) throw new Error('it is neither an IPC stream nor a file');
+  const ending = isFile ? FILE_MAGIC : END_OF_STREAM;
+  if (!(await hasBytesAt(file, (await file.stat()).size - ending.length, ending)))
+    throw new Error('it lacks its end marker, so it is cut short or its writer was not closed');
+  if (isFile) return yield* await RecordBatchReader.from(file);
+  for await (const stream of RecordBatchReader.readAll(file)) yield* stream;
+}
+
+export async function* readParts(path: string, names: readonly string[]): AsyncGenerator<FilePart> {
+  const file = await open(path);
+  try {
+    for await (const batch of recordBatches(file)) {
+      const { fields } = batch.schema;
+      const columns = matchColumns(names, fields).map(
+        (field) => field && cellReader(batch.getChildAt(fields.indexOf(field))!, field),
+      );
+      yield { rowCount: batch.numRows, columns };
+    }
+  } finally {
+    await file.close();
+  }
+}

@@ -1,0 +1,41 @@
+/** The stored values of Parquet and Arrow as text that converts to a column's type without loss. */
+import { powerOfTen } from '#shared/types';
+import {
+  floorDivide,
+  formatDate,
+  formatDateTime,
+  MAX_DAY,
+  MICROS_PER_SECOND,
+  MIN_DAY,
+  withinCalendar,
+} from '#shared/values/calendar';
+import { formatDecimal } from '#shared/values/decimal';
+
+export const NOT_UTF8: unique symbol = Symbol('not UTF-8');
+export type Cell = string | null | typeof NOT_UTF8;
+
+const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+
+export function bytesText(bytes: Uint8Array): Cell {
+  try {
+    return decoder.decode(bytes);
+  } catch {
+    return NOT_UTF8;
+  }
+}
+
+export function decimalText(unscaled: bigint, scale: number): string {
+  return scale < 0 ? String(unscaled * powerOfTen(-scale)) : formatDecimal(unscaled, scale);
+}
+
+/** A day outside the calendar gets text that no date column takes. */
+export function dateText(days: number): string {
+  return days >= MIN_DAY && days <= MAX_DAY ? formatDate(days) : `day ${days} since 1970`;
+}
+
+/** `ticks` counts units of 10^-`digits` seconds since 1970. Nanoseconds are cut to microseconds. */
+export function timestampText(ticks: bigint, digits: number): string {
+  const micros = digits > 6 ? floorDivide(ticks, powerOfTen(digits - 6)) : ticks * powerOfTen(6 - digits);
+  if (withinCalendar(micros) === undefined) return `microsecond ${micros} since 1970`;
+  return formatDateTime(micros, micros % MICROS_PER_SECOND === 0n ? 0 : Math.min(digits, 6));
+}

@@ -1,0 +1,76 @@
+/** Turns the typed columns of a Parquet or Arrow file into batches of text, which the sink converts like any other. */
+import { range } from '#shared/collections';
+import { ColoError, messageOf, refused } from '#shared/errors';
+import type { LoadNode } from '#shared/plan/nodes';
+import { INT, STRING } from '#shared/types';
+import { Batch } from '../engine/batch.ts';
+import { writeValues } from '../engine/values.ts';
+import { selectFlagged, vectorOf } from '../engine/vector.ts';
+import type { Batches, Operation } from '../exec/context.ts';
+import { type Cell, NOT_UTF8 } from './cell-text.ts';
+import { batchRowsFor } from './record-reader.ts';
+
+export type CellReader = (row: number) => Cell;
+
+/** A row group or a record batch. */
+export interface FilePart {
+  readonly rowCount: number;
+  /** One per field; undefined where the file has no such column. */
+  readonly columns: readonly (CellReader | undefined)[];
+}
+
+/** For each field, the file's column of that name in any letter case. */
+export function matchColumns<T extends { readonly name: string }>(
+  names: readonly string[],
+  columns: readonly T[],
+): (T | undefined)[] {
+  const matches = names.map((name) => {
+    const [match, other] = columns.filter((column) => column.name.toLowerCase() === name.toLowerCase());
+    if (other) throw refused(`The file has two columns for \`${name}\`: ${match!.name} and ${other.name}`);
+    return match;
+  });
+  if (matches.some(Boolean)) return matches;
+  const found = columns.map((column) => column.name).join(', ');
+  throw refused(`The file has none of the columns ${names.join(', ')}; it has ${found}`);
+}
+
+/** The line number of a row is its position in the file, from 1. */
+async function* toBatches(node: LoadNode, { context, arena }: Operation, parts: AsyncIterable<FilePart>): Batches {
+  const { output, missing } = node;
+  const log = context.badRows;
+  const batchRows = batchRowsFor(missing.length);
+  let firstLine = 1;
+  for await (const { rowCount, columns } of parts) {
+    for (let start = 0; start < rowCount; start += batchRows) {
+      await context.checkpoint();
+      arena.reset();
+      const rows = range(Math.min(batchRows, rowCount - start));
+      const isBad = new Uint8Array(rows.length);
+      const fields = columns.map((read, field) => {
+        const texts = rows.map((row) => {
+          const cell = read ? read(start + row) : missing[field]!;
+          if (cell !== NOT_UTF8) return cell;
+          const column = output[field + 1]!.name;
+          if (!isBad[row]) log.add(() => ({ line: firstLine + row, column, cause: 'the text is not UTF-8' }));
+          isBad[row] = 1;
+          return null;
+        });
+        return writeValues(arena, STRING, texts);
+      });
+      const vectors = [vectorOf(INT, arena.copyInInts(rows.map((row) => firstLine + row))), ...fields];
+      const good = selectFlagged(arena, arena.copyIn(isBad), rows.length, 0);
+      firstLine += rows.length;
+      log.readRows += rows.length;
+      yield Batch.of(rows.length, output, (index) => vectors[index]!).select(arena, good);
+    }
+  }
+}
+
+export async function* readColumnar(node: LoadNode, operation: Operation, parts: AsyncIterable<FilePart>): Batches {
+  try {
+    yield* toBatches(node, operation, parts);
+  } catch (error) {
+    if (error instanceof ColoError) throw error;
+    throw refused(`The body cannot be read as ${node.format.kind}: ${messageOf(error)}`);
+  }
+}
