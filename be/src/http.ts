@@ -15,7 +15,14 @@ export function createHttpServer(frontend: () => FrontendSocket, bodies: Map<num
     database: string,
     table: string,
   ): Promise<void> {
-    const body = new RequestBody(request, () => request.headers.expect && response.writeContinue());
+    // Closing the connection under a client that is still sending would reset it before the client reads the reply.
+    const stayOpen = (): void => void response.setHeader('connection', 'keep-alive');
+    const { expect } = request.headers;
+    if (!expect) stayOpen();
+    const body = new RequestBody(request, () => {
+      stayOpen();
+      if (expect) response.writeContinue();
+    });
     const bodyId = nextBodyId++;
     // Node reads header bytes as Latin-1; clients send names and separators in UTF-8.
     const headers = new Map(

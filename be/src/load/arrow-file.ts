@@ -15,24 +15,22 @@ import {
   RecordBatchReader,
   Vector,
 } from 'apache-arrow';
+import { decompressZstd } from 'hyparquet-compressors';
 import { unsupported } from '#shared/errors';
 import { DOUBLE, FLOAT } from '#shared/types';
 import { daysOfMicros } from '#shared/values/calendar';
 import { formatValue } from '#shared/values/format';
 import { bytesText, dateText, decimalText, timestampText } from './cell-text.ts';
 import { type CellReader, type FilePart, matchColumns } from './columnar-reader.ts';
+import { decompressLz4Frame } from './lz4-frame.ts';
 
 const FILE_MAGIC = Buffer.from('ARROW1');
 const END_OF_STREAM = Buffer.from('ffffffff00000000', 'hex');
 const MESSAGE_MARK = END_OF_STREAM.subarray(0, 4);
 
-for (const type of [CompressionType.LZ4_FRAME, CompressionType.ZSTD]) {
-  compressionRegistry.set(type, {
-    decode: () => {
-      throw unsupported(`Arrow buffers compressed with ${CompressionType[type]}: write the file uncompressed`);
-    },
-  });
-}
+// Each result is copied, because Arrow lays typed arrays over it and those must be aligned.
+compressionRegistry.set(CompressionType.LZ4_FRAME, { decode: (bytes) => decompressLz4Frame(bytes).slice() });
+compressionRegistry.set(CompressionType.ZSTD, { decode: (bytes) => decompressZstd(bytes).slice() });
 
 /** A buffer that is too short for its rows gives undefined, which must not load as text. */
 function present<T>(value: T | null | undefined): T {

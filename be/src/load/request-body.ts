@@ -16,7 +16,7 @@ export class RequestBody {
   readonly #invite: () => void;
   #stream: Transform | undefined;
   #chunks: AsyncIterator<Buffer> | undefined;
-  #spoolPath: string | undefined;
+  #spool: { readonly path: string; readonly written: Promise<void> } | undefined;
 
   /** `invite` tells a client that waits for `100 Continue` to go ahead. */
   constructor(request: IncomingMessage, invite: () => void) {
@@ -38,12 +38,17 @@ export class RequestBody {
     } catch (error) {
       throw unreadable(error);
     }
-    return chunks.length === 0 ? null : Buffer.concat(chunks);
+    if (chunks.length > 0) return Buffer.concat(chunks);
+    // zlib stops quietly at the end of the compressed data, whatever follows it.
+    const stream = this.#stream!;
+    if ('bytesWritten' in stream && stream.bytesWritten !== this.receivedBytes)
+      throw unreadable('other bytes follow the compressed data');
+    return null;
   }
 
   async spool(path: string): Promise<string> {
-    this.#spoolPath = path;
-    await pipeline(this.#open(), createWriteStream(path)).catch((error) => Promise.reject(unreadable(error)));
+    this.#spool = { path, written: pipeline(this.#open(), createWriteStream(path)) };
+    await this.#spool.written.catch((error) => Promise.reject(unreadable(error)));
     return path;
   }
 
@@ -51,7 +56,10 @@ export class RequestBody {
   async close(): Promise<void> {
     this.#request.unpipe().resume();
     this.#stream?.destroy();
-    if (this.#spoolPath) await rm(this.#spoolPath, { force: true });
+    if (!this.#spool) return;
+    // A file that is still being opened would appear after its removal.
+    await this.#spool.written.catch(() => {});
+    await rm(this.#spool.path, { force: true });
   }
 
   #open(): Transform {

@@ -23,6 +23,8 @@ const MAX_REDIRECTS = 3;
 function put(url: URL, headers: Record<string, string>, body: Body): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
     const outgoing = request(url, { method: 'PUT', headers, agent: false }, resolve);
+    // With `expect`, Node writes the head in the socket's default encoding, which would encode those bytes again.
+    outgoing.on('socket', (socket) => socket.setDefaultEncoding('latin1'));
     outgoing.on('error', (error) => reject(refused(`Stream Load to ${url.host} failed: ${messageOf(error)}`)));
     outgoing.on('continue', () => {
       const source = Readable.from(body, { objectMode: false }).on('error', (error) => {
@@ -42,7 +44,7 @@ export async function streamLoad(
   body: Body,
 ): Promise<LoadReply> {
   const authorization = `Basic ${Buffer.from(`${endpoint.user}:${rootPassword()}`).toString('base64')}`;
-  // With `expect`, Node sends the head at once and as UTF-8, but it checks the text as Latin-1.
+  // Node takes only Latin-1 in a header, so each byte of the UTF-8 goes as one character.
   const encoded = Object.entries(options).map(([name, value]) => [name, Buffer.from(value).toString('latin1')]);
   const headers = { ...Object.fromEntries(encoded), authorization, expect: '100-continue' };
   let url = new URL(

@@ -85,6 +85,8 @@ export function createHttpServer(services: Services, loads: StreamLoads): Server
       if (expect) response.writeContinue();
       return listener(request, response);
     }
+    // Without Expect the body is already on its way, and closing under it would cost the client the reply.
+    if (!expect) response.setHeader('connection', 'keep-alive');
     if (!isAuthorized(authorization)) return sendJson(response, 401, { status: 'FAILED', msg: ACCESS_DENIED });
     const backendIds = availableBackends(membership.view());
     const backend = catalog.backends.get(backendIds[turn++ % backendIds.length]!);

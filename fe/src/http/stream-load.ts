@@ -1,7 +1,7 @@
 /** Plans, runs and commits a Stream Load. Its body stays on the backend that received it. */
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { ColoError, toColoError } from '#shared/errors';
+import { ColoError, refused, toColoError } from '#shared/errors';
 import type { Column, Expr } from '#shared/plan/expr';
 import { describeBadRow, type WriteReport } from '#shared/plan/load';
 import type { PlanNode } from '#shared/plan/nodes';
@@ -42,6 +42,8 @@ function planLoad(
   // With derived columns only, the file has the table's columns, as in Doris.
   const fieldNames = named.length > 0 ? named : table.columns.map((column) => column.name);
   checkDistinctNames(fieldNames);
+  if (derived.length === 0 && !table.columns.some((column) => fieldNames.some((name) => sameName(name, column.name))))
+    throw refused(`The header columns names no column of the table \`${table.name}\``);
   const lineColumn = columns.create('line', INT);
   const fields = fieldNames.map((name) => columns.create(name, STRING));
 
@@ -120,7 +122,7 @@ export class StreamLoads {
       TwoPhaseCommit: 'false',
     };
     const progress: Progress = { plannedAtMs: startMs, writtenAtMs: startMs };
-    const outcome = await this.#load(backendId, request, progress).catch((error) => ({
+    const outcome = await this.#load(backendId, request, head.Label, progress).catch((error) => ({
       Status: 'Fail',
       Message: toColoError(error).message,
     }));
@@ -153,22 +155,23 @@ export class StreamLoads {
 
   #keepErrorLog({ badRows, badRowCount }: WriteReport): string {
     const id = randomUUID();
+    const byLine = [...badRows].sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
     const more = badRowCount > badRows.length ? [`and ${badRowCount - badRows.length} more bad rows`] : [];
-    this.#errorLogs.set(id, `${[...badRows.map((row) => describeBadRow(row)), ...more].join('\n')}\n`);
+    this.#errorLogs.set(id, `${[...byLine.map((row) => describeBadRow(row)), ...more].join('\n')}\n`);
     return id;
   }
 
   async #load(
     backendId: number,
     { database, table: name, headers, bodyId }: StreamLoadRequest,
+    label: string,
     progress: Progress,
   ): Promise<Reply['reply']> {
     const { catalog, coordinator, labels, membership } = this.#services;
     const session = new Session(this.#services, 0, 'root', '');
     const options = readLoadOptions(headers);
     const table = session.table({ database, name });
-    const label = headers.get('label') || undefined;
-    const existing = label && labels.statusOf(table.databaseId, label);
+    const existing = labels.statusOf(table.databaseId, label);
     if (existing)
       return {
         Status: 'Label Already Exists',
