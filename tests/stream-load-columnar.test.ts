@@ -147,6 +147,15 @@ describe('Arrow', () => {
     expect(await db.lines('SELECT v FROM t WHERE v IS NOT NULL ORDER BY k')).toEqual(texts);
   });
 
+  test('a damaged length in the metadata fails the load', async () => {
+    await db.run(table('t', 'k INT'));
+    const body = Buffer.from(arrow.tableToIPC(new arrow.Table({ k: ints(1, 2, 3, 4, 5) })));
+    // The list of field nodes: one entry, of five rows.
+    const list = body.indexOf(Buffer.from('010000000500000000000000', 'hex'));
+    body.writeInt32LE(2 ** 31 - 1, list);
+    expect(await db.load('t', body, headers)).toMatchObject(failed(/metadata is damaged/));
+  });
+
   test('a dictionary may grow between batches, and streams may follow each other', async () => {
     await db.run(table('t', 'k INT, v STRING'));
     const builder = arrow.makeBuilder({ type: new arrow.Dictionary(new arrow.Utf8(), new arrow.Int32()) });

@@ -1,6 +1,8 @@
 /** Reads Arrow IPC, as a stream or as a file, a record batch at a time. */
 import { type FileHandle, open } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import {
+  type AsyncRecordBatchFileReader,
   Binary,
   BinaryView,
   CompressionType,
@@ -31,6 +33,27 @@ const MESSAGE_MARK = END_OF_STREAM.subarray(0, 4);
 // Each result is copied, because Arrow lays typed arrays over it and those must be aligned.
 compressionRegistry.set(CompressionType.LZ4_FRAME, { decode: (bytes) => decompressLz4Frame(bytes).slice() });
 compressionRegistry.set(CompressionType.ZSTD, { decode: (bytes) => decompressZstd(bytes).slice() });
+
+interface FlatBuffer {
+  capacity(): number;
+  __vector_len(offset: number): number;
+}
+
+/**
+ * FlatBuffers checks no bounds, so one damaged length in a message's metadata would have Arrow list billions of
+ * fields and hold the thread until memory ran out. Arrow has no hook for this, so its copy of the library is wrapped.
+ */
+function boundMetadataLists(): void {
+  const fromArrow = createRequire(createRequire(import.meta.url).resolve('apache-arrow'));
+  const prototype: FlatBuffer = fromArrow('flatbuffers').ByteBuffer.prototype;
+  const uncheckedLength = prototype.__vector_len;
+  prototype.__vector_len = function (this: FlatBuffer, offset: number): number {
+    const length = uncheckedLength.call(this, offset);
+    if (length < 0 || length > this.capacity()) throw new Error('its metadata is damaged');
+    return length;
+  };
+}
+boundMetadataLists();
 
 /** A buffer that is too short for its rows gives undefined, which must not load as text. */
 function present<T>(value: T | null | undefined): T {
@@ -79,9 +102,15 @@ function valueReader(data: Data, field: Field): CellReader {
   throw unsupported(`the Arrow type ${field.type} of the column \`${field.name}\``);
 }
 
+/** Arrow pads a column with NULLs when its batch claims more rows than it holds. */
+function holdsItsRows({ type, length, values, valueOffsets }: Data): boolean {
+  return DataType.isNull(type) || length <= ((valueOffsets ?? values)?.length ?? 0) * (DataType.isBool(type) ? 8 : 1);
+}
+
 /** A vector has several chunks when it is a dictionary that later messages added to. */
 function cellReader(vector: Vector, field: Field): CellReader {
   const chunks = vector.data.map((data) => ({ data, read: valueReader(data, field) }));
+  if (!vector.data.every(holdsItsRows)) throw new Error(`${field.name} has fewer values than rows`);
   return (position) => {
     let row = position;
     for (const { data, read } of chunks) {
@@ -105,8 +134,13 @@ async function* recordBatches(file: FileHandle): AsyncGenerator<RecordBatch> {
   const ending = isFile ? FILE_MAGIC : END_OF_STREAM;
   if (!(await hasBytesAt(file, (await file.stat()).size - ending.length, ending)))
     throw new Error('it lacks its end marker, so it is cut short or its writer was not closed');
-  if (isFile) return yield* await RecordBatchReader.from(file);
-  for await (const stream of RecordBatchReader.readAll(file)) yield* stream;
+  if (!isFile) {
+    for await (const stream of RecordBatchReader.readAll(file)) yield* stream;
+    return;
+  }
+  // By index, because Arrow's iterator never ends when the footer points at another kind of message.
+  const reader = (await (await RecordBatchReader.from(file)).open()) as AsyncRecordBatchFileReader;
+  for (let index = 0; index < reader.numRecordBatches; index++) yield present(await reader.readRecordBatch(index));
 }
 
 export async function* readParts(path: string, names: readonly string[]): AsyncGenerator<FilePart> {

@@ -14,6 +14,9 @@ import { formatDecimal } from '#shared/values/decimal';
 export const NOT_UTF8: unique symbol = Symbol('not UTF-8');
 export type Cell = string | null | typeof NOT_UTF8;
 
+/** Beyond any real file's. A damaged one could ask for a billion digits. */
+const MAX_SCALE = 1000;
+
 const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 export function bytesText(bytes: Uint8Array): Cell {
@@ -25,6 +28,7 @@ export function bytesText(bytes: Uint8Array): Cell {
 }
 
 export function decimalText(unscaled: bigint, scale: number): string {
+  if (Math.abs(scale) > MAX_SCALE) throw new Error(`a decimal has a scale of ${scale}`);
   return scale < 0 ? String(unscaled * powerOfTen(-scale)) : formatDecimal(unscaled, scale);
 }
 

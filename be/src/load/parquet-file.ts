@@ -1,5 +1,6 @@
 /** Reads a Parquet file a row group at a time. */
 import {
+  type AsyncBuffer,
   asyncBufferFromFile,
   parquetMetadataAsync,
   parquetScan,
@@ -79,8 +80,18 @@ function takeOverConversion({ element, children }: SchemaTree): Formatter {
   return format;
 }
 
+/** A range outside the file reads as empty, and fails when it is decoded: hyparquet may never await a read ahead. */
+async function openFile(path: string): Promise<AsyncBuffer> {
+  const { byteLength, slice } = await asyncBufferFromFile(path);
+  return {
+    byteLength,
+    slice: (start, end = byteLength) =>
+      start >= 0 && start < end && start < byteLength ? slice(start, Math.min(end, byteLength)) : new ArrayBuffer(0),
+  };
+}
+
 export async function* readParts(path: string, names: readonly string[]): AsyncGenerator<FilePart> {
-  const file = await asyncBufferFromFile(path);
+  const file = await openFile(path);
   const metadata = await parquetMetadataAsync(file);
   const available = parquetSchema(metadata).children.map((tree) => ({ name: tree.element.name, tree }));
   const wanted = matchColumns(names, available).map(
