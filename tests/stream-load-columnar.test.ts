@@ -156,6 +156,13 @@ describe('Arrow', () => {
     expect(await db.load('t', body, headers)).toMatchObject(failed(/metadata is damaged/));
   });
 
+  test('a negative message length fails the load', async () => {
+    await db.run(table('t', 'k INT'));
+    const body = Buffer.from(arrow.tableToIPC(new arrow.Table({ k: ints(1) })));
+    body.writeInt32LE(-8, 8 + body.readInt32LE(4) + 4);
+    expect(await db.load('t', body, headers)).toMatchObject(failed(/cannot be read as arrow/));
+  });
+
   test('a dictionary may grow between batches, and streams may follow each other', async () => {
     await db.run(table('t', 'k INT, v STRING'));
     const builder = arrow.makeBuilder({ type: new arrow.Dictionary(new arrow.Utf8(), new arrow.Int32()) });

@@ -127,19 +127,32 @@ async function hasBytesAt(file: FileHandle, position: number, expected: Buffer):
   return expected.equals(buffer.subarray(0, bytesRead));
 }
 
+/** A whole body is read about once. A negative length in a damaged one sends Arrow's reader back, round and round. */
+function withReadLimit(file: FileHandle, maxBytes: number): FileHandle {
+  let readBytes = 0;
+  const read = (buffer: Uint8Array, offset: number, length: number, position: number): Promise<unknown> => {
+    readBytes += length;
+    if (position < 0 || readBytes > maxBytes) throw new Error('the length of a message is damaged');
+    return file.read(buffer, offset, length, position);
+  };
+  return { fd: file.fd, stat: () => file.stat(), close: () => file.close(), read } as FileHandle;
+}
+
 /** Arrow's reader takes a body that stops between two messages for a whole one, so its end is checked first. */
 async function* recordBatches(file: FileHandle): AsyncGenerator<RecordBatch> {
   const isFile = await hasBytesAt(file, 0, FILE_MAGIC);
   if (!isFile && !(await hasBytesAt(file, 0, MESSAGE_MARK))) throw new Error('it is neither an IPC stream nor a file');
+  const { size } = await file.stat();
   const ending = isFile ? FILE_MAGIC : END_OF_STREAM;
-  if (!(await hasBytesAt(file, (await file.stat()).size - ending.length, ending)))
+  if (!(await hasBytesAt(file, size - ending.length, ending)))
     throw new Error('it lacks its end marker, so it is cut short or its writer was not closed');
+  const source = withReadLimit(file, size * 2);
   if (!isFile) {
-    for await (const stream of RecordBatchReader.readAll(file)) yield* stream;
+    for await (const stream of RecordBatchReader.readAll(source)) yield* stream;
     return;
   }
   // By index, because Arrow's iterator never ends when the footer points at another kind of message.
-  const reader = (await (await RecordBatchReader.from(file)).open()) as AsyncRecordBatchFileReader;
+  const reader = (await (await RecordBatchReader.from(source)).open()) as AsyncRecordBatchFileReader;
   for (let index = 0; index < reader.numRecordBatches; index++) yield present(await reader.readRecordBatch(index));
 }
 
