@@ -2,6 +2,8 @@
 
 import { Command } from 'commander';
 import { wholeNumber } from '#cli/options';
+import { compaction } from './compaction.ts';
+import { load } from './load.ts';
 import { describeMachine } from './measure.ts';
 import { peers } from './peers.ts';
 import { tpch } from './tpch.ts';
@@ -22,5 +24,19 @@ program
   .argument('<dir>', 'a folder made by scripts/generate-tpch')
   .option('--rounds <n>', 'timed runs of each', count, 5)
   .action((dir, { rounds }) => tpch(dir, rounds));
+
+program
+  .command('load')
+  .description('loading the click CSV, against DuckDB, at two sizes')
+  .option('--rows <n>', 'how many clicks in the larger file', count, 10_000_000)
+  .option('--rounds <n>', 'timed runs of each', count, 3)
+  .action(({ rows, rounds }) => load(rows, rounds));
+
+program
+  .command('compaction')
+  .description('a scan after many single-row inserts, against the same rows loaded at once')
+  .option('--rows <n>', 'how many inserts', count, 2000)
+  .option('--rounds <n>', 'timed runs of each', count, 51)
+  .action(({ rows, rounds }) => compaction(rows, rounds));
 
 await program.parseAsync();

@@ -49,6 +49,7 @@ describe('colo up', () => {
       new RegExp(`port ${port} .* already in use`),
     );
     await expectOneLineFailure(['up', '--data-dir', dataDir, ...FREE_PORTS, '--config', 'no_such=1'], /no_such/);
+    await expectOneLineFailure(['up', '--data-dir', dataDir, ...FREE_PORTS, '--host', '0.0.0.0'], /--insecure/);
     writeFileSync(join(broken, 'be2'), 'a file where a folder should be');
     await expectOneLineFailure(['up', '--data-dir', broken, '--backends', '3', ...FREE_PORTS], /be2 cannot be opened/);
     const { info } = await coloUp(['--data-dir', dataDir, '--backends', '1']);

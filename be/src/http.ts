@@ -1,7 +1,7 @@
 /** A backend's HTTP port. It receives the bodies of Stream Loads; the FE plans and commits them. */
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { messageOf } from '#shared/errors';
-import { isForeignOrigin } from '#shared/process/access';
+import { isForeignRequest } from '#shared/process/access';
 import { sendJson, streamLoadTarget } from '#shared/process/http';
 import { RequestBody } from './load/request-body.ts';
 import type { FrontendSocket } from './services.ts';
@@ -45,8 +45,8 @@ export function createHttpServer(frontend: () => FrontendSocket, bodies: Map<num
 
   async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const url = new URL(request.url ?? '/', 'http://backend');
-    if (isForeignOrigin(request.headers))
-      return sendJson(response, 403, { status: 'FAILED', msg: 'Requests from another origin are refused' });
+    if (isForeignRequest(request))
+      return sendJson(response, 403, { status: 'FAILED', msg: 'Requests with a foreign Origin or Host are refused' });
     const target = streamLoadTarget(request);
     if (target) return streamLoad(request, response, decodeURIComponent(target[0]), decodeURIComponent(target[1]));
     if (url.pathname === '/api/health') return sendJson(response, frontend().isClosed ? 503 : 200, { status: 'OK' });

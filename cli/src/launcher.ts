@@ -179,7 +179,12 @@ export class LocalCluster {
   }
 
   async #startFrontend(ports: FrontendPorts): Promise<void> {
-    const { host = this.host, config = [] } = this.#options;
+    const { host = this.host } = this.#options;
+    // The backends stay on loopback, where a client from elsewhere cannot follow a redirect.
+    const config = [
+      ['colo_stream_load_redirect', String(host === this.host)] as const,
+      ...(this.#options.config ?? []),
+    ];
     this.#frontend = this.#spawn('fe');
     this.ports = await this.#frontend.start({ ...ports, dataDir: join(this.dataDir, 'fe'), host, config });
   }

@@ -1,13 +1,29 @@
 /** `colo up`, `colo fe` and `colo be`. */
+
 import { availableParallelism } from 'node:os';
 import { type Command, InvalidArgumentError } from 'commander';
 import { refused } from '#shared/errors';
+import { isLoopback } from '#shared/process/access';
 import { type BackendOptions, type FrontendOptions, IN_PROCESS_OPTIONS, type Roles } from '#shared/process/node';
 import { entryUrl, type LaunchOptions, LocalCluster, stopOnSignals } from '../launcher.ts';
 import { configEntry, DEFAULT_HOST, port, wholeNumber, withAddress, withExample } from '../options.ts';
 
 const CONFIG_HELP = 'an FE setting; may be repeated';
 const threads = wholeNumber(1, 256);
+
+/** Adds the flag, and the check, that keep a node from being opened to the network by accident. */
+function guarded(command: Command, ...secrets: string[]): Command {
+  return command
+    .option('--insecure', `allow an address other than loopback without ${secrets.join(' and ')}`)
+    .hook('preAction', () => {
+      const { host, insecure } = command.opts<{ host: string; insecure?: boolean }>();
+      const missing = secrets.filter((name) => !process.env[name]);
+      if (isLoopback(host) || insecure || missing.length === 0) return;
+      throw refused(
+        `Anyone who can reach ${host} could use this cluster: set ${missing.join(' and ')}, or pass --insecure`,
+      );
+    });
+}
 
 async function runHere<Role extends keyof Roles>(role: Role, options: Roles[Role]['options']): Promise<void> {
   Reflect.set(globalThis, IN_PROCESS_OPTIONS, options);
@@ -54,7 +70,7 @@ async function up(options: LaunchOptions & { json?: boolean }): Promise<void> {
 
 export function addNodeCommands(program: Command): void {
   withExample(
-    withAddress(program.command('up'), 'the address to listen on'),
+    withAddress(guarded(program.command('up'), 'COLO_PASSWORD', 'COLO_CLUSTER_TOKEN'), 'the address to listen on'),
     'colo up --backends 4 --data-dir ./shop',
     'colo up --query-port 0 --http-port 0 --json',
   )
@@ -66,7 +82,10 @@ export function addNodeCommands(program: Command): void {
     .option('--json', 'print one line of JSON once the cluster is ready')
     .action(up);
 
-  withExample(withAddress(program.command('fe'), 'the address to listen on'), 'colo fe --data-dir ./fe')
+  withExample(
+    withAddress(guarded(program.command('fe'), 'COLO_PASSWORD', 'COLO_CLUSTER_TOKEN'), 'the address to listen on'),
+    'colo fe --data-dir ./fe',
+  )
     .description('run one FE')
     .option('--rpc-port <port>', 'the port that BEs connect to', port, 9020)
     .option('--data-dir <dir>', 'where the FE keeps its catalog', 'colo-data/fe')
@@ -75,7 +94,7 @@ export function addNodeCommands(program: Command): void {
       runHere('fe', { config: [], ...options }),
     );
 
-  withExample(program.command('be'), 'colo be --fe 127.0.0.1:9020 --data-dir ./be4')
+  withExample(guarded(program.command('be'), 'COLO_CLUSTER_TOKEN'), 'colo be --fe 127.0.0.1:9020 --data-dir ./be4')
     .description('run one BE, which registers itself with the FE')
     .requiredOption('--fe <host:rpc_port>', "the FE's address", frontendAddress)
     .requiredOption('--data-dir <dir>', 'where the BE keeps its id and its rowsets')

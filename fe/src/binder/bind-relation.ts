@@ -48,11 +48,13 @@ export function scanOf(
 ): ScanNode {
   const output = table.columns.map(({ name, type }) => columns.create(name, type));
   const uniqueKeyCount = table.model === 'unique' ? table.keyCount : undefined;
+  const notNullIds = output.filter((_, position) => !table.columns[position]!.isNullable).map(({ id }) => id);
   return {
     kind: 'scan',
     tableId: table.id,
     columns: output,
     output,
+    notNullIds,
     predicates: [],
     uniqueKeyCount,
     partitionIds,

@@ -10,7 +10,7 @@ import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { messageOf } from '#shared/errors';
-import { basicCredentials, isAuthorized, isForeignOrigin } from '#shared/process/access';
+import { basicCredentials, isAuthorized, isForeignRequest } from '#shared/process/access';
 import { sendJson, streamLoadTarget } from '#shared/process/http';
 import { hostPort } from '#shared/rpc/socket';
 import { availableBackends } from '../cluster/view.ts';
@@ -79,8 +79,8 @@ export function createHttpServer(services: Services, loads: StreamLoads): Server
 
   const handle = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
     const { authorization, expect } = request.headers;
-    if (isForeignOrigin(request.headers))
-      return sendJson(response, 403, { status: 'FAILED', msg: 'Requests from another origin are refused' });
+    if (isForeignRequest(request))
+      return sendJson(response, 403, { status: 'FAILED', msg: 'Requests with a foreign Origin or Host are refused' });
     if (!streamLoadTarget(request)) {
       if (expect) response.writeContinue();
       return listener(request, response);

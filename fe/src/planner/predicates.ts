@@ -1,4 +1,5 @@
 /** What can be concluded from predicates. All of it holds where NULL counts as FALSE, as in WHERE and ON. */
+
 import { groupBy } from '#shared/collections';
 import { findFunction } from '#shared/functions/registry';
 import {
@@ -9,8 +10,12 @@ import {
   exprKey,
   isCall,
   isVolatile,
+  literal,
   readsOnly,
 } from '#shared/plan/expr';
+import { keepsUnmatchedLeft, keepsUnmatchedRight, type PlanNode } from '#shared/plan/nodes';
+import { NULL_TYPE } from '#shared/types';
+import { definitionsOf } from '../binder/builders.ts';
 import {
   allOf,
   anyOf,
@@ -20,6 +25,8 @@ import {
   makeCallOf,
   substitute,
 } from '../binder/expressions.ts';
+
+const NULL = literal(null, NULL_TYPE);
 
 /** Whether the expression is NULL whenever all the given columns are. */
 function isNullWith(expr: Expr, ids: ReadonlySet<ColumnId>): boolean {
@@ -35,6 +42,26 @@ export function rejectsNulls(predicate: Expr, ids: ReadonlySet<ColumnId>): boole
   if (predicate.name === '$or') return predicate.args.every((arg) => rejectsNulls(arg, ids));
   const negated = predicate.name === '$not' ? predicate.args[0]! : undefined;
   return isNullWith(negated && isCall(negated, 'isnull') ? negated.args[0]! : predicate, ids);
+}
+
+/** True only when no row of the plan can have a NULL there. */
+export function isNeverNull(node: PlanNode, expr: Expr): boolean {
+  if (expr.kind !== 'column') return false;
+  const isRejectedBy = (predicates: readonly Expr[]): boolean =>
+    predicates.some((predicate) => rejectsNulls(predicate, new Set([expr.id])));
+  switch (node.kind) {
+    case 'scan':
+      return node.notNullIds.includes(expr.id) || isRejectedBy(node.predicates);
+    case 'project':
+      return isNeverNull(node.input, definitionsOf(node).get(expr.id) ?? NULL);
+    case 'join':
+      return (
+        (!keepsUnmatchedRight(node.joinKind) && isNeverNull(node.left, expr)) ||
+        (!keepsUnmatchedLeft(node.joinKind) && isNeverNull(node.right, expr))
+      );
+    default:
+      return 'input' in node && isNeverNull(node.input, expr);
+  }
 }
 
 /** `x = 1 OR x = 2` as `x IN (1, 2)`, which prunes buckets and costs one lookup. */

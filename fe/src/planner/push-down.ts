@@ -16,7 +16,7 @@ import {
 } from '#shared/plan/nodes';
 import { definitionsOf, filterOf } from '../binder/builders.ts';
 import { substitute } from '../binder/expressions.ts';
-import { impliedFor, inferred, normalized, rejectsNulls } from './predicates.ts';
+import { impliedFor, inferred, isNeverNull, normalized, rejectsNulls } from './predicates.ts';
 
 export function pushDown(node: PlanNode, fromAbove: readonly Expr[] = []): PlanNode {
   const predicates = normalized(fromAbove);
@@ -115,7 +115,10 @@ function pushIntoJoin(node: JoinNode, predicates: readonly Expr[]): PlanNode {
     keepsUnmatchedRight(joinKind),
     emitsRight(joinKind) && !keepsUnmatchedLeft(joinKind),
   );
-  return filterOf({ ...node, joinKind, left, right, conditions }, above);
+  // Without NULLs, NOT IN is a plain anti join, which can be colocated.
+  const isNullAware =
+    node.isNullAware && !node.keys.every((key) => isNeverNull(left, key.left) && isNeverNull(right, key.right));
+  return filterOf({ ...node, joinKind, left, right, conditions, isNullAware }, above);
 }
 
 /** The columns of the side whose rows a one-sided join shows as they are. */

@@ -181,10 +181,28 @@ export const DATES: readonly ScalarFunction[] = [
     },
   },
   {
+    // The unit may come first or second.
     names: ['date_trunc'],
-    resolve: takesMoment([STRING], (moment) => moment),
-    evaluate: ([moment, unit]: [Moment, string], { result }) =>
-      asResult(truncate(toMicros(moment), unit.toLowerCase()), result),
+    resolve: (types, constants) => {
+      const resolve = takesMoment([STRING], (moment) => moment);
+      if (!INTERVAL_UNITS.includes(String(constants[0]).toLowerCase())) return resolve(types, constants);
+      const swapped = resolve(types.toReversed(), constants.toReversed());
+      return swapped && { ...swapped, args: swapped.args.toReversed() };
+    },
+    evaluate: (args: (Moment | string)[], { result }) => {
+      const [moment, unit] = (typeof args[0] === 'string' ? args.toReversed() : args) as [Moment, string];
+      return asResult(truncate(toMicros(moment), unit.toLowerCase()), result);
+    },
+  },
+  {
+    names: ['timestamp'],
+    resolve: takesMoment([], (moment) => (moment.kind === 'date' ? DATETIME : moment)),
+    evaluate: ([moment]: [Moment]) => toMicros(moment),
+  },
+  {
+    names: ['from_days'],
+    resolve: takes([INT], DATE),
+    evaluate: ([days]: [bigint]) => asResult(microsOfDays(Number(days) + MIN_DAY), DATE),
   },
   {
     names: ['date_format'],

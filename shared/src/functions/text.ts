@@ -120,7 +120,7 @@ export const TEXT: readonly ScalarFunction[] = [
     evaluate: ([separator, ...parts]: [string | null, ...Value[]]) =>
       separator === null ? null : parts.filter((part) => part !== null).join(separator),
   },
-  { names: ['substring', 'substr'], resolve: takes([STRING, INT, INT], STRING, 1), evaluate: substring },
+  { names: ['substring', 'substr', 'mid'], resolve: takes([STRING, INT, INT], STRING, 1), evaluate: substring },
   {
     names: ['left', 'strleft'],
     resolve: takes([STRING, INT], STRING),

@@ -5,7 +5,7 @@
  * A node runs once per *slot*: a bucket, a hash partition, or the single slot of a gathered input.
  */
 import type { Value } from '../types.ts';
-import type { Column, Expr } from './expr.ts';
+import type { Column, ColumnId, Expr } from './expr.ts';
 import type { LoadFormat } from './load.ts';
 
 interface NodeBase {
@@ -38,6 +38,7 @@ export interface ScanNode extends NodeBase {
   readonly tableId: number;
   /** Every column of the table, in stored order. */
   readonly columns: readonly Column[];
+  readonly notNullIds: readonly ColumnId[];
   readonly predicates: readonly Expr[];
   /** For a UNIQUE table, how many leading columns are its key: a later row masks an earlier one. */
   readonly uniqueKeyCount?: number;

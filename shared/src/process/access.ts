@@ -1,6 +1,6 @@
 /** Who may connect. Secrets come from the environment, so that they never show in a process's arguments. */
 import { createHash, timingSafeEqual } from 'node:crypto';
-import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 
 /** Doris has both from the start. */
 const USERS = ['root', 'admin'];
@@ -22,9 +22,20 @@ export function isClusterMember(headers: IncomingHttpHeaders): boolean {
   return headers.origin === undefined && sameSecret(headers.authorization ?? '', clusterAuthorization());
 }
 
-/** A page from another site may make a browser send a request, but not with this server's own Origin. */
-export function isForeignOrigin({ origin, host }: IncomingHttpHeaders): boolean {
-  return origin !== undefined && origin !== `http://${host}`;
+export const isLoopback = (host: string): boolean =>
+  /^(localhost|127(\.\d+){3}|\[?::1\]?|::ffff:127(\.\d+){3})$/i.test(host);
+
+/**
+ * A page from another site may make a browser send a request, but not with this server's own Origin. If it points
+ * its own name at this machine instead, that name shows as the Host of a request to a loopback address.
+ */
+export function isForeignRequest({ headers: { origin, host = '' }, socket }: IncomingMessage): boolean {
+  const isRebound =
+    host !== '' &&
+    isLoopback(socket.localAddress ?? '') &&
+    !isLoopback(host.replace(/:\d+$/, '')) &&
+    rootPassword() === '';
+  return isRebound || (origin !== undefined && origin !== `http://${host}`);
 }
 
 export function basicCredentials(authorization: string): [user: string, password: string] {
