@@ -4,6 +4,7 @@ import { Command, CommanderError, Option } from 'commander';
 import { messageOf, systemCodeOf } from '#shared/errors';
 import { COLO_VERSION } from '#shared/process/version';
 import { addNodeCommands } from './commands/nodes.ts';
+import { withLoadFlags } from './load/flags.ts';
 import { asClient, port, wholeNumber, withExample } from './options.ts';
 
 const EXIT_FAILED = 1;
@@ -44,6 +45,14 @@ withExample(
   .option('-D, --database <name>', 'the database to start in')
   .addOption(new Option('--format <format>', 'how to print results').choices(['table', 'csv', 'json']).default('table'))
   .action(async (options) => (await import('./commands/sql.ts')).sql(options));
+
+withExample(
+  withLoadFlags(asClient(program.command('load'))),
+  'colo load shop.orders orders-*.csv.gz',
+  'colo load shop.users users.parquet --create --distributed-by user_id --colocate-with by_user',
+)
+  .description('load files into a table, all or nothing')
+  .action(async (table, files, options) => (await import('./commands/load.ts')).load(table, files, options));
 
 // A reader such as `head` may stop early; that is no failure.
 process.stdout.on('error', (error) => process.exit(systemCodeOf(error) === 'EPIPE' ? 0 : EXIT_FAILED));

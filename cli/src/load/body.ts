@@ -1,0 +1,160 @@
+/**
+ * The body of the one Stream Load that carries all the files: UTF-8 CSV in the first file's own layout, so that the
+ * lines of a clean file pass through unparsed.
+ *
+ * A row that cannot be read is sent as a line with too many fields. The server thus counts every bad row, and applies
+ * `max_filter_ratio` before it commits.
+ */
+import { refused } from '#shared/errors';
+import type { BadRow } from '#shared/plan/load';
+import { STRING } from '#shared/types';
+import { quoteName } from '#shared/values/format';
+import { type CellWriter, cellWriter, hexEscape, NULL_FIELD, plainFieldPattern } from './cells.ts';
+import type { Column, Target } from './columns.ts';
+import type { Convention } from './conventions.ts';
+import type { LoadOptions } from './options.ts';
+import { countLineFeeds, describeFault, type OnBytes, type Row, type Source, textOf } from './source.ts';
+
+/** A file, and for each of its fields where it goes and how it is written. */
+export interface PlannedFile {
+  readonly source: Source;
+  readonly targets: readonly Target[];
+  readonly conventions: readonly Convention[];
+}
+
+/** `count` rows of the body, one to a line if there are several, and where they came from. */
+export interface Origin {
+  readonly bodyLine: number;
+  readonly count: number;
+  readonly source: Source;
+  readonly line: number;
+  readonly fault?: BadRow;
+}
+
+/** These cannot be part of a number or a date, which are never quoted. */
+const SAFE_SEPARATOR = /^[^\w .:+\-"\\]$/;
+
+export class LoadBody {
+  /** For each column, how many values of the latest reading had more digits than it keeps. */
+  readonly rounded = new Map<Column, number>();
+  readonly #files: readonly PlannedFile[];
+  readonly #options: LoadOptions;
+  readonly #separator: string;
+  readonly #fields: readonly Target[];
+
+  constructor(files: readonly PlannedFile[], options: LoadOptions) {
+    this.#files = files;
+    this.#options = options;
+    const { source, targets } = files[0]!;
+    this.#separator = SAFE_SEPARATOR.test(source.separator ?? '') ? source.separator! : ',';
+    const others = files
+      .flatMap((file) => file.targets)
+      .filter((one) => typeof one !== 'string' && !targets.includes(one));
+    this.#fields = [...targets, ...new Set(others)];
+  }
+
+  headers(table: readonly Column[]): Record<string, string> {
+    const { maxFilterRatio, label } = this.#options;
+    const names = this.#fields.map((field, index) =>
+      typeof field === 'string' ? `colo_unused_${index}` : quoteName(field.name),
+    );
+    // The names of a very wide table would not fit in a header.
+    const isTableOrder = names.length === 0 || sameItems(this.#fields, table);
+    return {
+      format: 'csv',
+      column_separator: hexEscape(this.#separator),
+      enclose: '"',
+      trim_double_quotes: 'true',
+      strict_mode: 'true',
+      max_filter_ratio: String(maxFilterRatio),
+      ...(isTableOrder ? {} : { columns: names.join(',') }),
+      ...(label === undefined ? {} : { label }),
+    };
+  }
+
+  /** Every reading gives the same lines, so a second one can trace the server's line numbers to the files. */
+  async *read(onBytes: OnBytes, onOrigin?: (origin: Origin) => void): AsyncGenerator<string> {
+    this.rounded.clear();
+    const badLine = `${'?'.padEnd(this.#fields.length + 2, this.#separator)}?\n`;
+    let bodyLine = 1;
+    for (const file of this.#files) {
+      const { source } = file;
+      const writeRow = this.#rowWriter(file);
+      for await (const rows of source.read(onBytes, this.#plainRow(file))) {
+        let chunk = '';
+        for (const row of rows) {
+          const written = 'cells' in row ? writeRow(row) : row.text;
+          const fault = typeof written === 'string' ? undefined : written;
+          if (fault && this.#options.maxFilterRatio === 0 && !onOrigin) throw refusedRow(source, fault);
+          const text = typeof written === 'string' ? written : badLine;
+          chunk += text;
+          if (!onOrigin) continue;
+          onOrigin({ bodyLine, count: 'count' in row ? row.count : 1, source, line: row.line, fault });
+          bodyLine += countLineFeeds(text);
+        }
+        if (chunk !== '') yield chunk;
+      }
+    }
+  }
+
+  #plainRow({ source, targets, conventions }: PlannedFile): RegExp | undefined {
+    if (source.separator !== this.#separator || this.#options.null || !sameItems(targets, this.#fields))
+      return undefined;
+    const separator = hexEscape(this.#separator);
+    const fields = targets.map((target, index) =>
+      target === 'empty'
+        ? ''
+        : plainFieldPattern(target === 'ignored' ? STRING : target.type, conventions[index]!, this.#separator),
+    );
+    const notBlank = `(?!(?:[^\\S\\n]|["${separator}])*\\n)`;
+    return new RegExp(`${notBlank}${fields.join(separator)}\\r?\\n`, 'y');
+  }
+
+  #rowWriter({ targets, conventions }: PlannedFile): (row: Row) => string | BadRow {
+    const nulls = this.#options.null;
+    const separator = this.#separator;
+    const mustBeEmpty = targets.flatMap((target, index) => (target === 'empty' ? [index] : []));
+    const slots = this.#fields.map((column) => {
+      if (typeof column === 'string') return undefined;
+      const index = targets.indexOf(column);
+      const onRounded = (): void => void this.rounded.set(column, (this.rounded.get(column) ?? 0) + 1);
+      const write: CellWriter = cellWriter(column.type, conventions[index] ?? {}, separator, onRounded);
+      const fallback = column.defaultText === null ? null : { text: column.defaultText };
+      return { column: column.name, index, write, fallback };
+    });
+    return ({ line, cells, fault }) => {
+      if (fault) return { line, cause: fault };
+      for (const index of mustBeEmpty) {
+        const value = textOf(cells[index] ?? '');
+        if (value.trim() !== '')
+          return { line, value, cause: `field ${index + 1} has no column; name the fields with --columns` };
+      }
+      let text = '';
+      for (let position = 0; position < slots.length; position++) {
+        if (position > 0) text += separator;
+        const slot = slots[position];
+        if (!slot) continue;
+        const given = slot.index < 0 ? undefined : cells[slot.index];
+        const cell = given === undefined ? slot.fallback : given;
+        const field = cell === null || nulls?.includes(textOf(cell).trim()) ? NULL_FIELD : slot.write(cell);
+        if (typeof field !== 'string')
+          return { line, column: slot.column, value: textOf(cell!).slice(0, 200), cause: field.cause };
+        text += field;
+      }
+      return `${text}\n`;
+    };
+  }
+}
+
+const sameItems = <T>(a: readonly T[], b: readonly T[]): boolean =>
+  a.length === b.length && a.every((item, index) => item === b[index]);
+
+export const FILTER_HINT = 'Nothing was loaded. To skip bad rows, use --max-filter-ratio';
+
+function refusedRow(source: Source, fault: BadRow): Error {
+  const hint =
+    fault.line === source.guessedFirstLine
+      ? '\nIf that line is a header, use --header with --columns; if a title, --skip-lines.'
+      : '';
+  return refused(`${describeFault(source, fault)}${hint}\n${FILTER_HINT}.`);
+}
