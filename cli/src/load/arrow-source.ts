@@ -20,7 +20,7 @@ import { formatDecimal } from '#shared/values/decimal';
 import { formatValue } from '#shared/values/format';
 import { cellOf, dateText, rowBatches, timestampText, timeText } from './columnar-values.ts';
 import type { Input } from './input.ts';
-import { type Cell, type OnBytes, refusedAt, type Source } from './source.ts';
+import { type Cell, refusedAt, type Source } from './source.ts';
 
 const FILE_MAGIC = 'ARROW1';
 const MS_PER_DAY = 86_400_000;
@@ -81,21 +81,16 @@ export async function openArrow(input: Input): Promise<Source> {
   const unreadable = (error: unknown): never => {
     throw refusedAt(input.name, undefined, `the Arrow file is cut off or cannot be read (${messageOf(error)})`);
   };
-  // The file format is the stream format between a magic word and a footer. Only streams are read in bounded memory.
-  let [start, end] = [0, input.size];
-  if ((await input.slice(0, FILE_MAGIC.length)).toString() === FILE_MAGIC) {
-    const trailer = await input.slice(Math.max(0, end - 10), end);
-    if (trailer.subarray(4).toString() !== FILE_MAGIC) unreadable('it has no footer');
-    end -= 10 + trailer.readInt32LE(0);
-    start = 8;
-  }
-  async function* bytes(onBytes?: OnBytes): AsyncGenerator<Uint8Array> {
-    for await (const chunk of input.chunks(start, end)) {
-      onBytes?.(chunk.length);
-      yield chunk;
-    }
-  }
-  const open = async (onBytes?: OnBytes) => (await RecordBatchReader.from(bytes(onBytes))).open();
+  const isFileFormat = (await input.slice(0, FILE_MAGIC.length)).toString() === FILE_MAGIC;
+  if (isFileFormat && (await input.slice(input.size - FILE_MAGIC.length, input.size)).toString() !== FILE_MAGIC)
+    unreadable('it has no footer');
+  // Given a file as a stream, the library would hold all of it in memory to reach the footer.
+  const open = async (): Promise<RecordBatchReader> => {
+    const reader = await (isFileFormat
+      ? RecordBatchReader.from(input.borrowHandle())
+      : RecordBatchReader.from(input.chunks()));
+    return reader.open();
+  };
   const { schema } = await open().catch(unreadable);
   if (!schema) unreadable('it has no schema');
   return {
@@ -105,13 +100,17 @@ export async function openArrow(input: Input): Promise<Source> {
     description: 'Arrow IPC',
     fields: schema.fields.map(({ name, type }) => ({ name, type: sqlTypeOf(type) })),
     async *read(onBytes) {
-      let rowsBefore = 0;
+      let [rowsBefore, bytesLeft] = [0, input.size];
       try {
-        for await (const batch of await open(onBytes)) {
+        for await (const batch of await open()) {
           const columns = schema.fields.map((_, index) => cells(batch.getChildAt(index)!));
           yield* rowBatches(columns, batch.numRows, rowsBefore);
           rowsBefore += batch.numRows;
+          const bytes = Math.min(bytesLeft, batch.data.byteLength);
+          bytesLeft -= bytes;
+          onBytes(bytes);
         }
+        onBytes(bytesLeft);
       } catch (error) {
         unreadable(error);
       }

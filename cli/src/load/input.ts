@@ -8,7 +8,7 @@ import { createGunzip } from 'node:zlib';
 import { messageOf, systemCodeOf } from '#shared/errors';
 import { refusedAt } from './source.ts';
 
-/** Small enough that a chunk's rows die young, which halves the time spent collecting garbage. */
+/** Small, so that a chunk's rows are garbage before the collector has to move them. */
 const CHUNK_BYTES = 64 * 1024;
 const READ_BYTES = 1024 * 1024;
 
@@ -80,6 +80,12 @@ export class Input {
       const block = await this.slice(position, Math.min(end, position + READ_BYTES));
       for (let at = 0; at < block.length; at += CHUNK_BYTES) yield block.subarray(at, at + CHUNK_BYTES);
     }
+  }
+
+  /** For a library that reads at positions of its own, and closes what it is given. */
+  borrowHandle(): FileHandle {
+    const file = this.#file;
+    return { fd: file.fd, stat: () => file.stat(), read: file.read.bind(file), close: async () => {} } as FileHandle;
   }
 
   close(): Promise<void> {
