@@ -65,7 +65,7 @@ describe('the same rows as a clean file', () => {
     ['semicolons', separated(';')],
     ['tabs', separated('\t')],
     ['pipes, trailing, without a header', DATA.replaceAll(',', '|').replaceAll('\n', '|\n')],
-    ['a space after each separator', separated(', ')],
+    ['a space after each separator', separated(', ').replace('Ann', '"Ann"').replace(' Bo', '"Bo"')],
     ["Excel's sep= line", `sep=;\n${separated(';')}`],
     ['everything quoted', CLEAN.replace(/[^,\n]+/g, '"$&"')],
     ['CRLF and a BOM', `\ufeff${CLEAN.replaceAll('\n', '\r\n')}`],
@@ -136,6 +136,12 @@ describe('values', () => {
     expect(await db.lines(`SELECT SUM(amount), MIN(day), MAX(full_name) FROM ${name}`)).toEqual([
       '74040000.50 | 2022-03-04 | é',
     ]);
+  });
+
+  test('a label loads once, also where the file has to be read twice', async () => {
+    const [content, flags] = [dated('25/03/2022', '03/04/2022'), ['--label', 'march']];
+    expect((await load(content, { flags })).rows).toEqual(ROWS);
+    expect(await load(content, { flags })).toMatchObject({ status: 1, rows: [] });
   });
 
   test('flags override the guesses', async () => {
@@ -270,6 +276,15 @@ describe('--create', () => {
     const { name, types } = await load(CLEAN, { columns: null, flags });
     expect(types).toMatch(/^id smallint/);
     expect(await db.joins(`SELECT * FROM ${name} a JOIN member${group} b ON a.id = b.id`)).toEqual(['COLOCATE']);
+  });
+
+  test('refuses a row of units, which would make text of the numbers', async () => {
+    const { status, stderr } = await load(`${HEADER},,EUR,\n${DATA}`, { columns: null });
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/line 2: .*units.*--skip-lines 2/)]);
+  });
+
+  test('takes a header whose first name is blank', async () => {
+    expect((await load(',a\n0,x\n', { columns: null })).types).toBe('column_1 bigint, a varchar(255)');
   });
 
   test('starts a group', async () => {

@@ -4,6 +4,7 @@
  * Most files need one reading. The first value whose meaning depends on the rest of its file, such as 03/04/2022,
  * abandons that load; the files are then surveyed and sent again.
  */
+import { setTimeout } from 'node:timers/promises';
 import { refused } from '#shared/errors';
 import { typeName } from '#shared/types';
 import { formatBytes, quoteName } from '#shared/values/format';
@@ -24,6 +25,8 @@ import { type FieldProfile, survey } from '../load/survey.ts';
 import { progressBar } from '../progress.ts';
 
 const MAX_ROWS_IN_REFUSAL = 20;
+const LABEL_TRIES = 50;
+const LABEL_RETRY_MS = 100;
 
 const note = (text: string): void => console.error(text);
 
@@ -50,6 +53,7 @@ class Load {
   readonly #profiles = new Map<Source, FieldProfile[]>();
   /** Statements that take back what `--create` has made, latest first. */
   readonly #undo: string[] = [];
+  #closing: Promise<void> | undefined;
 
   constructor(client: SqlClient, name: TableName, options: LoadOptions) {
     this.#client = client;
@@ -89,7 +93,12 @@ class Load {
   }
 
   /** Takes back whatever `--create` made, unless the load went through. */
-  async close(): Promise<void> {
+  close(): Promise<void> {
+    this.#closing ??= this.#release();
+    return this.#closing;
+  }
+
+  async #release(): Promise<void> {
     for (const sql of this.#undo.splice(0)) await this.#client.query(sql).catch(() => note(`Could not run: ${sql}`));
     for (const input of this.#inputs.splice(0)) await input.close();
   }
@@ -144,9 +153,15 @@ class Load {
   async #send(files: readonly PlannedFile[], columns: readonly Column[]): Promise<void> {
     const { database, table } = this.#name;
     const body = new LoadBody(files, this.#options);
-    const reply = await withProgress('Loading', this.#sources, (onBytes) =>
-      streamLoad(this.#options, database, table, body.headers(columns), body.read(onBytes)),
-    );
+    const reply = await withProgress('Loading', this.#sources, async (onBytes) => {
+      for (let tries = 1; ; tries++) {
+        const answer = await streamLoad(this.#options, database, table, body.headers(columns), body.read(onBytes));
+        // An abandoned load holds its label until the server notices that the connection is gone.
+        const isLabelHeld = 'ExistingJobStatus' in answer && answer.ExistingJobStatus === 'RUNNING';
+        if (!isLabelHeld || tries === LABEL_TRIES) return answer;
+        await setTimeout(LABEL_RETRY_MS);
+      }
+    });
     if (reply.Status !== 'Success' && reply.Status !== 'Publish Timeout') throw await this.#refusal(reply, body);
     this.#undo.length = 0;
     for (const [{ name, type }, count] of body.rounded)

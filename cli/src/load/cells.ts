@@ -21,7 +21,7 @@ const BOOLEANS: ReadonlyMap<string, string> = new Map([
   ...['1', 'true', 't', 'yes', 'y'].map((word) => [word, '1'] as const),
   ...['0', 'false', 'f', 'no', 'n'].map((word) => [word, '0'] as const),
 ]);
-const NULL_LIKE = /^(?:null|none|nil|n\/?a|#n\/a|nan|-+|\?|0000-00-00.*)$/i;
+export const NULL_LIKE = /^(?:null|none|nil|n\/?a|#n\/a|nan|-+|\?|0000-00-00.*)$/i;
 
 /** As part of a regular expression, or of a Stream Load header. */
 export const hexEscape = (character: string): string => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`;

@@ -1,5 +1,6 @@
 /** Works out, from the start of separated text, its separator, where its header is and what its fields are. */
 import { isNumeric, isTemporal } from '#shared/types';
+import { NULL_LIKE } from './cells.ts';
 import { type Column, nameFinder } from './columns.ts';
 import { CsvScanner, type Dialect, type TextRow } from './csv-scanner.ts';
 import { orderShownBy } from './dates.ts';
@@ -65,6 +66,17 @@ function sampleRows(sample: Sample, dialect: Dialect): TextRow[] {
   return rows.slice(0, SAMPLE_ROWS);
 }
 
+/** Whether every unquoted value that follows a separator starts with a space, the header's included. */
+function hasSpaceAfterSeparators({ text }: Sample, separator: string): boolean {
+  const unquoted = text.slice(0, 65_536).replace(/"[^"]*(?:"|$)/g, '"');
+  const starts = unquoted
+    .split(separator)
+    .slice(1)
+    .map((rest) => rest[0] ?? '\n');
+  const bare = starts.filter((start) => !'"\r\n'.includes(start));
+  return bare.length > 1 && starts[0] === ' ' && bare.every((start) => start === ' ');
+}
+
 function fitsColumns(row: TextRow, columns: readonly Column[]): boolean {
   const needsValue = columns.map(({ type }) => isNumeric(type) || isTemporal(type));
   const texts = row.cells.map((cell) => cell?.trim() ?? '');
@@ -98,7 +110,9 @@ function headerByShape(rows: readonly TextRow[]): number {
     const filled = filledCells(row).length;
     if (row.cells.length < width - 1) return true;
     if (!isWords(row)) return filled <= 2 && filled * 2 <= fullest && !isValue(filledCells(row)[0]!);
-    if (filled * 2 <= fullest && filled <= 2) return true;
+    // A header whose first name is blank, as pandas writes it, is no title.
+    const isFull = row.cells.length > 1 && row.cells.slice(1).every((cell) => cell?.trim());
+    if (filled * 2 <= fullest && filled <= 2 && !isFull) return true;
     // Names of groups of columns, above the names of the columns.
     return filled < fullest && isWords(rows[at + 1]) && rows[at + 2] !== undefined && !isWords(rows[at + 2]);
   };
@@ -108,17 +122,10 @@ function headerByShape(rows: readonly TextRow[]): number {
 
 function readWith(sample: Sample, separator: string, options: ReadOptions, columns?: readonly Column[]): Reading {
   const quote = options.quote ?? '"';
-  let dialect: Dialect = { separator, quote, escape: options.escape, trim: options.trim ? 'both' : 'none' };
-  let rows = sampleRows(sample, dialect);
-  const split = rows.filter(({ cells }) => cells.length > 1);
-  const isPadded = ({ cells }: TextRow): boolean =>
-    cells[1]?.[0] === ' ' &&
-    (cells.some((cell) => cell?.startsWith(` ${quote}`)) ||
-      cells.slice(1).every((cell) => cell === '' || cell?.[0] === ' '));
-  if (options.trim === undefined && split.length > 1 && split.every(isPadded)) {
-    dialect = { ...dialect, trim: 'leading' };
-    rows = sampleRows(sample, dialect);
-  }
+  const isPadded = options.trim === undefined && hasSpaceAfterSeparators(sample, separator);
+  const trim = options.trim ? 'both' : isPadded ? 'leading' : 'none';
+  const dialect: Dialect = { separator, quote, escape: options.escape, trim };
+  const rows = sampleRows(sample, dialect);
 
   let [headerAt, matches] = columns ? headerByNames(rows, columns) : [headerByShape(rows), 0];
   if (options.header === false) [headerAt, matches] = [-1, 0];
@@ -181,6 +188,21 @@ function fieldNames(name: string, reading: Reading, options: ReadOptions, column
   return names;
 }
 
+/** With a table, a row of units is a bad row. Without one, it would quietly make text of the numbers below it. */
+function refuseUnits(name: string, { headerAt, data: [first, ...others] }: Reading): void {
+  if (headerAt < 0 || !first || others.length < 2 || filledCells(first).some(isValue)) return;
+  const isUnit = (cell: string | null, index: number): boolean =>
+    Boolean(cell?.trim()) &&
+    !NULL_LIKE.test(cell!.trim()) &&
+    others.every(({ cells }) => isValue(cells[index]?.trim() ?? '\\N'));
+  if (!first.cells.some(isUnit)) return;
+  throw refusedAt(
+    name,
+    first.line,
+    `this looks like a row of units; leave it out with --skip-lines ${first.line} --columns NAMES, or load it with --header`,
+  );
+}
+
 /** `table` is left out when the table is to be made from the file. */
 export function detectLayout(sample: Sample, options: ReadOptions, table?: readonly Column[]): Layout {
   const find = nameFinder(table ?? []);
@@ -192,6 +214,7 @@ export function detectLayout(sample: Sample, options: ReadOptions, table?: reado
   const likelier = (a: Reading, b: Reading): number =>
     a.score.map((part, index) => b.score[index]! - part).find((difference) => difference !== 0) ?? 0;
   const best = readings.sort(likelier)[0]!;
+  if (!table && options.header === undefined) refuseUnits(sample.name, best);
   return {
     dialect: best.dialect,
     header: best.rows[best.headerAt],

@@ -39,7 +39,8 @@ export class CsvScanner {
 
   /** The rows that `chunk` completes, added to `rows`. Null ends the text. */
   scan(chunk: string | null, rows: (TextRow | PlainLines)[] = []): (TextRow | PlainLines)[] {
-    this.#text = this.#text.slice(this.#position) + (chunk ?? '');
+    // `join` gives a flat string; `+` would give a pair, which every match then has to look through.
+    this.#text = [this.#text.slice(this.#position), chunk ?? ''].join('');
     this.#position = 0;
     do {
       if (this.#plainRow) this.#takePlainLines(this.#plainRow, rows);

@@ -49,6 +49,7 @@ export function readDate(text: string, order: DateOrder): string | undefined {
 
 /** The order that a date proves: `either` if it has two readings, `any` if they are the same. */
 export function orderShownBy(text: string): DateOrder | 'either' | 'any' | undefined {
+  if (ISO.test(text)) return 'any';
   const dayFirst = readDate(text, 'dmy');
   if (!YEAR_LAST.test(text)) return dayFirst === undefined ? undefined : 'any';
   const monthFirst = readDate(text, 'mdy');

@@ -15,14 +15,14 @@ async function* wholeCharacters(chunks: AsyncIterable<Buffer>): AsyncGenerator<B
     let end = bytes.length;
     while (end > 0 && end > bytes.length - 3 && (bytes[end - 1]! & 0xc0) === 0x80) end--;
     end = end > 0 && bytes[end - 1]! >= 0xc0 ? end - 1 : bytes.length;
-    rest = bytes.subarray(end);
+    rest = Buffer.from(bytes.subarray(end));
     yield bytes.subarray(0, end);
   }
   yield rest;
 }
 
 async function isAllUtf8(input: Input): Promise<boolean> {
-  for await (const bytes of wholeCharacters(input.chunks())) if (!isUtf8(bytes)) return false;
+  for await (const bytes of wholeCharacters(input.reusedChunks())) if (!isUtf8(bytes)) return false;
   return true;
 }
 
@@ -41,7 +41,7 @@ async function legacyEncodingOf(input: Input): Promise<string> {
   const runs = { western: 0, other: 0, utf8: 0, notUtf8: 0 };
   const pairs = { all: 0, common: 0, distinct: new Set<string>() };
   let [line, firstBadLine] = [1, 0];
-  for await (const bytes of wholeCharacters(input.chunks())) {
+  for await (const bytes of wholeCharacters(input.reusedChunks())) {
     const text = bytes.toString('latin1');
     for (const { 0: run, index } of text.matchAll(/[\x80-\xff]+/g)) {
       const isValid = isUtf8(bytes.subarray(index, index + run.length));
@@ -135,7 +135,7 @@ export class TextFile {
   #decode(start: number, onBytes?: OnBytes): AsyncGenerator<[string, boolean]> {
     const { input, encoding } = this;
     async function* chunks(): AsyncGenerator<Buffer> {
-      for await (const chunk of input.chunks(start)) {
+      for await (const chunk of input.reusedChunks(start)) {
         onBytes?.(chunk.length);
         yield chunk;
       }

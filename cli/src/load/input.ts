@@ -65,21 +65,31 @@ export class Input {
   }
 
   /** The buffer is the caller's, and has its memory to itself. */
-  async slice(start: number, end: number): Promise<Buffer<ArrayBuffer>> {
-    const buffer = Buffer.allocUnsafeSlow(Math.max(0, Math.min(end, this.size) - start));
+  slice(start: number, end: number): Promise<Buffer<ArrayBuffer>> {
+    return this.#fill(Buffer.allocUnsafeSlow(Math.max(0, Math.min(end, this.size) - start)), start);
+  }
+
+  /** Each chunk is the caller's to keep. */
+  async *chunks(): AsyncGenerator<Buffer> {
+    for (let start = 0; start < this.size; start += READ_BYTES) yield await this.slice(start, start + READ_BYTES);
+  }
+
+  /** Each chunk is valid only until the next is asked for. Fresh buffers would keep the garbage collector busy. */
+  async *reusedChunks(start = 0): AsyncGenerator<Buffer> {
+    const buffer = Buffer.allocUnsafeSlow(Math.min(READ_BYTES, this.size));
+    for (let position = start; position < this.size; position += READ_BYTES) {
+      const block = await this.#fill(buffer.subarray(0, this.size - position), position);
+      for (let at = 0; at < block.length; at += CHUNK_BYTES) yield block.subarray(at, at + CHUNK_BYTES);
+    }
+  }
+
+  async #fill(buffer: Buffer<ArrayBuffer>, start: number): Promise<Buffer<ArrayBuffer>> {
     for (let filled = 0; filled < buffer.length; ) {
       const { bytesRead } = await this.#file.read(buffer, filled, buffer.length - filled, start + filled);
       if (bytesRead === 0) throw refusedAt(this.name, undefined, 'the file shrank while it was being read');
       filled += bytesRead;
     }
     return buffer;
-  }
-
-  async *chunks(start = 0, end = this.size): AsyncGenerator<Buffer> {
-    for (let position = start; position < end; position += READ_BYTES) {
-      const block = await this.slice(position, Math.min(end, position + READ_BYTES));
-      for (let at = 0; at < block.length; at += CHUNK_BYTES) yield block.subarray(at, at + CHUNK_BYTES);
-    }
   }
 
   /** For a library that reads at positions of its own, and closes what it is given. */

@@ -32,6 +32,9 @@ export interface Digits {
 
 /** Numbers that would change on being stored as numbers: 007, +4930123, and a note such as (1). */
 const CODE = /^(?:\+\d{7}|-?0\d|\(\d+\)$|\d+-$)/;
+/** These two spare the commonest values, whole numbers and words, the slower patterns. */
+const SMALL_INTEGER = /^[1-9]\d{0,17}$/;
+const VALUE_START = /^(?:[^a-z/]{0,2}[\d\uff10-\uff19]|[a-z]{3,9}\.? \d)/i;
 const COMPACT_DATE = /^(?:19|20)\d{6}$/;
 const BOOLEAN_WORD = /^(?:true|false)$/i;
 
@@ -58,8 +61,13 @@ export class FieldProfile {
     if (text === '') return;
     this.counts.values++;
     if (isLiteral) this.counts.literals++;
-    // Spares most words the patterns of numbers and dates.
-    const mayBeValue = text.length < 400 && /[\d\uff10-\uff19]/.test(text);
+    if (text.length !== 8 && SMALL_INTEGER.test(text)) {
+      this.counts.numbers++;
+      this.#addDigits(text, this.digits.point);
+      this.#addDigits(text, this.digits.comma);
+      return;
+    }
+    const mayBeValue = text.length < 400 && VALUE_START.test(text);
     const mark = mayBeValue ? markShownBy(text) : undefined;
     if (mark) {
       this.#addNumber(text, isLiteral || mark === 'any' ? undefined : mark, line);
