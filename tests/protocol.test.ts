@@ -100,6 +100,7 @@ test('several statements in one query, ping, and reset', async () => {
     "SET @x = 2, exec_mem_limit = '1G'; SELECT @x + 1, @@exec_mem_limit; SELECT max(i) FROM kinds",
   );
   expect(results.slice(1)).toEqual([[[3, 2 ** 30]], [[2]]]);
+  await connection.query('-- only a comment');
   await connection.ping();
   await connection.reset();
   expect((await connection.query('SELECT @x, @@session.exec_mem_limit'))[0]).toEqual([[null, 2 ** 31]]);

@@ -208,8 +208,11 @@ export class Connection {
     const command = reader.uint(1);
     switch (command) {
       case Command.query: {
-        const statements = parseStatements(decodeText(reader.rest()));
-        if (statements.length === 0) throw new ColoError('emptyQuery', 'Query was empty');
+        const sql = decodeText(reader.rest());
+        const statements = parseStatements(sql);
+        if (sql.trim() === '') throw new ColoError('emptyQuery', 'Query was empty');
+        // mysql 8.1 and later send a script's comments as queries of their own.
+        if (statements.length === 0) break;
         if (statements.length > 1 && !this.#allowsMultipleStatements)
           throw new ColoError('syntax', 'This connection has not enabled multiple statements in one query');
         return this.#run(session, statements, false);
