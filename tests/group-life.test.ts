@@ -94,7 +94,10 @@ test('a table that joins a group is copied there, and the replica count can chan
       await expect.poll(() => cluster.backends.flatMap(rowsetPaths).length).toBe(12 * count);
     }
 
+    await setConfig(db, 'tablet_checker_interval_ms', 100_000);
     await route('/group_stable', { method: 'POST' });
+    expect(await db.explain(JOIN)).toContain('unstable: marked unstable over HTTP');
+    await route('/group_stable', { method: 'DELETE' });
     await expect
       .poll(async () => (await route('')).data)
       .toMatchObject({ unstableGroupIds: [], allGroupIds: [{ dbId: Number(dbId), grpId: Number(groupId) }] });
@@ -192,7 +195,9 @@ test('decommissioning drains a backend under writes; DROPP does not; ADD takes o
 
     await db.query('ALTER SYSTEM DROPP BACKEND "10002"');
     await expect.poll(() => bucketCounts(db, cluster)).toEqual([0, 0, 6, 6]);
-    await db.query(`ALTER SYSTEM ADD BACKEND "${address}"`);
+    const restarted = await cluster.restartBackend(10001);
+    expect(restarted.isDropped).toBe(true);
+    await db.query(`ALTER SYSTEM ADD BACKEND "127.0.0.1:${restarted.rpcPort}"`);
     await expect.poll(() => bucketCounts(db, cluster)).toEqual([4, 0, 4, 4]);
     await expectColocatedAnswer(db, answer);
   }));

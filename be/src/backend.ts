@@ -61,7 +61,7 @@ export class Backend {
   }
 
   /** Runs for good, through any number of FE restarts. Rejects only if the FE refuses this backend. */
-  async run(onRegistered: (ready: BackendReady) => void): Promise<never> {
+  async run(onReady: (ready: BackendReady) => void): Promise<never> {
     const { host, advertiseHost, threads } = this.#options;
     await this.#store.removeUnfinished();
     const rpcServer = createRpcServer((webSocket, request) => {
@@ -89,9 +89,14 @@ export class Backend {
       startedAtMs: Date.now(),
     };
 
-    for (let isFirst = true; ; isFirst = false) {
-      const frontend = await this.#register(registration);
-      if (isFirst) onRegistered({ id: this.id, dataDir: this.#folder.dir, rpcPort, httpPort });
+    let isFirstAnswer = true;
+    const onAnswer = (isDropped: boolean): void => {
+      if (isFirstAnswer) onReady({ id: this.id, dataDir: this.#folder.dir, rpcPort, httpPort, isDropped });
+      isFirstAnswer = false;
+    };
+    for (;;) {
+      const frontend = await this.#register(registration, () => onAnswer(true));
+      onAnswer(false);
       await this.#sendHeartbeats(frontend);
       this.#log.info({ backendId: this.id }, 'lost the FE; reconnecting');
     }
@@ -102,7 +107,7 @@ export class Backend {
     return this.#frontend;
   }
 
-  async #register(registration: Registration): Promise<FrontendSocket> {
+  async #register(registration: Registration, onDropped: () => void): Promise<FrontendSocket> {
     const { host, port } = this.#options.frontend;
     for (let attempt = 0; ; attempt++) {
       try {
@@ -118,7 +123,8 @@ export class Backend {
         return rpc;
       } catch (error) {
         this.#frontend?.close('the registration failed');
-        if (error instanceof ColoError && error.kind !== 'backendLost') throw error;
+        if (error instanceof ColoError && error.kind === 'backendDropped') onDropped();
+        else if (error instanceof ColoError && error.kind !== 'backendLost') throw error;
         if (messageOf(error).endsWith('401'))
           throw refused(`The FE at ${hostPort(host, port)} refused this backend's COLO_CLUSTER_TOKEN`);
         if (attempt === 0) this.#log.info(`waiting for the FE at ${hostPort(host, port)}: ${messageOf(error)}`);

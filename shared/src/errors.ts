@@ -37,6 +37,8 @@ const MYSQL_CODES = {
   colocationMismatch: [5063, '42000'],
   /** A backend could not be reached. The work may succeed on other replicas. */
   backendLost: [1105, 'HY000'],
+  /** A backend that was dropped has asked to register. */
+  backendDropped: [1105, 'HY000'],
   /** A replica's file is missing or damaged. The work may succeed on other replicas. */
   badReplica: [1105, 'HY000'],
   /** A load had too many bad rows. */

@@ -56,7 +56,9 @@ async function up(options: LaunchOptions & { json?: boolean }): Promise<void> {
   stopOnSignals(cluster);
   await cluster.start();
   const { queryPort, httpPort, rpcPort } = cluster.ports;
-  const backends = cluster.backends.map(({ id, pid, dataDir }) => ({ id, pid, dataDir }));
+  const backends = cluster.backends
+    .filter(({ isDropped }) => !isDropped)
+    .map(({ id, pid, dataDir }) => ({ id, pid, dataDir }));
   if (options.json) {
     console.log(JSON.stringify({ queryPort, httpPort, frontend: { pid: cluster.frontendPid, rpcPort }, backends }));
   } else {

@@ -60,7 +60,6 @@ export class Maintenance {
     for (const [job, untilMs] of this.#postponed) if (untilMs <= Date.now()) this.#postponed.delete(job);
     try {
       if (isRegular) {
-        membership.marks.clear();
         this.#expire();
         catalog.commit(planPlacement(membership.view(), this.#mayBalanceAcrossGroups()));
         for (const backendId of membership.aliveIds()) this.#collect(backendId);

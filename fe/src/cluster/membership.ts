@@ -25,8 +25,6 @@ export interface BackendStatus {
 }
 
 export class Membership {
-  /** Groups marked over HTTP, until the next check. */
-  readonly marks = new Map<number, boolean>();
   /** When a backend last joined the cluster. */
   joinedAtMs = 0;
   onChange: () => void = () => {};
@@ -34,6 +32,7 @@ export class Membership {
   readonly #config: ConfigValues;
   readonly #log: Logger;
   readonly #statuses = new Map<number, BackendStatus>();
+  readonly #marks = new Map<number, { readonly isStable: boolean; readonly untilMs: number }>();
   readonly #startedAtMs = Date.now();
 
   constructor(catalog: Catalog, config: ConfigValues, log: Logger) {
@@ -72,11 +71,15 @@ export class Membership {
     return { state: this.#catalog, config: this.#config, nowMs, deadSinceMs };
   }
 
+  /** Overrides a group's stability for as long as one check lies after another. */
+  mark(group: Group, isStable: boolean): void {
+    this.#marks.set(group.id, { isStable, untilMs: Date.now() + this.#config.tablet_checker_interval_ms });
+  }
+
   health(group: Group, view = this.view()): GroupHealth {
-    const mark = this.marks.get(group.id);
-    return mark === undefined
-      ? groupHealth(view, group)
-      : { isStable: mark, message: mark ? '' : 'marked unstable over HTTP' };
+    const mark = this.#marks.get(group.id);
+    if (!mark || mark.untilMs <= view.nowMs) return groupHealth(view, group);
+    return { isStable: mark.isStable, message: mark.isStable ? '' : 'marked unstable over HTTP' };
   }
 
   register(socket: BackendSocket, registration: Registration): number {
@@ -150,7 +153,7 @@ export class Membership {
     // Its address is noted, so that ALTER SYSTEM ADD BACKEND can name it. It keeps asking until then.
     if (known?.host !== host || known.rpcPort !== rpcPort) this.#catalog.commit([put(record)]);
     throw new ColoError(
-      'backendLost',
+      'backendDropped',
       `backend ${record.id} was dropped; ALTER SYSTEM ADD BACKEND "${hostPort(host, rpcPort)}" takes it back`,
     );
   }

@@ -35,7 +35,7 @@ export function colocateRoutes(services: Services): Hono {
     return group;
   };
   const mark = (isStable: boolean) => (context: Context) => {
-    membership.marks.set(groupOf(context).id, isStable);
+    membership.mark(groupOf(context), isStable);
     return success(context);
   };
   const idsOf = (groups: readonly Group[]) => groups.map((group) => ({ dbId: group.databaseId, grpId: group.id }));

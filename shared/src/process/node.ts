@@ -24,6 +24,8 @@ export interface BackendOptions {
 }
 
 export interface BackendReady {
+  /** A dropped backend runs, but only waits to be added again. */
+  readonly isDropped: boolean;
   readonly id: number;
   readonly dataDir: string;
   readonly rpcPort: number;
