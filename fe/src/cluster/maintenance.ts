@@ -169,6 +169,11 @@ export class Maintenance {
   async #reconcile(backendId: number): Promise<void> {
     const { catalog, coordinator, membership } = this.#services;
     const socket = membership.socket(backendId);
+    const isDrained = (): boolean =>
+      catalog.backends.get(backendId)!.state === 'decommissioning' &&
+      !isInUse(catalog, backendId) &&
+      !coordinator.isBusy(backendId);
+    const wasDrained = isDrained();
     // Only a file that was recorded before the listing began can be called missing.
     const missing = this.#heldBy(backendId);
     const files = await socket.call('listRowsets', undefined);
@@ -181,14 +186,8 @@ export class Maintenance {
     const garbage = files.filter(({ rowsetId }) => !kept.has(rowsetId) && !coordinator.isUsing(rowsetId));
     if (garbage.length > 0) await socket.call('removeRowsets', garbage);
 
-    const record = catalog.backends.get(backendId)!;
-    if (
-      record.state === 'decommissioning' &&
-      !isInUse(catalog, backendId) &&
-      garbage.length === files.length &&
-      !coordinator.isRunningOn(backendId)
-    ) {
-      catalog.commit([put({ ...record, state: 'dropped' })]);
+    if (wasDrained && isDrained() && garbage.length === files.length) {
+      catalog.commit([put({ ...catalog.backends.get(backendId)!, state: 'dropped' })]);
       socket.close('it has been decommissioned');
     }
   }

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { getOrCreate, sumOf } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
+import type { TargetTablet } from '#shared/plan/load';
 import type { Columns } from '../binder/builders.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import { describePlace, type Rowset, type Tablet, type TabletPlace, tabletPlaces } from '../catalog/model.ts';
@@ -20,6 +21,11 @@ export interface ExecuteOptions extends RunOptions {
   readonly rowsetsOf?: (place: TabletPlace) => readonly Rowset[];
   /** Called with a write's result while its files are still safe from collection. */
   readonly commit?: (result: RunResult) => void;
+}
+
+function targetsOf({ plan }: QueryRun): TargetTablet[] {
+  const { sink } = plan.fragments[0]!;
+  return sink.kind === 'table' ? sink.partitions.flatMap((partition) => partition.tablets) : [];
 }
 
 /** Runs plans on the cluster, and knows which files the running ones need. */
@@ -50,20 +56,20 @@ export class Coordinator {
     );
   }
 
-  isRunningOn(backendId: number): boolean {
-    return [...this.#running.values()].some(({ run }) => run.schedule.shares.has(backendId));
+  /** Whether a running query works on the backend or writes to it. */
+  isBusy(backendId: number): boolean {
+    return [...this.#running.values()].some(
+      ({ run }) =>
+        run.schedule.shares.has(backendId) || targetsOf(run).some(({ backendIds }) => backendIds.includes(backendId)),
+    );
   }
 
   /** Whether a running write to the tablet leaves out a backend on which it now belongs. */
   isAwaitingWrite(tablet: Tablet): boolean {
-    return [...this.#running.values()].some(({ run }) => {
-      const { sink } = run.plan.fragments[0]!;
-      const target =
-        sink.kind === 'table'
-          ? sink.partitions.flatMap((partition) => partition.tablets).find(({ id }) => id === tablet.id)
-          : undefined;
-      return target !== undefined && !tablet.backendIds.every((id) => target.backendIds.includes(id));
-    });
+    const targets = [...this.#running.values()].flatMap(({ run }) =>
+      targetsOf(run).filter(({ id }) => id === tablet.id),
+    );
+    return targets.some((target) => !tablet.backendIds.every((id) => target.backendIds.includes(id)));
   }
 
   plannerInput(view: ClusterView, columns: Columns, settings: PlannerSettings): PlannerInput {

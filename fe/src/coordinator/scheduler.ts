@@ -24,6 +24,11 @@ import type { DistributedPlan } from '../planner/planner.ts';
 
 export type Share = Pick<QueryAssignment, 'fragments' | 'tablets'>;
 
+interface OpenShare {
+  readonly fragments: Share['fragments'][number][];
+  readonly tablets: Map<number, TabletScan>;
+}
+
 export interface Schedule {
   /** By backend. */
   readonly shares: ReadonlyMap<number, Share>;
@@ -61,7 +66,7 @@ class Scheduler {
   readonly #aliveIds: readonly number[];
   readonly #places = new Map<number, TabletPlace>();
   readonly #rowsetsOf: (place: TabletPlace) => readonly Rowset[];
-  readonly shares = new Map<number, { fragments: Share['fragments'][number][]; tablets: Map<number, TabletScan> }>();
+  readonly shares = new Map<number, OpenShare>();
   /** By exchange id: the backend of each slot of the sending fragment. */
   readonly senderSlots = new Map<number, readonly number[]>();
   readonly routes = new Map<number, ExchangeRoute>();
@@ -90,7 +95,7 @@ class Scheduler {
     return slots;
   }
 
-  #share(backendId: number) {
+  #share(backendId: number): OpenShare {
     return getOrCreate(this.shares, backendId, () => ({ fragments: [], tablets: new Map() }));
   }
 

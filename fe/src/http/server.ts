@@ -74,7 +74,7 @@ function passOn(request: IncomingMessage, response: ServerResponse, host: string
 
 export function createHttpServer(services: Services, loads: StreamLoads): Server {
   const { catalog, config, membership } = services;
-  const listener = getRequestListener(routes(services, loads).fetch, { overrideGlobalObjects: false });
+  const listener = getRequestListener(routes(services, loads).fetch);
   let turn = 0;
 
   const handle = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
