@@ -44,20 +44,15 @@ export interface HostApi {
 
 export type NoApi = Record<never, never>;
 
-/** A frame from a socket shares its ArrayBuffer with a header of less than this. */
-const MAX_HEADER_BYTES = 1024;
-
 /** A buffer that has its ArrayBuffer to itself moves to the other thread; one from a pool must be copied. */
 function transferablesOf(body: unknown): ArrayBuffer[] {
   const candidates: unknown[] = body instanceof Uint8Array ? [body] : Object.values(body ?? {});
   return candidates.flatMap((candidate) =>
-    candidate instanceof Uint8Array && candidate.buffer.byteLength - candidate.byteLength < MAX_HEADER_BYTES
+    candidate instanceof Uint8Array && candidate.byteLength === candidate.buffer.byteLength
       ? [candidate.buffer as ArrayBuffer]
       : [],
   );
 }
-
-const NO_PAYLOAD = new Uint8Array();
 
 /** Buffers at the top level of a message's body are given away, not copied. Closing the port cancels the driver. */
 export class PortChannel<Remote extends Api<Remote>, Local extends Api<Local>> extends Channel<Remote, Local, never> {
@@ -66,7 +61,7 @@ export class PortChannel<Remote extends Api<Remote>, Local extends Api<Local>> e
   constructor(port: MessagePort, handlers: Handlers<Local>) {
     super(handlers);
     this.#port = port;
-    port.on('message', (envelope: Envelope) => this.receive(envelope, NO_PAYLOAD));
+    port.on('message', (envelope: Envelope) => this.receive(envelope));
     port.on('close', () => this.close());
   }
 

@@ -23,6 +23,8 @@ export interface Envelope {
   readonly error?: ErrorData;
 }
 
+const NO_PAYLOAD = new Uint8Array();
+
 /** `Options` is what the transport needs to know about one message, such as whose bytes these are. */
 export abstract class Channel<Remote extends Api<Remote>, Local extends Api<Local>, Options> {
   readonly #handlers: Handlers<Local>;
@@ -66,7 +68,7 @@ export abstract class Channel<Remote extends Api<Remote>, Local extends Api<Loca
     this.#pending.clear();
   }
 
-  protected receive(envelope: Envelope, payload: Uint8Array): void {
+  protected receive(envelope: Envelope, payload: Uint8Array = NO_PAYLOAD): void {
     if (envelope.method !== undefined) {
       void this.#dispatch(envelope, envelope.method, payload);
       return;

@@ -1,7 +1,8 @@
 /**
  * RPC over a WebSocket, with every byte accounted for.
  *
- * A message is a 4-byte length, that many bytes of msgpackr envelope, padding to a multiple of 8, and a payload.
+ * A message is a msgpackr envelope. A payload follows as a message of its own, so that it arrives in a buffer that
+ * can be handed to another thread without a copy.
  */
 import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
@@ -20,20 +21,12 @@ export interface SendOptions {
   readonly count?: (bytes: number) => void;
 }
 
-export function decodeMessage(message: Buffer): { envelope: Envelope; payload: Uint8Array } {
-  const end = 4 + message.readUInt32LE(0);
-  if (end > message.length) throw new Error('the envelope is longer than its message');
-  const envelope = decode(message.subarray(4, end));
-  if (typeof envelope !== 'object' || envelope === null) throw new Error('the envelope is not an object');
-  return { envelope, payload: message.subarray(Math.ceil(end / 8) * 8) };
-}
+type WireEnvelope = Envelope & { readonly hasPayload?: boolean };
 
-function encodeHead(envelope: Envelope): Buffer {
-  const body = encode(envelope);
-  const head = Buffer.alloc(Math.ceil((4 + body.length) / 8) * 8);
-  head.writeUInt32LE(body.length, 0);
-  head.set(body, 4);
-  return head;
+function decodeEnvelope(message: Buffer): WireEnvelope {
+  const envelope = decode(message);
+  if (typeof envelope !== 'object' || envelope === null) throw new Error('the envelope is not an object');
+  return envelope;
 }
 
 /** The length of the one WebSocket frame that carried a reply. Frames to a server have a 4-byte mask. */
@@ -51,6 +44,7 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
   readonly #replyCounters = new Map<number, (bytes: number) => void>();
   readonly #closeListeners = new Set<(error: Error) => void>();
   #closeError: Error | undefined;
+  #awaitingPayload: WireEnvelope | undefined;
   /** What open calls fail with when the connection ends. */
   lostError = (cause: string): Error => new ColoError('backendLost', `The connection was lost: ${cause}`);
 
@@ -60,12 +54,7 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
     this.#socket = socket;
     webSocket.on('message', (message: Buffer) => {
       try {
-        const { envelope, payload } = decodeMessage(message);
-        if (envelope.method === undefined) {
-          this.#replyCounters.get(envelope.id!)?.(frameBytes(message.length, isServer));
-          this.#replyCounters.delete(envelope.id!);
-        }
-        this.receive(envelope, payload);
+        this.#onMessage(message, isServer);
       } catch (error) {
         this.close(`a message could not be read (${messageOf(error)})`);
       }
@@ -93,11 +82,23 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
     for (const listener of this.#closeListeners) listener(this.#closeError);
   }
 
+  #onMessage(message: Buffer, isServer: boolean): void {
+    const awaiting = this.#awaitingPayload;
+    const envelope = awaiting ?? decodeEnvelope(message);
+    this.#awaitingPayload = !awaiting && envelope.hasPayload ? envelope : undefined;
+    if (this.#awaitingPayload) return;
+    if (envelope.method === undefined) {
+      this.#replyCounters.get(envelope.id!)?.(frameBytes(message.length, isServer));
+      this.#replyCounters.delete(envelope.id!);
+    }
+    this.receive(envelope, awaiting && message);
+  }
+
   protected transmit(envelope: Envelope, { payload, count }: SendOptions = {}): void {
     // Without compression ws writes at once, and bytesWritten includes what is still queued.
     const before = this.#socket.bytesWritten;
     this.#socket.cork();
-    this.#webSocket.send(encodeHead(envelope), { binary: true, fin: payload === undefined });
+    this.#webSocket.send(encode(payload ? { ...envelope, hasPayload: true } : envelope), { binary: true });
     if (payload !== undefined) this.#webSocket.send(payload, { binary: true });
     const bytes = this.#socket.bytesWritten - before;
     this.#socket.uncork();
