@@ -93,7 +93,6 @@ test('backends reconnect to an FE that was killed, which drops a torn journal ta
       appendFileSync(journal, tail);
       await cluster.restartFrontend();
       const db = await cluster.connect(name);
-      await untilAlive(db, 3);
       await db.query('INSERT INTO orders VALUES (-1, 0)');
     }
     await cluster.restartFrontend('SIGKILL');

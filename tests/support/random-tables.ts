@@ -114,3 +114,34 @@ export function randomTables(dice) {
     };
   });
 }
+
+const LARGE_ROWS = 24_000;
+
+/** Tables of the same columns whose buckets span several batches, with keys that match about once. */
+export function largeTables(dice) {
+  const key = () => dice.between(0, LARGE_ROWS);
+  const number = { ddl: 'BIGINT', family: 'number', value: () => String(key()) };
+  const text = { ddl: 'VARCHAR(40)', family: 'text', value: () => `'key of some length ${key()}'` };
+  const columns = 'a BIGINT, b VARCHAR(40), c BIGINT, p INT, v INT';
+  const newRow = () => {
+    const a = key();
+    const row = [
+      a,
+      `'key of some length ${dice.chance(0.8) ? a : key()}'`,
+      key(),
+      dice.between(0, 3),
+      dice.between(-9, 30),
+    ];
+    return row.map((cell) => (dice.chance(0.0005) ? 'NULL' : String(cell)));
+  };
+  return ['DUPLICATE', 'UNIQUE', 'AGGREGATE'].map((model, index) => {
+    const name = `t${index}`;
+    const loads = dice.times(2, 2, () => dice.times(LARGE_ROWS / 2, LARGE_ROWS / 2, newRow));
+    loads.push(loads[0].slice(0, 500));
+    const insert = (rows) => `INSERT INTO ${name} VALUES ${rows.map((row) => `(${row})`)}`;
+    const ddl = `CREATE TABLE ${name} (${columns}${model === 'AGGREGATE' ? ' SUM' : ''}) ${model} KEY(a, b, c, p)
+      DISTRIBUTED BY HASH(a) BUCKETS ${index === 2 ? 1 : 2} PROPERTIES ("colocate_with" = "${index === 2 ? '' : 'g'}")`;
+    const duck = [`CREATE TABLE ${name} (${columns})`, insert(visibleRows(model, loads.flat()))];
+    return { name, types: { a: number, b: text, c: number }, colo: [ddl, ...loads.map(insert)], duck };
+  });
+}

@@ -17,7 +17,7 @@ import { castTo, makeCall, TRUE } from './expressions.ts';
 import { type Field, Scope } from './scope.ts';
 import { Subqueries } from './subqueries.ts';
 
-export const MAX_RELATIONS = 1024;
+const MAX_RELATIONS = 1024;
 
 export interface BoundRelation {
   readonly plan: PlanNode;

@@ -91,7 +91,7 @@ function readingOnly(
 }
 
 /** Sorts by expressions over `input`, limits, and keeps `output`. */
-export function orderedAndLimited(
+function orderedAndLimited(
   input: PlanNode,
   output: readonly Column[],
   order: readonly (OrderItem & { expr: Expr })[],

@@ -22,7 +22,7 @@ export interface Lifted {
   readonly conditions: readonly Expr[];
 }
 
-export const cannotDecorrelate = (place: string): ColoError =>
+const cannotDecorrelate = (place: string): ColoError =>
   unsupported(`a subquery that refers to the outer query ${place}`);
 
 /**

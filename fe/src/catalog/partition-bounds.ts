@@ -10,7 +10,7 @@ import type { BoundText, ColumnDefinition, PartitionDefinition, PartitionSeries,
 import type { Partition } from './model.ts';
 import { sameName, type TableSchema, valueOfText } from './table-schema.ts';
 
-export const MAX_PARTITIONS = 4096;
+const MAX_PARTITIONS = 4096;
 
 type Named = Pick<Partition, 'name' | 'bounds'>;
 

@@ -6,8 +6,8 @@ import { convertValue } from '#shared/values/convert';
 import type { ColumnDefinition, DistributionClause, TableDefinition, TableModel } from '../sql/ast.ts';
 import type { Table } from './model.ts';
 
-export const MAX_COLUMNS = 2048;
-export const MAX_BUCKETS = 4096;
+const MAX_COLUMNS = 2048;
+const MAX_BUCKETS = 4096;
 const MAX_NAME_LENGTH = 256;
 const DEFAULT_BUCKET_COUNT = 10;
 const DEFAULT_KEY_COLUMNS = 3;

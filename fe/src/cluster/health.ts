@@ -25,7 +25,7 @@ function adviceFor(view: ClusterView, backendId: number, backendIds: readonly nu
 }
 
 /** Doris's tablet statuses, in Doris's order, each with what it waits for. */
-export function tabletProblem(view: ClusterView, tablet: Tablet): string | undefined {
+function tabletProblem(view: ClusterView, tablet: Tablet): string | undefined {
   const { backendIds, rowsets } = tablet;
   const lost = rowsets.find(({ holders }) => !holders.some((id) => isAlive(view, id)));
   if (lost || (rowsets.length === 0 && !backendIds.some((id) => isAlive(view, id)))) {

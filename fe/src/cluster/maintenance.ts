@@ -38,7 +38,7 @@ export class Maintenance {
     this.#services = services;
     services.catalog.onCommit = () => this.wake();
     services.membership.onChange = () => this.wake();
-    this.#scheduleCheck();
+    void services.membership.returned.then(() => this.#scheduleCheck());
   }
 
   wake(): void {

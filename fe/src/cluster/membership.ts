@@ -1,4 +1,5 @@
 /** Which backends there are and which are alive. A backend is alive while its connection is open and it reports. */
+import { type Deferred, deferred } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import type { Logger } from '#shared/process/log';
 import type { BackendApi, FrontendApi, Heartbeat, Registration } from '#shared/rpc/api';
@@ -24,6 +25,9 @@ export interface BackendStatus {
   cause?: string;
 }
 
+/** Several times what a running backend needs to find a restarted FE. */
+const RECONNECT_GRACE_MS = 2000;
+
 export class Membership {
   /** When a backend last joined the cluster. */
   joinedAtMs = 0;
@@ -33,6 +37,7 @@ export class Membership {
   readonly #log: Logger;
   readonly #statuses = new Map<number, BackendStatus>();
   readonly #marks = new Map<number, { readonly isStable: boolean; readonly untilMs: number }>();
+  readonly #returned: Deferred<void> = deferred();
   readonly #startedAtMs = Date.now();
 
   constructor(catalog: Catalog, config: ConfigValues, log: Logger) {
@@ -40,6 +45,13 @@ export class Membership {
     this.#config = config;
     this.#log = log;
     this.#watch();
+    this.#noteReturns();
+    setTimeout(() => this.#returned.resolve(), RECONNECT_GRACE_MS).unref();
+  }
+
+  /** Resolves when the backends have found this FE again after its start, or have had their time to. */
+  get returned(): Promise<void> {
+    return this.#returned.promise;
   }
 
   get heartbeatIntervalMs(): number {
@@ -119,6 +131,7 @@ export class Membership {
       this.onChange();
     });
     this.#log.info({ backendId }, 'backend registered');
+    this.#noteReturns();
     this.onChange();
     return backendId;
   }
@@ -156,6 +169,10 @@ export class Membership {
       'backendDropped',
       `backend ${record.id} was dropped; ALTER SYSTEM ADD BACKEND "${hostPort(host, rpcPort)}" takes it back`,
     );
+  }
+
+  #noteReturns(): void {
+    if (this.#catalog.knownBackends().every(({ id }) => this.#statuses.has(id))) this.#returned.resolve();
   }
 
   /** Counts checks and not time, so that an FE that was itself paused blames nobody. */

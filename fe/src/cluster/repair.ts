@@ -29,10 +29,7 @@ export function planCopies(view: ClusterView): Copy[] {
 }
 
 /** Edits that change the holders of rowsets. `change` returns the same array to leave a rowset alone. */
-export function changeHolders(
-  tables: Iterable<Table>,
-  change: (rowset: Rowset, tablet: Tablet) => readonly number[],
-): Edit[] {
+function changeHolders(tables: Iterable<Table>, change: (rowset: Rowset, tablet: Tablet) => readonly number[]): Edit[] {
   return [...tables].flatMap((table): Edit[] => {
     const tablets = tabletPlaces(table).flatMap(({ tablet }) => {
       const holders = tablet.rowsets.map((rowset) => change(rowset, tablet));

@@ -88,6 +88,7 @@ export function createHttpServer(services: Services, loads: StreamLoads): Server
     // Without Expect the body is already on its way, and closing under it would cost the client the reply.
     if (!expect) response.setHeader('connection', 'keep-alive');
     if (!isAuthorized(authorization)) return sendJson(response, 401, { status: 'FAILED', msg: ACCESS_DENIED });
+    await membership.returned;
     const backendIds = availableBackends(membership.view());
     const backend = catalog.backends.get(backendIds[turn++ % backendIds.length]!);
     if (!backend) return sendJson(response, 200, { status: 'FAILED', msg: 'No backend is alive' });

@@ -59,7 +59,7 @@ export function hashSlotCount({ threadCount }: Planning, tableRows: number): num
   return threadCount * Math.min(perThread, MAX_SLOTS_PER_THREAD);
 }
 
-export const compareCandidates = (a: Candidate, b: Candidate): number => b.wanted - a.wanted || a.cost - b.cost;
+const compareCandidates = (a: Candidate, b: Candidate): number => b.wanted - a.wanted || a.cost - b.cost;
 
 /** The best candidate of each layout, best first: a dearer one may save the node above an exchange. */
 export function shortlist(candidates: readonly Candidate[]): Candidate[] {

@@ -4,7 +4,7 @@ import type { Assignment, Expression, Properties, TableName } from './ast.ts';
 import { nextToken, syntaxError, type Token } from './lexer.ts';
 
 /** Later stages recurse over the tree, so its depth is bounded here. */
-export const MAX_NESTING_DEPTH = 400;
+const MAX_NESTING_DEPTH = 400;
 const MAX_LISTED_EXPECTATIONS = 14;
 
 /** Words that cannot be a bare name or alias. */

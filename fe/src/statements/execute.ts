@@ -72,6 +72,7 @@ export async function execute(
   { statement, text, hints }: ParsedStatement,
   writer: ResultWriter,
 ): Promise<number> {
+  await session.services.membership.returned;
   if (statement.kind !== 'show' || statement.subject.kind !== 'warnings') session.warnings = [];
   const affectedRows = await session.during(text, hints, () => dispatch(session, statement, writer));
   return typeof affectedRows === 'number' ? affectedRows : 0;

@@ -237,6 +237,7 @@ export const ARITHMETIC: readonly ScalarFunction[] = [
   real(['atan2'], 2, Math.atan2),
   real(['degrees'], 1, (radians) => (radians * 180) / Math.PI),
   real(['radians'], 1, (degrees) => (degrees * Math.PI) / 180),
+  real(['e'], 0, () => Math.E),
   real(['pi'], 0, () => Math.PI),
   { ...real(['rand', 'random'], 0, Math.random), isVolatile: true },
 ];

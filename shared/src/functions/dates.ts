@@ -158,6 +158,11 @@ export const DATES: readonly ScalarFunction[] = [
   part(['dayofyear'], SMALLINT, (_, days) => dayOfYear(days)),
   part(['week'], TINYINT, (_, days) => sundayWeek(days)),
   part(['weekofyear'], TINYINT, (_, days) => isoWeek(days)),
+  part(['yearweek'], INT, (_, days) => {
+    // A week belongs to the year of its Sunday.
+    const sunday = days - ((weekday(days) + 1) % 7);
+    return civilTime(microsOfDays(sunday)).year * 100 + sundayWeek(sunday);
+  }),
   part(['dayname'], STRING, (_, days) => DAY_NAMES[weekday(days)]!),
   part(['monthname'], STRING, (time) => MONTH_NAMES[time.month - 1]!),
   part(['to_days'], INT, (_, days) => days - MIN_DAY),
@@ -171,6 +176,19 @@ export const DATES: readonly ScalarFunction[] = [
     names: ['datediff'],
     resolve: takes([DATE, DATE], INT),
     evaluate: ([end, start]: [number, number]) => BigInt(end - start),
+  },
+  {
+    names: ['to_monday'],
+    resolve: takes([DATE], DATE),
+    evaluate: ([days]: [number]) => asResult(microsOfDays(days - weekday(days)), DATE),
+  },
+  {
+    names: ['makedate'],
+    resolve: takes([INT, INT], DATE),
+    evaluate: ([year, day]: [bigint, bigint]) =>
+      day < 1n || year < 0n || year > 9999n
+        ? null
+        : asResult(microsOfDays(daysFromCivil(Number(year), 1, 1) + Number(day) - 1), DATE),
   },
   {
     names: ['last_day'],

@@ -84,7 +84,7 @@ export function commonNumeric(left: SqlType, right: SqlType, spareDigits = 0): S
 }
 
 /** The type of a value that may come from either side, as in CASE or UNION. */
-export function commonType(a: SqlType, b: SqlType): SqlType {
+function commonType(a: SqlType, b: SqlType): SqlType {
   if (sameType(a, b) || b.kind === 'null') return a;
   if (a.kind === 'null') return b;
   if (isText(a) || isText(b)) return STRING;

@@ -21,6 +21,11 @@ function substring([text, position, length]: [string, bigint, bigint?]): string 
   return characters.slice(start, length === undefined ? undefined : start + Number(length)).join('');
 }
 
+function repeat([text, count]: [string, bigint]): string {
+  checkLength(text.length * Number(count), 'repeat');
+  return text.repeat(Math.max(0, Number(count)));
+}
+
 function locate(needle: string, text: string, from: bigint): bigint {
   const characters = [...text];
   if (from < 1n || Number(from) > characters.length + 1) return 0n;
@@ -101,6 +106,14 @@ export const TEXT: readonly ScalarFunction[] = [
   measure(['length', 'octet_length'], (text) => Buffer.byteLength(text)),
   measure(['char_length', 'character_length'], (text) => [...text].length),
   measure(['ascii'], (text) => Buffer.from(text.slice(0, 2))[0] ?? 0),
+  measure(['bit_length'], (text) => 8 * Buffer.byteLength(text)),
+  {
+    names: ['null_or_empty'],
+    resolve: takes([STRING], BOOLEAN),
+    seesNulls: true,
+    evaluate: ([text]: [string | null]) => !text,
+  },
+  { names: ['space'], resolve: takes([INT], STRING), evaluate: ([count]: [bigint]) => repeat([' ', count]) },
   ofText(['lower', 'lcase'], (text) => text.toLowerCase()),
   ofText(['upper', 'ucase'], (text) => text.toUpperCase()),
   ofText(['initcap'], (text) => text.toLowerCase().replace(/(?<![\p{L}\p{N}])\p{L}/gu, (first) => first.toUpperCase())),
@@ -137,14 +150,7 @@ export const TEXT: readonly ScalarFunction[] = [
     resolve: takes([STRING, STRING, STRING], STRING),
     evaluate: ([text, from, to]: [string, string, string]) => (from === '' ? text : text.split(from).join(to)),
   },
-  {
-    names: ['repeat'],
-    resolve: takes([STRING, INT], STRING),
-    evaluate: ([text, count]: [string, bigint]) => {
-      checkLength(text.length * Number(count), 'repeat');
-      return text.repeat(Math.max(0, Number(count)));
-    },
-  },
+  { names: ['repeat'], resolve: takes([STRING, INT], STRING), evaluate: repeat },
   {
     names: ['instr'],
     resolve: takes([STRING, STRING], INT),

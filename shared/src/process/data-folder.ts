@@ -15,7 +15,7 @@ import { dirname, join, resolve } from 'node:path';
 import { ColoError, messageOf, refused, systemCodeOf } from '../errors.ts';
 
 /** Raise it with any change that an older release could misread, and migrate the older folders. */
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 
 const MANIFEST = 'colo.json';
 const LOCK = 'lock';
@@ -28,7 +28,7 @@ export interface Manifest {
   readonly backendId?: number;
 }
 
-export function syncPath(path: string): void {
+function syncPath(path: string): void {
   const descriptor = openSync(path, 'r');
   try {
     fsyncSync(descriptor);
