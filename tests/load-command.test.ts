@@ -1,6 +1,6 @@
 // `colo load` as a user runs it: a real process, real files and a real cluster.
 import { execFile } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -203,6 +203,43 @@ describe('typed formats keep every digit', () => {
     ]);
     const cut = await load(bytes.subarray(0, -20), { columns: null });
     expect(cut).toMatchObject({ status: 1, stderr: expect.stringContaining('cut off') });
+  });
+
+  test('an Arrow stream without its end marker, and streams that follow each other', async () => {
+    const bytes = Buffer.from(arrow.tableToIPC(arrowTable));
+    expect((await load(bytes.subarray(0, -8), { columns: null })).rows).toHaveLength(2);
+    expect((await load(Buffer.concat([bytes, bytes]), { columns: null })).rows).toHaveLength(4);
+    const mixed = await load(Buffer.concat([bytes, arrow.tableToIPC(arrowTable.select(['id']))]), { columns: null });
+    expect(mixed).toMatchObject({ status: 1, stderr: expect.stringContaining('different columns') });
+  });
+
+  test.each(['lz4', 'zstd'])('Arrow compressed with %s', async (codec) => {
+    const bytes = readFileSync(new URL(`fixtures/stream-load/${codec}.arrow`, import.meta.url));
+    const { name } = await load(bytes, { columns: null });
+    expect(await db.value(`SELECT COUNT(*) FROM ${name} WHERE d = CONCAT('s', k % 2) AND m * 4 = k`)).toBe('3000');
+  });
+
+  test('nested values and times of day load as text', async () => {
+    const path = join(folder, 'nested.parquet');
+    const duck = await (await DuckDBInstance.create()).connect();
+    await duck.run(`COPY (FROM (VALUES (1, [1, 9007199254740993], {'a': 'é'}, TIME '01:02:03', true),
+      (2, NULL, NULL, NULL, false)) r(k, l, s, t, b)) TO '${path}'`);
+    duck.closeSync();
+    const nested = new arrow.Table({
+      k: arrow.vectorFromArray([1, 2], new arrow.Int32()),
+      l: arrow.vectorFromArray(
+        [[1n, 9007199254740993n], null],
+        new arrow.List(new arrow.Field('i', new arrow.Int64())),
+      ),
+      s: arrow.vectorFromArray([{ a: 'é' }, null], new arrow.Struct([new arrow.Field('a', new arrow.Utf8(), true)])),
+      t: arrow.vectorFromArray([3723, null], new arrow.TimeSecond()),
+      b: arrow.vectorFromArray([true, false]),
+    });
+    for (const bytes of [readFileSync(path), Buffer.from(arrow.tableToIPC(nested))])
+      expect((await load(bytes, { columns: null })).rows).toEqual([
+        '1 | [1,"9007199254740993"] | {"a":"é"} | 01:02:03 | 1',
+        '2 | NULL | NULL | NULL | 0',
+      ]);
   });
 });
 

@@ -1,32 +1,30 @@
 /** Turns the typed columns of a Parquet or Arrow file into batches of text, which the sink converts like any other. */
+import { open } from 'node:fs/promises';
 import { range } from '#shared/collections';
-import { ColoError, messageOf, refused } from '#shared/errors';
+import { ColoError, messageOf, refused, unsupported } from '#shared/errors';
+import { NOT_UTF8 } from '#shared/files/cell-text';
+import { columnarReader, type FileColumn, type FilePart, type PartOptions } from '#shared/files/columnar';
 import type { LoadNode } from '#shared/plan/nodes';
 import { INT, STRING } from '#shared/types';
 import { Batch } from '../engine/batch.ts';
 import { writeValues } from '../engine/values.ts';
 import { selectFlagged, vectorOf } from '../engine/vector.ts';
 import type { Batches, Operation } from '../exec/context.ts';
-import { type Cell, NOT_UTF8 } from './cell-text.ts';
 import { batchRowsFor } from './record-reader.ts';
 
-export type CellReader = (row: number) => Cell;
-
-/** A row group or a record batch. */
-export interface FilePart {
-  readonly rowCount: number;
-  /** One per field; undefined where the file has no such column. */
-  readonly columns: readonly (CellReader | undefined)[];
-}
-
 /** For each field, the file's column of that name in any letter case. */
-export function matchColumns<T extends { readonly name: string }>(
+function matchColumns<T extends FileColumn>(
+  format: 'parquet' | 'arrow',
   names: readonly string[],
   columns: readonly T[],
 ): (T | undefined)[] {
   const matches = names.map((name) => {
     const [match, other] = columns.filter((column) => column.name.toLowerCase() === name.toLowerCase());
     if (other) throw refused(`The file has two columns for \`${name}\`: ${match!.name} and ${other.name}`);
+    if (match?.foreignType)
+      throw unsupported(
+        `the ${format === 'parquet' ? 'Parquet' : 'Arrow'} type ${match.foreignType} of the column \`${match.name}\``,
+      );
     return match;
   });
   if (matches.some(Boolean)) return matches;
@@ -66,11 +64,22 @@ async function* toBatches(node: LoadNode, { context, arena }: Operation, parts: 
   }
 }
 
-export async function* readColumnar(node: LoadNode, operation: Operation, parts: AsyncIterable<FilePart>): Batches {
+export async function* readColumnar(
+  node: LoadNode,
+  operation: Operation,
+  format: 'parquet' | 'arrow',
+  path: string,
+): Batches {
+  const names = node.output.slice(1).map((column) => column.name);
+  const pick: PartOptions['pick'] = (columns) => matchColumns(format, names, columns);
+  const reader = await columnarReader(format);
+  const file = await open(path);
   try {
-    yield* toBatches(node, operation, parts);
+    yield* toBatches(node, operation, reader.readParts(file, { pick, needsEndMarker: true }));
   } catch (error) {
     if (error instanceof ColoError) throw error;
-    throw refused(`The body cannot be read as ${node.format.kind}: ${messageOf(error)}`);
+    throw refused(`The body cannot be read as ${format}: ${messageOf(error)}`);
+  } finally {
+    await file.close();
   }
 }

@@ -28,7 +28,5 @@ export async function* loadBody(node: LoadNode, operation: Operation): Batches {
     return yield* readRecords(context, bodyId, new RecordReader(scope, output, scanner, context.badRows));
   }
   const path = await context.wait(context.host.call('spoolBody', { bodyId }));
-  // Imported here, so that only a load of their format pays for their libraries.
-  const { readParts } = await (format.kind === 'parquet' ? import('./parquet-file.ts') : import('./arrow-file.ts'));
-  yield* readColumnar(node, operation, readParts(path, names));
+  yield* readColumnar(node, operation, format.kind, path);
 }

@@ -1,4 +1,5 @@
 /** Tells a file's format by its content, and opens it with the right reader. */
+import { openColumnar } from './columnar-source.ts';
 import type { Column } from './columns.ts';
 import { openCsv } from './csv-source.ts';
 import { detectEncoding, TextFile } from './encoding.ts';
@@ -56,8 +57,7 @@ export async function openSource(input: Input, options: ReadOptions, table?: rea
   const isNamedParquet = start.startsWith('50415231') && /\.parquet$/i.test(input.name);
   const format =
     options.format ?? (isNamedParquet ? 'parquet' : BINARY_FORMATS.find(([magic]) => magic.test(start))?.[1]);
-  if (format === 'parquet') return (await import('./parquet-source.ts')).openParquet(input);
-  if (format === 'arrow') return (await import('./arrow-source.ts')).openArrow(input);
+  if (format === 'parquet' || format === 'arrow') return openColumnar(input, format);
   const unreadable = UNREADABLE.find(([magic]) => magic.test(start));
   if (unreadable && !format) throw refusedAt(input.name, undefined, `the file is ${unreadable[1]}`);
   return openText(input, options, table);

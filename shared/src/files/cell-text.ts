@@ -1,5 +1,5 @@
 /** The stored values of Parquet and Arrow as text that converts to a column's type without loss. */
-import { powerOfTen } from '#shared/types';
+import { powerOfTen } from '../types.ts';
 import {
   floorDivide,
   formatDate,
@@ -8,8 +8,8 @@ import {
   MICROS_PER_SECOND,
   MIN_DAY,
   withinCalendar,
-} from '#shared/values/calendar';
-import { formatDecimal } from '#shared/values/decimal';
+} from '../values/calendar.ts';
+import { formatDecimal } from '../values/decimal.ts';
 
 export const NOT_UTF8: unique symbol = Symbol('not UTF-8');
 export type Cell = string | null | typeof NOT_UTF8;
@@ -42,4 +42,21 @@ export function timestampText(ticks: bigint, digits: number): string {
   const micros = digits > 6 ? floorDivide(ticks, powerOfTen(digits - 6)) : ticks * powerOfTen(6 - digits);
   if (withinCalendar(micros) === undefined) return `microsecond ${micros} since 1970`;
   return formatDateTime(micros, micros % MICROS_PER_SECOND === 0n ? 0 : Math.min(digits, 6));
+}
+
+export const timeText = (ticks: bigint, digits: number): string =>
+  timestampText(ticks, digits).slice('1970-01-01 '.length);
+
+/** Any value without a reading of its own. Lists and structs become JSON, with integers beyond a double's as strings. */
+export function otherText(value: unknown): Cell {
+  if (value === NOT_UTF8) return value;
+  if (value instanceof Uint8Array) return bytesText(value);
+  if (typeof value !== 'object') return String(value);
+  let isUtf8 = true;
+  const json = JSON.stringify(value, (_: string, part: unknown): unknown => {
+    if (part === NOT_UTF8) isUtf8 = false;
+    if (typeof part !== 'bigint') return part;
+    return Number.isSafeInteger(Number(part)) ? Number(part) : String(part);
+  });
+  return isUtf8 ? json : NOT_UTF8;
 }

@@ -1,5 +1,5 @@
 /** Reads Arrow IPC, as a stream or as a file, a record batch at a time. */
-import { type FileHandle, open } from 'node:fs/promises';
+import type { FileHandle } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import {
   type AsyncRecordBatchFileReader,
@@ -18,12 +18,23 @@ import {
   Vector,
 } from 'apache-arrow';
 import { decompressZstd } from 'hyparquet-compressors';
-import { unsupported } from '#shared/errors';
-import { DOUBLE, FLOAT } from '#shared/types';
-import { daysOfMicros } from '#shared/values/calendar';
-import { formatValue } from '#shared/values/format';
-import { bytesText, dateText, decimalText, timestampText } from './cell-text.ts';
-import { type CellReader, type FilePart, matchColumns } from './columnar-reader.ts';
+import {
+  BIGINT,
+  BOOLEAN,
+  DATE,
+  DATETIME_MICROS,
+  DOUBLE,
+  FLOAT,
+  INT,
+  LARGEINT,
+  NULL_TYPE,
+  type SqlType,
+  STRING,
+} from '../types.ts';
+import { daysOfMicros } from '../values/calendar.ts';
+import { formatValue } from '../values/format.ts';
+import { bytesText, dateText, decimalText, otherText, timestampText, timeText } from './cell-text.ts';
+import { type CellReader, decimalOrString, type FileColumn, type FilePart, type PartOptions } from './columnar.ts';
 import { decompressLz4Frame } from './lz4-frame.ts';
 
 const FILE_MAGIC = Buffer.from('ARROW1');
@@ -69,6 +80,27 @@ function binaryTypeOf(type: DataType): DataType | undefined {
   return DataType.isFixedSizeBinary(type) ? type : undefined;
 }
 
+function sqlTypeOf(type: DataType): SqlType | undefined {
+  if (DataType.isInt(type)) {
+    const bits = type.bitWidth + Number(!type.isSigned);
+    return bits <= 32 ? INT : bits <= 64 ? BIGINT : LARGEINT;
+  }
+  if (DataType.isFloat(type)) return type.precision === Precision.DOUBLE ? DOUBLE : FLOAT;
+  if (DataType.isDecimal(type)) return decimalOrString(type.precision, type.scale);
+  if (DataType.isDate(type)) return DATE;
+  if (DataType.isTimestamp(type)) return DATETIME_MICROS;
+  if (DataType.isNull(type)) return NULL_TYPE;
+  if (DataType.isBool(type)) return BOOLEAN;
+  return binaryTypeOf(type) && STRING;
+}
+
+function columnOf({ name, type: declared }: Field): FileColumn {
+  const type: DataType = DataType.isDictionary(declared) ? declared.dictionary : declared;
+  const sqlType = sqlTypeOf(type);
+  const isText = binaryTypeOf(type) || DataType.isTime(type) || sqlType === DATE || sqlType === DATETIME_MICROS;
+  return { name, type: sqlType ?? STRING, isLiteral: !isText, foreignType: sqlType ? undefined : String(declared) };
+}
+
 function decimalReader(words: Uint32Array, bitWidth: number, scale: number): CellReader {
   const width = bitWidth / 32;
   return (row) => {
@@ -79,18 +111,19 @@ function decimalReader(words: Uint32Array, bitWidth: number, scale: number): Cel
 }
 
 /** Reads the rows that are not NULL. */
-function valueReader(data: Data, field: Field): CellReader {
+function valueReader(data: Data, name: string): CellReader {
   const { type } = data;
   const stored = (row: number): number | bigint => present(data.values[row]);
   if (DataType.isNull(type)) return () => null;
   if (DataType.isInt(type)) return (row) => String(stored(row));
   if (DataType.isDecimal(type)) return decimalReader(data.values, type.bitWidth, type.scale);
   if (DataType.isTimestamp(type)) return (row) => timestampText(BigInt(stored(row)), type.unit * 3);
+  if (DataType.isTime(type)) return (row) => timeText(BigInt(stored(row)), type.unit * 3);
   if (DataType.isDate(type))
     return (row) =>
       dateText(type.unit === DateUnit.DAY ? Number(stored(row)) : daysOfMicros(BigInt(stored(row)) * 1000n));
   if (DataType.isDictionary(type)) {
-    const entry = cellReader(present(data.dictionary), field);
+    const entry = cellReader(present(data.dictionary), name);
     return (row) => entry(Number(stored(row)));
   }
   const binaryType = binaryTypeOf(type);
@@ -99,25 +132,29 @@ function valueReader(data: Data, field: Field): CellReader {
   if (DataType.isBool(type)) return (row) => (vector.get(row) ? '1' : '0');
   if (DataType.isFloat(type))
     return (row) => formatValue(present(vector.get(row)), type.precision === Precision.SINGLE ? FLOAT : DOUBLE);
-  throw unsupported(`the Arrow type ${field.type} of the column \`${field.name}\``);
+  return (row) => {
+    const value: unknown = vector.get(row);
+    return value === null ? null : otherText(present(value));
+  };
 }
 
-/** Arrow pads a column with NULLs when its batch claims more rows than it holds. */
-function holdsItsRows({ type, length, values, valueOffsets }: Data): boolean {
+/** Arrow pads a column with NULLs when its batch claims more rows than it holds. A nested one may have no buffer of its own. */
+function holdsItsRows({ type, length, values, valueOffsets, children }: Data): boolean {
+  if (children.length > 0) return true;
   return DataType.isNull(type) || length <= ((valueOffsets ?? values)?.length ?? 0) * (DataType.isBool(type) ? 8 : 1);
 }
 
 /** A vector has several chunks when it is a dictionary that later messages added to. */
-function cellReader(vector: Vector, field: Field): CellReader {
-  const chunks = vector.data.map((data) => ({ data, read: valueReader(data, field) }));
-  if (!vector.data.every(holdsItsRows)) throw new Error(`${field.name} has fewer values than rows`);
+function cellReader(vector: Vector, name: string): CellReader {
+  const chunks = vector.data.map((data) => ({ data, read: valueReader(data, name) }));
+  if (!vector.data.every(holdsItsRows)) throw new Error(`${name} has fewer values than rows`);
   return (position) => {
     let row = position;
     for (const { data, read } of chunks) {
       if (row >= 0 && row < data.length) return data.getValid(row) ? read(row) : null;
       row -= data.length;
     }
-    throw new Error(`${field.name} has no value at position ${position}`);
+    throw new Error(`${name} has no value at position ${position}`);
   };
 }
 
@@ -135,19 +172,23 @@ function withReadLimit(file: FileHandle, maxBytes: number): FileHandle {
     if (position < 0 || readBytes > maxBytes) throw new Error('the length of a message is damaged');
     return file.read(buffer, offset, length, position);
   };
-  return { fd: file.fd, stat: () => file.stat(), close: () => file.close(), read } as FileHandle;
+  return { fd: file.fd, stat: () => file.stat(), close: async () => {}, read } as FileHandle;
 }
 
 /** Arrow's reader takes a body that stops between two messages for a whole one, so its end is checked first. */
-async function* recordBatches(file: FileHandle): AsyncGenerator<RecordBatch> {
+async function checkedSource(file: FileHandle, needsEndMarker: boolean): Promise<FileHandle> {
   const isFile = await hasBytesAt(file, 0, FILE_MAGIC);
-  if (!isFile && !(await hasBytesAt(file, 0, MESSAGE_MARK))) throw new Error('it is neither an IPC stream nor a file');
+  if (needsEndMarker && !isFile && !(await hasBytesAt(file, 0, MESSAGE_MARK)))
+    throw new Error('it is neither an IPC stream nor a file');
   const { size } = await file.stat();
   const ending = isFile ? FILE_MAGIC : END_OF_STREAM;
-  if (!(await hasBytesAt(file, size - ending.length, ending)))
+  if ((isFile || needsEndMarker) && !(await hasBytesAt(file, size - ending.length, ending)))
     throw new Error('it lacks its end marker, so it is cut short or its writer was not closed');
-  const source = withReadLimit(file, size * 2);
-  if (!isFile) {
+  return withReadLimit(file, size * 2);
+}
+
+async function* recordBatches(source: FileHandle): AsyncGenerator<RecordBatch> {
+  if (!(await hasBytesAt(source, 0, FILE_MAGIC))) {
     for await (const stream of RecordBatchReader.readAll(source)) yield* stream;
     return;
   }
@@ -156,17 +197,19 @@ async function* recordBatches(file: FileHandle): AsyncGenerator<RecordBatch> {
   for (let index = 0; index < reader.numRecordBatches; index++) yield present(await reader.readRecordBatch(index));
 }
 
-export async function* readParts(path: string, names: readonly string[]): AsyncGenerator<FilePart> {
-  const file = await open(path);
-  try {
-    for await (const batch of recordBatches(file)) {
-      const { fields } = batch.schema;
-      const columns = matchColumns(names, fields).map(
-        (field) => field && cellReader(batch.getChildAt(fields.indexOf(field))!, field),
-      );
-      yield { rowCount: batch.numRows, columns };
-    }
-  } finally {
-    await file.close();
+export async function readColumns(file: FileHandle): Promise<FileColumn[]> {
+  const { schema } = await (await RecordBatchReader.from(await checkedSource(file, false))).open();
+  if (!schema) throw new Error('it has no schema');
+  return schema.fields.map(columnOf);
+}
+
+export async function* readParts(file: FileHandle, { pick, needsEndMarker }: PartOptions): AsyncGenerator<FilePart> {
+  for await (const batch of recordBatches(await checkedSource(file, needsEndMarker))) {
+    const { fields } = batch.schema;
+    const available = fields.map(columnOf);
+    const columns = pick(available).map(
+      (column) => column && cellReader(batch.getChildAt(available.indexOf(column))!, column.name),
+    );
+    yield { rowCount: batch.numRows, bytes: batch.data.byteLength, columns };
   }
 }
