@@ -17,9 +17,9 @@ import { type CheckedRows, checkRows } from './row-checks.ts';
 import { StatisticsCollector } from './statistics.ts';
 
 /** Bounds a load's memory, whatever its size. More gives fewer, better sorted rowsets. */
-const MAX_BUFFERED_BYTES = 128 * 1024 * 1024;
+const MAX_BUFFERED_BYTES = 64 * 1024 * 1024;
 const MAX_ROWSET_BYTES = 64 * 1024 * 1024;
-const MAX_UNSYNCED_BYTES = 32 * 1024 * 1024;
+const MAX_UNSYNCED_BYTES = 16 * 1024 * 1024;
 const MAX_UNSYNCED_ROWSETS = 64;
 /** RANDOM distribution deals rows to the buckets in runs of this many. */
 const RANDOM_RUN_ROWS = 64;
