@@ -12,6 +12,7 @@ import type { BackendOptions, BackendReady } from '#shared/process/node';
 import { COLO_VERSION } from '#shared/process/version';
 import type { BackendApi, FrameSenderApi, FrontendApi, PeerApi, Registration } from '#shared/rpc/api';
 import type { Handlers } from '#shared/rpc/channel';
+import { Link } from '#shared/rpc/link';
 import { createRpcServer } from '#shared/rpc/server';
 import { connect, hostPort, RpcSocket } from '#shared/rpc/socket';
 import { Peers } from './exchange/peers.ts';
@@ -36,7 +37,8 @@ export class Backend {
     credit: ({ queryId, exchangeId, receiverId, bytes }) =>
       this.#queries.get(queryId)?.links.window(exchangeId, receiverId).grant(bytes),
   };
-  readonly #peers = new Peers(this.#creditHandlers);
+  readonly #link = new Link();
+  readonly #peers = new Peers(this.#creditHandlers, this.#link);
   #frontend: FrontendSocket | undefined;
 
   constructor(options: BackendOptions) {
@@ -71,6 +73,7 @@ export class Backend {
         this.#peerHandlers(() => peer),
         true,
       );
+      peer.link = this.#link;
     });
     const rpcPort = await listen(rpcServer, host, this.#options.rpcPort, '--rpc-port');
     const httpPort = await listen(
@@ -113,6 +116,7 @@ export class Backend {
       try {
         const { rpc } = await connect<FrontendApi, BackendApi>(host, port, this.#frontendHandlers());
         this.#frontend = rpc;
+        rpc.link = this.#link;
         rpc.onClose(() => {
           for (const queryId of this.#queries.keys()) void this.#finish(queryId);
         });
@@ -139,12 +143,13 @@ export class Backend {
     frontend.onClose(() => ended.abort());
     try {
       for (;;) {
-        const { intervalMs } = await frontend.call('heartbeat', {
+        const heartbeat = {
           runningQueries: this.#queries.size,
           queryMemoryBytes: sumOf(this.#queries.values(), (query) => query.budget.usedBytes),
           residentBytes: process.memoryUsage.rss(),
           sentBytes: this.#sentBytes,
-        });
+        };
+        const { intervalMs } = await frontend.call('heartbeat', heartbeat, { isUrgent: true });
         await delay(intervalMs, undefined, { signal: ended.signal });
       }
     } catch (error) {
@@ -177,6 +182,9 @@ export class Backend {
       start: ({ queryId }) => this.#queries.get(queryId)?.start(),
       finish: ({ queryId }) => this.#finish(queryId),
       filter: ({ queryId, id, data }) => this.#queries.get(queryId)?.filter(id).resolve(data),
+      setLink: (settings) => {
+        this.#link.settings = settings;
+      },
       peerLost: ({ backendId }) => this.#peers.drop(backendId),
       copyRowset: async ({ tabletId, rowset, sourceId, source }) => {
         let copiedBytes = 0;

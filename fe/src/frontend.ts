@@ -57,7 +57,7 @@ export async function startFrontend(options: FrontendOptions): Promise<FrontendP
   for (const [key, value] of options.config) setConfig(config, key, value);
   const catalog = new Catalog(new DataFolder(options.dataDir, 'fe'), log);
   const membership = new Membership(catalog, config, log);
-  const coordinator = new Coordinator(catalog, membership);
+  const coordinator = new Coordinator(catalog, membership, config);
   const services: Services = {
     catalog,
     config,

@@ -2,6 +2,7 @@ import { ColoError, messageOf } from '#shared/errors';
 import type { BackendAddress } from '#shared/plan/fragments';
 import type { FrameSenderApi, PeerApi } from '#shared/rpc/api';
 import type { Handlers } from '#shared/rpc/channel';
+import type { Link } from '#shared/rpc/link';
 import { connect, hostPort, type RpcSocket } from '#shared/rpc/socket';
 
 export type PeerSocket = RpcSocket<PeerApi, FrameSenderApi>;
@@ -9,9 +10,11 @@ export type PeerSocket = RpcSocket<PeerApi, FrameSenderApi>;
 /** This backend's outgoing connections to the others: one each, opened at first use and shared by all queries. */
 export class Peers {
   readonly #handlers: Handlers<FrameSenderApi>;
+  readonly #link: Link;
   readonly #connections = new Map<number, { readonly address: string; readonly socket: Promise<PeerSocket> }>();
 
-  constructor(handlers: Handlers<FrameSenderApi>) {
+  constructor(handlers: Handlers<FrameSenderApi>, link: Link) {
+    this.#link = link;
     this.#handlers = handlers;
   }
 
@@ -35,6 +38,7 @@ export class Peers {
       ({ rpc, handshakeBytes }) => {
         countHandshake(handshakeBytes);
         rpc.lostError = lost;
+        rpc.link = this.#link;
         rpc.onClose(forget);
         return rpc;
       },

@@ -32,6 +32,11 @@ export const SETTINGS = {
     true,
     'Whether Stream Load redirects to a backend; if not, the FE passes the body on',
   ),
+  colo_link_mbps: number(0, 'Paces all that each backend sends, in megabits a second; 0 for no limit'),
+  colo_link_latency_ms: number(0, 'Delays all that each backend sends'),
+  colo_max_running_queries: number(8, 'The most SELECTs and INSERTs that run at once; others wait their turn', 1),
+  colo_max_queued_queries: number(512, 'The most that wait; one more is refused'),
+  colo_queue_timeout_ms: number(300_000, 'How long one may wait before it is refused'),
 } as const;
 
 export type ConfigValues = { [Key in keyof typeof SETTINGS]: (typeof SETTINGS)[Key]['initial'] };

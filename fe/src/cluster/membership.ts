@@ -130,10 +130,17 @@ export class Membership {
       for (const id of this.aliveIds()) this.socket(id).notify('peerLost', { backendId });
       this.onChange();
     });
+    this.announceLink([backendId]);
     this.#log.info({ backendId }, 'backend registered');
     this.#noteReturns();
     this.onChange();
     return backendId;
+  }
+
+  /** Tells backends how to pace their traffic. It reaches each before any later query does. */
+  announceLink(backendIds = this.aliveIds()): void {
+    const settings = { mbps: this.#config.colo_link_mbps, latencyMs: timerMs(this.#config.colo_link_latency_ms) };
+    for (const id of backendIds) this.socket(id).notify('setLink', settings);
   }
 
   heartbeat(backendId: number, heartbeat: Heartbeat): void {

@@ -5,11 +5,13 @@ import type { TargetTablet } from '#shared/plan/load';
 import type { Columns } from '../binder/builders.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import { describePlace, type Rowset, type Tablet, type TabletPlace, tabletPlaces } from '../catalog/model.ts';
+import type { ConfigValues } from '../cluster/config.ts';
 import type { Membership } from '../cluster/membership.ts';
 import { forgetHolder } from '../cluster/repair.ts';
 import { type ClusterView, isAlive } from '../cluster/view.ts';
 import type { PlannerInput, PlannerSettings } from '../planner/candidates.ts';
 import type { DistributedPlan } from '../planner/planner.ts';
+import { Admission } from './admission.ts';
 import { QueryRun, type RunOptions, type RunResult } from './query-run.ts';
 import { schedule } from './scheduler.ts';
 
@@ -31,6 +33,7 @@ function targetsOf({ plan }: QueryRun): TargetTablet[] {
 /** Runs plans on the cluster, and knows which files the running ones need. */
 export class Coordinator {
   endedQueries = 0;
+  readonly admission: Admission;
   readonly #catalog: Catalog;
   readonly #membership: Membership;
   readonly #running = new Map<string, { readonly run: QueryRun; readonly readRowsets: ReadonlySet<string> }>();
@@ -39,7 +42,8 @@ export class Coordinator {
   readonly #idPrefix = Date.now().toString(36) + randomBytes(2).toString('hex');
   #nextId = 0;
 
-  constructor(catalog: Catalog, membership: Membership) {
+  constructor(catalog: Catalog, membership: Membership, config: ConfigValues) {
+    this.admission = new Admission(config);
     this.#catalog = catalog;
     this.#membership = membership;
   }

@@ -29,9 +29,14 @@ export function alterGroup(session: Session, { group: name, properties }: Statem
   catalog.commit(resequence(catalog, group, withReplicaCount(view, group, replicaCount)));
 }
 
-export function setFrontendConfig({ config }: Services, { properties }: StatementOf<'setConfig'>): void {
+export function setFrontendConfig(
+  { config, membership, coordinator }: Services,
+  { properties }: StatementOf<'setConfig'>,
+): void {
   if (properties.size !== 1) throw refused('ADMIN SET FRONTEND CONFIG takes one key');
   for (const [key, value] of properties) setConfig(config, key, value);
+  membership.announceLink();
+  coordinator.admission.admitWaiting();
 }
 
 const isNamed = (record: BackendRecord, name: string): boolean =>

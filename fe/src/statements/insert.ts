@@ -136,21 +136,23 @@ export function summarizeBadRows({ badRows, badRowCount }: WriteReport, lineWord
 export async function insert(session: Session, statement: Insert): Promise<RunResult & { plan: DistributedPlan }> {
   const { catalog, coordinator, labels } = session.services;
   const startMs = performance.now();
-  const result = await labels.using(session.table(statement.table).databaseId, statement.label, (labelEdits) =>
-    coordinator.withRetries(async (view) => {
-      const { plan, table } = planInsert(session, statement, view);
-      const commit = ({ write }: RunResult): void => {
-        if (write.badRowCount > 0 && session.variable('enable_insert_strict')) {
-          throw new ColoError(
-            'rowsRejected',
-            `Insert has filtered data in strict mode, so nothing was inserted: ${summarizeBadRows(write, 'row')}`,
-          );
-        }
-        catalog.commit([...commitEdits(catalog, { tableId: table.id, write }), ...labelEdits()]);
-      };
-      return { plan, ...(await coordinator.execute(plan, view, { ...session.limits('insert_timeout'), commit })) };
-    }),
-  );
+  const run = () =>
+    labels.using(session.table(statement.table).databaseId, statement.label, (labelEdits) =>
+      coordinator.withRetries(async (view) => {
+        const { plan, table } = planInsert(session, statement, view);
+        const commit = ({ write }: RunResult): void => {
+          if (write.badRowCount > 0 && session.variable('enable_insert_strict')) {
+            throw new ColoError(
+              'rowsRejected',
+              `Insert has filtered data in strict mode, so nothing was inserted: ${summarizeBadRows(write, 'row')}`,
+            );
+          }
+          catalog.commit([...commitEdits(catalog, { tableId: table.id, write }), ...labelEdits()]);
+        };
+        return { plan, ...(await coordinator.execute(plan, view, { ...session.limits('insert_timeout'), commit })) };
+      }),
+    );
+  const result = await coordinator.admission.run(session.limits('insert_timeout').signal, run);
   session.warnings.push(...result.write.badRows.map((row) => `Filtered ${describeBadRow(row, 'row')}`));
   if (statement.source.kind === 'query') session.lastQuery = queryCounters(result.report, performance.now() - startMs);
   return result;

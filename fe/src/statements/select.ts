@@ -48,27 +48,34 @@ export async function select(session: Session, query: Query, writer: ResultWrite
   session.lastQuery = queryCounters(undefined, 0);
 
   // Until its first row has gone out, a query can start over on other replicas.
-  const report = await coordinator.withRetries(
-    async (view) => {
-      const { logical, planFor } = prepare(session, query);
-      const begin = (): void => {
-        if (!hasBegun) writer.begin(logical.output);
-        hasBegun = true;
-      };
-      const constants = constantRows(logical);
-      const onFrame = (frame: Uint8Array): Promise<void> => {
+  const run = (leaveQueue: () => void) =>
+    coordinator.withRetries(
+      async (view) => {
+        const { logical, planFor } = prepare(session, query);
+        const begin = (): void => {
+          if (!hasBegun) writer.begin(logical.output);
+          hasBegun = true;
+        };
+        const constants = constantRows(logical);
+        const onFrame = (frame: Uint8Array): Promise<void> => {
+          leaveQueue();
+          begin();
+          return writer.frame(frame);
+        };
+        const result = constants
+          ? undefined
+          : await coordinator.execute(planFor(view), view, { ...session.limits('query_timeout'), onFrame });
         begin();
-        return writer.frame(frame);
-      };
-      const result = constants
-        ? undefined
-        : await coordinator.execute(planFor(view), view, { ...session.limits('query_timeout'), onFrame });
-      begin();
-      if (constants) await writer.rows(constants);
-      return result?.report;
-    },
-    () => !hasBegun,
-  );
+        if (constants) await writer.rows(constants);
+        return result?.report;
+      },
+      () => !hasBegun,
+    );
+  // A client must be able to connect to a busy cluster, so what needs no backend does not wait.
+  const isExempt = coordinator.admission.isFull && constantRows(prepare(session, query).logical) !== undefined;
+  const report = await (isExempt
+    ? run(() => {})
+    : coordinator.admission.run(session.limits('query_timeout').signal, run));
   session.lastQuery = queryCounters(report, performance.now() - startMs);
 }
 
@@ -89,7 +96,7 @@ export async function explain(
     };
     const { plan, report } = await (subject.kind === 'insert'
       ? insert(session, subject)
-      : coordinator.withRetries(runQuery));
+      : coordinator.admission.run(session.limits('query_timeout').signal, () => coordinator.withRetries(runQuery)));
     session.lastQuery = queryCounters(report, performance.now() - startMs);
     const totals = session.lastQuery.map(([name, value]) => `  ${name.replace('Last_query_', '')}=${value}`);
     lines = [

@@ -8,6 +8,7 @@ import type {
   TrafficKind,
 } from '../plan/fragments.ts';
 import type { RowsetFile, WriteReport } from '../plan/load.ts';
+import type { LinkSettings } from './link.ts';
 
 export interface RowsetRef {
   readonly tabletId: number;
@@ -84,6 +85,7 @@ export interface BackendApi extends FrameSenderApi {
   /** Stops whatever still runs, frees the query's memory and reports. */
   finish(query: { queryId: string }): QueryReport;
   filter(filter: { queryId: string; id: number; data: RuntimeFilterData }): void;
+  setLink(settings: LinkSettings): void;
   /** Ends the connection to a backend that the FE holds for dead, so that nothing waits on it. */
   peerLost(peer: { backendId: number }): void;
   /** Answers with the bytes that the copy took on the socket. */

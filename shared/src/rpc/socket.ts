@@ -7,10 +7,12 @@
 import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import { WebSocket } from 'ws';
+import { sumOf } from '../collections.ts';
 import { ColoError, messageOf } from '../errors.ts';
 import { clusterAuthorization } from '../process/access.ts';
 import { type Api, Channel, type Envelope, type Handlers } from './channel.ts';
 import { decode, encode } from './codec.ts';
+import type { Link } from './link.ts';
 
 export const MAX_MESSAGE_BYTES = 1024 * 1024 * 1024;
 const CONNECT_TIMEOUT_MS = 5000;
@@ -19,6 +21,8 @@ export interface SendOptions {
   readonly payload?: Uint8Array;
   /** Told how many bytes the message took on the socket and, for a call, how many its reply took. */
   readonly count?: (bytes: number) => void;
+  /** Goes past whatever waits for the link. */
+  readonly isUrgent?: boolean;
 }
 
 type WireEnvelope = Envelope & { readonly hasPayload?: boolean };
@@ -29,7 +33,7 @@ function decodeEnvelope(message: Buffer): WireEnvelope {
   return envelope;
 }
 
-/** The length of the one WebSocket frame that carried a reply. Frames to a server have a 4-byte mask. */
+/** The length of the one WebSocket frame that carries a message. Frames to a server have a 4-byte mask. */
 function frameBytes(length: number, isMasked: boolean): number {
   return length + (length < 126 ? 2 : length < 65_536 ? 4 : 10) + (isMasked ? 4 : 0);
 }
@@ -41,10 +45,13 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
 > {
   readonly #webSocket: WebSocket;
   readonly #socket: Socket;
+  readonly #isServer: boolean;
   readonly #replyCounters = new Map<number, (bytes: number) => void>();
   readonly #closeListeners = new Set<(error: Error) => void>();
   #closeError: Error | undefined;
   #awaitingPayload: WireEnvelope | undefined;
+  /** Paces what is sent. */
+  link: Link | undefined;
   /** What open calls fail with when the connection ends. */
   lostError = (cause: string): Error => new ColoError('backendLost', `The connection was lost: ${cause}`);
 
@@ -52,9 +59,10 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
     super(handlers);
     this.#webSocket = webSocket;
     this.#socket = socket;
+    this.#isServer = isServer;
     webSocket.on('message', (message: Buffer) => {
       try {
-        this.#onMessage(message, isServer);
+        this.#onMessage(message);
       } catch (error) {
         this.close(`a message could not be read (${messageOf(error)})`);
       }
@@ -82,28 +90,41 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
     for (const listener of this.#closeListeners) listener(this.#closeError);
   }
 
-  #onMessage(message: Buffer, isServer: boolean): void {
+  #onMessage(message: Buffer): void {
     const awaiting = this.#awaitingPayload;
     const envelope = awaiting ?? decodeEnvelope(message);
     this.#awaitingPayload = !awaiting && envelope.hasPayload ? envelope : undefined;
     if (this.#awaitingPayload) return;
     if (envelope.method === undefined) {
-      this.#replyCounters.get(envelope.id!)?.(frameBytes(message.length, isServer));
+      this.#replyCounters.get(envelope.id!)?.(frameBytes(message.length, this.#isServer));
       this.#replyCounters.delete(envelope.id!);
     }
     this.receive(envelope, awaiting && message);
   }
 
-  protected transmit(envelope: Envelope, { payload, count }: SendOptions = {}): void {
+  protected transmit(envelope: Envelope, { payload, count, isUrgent }: SendOptions = {}): void {
+    const messages = payload ? [encode({ ...envelope, hasPayload: true }), payload] : [encode(envelope)];
+    if (count && envelope.id !== undefined) this.#replyCounters.set(envelope.id, count);
+    if (!this.link || this.link.isOff || isUrgent) {
+      const bytes = this.#write(messages);
+      count?.(bytes);
+      return;
+    }
+    // Counted as it joins the queue, like any write: its query may have reported by the time that it leaves.
+    const bytes = sumOf(messages, ({ length }) => frameBytes(length, !this.#isServer));
+    count?.(bytes);
+    this.link.send(bytes, () => this.isClosed || this.#write(messages));
+  }
+
+  /** Returns the bytes that the messages took on the socket. */
+  #write(messages: readonly Uint8Array[]): number {
     // Without compression ws writes at once, and bytesWritten includes what is still queued.
     const before = this.#socket.bytesWritten;
     this.#socket.cork();
-    this.#webSocket.send(encode(payload ? { ...envelope, hasPayload: true } : envelope), { binary: true });
-    if (payload !== undefined) this.#webSocket.send(payload, { binary: true });
+    for (const message of messages) this.#webSocket.send(message, { binary: true });
     const bytes = this.#socket.bytesWritten - before;
     this.#socket.uncork();
-    count?.(bytes);
-    if (count && envelope.id !== undefined) this.#replyCounters.set(envelope.id, count);
+    return bytes;
   }
 
   protected onNoticeError(error: unknown): void {
