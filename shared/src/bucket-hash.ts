@@ -1,7 +1,13 @@
 /** Doris's bucket hash for single keys, as the planner needs it for pruning. Columns are hashed by a kernel. */
 import { crc32 } from 'node:zlib';
-import { integerBits, isText, type SqlType, type Value } from './types.ts';
+import { integerBits, isText, type SqlType, sameType, type Value } from './types.ts';
 import { civilDate, civilTime } from './values/calendar.ts';
+
+const isVariableText = (type: SqlType): boolean => type.kind === 'varchar' || type.kind === 'string';
+
+/** Whether two tables of one colocation group may have these types in the same bucket column. */
+export const canShareGroup = (a: SqlType, b: SqlType): boolean =>
+  sameType(a, b) || (isVariableText(a) && isVariableText(b));
 
 /** How many bytes of a fixed-width value are hashed. */
 export function hashedBytes(type: SqlType): number {

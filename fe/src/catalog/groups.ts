@@ -4,8 +4,9 @@
  * Bucket i of every partition of every member belongs on entry i of the group's backend sequence. This module
  * records that; the maintenance loop moves the data.
  */
+import { canShareGroup } from '#shared/bucket-hash';
 import { ColoError, refused } from '#shared/errors';
-import { type SqlType, sameType, typeName } from '#shared/types';
+import { typeName } from '#shared/types';
 import { bucketTypesOf, GLOBAL_DATABASE_ID, type Group, livePartitions, type Partition, type Table } from './model.ts';
 import { replicaAllocation } from './properties.ts';
 import { type CatalogState, type Edit, isGlobalGroupName, put, remove } from './state.ts';
@@ -14,8 +15,6 @@ import { checkName } from './table-schema.ts';
 export const groupIdText = (group: Group): string => `${group.databaseId}.${group.id}`;
 export const groupFullName = (group: Group): string =>
   group.databaseId === GLOBAL_DATABASE_ID ? group.name : `${group.databaseId}_${group.name}`;
-
-const isVariableText = (type: SqlType): boolean => type.kind === 'varchar' || type.kind === 'string';
 
 export function checkCanColocate(table: Table): void {
   if (table.bucketColumns.length === 0)
@@ -44,8 +43,7 @@ export function checkFitsGroup(
   table.bucketColumns.forEach((position, index) => {
     const { name, type } = table.columns[position]!;
     const wanted = group.bucketTypes[index]!;
-    if (!sameType(type, wanted) && !(isVariableText(type) && isVariableText(wanted)))
-      expect(`bucket column ${name} to have type`, typeName(wanted), typeName(type));
+    if (!canShareGroup(type, wanted)) expect(`bucket column ${name} to have type`, typeName(wanted), typeName(type));
   });
   for (const { replicaCount } of [table, ...partitions])
     expect('replica allocation', replicaAllocation(group.replicaCount), replicaAllocation(replicaCount));

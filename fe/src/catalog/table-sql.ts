@@ -29,7 +29,7 @@ function columnSql(column: ColumnDefinition): string {
     .join(' ');
 }
 
-export function createTableSql(table: Table, group: Group | undefined): string {
+export function createTableSql(table: Table, group: Pick<Group, 'name'> | undefined): string {
   const names = (positions: readonly number[]): string => namesAt(table, positions).map(quoteName).join(', ');
   const partitionSql = ({ name, bounds, replicaCount }: Partition): string => {
     const own =

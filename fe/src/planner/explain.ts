@@ -10,6 +10,7 @@ import {
   type JoinStrategy,
   nodesOf,
   type PlanNode,
+  type Refusal,
   type Routing,
   type ScanNode,
   type SortKey,
@@ -57,6 +58,11 @@ function describeRouting(routing: Routing): string {
   return `${routing.kind === 'bucket' ? 'BUCKET_SHFFULE_HASH_PARTITIONED' : 'HASH_PARTITIONED'}: ${list(routing.keys)}`;
 }
 
+function describeRefusal(refusal: Refusal): string[] {
+  const { advice, statements } = refusal.fix();
+  return [`not colocated: ${refusal.message}`, `fix: ${advice}`, ...statements.map((sql) => `fix sql: ${sql}`)];
+}
+
 function describeJoin(node: JoinNode): string[] {
   const { joinKind, keys, conditions, strategy, refusal, unmetStrategy, mark } = node;
   const isCross = joinKind === 'inner' && keys.length + conditions.length === 0;
@@ -74,7 +80,7 @@ function describeJoin(node: JoinNode): string[] {
       'runtime filters',
       (node.runtimeFilters ?? []).map(({ id, key }) => `${filterName(id)} <- ${describeExpr(key)}`).join(', '),
     ),
-    ...labelled('not colocated', refusal?.message ?? ''),
+    ...(refusal ? describeRefusal(refusal) : []),
     ...labelled('fallback', unmetStrategy ? `'${unmetStrategy}' was asked for, but is not valid for this join` : ''),
   ];
 }

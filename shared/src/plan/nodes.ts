@@ -89,10 +89,19 @@ export interface JoinKey {
   readonly nullSafe: boolean;
 }
 
+/** What would make a join colocated. */
+export interface Fix {
+  readonly advice: string;
+  /** The part of the advice that is SQL, to be run in order. One line each, with its semicolon. */
+  readonly statements: readonly string[];
+}
+
 /** Why a join is not colocated. */
 export interface Refusal {
   readonly cause: string;
   readonly message: string;
+  /** Worked out on demand, and only on the FE: it can hold a table's whole DDL. */
+  fix(): Fix;
 }
 
 /** The right input is the build side. Without keys, the join is a nested loop. */
