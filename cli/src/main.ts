@@ -4,6 +4,7 @@ import { Command, CommanderError, Option } from 'commander';
 import { messageOf, systemCodeOf } from '#shared/errors';
 import { COLO_VERSION } from '#shared/process/version';
 import { addNodeCommands } from './commands/nodes.ts';
+import { addDumpCommands } from './dump/flags.ts';
 import { withLoadFlags } from './load/flags.ts';
 import { asClient, port, wholeNumber, withExample } from './options.ts';
 
@@ -53,6 +54,8 @@ withExample(
 )
   .description('load files into a table, all or nothing')
   .action(async (table, files, options) => (await import('./commands/load.ts')).load(table, files, options));
+
+addDumpCommands(program);
 
 // A reader such as `head` may stop early; that is no failure.
 process.stdout.on('error', (error) => process.exit(systemCodeOf(error) === 'EPIPE' ? 0 : EXIT_FAILED));

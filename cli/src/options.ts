@@ -16,6 +16,8 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
 
 export const port = wholeNumber(0, 65_535);
 
+export const names = (text: string): string[] => text.split(',').map((name) => name.trim());
+
 export function configEntry(text: string, earlier: [string, string][] = []): [string, string][] {
   const at = text.indexOf('=');
   if (at < 1) throw new InvalidArgumentError('It must be KEY=VALUE.');

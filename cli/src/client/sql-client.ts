@@ -1,6 +1,8 @@
+import type { Connection, TypeCastField } from 'mysql2';
 import mysql from 'mysql2/promise';
 import { messageOf, refused, systemCodeOf } from '#shared/errors';
 import { rootPassword } from '#shared/process/access';
+import type { Undo } from '../undo.ts';
 
 /** Where a client command finds its cluster. Nothing in it is specific to Colo. */
 export interface Endpoint {
@@ -47,6 +49,30 @@ export class SqlClient {
   async query(sql: string): Promise<TextRow[]> {
     const [rows] = await this.connection.query(sql);
     return Array.isArray(rows) ? (rows as TextRow[]) : [];
+  }
+
+  /** The same connection with its events. The promise API holds a whole result in memory. */
+  get streaming(): Connection {
+    return (this.connection as unknown as { connection: Connection }).connection;
+  }
+
+  /** Rows as the bytes that the server sent, fetched no faster than they are taken. */
+  async *rawRows(sql: string): AsyncGenerator<(Buffer | null)[]> {
+    const typeCast = (field: TypeCastField): Buffer | null => field.buffer();
+    const rows = this.streaming.query({ sql, rowsAsArray: true, typeCast }).stream();
+    const onLost = (error: Error): void => void rows.destroy(error);
+    this.streaming.once('error', onLost);
+    try {
+      yield* rows;
+    } finally {
+      this.streaming.off('error', onLost);
+    }
+  }
+
+  /** Runs `create`, and leaves `drop` with `undo`. */
+  async make(create: string, drop: string, undo: Undo): Promise<void> {
+    await this.query(create);
+    undo.add(`run ${drop}`, () => this.query(drop));
   }
 
   /** The `Last_query_*` counters, without their prefix. */

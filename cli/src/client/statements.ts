@@ -6,9 +6,16 @@ export interface ScriptStatement {
   readonly line: number;
 }
 
-const PIECE =
-  /'(?:[^'\\]+|\\[\s\S])*(?:'|\\?$)|"(?:[^"\\]+|\\[\s\S])*(?:"|\\?$)|`[^`]*(?:`|$)|(?:--|#)[^\n]*|\/\*[\s\S]*?(?:\*\/|$)|\s+|[^'"`\-#/;\s]+|[\s\S]/gy;
+const QUOTED_OR_BLANK =
+  /'(?:[^'\\]+|\\[\s\S])*(?:'|\\?$)|"(?:[^"\\]+|\\[\s\S])*(?:"|\\?$)|`(?:[^`]+|``)*(?:`|$)|(?:--|#)[^\n]*|\/\*[\s\S]*?(?:\*\/|$)|\s+/;
+const PIECE = new RegExp(`${QUOTED_OR_BLANK.source}|[^'"\`\\-#/;\\s]+|[\\s\\S]`, 'gy');
+const TOKEN = new RegExp(`${QUOTED_OR_BLANK.source}|[\\w$\\x80-\\uffff]+|[\\s\\S]`, 'gy');
 const isBlank = (piece: string): boolean => /^(\s|--|#|\/\*(?!\+)[\s\S]*\*\/$)/.test(piece);
+
+/** A statement's words, quoted texts and single symbols, without its spaces and comments. */
+export function tokensOf(sql: string): { readonly text: string; readonly start: number }[] {
+  return [...sql.matchAll(TOKEN)].flatMap(({ 0: text, index }) => (isBlank(text) ? [] : { text, start: index }));
+}
 
 /** `rest` is an unfinished statement at the end, if there is one. */
 export function splitStatements(script: string): { statements: ScriptStatement[]; rest?: ScriptStatement } {

@@ -56,7 +56,7 @@ export class LoadBody {
   headers(table: readonly Column[]): Record<string, string> {
     const { maxFilterRatio, label } = this.#options;
     const names = this.#fields.map((field, index) =>
-      typeof field === 'string' ? `colo_unused_${index}` : quoteName(field.name),
+      typeof field === 'string' ? `unused_field__${index}` : quoteName(field.name),
     );
     // The names of a very wide table would not fit in a header.
     const isTableOrder = names.length === 0 || sameItems(this.#fields, table);
@@ -64,6 +64,7 @@ export class LoadBody {
       format: 'csv',
       column_separator: hexEscape(this.#separator),
       enclose: '"',
+      escape: '\\',
       trim_double_quotes: 'true',
       strict_mode: 'true',
       max_filter_ratio: String(maxFilterRatio),

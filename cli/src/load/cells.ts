@@ -69,11 +69,12 @@ export function cellWriter(
   separator: string,
   onRounded: () => void,
 ): CellWriter {
-  const needsQuotes = new RegExp(`^$|^[\\\\\\ufeff]|["\\r\\n${hexEscape(separator)}]`);
+  const needsQuotes = new RegExp(`^$|^\\ufeff|["\\\\\\r\\n${hexEscape(separator)}]`);
   if (!isNumeric(type) && !isTemporal(type) && type.kind !== 'boolean') {
     return (cell) => {
       const text = textOf(cell);
-      return needsQuotes.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+      // Not by doubling: older Doris releases do not read "" as a quote, and Doris takes even a quoted \N for NULL.
+      return needsQuotes.test(text) ? `"${text.replace(/["\\]/g, '\\$&')}"` : text;
     };
   }
   const write = isNumeric(type) ? writeNumber : writeDate;
@@ -95,6 +96,6 @@ export function plainFieldPattern(type: SqlType, { decimal }: Convention, separa
   else if (type.kind === 'date') value = date;
   else if (type.kind === 'datetime') value = `${date}[ T]\\d\\d:\\d\\d:\\d\\d${fraction(scaleOf(type))}`;
   else if (type.kind === 'boolean') value = '[01]|true|false';
-  else return `(?:[^"\\r\\n${hexEscape(separator)}][^\\r\\n${hexEscape(separator)}]*|(?:"[^"\\r\\n]*")+|)`;
+  else return `(?:[^"\\\\\\r\\n${hexEscape(separator)}]+|"[^"\\\\\\r\\n]*"|\\\\N|)`;
   return `(?:${value}|"(?:${value})"|\\\\N)`;
 }

@@ -1,6 +1,6 @@
 /** The arguments and flags of `colo load`. This is loaded by every command, so it imports none of the readers. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { configEntry, wholeNumber } from '../options.ts';
+import { configEntry, names, wholeNumber } from '../options.ts';
 import type { LoadOptions, TableName } from './options.ts';
 
 const CHARACTER_NAMES: ReadonlyMap<string, string> = new Map(
@@ -36,7 +36,6 @@ function ratio(text: string): number {
   return Number(text);
 }
 
-const names = (text: string): string[] => text.split(',').map((name) => name.trim());
 const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text];
 const choice = (flags: string, help: string, ...choices: string[]): Option => new Option(flags, help).choices(choices);
 

@@ -44,7 +44,10 @@ function openJson(file: TextFile, head: string): Source {
 async function openText(input: Input, options: ReadOptions, table?: readonly Column[]): Promise<Source> {
   const file = new TextFile(input, options.encoding ?? (await detectEncoding(input)));
   const head = await file.head(65_536);
-  if (head.trim() === '' && head.length < 65_536) throw refusedAt(input.name, undefined, 'the file is empty');
+  // A table's JSON Lines file has no header, so with no rows it has no text.
+  const mayBeEmpty = table && /\.(?:ndjson|jsonl)(?:\.gz)?$/i.test(input.name);
+  if (head.trim() === '' && head.length < 65_536 && !mayBeEmpty)
+    throw refusedAt(input.name, undefined, 'the file is empty');
   const looksLikeJson = JSON_START.test(head) || /\.(?:nd)?jsonl?(?:\.gz)?$/i.test(input.name);
   const isJson = options.format ? options.format === 'json' : looksLikeJson && !options.separator;
   const source = isJson ? openJson(file, head) : await openCsv(file, options, table);

@@ -1,0 +1,177 @@
+/** `colo restore`. It only ever adds tables and views, and takes them back if any step fails. */
+import { createReadStream, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { sumOf } from '#shared/collections';
+import { messageOf, refused } from '#shared/errors';
+import { formatBytes, quoteName } from '#shared/values/format';
+import { type Endpoint, SqlClient } from '../client/sql-client.ts';
+import { statementsOf } from '../client/statements.ts';
+import { isCommitted, type LoadReply, streamLoad } from '../client/stream-load.ts';
+import { decodeScript } from '../client/text-files.ts';
+import { type Definition, definitionOf, describeContents, withReplicas } from '../dump/definitions.ts';
+import { DATA_EXTENSION, dataFileName, SCHEMA_FILE } from '../dump/folder.ts';
+import { describeTable, listed } from '../load/columns.ts';
+import { firstCells } from '../load/create-table.ts';
+import { counted, type OnBytes, refusedAt } from '../load/source.ts';
+import { progressBar } from '../progress.ts';
+import { type Undo, undoOnSignals } from '../undo.ts';
+
+export interface RestoreOptions extends Endpoint {
+  readonly replicas?: number;
+}
+
+interface Entry extends Definition {
+  readonly line: number;
+  /** By the `-- rows:` note above the statement. */
+  readonly dumpedRows?: number;
+}
+
+const LOAD_HEADERS = {
+  format: 'json',
+  read_json_by_line: 'true',
+  // Or older Doris releases would read a long DECIMAL or a LARGEINT as a double.
+  num_as_string: 'true',
+  strict_mode: 'true',
+  max_filter_ratio: '0',
+};
+const MAX_ROWS_IN_REFUSAL = 10;
+
+function readSchema(path: string): Entry[] {
+  if (!existsSync(path)) throw refused(`${path} does not exist, so the folder is not a finished dump`);
+  const script = decodeScript(readFileSync(path), path);
+  const lines = script.split('\n');
+  return statementsOf(script).map(({ sql, line }) => {
+    const definition = definitionOf(sql);
+    if (!definition)
+      throw refusedAt(path, line, 'a dump holds only CREATE TABLE and CREATE VIEW, with no database before the name');
+    const note = /^-- rows: (\d+)\s*$/.exec(lines[line - 2] ?? '');
+    return { ...definition, line, dumpedRows: note ? Number(note[1]) : undefined };
+  });
+}
+
+/** The first line of a dump's file has every column. One that is not JSON is left for the server to refuse. */
+async function firstKeys(path: string): Promise<string[]> {
+  const input = createReadStream(path);
+  try {
+    for await (const line of createInterface({ input })) return Object.keys(JSON.parse(line));
+  } catch {
+    return [];
+  } finally {
+    input.destroy();
+  }
+  return [];
+}
+
+class Restore {
+  readonly #database: string;
+  readonly #dir: string;
+  readonly #options: RestoreOptions;
+  readonly #entries: readonly Entry[];
+  readonly #tables: readonly Entry[];
+
+  /** Checks the folder before anything is made. */
+  constructor(database: string, dir: string, options: RestoreOptions) {
+    this.#database = database;
+    this.#dir = dir;
+    this.#options = options;
+    this.#entries = readSchema(join(dir, SCHEMA_FILE));
+    this.#tables = this.#entries.filter(({ kind }) => kind === 'TABLE');
+    const lacking = this.#tables.find((table) => !existsSync(this.#pathOf(table)));
+    if (lacking)
+      throw refused(`${this.#pathOf(lacking)} does not exist; for a table without rows, make it an empty file`);
+    const used = new Set(this.#tables.map(({ name }) => dataFileName(name)));
+    for (const file of readdirSync(dir))
+      if (file.endsWith(DATA_EXTENSION) && !used.has(file))
+        console.error(`Left out ${file}: no table in ${SCHEMA_FILE} has that name`);
+  }
+
+  async run(client: SqlClient, undo: Undo): Promise<void> {
+    await this.#define(client, undo);
+    const bytes = sumOf(this.#tables, (table) => statSync(this.#pathOf(table)).size);
+    const bar = progressBar('Loading', bytes, formatBytes);
+    const counts: number[] = [];
+    try {
+      for (const table of this.#tables) counts.push(await this.#load(client, table, bar.add));
+    } finally {
+      bar.stop();
+    }
+    undo.keep();
+    for (const [index, { name, dumpedRows = counts[index] }] of this.#tables.entries())
+      if (dumpedRows !== counts[index])
+        console.error(`${name}: its file has ${counted(counts[index]!, 'row')}, but ${dumpedRows} were dumped`);
+    console.log(`Restored ${describeContents(this.#entries, sumOf(counts, Number))} into ${this.#database}`);
+  }
+
+  #pathOf({ name }: Entry): string {
+    return join(this.#dir, dataFileName(name));
+  }
+
+  async #define(client: SqlClient, undo: Undo): Promise<void> {
+    const database = quoteName(this.#database);
+    if (!(await firstCells(client, 'SHOW DATABASES')).includes(this.#database))
+      await client.make(`CREATE DATABASE ${database}`, `DROP DATABASE ${database}`, undo);
+    await client.query(`USE ${database}`);
+    const existing = new Set(await firstCells(client, 'SHOW TABLES'));
+    const taken = this.#entries.filter(({ name }) => existing.has(name));
+    if (taken.length > 0)
+      throw refused(
+        `Database ${this.#database} already has ${listed(taken)}; drop them, or restore into another database`,
+      );
+
+    const { replicas } = this.#options;
+    for (const { kind, name, sql, line } of this.#entries) {
+      const create = replicas && kind === 'TABLE' ? withReplicas(sql, replicas) : sql;
+      await client
+        .make(create, `DROP ${kind} ${quoteName(name)}${kind === 'TABLE' ? ' FORCE' : ''}`, undo)
+        .catch((error) => {
+          const hint = /replica/i.test(messageOf(error)) ? '\n--replicas sets another replica count.' : '';
+          throw refusedAt(join(this.#dir, SCHEMA_FILE), line, messageOf(error) + hint);
+        });
+    }
+  }
+
+  /** A URL cannot name a table called `.` or `..`, so such a one goes by another name meanwhile. */
+  async #send(client: SqlClient, table: string, body: () => AsyncIterable<Buffer>): Promise<LoadReply> {
+    const send = (name: string) => streamLoad(this.#options, this.#database, name, LOAD_HEADERS, body);
+    if (!/^\.\.?$/.test(table)) return send(table);
+    const alias = `restoring_${Date.now()}`;
+    await client.query(`ALTER TABLE ${quoteName(table)} RENAME ${alias}`);
+    return send(alias).finally(() => client.query(`ALTER TABLE ${alias} RENAME ${quoteName(table)}`));
+  }
+
+  async #load(client: SqlClient, table: Entry, onBytes: OnBytes): Promise<number> {
+    const path = this.#pathOf(table);
+    if (statSync(path).size === 0) return 0;
+    // The server would drop such a key without a word.
+    const columns = await describeTable(client, { database: this.#database, table: table.name });
+    const known = new Set(columns.map(({ name }) => name.toLowerCase()));
+    const unknown = (await firstKeys(path)).find((key) => !known.has(key.toLowerCase()));
+    if (unknown !== undefined) throw refusedAt(path, 1, `the table has no column ${quoteName(unknown)}`);
+
+    const reply = await this.#send(client, table.name, async function* () {
+      for await (const chunk of createReadStream(path, { highWaterMark: 1024 * 1024 })) {
+        onBytes(chunk.length);
+        yield chunk;
+      }
+    });
+    if (isCommitted(reply)) return reply.NumberLoadedRows;
+    const log =
+      reply.ErrorURL &&
+      (await fetch(reply.ErrorURL).then(
+        (response) => response.text(),
+        () => reply.ErrorURL,
+      ));
+    const rows = (log ?? '').split('\n').filter(Boolean).slice(0, MAX_ROWS_IN_REFUSAL);
+    throw refused([`${path}: ${reply.Message}`, ...rows].join('\n'));
+  }
+}
+
+export async function restore(database: string, dir: string, options: RestoreOptions): Promise<void> {
+  const job = new Restore(database, dir, options);
+  const client = await SqlClient.connect(options);
+  await undoOnSignals()
+    .after((undo) => job.run(client, undo))
+    .catch((error) => Promise.reject(refused(`${messageOf(error)}\nNothing was restored.`)))
+    .finally(() => client.close());
+}
