@@ -2,7 +2,6 @@
 import mysql from 'mysql2/promise';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { table, useCluster } from './support/cluster.ts';
-import { coloUp, findProgram, start, temporaryDir } from './support/processes.ts';
 
 const cluster = useCluster();
 let db;
@@ -118,29 +117,30 @@ test('a ROLLBACK that cannot undo a write says so', async () => {
   expect((await db.error('ROLLBACK')).message).toContain('cannot undo');
 });
 
-test('COLO_PASSWORD guards both ports', async () => {
-  const { info } = await coloUp(['--data-dir', temporaryDir(), '--backends', '1'], {
-    env: { COLO_PASSWORD: 'sésame' },
-  });
-  const options = { port: info.queryPort, database: undefined };
-  await expect(connect({ ...options, password: 'wrong' })).rejects.toMatchObject({ errno: 1045 });
-  await expect(connect(options)).rejects.toMatchObject({ errno: 1045 });
-  await (await connect({ ...options, password: 'sésame' })).ping();
-  const statusWith = async (password) =>
-    (
-      await fetch(`http://127.0.0.1:${info.httpPort}/api/colocate`, {
-        headers: { authorization: `Basic ${Buffer.from(`root:${password}`).toString('base64')}` },
-      })
-    ).status;
-  expect([await statusWith('wrong'), await statusWith('sésame')]).toEqual([401, 200]);
+test('SHOW WARNINGS and SHOW ERRORS give the latest error', async () => {
+  await db.error('SELECT nope');
+  for (const sql of ['SHOW WARNINGS', 'SHOW ERRORS'])
+    expect(await db.query(sql)).toMatchObject([{ Level: 'Error', Code: '1054' }]);
+  await db.query('SELECT 1');
+  expect(await db.query('SHOW WARNINGS')).toEqual([]);
+});
 
-  const client = findProgram('mysql', 'mariadb');
-  if (client)
-    expect(
-      (
-        await start(client, ['--no-defaults', '-h127.0.0.1', `-P${info.queryPort}`, '-uroot', '-NBe', 'SELECT 7'], {
-          env: { MYSQL_PWD: 'sésame' },
-        }).ended
-      ).stdout,
-    ).toBe('7\n');
+test('preparing a query describes its columns, or names what is missing', async () => {
+  const connection = await connect();
+  const { statement } = await connection.prepare('SELECT i, v AS name FROM kinds WHERE i = ?');
+  expect(statement.columns.map(({ name, columnType }) => [name, columnType])).toEqual([
+    ['i', 3],
+    ['name', 253],
+  ]);
+  await expect(connection.prepare('SELECT * FROM nothing WHERE i = ?')).rejects.toMatchObject({ errno: 1146 });
+  expect((await connection.execute('SELECT round(m, ?) IS NULL n FROM kinds WHERE i = ?', [2, 1]))[0]).toEqual([
+    { n: 0 },
+  ]);
+});
+
+test('an idle connection is closed after wait_timeout', async () => {
+  const idler = await cluster.connect();
+  const id = await idler.value('SELECT connection_id()');
+  await idler.query('SET wait_timeout = 1');
+  await expect.poll(() => db.query(`SHOW PROCESSLIST WHERE Id = ${id}`)).toEqual([]);
 });

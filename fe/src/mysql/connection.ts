@@ -4,6 +4,7 @@ import { type Deferred, deferred } from '#shared/collections';
 import { ColoError, refused, toColoError } from '#shared/errors';
 import { isKnownUser, rootPassword } from '#shared/process/access';
 import { STRING } from '#shared/types';
+import { timerMs } from '../cluster/config.ts';
 import type { Services } from '../services.ts';
 import type { ParsedStatement } from '../sql/ast.ts';
 import { parseStatements } from '../sql/parse-statement.ts';
@@ -14,15 +15,25 @@ import { writeColumnDefinition } from './column-types.ts';
 import {
   Capability,
   isRightToken,
+  type Login,
   NATIVE_PLUGIN,
   newScramble,
+  readChangeUser,
   readLogin,
   SHA2_PLUGIN,
   writeGreeting,
 } from './handshake.ts';
 import { type Packet, PacketSplitter, PacketWriter, PayloadReader } from './packets.ts';
 import { decodeText, PreparedStatement } from './prepared.ts';
-import { ResultSet, STATUS_AUTOCOMMIT, STATUS_MORE_RESULTS, writeEof, writeError, writeOk } from './responses.ts';
+import {
+  ResultSet,
+  STATUS_MORE_RESULTS,
+  statusOf,
+  writeDefinitions,
+  writeEof,
+  writeError,
+  writeOk,
+} from './responses.ts';
 
 const Command = {
   quit: 1,
@@ -31,6 +42,7 @@ const Command = {
   fieldList: 4,
   statistics: 9,
   ping: 14,
+  changeUser: 17,
   prepare: 22,
   execute: 23,
   longData: 24,
@@ -50,6 +62,7 @@ export class Connection {
   readonly #services: Services;
   readonly #id: number;
   readonly #splitter = new PacketSplitter(MAX_LOGIN_BYTES);
+  readonly #scramble = newScramble();
   readonly #out = new PacketWriter();
   readonly #queue: (Packet | ColoError)[] = [];
   readonly #prepared = new Map<number, PreparedStatement>();
@@ -76,14 +89,16 @@ export class Connection {
     const { sessions } = this.#services;
     const loginTimeout = setTimeout(() => this.#socket.destroy(), LOGIN_TIMEOUT_MS);
     try {
-      const session = await this.#logIn();
+      let session = await this.#logIn();
       clearTimeout(loginTimeout);
-      session.disconnect = () => this.#socket.destroy();
-      sessions.set(this.#id, session);
       this.#splitter.maxPayloadBytes = MAX_PACKET_BYTES;
-      writeOk(this.#out, STATUS_AUTOCOMMIT);
-      for (let payload = await this.#exchange(); payload[0] !== Command.quit; payload = await this.#exchange()) {
-        await this.#command(session, new PayloadReader(payload)).catch((error) => this.#report(error));
+      for (;;) {
+        const payload = await this.#nextCommand(session);
+        if (payload[0] === Command.quit) break;
+        // As with a login, a change of user that fails ends the connection.
+        if (payload[0] === Command.changeUser)
+          session = await this.#openSession(readChangeUser(new PayloadReader(payload.subarray(1))));
+        else await this.#command(session, new PayloadReader(payload)).catch((error) => this.#report(error, session));
       }
     } catch (error) {
       this.#report(error);
@@ -124,6 +139,11 @@ export class Connection {
     return packet.payload;
   }
 
+  async #nextCommand(session: Session): Promise<Buffer> {
+    const idle = setTimeout(() => this.#socket.destroy(), timerMs(Number(session.variable('wait_timeout')) * 1000));
+    return this.#exchange().finally(() => clearTimeout(idle));
+  }
+
   async #flush(): Promise<void> {
     if (this.#out.length === 0) return;
     const bytes = this.#out.take();
@@ -133,51 +153,57 @@ export class Connection {
     this.#drained = undefined;
   }
 
-  #report(error: unknown): void {
+  #report(error: unknown, session?: Session): void {
     if (!(error instanceof ColoError)) this.#services.log.error(error, 'a statement failed unexpectedly');
-    writeError(this.#out, toColoError(error));
+    const failure = toColoError(error);
+    session?.resetDiagnostics(failure);
+    writeError(this.#out, failure);
   }
 
   async #logIn(): Promise<Session> {
-    const { sessions, config } = this.#services;
-    const scramble = newScramble();
-    writeGreeting(this.#out, this.#id, scramble);
+    writeGreeting(this.#out, this.#id, this.#scramble);
     const login = readLogin(await this.#exchange());
-    let { plugin, token } = login;
+    this.#allowsMultipleStatements = (login.capabilities & Capability.multiStatements) !== 0;
+    return this.#openSession(login);
+  }
+
+  async #openSession({ user, database, plugin, token }: Omit<Login, 'capabilities'>): Promise<Session> {
+    const { sessions, config } = this.#services;
     // A client that did not expect the greeting's scheme sends an empty token, and must be asked again.
     if ((plugin !== SHA2_PLUGIN && plugin !== NATIVE_PLUGIN) || (token.length === 0 && rootPassword() !== '')) {
       plugin = plugin === NATIVE_PLUGIN ? NATIVE_PLUGIN : SHA2_PLUGIN;
-      this.#out.begin().uint(0xfe, 1).text(`${plugin}\0`).bytes(scramble).uint(0, 1).end();
+      this.#out.begin().uint(0xfe, 1).text(`${plugin}\0`).bytes(this.#scramble).uint(0, 1).end();
       token = await this.#exchange();
     }
     const address = this.#socket.remoteAddress ?? '';
-    if (!isKnownUser(login.user) || !isRightToken(plugin, token, scramble, rootPassword())) {
+    if (!isKnownUser(user) || !isRightToken(plugin, token, this.#scramble, rootPassword())) {
       throw new ColoError(
         'accessDenied',
-        `Access denied for user '${login.user}'@'${address}' (using password: ${token.length > 1 ? 'YES' : 'NO'})`,
+        `Access denied for user '${user}'@'${address}' (using password: ${token.length > 1 ? 'YES' : 'NO'})`,
       );
     }
-    if (sessions.size >= config.qe_max_connection)
+    if (!sessions.has(this.#id) && sessions.size >= config.qe_max_connection)
       throw new ColoError(
         'tooManyConnections',
-        `Too many connections: qe_max_connection is ${config.qe_max_connection}`,
+        `Too many connections: the limit, qe_max_connection, is ${config.qe_max_connection}`,
       );
-    const session = new Session(this.#services, this.#id, login.user, `${address}:${this.#socket.remotePort}`);
-    if (login.database !== '') session.use(login.database);
+    const session = new Session(this.#services, this.#id, user, `${address}:${this.#socket.remotePort}`);
+    if (database !== '') session.use(database);
+    session.disconnect = () => this.#socket.destroy();
+    sessions.set(this.#id, session);
+    this.#prepared.clear();
     // The scheme's "fast authentication succeeded".
     if (plugin === SHA2_PLUGIN && token.length > 1) this.#out.begin().uint(1, 1).uint(3, 1).end();
-    this.#allowsMultipleStatements = (login.capabilities & Capability.multiStatements) !== 0;
+    writeOk(this.#out, statusOf(session));
     return session;
   }
 
   async #run(session: Session, statements: readonly ParsedStatement[], isBinary: boolean): Promise<void> {
     for (const [index, statement] of statements.entries()) {
       if (this.#socket.destroyed) return;
-      const result = new ResultSet(this.#out, isBinary, () => this.#flush());
+      const result = new ResultSet(this.#out, isBinary, statusOf(session), () => this.#flush());
       const affectedRows = await execute(session, statement, result).finally(() => result.abandon());
-      const status =
-        (session.variable('autocommit') ? STATUS_AUTOCOMMIT : 0) |
-        (index < statements.length - 1 ? STATUS_MORE_RESULTS : 0);
+      const status = statusOf(session) | (index < statements.length - 1 ? STATUS_MORE_RESULTS : 0);
       if (result.hasBegun) writeEof(this.#out, status);
       else writeOk(this.#out, status, affectedRows, session.warnings.length);
     }
@@ -190,17 +216,16 @@ export class Connection {
     return statement;
   }
 
-  #prepare(sql: string): void {
+  #prepare(session: Session, sql: string): void {
     if (this.#prepared.size >= MAX_PREPARED_STATEMENTS)
       throw refused(`A connection cannot keep more than the limit of ${MAX_PREPARED_STATEMENTS} prepared statements`);
-    const statement = new PreparedStatement(sql);
+    const statement = new PreparedStatement(sql, session.bindingContext());
+    const { columns, parameterCount } = statement;
     const id = this.#nextStatementId++;
     this.#prepared.set(id, statement);
-    // The result's columns depend on the parameters' types, so they are described with each execution.
-    this.#out.begin().uint(0, 1).uint(id, 4).uint(0, 2).uint(statement.parameterCount, 2).uint(0, 3).end();
-    for (let index = 0; index < statement.parameterCount; index++)
-      writeColumnDefinition(this.#out, { name: '?', type: STRING }).end();
-    if (statement.parameterCount > 0) writeEof(this.#out, STATUS_AUTOCOMMIT);
+    this.#out.begin().uint(0, 1).uint(id, 4).uint(columns.length, 2).uint(parameterCount, 2).uint(0, 3).end();
+    writeDefinitions(this.#out, Array(parameterCount).fill({ name: '?', type: STRING }), statusOf(session));
+    writeDefinitions(this.#out, columns, statusOf(session));
   }
 
   async #command(session: Session, reader: PayloadReader): Promise<void> {
@@ -220,7 +245,7 @@ export class Connection {
       case Command.execute:
         return this.#run(session, [this.#statement(reader).bind(reader)], true);
       case Command.prepare:
-        return this.#prepare(decodeText(reader.rest()));
+        return this.#prepare(session, decodeText(reader.rest()));
       case Command.longData:
         return this.#prepared.get(reader.uint(4))?.addLongData(reader.uint(2), reader.rest());
       case Command.close:
@@ -230,7 +255,7 @@ export class Connection {
         const relation = this.#services.catalog.findRelation(session.databaseOf({}).id, name);
         for (const column of relation?.kind === 'table' ? relation.columns : [])
           writeColumnDefinition(out, column, name).uint(0xfb, 1).end();
-        return writeEof(out, STATUS_AUTOCOMMIT);
+        return writeEof(out, statusOf(session));
       }
       case Command.statistics:
         return out
@@ -239,7 +264,7 @@ export class Connection {
           .end();
       case Command.setOption:
         this.#allowsMultipleStatements = reader.uint(2) === 0;
-        return writeEof(out, STATUS_AUTOCOMMIT);
+        return writeEof(out, statusOf(session));
       case Command.initDb:
         session.use(reader.rest().toString());
         break;
@@ -255,6 +280,6 @@ export class Connection {
       default:
         throw new ColoError('unknownCommand', `Colo does not support MySQL command ${command}`);
     }
-    writeOk(out, STATUS_AUTOCOMMIT);
+    writeOk(out, statusOf(session));
   }
 }

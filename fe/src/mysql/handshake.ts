@@ -66,6 +66,13 @@ export function readLogin(payload: Buffer): Login {
   return { capabilities, user, token, database, plugin: plugin || NATIVE_PLUGIN };
 }
 
+/** COM_CHANGE_USER. Clients disagree on the scramble for its token, so the token is dropped and asked for anew. */
+export function readChangeUser(reader: PayloadReader): Omit<Login, 'capabilities'> {
+  const user = reader.untilZero().toString();
+  reader.bytes(reader.uint(1));
+  return { user, token: Buffer.alloc(0), database: reader.untilZero().toString(), plugin: NATIVE_PLUGIN };
+}
+
 /** Both schemes send hash(password) XOR a hash that mixes in the scramble; they differ in the hash and the order. */
 export function isRightToken(plugin: string, token: Buffer, scramble: Buffer, password: string): boolean {
   if (password === '') return token.every((byte) => byte === 0) && token.length <= 1;

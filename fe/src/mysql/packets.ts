@@ -12,6 +12,12 @@ export interface Packet {
   readonly sequence: number;
 }
 
+export const packetTooLarge = (limitBytes: number): ColoError =>
+  new ColoError(
+    'packetTooLarge',
+    `Got a packet bigger than 'max_allowed_packet', the limit of ${formatBytes(limitBytes)}`,
+  );
+
 /** Cuts a stream of bytes into packets. It knows nothing of sockets. */
 export class PacketSplitter {
   maxPayloadBytes: number;
@@ -33,12 +39,8 @@ export class PacketSplitter {
     let bytes = this.#chunks.length === 1 ? chunk : Buffer.concat(this.#chunks);
     for (this.#neededBytes = HEADER_BYTES; bytes.length >= HEADER_BYTES; this.#neededBytes = HEADER_BYTES) {
       const length = bytes.readUIntLE(0, 3);
-      if (this.#parts.length * MAX_PART_BYTES + length > this.maxPayloadBytes) {
-        throw new ColoError(
-          'packetTooLarge',
-          `Got a packet bigger than 'max_allowed_packet', the limit of ${formatBytes(this.maxPayloadBytes)}`,
-        );
-      }
+      if (this.#parts.length * MAX_PART_BYTES + length > this.maxPayloadBytes)
+        throw packetTooLarge(this.maxPayloadBytes);
       this.#neededBytes = HEADER_BYTES + length;
       if (bytes.length < this.#neededBytes) break;
       this.#parts.push(bytes.subarray(HEADER_BYTES, this.#neededBytes));

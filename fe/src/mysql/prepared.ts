@@ -1,15 +1,20 @@
 /** Prepared statements. Each execution parses the text again, with the parameters as literals. */
 import { isUtf8 } from 'node:buffer';
-import { ColoError, refused } from '#shared/errors';
+import { getOrCreate } from '#shared/collections';
+import { ColoError, type ErrorKind, refused } from '#shared/errors';
 import { NULL_TYPE } from '#shared/types';
+import { bindQuery } from '../binder/bind-query.ts';
+import type { Context, ResultColumn } from '../binder/environment.ts';
 import type { Expression, ParsedStatement } from '../sql/ast.ts';
 import { stringLiteral } from '../sql/parse-expression.ts';
 import { parseStatements } from '../sql/parse-statement.ts';
 import { MAX_PACKET_BYTES } from '../statements/variables.ts';
 import { readParameter } from './column-types.ts';
-import type { PayloadReader } from './packets.ts';
+import { type PayloadReader, packetTooLarge } from './packets.ts';
 
 const MAX_PARAMETERS = 65_535;
+/** Counted for each part of a long parameter, so that empty parts cannot pile up. */
+const PART_OVERHEAD_BYTES = 64;
 const NULL_PARAMETER: Expression = { kind: 'literal', value: null, type: NULL_TYPE };
 
 export function decodeText(bytes: Buffer): string {
@@ -18,7 +23,21 @@ export function decodeText(bytes: Buffer): string {
   return bytes.toString();
 }
 
+const WRONG_NAMES: readonly ErrorKind[] = ['noDatabaseSelected', 'unknownDatabase', 'unknownTable', 'unknownColumn'];
+
+/** Empty where the columns are only known once the parameters are. */
+function describe({ statement }: ParsedStatement, context: Context): readonly ResultColumn[] {
+  try {
+    return statement.kind === 'query' ? bindQuery(statement, context).output : [];
+  } catch (error) {
+    if (error instanceof ColoError && !WRONG_NAMES.includes(error.kind)) return [];
+    throw error;
+  }
+}
+
 export class PreparedStatement {
+  /** The result's, with every parameter NULL. Each execution describes them again. */
+  readonly columns: readonly ResultColumn[];
   readonly parameterCount: number;
   readonly #sql: string;
   /** A client sends the types once, and again only when they change. */
@@ -26,7 +45,7 @@ export class PreparedStatement {
   #longData = new Map<number, Buffer[]>();
   #longBytes = 0;
 
-  constructor(sql: string) {
+  constructor(sql: string, context: Context) {
     let count = 0;
     const statements = parseStatements(sql, () => {
       count++;
@@ -37,11 +56,12 @@ export class PreparedStatement {
       throw refused(`A prepared statement cannot have more than the limit of ${MAX_PARAMETERS} parameters`);
     this.#sql = sql;
     this.parameterCount = count;
+    this.columns = describe(statements[0]!, context);
   }
 
   addLongData(index: number, bytes: Buffer): void {
-    this.#longBytes += bytes.length;
-    if (this.#longBytes <= MAX_PACKET_BYTES) this.#longData.set(index, [...(this.#longData.get(index) ?? []), bytes]);
+    this.#longBytes += bytes.length + PART_OVERHEAD_BYTES;
+    if (this.#longBytes <= MAX_PACKET_BYTES) getOrCreate(this.#longData, index, () => []).push(bytes);
   }
 
   reset(): void {
@@ -53,8 +73,7 @@ export class PreparedStatement {
   bind(reader: PayloadReader): ParsedStatement {
     const [longData, longBytes] = [this.#longData, this.#longBytes];
     this.reset();
-    if (longBytes > MAX_PACKET_BYTES)
-      throw new ColoError('packetTooLarge', "The parameters are bigger than 'max_allowed_packet'");
+    if (longBytes > MAX_PACKET_BYTES) throw packetTooLarge(MAX_PACKET_BYTES);
     reader.bytes(5);
     const nulls = reader.bytes((this.parameterCount + 7) >> 3);
     if (this.parameterCount > 0 && reader.uint(1) === 1)

@@ -3,17 +3,27 @@ import type { ColoError } from '#shared/errors';
 import { isText, type SqlType, type Value } from '#shared/types';
 import { formatValue } from '#shared/values/format';
 import type { ResultColumn } from '../binder/environment.ts';
-import type { ResultWriter } from '../statements/session.ts';
+import type { ResultWriter, Session } from '../statements/session.ts';
 import { writeBinaryValue, writeColumnDefinition } from './column-types.ts';
 import { type FrameColumn, readFrame } from './frame-values.ts';
 import type { PacketWriter } from './packets.ts';
 
+const STATUS_IN_TRANSACTION = 0x0001;
 export const STATUS_AUTOCOMMIT = 0x0002;
 export const STATUS_MORE_RESULTS = 0x0008;
 const NULL_CELL = 0xfb;
 const FLUSH_BYTES = 256 * 1024;
 /** The codes whose messages Doris prefixes. */
 const PREFIXED_CODES = [1105, 5063];
+
+/** Drivers read these flags to decide whether a COMMIT, a ROLLBACK or a SET autocommit is worth sending. */
+export const statusOf = (session: Session): number =>
+  (session.variable('autocommit') ? STATUS_AUTOCOMMIT : 0) | (session.transaction ? STATUS_IN_TRANSACTION : 0);
+
+export function writeDefinitions(out: PacketWriter, columns: readonly ResultColumn[], status: number): void {
+  for (const column of columns) writeColumnDefinition(out, column).end();
+  if (columns.length > 0) writeEof(out, status);
+}
 
 export function writeOk(out: PacketWriter, status: number, affectedRows = 0, warnings = 0): void {
   out
@@ -40,13 +50,15 @@ export class ResultSet implements ResultWriter {
   hasBegun = false;
   readonly #out: PacketWriter;
   readonly #isBinary: boolean;
+  readonly #status: number;
   readonly #flush: () => Promise<void>;
   #types: readonly SqlType[] = [];
   #isAbandoned = false;
 
-  constructor(out: PacketWriter, isBinary: boolean, flush: () => Promise<void>) {
+  constructor(out: PacketWriter, isBinary: boolean, status: number, flush: () => Promise<void>) {
     this.#out = out;
     this.#isBinary = isBinary;
+    this.#status = status;
     this.#flush = flush;
   }
 
@@ -54,8 +66,7 @@ export class ResultSet implements ResultWriter {
     this.hasBegun = true;
     this.#types = columns.map((column) => column.type);
     this.#out.begin().lengthEncoded(columns.length).end();
-    for (const column of columns) writeColumnDefinition(this.#out, column).end();
-    writeEof(this.#out, STATUS_AUTOCOMMIT);
+    writeDefinitions(this.#out, columns, this.#status);
   }
 
   /** No row may follow the error that has ended the statement. */

@@ -152,6 +152,14 @@ export interface DistributionClause {
   readonly buckets?: number | 'auto';
 }
 
+export interface IndexDefinition {
+  readonly name: string;
+  readonly columns: readonly string[];
+  readonly method: string;
+  readonly comment: string;
+  readonly text: string;
+}
+
 export interface TableDefinition {
   readonly columns: readonly ColumnDefinition[];
   /** Index clauses as written; they only tune Doris's storage. */
@@ -181,15 +189,29 @@ export type TableChange =
 
 export type ShowSubject =
   | { readonly kind: 'databases' | 'backends' | 'frontends' | 'warnings' | 'processlist' | 'config' | 'recycleBin' }
-  | { readonly kind: 'engines' | 'charsets' | 'collations' | 'plugins' | 'status' }
+  | {
+      readonly kind:
+        | 'engines'
+        | 'charsets'
+        | 'collations'
+        | 'plugins'
+        | 'catalogs'
+        | 'status'
+        | 'globalStatus'
+        | 'errors';
+    }
   | { readonly kind: 'variables'; readonly isGlobal: boolean }
-  | { readonly kind: 'tables' | 'fullTables' | 'tableStatus' | 'createDatabase'; readonly database?: string }
+  | {
+      readonly kind: 'tables' | 'fullTables' | 'tableStatus' | 'createDatabase' | 'programs';
+      readonly database?: string;
+    }
   | { readonly kind: 'proc'; readonly path: string }
   | {
       readonly kind:
         | 'columns'
         | 'fullColumns'
         | 'createTable'
+        | 'indexes'
         | 'tablets'
         | 'partitions'
         | 'dataSkew'

@@ -216,6 +216,11 @@ function parseKeywordForm(parser: Parser): Expression | undefined {
   if (parser.skip('INTERVAL')) return { kind: 'interval', amount: parseExpression(parser), unit: parseUnit(parser) };
   if (/^0[xb]/i.test(text) && key !== '') throw unsupported(`the hexadecimal or binary literal ${text}`);
   if (parser.peek(1).kind !== 'string') return undefined;
+  // Drivers mark bytes and national text in this way. All text is UTF-8 here.
+  if (/^(_BINARY|_UTF8(MB[34])?)$/.test(key) || (key === 'N' && parser.peek(1).start === end)) {
+    parser.advance();
+    return parsePrimary(parser);
+  }
   if (/^(X|B|_[A-Z0-9]+)$/.test(key) && parser.peek(1).start === end)
     throw unsupported(`literals that start with ${text}'`);
   if (!parser.skip('DATE', 'TIMESTAMP', 'DATETIME')) return undefined;

@@ -11,6 +11,8 @@ const PLAIN_SUBJECTS = {
   BACKENDS: 'backends',
   FRONTENDS: 'frontends',
   WARNINGS: 'warnings',
+  ERRORS: 'errors',
+  CATALOGS: 'catalogs',
   PROCESSLIST: 'processlist',
   'FULL PROCESSLIST': 'processlist',
   'FRONTEND CONFIG': 'config',
@@ -22,14 +24,29 @@ const PLAIN_SUBJECTS = {
   PLUGINS: 'plugins',
   STATUS: 'status',
   'SESSION STATUS': 'status',
+  'GLOBAL STATUS': 'globalStatus',
+  'STORAGE ENGINES': 'engines',
 } as const;
 
-const DATABASE_SUBJECTS = { TABLES: 'tables', 'FULL TABLES': 'fullTables', 'TABLE STATUS': 'tableStatus' } as const;
+const DATABASE_SUBJECTS = {
+  TABLES: 'tables',
+  'FULL TABLES': 'fullTables',
+  'TABLE STATUS': 'tableStatus',
+  TRIGGERS: 'programs',
+  'FULL TRIGGERS': 'programs',
+  EVENTS: 'programs',
+  'PROCEDURE STATUS': 'programs',
+  'FUNCTION STATUS': 'programs',
+} as const;
 
 const TABLE_SUBJECTS = {
   COLUMNS: 'columns',
   FIELDS: 'columns',
   'FULL COLUMNS': 'fullColumns',
+  'FULL FIELDS': 'fullColumns',
+  INDEX: 'indexes',
+  INDEXES: 'indexes',
+  KEYS: 'indexes',
   TABLETS: 'tablets',
   PARTITIONS: 'partitions',
   'DATA SKEW': 'dataSkew',
@@ -46,12 +63,12 @@ function parseSubject(parser: Parser): ShowSubject {
   const plain = skipOneOf(parser, PLAIN_SUBJECTS);
   if (plain) return { kind: plain };
   const ofDatabase = skipOneOf(parser, DATABASE_SUBJECTS);
-  if (ofDatabase) return { kind: ofDatabase, database: parser.accept('FROM', 'IN') && parser.name('a database name') };
+  if (ofDatabase) return { kind: ofDatabase, database: parser.accept('FROM', 'IN') && parser.databaseName() };
   const ofTable = skipOneOf(parser, TABLE_SUBJECTS);
   if (ofTable) {
     parser.expect('FROM', 'IN');
     const table = parser.tableName();
-    const database = parser.skip('FROM', 'IN') ? parser.name('a database name') : table.database;
+    const database = parser.skip('FROM', 'IN') ? parser.databaseName() : table.database;
     return { kind: ofTable, table: { ...table, database }, partitions: parser.partitionNames() };
   }
   const variables = parser.skip('VARIABLES', 'SESSION VARIABLES', 'GLOBAL VARIABLES');

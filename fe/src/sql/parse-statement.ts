@@ -57,7 +57,7 @@ function parseStatement(parser: Parser): Statement {
   if (parser.skip('ALTER')) return parseAlter(parser);
   if (parser.skip('RECOVER')) return parseRecover(parser);
   if (parser.skip('SET')) return { kind: 'set', assignments: parser.list(() => parseAssignment(parser)).flat() };
-  if (parser.skip('USE')) return { kind: 'use', database: parser.name('a database name') };
+  if (parser.skip('USE')) return { kind: 'use', database: parser.databaseName() };
   if (parser.skip('TRUNCATE TABLE', 'TRUNCATE'))
     return { kind: 'truncate', table: parser.tableName(), partitions: parser.partitionNames() };
   if (parser.skip('DELETE')) {
@@ -76,9 +76,13 @@ function parseStatement(parser: Parser): Statement {
 }
 
 function parseAdministration(parser: Parser): Statement {
-  if (parser.skip('BEGIN', 'START TRANSACTION')) return { kind: 'transaction', action: 'begin' };
-  if (parser.skip('COMMIT', 'SYNC')) return { kind: 'transaction', action: 'commit' };
-  if (parser.skip('ROLLBACK')) return { kind: 'transaction', action: 'rollback' };
+  const word = parser.skip('BEGIN', 'START TRANSACTION', 'COMMIT', 'ROLLBACK');
+  if (word) {
+    parser.skip('WORK', 'READ WRITE');
+    if (parser.peek().kind === 'word') refuseRest(parser, `${word} ...`);
+    return { kind: 'transaction', action: word === 'COMMIT' ? 'commit' : word === 'ROLLBACK' ? 'rollback' : 'begin' };
+  }
+  if (parser.skip('SYNC')) return { kind: 'set', assignments: [] };
   if (parser.skip('KILL'))
     return {
       kind: 'kill',

@@ -6,6 +6,7 @@ import type {
   ColumnDefault,
   ColumnDefinition,
   DistributionClause,
+  IndexDefinition,
   PartitionDefinition,
   PartitionSeries,
   PartitionValues,
@@ -58,15 +59,14 @@ function parseColumn(parser: Parser): ColumnDefinition {
   }
 }
 
-function parseIndex(parser: Parser): string {
+export function parseIndex(parser: Parser): IndexDefinition {
   const { start } = parser.advance();
   parser.skip('IF NOT EXISTS');
-  parser.name();
-  parser.nameList();
-  if (parser.accept('USING')) parser.anyName('a kind of index');
+  const [name, columns] = [parser.name(), parser.nameList()];
+  const method = parser.accept('USING') ? parser.anyName('a kind of index').toUpperCase() : 'INVERTED';
   if (parser.accept('PROPERTIES')) parser.properties();
-  if (parser.accept('COMMENT')) parser.string();
-  return parser.textFrom(start);
+  const comment = parser.accept('COMMENT') ? parser.string() : '';
+  return { name, columns, method, comment, text: parser.textFrom(start) };
 }
 
 export function parseColumnsAndIndexes(parser: Parser): Pick<TableDefinition, 'columns' | 'indexes'> {
@@ -75,7 +75,7 @@ export function parseColumnsAndIndexes(parser: Parser): Pick<TableDefinition, 'c
   parser.expect('(');
   do {
     parser.refuse('PRIMARY KEY', 'FOREIGN KEY', 'UNIQUE KEY', 'CONSTRAINT');
-    if (parser.at('INDEX')) indexes.push(parseIndex(parser));
+    if (parser.at('INDEX')) indexes.push(parseIndex(parser).text);
     else columns.push(parseColumn(parser));
   } while (parser.accept(',') && !parser.at(')'));
   parser.expect(')');

@@ -129,6 +129,13 @@ export class Parser {
     return this.peek().kind === 'word' ? this.advance().text : this.name(what);
   }
 
+  databaseName(): string {
+    const first = this.name('a database name');
+    if (!this.skip('.')) return first;
+    if (first !== 'internal') throw unsupported(`the external catalog ${first}`);
+    return this.anyName('a database name');
+  }
+
   tableName(): TableName {
     const parts = [this.name('a table name')];
     while (this.skip('.')) parts.push(this.anyName());

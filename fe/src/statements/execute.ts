@@ -46,7 +46,7 @@ async function dispatch(session: Session, statement: Statement, writer: ResultWr
     case 'delete':
       return wrote(session, await deleteRows(session, statement));
     case 'createTableAs':
-      return createTableAs(session, statement);
+      return wrote(session, await createTableAs(session, statement));
     case 'use':
       return session.use(statement.database);
     case 'set':
@@ -62,7 +62,8 @@ async function dispatch(session: Session, statement: Statement, writer: ResultWr
     case 'setConfig':
       return setFrontendConfig(services, statement);
     default:
-      return services.catalog.commit(definitionEdits(session, statement));
+      services.catalog.commit(definitionEdits(session, statement));
+      return statement.kind === 'truncate' && wrote(session, 0);
   }
 }
 
@@ -73,7 +74,7 @@ export async function execute(
   writer: ResultWriter,
 ): Promise<number> {
   await session.services.membership.returned;
-  if (statement.kind !== 'show' || statement.subject.kind !== 'warnings') session.warnings = [];
+  if (statement.kind !== 'show' || !['warnings', 'errors'].includes(statement.subject.kind)) session.resetDiagnostics();
   const affectedRows = await session.during(text, hints, () => dispatch(session, statement, writer));
   return typeof affectedRows === 'number' ? affectedRows : 0;
 }

@@ -1,102 +1,248 @@
-/** The tables of information_schema, made from the catalog whenever they are read. */
-import { unsupported } from '#shared/errors';
+/** The tables of information_schema, with MySQL's columns, made from the catalog whenever they are read. */
+import { ColoError, unsupported } from '#shared/errors';
 import { asDecimal } from '#shared/functions/definition';
-import { BIGINT, isExact, STRING, scaleOf, typeName, type Value } from '#shared/types';
-import type { RowSet } from '../binder/environment.ts';
-import { livePartitions, type Table, tabletTotal, type View } from '../catalog/model.ts';
-import type { CatalogState } from '../catalog/state.ts';
+import { BIGINT, DATETIME, isExact, isText, STRING, scaleOf, typeName, type Value } from '#shared/types';
+import { bindView } from '../binder/bind-relation.ts';
+import { type Context, type ResultColumn, type RowSet, rootContext } from '../binder/environment.ts';
+import { livePartitions, namesAt, type Table, tabletTotal, type View } from '../catalog/model.ts';
+import { boundsToSql } from '../catalog/partition-bounds.ts';
+import { sameName } from '../catalog/table-schema.ts';
 import { defaultText } from '../catalog/table-sql.ts';
+import type { ColumnDefinition } from '../sql/ast.ts';
+import { CHARSET, COLLATION, COLLATION_ID } from './variables.ts';
 
-type Cell = string | number | undefined;
+export const SYSTEM_DATABASE = 'information_schema';
+const CATALOG = 'internal';
 
-/** A name that ends in `#` is a number. */
-function rowSet(names: string, rows: readonly Cell[][]): RowSet {
-  const columns = names
-    .split(/\s+/)
-    .map((name) => ({ name: name.replace('#', ''), type: name.endsWith('#') ? BIGINT : STRING }));
+/** By column name in lower case. A column that is left out is NULL. */
+type Row = Readonly<Record<string, string | number | undefined>>;
+
+interface SystemTable {
+  /** A name that ends in `#` is a number, and one that ends in `_time` a DATETIME, given in milliseconds. */
+  readonly columns: string;
+  /** Left out for what Colo has none of. Tools still ask for it. */
+  readonly rows?: (context: Context) => Row[];
+}
+
+export const isSystemDatabase = (name: string | undefined): boolean => sameName(name ?? '', SYSTEM_DATABASE);
+
+/** A view's types come from binding it. That reads no rows of system tables, which would bind it again. */
+export function relationColumns(relation: Table | View, { environment }: Context): readonly ColumnDefinition[] {
+  if (relation.kind === 'table') return relation.columns;
+  const systemTable = (database: string, name: string): RowSet | undefined =>
+    isSystemDatabase(database) ? { columns: systemColumns(name), rows: [] } : undefined;
+  const { output } = bindView(relation, rootContext({ ...environment, systemTable, relationCount: 0 }, undefined));
+  return output.map(({ type }, index) => ({ name: relation.columnNames[index]!, type, isNullable: true }));
+}
+
+const perRelation =
+  (rowsOf: (relation: Table | View, context: Context) => Row[]) =>
+  (context: Context): Row[] => {
+    const { catalog } = context.environment;
+    return catalog.liveDatabases().flatMap(({ id, name }) =>
+      catalog.relationsOf(id).flatMap((relation) =>
+        rowsOf(relation, context).map((row) => ({
+          table_catalog: CATALOG,
+          table_schema: name,
+          table_name: relation.name,
+          ...row,
+        })),
+      ),
+    );
+  };
+
+function tableRow(relation: Table | View): Row {
+  if (relation.kind === 'view') return { table_type: 'VIEW', engine: 'View', table_comment: '' };
+  const tablets = livePartitions(relation).flatMap((partition) => partition.tablets);
   return {
-    columns,
-    rows: rows.map((row) => row.map((cell): Value => (typeof cell === 'number' ? BigInt(cell) : (cell ?? null)))),
+    table_type: 'BASE TABLE',
+    engine: 'Doris',
+    table_rows: tabletTotal(tablets, 'rows'),
+    data_length: tabletTotal(tablets, 'bytes'),
+    create_time: relation.createdAtMs,
+    table_collation: COLLATION,
+    table_comment: relation.comment ?? '',
   };
 }
 
-function relations(catalog: CatalogState): [string, Table | View][] {
-  return catalog
-    .liveDatabases()
-    .flatMap((database) =>
-      catalog.relationsOf(database.id).map((relation): [string, Table | View] => [database.name, relation]),
-    );
+function columnRow(relation: Table | View, column: ColumnDefinition, index: number): Row {
+  const { name, type, isNullable, comment = '' } = column;
+  // Drivers know a BOOLEAN only by MySQL's name for it.
+  const written = type.kind === 'boolean' ? 'tinyint(1)' : typeName(type);
+  const length = 'length' in type ? type.length : undefined;
+  return {
+    column_name: name,
+    ordinal_position: index + 1,
+    column_default: defaultText(column),
+    is_nullable: isNullable ? 'YES' : 'NO',
+    data_type: written.replace(/\(.*/, ''),
+    character_maximum_length: length,
+    character_octet_length: length,
+    ...(isExact(type) && { numeric_precision: asDecimal(type).precision, numeric_scale: scaleOf(type) }),
+    ...(isText(type) && { character_set_name: CHARSET, collation_name: COLLATION }),
+    datetime_precision: type.kind === 'datetime' ? type.scale : undefined,
+    column_type: written,
+    column_key: relation.kind === 'table' && index < relation.keyCount ? relation.model.slice(0, 3).toUpperCase() : '',
+    extra: '',
+    column_comment: comment,
+    generation_expression: '',
+  };
 }
 
-function tableRow([database, relation]: [string, Table | View]): Cell[] {
-  if (relation.kind === 'view') return ['internal', database, relation.name, 'VIEW', 'View', undefined, undefined, ''];
-  const tablets = livePartitions(relation).flatMap((partition) => partition.tablets);
-  return [
-    'internal',
-    database,
-    relation.name,
-    'BASE TABLE',
-    'Doris',
-    tabletTotal(tablets, 'rows'),
-    tabletTotal(tablets, 'bytes'),
-    relation.comment ?? '',
-  ];
-}
-
-function columnRows([database, relation]: [string, Table | View]): Cell[][] {
-  if (relation.kind === 'view') return [];
-  return relation.columns.map((column, index) => {
-    const { name, type, isNullable, comment = '' } = column;
-    const sizes = [
-      'length' in type ? type.length : undefined,
-      isExact(type) ? asDecimal(type).precision : undefined,
-      isExact(type) ? scaleOf(type) : undefined,
-    ];
-    const key = index < relation.keyCount ? relation.model.slice(0, 3).toUpperCase() : '';
-    return [
-      'internal',
-      database,
-      relation.name,
-      name,
-      index + 1,
-      defaultText(column),
-      isNullable ? 'YES' : 'NO',
-      typeName(type).replace(/\(.*/, ''),
-      ...sizes,
-      typeName(type),
-      key,
-      '',
-      comment,
-    ];
-  });
-}
-
-export function systemTable(catalog: CatalogState, database: string, name: string): RowSet | undefined {
-  if (database.toLowerCase() !== 'information_schema') return undefined;
-  switch (name.toLowerCase()) {
-    case 'schemata':
-      return rowSet(
-        'CATALOG_NAME SCHEMA_NAME DEFAULT_CHARACTER_SET_NAME DEFAULT_COLLATION_NAME SQL_PATH',
-        ['information_schema', ...catalog.liveDatabases().map((entry) => entry.name)].map((schema) => [
-          'internal',
-          schema,
-          'utf8mb4',
-          'utf8mb4_0900_bin',
-          undefined,
-        ]),
-      );
-    case 'tables':
-      return rowSet(
-        'TABLE_CATALOG TABLE_SCHEMA TABLE_NAME TABLE_TYPE ENGINE TABLE_ROWS# DATA_LENGTH# TABLE_COMMENT',
-        relations(catalog).map(tableRow),
-      );
-    case 'columns':
-      return rowSet(
-        `TABLE_CATALOG TABLE_SCHEMA TABLE_NAME COLUMN_NAME ORDINAL_POSITION# COLUMN_DEFAULT IS_NULLABLE DATA_TYPE
-        CHARACTER_MAXIMUM_LENGTH# NUMERIC_PRECISION# NUMERIC_SCALE# COLUMN_TYPE COLUMN_KEY EXTRA COLUMN_COMMENT`,
-        relations(catalog).flatMap(columnRows),
-      );
-    default:
-      throw unsupported(`information_schema.${name}`);
+function columnRows(relation: Table | View, context: Context): Row[] {
+  try {
+    return relationColumns(relation, context).map((column, index) => columnRow(relation, column, index));
+  } catch (error) {
+    // A view whose table is gone must not hide the columns of everything else.
+    if (error instanceof ColoError) return [];
+    throw error;
   }
+}
+
+function partitionRows(table: Table | View): Row[] {
+  if (table.kind === 'view') return [];
+  return livePartitions(table).map(({ name, bounds, tablets }, index) => ({
+    ...(table.partitionKind !== 'all' && {
+      partition_name: name,
+      partition_ordinal_position: index + 1,
+      partition_method: table.partitionKind.toUpperCase(),
+      partition_expression: namesAt(table, table.partitionColumns).join(', '),
+      partition_description: boundsToSql(table, bounds),
+    }),
+    table_rows: tabletTotal(tablets, 'rows'),
+    data_length: tabletTotal(tablets, 'bytes'),
+  }));
+}
+
+const TABLE_NAME = 'table_catalog table_schema table_name';
+const CONSTRAINT_NAME = 'constraint_catalog constraint_schema constraint_name';
+const TYPE = `data_type character_maximum_length# character_octet_length# numeric_precision# numeric_scale#
+  datetime_precision# character_set_name collation_name`;
+const PRIVILEGE = 'privilege_type is_grantable';
+
+const TABLES: Readonly<Record<string, SystemTable>> = {
+  character_sets: {
+    columns: 'character_set_name default_collate_name description maxlen#',
+    rows: () => [
+      { character_set_name: CHARSET, default_collate_name: COLLATION, description: 'UTF-8 Unicode', maxlen: 4 },
+    ],
+  },
+  collations: {
+    columns: 'collation_name character_set_name id# is_default is_compiled sortlen#',
+    rows: () => [
+      {
+        collation_name: COLLATION,
+        character_set_name: CHARSET,
+        id: COLLATION_ID,
+        is_default: 'Yes',
+        is_compiled: 'Yes',
+        sortlen: 1,
+      },
+    ],
+  },
+  column_privileges: { columns: `grantee ${TABLE_NAME} column_name ${PRIVILEGE}` },
+  columns: {
+    columns: `${TABLE_NAME} column_name ordinal_position# column_default is_nullable ${TYPE} column_type column_key extra
+      privileges column_comment generation_expression`,
+    rows: perRelation(columnRows),
+  },
+  engines: {
+    columns: 'engine support comment transactions xa savepoints',
+    rows: () => [
+      {
+        engine: 'Olap engine',
+        support: 'YES',
+        comment: 'Sorted Arrow rowsets',
+        transactions: 'NO',
+        xa: 'NO',
+        savepoints: 'NO',
+      },
+    ],
+  },
+  events: { columns: 'event_catalog event_schema event_name definer event_definition event_type status event_comment' },
+  key_column_usage: {
+    columns: `${CONSTRAINT_NAME} ${TABLE_NAME} column_name ordinal_position# position_in_unique_constraint#
+      referenced_table_schema referenced_table_name referenced_column_name`,
+  },
+  parameters: {
+    columns: `specific_catalog specific_schema specific_name ordinal_position# parameter_mode parameter_name ${TYPE}
+      dtd_identifier routine_type`,
+  },
+  partitions: {
+    columns: `${TABLE_NAME} partition_name subpartition_name partition_ordinal_position# subpartition_ordinal_position#
+      partition_method subpartition_method partition_expression subpartition_expression partition_description table_rows#
+      avg_row_length# data_length# max_data_length# index_length# data_free# create_time update_time check_time checksum#
+      partition_comment nodegroup tablespace_name`,
+    rows: perRelation(partitionRows),
+  },
+  referential_constraints: {
+    columns: `${CONSTRAINT_NAME} unique_constraint_catalog unique_constraint_schema unique_constraint_name match_option
+      update_rule delete_rule table_name referenced_table_name`,
+  },
+  routines: {
+    columns: `specific_name routine_catalog routine_schema routine_name routine_type ${TYPE} dtd_identifier routine_body
+      routine_definition is_deterministic sql_data_access security_type created last_altered routine_comment definer`,
+  },
+  schema_privileges: { columns: `grantee table_catalog table_schema ${PRIVILEGE}` },
+  schemata: {
+    columns: 'catalog_name schema_name default_character_set_name default_collation_name sql_path',
+    rows: ({ environment }) =>
+      [{ name: SYSTEM_DATABASE }, ...environment.catalog.liveDatabases()].map(({ name }) => ({
+        catalog_name: CATALOG,
+        schema_name: name,
+        default_character_set_name: CHARSET,
+        default_collation_name: COLLATION,
+      })),
+  },
+  statistics: {
+    columns: `${TABLE_NAME} non_unique# index_schema index_name seq_in_index# column_name collation cardinality# sub_part#
+      packed nullable index_type comment index_comment`,
+  },
+  table_constraints: { columns: `${CONSTRAINT_NAME} table_schema table_name constraint_type` },
+  table_privileges: { columns: `grantee ${TABLE_NAME} ${PRIVILEGE}` },
+  tables: {
+    columns: `${TABLE_NAME} table_type engine version# row_format table_rows# avg_row_length# data_length# max_data_length#
+      index_length# data_free# auto_increment# create_time update_time check_time table_collation checksum# create_options
+      table_comment`,
+    rows: perRelation((relation) => [tableRow(relation)]),
+  },
+  triggers: {
+    columns: `trigger_catalog trigger_schema trigger_name event_manipulation event_object_catalog event_object_schema
+      event_object_table action_order# action_statement action_timing created definer`,
+  },
+  user_privileges: { columns: `grantee table_catalog ${PRIVILEGE}` },
+  views: {
+    columns: `${TABLE_NAME} view_definition check_option is_updatable definer security_type character_set_client
+      collation_connection`,
+    rows: perRelation((relation) =>
+      relation.kind === 'view' ? [{ view_definition: relation.text, check_option: 'NONE', is_updatable: 'NO' }] : [],
+    ),
+  },
+};
+
+export const SYSTEM_TABLE_NAMES = Object.keys(TABLES);
+
+function findTable(name: string): SystemTable {
+  if (!Object.hasOwn(TABLES, name.toLowerCase())) throw unsupported(`${SYSTEM_DATABASE}.${name}`);
+  return TABLES[name.toLowerCase()]!;
+}
+
+export function systemColumns(name: string): ResultColumn[] {
+  return findTable(name)
+    .columns.split(/\s+/)
+    .map((column) => ({
+      name: column.replace('#', '').toUpperCase(),
+      type: column.endsWith('#') ? BIGINT : column.endsWith('_time') ? DATETIME : STRING,
+    }));
+}
+
+export function systemRows(name: string, context: Context): RowSet {
+  const columns = systemColumns(name);
+  const cellOf = (row: Row, { name, type }: ResultColumn): Value => {
+    const cell = row[name.toLowerCase()] ?? null;
+    if (typeof cell !== 'number') return cell;
+    return type === DATETIME ? BigInt(Math.floor(cell / 1000)) * 1_000_000n : BigInt(cell);
+  };
+  const rows = findTable(name).rows?.(context) ?? [];
+  return { columns, rows: rows.map((row) => columns.map((column) => cellOf(row, column))) };
 }

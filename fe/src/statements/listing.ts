@@ -1,3 +1,6 @@
+import { compareValues, formatValue } from '#shared/values/format';
+import type { RowSet } from '../binder/environment.ts';
+
 /** What a SHOW statement lists. As in Doris, every cell goes out as text. */
 export type Cell = string | number | boolean | undefined;
 
@@ -12,6 +15,12 @@ export interface Listing {
 export function listing(columns: string, rows: Listing['rows'], likeColumn?: string): Listing {
   return { columns: columns.trim().split(/\s+/), rows, likeColumn };
 }
+
+export const byName = <Item extends { name: string }>(items: readonly Item[]): Item[] =>
+  items.toSorted((a, b) => compareValues(a.name, b.name));
+
+export const textRows = ({ columns, rows }: RowSet): (string | undefined)[][] =>
+  rows.map((row) => row.map((value, index) => (value === null ? undefined : formatValue(value, columns[index]!.type))));
 
 export function dataSize(bytes: number): string {
   const unit = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);

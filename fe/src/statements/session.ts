@@ -13,7 +13,7 @@ import { timerMs } from '../cluster/config.ts';
 import type { PlannerSettings } from '../planner/candidates.ts';
 import type { Services } from '../services.ts';
 import type { Assignment, Hints, TableName, VariableScope } from '../sql/ast.ts';
-import { systemTable } from './information-schema.ts';
+import { isSystemDatabase, SYSTEM_DATABASE, systemRows } from './information-schema.ts';
 import { findVariable, readVariable, variableLiteral } from './variables.ts';
 
 /** Where a statement's rows go. `begin` comes first; the others resolve when the client can take more. */
@@ -45,6 +45,8 @@ export class Session {
   readonly remoteAddress: string;
   database: string | undefined;
   warnings: string[] = [];
+  /** What the latest statement failed with, for SHOW WARNINGS. */
+  error: ColoError | undefined;
   lastQuery = queryCounters(undefined, 0);
   /** Set between BEGIN and its end: whether something has been written since. */
   transaction: { hasWritten: boolean } | undefined;
@@ -68,13 +70,17 @@ export class Session {
     this.#variables = new Map(this.services.catalog.globalVariables);
     this.#userVariables.clear();
     this.transaction = undefined;
+    this.lastQuery = queryCounters(undefined, 0);
+    this.resetDiagnostics();
+  }
+
+  resetDiagnostics(error?: ColoError): void {
+    this.warnings = [];
+    this.error = error;
   }
 
   use(database: string): void {
-    this.database =
-      database.toLowerCase() === 'information_schema'
-        ? 'information_schema'
-        : this.services.catalog.database(database).name;
+    this.database = isSystemDatabase(database) ? SYSTEM_DATABASE : this.services.catalog.database(database).name;
   }
 
   variable(written: string, scope: VariableScope = 'session'): Value {
@@ -98,6 +104,7 @@ export class Session {
   #setVariable(written: string, value: Value, isGlobal: boolean): void {
     const { name, isInert } = findVariable(written);
     if (isGlobal) this.services.catalog.commit([{ op: 'variable', name, value }]);
+    if (name === 'autocommit' && value && !this.variable(name)) this.transaction = undefined;
     this.#variables.set(name, value);
     if (isInert) this.warnings.push(`${name} only tunes Doris, and has no effect in Colo`);
   }
@@ -161,9 +168,11 @@ export class Session {
         scope === 'user'
           ? (this.#userVariables.get(name) ?? literal(null, NULL_TYPE))
           : variableLiteral(this.variable(name, scope)),
-      systemTable: (database: string, name: string) => systemTable(this.services.catalog, database, name),
+      systemTable: (database: string, name: string) =>
+        isSystemDatabase(database) ? systemRows(name, context) : undefined,
     };
-    return rootContext(environment, this.database);
+    const context: Context = rootContext(environment, this.database);
+    return context;
   }
 
   databaseOf(name: Pick<TableName, 'database'>): Database {

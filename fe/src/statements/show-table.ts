@@ -4,7 +4,7 @@ import type { RangeBound } from '#shared/plan/load';
 import { typeName } from '#shared/types';
 import { formatTimestampMs } from '#shared/values/calendar';
 import { quoteName } from '#shared/values/format';
-import { bindView, resolveRelation } from '../binder/bind-relation.ts';
+import { resolveRelation } from '../binder/bind-relation.ts';
 import {
   holdsAll,
   namesAt,
@@ -21,8 +21,12 @@ import { findPartitions } from '../catalog/table-ddl.ts';
 import { createTableSql, defaultText } from '../catalog/table-sql.ts';
 import { type ClusterView, isAlive } from '../cluster/view.ts';
 import type { ColumnDefinition, ShowSubject } from '../sql/ast.ts';
+import { parseFragment } from '../sql/parse-statement.ts';
+import { parseIndex } from '../sql/parse-table.ts';
+import { isSystemDatabase, relationColumns, systemColumns } from './information-schema.ts';
 import { dataSize, graphAndPercent, type Listing, listing } from './listing.ts';
 import type { Session } from './session.ts';
+import { CHARSET, COLLATION } from './variables.ts';
 
 type TableSubject = Extract<ShowSubject, { table: object }>;
 
@@ -79,18 +83,16 @@ function describeRange(table: Table, { bounds }: Partition): string {
 }
 
 function describeColumns(session: Session, subject: TableSubject): Listing {
-  const relation = resolveRelation(session.services.catalog, subject.table, session.database);
-  const columns: readonly ColumnDefinition[] =
-    relation.kind === 'table'
-      ? relation.columns
-      : bindView(relation, session.bindingContext()).output.map(({ type }, index) => ({
-          name: relation.columnNames[index]!,
-          type,
-          isNullable: true,
-        }));
+  const { table } = subject;
+  const relation = isSystemDatabase(table.database ?? session.database)
+    ? undefined
+    : resolveRelation(session.services.catalog, table, session.database);
+  const columns: readonly ColumnDefinition[] = relation
+    ? relationColumns(relation, session.bindingContext())
+    : systemColumns(table.name).map((column) => ({ ...column, isNullable: true }));
   const rows = columns.map((column, index) => {
-    const isKey = relation.kind === 'table' && index < relation.keyCount;
-    const extra = column.aggregation?.toUpperCase() ?? (isKey || relation.kind === 'view' ? '' : 'NONE');
+    const isKey = relation?.kind === 'table' && index < relation.keyCount;
+    const extra = column.aggregation?.toUpperCase() ?? (isKey || relation?.kind !== 'table' ? '' : 'NONE');
     const [name, type, ...rest] = [
       column.name,
       typeName(column.type),
@@ -120,13 +122,26 @@ function showCreate(session: Session, subject: TableSubject): Listing {
   const sql = `CREATE VIEW ${quoteName(relation.name)} (${relation.columnNames.map(quoteName).join(', ')}) AS ${relation.text};`;
   return {
     columns: ['View', 'Create View', 'character_set_client', 'collation_connection'],
-    rows: [[relation.name, sql, 'utf8mb4', 'utf8mb4_0900_bin']],
+    rows: [[relation.name, sql, CHARSET, COLLATION]],
   };
+}
+
+/** As in Doris, these are the INDEX clauses, not the table's key. */
+function showIndexes(session: Session, subject: TableSubject): Listing {
+  const relation = resolveRelation(session.services.catalog, subject.table, session.database);
+  const indexes = relation.kind === 'table' ? relation.indexes.map((text) => parseFragment(text, parseIndex)) : [];
+  return listing(
+    'Table Non_unique Key_name Seq_in_index Column_name Collation Cardinality Sub_part Packed Null Index_type Comment',
+    indexes.flatMap(({ name, columns, method, comment }) =>
+      columns.map((column, at) => [relation.name, 1, name, at + 1, column, '', '', '', '', '', method, comment]),
+    ),
+  );
 }
 
 export function showTable(session: Session, subject: TableSubject): Listing {
   if (subject.kind === 'columns' || subject.kind === 'fullColumns') return describeColumns(session, subject);
   if (subject.kind === 'createTable') return showCreate(session, subject);
+  if (subject.kind === 'indexes') return showIndexes(session, subject);
   const view = session.services.membership.view();
   const table = session.table(subject.table);
   const partitions = findPartitions(table, subject.partitions);

@@ -2,59 +2,18 @@
 import { matchesLike } from '#shared/functions/like';
 import type { Column } from '#shared/plan/expr';
 import { BOOLEAN, STRING } from '#shared/types';
-import { formatTimestampMs } from '#shared/values/calendar';
-import { compareValues, quoteName } from '#shared/values/format';
 import { bindExpression } from '../binder/bind-expression.ts';
 import type { RowSet } from '../binder/environment.ts';
 import { castTo, evaluate } from '../binder/expressions.ts';
 import { Scope } from '../binder/scope.ts';
-import { storedRows } from '../planner/estimates.ts';
 import type { Expression, ShowSubject, StatementOf } from '../sql/ast.ts';
-import { type Listing, listing } from './listing.ts';
+import { SYSTEM_DATABASE, systemRows } from './information-schema.ts';
+import { byName, type Listing, listing, textRows } from './listing.ts';
 import type { Session } from './session.ts';
 import { showBackends, showConfig, showFrontends, showProc, showRecycleBin } from './show-cluster.ts';
+import { showDatabase } from './show-database.ts';
 import { showTable } from './show-table.ts';
 import { VARIABLES } from './variables.ts';
-
-const byName = <Item extends { name: string }>(items: readonly Item[]): Item[] =>
-  items.toSorted((a, b) => compareValues(a.name, b.name));
-
-function showDatabase(
-  session: Session,
-  subject: Extract<ShowSubject, { kind: 'tables' | 'fullTables' | 'tableStatus' | 'createDatabase' }>,
-): Listing {
-  if ((subject.database ?? session.database) === 'information_schema')
-    return listing('Tables_in_information_schema', [['columns'], ['schemata'], ['tables']]);
-  const { id, name } = session.databaseOf(subject);
-  const relations = byName(session.services.catalog.relationsOf(id));
-  switch (subject.kind) {
-    case 'createDatabase':
-      return { columns: ['Database', 'Create Database'], rows: [[name, `CREATE DATABASE ${quoteName(name)}`]] };
-    case 'tables':
-      return { columns: [`Tables_in_${name}`], rows: relations.map((relation) => [relation.name]) };
-    case 'fullTables':
-      return {
-        columns: [`Tables_in_${name}`, 'Table_type'],
-        rows: relations.map((relation) => [relation.name, relation.kind === 'view' ? 'VIEW' : 'BASE TABLE']),
-      };
-    case 'tableStatus':
-      return listing(
-        'Name Engine Rows Create_time Collation Comment',
-        relations.map((relation) =>
-          relation.kind === 'view'
-            ? [relation.name, 'View', undefined, undefined, undefined, '']
-            : [
-                relation.name,
-                'Doris',
-                storedRows(relation),
-                formatTimestampMs(relation.createdAtMs),
-                'utf8mb4_0900_bin',
-                relation.comment ?? '',
-              ],
-        ),
-      );
-  }
-}
 
 function showProcesses({ services }: Session): Listing {
   const rows = [...services.sessions.values()].map(({ id, user, remoteAddress, database, running }) => {
@@ -76,11 +35,12 @@ function showProcesses({ services }: Session): Listing {
 function listingOf(session: Session, subject: ShowSubject): Listing {
   const { services } = session;
   if ('table' in subject) return showTable(session, subject);
+  const rowsOf = (systemTable: string) => textRows(systemRows(systemTable, session.bindingContext()));
   switch (subject.kind) {
     case 'databases':
       return listing(
         'Database',
-        byName([{ name: 'information_schema' }, ...services.catalog.liveDatabases()]).map(({ name }) => [name]),
+        byName([{ name: SYSTEM_DATABASE }, ...services.catalog.liveDatabases()]).map(({ name }) => [name]),
       );
     case 'proc':
       return showProc(services, subject.path);
@@ -96,11 +56,17 @@ function listingOf(session: Session, subject: ShowSubject): Listing {
       return showProcesses(session);
     case 'status':
       return listing('Variable_name Value', session.lastQuery);
+    case 'globalStatus':
+      return listing('Variable_name Value', [
+        ['Threads_connected', services.sessions.size],
+        ['Uptime', Math.floor(process.uptime())],
+      ]);
     case 'warnings':
-      return listing(
-        'Level Code Message',
-        session.warnings.map((message) => ['Warning', 1105, message]),
-      );
+    case 'errors':
+      return listing('Level Code Message', [
+        ...(subject.kind === 'warnings' ? session.warnings : []).map((message) => ['Warning', 1105, message]),
+        ...(session.error ? [['Error', session.error.mysqlCode, session.error.message]] : []),
+      ]);
     case 'variables':
       return listing(
         'Variable_name Value',
@@ -109,18 +75,21 @@ function listingOf(session: Session, subject: ShowSubject): Listing {
           .map((name) => [name, String(session.variable(name, subject.isGlobal ? 'global' : 'session'))]),
       );
     case 'engines':
-      return listing('Engine Support Comment Transactions XA Savepoints', [
-        ['Olap engine', 'YES', 'Sorted Arrow rowsets', 'NO', 'NO', 'NO'],
-      ]);
+      return listing('Engine Support Comment Transactions XA Savepoints', rowsOf('engines'));
     case 'charsets':
       return {
         columns: ['Charset', 'Description', 'Default collation', 'Maxlen'],
-        rows: [['utf8mb4', 'UTF-8 Unicode', 'utf8mb4_0900_bin', 4]],
+        rows: rowsOf('character_sets').map(([name, collation, description, most]) => [
+          name,
+          description,
+          collation,
+          most,
+        ]),
       };
     case 'collations':
-      return listing('Collation Charset Id Default Compiled Sortlen', [
-        ['utf8mb4_0900_bin', 'utf8mb4', 309, 'Yes', 'Yes', 1],
-      ]);
+      return listing('Collation Charset Id Default Compiled Sortlen', rowsOf('collations'));
+    case 'catalogs':
+      return listing('CatalogId CatalogName Type IsCurrent', [[0, 'internal', 'internal', 'Yes']], 'CatalogName');
     case 'plugins':
       return listing('Name Status Type Library License', []);
     default:
@@ -129,7 +98,14 @@ function listingOf(session: Session, subject: ShowSubject): Listing {
 }
 
 /** Subjects whose names are matched in any letter case. */
-const IGNORES_CASE: readonly ShowSubject['kind'][] = ['status', 'variables', 'columns', 'fullColumns', 'config'];
+const IGNORES_CASE: readonly ShowSubject['kind'][] = [
+  'status',
+  'globalStatus',
+  'variables',
+  'columns',
+  'fullColumns',
+  'config',
+];
 const naturalOrder = new Intl.Collator('en', { numeric: true });
 
 export function show(session: Session, { subject, like, where, orderBy, limit }: StatementOf<'show'>): RowSet {

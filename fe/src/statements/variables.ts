@@ -7,6 +7,9 @@ import { formatValue } from '#shared/values/format';
 import { MYSQL_VERSION } from '../binder/session-functions.ts';
 
 export const MAX_PACKET_BYTES = 64 * 1024 * 1024;
+export const CHARSET = 'utf8mb4';
+export const COLLATION = 'utf8mb4_0900_bin';
+export const COLLATION_ID = 309;
 
 interface Variable {
   readonly initial: boolean | bigint | string;
@@ -49,7 +52,7 @@ const fixed = (initial: bigint | string): Variable => ({
 });
 const inert = (variable: Variable): Variable => ({ ...variable, isInert: true });
 /** Text is always UTF-8. Clients that name Latin-1 by default send and show their terminal's bytes unchanged. */
-const characterSet = oneOf('utf8mb4', 'utf8', 'utf8mb3', 'binary', 'ascii', 'latin1', '');
+const characterSet = oneOf(CHARSET, 'utf8', 'utf8mb3', 'binary', 'ascii', 'latin1', '');
 
 const MODES_THAT_CHANGE_SQL = /\b(ANSI|ANSI_QUOTES|PIPES_AS_CONCAT|NO_BACKSLASH_ESCAPES|HIGH_NOT_PRECEDENCE)\b/i;
 
@@ -94,10 +97,12 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     character_set_database: characterSet,
     character_set_results: characterSet,
     character_set_server: characterSet,
-    collation_connection: anyText('utf8mb4_0900_bin'),
-    collation_database: fixed('utf8mb4_0900_bin'),
-    collation_server: fixed('utf8mb4_0900_bin'),
+    collation_connection: anyText(COLLATION),
+    collation_database: fixed(COLLATION),
+    collation_server: fixed(COLLATION),
     div_precision_increment: fixed(4n),
+    foreign_key_checks: flag(true),
+    have_query_cache: fixed('NO'),
     init_connect: anyText(''),
     interactive_timeout: count(28_800),
     license: fixed('Apache License, Version 2.0'),
@@ -112,6 +117,7 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     session_track_system_variables: anyText(''),
     sql_auto_is_null: flag(false),
     sql_mode: { initial: 'ONLY_FULL_GROUP_BY', read: readSqlMode },
+    sql_quote_show_create: flag(true),
     sql_safe_updates: flag(false),
     system_time_zone: fixed('UTC'),
     time_zone: oneOf('UTC', '+00:00', 'Etc/UTC', 'SYSTEM'),
@@ -121,9 +127,10 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
       allowed: 'false',
       read: (text) => (flag(false).read(text) === false ? false : undefined),
     },
+    unique_checks: flag(true),
     version: fixed(MYSQL_VERSION),
     version_comment: fixed(`Colo ${COLO_VERSION}`),
-    wait_timeout: count(28_800),
+    wait_timeout: count(28_800, 1n),
   } satisfies Record<string, Variable>),
 );
 
