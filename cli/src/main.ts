@@ -17,6 +17,8 @@ const program = new Command('colo')
   .exitOverride()
   .showHelpAfterError('Add --help to see the flags.');
 
+withExample(program, 'colo demo', 'colo up', 'colo sql --help');
+
 withExample(program.command('demo'), 'colo demo --rows 5000000 --keep')
   .description('run one join by each strategy on a throwaway cluster, side by side')
   .option('--rows <n>', 'how many clicks; there is one user for every ten', wholeNumber(1, 1e9), 2_000_000)
@@ -57,8 +59,9 @@ withExample(
 
 addDumpCommands(program);
 
-// A reader such as `head` may stop early; that is no failure.
-process.stdout.on('error', (error) => process.exit(systemCodeOf(error) === 'EPIPE' ? 0 : EXIT_FAILED));
+// A reader such as `head` may stop early. That is no failure, and the job still ends with its own status.
+for (const stream of [process.stdout, process.stderr])
+  stream.on('error', (error) => systemCodeOf(error) === 'EPIPE' || process.exit(EXIT_FAILED));
 
 try {
   await program.parseAsync();

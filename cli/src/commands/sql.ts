@@ -1,14 +1,14 @@
 /** `colo sql`: a shell, and a runner of scripts. */
-import { readFileSync, writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
-import type { Connection, FieldPacket, QueryError, ResultSetHeader } from 'mysql2';
+import type { FieldPacket, QueryError, ResultSetHeader } from 'mysql2';
 import { messageOf, refused } from '#shared/errors';
+import { HISTORY_LENGTH, History } from '../client/history.ts';
 import { type Cells, RESULT_FORMATS, type ResultFormat } from '../client/result-formats.ts';
 import { type Endpoint, SqlClient } from '../client/sql-client.ts';
-import { splitStatements, statementsOf } from '../client/statements.ts';
+import { type ScriptStatement, splitStatements, statementsOf } from '../client/statements.ts';
 import { decodeScript } from '../client/text-files.ts';
 
 export interface SqlOptions extends Endpoint {
@@ -20,13 +20,11 @@ export interface SqlOptions extends Endpoint {
 
 /** MySQL's numeric column types. */
 const NUMBER_TYPES = [0, 1, 2, 3, 4, 5, 8, 9, 246];
-const HISTORY_LINES = 1000;
 const OUTPUT_CHUNK_LENGTH = 64 * 1024;
 
 /** Streams one statement's result to stdout, and resolves with a summary such as "3 rows". */
 function run(client: SqlClient, sql: string, formatName: SqlOptions['format']): Promise<string> {
-  // The promise API holds a whole result in memory.
-  const { connection } = client.connection as unknown as { connection: Connection };
+  const connection = client.streaming;
   let format: ResultFormat | undefined;
   let [count, pending, summary] = [0, '', ''];
   return new Promise((resolve, reject) => {
@@ -73,69 +71,84 @@ function describeError(error: unknown, place = ''): string {
   return sqlState ? `ERROR ${errno} (${sqlState})${place}: ${messageOf(error)}` : messageOf(error);
 }
 
+/** Ends early, with the rows unread, once nothing reads stdout. */
 async function runScript(client: SqlClient, script: string, { format, file }: SqlOptions): Promise<void> {
+  const placeOf = (line: number): string => ` at line ${line}${file ? ` of ${file}` : ''}`;
+  let isUnread = false;
+  const unread = once(process.stdout, 'error').then(() => {
+    isUnread = true;
+  });
   for (const { sql, line } of statementsOf(script)) {
-    await run(client, sql, format).catch((error) =>
-      Promise.reject(refused(describeError(error, ` at line ${line}${file ? ` of ${file}` : ''}`))),
+    if (isUnread) throw refused(`The output was closed, so the script stopped${placeOf(line)}`);
+    const running = run(client, sql, format);
+    await Promise.race([running, unread]).catch((error) =>
+      Promise.reject(refused(describeError(error, placeOf(line)))),
     );
   }
 }
 
+async function killQuery(client: SqlClient, endpoint: Endpoint): Promise<void> {
+  const other = await SqlClient.connect(endpoint);
+  await other.query(`KILL QUERY ${client.connection.threadId}`).finally(() => other.close());
+}
+
 async function runShell(client: SqlClient, options: SqlOptions): Promise<void> {
-  const historyPath = join(homedir(), '.colo_history');
-  const history = await Promise.resolve()
-    .then(() => readFileSync(historyPath, 'utf8').split('\n').filter(Boolean))
-    .catch(() => []);
+  const history = new History();
+  const recalled = [...history.entries];
   const shell = createInterface({
     input: process.stdin,
     output: process.stderr,
-    history,
-    historySize: HISTORY_LINES,
-    terminal: true,
+    history: recalled,
+    historySize: HISTORY_LENGTH,
   });
-  let [typed, isRunning] = ['', false];
+  let [typed, isOpen] = ['', true];
+  /** The statement that is running, and those typed with it. */
+  let queue: ScriptStatement[] = [];
+  let lost: Error | undefined;
   const prompt = (): void => {
+    // Readline adds each line to this array; whole statements replace them.
+    recalled.splice(0, recalled.length, ...history.entries);
     shell.setPrompt(typed === '' ? 'colo> ' : '   -> ');
-    shell.prompt();
+    if (isOpen) shell.prompt();
   };
-  shell.on('history', (lines) =>
-    Promise.resolve()
-      .then(() => writeFileSync(historyPath, lines.join('\n'), { mode: 0o600 }))
-      .catch(() => {}),
-  );
-  shell.on('SIGINT', async () => {
-    if (isRunning) {
-      const other = await SqlClient.connect(options);
-      await other.query(`KILL QUERY ${client.connection.threadId}`).finally(() => other.close());
+  shell.on('close', () => {
+    isOpen = false;
+  });
+  shell.on('SIGINT', () => {
+    typed = '';
+    if (queue.splice(0).length > 0) {
+      killQuery(client, options).catch((error) => console.error(describeError(error)));
       return;
     }
-    typed = '';
     shell.write(null, { ctrl: true, name: 'e' });
     shell.write(null, { ctrl: true, name: 'u' });
     process.stderr.write('\n');
     prompt();
   });
+  client.streaming.once('error', (error: Error) => {
+    lost = error;
+    shell.close();
+  });
 
-  console.error('End a statement with ; and leave with exit or Ctrl-D.');
+  console.error('End a statement with ; and leave with exit or Ctrl-D. Ctrl-C cancels a statement.');
   prompt();
   for await (const line of shell) {
     if (typed === '' && /^\s*(exit|quit|\\q)\s*;?\s*$/i.test(line)) break;
     const { statements, rest } = splitStatements(`${typed}${line}\n`);
     typed = rest?.sql ?? '';
-    isRunning = true;
-    for (const { sql } of statements) {
+    for (queue = statements; queue[0] && !lost; queue.shift()) {
+      history.add(`${queue[0].sql};`);
       const startMs = performance.now();
-      console.error(
-        await run(client, sql, options.format).then(
-          (summary) => `${summary} (${Math.round(performance.now() - startMs)} ms)\n`,
-          describeError,
-        ),
+      const summary = await run(client, queue[0].sql, options.format).then(
+        (text) => `${text} (${Math.round(performance.now() - startMs)} ms)\n`,
+        describeError,
       );
+      if (!lost) console.error(summary);
     }
-    isRunning = false;
     prompt();
   }
   shell.close();
+  if (lost) throw lost;
 }
 
 export async function sql(options: SqlOptions): Promise<void> {
