@@ -108,8 +108,8 @@ export class RunningQuery {
         takeFrames: ({ exchangeId, slot, taken }) => this.links.inbox(exchangeId).take(slot, taken),
         sendFrame: ({ slot, rows, bytes }) => this.links.sendFrame(exchangeIdOf(fragment), slot, rows, bytes),
         awaitFilter: async ({ id }) => structuredClone(await this.filter(id).promise),
-        readBody: ({ bodyId }) => this.#body(bodyId).read(),
-        spoolBody: ({ bodyId }) => this.#body(bodyId).spool(store.temporaryPath()),
+        readBody: ({ bodyId, maxBytes }) => this.#body(bodyId).read(maxBytes),
+        spoolBody: ({ bodyId, maxBytes }) => this.#body(bodyId).spool(store.temporaryPath(), maxBytes),
         storeRowset: ({ tablet, rowset, bytes }) => this.links.storeRowset(tablet, rowset, bytes),
       }),
     );

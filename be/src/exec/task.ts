@@ -36,9 +36,9 @@ export interface HostApi {
   sendFrame(request: { slot: number; rows: number; bytes: Uint8Array }): void;
   awaitFilter(request: { id: number }): RuntimeFilterData;
   /** The next part of a load's body, or null at its end. */
-  readBody(request: { bodyId: number }): Uint8Array | null;
+  readBody(request: { bodyId: number; maxBytes: number }): Uint8Array | null;
   /** Saves the rest of a load's body to a file and gives its path. */
-  spoolBody(request: { bodyId: number }): string;
+  spoolBody(request: { bodyId: number; maxBytes: number }): string;
   storeRowset(request: { tablet: TargetTablet; rowset: RowsetFile; bytes: Uint8Array }): WrittenRowset;
 }
 

@@ -1,10 +1,9 @@
-import { createWriteStream } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { rm, writeFile } from 'node:fs/promises';
 import type { IncomingMessage } from 'node:http';
 import { PassThrough, type Transform } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
 import { createGunzip, createInflate } from 'node:zlib';
-import { type ColoError, messageOf, refused } from '#shared/errors';
+import { ColoError, messageOf, refused } from '#shared/errors';
+import { formatBytes } from '#shared/values/format';
 
 /** A driver gets the body in parts of about this size, however the network cut it. */
 const PART_BYTES = 1024 * 1024;
@@ -14,6 +13,7 @@ export class RequestBody {
   receivedBytes = 0;
   readonly #request: IncomingMessage;
   readonly #invite: () => void;
+  #readBytes = 0;
   #stream: Transform | undefined;
   #chunks: AsyncIterator<Buffer> | undefined;
   #spool: { readonly path: string; readonly written: Promise<void> } | undefined;
@@ -25,7 +25,7 @@ export class RequestBody {
   }
 
   /** Null at the end. Throws if the body is cut short, so that a part of a file is never taken for the whole. */
-  async read(): Promise<Uint8Array | null> {
+  async read(maxBytes: number): Promise<Uint8Array | null> {
     this.#chunks ??= this.#open()[Symbol.asyncIterator]();
     const chunks: Buffer[] = [];
     try {
@@ -34,10 +34,13 @@ export class RequestBody {
         if (done) break;
         chunks.push(value);
         bytes += value.length;
+        this.#readBytes += value.length;
       }
     } catch (error) {
       throw unreadable(error);
     }
+    if (this.#readBytes > maxBytes)
+      throw refused(`The body holds more than the limit of ${formatBytes(maxBytes)}, set by streaming_load_max_mb`);
     if (chunks.length > 0) return Buffer.concat(chunks);
     // zlib stops quietly at the end of the compressed data, whatever follows it.
     const stream = this.#stream!;
@@ -46,10 +49,14 @@ export class RequestBody {
     return null;
   }
 
-  async spool(path: string): Promise<string> {
-    this.#spool = { path, written: pipeline(this.#open(), createWriteStream(path)) };
-    await this.#spool.written.catch((error) => Promise.reject(unreadable(error)));
+  async spool(path: string, maxBytes: number): Promise<string> {
+    this.#spool = { path, written: writeFile(path, this.#parts(maxBytes)) };
+    await this.#spool.written.catch((error) => Promise.reject(error instanceof ColoError ? error : unreadable(error)));
     return path;
+  }
+
+  async *#parts(maxBytes: number): AsyncGenerator<Uint8Array> {
+    for (let part = await this.read(maxBytes); part; part = await this.read(maxBytes)) yield part;
   }
 
   /** Discards whatever was not read, so that the client gets to see the reply. */

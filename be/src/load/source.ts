@@ -6,12 +6,12 @@ import { csvScanner } from './csv-scanner.ts';
 import { jsonScanner } from './json-scanner.ts';
 import { RecordReader } from './record-reader.ts';
 
-async function* readRecords(context: DriverContext, bodyId: number, reader: RecordReader): Batches {
-  let next = context.host.call('readBody', { bodyId });
+async function* readRecords(context: DriverContext, { bodyId, maxBytes }: LoadNode, reader: RecordReader): Batches {
+  let next = context.host.call('readBody', { bodyId, maxBytes });
   for (let isDone = false; !isDone; ) {
     const chunk = await context.wait(next);
     isDone = chunk === null;
-    if (!isDone) next = context.host.call('readBody', { bodyId });
+    if (!isDone) next = context.host.call('readBody', { bodyId, maxBytes });
     // Nobody awaits the part that was asked for ahead if this one ends the load.
     next.catch(() => {});
     yield* reader.read(chunk);
@@ -20,13 +20,13 @@ async function* readRecords(context: DriverContext, bodyId: number, reader: Reco
 
 export async function* loadBody(node: LoadNode, operation: Operation): Batches {
   const { context, scope } = operation;
-  const { format, bodyId, output, missing } = node;
+  const { format, bodyId, maxBytes, output, missing } = node;
   const names = output.slice(1).map((column) => column.name);
   if (format.kind === 'csv' || format.kind === 'json') {
     const scanner =
       format.kind === 'csv' ? csvScanner(scope, format, names) : jsonScanner(scope, format, names, missing);
-    return yield* readRecords(context, bodyId, new RecordReader(scope, output, scanner, context.badRows));
+    return yield* readRecords(context, node, new RecordReader(scope, output, scanner, context.badRows));
   }
-  const path = await context.wait(context.host.call('spoolBody', { bodyId }));
+  const path = await context.wait(context.host.call('spoolBody', { bodyId, maxBytes }));
   yield* readColumnar(node, operation, format.kind, path);
 }

@@ -1,5 +1,5 @@
 /** Splits separated text into rows, however the text is cut into chunks. Rows that hold nothing are dropped. */
-import { MAX_RECORD_LENGTH, type PlainLines, type Row, refusedAt } from './source.ts';
+import { MAX_RECORD_LENGTH, type PlainLines, RECORD_TOO_LONG, type Row, refusedAt } from './source.ts';
 
 export interface Dialect {
   readonly separator: string;
@@ -46,7 +46,7 @@ export class CsvScanner {
       if (this.#plainRow) this.#takePlainLines(this.#plainRow, rows);
     } while (this.#position < this.#text.length && this.#takeRow(chunk === null, rows));
     if (this.#text.length - this.#position > MAX_RECORD_LENGTH)
-      throw refusedAt(this.#name, this.#line, `the row does not end, or a quote never closes; ${QUOTE_HINT}`);
+      throw refusedAt(this.#name, this.#line, `${RECORD_TOO_LONG}, or a quote never closes; ${QUOTE_HINT}`);
     return rows;
   }
 

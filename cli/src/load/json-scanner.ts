@@ -1,6 +1,14 @@
 /** Splits JSON into objects, however the text is cut into chunks. Numbers keep their own digits. */
 import { messageOf } from '#shared/errors';
-import { type Cell, countLineFeeds, type Field, MAX_RECORD_LENGTH, type Row, refusedAt } from './source.ts';
+import {
+  type Cell,
+  countLineFeeds,
+  type Field,
+  MAX_RECORD_LENGTH,
+  RECORD_TOO_LONG,
+  type Row,
+  refusedAt,
+} from './source.ts';
 
 /** An object on each line; one array of objects; or objects one after another, laid out in any way. */
 export type JsonShape = 'lines' | 'array' | 'sequence';
@@ -69,9 +77,11 @@ export class JsonScanner {
     const text = this.#rest + (chunk ?? '\n');
     this.#rest = text.slice(this.#shape === 'lines' ? this.#takeLines(text, rows) : this.#takeObjects(text, rows));
     const isOpen = this.#rest !== '' || (this.#shape === 'array' && this.#expected !== '');
-    if (this.#rest.length > MAX_RECORD_LENGTH || (chunk === null && isOpen))
+    if (this.#rest.length > MAX_RECORD_LENGTH) throw this.#refusal(`${RECORD_TOO_LONG}, or an object never closes`);
+    if (chunk === null && isOpen)
       throw this.#refusal(`the JSON ${this.#rest === '' ? 'array' : 'object'} never closes; the file may be cut off`);
-    if (this.#keys.fields.length > MAX_KEYS) throw this.#refusal(`the objects have over ${MAX_KEYS} different keys`);
+    if (this.#keys.fields.length > MAX_KEYS)
+      throw this.#refusal(`the objects have more than the limit of ${MAX_KEYS} different keys`);
     return rows;
   }
 

@@ -69,5 +69,6 @@ export const counted = (count: number, noun: string): string => `${count} ${noun
 
 /** A longer record is almost surely a quote or bracket that never closes, and would have to be held in memory. */
 export const MAX_RECORD_LENGTH = 32 * 1024 * 1024;
+export const RECORD_TOO_LONG = `the record is longer than the limit of ${MAX_RECORD_LENGTH} characters`;
 
 export const textOf = (cell: string | Literal): string => (typeof cell === 'string' ? cell : cell.text);

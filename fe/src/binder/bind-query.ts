@@ -18,11 +18,13 @@ const SELECT_ALL: Select = {
 
 export function bindQuery(query: Query, outerContext: Context): PlanNode {
   let context = outerContext;
-  query.with.forEach((definition, index) => {
-    if (query.with.findIndex((other) => other.name === definition.name) < index)
+  const names = new Set<string>();
+  for (const definition of query.with) {
+    if (names.has(definition.name))
       throw new ColoError('duplicateAlias', `Not unique table/alias: '${definition.name}'`);
-    context = { ...context, commonTables: new Map(context.commonTables).set(definition.name, { definition, context }) };
-  });
+    names.add(definition.name);
+    context = { ...context, commonTable: { definition, context } };
+  }
   const { body, orderBy, limit } = query;
   if (body.kind === 'select') return bindSelect(body, orderBy, limit, context);
   const plan = bindBody(body, context);

@@ -6,9 +6,10 @@ import { BOOLEAN, DOUBLE, isFloating } from '#shared/types';
 import type { Table, View } from '../catalog/model.ts';
 import type { CatalogState } from '../catalog/state.ts';
 import { findPartitions } from '../catalog/table-ddl.ts';
-import type { JoinClause, Query, Relation, TableName, TableReference } from '../sql/ast.ts';
-import { parseQuery } from '../sql/parse-query.ts';
+import type { CountedQuery, JoinClause, Relation, TableName, TableReference } from '../sql/ast.ts';
+import { parseCountedQuery } from '../sql/parse-query.ts';
 import { parseFragment } from '../sql/parse-statement.ts';
+import { checkTokenCount } from '../sql/parser.ts';
 import { bindExpression } from './bind-expression.ts';
 import { bindQuery } from './bind-query.ts';
 import { aggregateOf, type Columns, filterOf, freeColumns, joinOf, projectOf } from './builders.ts';
@@ -105,25 +106,28 @@ function bindStoredTable(table: Table, { partitions: names, tabletIds }: TableRe
   return foldedRows(table, scan, columns);
 }
 
+function bindExpanded({ query, tokenCount }: CountedQuery, context: Context): PlanNode {
+  const { expanded } = context.environment;
+  expanded.tokens += tokenCount;
+  checkTokenCount(expanded.tokens);
+  return bindQuery(query, context);
+}
+
 function bindTable(reference: TableReference, context: Context): BoundRelation {
   const { environment } = context;
   const { table: name, alias = name.name } = reference;
-  if (++environment.relationCount > MAX_RELATIONS)
+  if (++environment.expanded.tables > MAX_RELATIONS)
     throw refused(`The statement reads more than the limit of ${MAX_RELATIONS} tables`);
   const checkWhole = (): void => {
     if (reference.partitions || reference.tabletIds)
       throw refused(`${name.name} is not a stored table, so it has no partitions or tablets`);
   };
 
-  const common = name.database === undefined ? context.commonTables.get(name.name) : undefined;
+  let common = name.database === undefined ? context.commonTable : undefined;
+  while (common && common.definition.name !== name.name) common = common.context.commonTable;
   if (common) {
     checkWhole();
-    return fieldsOf(
-      bindQuery(common.definition.query, common.context),
-      alias,
-      undefined,
-      common.definition.columnNames,
-    );
+    return fieldsOf(bindExpanded(common.definition, common.context), alias, undefined, common.definition.columnNames);
   }
   const database = databaseNameOf(name, context.database);
   const system = environment.systemTable(database, name.name);
@@ -142,8 +146,10 @@ function bindTable(reference: TableReference, context: Context): BoundRelation {
 
 export function bindView(view: View, { environment, viewIds }: Context): PlanNode {
   if (viewIds.includes(view.id)) throw refused(`The view ${view.name} reads itself`);
-  const query: Query = parseFragment(view.text, parseQuery);
-  return bindQuery(query, { ...rootContext(environment, view.defaultDatabase), viewIds: [...viewIds, view.id] });
+  return bindExpanded(parseFragment(view.text, parseCountedQuery), {
+    ...rootContext(environment, view.defaultDatabase),
+    viewIds: [...viewIds, view.id],
+  });
 }
 
 function checkDistinctTables(left: readonly Field[], right: readonly Field[]): void {

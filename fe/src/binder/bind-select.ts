@@ -15,6 +15,8 @@ import { Scope } from './scope.ts';
 import { Subqueries } from './subqueries.ts';
 import { WindowCollector } from './windows.ts';
 
+const MAX_RESULT_COLUMNS = 16_384;
+
 interface Item {
   readonly name: string;
   readonly expr: Expr;
@@ -43,7 +45,7 @@ export function bindWhere(
 }
 
 function bindItems(items: readonly SelectItem[], clause: Clause): Item[] {
-  return items.flatMap((item): Item[] => {
+  const bindItem = (item: SelectItem): Item[] => {
     if (item.kind === 'expression') {
       const { expression, alias, text } = item;
       const written = expression.kind === 'name' ? expression.parts.at(-1)! : text;
@@ -58,7 +60,13 @@ function bindItems(items: readonly SelectItem[], clause: Clause): Item[] {
     const unknown = item.except.find((name) => !fields.some((field) => sameName(field.name, name)));
     if (unknown) throw new ColoError('unknownColumn', `Unknown column '${unknown}' in 'EXCEPT'`);
     return fields.filter((field) => !item.except.some((name) => sameName(field.name, name)));
-  });
+  };
+  const bound: Item[] = [];
+  for (const item of items) {
+    if (bound.push(...bindItem(item).slice(0, MAX_RESULT_COLUMNS + 1)) > MAX_RESULT_COLUMNS)
+      throw refused(`A select list cannot have more than the limit of ${MAX_RESULT_COLUMNS} columns`);
+  }
+  return bound;
 }
 
 function findItem(items: readonly Item[], name: string, clauseName: string): Expr | undefined {

@@ -23,8 +23,8 @@ export interface Environment {
   readonly connectionId: number;
   readonly user: string;
   readonly nowMs: number;
-  /** Counts the tables read so far, which views and CTEs can multiply. */
-  relationCount: number;
+  /** What has been read so far, which views and CTEs can multiply. */
+  readonly expanded: { tables: number; tokens: number };
   variable(scope: VariableScope, name: string): Literal;
   systemTable(database: string, name: string): RowSet | undefined;
 }
@@ -33,8 +33,8 @@ export interface Environment {
 export interface Context {
   readonly environment: Environment;
   readonly database: string | undefined;
-  /** Each with the context that it was defined in. */
-  readonly commonTables: ReadonlyMap<string, { readonly definition: CommonTable; readonly context: Context }>;
+  /** The latest CTE, with the context that it was defined in, which has the one before it. */
+  readonly commonTable?: { readonly definition: CommonTable; readonly context: Context };
   readonly outer?: Scope;
   /** The views being expanded, to catch one that reads itself. */
   readonly viewIds: readonly number[];
@@ -43,6 +43,5 @@ export interface Context {
 export const rootContext = (environment: Environment, database: string | undefined): Context => ({
   environment,
   database,
-  commonTables: new Map(),
   viewIds: [],
 });

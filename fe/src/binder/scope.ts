@@ -1,6 +1,6 @@
+import { groupBy } from '#shared/collections';
 import { ColoError } from '#shared/errors';
 import type { Expr } from '#shared/plan/expr';
-import { sameName } from '../catalog/table-schema.ts';
 
 /** A name that FROM brings into view. */
 export interface Field {
@@ -16,6 +16,7 @@ export interface Field {
 export class Scope {
   readonly fields: readonly Field[];
   readonly outer: Scope | undefined;
+  #byName: Map<string, Field[]> | undefined;
 
   constructor(fields: readonly Field[], outer?: Scope) {
     this.fields = fields;
@@ -23,16 +24,15 @@ export class Scope {
   }
 
   /** The fields that `qualifier.*` stands for. Table names are case-sensitive, as in Doris. */
-  under(qualifier: readonly string[]): Field[] {
+  under(qualifier: readonly string[], fields = this.fields): Field[] {
     const [table, database] = qualifier.toReversed();
-    if (table === undefined) return this.fields.filter((field) => !field.isMerged);
-    return this.fields.filter(
-      (field) => field.table === table && (database === undefined || field.database === database),
-    );
+    if (table === undefined) return fields.filter((field) => !field.isMerged);
+    return fields.filter((field) => field.table === table && (database === undefined || field.database === database));
   }
 
   findOwn(parts: readonly string[], clause: string): Field | undefined {
-    const [first, second] = this.under(parts.slice(0, -1)).filter((field) => sameName(field.name, parts.at(-1)!));
+    this.#byName ??= groupBy(this.fields, (field) => field.name.toLowerCase());
+    const [first, second] = this.under(parts.slice(0, -1), this.#byName.get(parts.at(-1)!.toLowerCase()) ?? []);
     if (second) throw new ColoError('ambiguousColumn', `Column '${parts.join('.')}' in ${clause} is ambiguous`);
     return first;
   }

@@ -2,17 +2,14 @@
 import { refused } from '#shared/errors';
 import { applyFunction, findFunction } from '#shared/functions/registry';
 import type { PartitionBounds, RangeBound } from '#shared/plan/load';
-import { compareBounds, holdsKey, isMaxBound } from '#shared/plan/partitions';
+import { compareBounds, isMaxBound } from '#shared/plan/partitions';
 import { BIGINT, exactMin, isExact, isInteger, isTemporal, type SqlType, type Value } from '#shared/types';
 import { MIN_DAY, microsOfDays } from '#shared/values/calendar';
 import { formatValue, quoteString } from '#shared/values/format';
 import type { BoundText, ColumnDefinition, PartitionDefinition, PartitionSeries, PartitionValues } from '../sql/ast.ts';
 import type { Partition } from './model.ts';
-import { sameName, type TableSchema, valueOfText } from './table-schema.ts';
-
-const MAX_PARTITIONS = 4096;
-
-type Named = Pick<Partition, 'name' | 'bounds'>;
+import { MAX_PARTITIONS, type PartitionSet } from './partition-set.ts';
+import { type TableSchema, valueOfText } from './table-schema.ts';
 
 const partitionColumnsOf = (schema: TableSchema): ColumnDefinition[] =>
   schema.partitionColumns.map((position) => schema.columns[position]!);
@@ -31,7 +28,7 @@ function readBound(texts: readonly BoundText[], columns: readonly ColumnDefiniti
   );
 }
 
-export function resolveBounds(schema: TableSchema, values: PartitionValues, others: readonly Named[]): PartitionBounds {
+export function resolveBounds(schema: TableSchema, values: PartitionValues, others: PartitionSet): PartitionBounds {
   const columns = partitionColumnsOf(schema);
   if (schema.partitionKind === 'all') throw refused('The table is not partitioned');
   if ((values.kind === 'in') !== (schema.partitionKind === 'list')) {
@@ -52,29 +49,7 @@ export function resolveBounds(schema: TableSchema, values: PartitionValues, othe
   const upper = readRangeBound(values.upper);
   if (values.kind === 'between') return { kind: 'range', lower: readRangeBound(values.lower), upper };
   // LESS THAN starts where the nearest partition below it ends.
-  const ends = others.flatMap(({ bounds }) =>
-    bounds.kind === 'range' && compareBounds(bounds.upper, upper) < 0 ? [bounds.upper] : [],
-  );
-  return { kind: 'range', lower: ends.reduce((a, b) => (compareBounds(a, b) > 0 ? a : b), []), upper };
-}
-
-function overlaps(a: PartitionBounds, b: PartitionBounds): boolean {
-  if (a.kind === 'list') return a.keys.some((key) => holdsKey(b, key));
-  return (
-    a.kind !== 'range' ||
-    b.kind !== 'range' ||
-    (compareBounds(a.lower, b.upper) < 0 && compareBounds(b.lower, a.upper) < 0)
-  );
-}
-
-export function checkPartitionFits({ name, bounds }: Named, others: readonly Named[]): void {
-  if (others.length >= MAX_PARTITIONS)
-    throw refused(`A table cannot have more than the limit of ${MAX_PARTITIONS} partitions`);
-  if (others.some((other) => sameName(other.name, name))) throw refused(`Partition ${name} already exists`);
-  if (bounds.kind === 'range' && compareBounds(bounds.lower, bounds.upper) >= 0)
-    throw refused(`The range of partition ${name} is empty`);
-  const overlapped = others.find((other) => overlaps(bounds, other.bounds));
-  if (overlapped) throw refused(`Partition ${name} overlaps partition ${overlapped.name}`);
+  return { kind: 'range', lower: others.endBelow(upper), upper };
 }
 
 export function inRangeOrder(partitions: readonly Partition[]): Partition[] {

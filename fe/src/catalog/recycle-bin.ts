@@ -2,7 +2,8 @@
 import { ColoError, refused } from '#shared/errors';
 import { checkFitsGroup, leaveGroups } from './groups.ts';
 import { type Database, livePartitions, type Partition, type Table, tabletTotal } from './model.ts';
-import { checkPartitionFits, inRangeOrder } from './partition-bounds.ts';
+import { inRangeOrder } from './partition-bounds.ts';
+import { PartitionSet } from './partition-set.ts';
 import { type CatalogState, type Edit, put, remove } from './state.ts';
 import { checkNameIsFree } from './table-ddl.ts';
 import { checkName, sameName } from './table-schema.ts';
@@ -147,7 +148,7 @@ export function recoverPartition(state: CatalogState, table: Table, name: string
     `partition '${name}' of table '${table.name}'`,
   );
   const partition = { ...dropped, name: newName ?? dropped.name, droppedAtMs: undefined };
-  checkPartitionFits(partition, livePartitions(table));
+  new PartitionSet(livePartitions(table)).add(partition, partition.tablets.length);
   const group = state.groupOf(table);
   if (group) checkFitsGroup(group, table, [partition]);
   return [

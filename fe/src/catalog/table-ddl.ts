@@ -3,7 +3,8 @@ import { ColoError, refused, unsupported } from '#shared/errors';
 import type { DistributionClause, PartitionDefinition, Properties, TableChange, TableDefinition } from '../sql/ast.ts';
 import { checkCanColocate, checkFitsGroup, joinGroup, leaveGroups, newGroup } from './groups.ts';
 import { type Database, type Group, livePartitions, namesAt, type Partition, type Table } from './model.ts';
-import { checkPartitionFits, expandSeries, inRangeOrder, resolveBounds } from './partition-bounds.ts';
+import { expandSeries, inRangeOrder, resolveBounds } from './partition-bounds.ts';
+import { PartitionSet } from './partition-set.ts';
 import { checkEnoughBackends, Placer } from './placement.ts';
 import { DEFAULT_REPLICA_COUNT, readTableProperties } from './properties.ts';
 import { type CatalogState, type Edit, put } from './state.ts';
@@ -24,9 +25,13 @@ export function checkNameIsFree(state: CatalogState, databaseId: number, name: s
 
 export function findPartitions(table: Table, names: readonly string[] | undefined): Partition[] {
   const partitions = livePartitions(table);
-  const unknown = names?.find((name) => !partitions.some((partition) => sameName(partition.name, name)));
+  if (!names) return partitions;
+  const [existing, wanted] = [partitions.map(({ name }) => name), names].map(
+    (list) => new Set(list.map((name) => name.toLowerCase())),
+  ) as [Set<string>, Set<string>];
+  const unknown = names.find((name) => !existing.has(name.toLowerCase()));
   if (unknown !== undefined) throw refused(`Unknown partition '${unknown}' in table '${table.name}'`);
-  return partitions.filter((partition) => names?.some((name) => sameName(partition.name, name)) ?? true);
+  return partitions.filter(({ name }) => wanted.has(name.toLowerCase()));
 }
 
 function warnOfInert({ warn }: DdlContext, clauses: readonly string[]): void {
@@ -40,13 +45,13 @@ function newPartition(
   placer: Placer,
   table: Table,
   group: Group | undefined,
-  others: readonly Partition[],
+  others: PartitionSet,
   definition: PartitionDefinition,
   bucketCount: number,
 ): Partition {
   checkName(definition.name, 'partition');
   const named = { name: definition.name, bounds: resolveBounds(table, definition.values, others) };
-  checkPartitionFits(named, others);
+  others.add(named, bucketCount);
   const { replicaCount = table.replicaCount, groupName, inert } = readTableProperties(definition.properties);
   if (groupName !== undefined) throw refused('A partition cannot have a colocation group of its own');
   for (const key of inert)
@@ -91,9 +96,10 @@ export function createTable(
   const partitions: Partition[] = definition.partitioning
     ? []
     : [placer.partition({ name, bounds: { kind: 'all' } }, empty, group?.sequence, nowMs)];
+  const earlier = new PartitionSet();
   for (const entry of definition.partitioning?.partitions ?? []) {
     for (const one of entry.kind === 'series' ? expandSeries(empty, entry) : [entry]) {
-      partitions.push(newPartition(context, placer, empty, group, partitions, one, empty.bucketCount));
+      partitions.push(newPartition(context, placer, empty, group, earlier, one, empty.bucketCount));
     }
   }
   const table = { ...empty, partitions: inRangeOrder(partitions) };
@@ -199,7 +205,7 @@ function addPartition(
     placer,
     table,
     context.state.groupOf(table),
-    others,
+    new PartitionSet(others),
     definition,
     bucketCountOf(distribution, table.bucketCount),
   );
@@ -229,9 +235,9 @@ export function alterTable(context: DdlContext, table: Table, change: TableChang
       const [partition] = findPartitions(table, [change.from]) as [Partition];
       const renamed = { ...partition, name: change.to };
       checkName(change.to, 'partition');
-      checkPartitionFits(
+      new PartitionSet(livePartitions(table).filter((other) => other !== partition)).add(
         renamed,
-        livePartitions(table).filter((other) => other !== partition),
+        partition.tablets.length,
       );
       return replacing(partition, [renamed]);
     }

@@ -27,6 +27,7 @@ export const SETTINGS = {
   ),
   qe_max_connection: number(1024, 'The most MySQL connections at once', 1),
   streaming_label_keep_max_second: number(3 * 86_400, 'How long the label of a finished load is remembered'),
+  streaming_load_max_mb: number(102_400, 'The most data in one Stream Load, once decompressed', 1),
   tablet_checker_interval_ms: number(1000, 'How often placement, replicas and rowsets are checked', 10),
   colo_stream_load_redirect: flag(
     true,

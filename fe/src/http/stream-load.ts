@@ -65,7 +65,15 @@ function planLoad(
     const fallback = column?.default && castTo(defaultOf(column, nowMs), STRING);
     return fallback?.kind === 'literal' ? (fallback.value as string) : null;
   });
-  const body: PlanNode = { kind: 'load', bodyId, format: options.format, missing, output: [lineColumn, ...fields] };
+  const maxBytes = session.services.config.streaming_load_max_mb * 1024 * 1024;
+  const body: PlanNode = {
+    kind: 'load',
+    bodyId,
+    maxBytes,
+    format: options.format,
+    missing,
+    output: [lineColumn, ...fields],
+  };
   let rows: PlanNode = projectOf(body, [lineColumn, ...sources], [lineColumn, ...exprs]);
 
   if (options.where) {

@@ -2,7 +2,7 @@
  * Moves each predicate as far down the plan as is safe, into the scans where it can. On the way, outer joins whose
  * padded rows would be dropped anyway become inner joins, and a LIMIT over a sort makes it a top-N.
  */
-import { split } from '#shared/collections';
+import { split, sumOf } from '#shared/collections';
 import { type ColumnId, type Expr, idsOf, isVolatile, readsOnly } from '#shared/plan/expr';
 import {
   emitsLeft,
@@ -17,6 +17,11 @@ import {
 import { definitionsOf, filterOf } from '../binder/builders.ts';
 import { substitute } from '../binder/expressions.ts';
 import { impliedFor, inferred, isNeverNull, normalized, rejectsNulls } from './predicates.ts';
+
+/** Projections such as `k + k`, one above another, would double a predicate with each level. */
+const MAX_GROWN_CALLS = 128;
+
+const callCount = (expr: Expr): number => (expr.kind === 'call' ? 1 + sumOf(expr.args, callCount) : 0);
 
 export function pushDown(node: PlanNode, fromAbove: readonly Expr[] = []): PlanNode {
   const predicates = normalized(fromAbove);
@@ -36,7 +41,10 @@ export function pushDown(node: PlanNode, fromAbove: readonly Expr[] = []): PlanN
       return { ...node, predicates: [...node.predicates, ...predicates] };
     case 'project': {
       const definitions = definitionsOf(node);
-      const [above, below] = split(predicates, (predicate) => isVolatile(substitute(predicate, definitions)));
+      const [above, below] = split(predicates, (predicate) => {
+        const substituted = substitute(predicate, definitions);
+        return isVolatile(substituted) || callCount(substituted) > Math.max(MAX_GROWN_CALLS, callCount(predicate));
+      });
       return filterOf(
         {
           ...node,

@@ -92,10 +92,15 @@ export interface SetOperation {
 
 export type QueryBody = Select | SetOperation | Query;
 
-export interface CommonTable {
+/** A query that may be read many times over, with its size. */
+export interface CountedQuery {
+  readonly query: Query;
+  readonly tokenCount: number;
+}
+
+export interface CommonTable extends CountedQuery {
   readonly name: string;
   readonly columnNames?: readonly string[];
-  readonly query: Query;
 }
 
 export interface Query {

@@ -75,7 +75,11 @@ export function numberLiteral(text: string): Expression {
 }
 
 export function parseExpression(parser: Parser, minPrecedence = OR): Expression {
+  // Most of a long statement is the items of VALUES and IN.
+  const { kind } = parser.peek();
+  if ((kind === 'number' || kind === 'string') && [',', ')'].includes(parser.peek(1).key)) return parsePrimary(parser);
   return parser.nested((deepen) => {
+    const tokensBefore = parser.tokenCount;
     let left = parsePrefixed(parser);
     for (;;) {
       const { key } = parser.peek();
@@ -84,7 +88,9 @@ export function parseExpression(parser: Parser, minPrecedence = OR): Expression 
       parser.refuse('COLLATE', '->', '<<', '>>');
       if (precedence < minPrecedence) return left;
       deepen();
-      left = isPredicate ? parsePredicate(parser, left) : parseOperands(parser, left, precedence, name);
+      left = isPredicate
+        ? parsePredicate(parser, left, parser.tokenCount - tokensBefore)
+        : parseOperands(parser, left, precedence, name);
     }
   });
 }
@@ -106,7 +112,7 @@ function parseOperands(parser: Parser, left: Expression, precedence: number, nam
 export const atQuery = (parser: Parser, distance = 0): boolean =>
   ['SELECT', 'WITH'].includes(parser.peek(distance).key);
 
-function parsePredicate(parser: Parser, subject: Expression): Expression {
+function parsePredicate(parser: Parser, subject: Expression, subjectTokens: number): Expression {
   const operand = (): Expression => parseExpression(parser, COMPARISON + 1);
   if (parser.skip('IS')) {
     const isNegated = parser.accept('NOT') !== undefined;
@@ -121,10 +127,15 @@ function parsePredicate(parser: Parser, subject: Expression): Expression {
   const isNegated = parser.skip('NOT') !== undefined;
   const word = parser.expect('IN', 'BETWEEN', 'LIKE', 'REGEXP', 'RLIKE');
   if (word === 'IN') {
+    const item = (): Expression => {
+      const parsed = parseExpression(parser);
+      if (parsed.kind !== 'literal') parser.countAgain(subjectTokens);
+      return parsed;
+    };
     const inside = (): Expression =>
       atQuery(parser)
         ? { kind: 'inQuery', operand: subject, query: parseQuery(parser) }
-        : { kind: 'call', name: '$in', args: [subject, ...parser.list(() => parseExpression(parser))] };
+        : { kind: 'call', name: '$in', args: [subject, ...parser.list(item)] };
     return negatedIf(isNegated, parser.parenthesized(inside));
   }
   const first = operand();
@@ -138,6 +149,7 @@ function parsePredicate(parser: Parser, subject: Expression): Expression {
       ),
     );
   parser.expect('AND');
+  parser.countAgain(subjectTokens);
   return negatedIf(isNegated, call('$and', call('>=', subject, first), call('<=', subject, operand())));
 }
 
@@ -232,10 +244,13 @@ function parseKeywordForm(parser: Parser): Expression | undefined {
 }
 
 function parseCase(parser: Parser): Expression {
+  const tokensBefore = parser.tokenCount;
   const subject = parser.at('WHEN') ? undefined : parseExpression(parser);
+  const subjectTokens = parser.tokenCount - tokensBefore;
   const args: Expression[] = [];
   parser.expect('WHEN');
   do {
+    if (args.length > 0) parser.countAgain(subjectTokens);
     const test = parseExpression(parser);
     parser.expect('THEN');
     args.push(subject ? call('=', subject, test) : test, parseExpression(parser));

@@ -1,8 +1,9 @@
 /** SELECT, joins and set operations. */
-import { unsupported } from '#shared/errors';
+import { refused, unsupported } from '#shared/errors';
 import type { JoinKind } from '#shared/plan/nodes';
 import type {
   CommonTable,
+  CountedQuery,
   JoinClause,
   Query,
   QueryBody,
@@ -14,6 +15,9 @@ import type {
 } from './ast.ts';
 import { atQuery, parseExpression, parseOrderBy } from './parse-expression.ts';
 import { Parser } from './parser.ts';
+
+/** Ordering joins costs more than their number. */
+const MAX_JOINED_TABLES = 256;
 
 const JOIN_KINDS: Readonly<Record<string, JoinKind>> = {
   INNER: 'inner',
@@ -63,7 +67,12 @@ function parseCommonTable(parser: Parser): CommonTable {
   const name = parser.name();
   const columnNames = parser.at('(') ? parser.nameList() : undefined;
   parser.expect('AS');
-  return { name, columnNames, query: parser.parenthesized(() => parseQuery(parser)) };
+  return { name, columnNames, ...parser.parenthesized(() => parseCountedQuery(parser)) };
+}
+
+export function parseCountedQuery(parser: Parser): CountedQuery {
+  const tokensBefore = parser.tokenCount;
+  return { query: parseQuery(parser), tokenCount: parser.tokenCount - tokensBefore };
 }
 
 function parseSetOperation(parser: Parser, words: readonly string[], parseInput: () => QueryBody): QueryBody {
@@ -114,7 +123,10 @@ function parseSelect(parser: Parser): Select {
   parseHints(parser);
   const isDistinct = parser.skip('DISTINCT', 'ALL') === 'DISTINCT';
   const items = parser.list(() => parseSelectItem(parser));
+  const outerTables = parser.joinedTables;
+  parser.joinedTables = 0;
   const from = parser.accept('FROM') && !parser.skip('DUAL') ? parseFrom(parser) : undefined;
+  parser.joinedTables = outerTables;
   const where = parser.accept('WHERE') && parseExpression(parser);
   let groupBy: Select['groupBy'] = [];
   if (parser.accept('GROUP')) {
@@ -205,8 +217,10 @@ function parseJoinHint(parser: Parser): JoinClause['hint'] {
 
 function parseRelation(parser: Parser): Relation {
   parser.refuse('LATERAL');
+  if (parser.at('(') && !startsDerivedTable(parser)) return parser.parenthesized(() => parseFrom(parser));
+  if (++parser.joinedTables > MAX_JOINED_TABLES)
+    throw refused(`A FROM clause cannot join more than the limit of ${MAX_JOINED_TABLES} tables`);
   if (!parser.at('(')) return parseTableReference(parser);
-  if (!startsDerivedTable(parser)) return parser.parenthesized(() => parseFrom(parser));
   const query = parser.parenthesized(() => parseQuery(parser));
   const alias = parseAlias(parser);
   return {

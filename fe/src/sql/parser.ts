@@ -5,6 +5,8 @@ import { nextToken, syntaxError, type Token } from './lexer.ts';
 
 /** Later stages recurse over the tree, so its depth is bounded here. */
 const MAX_NESTING_DEPTH = 400;
+/** A token takes about 150 bytes of the FE's memory until its statement ends. */
+const MAX_TOKENS = 10_000_000;
 const MAX_LISTED_EXPECTATIONS = 14;
 
 /** Words that cannot be a bare name or alias. */
@@ -15,14 +17,27 @@ const RESERVED = new Set(
   TABLESAMPLE TABLET THEN TRUE UNION UPDATE USING VALUES WHEN WHERE WINDOW WITH XOR ASOF $$`.split(/\s+/),
 );
 
+export function checkTokenCount(count: number): void {
+  if (count > MAX_TOKENS)
+    throw refused(
+      `The statement has more than the limit of ${MAX_TOKENS} tokens, counting each use of a view, a CTE or the subject of BETWEEN, IN and CASE`,
+    );
+}
+
 export class Parser {
   readonly sql: string;
   /** Filled by the hints of the current statement. */
   hintedVariables: Assignment[] = [];
   keepsJoinOrder = false;
+  /** Those taken so far. */
+  tokenCount = 0;
+  /** Those of the FROM clause being read. */
+  joinedTables = 0;
   /** Gives the value of each `?` in turn; only a prepared statement has it. */
   readonly nextParameter: (() => Expression) | undefined;
   readonly #ahead: Token[] = [];
+  /** The first of `#ahead` that has not been taken. */
+  #next = 0;
   #previousEnd = 0;
   #tried: string[] = [];
   #depth = 0;
@@ -34,17 +49,26 @@ export class Parser {
   }
 
   peek(distance = 0): Token {
-    while (this.#ahead.length <= distance)
+    while (this.#ahead.length <= this.#next + distance) {
+      checkTokenCount(this.tokenCount + distance);
       this.#ahead.push(nextToken(this.sql, this.#ahead.at(-1)?.end ?? this.#previousEnd));
-    return this.#ahead[distance]!;
+    }
+    return this.#ahead[this.#next + distance]!;
   }
 
   advance(): Token {
     const token = this.peek();
-    this.#ahead.shift();
+    if (++this.#next === this.#ahead.length) this.#next = this.#ahead.length = 0;
     this.#previousEnd = token.end;
     this.#tried = [];
+    this.tokenCount++;
     return token;
+  }
+
+  /** For a part that the tree holds more than once. Nested, such parts would double with each level. */
+  countAgain(tokenCount: number): void {
+    this.tokenCount += tokenCount;
+    checkTokenCount(this.tokenCount);
   }
 
   /** The source from `start` to the end of the last token taken. */
@@ -54,9 +78,9 @@ export class Parser {
 
   /** Whether the next tokens are these keywords and symbols, separated by spaces. */
   at(phrase: string): boolean {
-    return phrase.includes(' ')
-      ? phrase.split(' ').every((key, index) => this.peek(index).key === key)
-      : this.peek().key === phrase;
+    const { key } = this.peek();
+    if (key === '' || !phrase.startsWith(key)) return false;
+    return phrase === key || phrase.split(' ').every((word, index) => this.peek(index).key === word);
   }
 
   /** Takes the first of the phrases that comes next. */
@@ -69,7 +93,8 @@ export class Parser {
   /** As `accept`, for phrases not worth suggesting in an error. */
   skip<Phrase extends string>(...phrases: Phrase[]): Phrase | undefined {
     const found = phrases.find((phrase) => this.at(phrase));
-    for (const _ of found?.split(' ') ?? []) this.advance();
+    if (found === this.peek().key) this.advance();
+    else if (found) for (const _ of found.split(' ')) this.advance();
     return found;
   }
 

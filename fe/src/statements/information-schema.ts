@@ -31,7 +31,10 @@ export function relationColumns(relation: Table | View, { environment }: Context
   if (relation.kind === 'table') return relation.columns;
   const systemTable = (database: string, name: string): RowSet | undefined =>
     isSystemDatabase(database) ? { columns: systemColumns(name), rows: [] } : undefined;
-  const { output } = bindView(relation, rootContext({ ...environment, systemTable, relationCount: 0 }, undefined));
+  const { output } = bindView(
+    relation,
+    rootContext({ ...environment, systemTable, expanded: { tables: 0, tokens: 0 } }, undefined),
+  );
   return output.map(({ type }, index) => ({ name: relation.columnNames[index]!, type, isNullable: true }));
 }
 

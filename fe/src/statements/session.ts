@@ -163,7 +163,7 @@ export class Session {
       connectionId: this.id,
       user: this.user,
       nowMs: Date.now(),
-      relationCount: 0,
+      expanded: { tables: 0, tokens: 0 },
       variable: (scope: VariableScope, name: string): Literal =>
         scope === 'user'
           ? (this.#userVariables.get(name) ?? literal(null, NULL_TYPE))

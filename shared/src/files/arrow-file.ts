@@ -34,16 +34,31 @@ import {
 import { daysOfMicros } from '../values/calendar.ts';
 import { formatValue } from '../values/format.ts';
 import { bytesText, dateText, decimalText, otherText, timestampText, timeText } from './cell-text.ts';
-import { type CellReader, decimalOrString, type FileColumn, type FilePart, type PartOptions } from './columnar.ts';
+import {
+  type CellReader,
+  checkColumnBytes,
+  decimalOrString,
+  type FileColumn,
+  type FilePart,
+  type PartOptions,
+} from './columnar.ts';
 import { decompressLz4Frame } from './lz4-frame.ts';
 
 const FILE_MAGIC = Buffer.from('ARROW1');
 const END_OF_STREAM = Buffer.from('ffffffff00000000', 'hex');
 const MESSAGE_MARK = END_OF_STREAM.subarray(0, 4);
 
-// Each result is copied, because Arrow lays typed arrays over it and those must be aligned.
-compressionRegistry.set(CompressionType.LZ4_FRAME, { decode: (bytes) => decompressLz4Frame(bytes).slice() });
-compressionRegistry.set(CompressionType.ZSTD, { decode: (bytes) => decompressZstd(bytes).slice() });
+function registerCodec(type: CompressionType, decompress: (bytes: Uint8Array) => Uint8Array): void {
+  const decode = (bytes: Uint8Array): Uint8Array => {
+    // The format puts a buffer's decompressed length in the 8 bytes before it.
+    checkColumnBytes(Number(new DataView(bytes.buffer).getBigInt64(bytes.byteOffset - 8, true)));
+    // Copied, because Arrow lays typed arrays over the result and those must be aligned.
+    return decompress(bytes).slice();
+  };
+  compressionRegistry.set(type, { decode });
+}
+registerCodec(CompressionType.LZ4_FRAME, decompressLz4Frame);
+registerCodec(CompressionType.ZSTD, decompressZstd);
 
 interface FlatBuffer {
   capacity(): number;

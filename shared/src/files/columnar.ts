@@ -1,7 +1,18 @@
 /** What the readers of Parquet and Arrow have in common. */
 import type { FileHandle } from 'node:fs/promises';
 import { decimalType, MAX_DECIMAL_DIGITS, type SqlType, STRING } from '../types.ts';
+import { formatBytes } from '../values/format.ts';
 import type { Cell } from './cell-text.ts';
+
+const MAX_COLUMN_BYTES = 1024 ** 3;
+
+/** A column is decompressed whole, so the size that its file declares is checked first. */
+export function checkColumnBytes(bytes: number): void {
+  if (bytes > MAX_COLUMN_BYTES)
+    throw new Error(
+      `a column takes more than the limit of ${formatBytes(MAX_COLUMN_BYTES)} once decompressed; write smaller row groups or batches`,
+    );
+}
 
 export interface FileColumn {
   readonly name: string;

@@ -26,7 +26,14 @@ import {
 } from '../types.ts';
 import { formatValue } from '../values/format.ts';
 import { bytesText, type Cell, dateText, decimalText, otherText, timestampText, timeText } from './cell-text.ts';
-import { type CellReader, decimalOrString, type FileColumn, type FilePart, type PartOptions } from './columnar.ts';
+import {
+  type CellReader,
+  checkColumnBytes,
+  decimalOrString,
+  type FileColumn,
+  type FilePart,
+  type PartOptions,
+} from './columnar.ts';
 
 interface Conversion extends Omit<FileColumn, 'name'> {
   readonly format: (stored: unknown) => Cell;
@@ -137,11 +144,17 @@ export async function* readParts(handle: FileHandle, { pick }: PartOptions): Asy
   const file = await bufferOf(handle);
   const metadata = await parquetMetadataAsync(file);
   const wanted = pick(columnsOf(metadata));
+  const names = new Set(wanted.flatMap((column) => column?.name ?? []));
+  for (const { meta_data: chunk } of metadata.row_groups.flatMap((group) => group.columns)) {
+    // A run of equal values takes a few bytes in the file, but a slot for each in memory.
+    if (chunk && names.has(chunk.path_in_schema[0]!))
+      checkColumnBytes(Math.max(Number(chunk.total_uncompressed_size), 8 * Number(chunk.num_values)));
+  }
   const scan = await parquetScan({
     file,
     metadata,
     compressors,
-    columns: wanted.flatMap((column) => column?.name ?? []),
+    columns: [...names],
     utf8: false,
     useOffsetIndex: false,
     parsers: PARSERS,

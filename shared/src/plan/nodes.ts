@@ -59,6 +59,8 @@ export interface ValuesNode extends NodeBase {
 export interface LoadNode extends NodeBase {
   readonly kind: 'load';
   readonly bodyId: number;
+  /** How large the body may be, once decompressed. */
+  readonly maxBytes: number;
   readonly format: LoadFormat;
   /** For formats with named fields: the text of each field when a record lacks it. */
   readonly missing: readonly (string | null)[];
