@@ -57,3 +57,6 @@ build('dist/cli/src/main.js', ['shared/src', 'fe/src', 'be/src', 'cli/src', 'ben
   runTool('typescript', 'tsc', ['-p', 'tsconfig.json']);
   chmodSync('dist/cli/src/main.js', 0o755);
 });
+build('dist/fe/console/index.html', ['fe/console', 'shared/src'], () =>
+  runTool('vite', 'vite', ['build', 'fe/console', '--logLevel', 'warn']),
+);

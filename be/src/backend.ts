@@ -8,6 +8,7 @@ import type { TrafficKind } from '#shared/plan/fragments';
 import { DataFolder } from '#shared/process/data-folder';
 import { listen } from '#shared/process/listen';
 import { createLogger } from '#shared/process/log';
+import type { Metric } from '#shared/process/metrics';
 import type { BackendOptions, BackendReady } from '#shared/process/node';
 import { COLO_VERSION } from '#shared/process/version';
 import type { BackendApi, FrameSenderApi, FrontendApi, PeerApi, Registration } from '#shared/rpc/api';
@@ -15,6 +16,7 @@ import type { Handlers } from '#shared/rpc/channel';
 import { Link } from '#shared/rpc/link';
 import { createRpcServer } from '#shared/rpc/server';
 import { connect, hostPort, RpcSocket } from '#shared/rpc/socket';
+import { peerTotal } from '#shared/rpc/traffic';
 import { Peers } from './exchange/peers.ts';
 import { createHttpServer } from './http.ts';
 import type { RequestBody } from './load/request-body.ts';
@@ -77,7 +79,11 @@ export class Backend {
     });
     const rpcPort = await listen(rpcServer, host, this.#options.rpcPort, '--rpc-port');
     const httpPort = await listen(
-      createHttpServer(() => this.#connectedFrontend(), this.#bodies),
+      createHttpServer(
+        () => this.#connectedFrontend(),
+        this.#bodies,
+        () => this.#metrics(),
+      ),
       host,
       this.#options.httpPort,
       '--http-port',
@@ -103,6 +109,17 @@ export class Backend {
       await this.#sendHeartbeats(frontend);
       this.#log.info({ backendId: this.id }, 'lost the FE; reconnecting');
     }
+  }
+
+  #queryMemoryBytes(): number {
+    return sumOf(this.#queries.values(), (query) => query.budget.usedBytes);
+  }
+
+  #metrics(): Metric[] {
+    return [
+      { name: 'colo_running_queries', help: 'Queries with work on this backend', value: this.#queries.size },
+      { name: 'colo_query_memory_bytes', help: 'Memory that they hold', value: this.#queryMemoryBytes() },
+    ];
   }
 
   #connectedFrontend(): FrontendSocket {
@@ -145,7 +162,7 @@ export class Backend {
       for (;;) {
         const heartbeat = {
           runningQueries: this.#queries.size,
-          queryMemoryBytes: sumOf(this.#queries.values(), (query) => query.budget.usedBytes),
+          queryMemoryBytes: this.#queryMemoryBytes(),
           residentBytes: process.memoryUsage.rss(),
           sentBytes: this.#sentBytes,
         };
@@ -190,6 +207,7 @@ export class Backend {
         let copiedBytes = 0;
         const count = (bytes: number): void => {
           copiedBytes += bytes;
+          peerTotal('copy', sourceId).bytes += bytes;
         };
         const peer = await this.#peers.get(sourceId, source, count);
         await this.#store.write(tabletId, rowset, await peer.call('readRowset', { tabletId, rowset }, { count }));

@@ -1,12 +1,17 @@
 /** A backend's HTTP port. It receives the bodies of Stream Loads; the FE plans and commits them. */
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { messageOf } from '#shared/errors';
-import { isForeignRequest } from '#shared/process/access';
-import { sendJson, streamLoadTarget } from '#shared/process/http';
+import { isAuthorized, isForeignRequest } from '#shared/process/access';
+import { ACCESS_DENIED, sendJson, streamLoadTarget } from '#shared/process/http';
+import { type Metric, renderMetrics } from '#shared/process/metrics';
 import { RequestBody } from './load/request-body.ts';
 import type { FrontendSocket } from './services.ts';
 
-export function createHttpServer(frontend: () => FrontendSocket, bodies: Map<number, RequestBody>): Server {
+export function createHttpServer(
+  frontend: () => FrontendSocket,
+  bodies: Map<number, RequestBody>,
+  metrics: () => Metric[],
+): Server {
   let nextBodyId = 1;
 
   async function streamLoad(
@@ -50,6 +55,12 @@ export function createHttpServer(frontend: () => FrontendSocket, bodies: Map<num
     const target = streamLoadTarget(request);
     if (target) return streamLoad(request, response, decodeURIComponent(target[0]), decodeURIComponent(target[1]));
     if (url.pathname === '/api/health') return sendJson(response, frontend().isClosed ? 503 : 200, { status: 'OK' });
+    if (url.pathname === '/metrics') {
+      if (!isAuthorized(request.headers.authorization))
+        return sendJson(response, 401, { status: 'FAILED', msg: ACCESS_DENIED });
+      const { contentType, text } = await renderMetrics(metrics());
+      return void response.writeHead(200, { 'content-type': contentType }).end(text);
+    }
     const log =
       url.pathname === '/api/_load_error_log' &&
       (await frontend().call('loadErrorLog', { id: url.searchParams.get('file') ?? '' }));

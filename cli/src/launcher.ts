@@ -7,7 +7,9 @@ import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { range } from '#shared/collections';
 import { refused } from '#shared/errors';
+import { type LauncherApi, LauncherChannel, type NoCalls } from '#shared/process/launcher-channel';
 import type { BackendReady, FrontendOptions, FrontendPorts, NodeMessage, Roles } from '#shared/process/node';
+import { backendControls } from './backend-controls.ts';
 
 export const DEFAULT_BACKEND_COUNT = 3;
 const STOP_TIMEOUT_MS = 3000;
@@ -49,9 +51,10 @@ class Child<Role extends keyof Roles> {
       () => {},
     );
     this.#ready = new Promise((onReady, onError) => {
-      this.process.on('message', (message: NodeMessage<Role>) =>
-        'ready' in message ? onReady(message.ready) : onError(refused(message.error)),
-      );
+      this.process.on('message', (message: NodeMessage<Role>) => {
+        if ('ready' in message) onReady(message.ready);
+        else if ('error' in message) onError(refused(message.error));
+      });
       void this.exited.then(() =>
         onError(
           refused(
@@ -186,7 +189,9 @@ export class LocalCluster {
       ...(this.#options.config ?? []),
     ];
     this.#frontend = this.#spawn('fe');
-    this.ports = await this.#frontend.start({ ...ports, dataDir: join(this.dataDir, 'fe'), host, config });
+    new LauncherChannel<NoCalls, LauncherApi>(this.#frontend.process, backendControls(this));
+    const dataDir = join(this.dataDir, 'fe');
+    this.ports = await this.#frontend.start({ ...ports, dataDir, host, config, hasLauncher: true });
   }
 
   async #startBackend(child: Child<'be'>, dataDir: string): Promise<RunningBackend> {

@@ -19,6 +19,7 @@ import { createHttpServer } from './http/server.ts';
 import { StreamLoads } from './http/stream-load.ts';
 import { Connection } from './mysql/connection.ts';
 import type { Services } from './services.ts';
+import { History } from './statements/history.ts';
 
 /** The handlers for one backend's connection. */
 function backendHandlers(
@@ -64,15 +65,17 @@ export async function startFrontend(options: FrontendOptions): Promise<FrontendP
     membership,
     coordinator,
     labels: new Labels(catalog),
+    history: new History(),
     log,
     sessions: new Map(),
+    nextSessionId: 1,
     host,
+    hasLauncher: options.hasLauncher ?? false,
     ports: options,
   };
   const loads = new StreamLoads(services);
 
-  let nextConnectionId = 1;
-  const mysqlServer = createServer((socket) => void new Connection(socket, services, nextConnectionId++).serve());
+  const mysqlServer = createServer((socket) => void new Connection(socket, services, services.nextSessionId++).serve());
   const rpcServer = createRpcServer((webSocket, request) => {
     const socket: BackendSocket = new RpcSocket(
       webSocket,

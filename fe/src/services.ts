@@ -5,6 +5,7 @@ import type { ConfigValues } from './cluster/config.ts';
 import type { Membership } from './cluster/membership.ts';
 import type { Coordinator } from './coordinator/coordinator.ts';
 import type { Labels } from './coordinator/labels.ts';
+import type { History } from './statements/history.ts';
 import type { Session } from './statements/session.ts';
 
 /** The long-lived parts of an FE. */
@@ -14,9 +15,12 @@ export interface Services {
   readonly membership: Membership;
   readonly coordinator: Coordinator;
   readonly labels: Labels;
+  readonly history: History;
   readonly log: Logger;
   /** By connection id. */
   readonly sessions: Map<number, Session>;
+  nextSessionId: number;
   readonly host: string;
+  readonly hasLauncher: boolean;
   ports: FrontendPorts;
 }

@@ -11,7 +11,7 @@ import { compareStrategies } from '../demo/strategies.ts';
 import { DEFAULT_BACKEND_COUNT, LocalCluster, stopOnSignals } from '../launcher.ts';
 import { DEFAULT_HOST, DEFAULT_HTTP_PORT, DEFAULT_QUERY_PORT } from '../options.ts';
 import { progressBar } from '../progress.ts';
-import { connectionHints, serveUntilStopped } from './nodes.ts';
+import { connectionHints, consoleUrl, serveUntilStopped } from './nodes.ts';
 
 export interface DemoOptions extends Partial<Endpoint> {
   readonly rows: number;
@@ -95,12 +95,13 @@ function nextSteps(cluster: LocalCluster | undefined, keep: boolean): string[] {
   if (keep)
     return [
       'The cluster is still running; Ctrl-C stops it and removes its data. Try next:',
+      `  the console at ${consoleUrl(cluster)}`,
       `  ${connectionHints(cluster).join('   or   ')}`,
       ...sql,
     ];
   return [
     'Try next (from a clone, write `npx colo`):',
-    '  colo demo --keep    leave this cluster running, and explore it with `colo sql` or `mysql`',
+    '  colo demo --keep    leave this cluster running, and explore it in a browser, `colo sql` or `mysql`',
     '  colo drill          see what a dead node does to this join',
     '  colo up             start a cluster for your own DDL, and fill it with `colo load`',
   ];

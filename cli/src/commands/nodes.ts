@@ -51,6 +51,9 @@ export function connectionHints({ host, ports }: LocalCluster): string[] {
   return [`mysql -h${host} -P${ports.queryPort} -uroot`, `colo sql${flags}`];
 }
 
+export const consoleUrl = ({ host, ports }: LocalCluster): string =>
+  `http://${host.includes(':') ? `[${host}]` : host}:${ports.httpPort}/`;
+
 async function up(options: LaunchOptions & { json?: boolean }): Promise<void> {
   const cluster = new LocalCluster(options);
   stopOnSignals(cluster);
@@ -63,8 +66,9 @@ async function up(options: LaunchOptions & { json?: boolean }): Promise<void> {
     console.log(JSON.stringify({ queryPort, httpPort, frontend: { pid: cluster.frontendPid, rpcPort }, backends }));
   } else {
     console.log(`Colo is up: one FE and ${backends.length} BEs, with data in ${cluster.dataDir}`);
+    console.log(`  Console      ${consoleUrl(cluster)}`);
     console.log(`  SQL          ${connectionHints(cluster).join('   or   ')}`);
-    console.log(`  Stream Load  http://${cluster.host}:${httpPort}/api/DB/TABLE/_stream_load`);
+    console.log(`  Stream Load  ${consoleUrl(cluster)}api/DB/TABLE/_stream_load`);
     console.log('Ctrl-C stops it.');
   }
   await serveUntilStopped(cluster);

@@ -7,21 +7,30 @@ import {
   type ServerResponse,
 } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
-import { Hono } from 'hono';
+import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
-import { messageOf } from '#shared/errors';
+import { messageOf, refused } from '#shared/errors';
 import { basicCredentials, isAuthorized, isForeignRequest } from '#shared/process/access';
-import { sendJson, streamLoadTarget } from '#shared/process/http';
+import { ACCESS_DENIED, sendJson, streamLoadTarget } from '#shared/process/http';
+import { renderMetrics } from '#shared/process/metrics';
 import { hostPort } from '#shared/rpc/socket';
+import { formatBytes } from '#shared/values/format';
 import { availableBackends } from '../cluster/view.ts';
+import { ConsoleGate, ConsoleRequest } from '../console/gate.ts';
 import type { Services } from '../services.ts';
 import { colocateRoutes, success } from './colocate-routes.ts';
+import { frontendMetrics } from './metrics.ts';
 import type { StreamLoads } from './stream-load.ts';
 
 const MAX_JSON_BODY_BYTES = 1024 * 1024;
-const ACCESS_DENIED = 'Access denied: wrong user or password';
 
-function routes(services: Services, loads: StreamLoads): Hono {
+/** Reads the body to its end first, or a client that is still sending might never see the reply. */
+async function refuseLargeBody({ req }: Context): Promise<never> {
+  if (!req.raw.body!.locked) await req.raw.body!.pipeTo(new WritableStream());
+  throw refused(`The request is larger than the limit of ${formatBytes(MAX_JSON_BODY_BYTES)}`);
+}
+
+function routes(services: Services, loads: StreamLoads, gate: ConsoleGate): Hono {
   const { catalog, membership } = services;
   return new Hono()
     .get('/api/health', (context) =>
@@ -34,13 +43,19 @@ function routes(services: Services, loads: StreamLoads): Hono {
       const log = loads.errorLog(context.req.query('file') ?? '');
       return log === undefined ? context.notFound() : context.text(log, 200, { 'x-content-type-options': 'nosniff' });
     })
-    .use(bodyLimit({ maxSize: MAX_JSON_BODY_BYTES }), async (context, next) => {
+    .use(async (context, next) => {
       if (isAuthorized(context.req.header('authorization'))) return next();
       return context.json({ msg: 'Unauthorized', code: 401, data: ACCESS_DENIED, count: 0 }, 401, {
         'www-authenticate': 'Basic realm="colo"',
       });
     })
+    .use(bodyLimit({ maxSize: MAX_JSON_BODY_BYTES, onError: refuseLargeBody }))
+    .get('/metrics', async (context) => {
+      const { contentType, text } = await renderMetrics(frontendMetrics(services));
+      return context.body(text, 200, { 'content-type': contentType });
+    })
     .route('/api/colocate', colocateRoutes(services))
+    .route('/', gate.routes())
     .notFound((context) =>
       context.json(
         { msg: 'Not Found', code: 404, data: `Nothing answers ${context.req.method} ${context.req.path}`, count: 0 },
@@ -74,7 +89,8 @@ function passOn(request: IncomingMessage, response: ServerResponse, host: string
 
 export function createHttpServer(services: Services, loads: StreamLoads): Server {
   const { catalog, config, membership } = services;
-  const listener = getRequestListener(routes(services, loads).fetch);
+  const gate = new ConsoleGate(services);
+  const listener = getRequestListener(routes(services, loads, gate).fetch);
   let turn = 0;
 
   const handle = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
@@ -101,5 +117,7 @@ export function createHttpServer(services: Services, loads: StreamLoads): Server
       })
       .end();
   };
-  return createServer({ requestTimeout: 0 }, handle).on('checkContinue', handle);
+  return createServer({ requestTimeout: 0, IncomingMessage: ConsoleRequest }, handle)
+    .on('checkContinue', handle)
+    .on('upgrade', (request, socket, head) => gate.upgrade(request, socket, head));
 }

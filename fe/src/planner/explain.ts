@@ -20,7 +20,7 @@ import { livePartitions } from '../catalog/model.ts';
 import type { CatalogState } from '../catalog/state.ts';
 import { abbreviated, describeColumn, describeExpr } from './describe-expr.ts';
 
-const JOIN_NAMES: Readonly<Record<JoinKind, string>> = {
+export const JOIN_NAMES: Readonly<Record<JoinKind, string>> = {
   inner: 'INNER JOIN',
   left: 'LEFT OUTER JOIN',
   right: 'RIGHT OUTER JOIN',
@@ -115,7 +115,7 @@ function describeWindow({ calls, partitionBy, orderBy }: WindowNode): string[] {
 }
 
 /** The node's title, then its details. */
-function describeNode(node: PlanNode, catalog: CatalogState): string[] {
+export function describeNode(node: PlanNode, catalog: CatalogState): string[] {
   switch (node.kind) {
     case 'scan':
       return describeScan(node, catalog);

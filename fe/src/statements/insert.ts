@@ -134,7 +134,7 @@ export function summarizeBadRows({ badRows, badRowCount }: WriteReport, lineWord
 }
 
 export async function insert(session: Session, statement: Insert): Promise<RunResult & { plan: DistributedPlan }> {
-  const { catalog, coordinator, labels } = session.services;
+  const { catalog, coordinator, history, labels } = session.services;
   const startMs = performance.now();
   const run = () =>
     labels.using(session.table(statement.table).databaseId, statement.label, (labelEdits) =>
@@ -152,7 +152,9 @@ export async function insert(session: Session, statement: Insert): Promise<RunRe
         return { plan, ...(await coordinator.execute(plan, view, { ...session.limits('insert_timeout'), commit })) };
       }),
     );
-  const result = await coordinator.admission.run(session.limits('insert_timeout').signal, run);
+  const result = await history.track(session, () =>
+    coordinator.admission.run(session.limits('insert_timeout').signal, run),
+  );
   session.warnings.push(...result.write.badRows.map((row) => `Filtered ${describeBadRow(row, 'row')}`));
   if (statement.source.kind === 'query') session.lastQuery = queryCounters(result.report, performance.now() - startMs);
   return result;

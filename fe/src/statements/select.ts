@@ -42,7 +42,7 @@ function prepare(
 }
 
 export async function select(session: Session, query: Query, writer: ResultWriter): Promise<void> {
-  const { coordinator } = session.services;
+  const { coordinator, history } = session.services;
   const startMs = performance.now();
   let hasBegun = false;
   session.lastQuery = queryCounters(undefined, 0);
@@ -62,21 +62,23 @@ export async function select(session: Session, query: Query, writer: ResultWrite
           begin();
           return writer.frame(frame);
         };
-        const result = constants
-          ? undefined
-          : await coordinator.execute(planFor(view), view, { ...session.limits('query_timeout'), onFrame });
+        const plan = constants ? undefined : planFor(view);
+        const result = plan && {
+          plan,
+          ...(await coordinator.execute(plan, view, { ...session.limits('query_timeout'), onFrame })),
+        };
         begin();
         if (constants) await writer.rows(constants);
-        return result?.report;
+        return result;
       },
       () => !hasBegun,
     );
   // A client must be able to connect to a busy cluster, so what needs no backend does not wait.
   const isExempt = coordinator.admission.isFull && constantRows(prepare(session, query).logical) !== undefined;
-  const report = await (isExempt
-    ? run(() => {})
-    : coordinator.admission.run(session.limits('query_timeout').signal, run));
-  session.lastQuery = queryCounters(report, performance.now() - startMs);
+  const result = await history.track(session, () =>
+    isExempt ? run(() => {}) : coordinator.admission.run(session.limits('query_timeout').signal, run),
+  );
+  session.lastQuery = queryCounters(result?.report, performance.now() - startMs);
 }
 
 export async function explain(
@@ -84,7 +86,7 @@ export async function explain(
   { subject, isAnalyzed }: StatementOf<'explain'>,
   writer: ResultWriter,
 ): Promise<void> {
-  const { catalog, coordinator, membership } = session.services;
+  const { catalog, coordinator, history, membership } = session.services;
   const planFor = (view: ClusterView): DistributedPlan =>
     subject.kind === 'insert' ? planInsert(session, subject, view).plan : prepare(session, subject).planFor(view);
   let lines: string[];
@@ -96,7 +98,9 @@ export async function explain(
     };
     const { plan, report } = await (subject.kind === 'insert'
       ? insert(session, subject)
-      : coordinator.admission.run(session.limits('query_timeout').signal, () => coordinator.withRetries(runQuery)));
+      : history.track(session, () =>
+          coordinator.admission.run(session.limits('query_timeout').signal, () => coordinator.withRetries(runQuery)),
+        ));
     session.lastQuery = queryCounters(report, performance.now() - startMs);
     const totals = session.lastQuery.map(([name, value]) => `  ${name.replace('Last_query_', '')}=${value}`);
     lines = [

@@ -1,6 +1,7 @@
 /** What the FE's and the backends' HTTP ports have in common. */
 import type { IncomingMessage, ServerResponse } from 'node:http';
 
+export const ACCESS_DENIED = 'Access denied: wrong user or password';
 const STREAM_LOAD_PATH = /^\/api\/([^/?]+)\/([^/?]+)\/_stream_load\/?(?:\?|$)/;
 
 /** The database and the table, still percent-encoded, if the request is a Stream Load. */

@@ -11,6 +11,8 @@ export interface FrontendOptions extends FrontendPorts {
   readonly dataDir: string;
   readonly host: string;
   readonly config: readonly (readonly [key: string, value: string])[];
+  /** Whether its parent process serves `LauncherApi`. */
+  readonly hasLauncher?: boolean;
 }
 
 export interface BackendOptions {

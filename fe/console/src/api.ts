@@ -1,0 +1,88 @@
+/** The page's connection to the FE. */
+import { useEffect, useRef, useState } from 'preact/hooks';
+import type { ConsoleApi, LiveState } from '#fe/console/protocol';
+import { messageOf } from '#shared/errors';
+
+const RECONNECT_MS = 1000;
+
+type Input<Name extends keyof ConsoleApi> = Parameters<ConsoleApi[Name]>[0];
+type Output<Name extends keyof ConsoleApi> = ReturnType<ConsoleApi[Name]>;
+
+export async function call<Name extends keyof ConsoleApi>(
+  name: Name,
+  input: Input<Name>,
+  signal?: AbortSignal,
+): Promise<Output<Name>> {
+  // Not a relative address: fetch refuses one when the page's own has a password in it.
+  const response = await fetch(`${location.origin}/api/console/${name}`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify(input),
+    signal,
+  }).catch(() => Promise.reject(new Error('The FE cannot be reached')));
+  if (response.ok) return response.json();
+  const failure: { error?: string; data?: string } = await response.json().catch(() => ({}));
+  throw new Error(failure.error || failure.data || `The FE answered ${response.status} ${response.statusText}`);
+}
+
+/** For SQL that a button sends. Throws if it fails. */
+export async function runSql(sql: string, database?: string): Promise<void> {
+  const { error } = (await call('sql', { sql, database })).results.at(-1)!;
+  if (error !== undefined) throw new Error(error);
+}
+
+export const setConfig = (key: string, value: number): Promise<void> =>
+  runSql(`ADMIN SET FRONTEND CONFIG ("${key}" = "${value}")`);
+
+export interface Task<T> {
+  readonly isRunning: boolean;
+  readonly value?: T;
+  readonly error?: string;
+  /** Replaces whatever is still running. The last value stays until there is a new one. */
+  start(work: (signal: AbortSignal) => Promise<T>): void;
+  cancel(): void;
+}
+
+export function useTask<T>(): Task<T> {
+  const [state, setState] = useState<Pick<Task<T>, 'isRunning' | 'value' | 'error'>>({ isRunning: false });
+  const running = useRef<AbortController | undefined>(undefined);
+  return {
+    ...state,
+    start: (work) => {
+      running.current?.abort();
+      running.current = new AbortController();
+      const { signal } = running.current;
+      setState(({ value }) => ({ isRunning: true, value }));
+      work(signal).then(
+        (value) => signal.aborted || setState({ isRunning: false, value }),
+        (error) => signal.aborted || setState({ isRunning: false, error: messageOf(error) }),
+      );
+    },
+    cancel: () => {
+      running.current?.abort();
+      setState({ isRunning: false, error: 'It was cancelled.' });
+    },
+  };
+}
+
+/** Where the socket cannot be opened, as behind some proxies, each retry fetches the state instead. */
+export function useLiveState(): { state?: LiveState; isOffline: boolean } {
+  const [state, setState] = useState<LiveState>();
+  const [isOffline, setOffline] = useState(false);
+  useEffect(() => {
+    const merge = (parts: Partial<LiveState>): void => {
+      setState((known) => ({ ...known!, ...parts }));
+      setOffline(false);
+    };
+    const connect = (): void => {
+      const socket = new WebSocket(`${location.origin.replace(/^http/, 'ws')}/api/console/live`);
+      socket.onmessage = ({ data }) => merge(JSON.parse(data));
+      socket.onclose = async () => {
+        await call('state', {}).then(merge, () => setOffline(true));
+        setTimeout(connect, RECONNECT_MS);
+      };
+    };
+    connect();
+  }, []);
+  return { state, isOffline };
+}

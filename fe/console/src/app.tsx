@@ -1,0 +1,97 @@
+/** The frame around the pages. It keeps what must outlast a change of page: the draft, results and the timeline. */
+import type { VNode } from 'preact';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
+import type { Comparison, LiveState, SqlReply } from '#fe/console/protocol';
+import { useLiveState, useTask } from './api.ts';
+import { ClusterPage } from './cluster/page.tsx';
+import { ComparePage } from './compare/page.tsx';
+import { useChangeLog } from './drill/change-log.ts';
+import { DrillPage } from './drill/page.tsx';
+import { capitalized, formatSpeed } from './format.ts';
+import { HistoryPage } from './history/page.tsx';
+import logo from './logo.svg';
+import { Badge, Choice, Empty, Notice } from './parts.tsx';
+import { useDraft } from './query/draft.ts';
+import { QueryPage } from './query/page.tsx';
+
+const PAGES = ['cluster', 'query', 'compare', 'drill', 'history'] as const;
+const THEMES = ['system', 'light', 'dark'];
+const THEME_KEY = 'colo.theme';
+
+type Page = (typeof PAGES)[number];
+
+function usePage(): Page {
+  const read = (): Page => PAGES.find((page) => location.hash === `#${page}`) ?? 'cluster';
+  const [page, setPage] = useState(read);
+  useLayoutEffect(() => addEventListener('hashchange', () => setPage(read())), []);
+  useEffect(() => {
+    document.title = `${capitalized(page)} · Colo`;
+    scrollTo(0, 0);
+  }, [page]);
+  return page;
+}
+
+function ThemeChoice(): VNode {
+  const [theme, setTheme] = useState(() => localStorage.getItem(THEME_KEY) ?? 'system');
+  useLayoutEffect(() => {
+    document.documentElement.dataset.theme = theme;
+    localStorage.setItem(THEME_KEY, theme);
+  }, [theme]);
+  return (
+    <Choice label="Theme" value={theme} options={THEMES.map((name) => [name, capitalized(name)])} onChange={setTheme} />
+  );
+}
+
+function Pages({ page, state }: { page: Page; state: LiveState }): VNode {
+  const draft = useDraft(state.databases);
+  const script = useTask<SqlReply>();
+  const comparison = useTask<Comparison>();
+  const log = useChangeLog(state.cluster);
+  switch (page) {
+    case 'cluster':
+      return <ClusterPage state={state} draft={draft} />;
+    case 'query':
+      return <QueryPage databases={state.databases} draft={draft} script={script} />;
+    case 'compare':
+      return <ComparePage state={state} draft={draft} comparison={comparison} />;
+    case 'drill':
+      return <DrillPage state={state} draft={draft} log={log} />;
+    case 'history':
+      return <HistoryPage lastQueryId={state.lastQueryId} draft={draft} />;
+  }
+}
+
+export function App(): VNode {
+  const page = usePage();
+  const { state, isOffline } = useLiveState();
+  const { linkMbps = 0, linkLatencyMs = 0 } = state?.cluster ?? {};
+  const pacing = [linkMbps > 0 && formatSpeed(linkMbps), linkLatencyMs > 0 && `${linkLatencyMs} ms`].filter(Boolean);
+  return (
+    <>
+      <header>
+        <span class="brand">
+          <img src={logo} alt="" width="24" height="24" />
+          Colo <small>{state?.version}</small>
+        </span>
+        <nav aria-label="Pages">
+          {PAGES.map((name) => (
+            <a key={name} href={`#${name}`} aria-current={name === page ? 'page' : undefined}>
+              {capitalized(name)}
+            </a>
+          ))}
+        </nav>
+        {pacing.length > 0 && <Badge tone="warn">Link: {pacing.join(', ')}</Badge>}
+        {state && <Badge tone={isOffline ? 'bad' : 'good'}>{isOffline ? 'Offline' : 'Live'}</Badge>}
+        <ThemeChoice />
+      </header>
+      <main>
+        {isOffline && (
+          <Notice tone="bad">
+            The FE at {location.host} does not answer. What you see may be out of date; the page reconnects by itself.
+          </Notice>
+        )}
+        {state ? <Pages page={page} state={state} /> : <Empty title="Connecting…" />}
+      </main>
+    </>
+  );
+}

@@ -1,0 +1,84 @@
+import { Fragment, type VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { range } from '#shared/collections';
+import { formatClock, percent } from '../format.ts';
+import { Badge, Scroller } from '../parts.tsx';
+import type { ChangeLog } from './change-log.ts';
+
+const TICK_MS = 250;
+const TICK_COUNT = 3;
+const WINDOWS_MS = [15_000, 30_000, 60_000, 120_000];
+const MAX_EVENTS = 100;
+
+/** The window widens with the drill, up to the last two minutes. */
+export function Timeline({ log, lanes }: { log: ChangeLog; lanes: readonly string[] }): VNode {
+  const [, setTick] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => setTick((tick) => tick + 1), TICK_MS);
+    return () => clearInterval(timer);
+  }, []);
+  const nowMs = Date.now();
+  const firstMs = Math.min(nowMs, ...lanes.map((lane) => log.lanes.get(lane)?.[0]?.atMs ?? nowMs));
+  const windowMs = WINDOWS_MS.find((ms) => ms >= nowMs - firstMs) ?? WINDOWS_MS.at(-1)!;
+  const startMs = Math.max(firstMs, nowMs - windowMs);
+
+  return (
+    <div class="timeline">
+      {lanes.map((lane) => (
+        <Fragment key={lane}>
+          <div class="lane-name" title={lane}>
+            {lane}
+          </div>
+          <div class="lane">
+            {log.lanes.get(lane)?.map(({ atMs, label, tone }, index, changes) => {
+              const [fromMs, toMs] = [Math.max(atMs, startMs), changes[index + 1]?.atMs ?? nowMs];
+              const style = { left: percent(fromMs - startMs, windowMs), width: percent(toMs - fromMs, windowMs) };
+              return (
+                label !== '' &&
+                toMs >= startMs && (
+                  <div key={atMs} class={`span ${tone}`} style={style} title={`${label} from ${formatClock(atMs)}`}>
+                    <span>{label}</span>
+                  </div>
+                )
+              );
+            })}
+          </div>
+        </Fragment>
+      ))}
+      <div class="clock spread">
+        {range(TICK_COUNT + 1).map((tick) => (
+          <span key={tick}>{formatClock(startMs + (tick * windowMs) / TICK_COUNT)}</span>
+        ))}
+      </div>
+    </div>
+  );
+}
+
+export function Events({ log }: { log: ChangeLog }): VNode {
+  const all = [...log.lanes].flatMap(([lane, changes]) => changes.map((change) => ({ lane, ...change })));
+  const openedMs = Math.min(...all.map(({ atMs }) => atMs));
+  // That all was well when the page opened is no event.
+  const events = all
+    .filter(({ atMs, label, tone }) => label !== '' && (tone !== 'good' || atMs > openedMs + TICK_MS))
+    .sort((a, b) => b.atMs - a.atMs)
+    .slice(0, MAX_EVENTS);
+  if (events.length === 0) return <p class="muted">Nothing has changed yet.</p>;
+  return (
+    <Scroller label="Events">
+      <table class="events">
+        <tbody>
+          {events.map(({ lane, atMs, label, tone, detail }) => (
+            <tr key={`${lane} ${atMs}`}>
+              <td class="muted">{formatClock(atMs)}</td>
+              <th scope="row">{lane}</th>
+              <td>
+                <Badge tone={tone}>{label}</Badge>
+              </td>
+              <td class="muted detail">{detail}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </Scroller>
+  );
+}

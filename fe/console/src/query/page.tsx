@@ -1,0 +1,77 @@
+import type { VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import type { DatabaseSchema, SqlReply } from '#fe/console/protocol';
+import { call, type Task } from '../api.ts';
+import { STRATEGY_NAMES } from '../format.ts';
+import { Choice, Empty, Failure, PageHead } from '../parts.tsx';
+import type { Draft } from './draft.ts';
+import { Result } from './result.tsx';
+import { Workbench } from './workbench.tsx';
+
+interface Props {
+  readonly databases: readonly DatabaseSchema[];
+  readonly draft: Draft;
+  readonly script: Task<SqlReply>;
+}
+
+const STRATEGY_OPTIONS = [
+  [undefined, 'Automatic'],
+  ...(['bucket_shuffle', 'broadcast', 'shuffle'] as const).map((name) => [name, STRATEGY_NAMES[name]] as const),
+] as const;
+
+function Reply({ reply, draft }: { reply: SqlReply; draft: Draft }): VNode {
+  const { results, statementCount } = reply;
+  const [picked, setPicked] = useState<number>();
+  useEffect(() => setPicked(undefined), [reply]);
+  const index = Math.min(picked ?? Infinity, results.length - 1);
+  const firstNumber = statementCount - results.length + 1;
+  return (
+    <>
+      {statementCount > 1 && (
+        <div class="toolbar statements">
+          <Choice
+            label="Statement"
+            value={index}
+            options={results.map(({ sql }, own) => [own, `${firstNumber + own}. ${sql.slice(0, 90)}`])}
+            onChange={setPicked}
+          />
+          <span class="muted">
+            {results.at(-1)!.error === undefined
+              ? `All ${statementCount} statements ran.`
+              : `The script stopped at statement ${statementCount}; those before it ran.`}
+          </span>
+        </div>
+      )}
+      <Result result={results[index]!} draft={draft} />
+    </>
+  );
+}
+
+export function QueryPage({ databases, draft, script }: Props): VNode {
+  const [strategy, setStrategy] = useState<string>();
+  const run = (sql: string): void =>
+    script.start(async (signal) => {
+      // From now on it is the user's, and no longer follows the examples.
+      draft.edit({ sql });
+      const reply = await call('sql', { sql, database: draft.database, strategy }, signal);
+      if (reply.database !== draft.database) draft.edit({ database: reply.database });
+      return reply;
+    });
+  return (
+    <>
+      <PageHead title="Query">Each run is a session of its own, so a SET lasts to the end of its script.</PageHead>
+      <Workbench databases={databases} draft={draft} action="Run" task={script} onSubmit={run}>
+        <Choice label="Join strategy" value={strategy} options={STRATEGY_OPTIONS} onChange={setStrategy} />
+      </Workbench>
+      <Failure error={script.error} />
+      <div class="outcome" aria-busy={script.isRunning}>
+        {script.value && <Reply reply={script.value} draft={draft} />}
+        {!script.value && script.error === undefined && (
+          <Empty title="Run a query to see its plan">
+            <p>You get the rows, the time of each operator and the bytes of each exchange.</p>
+          </Empty>
+        )}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,105 @@
+/** The catalog and the membership as the Cluster page draws them. */
+import { groupBy, sumOf } from '#shared/collections';
+import { hostPort } from '#shared/rpc/socket';
+import { typeName } from '#shared/types';
+import {
+  type Group,
+  holdsAll,
+  livePartitions,
+  namesAt,
+  replicaBackends,
+  type Table,
+  type Tablet,
+  tabletPlaces,
+  tabletTotal,
+} from '../catalog/model.ts';
+import type { CatalogState } from '../catalog/state.ts';
+import { storedRows } from '../planner/estimates.ts';
+import type { Services } from '../services.ts';
+import { replicasOf } from '../statements/show-table.ts';
+import type { BackendState, BucketState, ClusterState, GroupState, ReplicaState, TableState } from './protocol.ts';
+import { harmlessWrite } from './schemas.ts';
+
+function backendStates({ catalog, config, membership }: Services): BackendState[] {
+  const view = membership.view();
+  const replicas = groupBy(
+    [...catalog.tables.values()].flatMap((table) => replicasOf(table)),
+    (replica) => replica.backendId,
+  );
+  return catalog.knownBackends().map(({ id, host, rpcPort, state }) => {
+    const own = replicas.get(id) ?? [];
+    const deadSinceMs = view.deadSinceMs(id);
+    return {
+      id,
+      address: hostPort(host, rpcPort),
+      state: deadSinceMs !== undefined ? 'dead' : state === 'active' ? 'alive' : 'decommissioning',
+      graceSeconds:
+        deadSinceMs &&
+        Math.max(0, Math.ceil(config.colocate_group_relocate_delay_second - (view.nowMs - deadSinceMs) / 1000)),
+      tablets: own.length,
+      rows: sumOf(own, ({ rows }) => rows),
+      bytes: sumOf(own, ({ bytes }) => bytes),
+      copiedBytes: membership.status(id)?.copiedBytes ?? 0,
+    };
+  });
+}
+
+function tableState(catalog: CatalogState, table: Table): TableState {
+  return {
+    id: table.id,
+    name: `${catalog.databases.get(table.databaseId)!.name}.${table.name}`,
+    bucketColumns: namesAt(table, table.bucketColumns),
+    rows: storedRows(table),
+    isDropped: table.droppedAtMs !== undefined,
+  };
+}
+
+function bucketState(backendIds: readonly number[], tablets: readonly Tablet[]): BucketState {
+  const stateOn = (id: number): ReplicaState['state'] => {
+    if (!backendIds.includes(id)) return 'leaving';
+    return tablets.every((tablet) => holdsAll(tablet, id)) ? 'complete' : 'incomplete';
+  };
+  return {
+    rows: tabletTotal(tablets, 'rows'),
+    bytes: tabletTotal(tablets, 'bytes'),
+    replicas: [...new Set([...backendIds, ...tablets.flatMap(replicaBackends)])].map((backendId) => ({
+      backendId,
+      state: stateOn(backendId),
+    })),
+  };
+}
+
+function groupState({ catalog, membership }: Services, group: Group): GroupState {
+  const members = catalog.membersOf(group);
+  const places = groupBy(
+    members.flatMap((table) => (table.droppedAtMs === undefined ? tabletPlaces(table, livePartitions(table)) : [])),
+    ({ bucket }) => bucket,
+  );
+  return {
+    id: group.id,
+    name: group.name,
+    database: catalog.databases.get(group.databaseId)?.name,
+    bucketTypes: group.bucketTypes.map(typeName),
+    replicaCount: group.replicaCount,
+    ...membership.health(group),
+    tables: members.map((table) => tableState(catalog, table)),
+    harmlessWrite: harmlessWrite(catalog, members),
+    buckets: group.sequence.map((backendIds, bucket) =>
+      bucketState(backendIds, places.get(bucket)?.map(({ tablet }) => tablet) ?? []),
+    ),
+  };
+}
+
+export function clusterState(services: Services): ClusterState {
+  const { catalog, config } = services;
+  return {
+    backends: backendStates(services),
+    groups: [...catalog.groups.values()].map((group) => groupState(services, group)),
+    ungroupedTables: [...catalog.tables.values()]
+      .filter((table) => table.groupId === undefined && table.droppedAtMs === undefined)
+      .map((table) => tableState(catalog, table)),
+    linkMbps: config.colo_link_mbps,
+    linkLatencyMs: config.colo_link_latency_ms,
+    relocateDelaySeconds: config.colocate_group_relocate_delay_second,
+  };
+}

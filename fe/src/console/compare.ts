@@ -1,0 +1,120 @@
+/** One SELECT by each join strategy, in turns. */
+import { crc32 } from 'node:zlib';
+import { sumOf } from '#shared/collections';
+import { ColoError, refused } from '#shared/errors';
+import { inputsOf, type PlanNode } from '#shared/plan/nodes';
+import type { ParsedStatement } from '../sql/ast.ts';
+import { parseStatements } from '../sql/parse-statement.ts';
+import { joinsOf } from '../statements/history.ts';
+import type { ResultWriter } from '../statements/session.ts';
+import { flowsOf, joinVerdicts } from './plan-graph.ts';
+import type { Comparison, RunSummary, Trial } from './protocol.ts';
+import { type ConsoleSession, DISCARD_ROWS, type Outcome } from './session.ts';
+import { TextRows } from './text-rows.ts';
+
+const SETTINGS = ['auto', 'bucket_shuffle', 'broadcast', 'shuffle'] as const;
+const MAX_ROUNDS = 5;
+/** No further round starts after this. */
+const PATIENCE_MS = 3000;
+
+type MeasuredRun = NonNullable<Outcome['run']>;
+
+/** Runs the USE and SET statements that may come first. Nothing that writes is ever repeated. */
+async function soleQuery(session: ConsoleSession, sql: string): Promise<ParsedStatement> {
+  const statements = parseStatements(sql);
+  const query = statements.pop();
+  const isSetUp = ({ statement }: ParsedStatement): boolean =>
+    statement.kind === 'use' ||
+    (statement.kind === 'set' && statement.assignments.every(({ scope }) => scope !== 'global'));
+  if (query?.statement.kind !== 'query' || !statements.every(isSetUp))
+    throw refused('This needs one SELECT. Only USE and SET for the session may come before it');
+  for (const statement of statements) await session.execute(statement);
+  return query;
+}
+
+async function measure(
+  session: ConsoleSession,
+  query: ParsedStatement,
+  writer: ResultWriter,
+  isListed = false,
+): Promise<MeasuredRun> {
+  const { run } = await session.execute(query, writer, isListed);
+  if (!run) throw refused('The query reads no table');
+  return run;
+}
+
+export async function probe(session: ConsoleSession, sql: string): Promise<RunSummary> {
+  return (await measure(session, await soleQuery(session, sql), DISCARD_ROWS)).summary;
+}
+
+/** The untimed first run. Its checksum does not depend on the order of the rows. */
+async function warmUp(session: ConsoleSession, query: ParsedStatement) {
+  let checksum = 0;
+  const writer = new TextRows((row) => {
+    checksum = (checksum + crc32(JSON.stringify(row))) % 2 ** 48;
+    return true;
+  });
+  const run = await measure(session, query, writer);
+  return { run, rowCount: writer.count, checksum };
+}
+
+/** The exchange that a join reads, unless an aggregate or another join lies between them. */
+function exchangeBelow(node: PlanNode): number[] {
+  if (node.kind === 'receive') return [node.id!];
+  return node.kind === 'project' || node.kind === 'filter' ? exchangeBelow(node.input) : [];
+}
+
+function trialOf(setting: string, runs: readonly MeasuredRun[]): Trial {
+  const { plan, report, summary } = runs.toSorted((a, b) => a.summary.timeMs - b.summary.timeMs)[runs.length >> 1]!;
+  const shuffled = report.traffic.filter(({ kind }) => kind === 'shuffle');
+  const joinExchanges = joinsOf(plan).flatMap(inputsOf).flatMap(exchangeBelow);
+  const joinBytes = sumOf(shuffled, ({ exchangeId, bytes }) => (joinExchanges.includes(exchangeId!) ? bytes : 0));
+  return { ...summary, setting, joinBytes, flows: flowsOf(shuffled) };
+}
+
+export async function compare(session: ConsoleSession, sql: string): Promise<Comparison> {
+  const { catalog, config, membership } = session.services;
+  const query = await soleQuery(session, sql);
+  const entrants: (Awaited<ReturnType<typeof warmUp>> & { setting: string; timed: MeasuredRun[] })[] = [];
+  const skipped: { setting: string; reason: string }[] = [];
+  const mixOf = ({ summary }: MeasuredRun): string => summary.strategies.toSorted().join();
+
+  for (const setting of SETTINGS) {
+    await session.forceStrategy(setting);
+    try {
+      const first = await warmUp(session, query);
+      const { strategies } = first.run.summary;
+      if (strategies.length === 0) throw refused('The query has no join, so every strategy would run it alike');
+      if (setting !== 'auto' && !strategies.includes(setting))
+        skipped.push({ setting, reason: 'It is valid for no join of this query, or a hint overrides it.' });
+      else if (!entrants.some(({ run }) => mixOf(run) === mixOf(first.run)))
+        entrants.push({ ...first, setting, timed: [] });
+    } catch (error) {
+      // A broadcast may pass the memory limit where the planner's own choice does not.
+      if (setting === 'auto' || !(error instanceof ColoError) || error.kind === 'interrupted') throw error;
+      skipped.push({ setting, reason: error.message });
+    }
+  }
+
+  const startMs = performance.now();
+  let rounds = 0;
+  do {
+    for (const { setting, timed } of entrants) {
+      await session.forceStrategy(setting);
+      timed.push(await measure(session, query, DISCARD_ROWS, rounds === 0));
+    }
+  } while (++rounds < MAX_ROUNDS && performance.now() - startMs < PATIENCE_MS);
+
+  const { run, rowCount, checksum } = entrants[0]!;
+  return {
+    trials: entrants.map(({ setting, timed }) => trialOf(setting, timed)),
+    skipped,
+    joins: joinVerdicts(run.plan, catalog),
+    rounds,
+    rowCount,
+    areAnswersEqual: entrants.every((other) => other.rowCount === rowCount && other.checksum === checksum),
+    backendIds: membership.aliveIds(),
+    linkMbps: config.colo_link_mbps,
+    linkLatencyMs: config.colo_link_latency_ms,
+  };
+}

@@ -1,0 +1,73 @@
+/** Keeps open pages up to date. It does nothing while none is open. */
+import type { IncomingMessage } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { type WebSocket, WebSocketServer } from 'ws';
+import { COLO_VERSION } from '#shared/process/version';
+import type { Services } from '../services.ts';
+import { clusterState } from './cluster-state.ts';
+import type { LiveState } from './protocol.ts';
+import { databaseSchemas } from './schemas.ts';
+
+/** A small repair is over in a tenth of a second, and should still be seen. */
+const CHECK_MS = 25;
+/** Describing a large catalog may take a tenth of the FE's time, and no more. */
+const REST_PER_MS_WORKED = 9;
+
+export class LiveFeed {
+  readonly #services: Services;
+  readonly #server = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: 1024 });
+  /** The JSON of each part as the page last got it. */
+  readonly #pages = new Map<WebSocket, Map<string, string>>();
+  #stamp = '';
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(services: Services) {
+    this.#services = services;
+  }
+
+  state(): LiveState {
+    const { catalog, history, ports } = this.#services;
+    return {
+      version: COLO_VERSION,
+      queryPort: ports.queryPort,
+      cluster: clusterState(this.#services),
+      databases: databaseSchemas(catalog),
+      lastQueryId: history.entries.at(-1)?.id ?? 0,
+    };
+  }
+
+  accept(request: IncomingMessage, socket: Duplex, head: Buffer): void {
+    this.#server.handleUpgrade(request, socket, head, (page) => {
+      page.on('error', () => page.terminate()).on('close', () => this.#pages.delete(page));
+      this.#pages.set(page, new Map());
+      this.#stamp = '';
+      if (!this.#timer) this.#check();
+    });
+  }
+
+  #check(): void {
+    const { catalog, config, log, membership } = this.#services;
+    const startMs = performance.now();
+    // What only time changes, such as a dead backend's delay, is seen at the next second.
+    const stamp = [catalog.revision, membership.aliveIds(), Object.values(config), Math.floor(startMs / 1000)].join();
+    try {
+      if (stamp !== this.#stamp) this.#publish();
+    } catch (error) {
+      log.error(error, 'the console could not describe the cluster');
+    }
+    this.#stamp = stamp;
+    const restMs = Math.max(CHECK_MS, REST_PER_MS_WORKED * (performance.now() - startMs));
+    this.#timer = this.#pages.size > 0 ? setTimeout(() => this.#check(), restMs).unref() : undefined;
+  }
+
+  #publish(): void {
+    const parts = Object.entries(this.state()).map(([name, part]) => [name, JSON.stringify(part)] as const);
+    for (const [page, known] of this.#pages) {
+      const changed = parts.filter(([name, json]) => known.get(name) !== json);
+      // A page that is not reading catches up later, so nothing piles up for it.
+      if (changed.length === 0 || page.bufferedAmount > 0) continue;
+      for (const [name, json] of changed) known.set(name, json);
+      page.send(`{${changed.map(([name, json]) => `"${name}":${json}`).join()}}`);
+    }
+  }
+}
