@@ -16,6 +16,7 @@ import {
   laneBytes,
   loadInteger,
   setByte,
+  storeInteger,
   textLength,
 } from './lanes';
 import { countFlags } from './vectors';
@@ -24,15 +25,20 @@ function groupOf(ids: usize, row: i32): i32 {
   return ids == 0 ? 0 : getInt(ids, row);
 }
 
+function countLoop(nulls: usize, ids: usize, count: i32, counts: usize): void {
+  for (let i = 0; i < count; i++) {
+    const state = at(counts, getInt(ids, i), 8);
+    store<i64>(state, load<i64>(state) + <i64>!isNullAt(nulls, i));
+  }
+}
+
 export function countRows(nulls: usize, ids: usize, count: i32, counts: usize): void {
   if (ids == 0) {
     store<i64>(counts, load<i64>(counts) + <i64>(count - (nulls == 0 ? 0 : countFlags(nulls, count))));
     return;
   }
-  for (let i = 0; i < count; i++) {
-    const state = at(counts, getInt(ids, i), 8);
-    store<i64>(state, load<i64>(state) + <i64>!isNullAt(nulls, i));
-  }
+  if (nulls == 0) countLoop(0, ids, count, counts);
+  else countLoop(nulls, ids, count, counts);
 }
 
 /** Adds to a 128-bit sum and returns a negative number on overflow. */
@@ -52,6 +58,22 @@ function sumLoop(lane: i32, values: usize, nulls: usize, ids: usize, count: i32,
     const id = groupOf(ids, i);
     const low = loadInteger(lane, values, i);
     overflow |= accumulate(at(sums, id, 16), <u64>low, lane == INT128 ? load<i64>(at(values, i, 16), 8) : low >> 63);
+    setByte(seen, id, 1);
+  }
+  return overflow < 0;
+}
+
+/** `sumLoop` for groups without NULLs. The high half of a sum seldom changes, and is then left alone. */
+function sumGroups(lane: i32, values: usize, ids: usize, count: i32, sums: usize, seen: usize): bool {
+  let overflow: i64 = 0;
+  for (let i = 0; i < count; i++) {
+    const id = getInt(ids, i);
+    const sum = at(sums, id, 16);
+    const low = loadInteger(lane, values, i);
+    const high = lane == INT128 ? load<i64>(at(values, i, 16), 8) : low >> 63;
+    const newLow = load<u64>(sum) + <u64>low;
+    if (high + <i64>(newLow < <u64>low) == 0) store<u64>(sum, newLow);
+    else overflow |= accumulate(sum, <u64>low, high);
     setByte(seen, id, 1);
   }
   return overflow < 0;
@@ -82,6 +104,11 @@ export function sumExact(
   if (nulls == 0 && ids == 0 && count > 0 && (lane == INT32 || lane == INT64)) {
     setByte(seen, 0, 1);
     return lane == INT32 ? sumAll(INT32, values, count, sums) : sumAll(INT64, values, count, sums);
+  }
+  if (nulls == 0 && ids != 0) {
+    if (lane == INT32) return sumGroups(INT32, values, ids, count, sums, seen);
+    if (lane == INT64) return sumGroups(INT64, values, ids, count, sums, seen);
+    if (lane == INT128) return sumGroups(INT128, values, ids, count, sums, seen);
   }
   if (lane == INT32) return sumLoop(INT32, values, nulls, ids, count, sums, seen);
   if (lane == INT64) return sumLoop(INT64, values, nulls, ids, count, sums, seen);
@@ -127,6 +154,16 @@ function keepLoop(
   }
 }
 
+/** The least or greatest of at least one integer, for the one group. */
+function keepExtreme(lane: i32, order: i32, values: usize, count: i32, state: usize, seen: usize): void {
+  // Flipping the bits turns the order round.
+  const flip: i64 = order < 0 ? -1 : 0;
+  let best = loadInteger(lane, getByte(seen, 0) != 0 ? state : values, 0) ^ flip;
+  for (let i = 0; i < count; i++) best = max(best, loadInteger(lane, values, i) ^ flip);
+  storeInteger(lane, state, 0, best ^ flip);
+  setByte(seen, 0, 1);
+}
+
 /** Keeps the least value (`order` -1), the greatest (1) or the latest (0), skipping NULLs. */
 export function keepValues(
   lane: i32,
@@ -138,7 +175,10 @@ export function keepValues(
   states: usize,
   seen: usize,
 ): void {
-  if (lane == INT32) keepLoop(INT32, order, values, nulls, ids, count, states, seen);
+  const isOneExtreme = order != 0 && nulls == 0 && ids == 0 && count > 0;
+  if (isOneExtreme && lane == INT32) keepExtreme(INT32, order, values, count, states, seen);
+  else if (isOneExtreme && lane == INT64) keepExtreme(INT64, order, values, count, states, seen);
+  else if (lane == INT32) keepLoop(INT32, order, values, nulls, ids, count, states, seen);
   else if (lane == INT64) keepLoop(INT64, order, values, nulls, ids, count, states, seen);
   else keepLoop(lane, order, values, nulls, ids, count, states, seen);
 }

@@ -33,17 +33,22 @@ export function calculateInt32(operation: i32, a: usize, b: usize, count: i32, o
   return false;
 }
 
-export function calculateInt64(operation: i32, a: usize, b: usize, count: i32, out: usize): bool {
+function int64Loop(operation: i32, a: usize, b: usize, count: i32, out: usize): bool {
   let overflow: i64 = 0;
   for (let i = 0; i < count; i++) {
     const x = load<i64>(at(a, i, 8));
     const y = load<i64>(at(b, i, 8));
     const result = operation == ADD ? x + y : operation == SUBTRACT ? x - y : x * y;
-    if (operation == MULTIPLY) overflow |= -(<i64>(abs(<f64>x * <f64>y) >= 9.2e18));
-    else overflow |= (x ^ result) & (operation == ADD ? y ^ result : x ^ y);
+    if (operation != MULTIPLY) overflow |= (x ^ result) & (operation == ADD ? y ^ result : x ^ y);
+    else if (<i64>(<i32>x) != x || <i64>(<i32>y) != y) overflow |= -(<i64>(abs(<f64>x * <f64>y) >= 9.2e18));
     store<i64>(at(out, i, 8), result);
   }
   return overflow < 0;
+}
+
+export function calculateInt64(operation: i32, a: usize, b: usize, count: i32, out: usize): bool {
+  if (operation == ADD) return int64Loop(ADD, a, b, count, out);
+  return operation == SUBTRACT ? int64Loop(SUBTRACT, a, b, count, out) : int64Loop(MULTIPLY, a, b, count, out);
 }
 
 /** Adds or subtracts values below 2^125, whose result has at most 38 digits. */

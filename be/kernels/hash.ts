@@ -1,14 +1,12 @@
 /**
- * The engine's own 32-bit hash, the open-addressed table behind joins and groups, and filters made of hashes.
+ * The engine's own 32-bit hash, and the filters and sketches made of it.
  *
- * A slot of the table is 8 bytes: the hash, then the key's id + 1, so that zeroed memory is an empty table. Lookups
- * compare hashes only; `flagMismatches` then checks the keys a column at a time. The rare row that met another key
- * with the same hash is looked up again with `skip` one higher.
+ * A value is first folded into a 32-bit word, and the words of a row are then mixed, four rows at a time. An integer
+ * that fits 32 bits is its own word and mixing loses nothing, so for one such column equal hashes mean equal keys.
  */
 import {
   at,
   BYTE,
-  equalValues,
   FLOAT64,
   getByte,
   getInt,
@@ -16,7 +14,6 @@ import {
   INT32,
   INT64,
   INT128,
-  isNullAt,
   laneBytes,
   loadInteger,
   setByte,
@@ -25,50 +22,72 @@ import {
   textLength,
 } from './lanes';
 
-import { sequence } from './vectors';
-
-/** For each 4-bit mask, the positions of its set bits as four 32-bit numbers. */
-const SET_BITS = memory.data(16 * 16, 16);
-for (let bits = 0; bits < 16; bits++) {
-  for (let rest = bits, found = 0; rest != 0; rest &= rest - 1) setInt(SET_BITS, bits * 4 + found++, ctz(rest));
-}
-
 const ODD_A: u64 = 0x9e3779b97f4a7c15;
 const ODD_B: u64 = 0xd6e8feb86659fd93;
-const NULL_WORD: u64 = 0x6c62272e07bb0142;
+const ODD_WORD = 0x2c9277b5;
+const NULL_WORD = 0x6c62272e;
+
+/** A permutation of each 32-bit lane that keeps 0 at 0. */
+function scramble(words: v128): v128 {
+  const once = i32x4.mul(v128.xor(words, i32x4.shr_u(words, 16)), i32x4.splat(0x21f0aaad));
+  const twice = i32x4.mul(v128.xor(once, i32x4.shr_u(once, 15)), i32x4.splat(0x735a2d97));
+  return v128.xor(twice, i32x4.shr_u(twice, 15));
+}
 
 function absorb(state: u64, word: u64): u64 {
   const mixed = (state ^ word) * ODD_A;
   return mixed ^ (mixed >> 32);
 }
 
-function absorbValue(lane: i32, state: u64, values: usize, row: i32): u64 {
-  if (lane == BYTE || lane == INT32 || lane == INT64) return absorb(state, <u64>loadInteger(lane, values, row));
-  const value = at(values, row, laneBytes(lane));
+function absorbValue(lane: i32, value: usize): u64 {
   // -0 equals 0, so both must hash alike.
-  if (lane == FLOAT64) return absorb(state, load<f64>(value) == 0 ? 0 : load<u64>(value));
-  let mixed = absorb(state, load<u64>(value));
-  if (lane == INT128 || textLength(value) <= INLINE_BYTES) return absorb(mixed, load<u64>(value, 8));
+  if (lane == FLOAT64) return absorb(0, load<f64>(value) == 0 ? 0 : load<u64>(value));
+  let mixed = absorb(0, load<u64>(value));
+  if (lane == INT128 || textLength(value) <= INLINE_BYTES) return mixed ^ load<u64>(value, 8);
   const data = load<usize>(value, 8);
   const last = data + <usize>textLength(value) - 8;
   for (let word = data + 4; word < last; word += 8) mixed = absorb(mixed, load<u64>(word));
-  return absorb(mixed, load<u64>(last));
+  return mixed ^ load<u64>(last);
 }
 
-function hashLoop(lane: i32, values: usize, nulls: usize, count: i32, hashes: usize): void {
-  for (let i = 0; i < count; i++) {
-    const state = <u64>getInt(hashes, i) * ODD_B;
-    const mixed = isNullAt(nulls, i) ? absorb(state, NULL_WORD) : absorbValue(lane, state, values, i);
-    setInt(hashes, i, <i32>((mixed * ODD_B) >> 32));
+function foldWide(lane: i32, values: usize, count: i32, words: usize): void {
+  for (let i = 0; i < count; i++)
+    setInt(words, i, <i32>((absorb(0, absorbValue(lane, at(values, i, laneBytes(lane)))) * ODD_B) >> 32));
+}
+
+function foldInt64(values: usize, count: i32, words: usize): bool {
+  let lost = i32x4.splat(0);
+  for (let i = 0; i < count; i += 4) {
+    const first = v128.load(at(values, i, 8));
+    const second = v128.load(at(values, i, 8), 16);
+    const low = v128.shuffle<i32>(first, second, 0, 2, 4, 6);
+    const excess = i32x4.sub(v128.shuffle<i32>(first, second, 1, 3, 5, 7), i32x4.shr_s(low, 31));
+    const isRow = i32x4.lt_s(i32x4(0, 1, 2, 3), i32x4.splat(count - i));
+    lost = v128.or(lost, v128.and(excess, isRow));
+    v128.store(at(words, i, 4), v128.any_true(excess) ? v128.xor(low, scramble(excess)) : low);
   }
+  return !v128.any_true(lost);
 }
 
-/** Mixes one more column into `hashes`, which start as zeros. */
-export function hashColumn(lane: i32, values: usize, nulls: usize, count: i32, hashes: usize): void {
-  if (nulls != 0 || lane == BYTE || lane == FLOAT64 || lane == INT128) hashLoop(lane, values, nulls, count, hashes);
-  else if (lane == INT32) hashLoop(INT32, values, 0, count, hashes);
-  else if (lane == INT64) hashLoop(INT64, values, 0, count, hashes);
-  else hashLoop(TEXT, values, 0, count, hashes);
+/** Writes each value's word. Returns whether the words tell all values apart. */
+export function foldColumn(lane: i32, values: usize, nulls: usize, count: i32, words: usize): bool {
+  let isLossless = lane == BYTE || lane == INT32;
+  if (isLossless) for (let i = 0; i < count; i++) setInt(words, i, <i32>loadInteger(lane, values, i));
+  else if (lane == INT64) isLossless = foldInt64(values, count, words);
+  else if (lane == TEXT) foldWide(TEXT, values, count, words);
+  else foldWide(lane, values, count, words);
+  if (nulls == 0) return isLossless;
+  for (let i = 0; i < count; i++) setInt(words, i, select(NULL_WORD, getInt(words, i), getByte(nulls, i) != 0));
+  return false;
+}
+
+/** Mixes one more column into the hashes so far, `earlier`, which is 0 for the first. */
+export function mixWords(words: usize, earlier: usize, count: i32, hashes: usize): void {
+  for (let i = 0; i < count; i += 4) {
+    const state = earlier == 0 ? i32x4.splat(1) : v128.load(at(earlier, i, 4));
+    const input = i32x4.add(i32x4.mul(state, i32x4.splat(ODD_WORD)), v128.load(at(words, i, 4)));
+    v128.store(at(hashes, i, 4), scramble(input));
+  }
 }
 
 /** Turns hashes into slot numbers, by other bits than those that a table within the slot will use. */
@@ -77,178 +96,38 @@ export function spreadHashes(hashes: usize, count: i32, slotCount: i32): void {
     setInt(hashes, i, <i32>((<u64>(<u32>getInt(hashes, i) * 0x9e3779b1) * <u64>slotCount) >> 32));
 }
 
-/** The slot that holds `hash` after `skip` others like it, or else the empty slot where it belongs. */
-function locate(slots: usize, mask: i32, hash: i32, skip: i32): usize {
-  let remaining = skip;
-  let position = hash & mask;
-  while (load<i32>(at(slots, position, 8), 4) != 0) {
-    if (load<i32>(at(slots, position, 8)) == hash && remaining-- == 0) break;
-    position = (position + 1) & mask;
-  }
-  return at(slots, position, 8);
+/** A key sets two bits of one 32-bit word, so that a test is one load. `wordCount` is a power of two. */
+function bloomWord(bloom: usize, wordCount: i32, hash: i32): usize {
+  return at(bloom, (hash >>> 10) & (wordCount - 1), 4);
 }
 
-/**
- * Looks at each row's first slot, four rows at a time and without a branch, so that their cache misses overlap.
- * Writes the slot's id and lists the rows that this does not settle; `emptySettles` is -1 or 0. Returns how many.
- */
-function peekSlots(
-  slots: usize,
-  mask: i32,
-  hashes: usize,
-  count: i32,
-  emptySettles: i32,
-  ids: usize,
-  open: usize,
-): i32 {
-  let openCount = 0;
-  for (let i = 0; i < count; i += 4) {
-    const wanted = v128.load(at(hashes, i, 4));
-    const places = i32x4.add(i32x4.shl(v128.and(wanted, i32x4.splat(mask)), 3), i32x4.splat(<i32>slots));
-    const low = v128.load64_lane(
-      <usize>i32x4.extract_lane(places, 1),
-      v128.load64_zero(<usize>i32x4.extract_lane(places, 0)),
-      1,
-    );
-    const high = v128.load64_lane(
-      <usize>i32x4.extract_lane(places, 3),
-      v128.load64_zero(<usize>i32x4.extract_lane(places, 2)),
-      1,
-    );
-    const links = v128.shuffle<i32>(low, high, 1, 3, 5, 7);
-    const isEmpty = i32x4.eq(links, i32x4.splat(0));
-    const isSettled = v128.bitselect(
-      i32x4.splat(emptySettles),
-      i32x4.eq(v128.shuffle<i32>(low, high, 0, 2, 4, 6), wanted),
-      isEmpty,
-    );
-    const openBits = i32x4.bitmask(isSettled) ^ 15;
-    v128.store(at(ids, i, 4), i32x4.sub(links, i32x4.splat(1)));
-    v128.store(at(open, openCount, 4), i32x4.add(v128.load(at(SET_BITS, openBits, 16)), i32x4.splat(i)));
-    openCount += popcnt(openBits);
-  }
-  while (openCount > 0 && getInt(open, openCount - 1) >= count) openCount--;
-  return openCount;
-}
-
-function listAll(count: i32, open: usize): i32 {
-  sequence(0, count, open);
-  return count;
-}
-
-/** Writes each row's candidate id, or -1. `open` is room for a selection. */
-export function findKeys(slots: usize, mask: i32, hashes: usize, count: i32, skip: i32, ids: usize, open: usize): void {
-  const openCount = skip == 0 ? peekSlots(slots, mask, hashes, count, -1, ids, open) : listAll(count, open);
-  for (let i = 0; i < openCount; i++) {
-    const row = getInt(open, i);
-    setInt(ids, row, load<i32>(locate(slots, mask, getInt(hashes, row), skip), 4) - 1);
-  }
-}
-
-/** As `findKeys`, but a row without a candidate gets the next id and is listed. The table must have room. */
-export function addKeys(
-  slots: usize,
-  mask: i32,
-  hashes: usize,
-  count: i32,
-  skip: i32,
-  ids: usize,
-  nextId: i32,
-  newRows: usize,
-): i32 {
-  const openCount = skip == 0 ? peekSlots(slots, mask, hashes, count, 0, ids, newRows) : listAll(count, newRows);
-  let added = 0;
-  for (let i = 0; i < openCount; i++) {
-    const row = getInt(newRows, i);
-    const hash = getInt(hashes, row);
-    const slot = locate(slots, mask, hash, skip);
-    if (load<i32>(slot, 4) == 0) {
-      store<i32>(slot, hash);
-      store<i32>(slot, nextId + added + 1, 4);
-      setInt(newRows, added++, row);
-    }
-    setInt(ids, row, load<i32>(slot, 4) - 1);
-  }
-  return added;
-}
-
-export function rehash(oldSlots: usize, oldCapacity: i32, slots: usize, mask: i32): void {
-  for (let i = 0; i < oldCapacity; i++) {
-    const old = at(oldSlots, i, 8);
-    if (load<i32>(old, 4) == 0) continue;
-    let position = load<i32>(old) & mask;
-    while (load<i32>(at(slots, position, 8), 4) != 0) position = (position + 1) & mask;
-    store<u64>(at(slots, position, 8), load<u64>(old));
-  }
-}
-
-function mismatchLoop(
-  lane: i32,
-  values: usize,
-  nulls: usize,
-  keys: usize,
-  keyNulls: usize,
-  ids: usize,
-  count: i32,
-  flags: usize,
-): bool {
-  const width = laneBytes(lane);
-  let found = false;
+export function addToBloom(bloom: usize, wordCount: i32, hashes: usize, count: i32): void {
   for (let i = 0; i < count; i++) {
-    const id = getInt(ids, i);
-    if (id < 0) continue;
-    const isNull = isNullAt(nulls, i);
-    if (isNull == isNullAt(keyNulls, id) && (isNull || equalValues(lane, at(values, i, width), at(keys, id, width))))
-      continue;
-    setByte(flags, i, 1);
-    found = true;
-  }
-  return found;
-}
-
-/** Flags the rows that differ from their candidate key in this column. NULL equals NULL. */
-export function flagMismatches(
-  lane: i32,
-  values: usize,
-  nulls: usize,
-  keys: usize,
-  keyNulls: usize,
-  ids: usize,
-  count: i32,
-  flags: usize,
-): bool {
-  if (nulls == 0 && keyNulls == 0) {
-    if (lane == INT32) return mismatchLoop(INT32, values, 0, keys, 0, ids, count, flags);
-    if (lane == INT64) return mismatchLoop(INT64, values, 0, keys, 0, ids, count, flags);
-    if (lane == TEXT) return mismatchLoop(TEXT, values, 0, keys, 0, ids, count, flags);
-  }
-  return mismatchLoop(lane, values, nulls, keys, keyNulls, ids, count, flags);
-}
-
-function bloomWord(bloom: usize, words: i32, hash: i32): usize {
-  return at(bloom, hash & (words - 1), 8);
-}
-
-/** Four bits within one word, so that a test reads one cache line. */
-function bloomBits(hash: i32): u64 {
-  const mixed = <u64>hash * ODD_A;
-  const one: u64 = 1;
-  return (one << (mixed >> 58)) | (one << (mixed >> 52)) | (one << (mixed >> 46)) | (one << (mixed >> 40));
-}
-
-/** `words` is a power of two. */
-export function addToBloom(bloom: usize, words: i32, hashes: usize, count: i32): void {
-  for (let i = 0; i < count; i++) {
-    const word = bloomWord(bloom, words, getInt(hashes, i));
-    store<u64>(word, load<u64>(word) | bloomBits(getInt(hashes, i)));
+    const hash = getInt(hashes, i);
+    const word = bloomWord(bloom, wordCount, hash);
+    store<i32>(word, load<i32>(word) | (1 << hash) | (1 << (hash >> 5)));
   }
 }
 
-export function testBloom(bloom: usize, words: i32, hashes: usize, count: i32, flags: usize): void {
-  for (let i = 0; i < count; i++) {
-    const bits = bloomBits(getInt(hashes, i));
-    setByte(flags, i, <i32>((load<u64>(bloomWord(bloom, words, getInt(hashes, i))) & bits) == bits));
+function keepIfInBloom(bloom: usize, wordCount: i32, hashes: usize, row: i32, next: usize): usize {
+  const hash = getInt(hashes, row);
+  const word = load<i32>(bloomWord(bloom, wordCount, hash));
+  store<i32>(next, row);
+  return next + <usize>(((word >> hash) & (word >> (hash >> 5)) & 1) << 2);
+}
+
+/** Lists the rows whose hash may have been added, and returns how many. */
+export function selectInBloom(bloom: usize, wordCount: i32, hashes: usize, count: i32, rows: usize): i32 {
+  let next = rows;
+  let row = 0;
+  for (; row + 4 <= count; row += 4) {
+    next = keepIfInBloom(bloom, wordCount, hashes, row, next);
+    next = keepIfInBloom(bloom, wordCount, hashes, row + 1, next);
+    next = keepIfInBloom(bloom, wordCount, hashes, row + 2, next);
+    next = keepIfInBloom(bloom, wordCount, hashes, row + 3, next);
   }
+  for (; row < count; row++) next = keepIfInBloom(bloom, wordCount, hashes, row, next);
+  return <i32>((next - rows) >> 2);
 }
 
 /** Updates HyperLogLog registers, whose number is a power of two. */

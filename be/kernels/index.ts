@@ -1,7 +1,7 @@
 /**
  * The engine's kernels, in AssemblyScript. `be/src/engine/kernels.ts` declares them for TypeScript.
  *
- * Kernels never allocate: the caller passes every buffer, each with 16 spare bytes at its end for SIMD. A `nulls`
+ * Kernels never allocate: the caller passes every buffer, each with 256 spare bytes at its end for SIMD. A `nulls`
  * argument has one byte per row (1 for NULL), or is 0 when no row is NULL. A kernel that returns `needsReference`
  * has met a case that it leaves to the function's definition in `shared/src/functions`.
  */
@@ -14,7 +14,9 @@ export * from './dates';
 export * from './hash';
 export * from './join';
 export * from './json';
+export * from './key-table';
 export * from './parse';
+export * from './repeats';
 export * from './sort';
 export * from './text';
 export * from './vectors';

@@ -17,9 +17,20 @@ import {
   setInt,
   TEXT,
 } from './lanes';
+import { orderMask } from './masks';
+import { setBitsOf } from './set-bits';
 
 function gatherLoop(width: i32, values: usize, rows: usize, count: i32, out: usize): void {
-  for (let i = 0; i < count; i++) copyValue(width, at(values, getInt(rows, i), width), at(out, i, width));
+  let i = 0;
+  for (; i + 4 <= count; i += 4) {
+    const from = at(rows, i, 4);
+    const to = at(out, i, width);
+    copyValue(width, at(values, load<i32>(from), width), to);
+    copyValue(width, at(values, load<i32>(from, 4), width), at(to, 1, width));
+    copyValue(width, at(values, load<i32>(from, 8), width), at(to, 2, width));
+    copyValue(width, at(values, load<i32>(from, 12), width), at(to, 3, width));
+  }
+  for (; i < count; i++) copyValue(width, at(values, getInt(rows, i), width), at(out, i, width));
 }
 
 export function gather(width: i32, values: usize, rows: usize, count: i32, out: usize): void {
@@ -64,13 +75,21 @@ export function sequence(first: i32, count: i32, out: usize): void {
   for (let i = 0; i < count; i++) setInt(out, i, first + i);
 }
 
+function listEight(bits: i32, firstRow: i32, selected: i32, out: usize): i32 {
+  const positions = setBitsOf(bits);
+  v128.store(at(out, selected, 4), i32x4.add(i32x4.extend_low_i16x8_u(positions), i32x4.splat(firstRow)));
+  v128.store(at(out, selected, 4), i32x4.add(i32x4.extend_high_i16x8_u(positions), i32x4.splat(firstRow)), 16);
+  return selected + popcnt(bits);
+}
+
 /** Lists the rows whose flag equals `wanted`, and returns how many. */
 export function selectFlagged(flags: usize, wanted: i32, count: i32, out: usize): i32 {
   let selected = 0;
   for (let start = 0; start < count; start += 16) {
     let bits = i8x16.bitmask(i8x16.eq(v128.load(flags + <usize>start), i8x16.splat(<i8>wanted)));
     if (count - start < 16) bits &= (1 << (count - start)) - 1;
-    for (; bits != 0; bits &= bits - 1) setInt(out, selected++, start + ctz(bits));
+    selected = listEight(bits & 0xff, start, selected, out);
+    selected = listEight(bits >> 8, start + 8, selected, out);
   }
   return selected;
 }
@@ -93,6 +112,10 @@ export function orFlags(a: usize, b: usize, count: i32, out: usize): void {
   for (let i: usize = 0; i < <usize>count; i += 16) v128.store(out + i, v128.or(v128.load(a + i), v128.load(b + i)));
 }
 
+export function andFlags(a: usize, b: usize, count: i32, out: usize): void {
+  for (let i: usize = 0; i < <usize>count; i += 16) v128.store(out + i, v128.and(v128.load(a + i), v128.load(b + i)));
+}
+
 /** a AND NOT b. */
 export function clearFlags(a: usize, b: usize, count: i32, out: usize): void {
   for (let i: usize = 0; i < <usize>count; i += 16)
@@ -113,18 +136,35 @@ function compareLoop(lane: i32, accepted: i32, a: usize, b: usize, bStep: i32, c
   }
 }
 
-function compareInt32(accepted: i32, a: usize, b: usize, bStep: i32, count: i32, out: usize): void {
-  const ifLess = i32x4.splat(accepted & LESS);
-  const ifEqual = i32x4.splat((accepted & EQUAL) >> 1);
-  const ifGreater = i32x4.splat((accepted & GREATER) >> 2);
-  const lowBytes = i8x16(0, 4, 8, 12, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
-  const constant = v128.load32_splat(b);
-  for (let i = 0; i < count; i += 4) {
-    const x = v128.load(at(a, i, 4));
-    const y = bStep == 0 ? constant : v128.load(at(b, i, 4));
-    const flags = v128.bitselect(ifLess, v128.bitselect(ifGreater, ifEqual, i32x4.gt_s(x, y)), i32x4.lt_s(x, y));
-    store<i32>(out + <usize>i, i32x4.extract_lane(i8x16.swizzle(flags, lowBytes), 0));
+const REPEATED = memory.data(16, 16);
+
+function orderLoop(
+  isGreater: bool,
+  width: i32,
+  a: usize,
+  aStep: i32,
+  b: usize,
+  bStep: i32,
+  isNegated: bool,
+  count: i32,
+  out: usize,
+): void {
+  const flip = i8x16.splat(<i8>isNegated);
+  for (let i = 0; i < count; i += 16) {
+    const mask = orderMask(isGreater, width, at(a, i, aStep), aStep, at(b, i, bStep), bStep);
+    v128.store(out + <usize>i, v128.xor(v128.and(mask, i8x16.splat(1)), flip));
   }
+}
+
+/** Every comparison is `=` or `>`, with its sides swapped or its result negated as needed. */
+function compareIntegers(width: i32, accepted: i32, a: usize, b: usize, bStep: i32, count: i32, out: usize): void {
+  if (bStep == 0) v128.store(REPEATED, width == 4 ? v128.load32_splat(b) : v128.load64_splat(b));
+  const other = bStep == 0 ? REPEATED : b;
+  const isNegated = popcnt(accepted) == 2;
+  const order = isNegated ? accepted ^ 7 : accepted;
+  if (order == EQUAL) orderLoop(false, width, a, width, other, bStep, isNegated, count, out);
+  else if (order == GREATER) orderLoop(true, width, a, width, other, bStep, isNegated, count, out);
+  else orderLoop(true, width, other, bStep, a, width, isNegated, count, out);
 }
 
 /** `accepted` is a set of orders: 1 less, 2 equal, 4 greater. A `bStep` of 0 compares with one constant. */
@@ -133,8 +173,8 @@ export function compare(lane: i32, accepted: i32, a: usize, b: usize, bStep: i32
     for (let i = 0; i < count; i++)
       setByte(out, i, <i32>(equalValues(TEXT, at(a, i, 16), at(b, i, bStep)) == (accepted == EQUAL)));
   } else if (lane == BYTE) compareLoop(BYTE, accepted, a, b, bStep, count, out);
-  else if (lane == INT32) compareInt32(accepted, a, b, bStep, count, out);
-  else if (lane == INT64) compareLoop(INT64, accepted, a, b, bStep, count, out);
+  else if (lane == INT32) compareIntegers(4, accepted, a, b, bStep, count, out);
+  else if (lane == INT64) compareIntegers(8, accepted, a, b, bStep, count, out);
   else if (lane == INT128) compareLoop(INT128, accepted, a, b, bStep, count, out);
   else if (lane == FLOAT64) compareLoop(FLOAT64, accepted, a, b, bStep, count, out);
   else compareLoop(TEXT, accepted, a, b, bStep, count, out);

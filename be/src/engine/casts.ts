@@ -15,6 +15,7 @@ import { MICROS_PER_DAY } from '#shared/values/calendar';
 import type { Arena } from './memory.ts';
 import { evaluateByReference } from './reference.ts';
 import {
+  CodedVector,
   gather,
   nullVector,
   scatter,
@@ -116,7 +117,10 @@ function isRelabelling(from: SqlType, to: SqlType): boolean {
 
 export function castVector(arena: Arena, name: CastName, vector: Vector, to: SqlType, count: number): Vector {
   if (vector.type.kind === 'null') return nullVector(arena, to, count);
-  if (isRelabelling(vector.type, to)) return vectorOf(to, vector.values, vector.nulls);
+  if (isRelabelling(vector.type, to))
+    return vector.coding
+      ? new CodedVector(arena, to, vector.coding, vector.nulls, count)
+      : vectorOf(to, vector.values, vector.nulls);
   const result = isText(vector.type) ? parse(arena, name, vector, to, count) : castByKernel(arena, vector, to, count);
   return result ?? evaluateByReference(arena, name, [vector], to, count);
 }

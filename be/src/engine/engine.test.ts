@@ -31,8 +31,10 @@ import { Evaluator } from './evaluator.ts';
 import { FUNCTION_KERNELS } from './function-kernels.ts';
 import { KeyTable } from './key-table.ts';
 import { Arena, Memory, MemoryBudget, Scope } from './memory.ts';
+import { CodeMemo, oncePerRun } from './repeats.ts';
 import { sortedRows } from './sorting.ts';
 import { readValues, writeValues } from './values.ts';
+import { CodedVector, Dictionary } from './vector.ts';
 
 fc.configureGlobal({ seed: 1, numRuns: 300 });
 
@@ -258,4 +260,129 @@ test('a key table tells apart keys whose hashes collide', () => {
     expect(idsAt(table.find(arena, keys, count)).every((id, row) => id === added[row])).toBe(true);
     expect(new Set(idsAt(table.find(arena, others, count)))).toEqual(new Set([-1]));
   });
+});
+
+test.each([INT, BIGINT])('comparisons of $kind are right in every position of a batch', (type) => {
+  fc.assert(
+    fc.property(fc.constantFrom('=', '!=', '<', '<=', '>', '>='), rowsOf([type, type], 40), (name, rows) => {
+      const signature = { args: [type, type], result: BOOLEAN };
+      expectSameAsDefinition(name, signature, [...rows, [rows[0][0], rows[0][0]]]);
+      expectSameAsDefinition(name, signature, rows, { 1: rows[0][0] });
+    }),
+  );
+});
+
+/** The ids must be equal exactly where the rows are. */
+function expectNumbering(pointer, rows) {
+  const ids = [...memory.ints(pointer, rows.length)];
+  const texts = rows.map((row) => row.map((value) => `${typeof value} ${value}`).join('|'));
+  expect(ids.map((id) => ids.indexOf(id))).toEqual(texts.map((one) => texts.indexOf(one)));
+}
+
+test('runs of equal keys are numbered once each', () => {
+  const cases = fc
+    .array(fc.constantFrom(...TYPES), { minLength: 1, maxLength: 2 })
+    .chain((types) =>
+      fc.tuple(fc.constant(types), rowsOf(types, 8), fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 9 })),
+    );
+  let shortened = 0;
+  fc.assert(
+    fc.property(cases, ([types, distinct, lengths]) => {
+      const rows = range(200).flatMap((run) =>
+        Array(lengths[run % lengths.length]).fill(distinct[run % distinct.length]),
+      );
+      inScope((scope, arena) => {
+        const table = new KeyTable(scope, types);
+        const keys = types.map((type, index) =>
+          writeValues(
+            arena,
+            type,
+            rows.map((row) => row[index]),
+          ),
+        );
+        const ids = oncePerRun(arena, keys, rows.length, (some, count) => {
+          shortened += Number(count < rows.length);
+          return table.add(arena, some, count, arena.filled(count, 0));
+        });
+        expectNumbering(ids, rows);
+      });
+    }),
+    { numRuns: 100 },
+  );
+  expect(shortened).toBeGreaterThan(40);
+});
+
+test('a table of small integers tells them from large ones and NULL with the same hash', () => {
+  inScope((scope, arena) => {
+    const table = new KeyTable(scope, [BIGINT]);
+    const vector = (numbers) => [writeValues(arena, BIGINT, numbers)];
+    const wordOf = (value) => {
+      const [{ lane, values, nulls }] = vector([value]);
+      const words = arena.allocate(4);
+      arena.kernels.foldColumn(lane, values, nulls, 1, words);
+      return BigInt(memory.ints(words, 1)[0]);
+    };
+    const odd = [2n ** 40n + 5n, null];
+    const twins = odd.map(wordOf);
+    const idsOf = (pointer) => [...memory.ints(pointer, 2)];
+    expect(idsOf(table.add(arena, vector(twins), 2))).toEqual([0, 1]);
+    expect(idsOf(table.find(arena, vector(odd), 2))).toEqual([-1, -1]);
+
+    const other = new KeyTable(scope, [BIGINT]);
+    other.add(arena, vector(odd), 2);
+    expect(idsOf(other.find(arena, vector(twins), 2))).toEqual([-1, -1]);
+    expect(idsOf(other.add(arena, vector(twins), 2))).toEqual([2, 3]);
+  });
+});
+
+function coded(arena, entries, codes) {
+  const dictionary = new Dictionary(arena, writeValues(arena, STRING, entries), entries.length);
+  const { nulls } = writeValues(
+    arena,
+    STRING,
+    codes.map((code) => entries[code]),
+  );
+  return new CodedVector(arena, STRING, { dictionary, codes: arena.copyInInts(codes) }, nulls, codes.length);
+}
+
+test('coded text groups like plain text, across dictionaries', () => {
+  const dictionaries = fc.uniqueArray(values(STRING), { minLength: 1, maxLength: 5 });
+  const batches = fc.array(
+    fc.tuple(dictionaries, dictionaries, fc.array(fc.nat(99), { minLength: 1, maxLength: 30 })),
+    { minLength: 1 },
+  );
+  fc.assert(
+    fc.property(batches, (all) =>
+      inScope((scope, arena) => {
+        const [table, memo] = [new KeyTable(scope, [STRING, STRING]), new CodeMemo(scope)];
+        for (const [first, second, picks] of all) {
+          const keys = [first, second].map((entries) =>
+            coded(
+              arena,
+              entries,
+              picks.map((pick) => pick % entries.length),
+            ),
+          );
+          const ids = memo.oncePerCode(arena, keys, picks.length, (some, count) => table.add(arena, some, count));
+          const plain = keys.map((key) => writeValues(arena, STRING, readValues(memory, key, picks.length)));
+          const found = table.find(arena, plain, picks.length);
+          expect([...memory.ints(ids, picks.length)]).toEqual([...memory.ints(found, picks.length)]);
+        }
+      }),
+    ),
+    { numRuns: 100 },
+  );
+});
+
+test('a dictionary entry that no row has cannot fail an expression', () => {
+  const column = { kind: 'column', id: 0, name: 'c', type: STRING };
+  const number = { kind: 'call', name: '$try_cast', args: [column], type: BIGINT };
+  const square = { kind: 'call', name: '*', args: [number, number], type: BIGINT };
+  const squares = (codes) =>
+    inScope((scope, arena) => {
+      const batch = new Batch(codes.length, () => coded(arena, ['3', null, '9000000000'], codes));
+      return outcome(() => readValues(memory, new Evaluator(scope).evaluate(arena, square, batch), codes.length));
+    });
+  expect(squares([0, 1, 0])).toEqual([9n, null, 9n]);
+  expect(squares([0, 2])).toBe('error: outOfRange');
 });

@@ -1,8 +1,9 @@
 /** Evaluates expressions a batch at a time. */
 import { getOrCreate } from '#shared/collections';
-import type { Call, Expr, Literal } from '#shared/plan/expr';
-import { BOOLEAN, LANE_BYTES } from '#shared/types';
-import type { Batch } from './batch.ts';
+import { ColoError } from '#shared/errors';
+import { type Call, type Column, columnsOf, type Expr, isCall, isVolatile, type Literal } from '#shared/plan/expr';
+import { BOOLEAN, isText, LANE_BYTES } from '#shared/types';
+import { Batch } from './batch.ts';
 import { castVector } from './casts.ts';
 import { FUNCTION_KERNELS } from './function-kernels.ts';
 import type { Pointer } from './kernels.ts';
@@ -12,6 +13,7 @@ import { evaluateByReference } from './reference.ts';
 import { writeValues } from './values.ts';
 import {
   allRows,
+  bothFlags,
   composeSelections,
   eitherFlag,
   flagsExcept,
@@ -30,11 +32,26 @@ import {
 const truthOf = (arena: Arena, vector: Vector, count: number): Pointer =>
   flagsExcept(arena, vector.values, vector.nulls, count);
 
+/** Such a test cannot fail, and running it on rows already ruled out is cheaper than taking those out first. */
+const isPlainComparison = (expr: Expr): boolean =>
+  isCall(expr, '=', '!=', '<', '<=', '>', '>=') && expr.args.every((arg) => arg.kind !== 'call' && !isText(arg.type));
+/** Unless fewer than one row in this many is left. */
+const SPARSE_RATIO = 16;
+
+/** The text column that is all that a call depends on, if there is one. */
+function soleTextColumn(call: Call): Column | undefined {
+  const [first, ...others] = columnsOf([call]);
+  return first && isText(first.type) && others.every(({ id }) => id === first.id) && !isVolatile(call)
+    ? first
+    : undefined;
+}
+
 /** Results live in the arena passed in. The evaluator itself keeps only literals and IN lists. */
 export class Evaluator {
   readonly #scope: Scope;
   readonly #constants: Arena;
   readonly #scalars = new Map<Literal, Vector>();
+  readonly #soleColumns = new Map<Call, Column | undefined>();
   readonly #lists = new Map<Call, { readonly table: KeyTable; readonly hasNull: boolean }>();
 
   constructor(scope: Scope) {
@@ -45,6 +62,32 @@ export class Evaluator {
   evaluate(arena: Arena, expr: Expr, batch: Batch): Vector {
     if (expr.kind === 'column') return batch.column(expr);
     if (expr.kind === 'literal') return this.#repeat(arena, expr, batch.count);
+    return this.#byDictionary(arena, expr, batch) ?? this.#compute(arena, expr, batch);
+  }
+
+  /** Computes a call once for each entry of its column's dictionary, in place of once for each row. */
+  #byDictionary(arena: Arena, call: Call, batch: Batch): Vector | undefined {
+    const column = getOrCreate(this.#soleColumns, call, () => soleTextColumn(call));
+    const coding = column && batch.column(column).coding;
+    if (!coding || coding.dictionary.size > SPARSE_RATIO * batch.count) return undefined;
+    const { entries, size } = coding.dictionary;
+    const results = coding.dictionary.derive(call, (lasting) => {
+      try {
+        return this.#compute(
+          lasting,
+          call,
+          new Batch(size, () => vectorOf(column.type, entries.values, entries.nulls)),
+        );
+      } catch (error) {
+        // The entry at fault may belong to no row that is asked about.
+        if (error instanceof ColoError) return undefined;
+        throw error;
+      }
+    });
+    return results && gather(arena, results, { rows: coding.codes, count: batch.count });
+  }
+
+  #compute(arena: Arena, expr: Call, batch: Batch): Vector {
     const { count } = batch;
     const first = (): Vector => this.evaluate(arena, expr.args[0]!, batch);
     switch (expr.name) {
@@ -75,11 +118,17 @@ export class Evaluator {
   /** The rows that satisfy every predicate. Each predicate sees only the rows that those before it kept. */
   select(arena: Arena, predicates: readonly Expr[], batch: Batch): Selection {
     let selection: Selection | undefined;
-    for (const predicate of predicates) {
-      const rest = selection ? batch.select(arena, selection) : batch;
-      const kept = selectFlagged(arena, truthOf(arena, this.evaluate(arena, predicate, rest), rest.count), rest.count);
+    let [rest, flags] = [batch, 0];
+    for (const [index, predicate] of predicates.entries()) {
+      const truth = truthOf(arena, this.evaluate(arena, predicate, rest), rest.count);
+      flags = flags ? bothFlags(arena, flags, truth, rest.count) : truth;
+      const next = predicates[index + 1];
+      if (next && isPlainComparison(next) && arena.kernels.countFlags(flags, rest.count) * SPARSE_RATIO > rest.count)
+        continue;
+      const kept = selectFlagged(arena, flags, rest.count);
       selection = selection && rest !== batch ? composeSelections(arena, selection, kept) : kept;
-      if (selection.count === 0) break;
+      if (!next || selection.count === 0) break;
+      [rest, flags] = [batch.select(arena, selection), 0];
     }
     return selection ?? allRows(arena, batch.count);
   }

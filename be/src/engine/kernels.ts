@@ -31,6 +31,7 @@ export interface Kernels {
   countFlags(flags: Pointer, count: number): number;
   flagRows(rows: Pointer, count: number, flags: Pointer): void;
   orFlags(a: Pointer, b: Pointer, count: number, out: Pointer): void;
+  andFlags(a: Pointer, b: Pointer, count: number, out: Pointer): void;
   clearFlags(a: Pointer, b: Pointer, count: number, out: Pointer): void;
   invertFlags(flags: Pointer, count: number, out: Pointer): void;
   compare(lane: Lane, accepted: number, a: Pointer, b: Pointer, bStep: number, count: number, out: Pointer): void;
@@ -47,7 +48,13 @@ export interface Kernels {
   flagChanges(lane: Lane, values: Pointer, nulls: Pointer, order: Pointer, count: number, flags: Pointer): void;
   sortRows(columns: Pointer, columnCount: number, rows: Pointer, count: number, work: Pointer): void;
 
-  hashColumn(lane: Lane, values: Pointer, nulls: Pointer, count: number, hashes: Pointer): void;
+  flagRunStarts(width: number, values: Pointer, count: number, flags: Pointer): void;
+  spreadOverRuns(flags: Pointer, numbers: Pointer, count: number, out: Pointer): void;
+  combineCodes(codes: Pointer, radix: number, digits: Pointer, count: number, out: Pointer): void;
+  listNewCodes(codes: Pointer, count: number, known: Pointer, rows: Pointer): number;
+
+  foldColumn(lane: Lane, values: Pointer, nulls: Pointer, count: number, words: Pointer): Flag;
+  mixWords(words: Pointer, earlier: Pointer, count: number, hashes: Pointer): void;
   spreadHashes(hashes: Pointer, count: number, slotCount: number): void;
   findKeys(
     slots: Pointer,
@@ -79,8 +86,8 @@ export interface Kernels {
     count: number,
     flags: Pointer,
   ): Flag;
-  addToBloom(bloom: Pointer, words: number, hashes: Pointer, count: number): void;
-  testBloom(bloom: Pointer, words: number, hashes: Pointer, count: number, flags: Pointer): void;
+  addToBloom(bloom: Pointer, wordCount: number, hashes: Pointer, count: number): void;
+  selectInBloom(bloom: Pointer, wordCount: number, hashes: Pointer, count: number, rows: Pointer): number;
   addToSketch(registers: Pointer, registerCount: number, hashes: Pointer, count: number): void;
 
   crcColumn(

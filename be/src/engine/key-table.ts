@@ -1,8 +1,10 @@
 import type { SqlType } from '#shared/types';
 import { ColumnStore } from './column-store.ts';
+import { type Hashes, hashRows } from './hashing.ts';
 import type { Pointer } from './kernels.ts';
 import type { Arena, Scope } from './memory.ts';
-import { gather, gatherValues, hashRows, selectFlagged, type Vector } from './vector.ts';
+import { oncePerRun } from './repeats.ts';
+import { gather, gatherValues, selectFlagged, type Vector } from './vector.ts';
 
 const SLOT_BYTES = 8;
 /** Every extra step of a probe is a mispredicted branch, so a table that fits the cache is kept sparse. */
@@ -18,6 +20,8 @@ export class KeyTable {
   readonly #scope: Scope;
   #slots: Pointer;
   #capacity = 16;
+  /** Whether all keys so far came with exact hashes. */
+  #isExact = true;
 
   constructor(scope: Scope, types: readonly SqlType[]) {
     this.keys = new ColumnStore(scope, types);
@@ -31,13 +35,20 @@ export class KeyTable {
 
   /** The id of each row's key, or -1. */
   find(arena: Arena, keys: readonly Vector[], count: number): Pointer {
-    return this.#resolve(arena, keys, hashRows(arena, keys, count), count, 0, undefined);
+    return oncePerRun(arena, keys, count, (distinct, rows) =>
+      this.#resolve(arena, distinct, hashRows(arena, distinct, rows), rows, 0, undefined),
+    );
   }
 
   /** The id of each row's key, adding those that are new. `firstSeen`, if given, gets the row that added each. */
   add(arena: Arena, keys: readonly Vector[], count: number, firstSeen: Pointer = 0): Pointer {
-    this.reserve(this.size + count);
-    return this.#resolve(arena, keys, hashRows(arena, keys, count), count, 0, firstSeen);
+    const addRows = (distinct: readonly Vector[], rows: number): Pointer => {
+      const hashed = hashRows(arena, distinct, rows);
+      this.#isExact &&= hashed.isExact;
+      this.reserve(this.size + rows);
+      return this.#resolve(arena, distinct, hashed, rows, 0, firstSeen);
+    };
+    return firstSeen ? addRows(keys, count) : oncePerRun(arena, keys, count, addRows);
   }
 
   /** Makes room for this many keys in all. */
@@ -56,7 +67,7 @@ export class KeyTable {
   #resolve(
     arena: Arena,
     keys: readonly Vector[],
-    hashes: Pointer,
+    { hashes, isExact }: Hashes,
     count: number,
     skip: number,
     firstSeen: Pointer | undefined,
@@ -71,6 +82,7 @@ export class KeyTable {
       if (firstSeen) kernels.flagRows(rows, added, firstSeen);
       if (added === count) return ids;
     }
+    if (isExact && this.#isExact) return ids;
 
     const mismatches = arena.filled(count, 0);
     let hasMismatch = 0;
@@ -96,7 +108,7 @@ export class KeyTable {
     const retryIds = this.#resolve(
       arena,
       retryKeys,
-      gatherValues(arena, 4, hashes, retry),
+      { hashes: gatherValues(arena, 4, hashes, retry), isExact },
       retry.count,
       skip + 1,
       retrySeen,

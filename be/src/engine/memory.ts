@@ -9,8 +9,9 @@ import { ColoError } from '#shared/errors';
 import { formatBytes } from '#shared/values/format';
 import { instantiateKernels, type Kernels, type Pointer } from './kernels.ts';
 
-/** SIMD kernels read and write up to this many bytes past the end of a buffer. */
-const SLACK_BYTES = 16;
+/** SIMD kernels take up to 16 rows at a time, and so may read and write this far past the end of a buffer. */
+const READ_SLACK_BYTES = 256;
+const WRITE_SLACK_BYTES = 64;
 /** The allocator's own limit is 1 GB. */
 const MAX_ALLOCATION_BYTES = 1000 * 1024 * 1024;
 
@@ -114,7 +115,7 @@ export class Scope {
     let resized = 0;
     try {
       if (bytes <= MAX_ALLOCATION_BYTES) {
-        const size = bytes + SLACK_BYTES;
+        const size = bytes + READ_SLACK_BYTES;
         resized = (pointer === 0 ? this.kernels.allocate(size) : this.kernels.reallocate(pointer, size)) >>> 0;
       }
     } catch {
@@ -153,7 +154,7 @@ export class Scope {
   }
 }
 
-const FIRST_CHUNK_BYTES = 1024;
+const FIRST_CHUNK_BYTES = 2048;
 const LARGEST_CHUNK_BYTES = 1024 * 1024;
 
 export class Arena {
@@ -177,7 +178,7 @@ export class Arena {
   }
 
   allocate(bytes: number): Pointer {
-    const size = Math.ceil(bytes / 16) * 16 + SLACK_BYTES;
+    const size = Math.ceil(bytes / 16) * 16 + WRITE_SLACK_BYTES;
     if (this.#next + size > this.#end) {
       const chunkBytes = Math.max(size, this.#nextChunkBytes);
       this.#next = this.#scope.allocate(chunkBytes);

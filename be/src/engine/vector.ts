@@ -1,6 +1,6 @@
 /** Columns of values in the kernels' memory, and the operations that every operator needs on them. */
-import { hashedBytes } from '#shared/bucket-hash';
-import { isTemporal, LANE_BYTES, type Lane, laneOf, type SqlType } from '#shared/types';
+import { getOrCreate } from '#shared/collections';
+import { LANE_BYTES, Lane, laneOf, type SqlType } from '#shared/types';
 import type { Pointer } from './kernels.ts';
 import type { Arena } from './memory.ts';
 
@@ -14,6 +14,58 @@ export interface Vector {
   readonly values: Pointer;
   /** One byte per row, 1 for NULL; or 0 when no row is NULL. */
   readonly nulls: Pointer;
+  /** Set for text that was stored by dictionary. Whoever can work on the codes should leave `values` alone. */
+  readonly coding?: Coding;
+}
+
+export interface Coding {
+  readonly dictionary: Dictionary;
+  /** 32 bits a row. A NULL has the code of a NULL entry. */
+  readonly codes: Pointer;
+}
+
+/** The distinct values of a stored column, and what has been worked out from them. */
+export class Dictionary {
+  readonly entries: Vector;
+  readonly size: number;
+  readonly #arena: Arena;
+  readonly #derived = new Map<object, Vector | undefined>();
+
+  constructor(arena: Arena, entries: Vector, size: number) {
+    this.#arena = arena;
+    this.entries = entries;
+    this.size = size;
+  }
+
+  /** A value for each entry, computed when `key` is first asked for. */
+  derive(key: object, compute: (arena: Arena) => Vector | undefined): Vector | undefined {
+    return getOrCreate(this.#derived, key, () => compute(this.#arena));
+  }
+}
+
+/** Looks its values up only if somebody asks for them, which may allocate. */
+export class CodedVector implements Vector {
+  readonly type: SqlType;
+  readonly lane = Lane.text;
+  readonly nulls: Pointer;
+  readonly coding: Coding;
+  readonly #arena: Arena;
+  readonly #count: number;
+  #values: Pointer = 0;
+
+  constructor(arena: Arena, type: SqlType, coding: Coding, nulls: Pointer, count: number) {
+    this.#arena = arena;
+    this.type = type;
+    this.coding = coding;
+    this.nulls = nulls;
+    this.#count = count;
+  }
+
+  get values(): Pointer {
+    const { dictionary, codes } = this.coding;
+    this.#values ||= gatherValues(this.#arena, 16, dictionary.entries.values, { rows: codes, count: this.#count });
+    return this.#values;
+  }
 }
 
 /** Some rows of a batch, in order. */
@@ -43,8 +95,11 @@ export function gatherValues(arena: Arena, width: number, values: Pointer, { row
 }
 
 export function gather(arena: Arena, vector: Vector, selection: Selection): Vector {
-  const values = gatherValues(arena, LANE_BYTES[vector.lane], vector.values, selection);
-  return vectorOf(vector.type, values, vector.nulls && gatherValues(arena, 1, vector.nulls, selection));
+  const { type, lane, coding } = vector;
+  const nulls = vector.nulls && gatherValues(arena, 1, vector.nulls, selection);
+  if (!coding) return vectorOf(type, gatherValues(arena, LANE_BYTES[lane], vector.values, selection), nulls);
+  const codes = gatherValues(arena, 4, coding.codes, selection);
+  return new CodedVector(arena, type, { dictionary: coding.dictionary, codes }, nulls, selection.count);
 }
 
 /** As `gather`, where row -1 gives NULL. */
@@ -98,6 +153,12 @@ export function eitherFlag(arena: Arena, a: Pointer, b: Pointer, count: number):
   return out;
 }
 
+export function bothFlags(arena: Arena, a: Pointer, b: Pointer, count: number): Pointer {
+  const out = arena.allocate(count);
+  arena.kernels.andFlags(a, b, count, out);
+  return out;
+}
+
 /** a AND NOT b, where 0 stands for no flags. */
 export function flagsExcept(arena: Arena, a: Pointer, b: Pointer, count: number): Pointer {
   if (a === 0 || b === 0) return a;
@@ -110,21 +171,6 @@ export function invertFlags(arena: Arena, flags: Pointer, count: number): Pointe
   const out = arena.allocate(count);
   arena.kernels.invertFlags(flags, count, out);
   return out;
-}
-
-export function hashRows(arena: Arena, keys: readonly Vector[], count: number): Pointer {
-  const hashes = arena.filled(count * 4, 0);
-  for (const key of keys) arena.kernels.hashColumn(key.lane, key.values, key.nulls, count, hashes);
-  return hashes;
-}
-
-/** Doris's bucket hash of each row. */
-export function crcRows(arena: Arena, keys: readonly Vector[], count: number): Pointer {
-  const crcs = arena.filled(count * 4, 0);
-  for (const { type, lane, values, nulls } of keys) {
-    arena.kernels.crcColumn(lane, LANE_BYTES[lane], hashedBytes(type), isTemporal(type), values, nulls, count, crcs);
-  }
-  return crcs;
 }
 
 /** The rows of each destination that has any. */

@@ -3,6 +3,7 @@ import type { AggregateNode } from '#shared/plan/nodes';
 import { Batch } from '../engine/batch.ts';
 import { KeyTable } from '../engine/key-table.ts';
 import type { Arena, Scope } from '../engine/memory.ts';
+import { CodeMemo } from '../engine/repeats.ts';
 import { BATCH_ROWS, sliceVector } from '../engine/vector.ts';
 import { Accumulator } from './accumulator.ts';
 import type { Batches, Operation } from './context.ts';
@@ -14,11 +15,13 @@ class Groups {
   readonly scope: Scope;
   readonly #node: AggregateNode;
   readonly #table: KeyTable;
+  readonly #memo: CodeMemo;
   readonly #accumulators: readonly Accumulator[];
 
   constructor(node: AggregateNode, scope: Scope) {
     this.scope = scope;
     this.#node = node;
+    this.#memo = new CodeMemo(scope);
     this.#table = new KeyTable(
       scope,
       node.groups.map((column) => column.type),
@@ -33,7 +36,12 @@ class Groups {
 
   add(arena: Arena, batch: Batch): void {
     const { groups } = this.#node;
-    const ids = groups.length === 0 ? 0 : this.#table.add(arena, batch.columns(groups), batch.count);
+    const ids =
+      groups.length === 0
+        ? 0
+        : this.#memo.oncePerCode(arena, batch.columns(groups), batch.count, (keys, count) =>
+            this.#table.add(arena, keys, count),
+          );
     for (const accumulator of this.#accumulators) accumulator.add(arena, batch, ids, this.count);
   }
 

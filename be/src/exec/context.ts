@@ -67,9 +67,14 @@ export class DriverContext {
     return result;
   }
 
+  /** Spares a tight loop the cost of awaiting a checkpoint that would do nothing. */
+  get isDueForBreak(): boolean {
+    return performance.now() - this.#sliceStartMs > TIME_SLICE_MS;
+  }
+
   /** Every loop that may run long awaits this. It throws once the query has ended. */
   async checkpoint(): Promise<void> {
-    if (performance.now() - this.#sliceStartMs > TIME_SLICE_MS) {
+    if (this.isDueForBreak) {
       await this.wait(setImmediate());
       this.#sliceStartMs = performance.now();
     }

@@ -5,8 +5,10 @@ import type { Routing, RuntimeFilterSource } from '#shared/plan/nodes';
 import { encodeBatch } from '../engine/arrow-codec.ts';
 import type { Batch } from '../engine/batch.ts';
 import { ColumnStore } from '../engine/column-store.ts';
+import { crcRows, hashRows } from '../engine/hashing.ts';
 import { Arena } from '../engine/memory.ts';
-import { BATCH_ROWS, crcRows, hashRows, type Selection, splitByDestination } from '../engine/vector.ts';
+import { oncePerRun } from '../engine/repeats.ts';
+import { BATCH_ROWS, type Selection, splitByDestination } from '../engine/vector.ts';
 import type { Batches, DriverContext } from './context.ts';
 import { FilterBuilder } from './runtime-filters.ts';
 
@@ -20,9 +22,13 @@ const FRAMES_IN_FLIGHT = 8;
 function route(context: DriverContext, arena: Arena, routing: Routing, batch: Batch): [number, Selection | number][] {
   if (!('keys' in routing)) return [[0, batch.count]];
   const keys = routing.keys.map((key) => context.evaluator.evaluate(arena, key, batch));
-  const slots = (routing.kind === 'bucket' ? crcRows : hashRows)(arena, keys, batch.count);
-  if (routing.kind === 'bucket') arena.kernels.crcsToBuckets(slots, batch.count, routing.slotCount);
-  else arena.kernels.spreadHashes(slots, batch.count, routing.slotCount);
+  const slots = oncePerRun(arena, keys, batch.count, (distinct, count) => {
+    const hashes =
+      routing.kind === 'bucket' ? crcRows(arena, distinct, count) : hashRows(arena, distinct, count).hashes;
+    if (routing.kind === 'bucket') arena.kernels.crcsToBuckets(hashes, count, routing.slotCount);
+    else arena.kernels.spreadHashes(hashes, count, routing.slotCount);
+    return hashes;
+  });
   return splitByDestination(arena, slots, batch.count, routing.slotCount);
 }
 
@@ -38,7 +44,10 @@ export async function sendFrames(
   const [arena, frameArena] = [new Arena(scope), new Arena(scope)];
   const slotCount = 'slotCount' in routing ? routing.slotCount : 1;
   const frameBytes = Math.min(FRAME_BYTES, Math.min(BUFFERED_BYTES, task.memoryLimitBytes / 16) / slotCount);
-  const filters = filterSources.map((source) => ({ source, builder: new FilterBuilder(scope, source.bloomBytes!) }));
+  const filters = filterSources.map((source) => ({
+    source,
+    builder: new FilterBuilder(scope, source.bloomBytes!, true),
+  }));
   const buffers: (ColumnStore | undefined)[] = [];
   const inFlight: Promise<void>[] = [];
 

@@ -1,28 +1,31 @@
 /**
  * Runtime filters: what a join's build keys tell the scans below its probe side.
  *
- * A filter holds the keys' range, which skips blocks, and a set of their hashes, which drops rows: exact while the
- * keys are few, a Bloom filter otherwise. It may keep rows that will not match, never drop one that will.
+ * A filter holds the keys' range, which skips blocks, and a Bloom filter of their hashes, which drops rows. While the
+ * keys are few, their hashes travel in its place. It may keep rows that will not match, never drop one that will.
  */
 import { getOrCreate } from '#shared/collections';
-import { type Column, type ColumnId, literal } from '#shared/plan/expr';
+import { type Column, type ColumnId, type Expr, literal } from '#shared/plan/expr';
 import type { RuntimeFilterData } from '#shared/plan/fragments';
 import { mergeBounds } from '#shared/plan/merge';
 import type { JoinNode, RuntimeFilterSource, RuntimeFilterUse } from '#shared/plan/nodes';
 import { mayMatch, type ValueRange } from '#shared/plan/ranges';
-import { BOOLEAN, INT, type Value } from '#shared/types';
+import { BOOLEAN, type Value } from '#shared/types';
 import type { Batch } from '../engine/batch.ts';
+import { hashRows } from '../engine/hashing.ts';
 import type { Pointer } from '../engine/kernels.ts';
-import { KeyTable } from '../engine/key-table.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { boundsOf } from '../engine/values.ts';
-import { BATCH_ROWS, hashRows, selectFlagged, type Vector, vectorOf } from '../engine/vector.ts';
+import { BATCH_ROWS, type Selection, type Vector } from '../engine/vector.ts';
 import type { DriverContext } from './context.ts';
 import type { JoinTable } from './join-table.ts';
 
 /** Doris's `runtime_filter_max_in_num`. */
 const MAX_IN_KEYS = 1024;
+/** A Bloom filter of this size keeps some 2% of the other rows. One that still fits the L1 cache may as well be sparser. */
 const BLOOM_BYTES_PER_KEY = 2;
+const SPARSE_BLOOM_BYTES_PER_KEY = 32;
+const MAX_SPARSE_BLOOM_BYTES = 32 * 1024;
 /** A filter that has seen this many rows and kept most of them costs more than it saves, and is dropped. */
 const TRIAL_ROWS = 3 * BATCH_ROWS;
 const USELESS_KEPT_SHARE = 0.75;
@@ -30,60 +33,57 @@ const USELESS_KEPT_SHARE = 0.75;
 /** Collects a filter from keys. */
 export class FilterBuilder {
   bounds: { min: Value; max: Value } = { min: null, max: null };
-  bloom: Pointer = 0;
   readonly #scope: Scope;
+  readonly #bloom: Pointer;
   readonly #bloomBytes: number;
-  readonly #hashes: KeyTable;
+  /** For a filter that will travel, while there are few. */
+  #hashes: Set<number> | undefined;
 
   /** `bloomBytes` is a power of two. */
-  constructor(scope: Scope, bloomBytes: number) {
+  constructor(scope: Scope, bloomBytes: number, willTravel = false) {
     this.#scope = scope;
+    this.#bloom = scope.zeroed(bloomBytes);
     this.#bloomBytes = bloomBytes;
-    this.#hashes = new KeyTable(scope, [INT]);
+    this.#hashes = willTravel ? new Set() : undefined;
   }
 
-  static from(scope: Scope, data: RuntimeFilterData): FilterBuilder {
-    const arena = new Arena(scope);
-    const builder = new FilterBuilder(scope, data.bloom?.length ?? bloomBytesFor(data.hashes.length));
-    builder.bounds = data;
-    if (data.bloom) builder.bloom = arena.copyIn(data.bloom);
-    builder.#addHashes(arena, arena.copyInInts(data.hashes), data.hashes.length);
+  static from(scope: Scope, { min, max, hashes, bloom }: RuntimeFilterData): FilterBuilder {
+    const builder = new FilterBuilder(scope, bloom?.length ?? bloomBytesFor(hashes.length));
+    builder.bounds = { min, max };
+    if (bloom) scope.memory.bytes.set(bloom, builder.#bloom);
+    scope.kernels.addToBloom(
+      builder.#bloom,
+      builder.#bloomBytes / 4,
+      new Arena(scope).copyInInts(hashes),
+      hashes.length,
+    );
     return builder;
   }
 
   add(arena: Arena, keys: Vector, count: number): void {
     this.bounds = mergeBounds(this.bounds, boundsOf(arena, keys, count));
-    this.#addHashes(arena, hashRows(arena, [keys], count), count);
+    const { hashes } = hashRows(arena, [keys], count);
+    arena.kernels.addToBloom(this.#bloom, this.#bloomBytes / 4, hashes, count);
+    if (!this.#hashes) return;
+    for (const hash of arena.memory.ints(hashes, count)) if (this.#hashes.add(hash).size > MAX_IN_KEYS) break;
+    if (this.#hashes.size > MAX_IN_KEYS) this.#hashes = undefined;
   }
 
-  #addHashes(arena: Arena, hashes: Pointer, count: number): void {
-    const words = this.#bloomBytes / 8;
-    if (!this.bloom && count <= BATCH_ROWS) this.#hashes.add(arena, [vectorOf(INT, hashes)], count);
-    if (!this.bloom && (count > BATCH_ROWS || this.#hashes.size > MAX_IN_KEYS)) {
-      this.bloom = this.#scope.zeroed(this.#bloomBytes);
-      arena.kernels.addToBloom(this.bloom, words, this.#hashes.keys.vector(0).values, this.#hashes.size);
-    }
-    if (this.bloom) arena.kernels.addToBloom(this.bloom, words, hashes, count);
-  }
-
-  /** Flags the rows whose key may be among those added. */
-  test(arena: Arena, keys: Vector, count: number): Pointer {
-    const [hashes, flags] = [hashRows(arena, [keys], count), arena.allocate(count)];
-    if (this.bloom) arena.kernels.testBloom(this.bloom, this.#bloomBytes / 8, hashes, count, flags);
-    else arena.kernels.flagFoundIds(this.#hashes.find(arena, [vectorOf(INT, hashes)], count), count, flags);
-    return flags;
+  /** The rows whose key may be among those added. */
+  select(arena: Arena, keys: Vector, count: number): Selection {
+    const [{ hashes }, rows] = [hashRows(arena, [keys], count), arena.allocate(count * 4)];
+    return { rows, count: arena.kernels.selectInBloom(this.#bloom, this.#bloomBytes / 4, hashes, count, rows) };
   }
 
   toData(): RuntimeFilterData {
-    const { memory } = this.#scope;
-    const { min, max } = this.bounds;
-    if (this.bloom) return { min, max, hashes: [], bloom: memory.slice(this.bloom, this.#bloomBytes).slice() };
-    return { min, max, hashes: [...memory.ints(this.#hashes.keys.vector(0).values, this.#hashes.size)] };
+    if (this.#hashes) return { ...this.bounds, hashes: [...this.#hashes] };
+    return { ...this.bounds, hashes: [], bloom: this.#scope.memory.slice(this.#bloom, this.#bloomBytes).slice() };
   }
 }
 
 function bloomBytesFor(keyCount: number): number {
-  return 2 ** Math.ceil(Math.log2(Math.max(64, keyCount * BLOOM_BYTES_PER_KEY)));
+  const sparse = Math.min(MAX_SPARSE_BLOOM_BYTES, keyCount * SPARSE_BLOOM_BYTES_PER_KEY);
+  return 2 ** Math.ceil(Math.log2(Math.max(64, sparse, keyCount * BLOOM_BYTES_PER_KEY)));
 }
 
 interface Trial {
@@ -98,23 +98,28 @@ export class ScanFilter {
   readonly #filter: FilterBuilder;
   readonly #column: Column;
   readonly #trial: Trial;
+  readonly #bounds: readonly Expr[];
 
   constructor(filter: FilterBuilder, column: Column, trial: Trial) {
     this.#filter = filter;
     this.#column = column;
     this.#trial = trial;
+    const bound = (name: string, value: Value): Expr => ({
+      kind: 'call',
+      name,
+      args: [column, literal(value, column.type)],
+      type: BOOLEAN,
+    });
+    this.#bounds = [bound('>=', filter.bounds.min), bound('<=', filter.bounds.max)];
   }
 
   mayMatch(rangeOf: (id: ColumnId) => ValueRange | undefined): boolean {
-    const { min, max } = this.#filter.bounds;
-    const holds = (name: string, bound: Value): boolean =>
-      mayMatch({ kind: 'call', name, args: [this.#column, literal(bound, this.#column.type)], type: BOOLEAN }, rangeOf);
-    return min !== null && holds('>=', min) && holds('<=', max);
+    return this.#filter.bounds.min !== null && this.#bounds.every((bound) => mayMatch(bound, rangeOf));
   }
 
   apply(arena: Arena, batch: Batch): Batch {
     if (batch.count === 0 || hasFailed(this.#trial)) return batch;
-    const kept = selectFlagged(arena, this.#filter.test(arena, batch.column(this.#column), batch.count), batch.count);
+    const kept = this.#filter.select(arena, batch.column(this.#column), batch.count);
     this.#trial.seen += batch.count;
     this.#trial.kept += kept.count;
     return batch.select(arena, kept);

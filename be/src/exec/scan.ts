@@ -1,11 +1,12 @@
 /** Reads the tablets of one slot, skipping blocks by their zone maps and reading only the columns asked for. */
 import type { ColumnId } from '#shared/plan/expr';
 import type { ScanNode } from '#shared/plan/nodes';
-import { mayMatch } from '#shared/plan/ranges';
+import { mayMatch, mustMatch } from '#shared/plan/ranges';
 import { Batch } from '../engine/batch.ts';
 import { selectFlagged } from '../engine/vector.ts';
 import { RowsetReader } from '../storage/rowset-reader.ts';
 import { replacedRowMasks } from '../storage/unique-masks.ts';
+import { BatchCollector } from './batch-collector.ts';
 import type { Batches, Operation } from './context.ts';
 
 export async function* scan(node: ScanNode, operation: Operation): Batches {
@@ -14,6 +15,7 @@ export async function* scan(node: ScanNode, operation: Operation): Batches {
   const types = node.columns.map((column) => column.type);
   const positions = new Map(node.columns.map((column, index) => [column.id, index]));
   const filters = await context.filters.forScan(node.runtimeFilters ?? [], context);
+  const collector = new BatchCollector(scope, node.output);
 
   for (const tabletId of node.slotTablets![slot]!) {
     const { rowsets } = task.tablets.get(tabletId)!;
@@ -38,13 +40,19 @@ export async function* scan(node: ScanNode, operation: Operation): Batches {
           let batch = new Batch(rows, (column) => reader.read(arena, block, positions.get(column.id)!));
           const replaced = masks[rowsetIndex]?.subarray(block.firstRow, block.firstRow + rows);
           if (replaced) batch = batch.select(arena, selectFlagged(arena, arena.copyIn(replaced), rows, 0));
-          batch = evaluator.filter(arena, node.predicates, batch);
+          batch = evaluator.filter(
+            arena,
+            node.predicates.filter((predicate) => !mustMatch(predicate, rangeOf)),
+            batch,
+          );
           for (const filter of filters) batch = filter.apply(arena, batch);
-          yield batch;
+          for (const ready of collector.add(batch)) yield ready;
+          if (context.isDueForBreak) await context.checkpoint();
         }
       } finally {
         reader.close();
       }
     }
   }
+  yield* collector.flush();
 }

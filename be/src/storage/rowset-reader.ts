@@ -16,7 +16,7 @@ import { SMALLINT, type SqlType, TINYINT } from '#shared/types';
 import { decodeColumn } from '../engine/arrow-codec.ts';
 import type { Pointer } from '../engine/kernels.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
-import { gatherValues, type Vector, vectorOf } from '../engine/vector.ts';
+import { CodedVector, Dictionary, type Vector } from '../engine/vector.ts';
 import { fromZoneValue, MAGIC, rowsetPath, ZONES_KEY, type Zone } from './rowset-format.ts';
 
 export interface Block {
@@ -75,7 +75,7 @@ export class RowsetReader {
   readonly #types: readonly SqlType[];
   readonly #descriptor: number;
   readonly #index: RowsetIndex;
-  readonly #dictionaryEntries = new Map<number, Vector>();
+  readonly #dictionaries = new Map<number, Dictionary>();
   readonly #damaged: (cause: string) => ColoError;
 
   /** The checksum is tested when a thread first opens the file, and again whenever the file has changed. */
@@ -111,17 +111,14 @@ export class RowsetReader {
   /** The vector is valid until `arena` is reset or the reader is closed. */
   read(arena: Arena, { layout }: Block, position: number): Vector {
     const type = this.#types[position]!;
-    const dictionary = this.#index.dictionaries.get(position);
-    const stored = this.#decode(arena, dictionary?.codeType ?? type, layout, position);
-    if (!dictionary) return stored;
-    const entries = getOrCreate(this.#dictionaryEntries, position, () =>
-      this.#decode(new Arena(this.#scope), type, dictionary.layout, 0),
-    );
-    return vectorOf(
-      type,
-      gatherValues(arena, 16, entries.values, { rows: stored.values, count: layout.rows }),
-      stored.nulls,
-    );
+    const coded = this.#index.dictionaries.get(position);
+    const stored = this.#decode(arena, coded?.codeType ?? type, layout, position);
+    if (!coded) return stored;
+    const dictionary = getOrCreate(this.#dictionaries, position, () => {
+      const lasting = new Arena(this.#scope);
+      return new Dictionary(lasting, this.#decode(lasting, type, coded.layout, 0), coded.layout.rows);
+    });
+    return new CodedVector(arena, type, { dictionary, codes: stored.values }, stored.nulls, layout.rows);
   }
 
   close(): void {

@@ -1,4 +1,6 @@
-/** Chooses small rowsets to merge. */
+/** Chooses rowsets to merge: small ones as they pile up, and larger ones when the cluster has nothing else to do. */
+import { sumOf } from '#shared/collections';
+import { LANE_BYTES, laneOf } from '#shared/types';
 import { type Rowset, type TabletPlace, tabletPlaces } from '../catalog/model.ts';
 import { readableReplicas } from './health.ts';
 import type { ClusterView } from './view.ts';
@@ -12,10 +14,16 @@ const MAX_MERGED_ROWSETS = 256;
 /** While writes go on, a merge waits for this many rowsets; once they pause, two are enough. */
 const BUSY_RUN_LENGTH = 8;
 const QUIET_MS = 2000;
+/** What a backend sorts at once, with room to spare. */
+const MAX_SORTED_BYTES = 60 * 1024 * 1024;
+/** A merge must make its largest rowset this much larger, or a table would be rewritten for every small write. */
+const MIN_GROWTH = 1.25;
 
 export interface Merge extends TabletPlace {
   /** Neighbours, because their order decides which of a key's rows is the latest. */
   readonly rowsets: readonly Rowset[];
+  /** Scans would skip more blocks and find longer runs of equal keys, but no query should wait for that. */
+  readonly isOptional: boolean;
 }
 
 function longestSmallRun(rowsets: readonly Rowset[]): Rowset[] {
@@ -35,21 +43,42 @@ function longestSmallRun(rowsets: readonly Rowset[]): Rowset[] {
   return best;
 }
 
+/** Of the first neighbours that fit a backend's buffer together and are worth rewriting. */
+function firstSortableRun({ table, tablet }: TabletPlace): Rowset[] {
+  const rowBytes = sumOf(table.columns, ({ type }) => LANE_BYTES[laneOf(type)]);
+  for (const start of tablet.rowsets.keys()) {
+    // In memory a row takes its lanes, and long text at most what the file does.
+    let bytes = 0;
+    const run: Rowset[] = [];
+    for (const rowset of tablet.rowsets.slice(start, start + MAX_MERGED_ROWSETS)) {
+      bytes += rowset.rows * rowBytes + rowset.bytes;
+      if (bytes > MAX_SORTED_BYTES) break;
+      run.push(rowset);
+    }
+    const sizes = run.map(({ rows }) => rows);
+    if (run.length > 1 && sumOf(sizes, (rows) => rows) >= Math.max(...sizes) * MIN_GROWTH) return run;
+  }
+  return [];
+}
+
 /** The most fragmented tablets first. */
 export function planMerges(view: ClusterView): Merge[] {
   const tables = [...view.state.tables.values()].filter((table) => table.droppedAtMs === undefined);
   const merges = tables.flatMap((table) =>
     tabletPlaces(table).flatMap((place) => {
       if (place.tablet.rowsets.length < 2 || place.partition.droppedAtMs !== undefined) return [];
-      const rowsets = longestSmallRun(place.tablet.rowsets);
-      const isDue = rowsets.length >= (view.nowMs - place.partition.versionAtMs < QUIET_MS ? BUSY_RUN_LENGTH : 2);
+      const isQuiet = view.nowMs - place.partition.versionAtMs >= QUIET_MS;
+      const small = longestSmallRun(place.tablet.rowsets);
+      const isOptional = isQuiet && small.length < 2;
+      const rowsets = isOptional ? firstSortableRun(place) : small;
+      const isDue = rowsets.length >= (isQuiet ? 2 : BUSY_RUN_LENGTH);
       // With a replica away, a merge would leave it behind and so make its group unstable.
       const readable = isDue ? readableReplicas(view, place.tablet) : [];
       const isWhole = place.tablet.backendIds.every(
         (id) => readable.includes(id) || rowsets.some(({ holders }) => !holders.includes(id)),
       );
-      return readable.length > 0 && isWhole ? [{ ...place, rowsets }] : [];
+      return readable.length > 0 && isWhole ? [{ ...place, rowsets, isOptional }] : [];
     }),
   );
-  return merges.sort((a, b) => b.rowsets.length - a.rowsets.length);
+  return merges.sort((a, b) => Number(a.isOptional) - Number(b.isOptional) || b.rowsets.length - a.rowsets.length);
 }

@@ -18,6 +18,7 @@ const MAX_COPIES_AT_ONCE = 4;
 const PROMPT_ROUND_MS = 50;
 const RETRY_AFTER_MS = 3000;
 const IDLE_COLLECTION_MS = 5000;
+const IDLE_BEFORE_MERGE_MS = 1000;
 /** Balancing across groups waits for a pause in DDL, as Doris's 20 s check does, unless a backend has just joined. */
 const QUIET_GROUPS_MS = 20_000;
 
@@ -133,6 +134,7 @@ export class Maintenance {
     if (this.#isMerging || this.#services.config.disable_auto_compaction) return;
     this.#isMerging = true;
     for (const merge of planMerges(this.#services.membership.view())) {
+      if (merge.isOptional && this.#services.coordinator.idleMs < IDLE_BEFORE_MERGE_MS) break;
       const job = `the compaction of tablet ${merge.tablet.id}`;
       if (!this.#postponed.has(job))
         await mergeRowsets(this.#services, merge).catch((error) => this.#postpone(job, error));

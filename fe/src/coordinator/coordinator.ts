@@ -41,11 +41,17 @@ export class Coordinator {
   /** Query ids name new rowsets, so they must differ from those of every earlier FE process. */
   readonly #idPrefix = Date.now().toString(36) + randomBytes(2).toString('hex');
   #nextId = 0;
+  #lastUsedAtMs = Date.now();
 
   constructor(catalog: Catalog, membership: Membership, config: ConfigValues) {
     this.admission = new Admission(config);
     this.#catalog = catalog;
     this.#membership = membership;
+  }
+
+  /** For how long nothing but compaction has run. */
+  get idleMs(): number {
+    return this.#running.size > 0 ? 0 : Date.now() - this.#lastUsedAtMs;
   }
 
   find(queryId: string): QueryRun | undefined {
@@ -118,6 +124,7 @@ export class Coordinator {
     } finally {
       this.#running.delete(run.id);
       this.endedQueries++;
+      if (!options.rowsetsOf) this.#lastUsedAtMs = Date.now();
     }
   }
 

@@ -48,3 +48,14 @@ export function mayMatch(predicate: Expr, rangeOf: (column: ColumnId) => ValueRa
     (arg, index) => index > 0 && (arg.kind !== 'literal' || mayCompare(predicate.name, range, arg.value)),
   );
 }
+
+const NEGATIONS = { '=': '!=', '!=': '=', '<': '>=', '<=': '>', '>': '<=', '>=': '<' } as const;
+
+/** True only when every row in the ranges satisfies the predicate, which then need not be tested. */
+export function mustMatch(predicate: Expr, rangeOf: (column: ColumnId) => ValueRange | undefined): boolean {
+  if (!isCall(predicate, '=', '!=', '<', '<=', '>', '>=')) return false;
+  const [subject, bound] = predicate.args as [Expr, Expr];
+  const range = subject.kind === 'column' ? rangeOf(subject.id) : undefined;
+  if (!range || range.mayBeNull || bound.kind !== 'literal' || bound.value === null) return false;
+  return !mayCompare(NEGATIONS[predicate.name], range, bound.value);
+}
