@@ -4,6 +4,7 @@ import { Command, CommanderError, Option } from 'commander';
 import { messageOf, systemCodeOf } from '#shared/errors';
 import { COLO_VERSION } from '#shared/process/version';
 import { addNodeCommands } from './commands/nodes.ts';
+import { addDesignCommands } from './design/flags.ts';
 import { addDumpCommands } from './dump/flags.ts';
 import { withLoadFlags } from './load/flags.ts';
 import { asClient, port, wholeNumber, withExample } from './options.ts';
@@ -57,6 +58,7 @@ withExample(
   .description('load files into a table, all or nothing')
   .action(async (table, files, options) => (await import('./commands/load.ts')).load(table, files, options));
 
+addDesignCommands(program);
 addDumpCommands(program);
 
 // A reader such as `head` may stop early. That is no failure, and the job still ends with its own status.

@@ -44,6 +44,18 @@ export function split<T>(items: Iterable<T>, test: (item: T) => boolean): [T[], 
   return [passed, failed];
 }
 
+/** Merges overlapping sets. */
+export function mergeClasses<T>(classes: readonly (readonly T[])[], keyOf: (member: T) => unknown): T[][] {
+  let merged: T[][] = [];
+  for (const members of classes) {
+    const keys = new Set(members.map(keyOf));
+    const overlapping = merged.filter((other) => other.some((member) => keys.has(keyOf(member))));
+    const union = new Map([...overlapping.flat(), ...members].map((member) => [keyOf(member), member]));
+    merged = [...merged.filter((other) => !overlapping.includes(other)), [...union.values()]];
+  }
+  return merged;
+}
+
 export interface Deferred<T> {
   readonly promise: Promise<T>;
   readonly resolve: (value: T) => void;

@@ -3,7 +3,7 @@
  * Changing the meaning of a field changes the data folder's format.
  */
 import type { ColumnStatistics, PartitionBounds, RowsetFile } from '#shared/plan/load';
-import type { SqlType } from '#shared/types';
+import { isFloating, type SqlType } from '#shared/types';
 import type { ColumnDefinition, TableModel } from '../sql/ast.ts';
 
 export interface Database {
@@ -126,6 +126,8 @@ export const livePartitions = (table: Table): Partition[] =>
   table.partitions.filter((partition) => partition.droppedAtMs === undefined);
 export const bucketTypesOf = (table: Table): SqlType[] =>
   table.bucketColumns.map((position) => table.columns[position]!.type);
+export const canBucketBy = (table: Table, position: number): boolean =>
+  !isFloating(table.columns[position]!.type) && (table.model === 'duplicate' || position < table.keyCount);
 export const namesAt = (table: Table, positions: readonly number[]): string[] =>
   positions.map((position) => table.columns[position]!.name);
 

@@ -9,6 +9,7 @@ import {
 import { getRequestListener } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
+import { DESIGN_PATH } from '#shared/design';
 import { messageOf, refused } from '#shared/errors';
 import { basicCredentials, isAuthorized, isForeignRequest } from '#shared/process/access';
 import { ACCESS_DENIED, sendJson, streamLoadTarget } from '#shared/process/http';
@@ -17,6 +18,7 @@ import { hostPort } from '#shared/rpc/socket';
 import { formatBytes } from '#shared/values/format';
 import { availableBackends } from '../cluster/view.ts';
 import { ConsoleGate, ConsoleRequest } from '../console/gate.ts';
+import { designRoutes } from '../design/routes.ts';
 import type { Services } from '../services.ts';
 import { colocateRoutes, success } from './colocate-routes.ts';
 import { frontendMetrics } from './metrics.ts';
@@ -55,6 +57,7 @@ function routes(services: Services, loads: StreamLoads, gate: ConsoleGate): Hono
       return context.body(text, 200, { 'content-type': contentType });
     })
     .route('/api/colocate', colocateRoutes(services))
+    .route(DESIGN_PATH, designRoutes(services))
     .route('/', gate.routes())
     .notFound((context) =>
       context.json(

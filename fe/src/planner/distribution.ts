@@ -4,9 +4,10 @@
  * The guarantee: if position i of `keys` is not empty for any i, then rows that agree on one column of each position
  * (NULL agreeing with NULL) are in the same slot. For two inputs with one layout that holds across both.
  */
+
+import { mergeClasses } from '#shared/collections';
 import type { ColumnId, Expr } from '#shared/plan/expr';
 import type { JoinKey } from '#shared/plan/nodes';
-import { mergeClasses } from './predicates.ts';
 
 export interface Layout {
   /**

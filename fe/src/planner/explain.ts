@@ -63,10 +63,14 @@ function describeRefusal(refusal: Refusal): string[] {
   return [`not colocated: ${refusal.message}`, `fix: ${advice}`, ...statements.map((sql) => `fix sql: ${sql}`)];
 }
 
-function describeJoin(node: JoinNode): string[] {
-  const { joinKind, keys, conditions, strategy, refusal, unmetStrategy, mark } = node;
+export function joinName({ joinKind, keys, conditions, isNullAware }: JoinNode): string {
   const isCross = joinKind === 'inner' && keys.length + conditions.length === 0;
-  const name = `${node.isNullAware ? 'NULL AWARE ' : ''}${isCross ? 'CROSS JOIN' : JOIN_NAMES[joinKind]}`;
+  return `${isNullAware ? 'NULL AWARE ' : ''}${isCross ? 'CROSS JOIN' : JOIN_NAMES[joinKind]}`;
+}
+
+function describeJoin(node: JoinNode): string[] {
+  const { keys, conditions, strategy, refusal, unmetStrategy, mark } = node;
+  const name = joinName(node);
   return [
     keys.length > 0 ? 'VHASH JOIN' : 'VNESTED LOOP JOIN',
     keys.length > 0 ? `join op: ${name}(${STRATEGY_NAMES[strategy!]})[]` : `join op: ${name}()`,

@@ -10,7 +10,7 @@ import { comparisonType } from '#shared/functions/definition';
 import type { Fix } from '#shared/plan/nodes';
 import { isFloating, isText, MAX_VARCHAR_BYTES, type SqlType, typeName } from '#shared/types';
 import { quoteName, quoteString } from '#shared/values/format';
-import { type Group, livePartitions, namesAt, type Table } from '../catalog/model.ts';
+import { canBucketBy, type Group, livePartitions, namesAt, type Table } from '../catalog/model.ts';
 import { type CatalogState, isGlobalGroupName } from '../catalog/state.ts';
 import { createTableSql } from '../catalog/table-sql.ts';
 import type { PlannerInput } from './candidates.ts';
@@ -29,8 +29,6 @@ interface Target {
 }
 
 const typeAt = (table: Table, position: number): SqlType => table.columns[position]!.type;
-const canBucketBy = (table: Table, position: number): boolean =>
-  !isFloating(typeAt(table, position)) && (table.model === 'duplicate' || position < table.keyCount);
 
 /** A type that both columns can have, so that neither is cast. Against a number or a date, text gives way. */
 function sharedType(a: SqlType, b: SqlType): SqlType {

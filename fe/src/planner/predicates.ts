@@ -1,6 +1,6 @@
 /** What can be concluded from predicates. All of it holds where NULL counts as FALSE, as in WHERE and ON. */
 
-import { groupBy } from '#shared/collections';
+import { groupBy, mergeClasses } from '#shared/collections';
 import { findFunction } from '#shared/functions/registry';
 import {
   type Column,
@@ -110,18 +110,6 @@ export function equalColumns(predicate: Expr): [Column, Column] | undefined {
   if (!isCall(predicate, '=')) return undefined;
   const [a, b] = predicate.args;
   return a?.kind === 'column' && b?.kind === 'column' && a.id !== b.id ? [a, b] : undefined;
-}
-
-/** Merges overlapping sets. */
-export function mergeClasses<T>(classes: readonly (readonly T[])[], keyOf: (member: T) => number): T[][] {
-  let merged: T[][] = [];
-  for (const members of classes) {
-    const keys = new Set(members.map(keyOf));
-    const overlapping = merged.filter((other) => other.some((member) => keys.has(keyOf(member))));
-    const union = new Map([...overlapping.flat(), ...members].map((member) => [keyOf(member), member]));
-    merged = [...merged.filter((other) => !overlapping.includes(other)), [...union.values()]];
-  }
-  return merged;
 }
 
 export function equalityClasses(predicates: readonly Expr[]): Column[][] {

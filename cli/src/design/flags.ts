@@ -1,0 +1,40 @@
+/** The flags of `colo check` and `colo advise`. This is loaded by every command, so it imports none of their code. */
+import type { Command } from 'commander';
+import { wholeNumber, withExample } from '../options.ts';
+
+function withInputs(command: Command): Command {
+  return command
+    .requiredOption('--schema <file>', 'Doris DDL')
+    .requiredOption('--queries <file-or-dir>', 'a file of queries, or a folder of .sql files')
+    .option('--data <dir>', 'files named after their tables, in any format that `colo load` reads')
+    .option('--backends <n>', 'how many BEs (default: 3, or more if the schema has more replicas)', wholeNumber(1, 64))
+    .option('--json', 'print the result as one line of JSON');
+}
+
+export function addDesignCommands(program: Command): void {
+  const check = withInputs(program.command('check'))
+    .description('say which joins are colocated, why not, and how skewed the tables are; made for CI')
+    .option('--junit <file>', 'also write the result as JUnit XML')
+    .addHelpText(
+      'after',
+      `
+Notes above a query, which fail the run with exit status 1:
+  -- expect: colocate          unless every join is colocated
+  -- max-shuffle-bytes: 10 MB  if it moves more; this needs --data`,
+    )
+    .action(async (options) => (await import('../commands/design.ts')).check(options));
+  withExample(check, 'colo check --schema schema.sql --queries queries/ --data sample/ --junit colo.xml');
+
+  const advise = withInputs(program.command('advise'))
+    .description('find the bucket keys, bucket counts and groups that move the fewest bytes, and measure them')
+    .option('--out <file>', 'write the schema, changed only in distribution and groups')
+    .addHelpText(
+      'after',
+      `
+Notes:
+  -- weight: 10     above a query: how often it runs, against the others (default: 1)
+  -- rows: 2000000  above a table: its size when there is no --data`,
+    )
+    .action(async (options) => (await import('../commands/design.ts')).advise(options));
+  withExample(advise, 'colo advise --schema schema.sql --queries queries/ --data sample/ --out advised.sql');
+}

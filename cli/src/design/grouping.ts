@@ -1,0 +1,101 @@
+/** From a key for each table to whole layouts: which tables share a group, its name, and its bucket count. */
+import { groupBy, mergeClasses, minBy, sumOf } from '#shared/collections';
+import type { PlanSummary, TableFacts } from '#shared/design';
+import { typeName } from '#shared/types';
+import { hasUseFor } from './cost-model.ts';
+import { isPresentKey, type Key, type KeyKnowledge, type KeyOption } from './key-options.ts';
+import { type Layout, replicaAllocations, type Schema } from './schema.ts';
+import { bucketRowsOf, largestOverMean } from './spread.ts';
+
+const GLOBAL_PREFIX = '__global__';
+const MAX_NAME_LENGTH = 48;
+
+export interface Member extends KeyOption {
+  readonly table: TableFacts;
+}
+
+/** Equal for two tables exactly when Doris lets them share a group. Undefined for one that can be in none. */
+export function groupShape(schema: Schema, table: TableFacts, key: Key): string | undefined {
+  const allocations = replicaAllocations(schema.tables.get(table.id)!.definition);
+  const replicaCounts = new Set(table.partitions.map(({ replicaCount }) => replicaCount));
+  if (key.length === 0 || allocations.length > 1 || replicaCounts.size > 1) return undefined;
+  const types = key.map((position) => typeName(table.columns[position]!.type).replace(/^varchar.*/, 'text'));
+  return `${types} ${allocations}`;
+}
+
+const keptGroup = ({ table, key }: Member): string | undefined => (isPresentKey(table, key) ? table.group : undefined);
+
+/** Tables that a query joins on their keys belong together, and so do those that keep their key and had one group. */
+function setsOf(schema: Schema, members: readonly Member[], plans: readonly PlanSummary[]): Member[][] {
+  const byId = new Map(members.map((member) => [member.table.id, member]));
+  const joined = plans.flatMap(({ scans }) => {
+    const byKey = groupBy(scans, (scan) => {
+      const { table, key } = byId.get(scan.table)!;
+      const links = key.map((at) => scan.joined.find(({ position }) => position === at)?.link);
+      const shape = groupShape(schema, table, key);
+      return shape === undefined || links.includes(undefined) ? scan : `${shape} ${links}`;
+    });
+    return [...byKey.values()].map((own) => own.map((scan) => byId.get(scan.table)!));
+  });
+  const kept = groupBy(members, (member) => {
+    const group = keptGroup(member);
+    return group === undefined ? member : `${group.startsWith(GLOBAL_PREFIX) ? '' : member.table.database} ${group}`;
+  });
+  return mergeClasses([...joined, ...kept.values()], ({ table }) => table.id);
+}
+
+/** The largest table's count, or the nearest one that suits all. */
+function bucketCountOf(set: readonly Member[], { rules, rowsOf }: KeyKnowledge): number {
+  const largest = minBy(set, ({ table }) => -rowsOf(table))!;
+  if (set.every(({ bucketCount }) => bucketCount === largest.bucketCount)) return largest.bucketCount;
+  const wanted =
+    largest.bucketCount >= rules.backendCount ? largest.bucketCount : Math.max(...set.map((one) => one.bucketCount));
+  const profiles = set.flatMap(({ table, profile }) =>
+    profile && !rules.isNegligible(rowsOf(table)) ? [profile] : [],
+  );
+  const counts = rules.countsNear(wanted, Math.min(...profiles.map(({ distinct }) => distinct)));
+  return (
+    counts.find((count) => profiles.every((profile) => rules.flawsOf(profile, count).length === 0)) ??
+    minBy(counts, (count) =>
+      sumOf(profiles, (profile) => profile.rows * largestOverMean(bucketRowsOf(profile, count))),
+    )!
+  );
+}
+
+/** `members` has every table of the schema. */
+export function layoutsFor(
+  schema: Schema,
+  members: readonly Member[],
+  plans: readonly PlanSummary[],
+  knowledge: KeyKnowledge,
+): Map<TableFacts, Layout> {
+  const scans = groupBy(
+    plans.flatMap((plan) => plan.scans),
+    (scan) => scan.table,
+  );
+  const takenNames = new Set(members.map(({ table }) => table.group));
+  const namesOf = ({ table, key }: Member): string[] => key.map((position) => table.columns[position]!.name);
+  const groupOf = (set: readonly Member[]): string | undefined => {
+    const [largest] = set as [Member];
+    const prefix = set.some(({ table }) => table.database !== largest.table.database) ? GLOBAL_PREFIX : '';
+    const kept = set.map(keptGroup).find((name) => name?.startsWith(prefix));
+    // Outside a group, the buckets of different partitions do not lie together.
+    const needsOwn = ({ table, key }: Member): boolean =>
+      table.partitions.length > 1 &&
+      groupShape(schema, table, key) !== undefined &&
+      scans.get(table.id)?.some((scan) => hasUseFor(scan, key)) === true;
+    if (kept !== undefined || (set.length === 1 && !needsOwn(largest))) return kept;
+    const stem = `${prefix}by_${namesOf(largest).join('_')}`.replace(/\W/g, '_').slice(0, MAX_NAME_LENGTH);
+    let name = stem;
+    for (let number = 2; takenNames.has(name); number++) name = `${stem}_${number}`;
+    takenNames.add(name);
+    return name;
+  };
+  return new Map(
+    setsOf(schema, members, plans).flatMap((unsorted) => {
+      const set = unsorted.toSorted((a, b) => knowledge.rowsOf(b.table) - knowledge.rowsOf(a.table));
+      const [group, buckets] = [groupOf(set), bucketCountOf(set, knowledge)];
+      return set.map((member) => [member.table, { columns: namesOf(member), buckets, group }] as const);
+    }),
+  );
+}

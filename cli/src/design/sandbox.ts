@@ -1,0 +1,198 @@
+/** A throwaway cluster with the user's schema and data in it. */
+import { statSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
+import { DESIGN_PATH, type PlanRequest, type PlanSummary, type TableFacts } from '#shared/design';
+import { messageOf, refused } from '#shared/errors';
+import { rootPassword } from '#shared/process/access';
+import { quoteName } from '#shared/values/format';
+import { type Endpoint, SqlClient } from '../client/sql-client.ts';
+import { DEFAULT_BACKEND_COUNT, LocalCluster, stopOnSignals } from '../launcher.ts';
+import { firstCells } from '../load/create-table.ts';
+import { loadFiles } from '../load/job.ts';
+import { counted, refusedAt } from '../load/source.ts';
+import { Answer } from './answers.ts';
+import type { TableStatement } from './clauses.ts';
+import { type Finding, type Inputs, matchDataFiles, type Query } from './inputs.ts';
+import { asTableStatement, replicaAllocations, type Schema } from './schema.ts';
+import { locateError, type Place, type Statement } from './script.ts';
+import {
+  replicaCount,
+  type StandIn,
+  withFewerReplicas,
+  withFixedPartitions,
+  withoutRefusedProperty,
+} from './stand-ins.ts';
+
+const STABLE_TIMEOUT_MS = 120_000;
+const STABLE_POLL_MS = 50;
+const MAX_BACKENDS_FOR_REPLICAS = 8;
+/** `fetch` gives up on a reply after five minutes, and the FE takes a body of a megabyte. */
+const MAX_REQUEST_LENGTH = 200_000;
+
+export interface Built {
+  readonly tables: readonly TableFacts[];
+  readonly warnings: readonly Finding[];
+}
+
+export interface Run {
+  readonly shuffleBytes: number;
+  readonly answer: Answer;
+}
+
+function failAt(place: Place, error: unknown): never {
+  const { file, line, message } = locateError(place, error);
+  throw refusedAt(file, line, message);
+}
+
+export class Sandbox {
+  readonly backendCount: number;
+  readonly #endpoint: Endpoint;
+  readonly #inputs: Inputs;
+
+  constructor(endpoint: Endpoint, backendCount: number, inputs: Inputs) {
+    this.#endpoint = endpoint;
+    this.backendCount = backendCount;
+    this.#inputs = inputs;
+  }
+
+  async connected<T>(setup: readonly string[], work: (client: SqlClient) => Promise<T>): Promise<T> {
+    const client = await SqlClient.connect(this.#endpoint);
+    try {
+      for (const sql of setup) await client.query(sql);
+      return await work(client);
+    } finally {
+      client.close();
+    }
+  }
+
+  /** Empties the cluster, runs the schema and loads the data. */
+  build(schema: Schema): Promise<Built> {
+    return this.connected([], async (client) => {
+      const warnings: Finding[] = [];
+      const warn = ({ file, line }: Place, message: string): void =>
+        void warnings.push({ severity: 'warning', file, line, message });
+      for (const name of await firstCells(client, 'SHOW DATABASES'))
+        if (name !== 'information_schema') await client.query(`DROP DATABASE ${quoteName(name)} FORCE`);
+      for (const name of schema.presumedDatabases) await client.query(`CREATE DATABASE ${quoteName(name)}`);
+      if (schema.presumedDatabases.has(schema.firstDatabase))
+        await client.query(`USE ${quoteName(schema.firstDatabase)}`);
+      for (const statement of schema.statements)
+        await this.#define(client, statement, warn).catch((error) => failAt(statement, error));
+      for (const view of this.#inputs.views)
+        await this.connected(view.setup, (own) => own.query(view.sql)).catch((error) => failAt(view, error));
+      await this.#load(client, schema, warn);
+      await untilStable(client);
+      return { tables: await this.#ask<TableFacts[]>('tables', {}), warnings };
+    });
+  }
+
+  plans(queries: readonly Query[], sizes: PlanRequest['sizes']): Promise<(PlanSummary | { error: string })[]> {
+    return this.#askInParts('plans', { sizes, queries: queries.map(({ setup, sql }) => ({ setup, sql })) });
+  }
+
+  /** The estimated shuffle bytes of each query under each of its layouts, in order. */
+  costs(request: PlanRequest): Promise<number[]> {
+    return this.#askInParts('costs', request);
+  }
+
+  run({ setup, sql }: Query, { isFloating }: PlanSummary, ...moreSetup: string[]): Promise<Run> {
+    return this.connected([...setup, ...moreSetup], async (client) => {
+      const answer = new Answer(isFloating);
+      for await (const cells of client.rawRows(sql)) answer.add(cells);
+      return { answer, shuffleBytes: (await client.counters()).shuffle_bytes! };
+    });
+  }
+
+  async #define(client: SqlClient, statement: Statement, warn: (place: Place, message: string) => void): Promise<void> {
+    const written = asTableStatement(statement, 'CREATE TABLE');
+    if (!written) return void (await client.query(statement.sql));
+    let create: TableStatement = written;
+    const adopt = (standIn: StandIn | undefined): boolean => {
+      if (standIn) warn(statement, `${create.table.name} ${standIn.change}`);
+      create = standIn?.statement ?? create;
+      return standIn !== undefined;
+    };
+    adopt(withFixedPartitions(create));
+    adopt(withFewerReplicas(create, this.backendCount));
+    for (;;) {
+      try {
+        return void (await client.query(create.sql));
+      } catch (error) {
+        if (!adopt(withoutRefusedProperty(create, messageOf(error)))) throw error;
+      }
+    }
+  }
+
+  async #load(client: SqlClient, schema: Schema, warn: (place: Place, message: string) => void): Promise<void> {
+    const { dataDir } = this.#inputs;
+    if (dataDir === undefined) return;
+    const tables = await this.#ask<TableFacts[]>('tables', {});
+    const { byTable, unused } = matchDataFiles(dataDir, tables);
+    for (const file of unused) warn({ file, line: 1 }, 'no table has this name, so the file was not loaded');
+    for (const table of tables) {
+      const paths = byTable.get(table)?.filter((path) => statSync(path).size > 0);
+      if (!paths && table.rows === 0)
+        warn(schema.tables.get(table.id)!.create, `${table.name} has no file in ${dataDir}, so it is empty`);
+      if (!paths?.length) continue;
+      const name = { database: table.database, table: table.name };
+      const options = { ...this.#endpoint, maxFilterRatio: 0 };
+      // What was detected is worth saying once.
+      const note = schema === this.#inputs.schema ? console.error : () => {};
+      await loadFiles(client, name, paths, options, { note }).catch((error) => {
+        const hint = '\nThose flags belong to `colo load`: load the file with it, and give --data a `colo dump`.';
+        throw refused(messageOf(error) + (/ --[a-z]/.test(messageOf(error)) ? hint : ''));
+      });
+    }
+  }
+
+  async #askInParts<T>(route: string, { sizes, queries }: PlanRequest): Promise<T[]> {
+    const answers: T[] = [];
+    for (let from = 0; from < queries.length; ) {
+      let [to, length] = [from, 0];
+      while (to < queries.length && length < MAX_REQUEST_LENGTH) length += JSON.stringify(queries[to++]).length;
+      answers.push(...(await this.#ask<T[]>(route, { sizes, queries: queries.slice(from, to) })));
+      from = to;
+    }
+    return answers;
+  }
+
+  async #ask<T>(route: string, body: unknown): Promise<T> {
+    const { host, httpPort, user } = this.#endpoint;
+    const response = await fetch(`http://${host}:${httpPort}${DESIGN_PATH}/${route}`, {
+      method: 'POST',
+      headers: { authorization: `Basic ${Buffer.from(`${user}:${rootPassword()}`).toString('base64')}` },
+      body: JSON.stringify(body),
+    });
+    if (!response.ok) throw refused(`The planner refused a request: ${await response.text()}`);
+    return (await response.json()) as T;
+  }
+}
+
+/** ALTER TABLE in a schema leaves a group unstable until its tablets have moved. */
+async function untilStable(client: SqlClient): Promise<void> {
+  for (const deadline = Date.now() + STABLE_TIMEOUT_MS; Date.now() < deadline; await setTimeout(STABLE_POLL_MS)) {
+    const groups = await client.query("SHOW PROC '/colocation_group'");
+    if (groups.every((group) => group.IsStable === 'true')) return;
+  }
+}
+
+/** Without a count, the cluster has three backends, or as many as the schema has replicas. */
+export async function withSandbox<T>(
+  inputs: Inputs,
+  askedBackends: number | undefined,
+  work: (sandbox: Sandbox) => Promise<T>,
+): Promise<T> {
+  const replicas = [...inputs.schema.tables.values()].flatMap(({ definition }) => replicaAllocations(definition));
+  const backends =
+    askedBackends ??
+    Math.min(MAX_BACKENDS_FOR_REPLICAS, Math.max(DEFAULT_BACKEND_COUNT, ...replicas.map(replicaCount)));
+  const cluster = new LocalCluster({ backends, logLevel: 'error' });
+  stopOnSignals(cluster, () => 1);
+  try {
+    console.error(`Starting one FE and ${counted(backends, 'BE')}`);
+    await cluster.start();
+    return await work(new Sandbox({ host: cluster.host, user: 'root', ...cluster.ports }, backends, inputs));
+  } finally {
+    await cluster.stop();
+  }
+}

@@ -1,0 +1,185 @@
+/**
+ * Picks one choice for each variable so that a sum of costs is least. It knows nothing of tables.
+ *
+ * Variables that no chain of terms connects are searched apart. A small part is searched completely, by branch and
+ * bound. In a large one the same search is run on a few variables at a time, the others held, until none gains.
+ */
+import { getOrCreate, mergeClasses, range, sumOf, uniqueBy } from '#shared/collections';
+
+/** One cost, which depends on a few variables. */
+export interface Term {
+  readonly variables: readonly number[];
+  /** For each of them, by choice: choices that look the same to this term have the same view. */
+  readonly views: readonly (readonly number[])[];
+}
+
+export interface CostRequest {
+  readonly term: number;
+  /** One for each variable of the term. */
+  readonly views: readonly number[];
+}
+
+export interface Problem {
+  /** By variable and choice, what the choice costs by itself. */
+  readonly choiceCosts: readonly (readonly number[])[];
+  readonly terms: readonly Term[];
+  /** Costs are dear to work out, so they are asked for in batches and only as needed. */
+  costs(requests: readonly CostRequest[]): Promise<number[]>;
+}
+
+export interface Solution {
+  readonly choices: readonly number[];
+  /** Whether no other choices can cost less. */
+  readonly isExact: boolean;
+}
+
+const MAX_EXACT_COMBINATIONS = 2_000_000;
+/** Costs needed for a complete search, each counted by the square of its variables, as planning time grows. */
+const MAX_EXACT_EFFORT = 150_000;
+const MAX_STEP_COMBINATIONS = 32;
+const MAX_SWEEPS = 8;
+/** Sums of floats in another order must not look like gains. */
+const LEAST_GAIN = 1e-12;
+
+/** The choices left open for each free variable. */
+type Domains = ReadonlyMap<number, readonly number[]>;
+
+/** A term's costs for every view of the free variables, with the last variable changing fastest. */
+interface CostTable {
+  readonly term: Term;
+  readonly options: readonly (readonly number[])[];
+  readonly costs: readonly number[];
+}
+
+const product = (numbers: readonly number[]): number => numbers.reduce((a, b) => a * b, 1);
+const combinations = (options: readonly (readonly number[])[]): number[][] =>
+  options.reduce<number[][]>((heads, values) => heads.flatMap((head) => values.map((value) => [...head, value])), [[]]);
+
+class Search {
+  readonly choices: number[];
+  readonly #problem: Problem;
+  /** By variable. */
+  readonly #termsOf = new Map<number, number[]>();
+
+  constructor(problem: Problem) {
+    this.#problem = problem;
+    this.choices = problem.choiceCosts.map(() => 0);
+    for (const [index, { variables }] of problem.terms.entries())
+      for (const variable of variables) getOrCreate(this.#termsOf, variable, () => []).push(index);
+  }
+
+  allChoices(variables: readonly number[]): Domains {
+    return new Map(variables.map((variable) => [variable, range(this.#problem.choiceCosts[variable]!.length)]));
+  }
+
+  isSmall(domains: Domains): boolean {
+    const effort = sumOf(this.#termsOver(domains), (index) => {
+      const options = this.#optionsOf(this.#problem.terms[index]!, domains);
+      return product(options.map((views) => views.length)) * options.length ** 2;
+    });
+    return (
+      effort <= MAX_EXACT_EFFORT && product([...domains.values()].map(({ length }) => length)) <= MAX_EXACT_COMBINATIONS
+    );
+  }
+
+  /** Takes the best choices within the domains, which hold the present ones. Says whether that changed any. */
+  async optimize(domains: Domains): Promise<boolean> {
+    const { choices } = this;
+    const order = [...domains.keys()];
+    const tables = await this.#costTables(domains);
+    // A term is counted at the step that fixes the last of its variables.
+    const lastStep = ({ term }: CostTable): number => Math.max(...term.variables.map((one) => order.indexOf(one)));
+    const due = order.map((_, step) => tables.filter((table) => lastStep(table) === step));
+    const stepCost = (step: number): number =>
+      this.#problem.choiceCosts[order[step]!]![choices[order[step]!]!]! +
+      sumOf(due[step]!, (table) => this.#costIn(table));
+    const leastFrom = range(order.length + 1).map((step) =>
+      sumOf(due.slice(step).flat(), ({ costs }) => costs.reduce((a, b) => Math.min(a, b))),
+    );
+
+    const present = order.map((variable) => choices[variable]!);
+    let best = { choices: present, bound: sumOf(order.keys(), stepCost) * (1 - LEAST_GAIN) };
+    const descend = (step: number, cost: number): void => {
+      if (cost + leastFrom[step]! >= best.bound) return;
+      if (step === order.length) {
+        best = { choices: order.map((variable) => choices[variable]!), bound: cost * (1 - LEAST_GAIN) };
+        return;
+      }
+      for (const choice of domains.get(order[step]!)!) {
+        choices[order[step]!] = choice;
+        descend(step + 1, cost + stepCost(step));
+      }
+    };
+    descend(0, 0);
+    for (const [step, variable] of order.entries()) choices[variable] = best.choices[step]!;
+    return best.choices !== present;
+  }
+
+  /** Steps through the variables of each term, the dearest term first, and then through each variable alone. */
+  async improve(variables: readonly number[]): Promise<void> {
+    const { terms } = this.#problem;
+    const indexes = this.#termsOver(this.allChoices(variables));
+    for (let sweep = 0, hasGained = true; hasGained && sweep < MAX_SWEEPS; sweep++) {
+      const costs = await this.#problem.costs(
+        indexes.map((term) => ({ term, views: combinations(this.#optionsOf(terms[term]!, new Map()))[0]! })),
+      );
+      const dearest = [...indexes.keys()].filter((at) => costs[at]! > 0).sort((a, b) => costs[b]! - costs[a]!);
+      const sets = [...dearest.flatMap((at) => this.#stepsFor(terms[indexes[at]!]!)), ...variables.map((one) => [one])];
+      hasGained = false;
+      for (const set of uniqueBy(sets, (members) => members.toSorted().join()))
+        if (await this.optimize(this.allChoices(set))) hasGained = true;
+    }
+  }
+
+  /** All of a term's variables at once if they have few combinations, or else each pair. */
+  #stepsFor({ variables }: Term): number[][] {
+    const sizeOf = (variable: number): number => this.#problem.choiceCosts[variable]!.length;
+    const free = variables.filter((variable) => sizeOf(variable) > 1);
+    if (free.length <= 2 || product(free.map(sizeOf)) <= MAX_STEP_COMBINATIONS) return free.length > 0 ? [free] : [];
+    return free.flatMap((one, at) => free.slice(at + 1).map((other) => [one, other]));
+  }
+
+  #termsOver(domains: Domains): number[] {
+    return [...new Set([...domains.keys()].flatMap((variable) => this.#termsOf.get(variable) ?? []))];
+  }
+
+  #optionsOf({ variables, views }: Term, domains: Domains): number[][] {
+    return variables.map((variable, at) => [
+      ...new Set((domains.get(variable) ?? [this.choices[variable]!]).map((choice) => views[at]![choice]!)),
+    ]);
+  }
+
+  async #costTables(domains: Domains): Promise<CostTable[]> {
+    const parts = this.#termsOver(domains).map((index) => {
+      const term = this.#problem.terms[index]!;
+      const options = this.#optionsOf(term, domains);
+      return { term, options, requests: combinations(options).map((views) => ({ term: index, views })) };
+    });
+    const costs = await this.#problem.costs(parts.flatMap(({ requests }) => requests));
+    return parts.map(({ term, options, requests }) => ({ term, options, costs: costs.splice(0, requests.length) }));
+  }
+
+  #costIn({ term, options, costs }: CostTable): number {
+    let index = 0;
+    for (const [at, variable] of term.variables.entries())
+      index = index * options[at]!.length + options[at]!.indexOf(term.views[at]![this.choices[variable]!]!);
+    return costs[index]!;
+  }
+}
+
+export async function solve(problem: Problem): Promise<Solution> {
+  const search = new Search(problem);
+  const isFree = (variable: number): boolean => problem.choiceCosts[variable]!.length > 1;
+  const linked = problem.terms.map(({ variables }) => variables.filter(isFree));
+  let isExact = true;
+  for (const part of mergeClasses(linked, Number).filter(({ length }) => length > 0)) {
+    const domains = search.allChoices(part);
+    if (search.isSmall(domains)) {
+      await search.optimize(domains);
+    } else {
+      isExact = false;
+      await search.improve(part);
+    }
+  }
+  return { choices: search.choices, isExact };
+}
