@@ -5,7 +5,7 @@
  * tables that are equal only by way of a third can still meet first. Small problems are searched completely, by
  * dynamic programming over sets of relations; large ones greedily.
  */
-import { minBy, split } from '#shared/collections';
+import { getOrCreate, minBy, split } from '#shared/collections';
 import { type Column, columnsOf, type Expr, isVolatile } from '#shared/plan/expr';
 import type { JoinNode, PlanNode } from '#shared/plan/nodes';
 import { filterOf } from '../binder/builders.ts';
@@ -16,6 +16,9 @@ import { equalColumns, equalityClasses } from './predicates.ts';
 
 const MAX_SEARCHED_RELATIONS = 10;
 const MAX_SEARCHED_SPLITS = 1000;
+/** Up to here the greedy search costs every pair, which takes time in the cube of their number. */
+const MAX_PAIRED_RELATIONS = 24;
+const MAX_PARTNERS = 3;
 
 interface Relation {
   readonly plan: PlanNode;
@@ -26,6 +29,8 @@ interface Relation {
 /** Some relations, joined. Bit i of `members` stands for relation i. */
 interface Part {
   readonly members: bigint;
+  /** The relations that it may have a condition with. */
+  readonly reach: bigint;
   readonly candidates: readonly Candidate[];
   readonly filters?: JoinNode;
 }
@@ -70,6 +75,10 @@ class JoinGraph {
     this.#planning = planning;
     this.#classes = equalityClasses(equalities);
     this.#conditions = others.map((expr) => ({ expr, needs: this.#needs([expr]) }));
+    const links = [
+      ...this.#classes.map((columns) => this.#needs(columns)),
+      ...this.#conditions.map(({ needs }) => needs),
+    ];
     this.leaves = relations.map(({ plan, filters }, index) => {
       const members = 1n << BigInt(index);
       // A class is joined by one column from each side, so within a relation its columns are equated here.
@@ -81,7 +90,8 @@ class JoinGraph {
       const local = this.#conditions
         .filter(({ needs }) => needs === members || (needs === 0n && index === 0))
         .map(({ expr }) => expr);
-      return { members, candidates: distribute(filterOf(plan, [...own, ...local])), filters };
+      const reach = filters ? -1n : links.reduce((all, link) => (link & members ? all | link : all), 0n);
+      return { members, reach, candidates: distribute(filterOf(plan, [...own, ...local])), filters };
     });
   }
 
@@ -101,7 +111,7 @@ class JoinGraph {
       return (needs & ~a.members) === 0n ? { spec: b.filters, left: a, right: b } : undefined;
     }
     const keys = this.#classes.flatMap((columns) => {
-      const [[left], [right]] = [this.#within(columns, a.members), this.#within(columns, b.members)];
+      const [left, right] = [a, b].map(({ members }) => columns.find(({ id }) => this.#owners.get(id)! & members));
       return left && right ? [{ left, right, nullSafe: false }] : [];
     });
     const isNew = (needs: bigint): boolean =>
@@ -123,7 +133,11 @@ class JoinGraph {
       link.right.candidates,
       known?.candidates[0]?.rows,
     );
-    return { members: a.members | b.members, candidates: shortlist([...(known?.candidates ?? []), ...candidates]) };
+    return {
+      members: a.members | b.members,
+      reach: (a.filters ? 0n : a.reach) | (b.filters ? 0n : b.reach),
+      candidates: shortlist([...(known?.candidates ?? []), ...candidates]),
+    };
   }
 }
 
@@ -153,7 +167,7 @@ function searchCompletely(graph: JoinGraph): Part | undefined {
       const [a, b] = [parts.get(left), parts.get(set ^ left)];
       if (!(left & set & -set) || !a || !b || !graph.link(a, b, false)) continue;
       splits.push([left, set ^ left]);
-      parts.set(set, { members: BigInt(set), candidates: [] });
+      parts.set(set, { members: BigInt(set), reach: 0n, candidates: [] });
     }
     if (splits.length > MAX_SEARCHED_SPLITS) return undefined;
   }
@@ -168,24 +182,42 @@ function searchCompletely(graph: JoinGraph): Part | undefined {
   return parts.get(setCount - 1);
 }
 
+/** The pairs worth costing. In a large graph each part gets a few partners, those of its own layout first. */
+function pairsOf(graph: JoinGraph, parts: readonly Part[], allowsCross: boolean): [Part, Part][] {
+  const isLarge = graph.leaves.length > MAX_PAIRED_RELATIONS;
+  const counts = new Map<Part, number>();
+  const isFull = (part: Part): boolean => isLarge && counts.get(part) === MAX_PARTNERS;
+  const layoutOf = (part: Part) => part.candidates[0]!.distribution.layout.id;
+  const pairs: [Part, Part][] = [];
+  for (const isAlike of isLarge ? [true, false] : [undefined]) {
+    for (const [index, a] of parts.entries()) {
+      for (let later = index + 1; later < parts.length && !isFull(a); later++) {
+        const b = parts[later]!;
+        if (!allowsCross && (a.reach & b.members) === 0n && (b.reach & a.members) === 0n) continue;
+        if (isFull(b) || (isLarge && isAlike !== (layoutOf(a) === layoutOf(b)))) continue;
+        if (!graph.link(a, b, allowsCross)) continue;
+        pairs.push([a, b]);
+        for (const part of [a, b]) counts.set(part, (counts.get(part) ?? 0) + 1);
+      }
+    }
+  }
+  return pairs;
+}
+
 /** Joins next whichever two parts give a wanted strategy, and then the fewest rows. */
 function searchGreedily(graph: JoinGraph): Part {
   let parts = [...graph.leaves];
-  const tried = new Map<string, Part | undefined>();
+  const tried = new Map<Part, Map<Part, Part>>();
   while (parts.length > 1) {
-    const stepsWith = (allowsCross: boolean) =>
-      parts.flatMap((a, index) =>
-        parts.slice(index + 1).flatMap((b) => {
-          const key = `${a.members} ${b.members} ${allowsCross}`;
-          if (!tried.has(key)) tried.set(key, graph.join(a, b, allowsCross));
-          const joined = tried.get(key);
-          return joined
-            ? [{ a, b, joined, gain: joined.candidates[0]!.wanted - a.candidates[0]!.wanted - b.candidates[0]!.wanted }]
-            : [];
-        }),
+    const linked = pairsOf(graph, parts, false);
+    const steps = (linked.length > 0 ? linked : pairsOf(graph, parts, true)).map(([a, b]) => {
+      const joined = getOrCreate(
+        getOrCreate(tried, a, () => new Map()),
+        b,
+        () => graph.join(a, b, true)!,
       );
-    const linked = stepsWith(false);
-    const steps = linked.length > 0 ? linked : stepsWith(true);
+      return { a, b, joined, gain: joined.candidates[0]!.wanted - a.candidates[0]!.wanted - b.candidates[0]!.wanted };
+    });
     const gaining = steps.filter((step) => step.gain > 0);
     const { a, b, joined } = minBy(gaining.length > 0 ? gaining : steps, (step) => step.joined.candidates[0]!.rows)!;
     parts = parts.flatMap((part) => (part === a ? [joined] : part === b ? [] : [part]));

@@ -19,7 +19,7 @@ import { substitute } from '../binder/expressions.ts';
 import { impliedFor, inferred, isNeverNull, normalized, rejectsNulls } from './predicates.ts';
 
 /** Projections such as `k + k`, one above another, would double a predicate with each level. */
-const MAX_GROWN_CALLS = 128;
+const MAX_GROWN_CALLS = 64;
 
 const callCount = (expr: Expr): number => (expr.kind === 'call' ? 1 + sumOf(expr.args, callCount) : 0);
 
@@ -41,20 +41,14 @@ export function pushDown(node: PlanNode, fromAbove: readonly Expr[] = []): PlanN
       return { ...node, predicates: [...node.predicates, ...predicates] };
     case 'project': {
       const definitions = definitionsOf(node);
-      const [above, below] = split(predicates, (predicate) => {
+      const [above, below]: [Expr[], Expr[]] = [[], []];
+      for (const predicate of predicates) {
         const substituted = substitute(predicate, definitions);
-        return isVolatile(substituted) || callCount(substituted) > Math.max(MAX_GROWN_CALLS, callCount(predicate));
-      });
-      return filterOf(
-        {
-          ...node,
-          input: pushDown(
-            node.input,
-            below.map((predicate) => substitute(predicate, definitions)),
-          ),
-        },
-        above,
-      );
+        if (isVolatile(substituted) || callCount(substituted) > Math.max(MAX_GROWN_CALLS, callCount(predicate)))
+          above.push(predicate);
+        else below.push(substituted);
+      }
+      return filterOf({ ...node, input: pushDown(node.input, below) }, above);
     }
     case 'union': {
       const inputs = node.inputs.map((input, index) => {

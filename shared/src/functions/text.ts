@@ -1,17 +1,19 @@
 /** String functions. Positions and lengths count characters, except in `length`. */
 import { createHash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
-import { messageOf, refused } from '../errors.ts';
+import { refused } from '../errors.ts';
 import { BIGINT, BOOLEAN, INT, isInteger, STRING, type Value } from '../types.ts';
 import { compareValues } from '../values/format.ts';
 import { type ScalarFunction, takes, takesMany } from './definition.ts';
 import { matchesLike } from './like.ts';
+import { extractMatch, regExp, replaceMatches } from './regexp.ts';
 
 /** The longest string that a function may make, in UTF-16 units. */
 const MAX_RESULT_LENGTH = 16 * 1024 * 1024;
 
 function checkLength(length: number, name: string): void {
-  if (length > MAX_RESULT_LENGTH) throw refused(`The result of ${name} would exceed ${MAX_RESULT_LENGTH} characters`);
+  if (length > MAX_RESULT_LENGTH)
+    throw refused(`The result of ${name} would exceed the limit of ${MAX_RESULT_LENGTH} characters`);
 }
 
 function substring([text, position, length]: [string, bigint, bigint?]): string {
@@ -62,28 +64,6 @@ function trimmer(name: string, atStart: boolean, atEnd: boolean): ScalarFunction
       return text.slice(start, end);
     },
   };
-}
-
-let latestRegExp: { readonly key: string; readonly compiled: RegExp } | undefined;
-
-function regExp(pattern: string, flags = ''): RegExp {
-  const key = `${flags}/${pattern}`;
-  try {
-    if (/\[\[:\w+:\]/.test(pattern)) throw new Error('POSIX classes such as [[:alpha:]] are not supported');
-    if (latestRegExp?.key !== key) latestRegExp = { key, compiled: compileRegExp(pattern, flags) };
-    return latestRegExp.compiled;
-  } catch (error) {
-    throw refused(`Bad regular expression '${pattern}': ${messageOf(error)}`);
-  }
-}
-
-function compileRegExp(pattern: string, flags: string): RegExp {
-  const ignoresCase = pattern.startsWith('(?i)');
-  // Unicode mode refuses needless escapes such as \-, which are common in SQL.
-  const source = pattern
-    .slice(ignoresCase ? 4 : 0)
-    .replace(/\\([^A-Za-z0-9])/gu, (_, character: string) => `\\u{${character.codePointAt(0)!.toString(16)}}`);
-  return new RegExp(source, `u${flags}${ignoresCase ? 'i' : ''}`);
 }
 
 function ofText(names: readonly string[], compute: (text: string) => string): ScalarFunction {
@@ -193,17 +173,12 @@ export const TEXT: readonly ScalarFunction[] = [
   {
     names: ['regexp_extract'],
     resolve: takes([STRING, STRING, INT], STRING),
-    evaluate: ([text, pattern, group]: [string, string, bigint]) => regExp(pattern).exec(text)?.[Number(group)] ?? '',
+    evaluate: ([text, pattern, group]: [string, string, bigint]) => extractMatch(text, pattern, Number(group)),
   },
   {
     names: ['regexp_replace'],
     resolve: takes([STRING, STRING, STRING], STRING),
-    evaluate: ([text, pattern, replacement]: [string, string, string]) => {
-      const template = replacement
-        .replaceAll('$', '$$$$')
-        .replace(/\\(\d)/g, (_, group) => (group === '0' ? '$&' : `$0${group}`));
-      return text.replace(regExp(pattern, 'g'), template);
-    },
+    evaluate: ([text, pattern, replacement]: [string, string, string]) => replaceMatches(text, pattern, replacement),
   },
   {
     names: ['hex'],
