@@ -1,5 +1,6 @@
 // The console's routes and socket, and /metrics, as a script would call them.
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { WebSocket } from 'ws';
@@ -87,15 +88,32 @@ describe('without a password', () => {
       table('`left`', columns, { by: '`key col`', group: 'g' }),
       'INSERT INTO `order` VALUES (1, 2)',
     );
-    const state = await call('state');
-    const { examples } = state.databases.find(({ name }) => name === odd.name);
-    const { harmlessWrite } = state.cluster.groups.find(({ database }) => database === odd.name);
+    const { examples } = (await call('state')).databases.find(({ name }) => name === odd.name);
+
     expect(examples.filter(({ isJoin }) => isJoin)).toHaveLength(3);
-    for (const sql of [harmlessWrite, ...examples.map((example) => example.sql)])
-      expect((await lastResult(sql, { database: odd.name })).error).toBeUndefined();
-    expect(await odd.lines('SELECT * FROM `order`')).toEqual(['1 | 2']);
+    for (const { sql } of examples) expect((await lastResult(sql, { database: odd.name })).error).toBeUndefined();
+
     await odd.run(`DROP DATABASE ${odd.name}`);
     expect((await call('state')).cluster.groups.at(-1).tables.map(({ isDropped }) => isDropped)).toEqual([true, true]);
+  });
+
+  test('the write that a drill offers changes no row, and makes the group unstable', async () => {
+    const own = await cluster.fresh();
+    await own.run(
+      table('u', 'k INT, v INT', { group: 'g', replicas: 3, clauses: 'UNIQUE KEY(k)' }),
+      'INSERT INTO u VALUES (1, 2)',
+    );
+    const group = async () => (await call('state')).cluster.groups.at(-1);
+    const { id } = cluster.backends[0];
+    await call('drill', { action: 'stop', id });
+    await expect.poll(group).toMatchObject({ isStable: true, missedWrite: expect.any(String) });
+    await own.query((await group()).missedWrite);
+    expect(await group()).toMatchObject({ isStable: false });
+    // Two at once must not start two processes on one folder.
+    const restart = () => call('drill', { action: 'restart', id });
+    expect(await Promise.all([restart(), restart()])).toEqual([{ id }, { id }]);
+    await own.waitUntilStable();
+    expect(await own.lines('SELECT * FROM u')).toEqual(['1 | 2']);
   });
 
   test('the history has the queries of MySQL clients, failed ones too', async () => {
@@ -122,7 +140,7 @@ describe('without a password', () => {
     await expect.poll(async () => (await call('history'))[0].error).toContain('interrupted');
   });
 
-  test("the bytes in all nodes' metrics grow by exactly a query's counters", async () => {
+  test("the metrics are the manual's, and their bytes grow by exactly a query's counters", async () => {
     const ports = [cluster.ports.httpPort, ...cluster.backends.map(({ httpPort }) => httpPort)];
     const scrape = async () =>
       (await Promise.all(ports.map((port) => send(port, 'GET', '/metrics')))).map(({ text }) => text).join('');
@@ -138,6 +156,9 @@ describe('without a password', () => {
     for (const kind of ['shuffle', 'gather', 'control'])
       expect(bytesIn(after, kind) - bytesIn(before, kind)).toBe(counters[`${kind}_bytes`]);
     expect(after).toContain('colo_backends{state="alive"} 3');
+    const namesIn = (text, pattern) => new Set([...text.matchAll(pattern)].map(([, name]) => name));
+    const manual = readFileSync(new URL('../docs/console.md', import.meta.url), 'utf8');
+    expect(namesIn(after, /^# TYPE (\w+)/gm)).toEqual(namesIn(manual, /^\| `(\w+)` \|/gm));
   });
 
   test.each([

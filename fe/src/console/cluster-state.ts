@@ -10,15 +10,17 @@ import {
   replicaBackends,
   type Table,
   type Tablet,
+  type TabletPlace,
   tabletPlaces,
   tabletTotal,
 } from '../catalog/model.ts';
 import type { CatalogState } from '../catalog/state.ts';
+import { type ClusterView, isAlive } from '../cluster/view.ts';
 import { storedRows } from '../planner/estimates.ts';
 import type { Services } from '../services.ts';
 import { replicasOf } from '../statements/show-table.ts';
 import type { BackendState, BucketState, ClusterState, GroupState, ReplicaState, TableState } from './protocol.ts';
-import { harmlessWrite } from './schemas.ts';
+import { written } from './schemas.ts';
 
 function backendStates({ catalog, config, membership }: Services): BackendState[] {
   const view = membership.view();
@@ -69,12 +71,25 @@ function bucketState(backendIds: readonly number[], tablets: readonly Tablet[]):
   };
 }
 
+/** In a UNIQUE table, a row that is written again replaces itself. */
+function missedWrite(view: ClusterView, places: readonly TabletPlace[]): string | undefined {
+  const place = places.find(
+    ({ table, tablet }) =>
+      table.model === 'unique' &&
+      tabletTotal([tablet], 'rows') > 0 &&
+      tablet.backendIds.some((id) => !isAlive(view, id)),
+  );
+  if (!place) return undefined;
+  const name = [view.state.databases.get(place.table.databaseId)!.name, place.table.name].map(written).join('.');
+  return `INSERT INTO ${name} SELECT * FROM ${name} TABLET(${place.tablet.id}) LIMIT 1`;
+}
+
 function groupState({ catalog, membership }: Services, group: Group): GroupState {
   const members = catalog.membersOf(group);
-  const places = groupBy(
-    members.flatMap((table) => (table.droppedAtMs === undefined ? tabletPlaces(table, livePartitions(table)) : [])),
-    ({ bucket }) => bucket,
+  const places = members.flatMap((table) =>
+    table.droppedAtMs === undefined ? tabletPlaces(table, livePartitions(table)) : [],
   );
+  const byBucket = groupBy(places, ({ bucket }) => bucket);
   return {
     id: group.id,
     name: group.name,
@@ -83,9 +98,9 @@ function groupState({ catalog, membership }: Services, group: Group): GroupState
     replicaCount: group.replicaCount,
     ...membership.health(group),
     tables: members.map((table) => tableState(catalog, table)),
-    harmlessWrite: harmlessWrite(catalog, members),
+    missedWrite: missedWrite(membership.view(), places),
     buckets: group.sequence.map((backendIds, bucket) =>
-      bucketState(backendIds, places.get(bucket)?.map(({ tablet }) => tablet) ?? []),
+      bucketState(backendIds, byBucket.get(bucket)?.map(({ tablet }) => tablet) ?? []),
     ),
   };
 }

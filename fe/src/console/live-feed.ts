@@ -26,10 +26,10 @@ export class LiveFeed {
   }
 
   state(): LiveState {
-    const { catalog, history, ports } = this.#services;
+    const { catalog, history } = this.#services;
     return {
       version: COLO_VERSION,
-      queryPort: ports.queryPort,
+
       cluster: clusterState(this.#services),
       databases: databaseSchemas(catalog),
       lastQueryId: history.entries.at(-1)?.id ?? 0,

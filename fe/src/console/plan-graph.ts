@@ -46,8 +46,7 @@ function captionOf(node: PlanNode, catalog: CatalogState): [title: string, subje
       return ['Scan', tableName(catalog, node.tableId)];
     case 'join': {
       const name = JOIN_NAMES[node.joinKind].replace('OUTER ', '');
-      const keys = node.keys.map(({ left }) => describeExpr(left)).join(', ');
-      return [name[0] + name.slice(1).toLowerCase(), keys ? `on ${keys}` : 'nested loop'];
+      return [name[0] + name.slice(1).toLowerCase(), node.keys.length > 0 ? '' : 'nested loop'];
     }
     case 'receive':
       return [
@@ -55,10 +54,7 @@ function captionOf(node: PlanNode, catalog: CatalogState): [title: string, subje
         'keys' in node.routing ? node.routing.keys.map(describeExpr).join(', ') : '',
       ];
     case 'aggregate':
-      return [
-        AGGREGATE_TITLES[node.phase],
-        node.groups.length > 0 ? `by ${names(node.groups)}` : names(node.aggregates),
-      ];
+      return [AGGREGATE_TITLES[node.phase], node.groups.length > 0 ? `by ${names(node.groups)}` : ''];
     case 'sort':
       return [node.limit === undefined ? 'Sort' : `Top ${node.limit}`, names(node.keys.map(({ column }) => column))];
     case 'limit':

@@ -46,8 +46,8 @@ export interface GroupState {
   readonly message: string;
   readonly tables: readonly TableState[];
   readonly buckets: readonly BucketState[];
-  /** A write that changes no answer, if a table allows one. */
-  readonly harmlessWrite?: string;
+  /** A write that changes no answer and that a dead replica would miss, if a table allows one. */
+  readonly missedWrite?: string;
 }
 
 export interface ClusterState {
@@ -95,7 +95,7 @@ export interface HistoryEntry {
 /** The socket's first message has all of this, and each later one the parts that have changed. */
 export interface LiveState {
   readonly version: string;
-  readonly queryPort: number;
+
   readonly cluster: ClusterState;
   readonly databases: readonly DatabaseSchema[];
   /** The newest entry's id, so that the History page knows when to ask again. */

@@ -29,7 +29,7 @@ const TYPICAL_TEXT_BYTES = 16;
 const TYPICAL_DISTINCT = 1000;
 
 /** HyperLogLog, with linear counting while few registers are set. */
-function distinctCount(sketch: Uint8Array): number {
+export function distinctCount(sketch: Uint8Array): number {
   const registers = sketch.length;
   const estimate = ((0.7213 / (1 + 1.079 / registers)) * registers ** 2) / sumOf(sketch, (rank) => 2 ** -rank);
   const empty = sumOf(sketch, (rank) => Number(rank === 0));

@@ -77,6 +77,10 @@ function Band({ buckets, first, rows, moves, mostRows, darkestRows, chosen, onCh
     >
       <div class="axis bars-name">rows</div>
       <div class="axis ticks-name">bucket</div>
+      <div class="axis totals" style={{ gridRow: '2' }}>
+        <span>buckets</span>
+        <span>rows</span>
+      </div>
       {rows.map(({ id, state }, index) => {
         const held = own.filter(({ replicas }) =>
           replicas.some((replica) => replica.backendId === id && replica.state !== 'leaving'),
@@ -88,8 +92,9 @@ function Band({ buckets, first, rows, moves, mostRows, darkestRows, chosen, onCh
               BE {id}
             </div>
             <div class="track" style={style} />
-            <div class="axis backend-total" style={style}>
-              {formatCompact(sumOf(held, (bucket) => bucket.rows))} in {held.length}
+            <div class="axis totals" style={style}>
+              <span>{held.length}</span>
+              <span>{formatCompact(sumOf(held, (bucket) => bucket.rows))}</span>
             </div>
           </Fragment>
         );

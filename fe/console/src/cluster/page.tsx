@@ -3,7 +3,8 @@ import type { BackendState, GroupState, LiveState, TableState } from '#fe/consol
 import { sumOf } from '#shared/collections';
 import { formatBytes, formatCompact, percent, plural } from '../format.ts';
 import { Badge, Card, Empty, PageHead } from '../parts.tsx';
-import { type Draft, SAMPLE_SCRIPT } from '../query/draft.ts';
+import type { Draft } from '../query/draft.ts';
+import { NoTables } from '../query/no-tables.tsx';
 import { BucketMap } from './bucket-map.tsx';
 import { BackendBadge, groupTitle, Stability, StabilityReason } from './states.tsx';
 import './cluster.css';
@@ -27,9 +28,7 @@ function Backends({ backends }: { backends: readonly BackendState[] }): VNode {
               {formatCompact(backend.rows)} rows<span class="extra"> in {plural(backend.tablets, 'tablet')}</span>
             </span>
           </div>
-          <div class="meter">
-            <i style={{ width: percent(backend.bytes, mostBytes) }} />
-          </div>
+          <div class="meter">{backend.bytes > 0 && <i style={{ width: percent(backend.bytes, mostBytes) }} />}</div>
         </li>
       ))}
     </ul>
@@ -96,17 +95,7 @@ export function ClusterPage({ state, draft }: { state: LiveState; draft: Draft }
       ))}
       {groups.length === 0 && backends.length > 0 && (
         <Empty title="No colocation groups yet">
-          <p>
-            Tables with the same <code>"colocate_with"</code> property form a group, and its buckets appear here. Create
-            some on the Query page, or from{' '}
-            <code>
-              mysql -h{location.hostname} -P{state.queryPort} -uroot
-            </code>
-            .
-          </p>
-          <button type="button" class="primary" onClick={() => draft.open(SAMPLE_SCRIPT)}>
-            Start from an example
-          </button>
+          <NoTables draft={draft} />
         </Empty>
       )}
       {ungroupedTables.length > 0 && (

@@ -6,6 +6,7 @@ import { ConfigChoice } from '../config-choice.tsx';
 import { formatBytes, formatCount, formatMs, formatSpeed, percent, plural, STRATEGY_NAMES } from '../format.ts';
 import { Card, Empty, Failure, Notice, PageHead, Strategies } from '../parts.tsx';
 import type { Draft } from '../query/draft.ts';
+import { NoTables } from '../query/no-tables.tsx';
 import { Verdicts } from '../query/verdicts.tsx';
 import { Workbench } from '../query/workbench.tsx';
 import { Traffic } from './traffic.tsx';
@@ -88,11 +89,10 @@ function Outcome({ comparison, draft }: { comparison: Comparison; draft: Draft }
             {STRATEGY_NAMES[setting as JoinStrategy]} is left out. {reason}
           </p>
         ))}
-        <Verdicts joins={refused} draft={draft} />
       </Card>
       <Card
         title="Traffic between backends"
-        aside={<span class="muted end">An arrow's width is its bytes, on one scale</span>}
+        aside={<span class="muted end">A wider arrow is more bytes, on one scale</span>}
       >
         <div class="pictures">
           {trials.map((trial) => (
@@ -111,6 +111,11 @@ function Outcome({ comparison, draft }: { comparison: Comparison; draft: Draft }
           ))}
         </div>
       </Card>
+      {refused.length > 0 && (
+        <Card title="Joins that the planner cannot colocate">
+          <Verdicts joins={refused} draft={draft} />
+        </Card>
+      )}
     </>
   );
 }
@@ -150,7 +155,11 @@ export function ComparePage({ state: { cluster, databases }, draft, comparison }
         {comparison.value && <Outcome comparison={comparison.value} draft={draft} />}
         {!comparison.value && comparison.error === undefined && (
           <Empty title={comparison.isRunning ? 'Running each strategy in turn…' : 'Compare a join'}>
-            <p>Loopback hides most of what a shuffle costs. Lower the link speed to see it as on a real network.</p>
+            {databases.length > 0 ? (
+              <p>Loopback hides most of what a shuffle costs. Lower the link speed to see it as on a real network.</p>
+            ) : (
+              <NoTables draft={draft} />
+            )}
           </Empty>
         )}
       </div>

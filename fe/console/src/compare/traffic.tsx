@@ -4,6 +4,7 @@ import type { Flow } from '#fe/console/protocol';
 import { formatBytes, nodeName, plural } from '../format.ts';
 
 const SIZE = 280;
+const THINNEST = 0.6;
 /** Up to this many, a backend's id fits inside its circle. */
 const MAX_ROOMY_BACKENDS = 8;
 
@@ -42,13 +43,13 @@ interface Props {
 export function Traffic({ backendIds, flows, mostBytes }: Props): VNode {
   const ids = [...new Set([...backendIds, ...flows.flatMap(({ from, to }) => [from, to])])].sort((a, b) => a - b);
   const isRoomy = ids.length <= MAX_ROOMY_BACKENDS;
-  const [radius, ring] = isRoomy ? [23, 106] : [Math.min(6, 200 / ids.length), 98];
+  const [radius, ring] = isRoomy ? [23, 106] : [Math.min(6, 200 / ids.length), 94];
   const angleOf = (id: number): number => (2 * Math.PI * ids.indexOf(id)) / ids.length;
   const placeOf = (id: number, distance = ids.length > 1 ? ring : 0): Point => [
     distance * Math.sin(angleOf(id)),
     -distance * Math.cos(angleOf(id)),
   ];
-  const widest = Math.max(1.2, Math.min(8, 24 / ids.length));
+  const widest = Math.max(1.6, Math.min(8, 24 / ids.length));
   // Three backends leave the bottom of their ring empty.
   const top = -SIZE / 2 + 6;
   const height = ids.length === 3 ? 218 : SIZE - 12;
@@ -61,10 +62,10 @@ export function Traffic({ backendIds, flows, mostBytes }: Props): VNode {
       aria-label={`${plural(flows.length, 'arrow')} between ${plural(ids.length, 'backend')}`}
     >
       {flows.map(({ from, to, bytes, rows }) => {
-        const width = Math.max(widest / 6, (widest * bytes) / mostBytes);
+        const width = THINNEST + ((widest - THINNEST) * bytes) / mostBytes;
         const { line, head } = arrow(placeOf(from), placeOf(to), radius, width);
         return (
-          <g key={`${from} ${to}`} class="arrow" opacity={isRoomy ? 0.9 : 0.45}>
+          <g key={`${from} ${to}`} class="arrow" opacity={Math.max(0.3, Math.min(0.9, 5 / Math.sqrt(flows.length)))}>
             <title>{`${nodeName(from)} → ${nodeName(to)}: ${formatBytes(bytes)}, ${plural(rows, 'row')}`}</title>
             <path class="line" d={line} stroke-width={width} />
             <path d={head} />

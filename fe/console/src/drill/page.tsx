@@ -4,8 +4,9 @@ import type { GroupState, LiveState, SqlRequest } from '#fe/console/protocol';
 import { runSql, useTask } from '../api.ts';
 import { BucketMap } from '../cluster/bucket-map.tsx';
 import { groupTitle, Stability, StabilityReason } from '../cluster/states.tsx';
-import { Badge, Card, Choice, Failure, Notice, PageHead } from '../parts.tsx';
+import { Badge, Card, Choice, Empty, Failure, Notice, PageHead } from '../parts.tsx';
 import type { Draft } from '../query/draft.ts';
+import { NoTables } from '../query/no-tables.tsx';
 import { backendLane, type ChangeLog } from './change-log.ts';
 import { Controls } from './controls.tsx';
 import { Events, Timeline } from './timeline.tsx';
@@ -23,7 +24,7 @@ function StillStable({ group, state }: { group: GroupState; state: LiveState }):
     replicas.some(({ backendId }) => deadIds.includes(backendId)),
   );
   if (!group.isStable || !isAffected) return null;
-  const sql = group.harmlessWrite;
+  const sql = group.missedWrite;
   return (
     <>
       <Notice tone="plain">
@@ -103,6 +104,11 @@ export function DrillPage({ state, draft, log }: { state: LiveState; draft: Draf
           <BucketMap group={group} backends={backends} />
         </Card>
       ))}
+      {groups.length === 0 && (
+        <Empty title="No group to watch">
+          <NoTables draft={draft} />
+        </Empty>
+      )}
       <Card title="What happened">
         <Events log={log} />
       </Card>

@@ -3,22 +3,32 @@ import { useEffect, useState } from 'preact/hooks';
 import { range } from '#shared/collections';
 import { formatClock, percent } from '../format.ts';
 import { Badge, Scroller } from '../parts.tsx';
-import type { ChangeLog } from './change-log.ts';
+import type { Change, ChangeLog } from './change-log.ts';
 
 const TICK_MS = 250;
 const TICK_COUNT = 3;
 const WINDOWS_MS = [15_000, 30_000, 60_000, 120_000];
 const MAX_EVENTS = 100;
 
+/** Newest first. That all was well when the page opened is no event. */
+function eventsOf({ lanes }: ChangeLog): (Change & { lane: string })[] {
+  const all = [...lanes].flatMap(([lane, changes]) => changes.map((change) => ({ lane, ...change })));
+  const openedMs = Math.min(...all.map(({ atMs }) => atMs));
+  return all
+    .filter(({ atMs, label, tone }) => label !== '' && (tone !== 'good' || atMs > openedMs + TICK_MS))
+    .sort((a, b) => b.atMs - a.atMs);
+}
+
 /** The window widens with the drill, up to the last two minutes. */
 export function Timeline({ log, lanes }: { log: ChangeLog; lanes: readonly string[] }): VNode {
+  const [shownAtMs] = useState(Date.now);
   const [, setTick] = useState(0);
   useEffect(() => {
     const timer = setInterval(() => setTick((tick) => tick + 1), TICK_MS);
     return () => clearInterval(timer);
   }, []);
   const nowMs = Date.now();
-  const firstMs = Math.min(nowMs, ...lanes.map((lane) => log.lanes.get(lane)?.[0]?.atMs ?? nowMs));
+  const firstMs = Math.min(shownAtMs, ...eventsOf(log).map(({ atMs }) => atMs));
   const windowMs = WINDOWS_MS.find((ms) => ms >= nowMs - firstMs) ?? WINDOWS_MS.at(-1)!;
   const startMs = Math.max(firstMs, nowMs - windowMs);
 
@@ -55,13 +65,7 @@ export function Timeline({ log, lanes }: { log: ChangeLog; lanes: readonly strin
 }
 
 export function Events({ log }: { log: ChangeLog }): VNode {
-  const all = [...log.lanes].flatMap(([lane, changes]) => changes.map((change) => ({ lane, ...change })));
-  const openedMs = Math.min(...all.map(({ atMs }) => atMs));
-  // That all was well when the page opened is no event.
-  const events = all
-    .filter(({ atMs, label, tone }) => label !== '' && (tone !== 'good' || atMs > openedMs + TICK_MS))
-    .sort((a, b) => b.atMs - a.atMs)
-    .slice(0, MAX_EVENTS);
+  const events = eventsOf(log).slice(0, MAX_EVENTS);
   if (events.length === 0) return <p class="muted">Nothing has changed yet.</p>;
   return (
     <Scroller label="Events">

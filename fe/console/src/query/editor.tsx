@@ -2,7 +2,7 @@ import { autocompletion } from '@codemirror/autocomplete';
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
 import { MySQL, sql as sqlLanguage } from '@codemirror/lang-sql';
 import { bracketMatching, syntaxHighlighting } from '@codemirror/language';
-import { Compartment } from '@codemirror/state';
+import { Compartment, type EditorState } from '@codemirror/state';
 import { EditorView, keymap, lineNumbers, placeholder } from '@codemirror/view';
 import { classHighlighter } from '@lezer/highlight';
 import type { VNode } from 'preact';
@@ -13,10 +13,14 @@ interface Props {
   readonly sql: string;
   readonly tables: DatabaseSchema['tables'] | undefined;
   readonly onChange: (sql: string) => void;
+  /** With an empty text when nothing is selected. */
+  readonly onSelect: (sql: string) => void;
   readonly onSubmit: (sql: string) => void;
 }
 
 const language = new Compartment();
+const selectedText = (state: EditorState): string =>
+  state.sliceDoc(state.selection.main.from, state.selection.main.to).trim();
 
 /** Tab is left to the browser, so that the keyboard can leave the editor. */
 export function Editor(props: Props): VNode {
@@ -28,7 +32,7 @@ export function Editor(props: Props): VNode {
 
   useLayoutEffect(() => {
     const submit = ({ state }: EditorView): boolean => {
-      latest.current.onSubmit(state.doc.toString());
+      latest.current.onSubmit(selectedText(state) || state.doc.toString());
       return true;
     };
     view.current = new EditorView({
@@ -47,6 +51,7 @@ export function Editor(props: Props): VNode {
         EditorView.contentAttributes.of({ 'aria-label': 'SQL' }),
         EditorView.updateListener.of(({ docChanged, state }) => {
           if (docChanged && state.doc.toString() !== latest.current.sql) latest.current.onChange(state.doc.toString());
+          latest.current.onSelect(selectedText(state));
         }),
       ],
     });
@@ -55,7 +60,8 @@ export function Editor(props: Props): VNode {
 
   useLayoutEffect(() => {
     const { doc } = view.current!.state;
-    if (doc.toString() !== sql) view.current!.dispatch({ changes: { from: 0, to: doc.length, insert: sql } });
+    if (doc.toString() !== sql)
+      view.current!.dispatch({ changes: { from: 0, to: doc.length, insert: sql }, selection: { anchor: 0 } });
   }, [sql]);
 
   useEffect(() => {

@@ -28,7 +28,7 @@ function Reply({ reply, draft }: { reply: SqlReply; draft: Draft }): VNode {
   return (
     <>
       {statementCount > 1 && (
-        <div class="toolbar statements">
+        <div class="toolbar">
           <Choice
             label="Statement"
             value={index}
@@ -52,7 +52,7 @@ export function QueryPage({ databases, draft, script }: Props): VNode {
   const run = (sql: string): void =>
     script.start(async (signal) => {
       // From now on it is the user's, and no longer follows the examples.
-      draft.edit({ sql });
+      draft.edit({ sql: draft.sql });
       const reply = await call('sql', { sql, database: draft.database, strategy }, signal);
       if (reply.database !== draft.database) draft.edit({ database: reply.database });
       return reply;

@@ -1,14 +1,16 @@
 /** The plan as it ran. Rows flow upwards, from the scans to the result. */
 import { Graph, layout } from '@dagrejs/dagre';
 import type { ComponentChildren, VNode } from 'preact';
-import { useEffect, useMemo, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Operator } from '#fe/console/protocol';
 import { sumOf } from '#shared/collections';
 import { formatBytes, formatCount, formatMs, nodeName, percent, plural } from '../format.ts';
 import { Card, Scroller, Strategies } from '../parts.tsx';
 
-const NODE_WIDTH = 268;
+const NODE_WIDTH = 248;
 const NODE_HEIGHT = 54;
+/** A wide plan shrinks this far to fit, and then scrolls. */
+const LEAST_ZOOM = 0.75;
 
 interface Point {
   readonly x: number;
@@ -16,7 +18,7 @@ interface Point {
 }
 
 function arrange(operators: readonly Operator[]): { width: number; height: number; centres: Map<number, Point> } {
-  const graph = new Graph().setGraph({ nodesep: 20, ranksep: 22, marginx: 6, marginy: 6 });
+  const graph = new Graph().setGraph({ nodesep: 20, ranksep: 22, marginx: 18, marginy: 18 });
   for (const { id } of operators) graph.setNode(`n${id}`, { width: NODE_WIDTH, height: NODE_HEIGHT });
   for (const { id, inputIds } of operators) for (const input of inputIds) graph.setEdge(`n${id}`, `n${input}`, {});
   // A tree has no crossings to reduce, and this keeps a join's left input on the left.
@@ -81,6 +83,18 @@ export function PlanGraph({
   const { width, height, centres } = useMemo(() => arrange(operators), [operators]);
   const [chosen, setChosen] = useState<Operator>();
   useEffect(() => setChosen(undefined), [operators]);
+  const graph = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const frame = graph.current!.parentElement!;
+    const zoomToFit = (): void => {
+      const zoom = Math.max(LEAST_ZOOM, Math.min(1, frame.clientWidth / width));
+      graph.current!.style.zoom = String(zoom);
+      frame.scrollLeft = centres.get(operators[0]!.id)!.x * zoom - frame.clientWidth / 2;
+    };
+    zoomToFit();
+    addEventListener('resize', zoomToFit);
+    return () => removeEventListener('resize', zoomToFit);
+  }, [operators]);
   const totalMs = sumOf(operators, ({ timeMs = 0 }) => timeMs);
 
   const node = (operator: Operator): VNode => {
@@ -102,7 +116,7 @@ export function PlanGraph({
       >
         <span class="spread">
           <span class="caption">
-            <strong>{title}</strong> {!strategy && <span class="muted">{subject}</span>}
+            <strong>{title}</strong> <span class="muted">{subject}</span>
           </span>
           {strategy && <Strategies strategies={[strategy]} />}
         </span>
@@ -125,7 +139,7 @@ export function PlanGraph({
     >
       <div class="plan">
         <Scroller label="Plan graph">
-          <div class="graph" style={{ width: `${width}px`, height: `${height}px` }}>
+          <div ref={graph} class="graph" style={{ width: `${width}px`, height: `${height}px` }}>
             <svg width={width} height={height} aria-hidden="true">
               {operators.flatMap(({ id, inputIds }) =>
                 inputIds.map((input) => <path key={input} d={edgePath(centres.get(input)!, centres.get(id)!)} />),

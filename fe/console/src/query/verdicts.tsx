@@ -25,12 +25,13 @@ export function Verdicts({ joins, draft }: { joins: readonly JoinVerdict[]; draf
             <p class="muted">Matching rows are already on the same backend, so this join moves none.</p>
           )}
           {refusal && refusal.statements.length > 0 && (
-            <>
+            <details>
+              <summary>The fix as SQL</summary>
               <pre>{refusal.statements.join('\n')}</pre>
               <button type="button" onClick={() => draft.open(`${refusal.statements.join('\n')}\n\n${draft.sql}`)}>
                 Add to the editor
               </button>
-            </>
+            </details>
           )}
         </li>
       ))}

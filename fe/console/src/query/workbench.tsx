@@ -1,5 +1,6 @@
 /** The editor with its toolbar, as Query and Compare have it. */
 import type { ComponentChildren, VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import type { DatabaseSchema } from '#fe/console/protocol';
 import type { Task } from '../api.ts';
 import { Choice } from '../parts.tsx';
@@ -28,6 +29,7 @@ const SHORTCUT = navigator.userAgent.includes('Mac') ? '⌘ Enter' : 'Ctrl Enter
 export function Workbench({ databases, draft, action, task, onSubmit, wantsJoins, children }: Props): VNode {
   const schema = databases.find(({ name }) => name === draft.database);
   const examples = [...(schema?.examples ?? []), ...GENERAL_EXAMPLES].filter(({ isJoin }) => isJoin || !wantsJoins);
+  const [selected, setSelected] = useState('');
   const submit = (sql: string): void => (task.isRunning ? undefined : onSubmit(sql));
   return (
     <section class="card workbench" aria-label="Editor">
@@ -49,10 +51,16 @@ export function Workbench({ databases, draft, action, task, onSubmit, wantsJoins
           />
         )}
       </div>
-      <Editor sql={draft.sql} tables={schema?.tables} onChange={(sql) => draft.edit({ sql })} onSubmit={submit} />
+      <Editor
+        sql={draft.sql}
+        tables={schema?.tables}
+        onChange={(sql) => draft.edit({ sql })}
+        onSelect={setSelected}
+        onSubmit={submit}
+      />
       <div class="toolbar">
-        <button type="button" class="primary" aria-busy={task.isRunning} onClick={() => submit(draft.sql)}>
-          {action}
+        <button type="button" class="primary" aria-busy={task.isRunning} onClick={() => submit(selected || draft.sql)}>
+          {selected ? `${action} (selection)` : action}
         </button>
         {task.isRunning ? (
           <button type="button" onClick={task.cancel}>
