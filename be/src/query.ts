@@ -1,24 +1,35 @@
 import { MessageChannel } from 'node:worker_threads';
 import { type Deferred, deferred, getOrCreate, range } from '#shared/collections';
-import { type ErrorData, fromErrorData, refused, toErrorData } from '#shared/errors';
+import { fromErrorData, refused, toErrorData } from '#shared/errors';
 import {
   FRONTEND_ID,
   type Fragment,
   type OperatorProfile,
   type QueryAssignment,
   type QueryReport,
-  RESULT_EXCHANGE,
   type RuntimeFilterData,
 } from '#shared/plan/fragments';
 import { mergeRuntimeFilters, mergeWriteReports } from '#shared/plan/merge';
 import { TrafficLog } from '#shared/rpc/traffic';
 import { MemoryBudget } from './engine/memory.ts';
 import { QueryLinks } from './exchange/query-links.ts';
-import { type DriverResult, type DriverTask, type HostApi, type NoApi, PortChannel } from './exec/task.ts';
+import {
+  type DriverResult,
+  type DriverTask,
+  exchangeIdOf,
+  type HostApi,
+  type NoApi,
+  PortChannel,
+  type ThreadTask,
+} from './exec/task.ts';
 import type { RequestBody } from './load/request-body.ts';
 import type { Services } from './services.ts';
 
-const exchangeIdOf = ({ sink }: Fragment): number => (sink.kind === 'exchange' ? sink.exchangeId : RESULT_EXCHANGE);
+interface RunningFragment {
+  readonly fragment: Fragment;
+  readonly driverCount: number;
+  readonly results: DriverResult[];
+}
 
 /** One query on one backend. It runs on the main thread, starts the drivers and does their input and output. */
 export class RunningQuery {
@@ -29,7 +40,8 @@ export class RunningQuery {
   readonly #services: Services;
   readonly #filters = new Map<number, Deferred<RuntimeFilterData>>();
   readonly #channels: PortChannel<NoApi, HostApi>[] = [];
-  readonly #drivers: Promise<unknown>[] = [];
+  readonly #fragments = new Map<number, RunningFragment>();
+  readonly #tasks: Promise<unknown>[] = [];
   readonly #operators: OperatorProfile[] = [];
   #isStopped = false;
 
@@ -42,8 +54,24 @@ export class RunningQuery {
   }
 
   start(): void {
-    for (const { fragment, slots } of this.#assignment.fragments)
-      this.#runFragment(fragment, slots).catch((error) => this.#fail(error));
+    const { queryId, backendId, fragments } = this.#assignment;
+    const { threads } = this.#services;
+    const byThread = range(threads).map((): DriverTask[] => []);
+    let driverNumber = 0;
+    for (const { fragment, slots } of fragments) {
+      const driverCount = Math.min(threads, slots.length);
+      const nextSlot = new Int32Array(new SharedArrayBuffer(4));
+      this.#fragments.set(fragment.id, { fragment, driverCount, results: [] });
+      for (const end = driverNumber + driverCount; driverNumber < end; driverNumber++)
+        byThread[driverNumber % threads]!.push({
+          fragment,
+          slots,
+          nextSlot,
+          name: `${queryId}-${backendId}-${driverNumber}`,
+        });
+    }
+    for (const drivers of byThread)
+      if (drivers.length > 0) this.#tasks.push(this.#runTask(drivers).catch((error) => this.#fail(error)));
   }
 
   filter(id: number): Deferred<RuntimeFilterData> {
@@ -53,7 +81,7 @@ export class RunningQuery {
   /** Resolves when every driver has ended and freed its memory. */
   async finish(): Promise<QueryReport> {
     this.#stop();
-    await Promise.allSettled(this.#drivers);
+    await Promise.allSettled(this.#tasks);
     return { traffic: this.traffic.entries(), operators: this.#operators, peakMemoryBytes: this.budget.peakBytes };
   }
 
@@ -72,14 +100,11 @@ export class RunningQuery {
     frontend.notify('queryFailed', failure, { count: this.traffic.counter('control', FRONTEND_ID) });
   }
 
-  async #runFragment(fragment: Fragment, slots: readonly number[]): Promise<void> {
+  async #driverEnded(fragmentId: number, result: DriverResult): Promise<void> {
     const { queryId } = this.#assignment;
-    const { frontend, threads } = this.#services;
-    const nextSlot = new Int32Array(new SharedArrayBuffer(4));
-    const results = await Promise.all(
-      range(Math.min(threads, slots.length)).map(() => this.#runDriver(fragment, slots, nextSlot)),
-    );
-    if (this.#isStopped) return;
+    const { frontend } = this.#services;
+    const { fragment, driverCount, results } = this.#fragments.get(fragmentId)!;
+    if (results.push(result) < driverCount || this.#isStopped) return;
 
     const options = { count: this.traffic.counter('control', FRONTEND_ID) };
     if (fragment.sink.kind === 'table') {
@@ -100,39 +125,36 @@ export class RunningQuery {
     await this.links.endStream(exchangeIdOf(fragment));
   }
 
-  async #runDriver(fragment: Fragment, slots: readonly number[], nextSlot: Int32Array): Promise<DriverResult> {
-    const { backendId, pool, store } = this.#services;
+  async #runTask(drivers: readonly DriverTask[]): Promise<void> {
+    const { pool, store } = this.#services;
     const { port1, port2 } = new MessageChannel();
     this.#channels.push(
       new PortChannel<NoApi, HostApi>(port1, {
+        driverEnded: ({ fragmentId, result }) =>
+          this.#driverEnded(fragmentId, result).catch((error) => this.#fail(error)),
+        driverFailed: (error) => this.#fail(fromErrorData(error)),
         takeFrames: ({ exchangeId, slot, taken }) => this.links.inbox(exchangeId).take(slot, taken),
-        sendFrame: ({ slot, rows, bytes }) => this.links.sendFrame(exchangeIdOf(fragment), slot, rows, bytes),
+        sendFrames: async ({ exchangeId, frames, labels }) => {
+          await Promise.all(
+            labels.map(({ slot, rows }, index) => this.links.sendFrame(exchangeId, slot, rows, frames[index]!)),
+          );
+        },
         awaitFilter: async ({ id }) => structuredClone(await this.filter(id).promise),
         readBody: ({ bodyId, maxBytes }) => this.#body(bodyId).read(maxBytes),
         spoolBody: ({ bodyId, maxBytes }) => this.#body(bodyId).spool(store.temporaryPath(), maxBytes),
         storeRowset: ({ tablet, rowset, bytes }) => this.links.storeRowset(tablet, rowset, bytes),
       }),
     );
-    const task: DriverTask = {
-      fragment,
-      slots,
-      nextSlot,
+    const task: ThreadTask = {
+      drivers,
       tablets: this.#assignment.tablets,
       rowsetDir: store.dir,
-      name: `${this.#assignment.queryId}-${backendId}-${this.#drivers.length}`,
       memoryLimitBytes: this.budget.limitBytes,
       memoryCounters: this.budget.counters,
       port: port2,
     };
-    const running = (pool.run(task, { transferList: [port2] }) as Promise<DriverResult & { error?: ErrorData }>).then(
-      (result) => {
-        this.#operators.push(...result.operators);
-        if (result.error) throw fromErrorData(result.error);
-        return result;
-      },
-    );
-    this.#drivers.push(running);
-    return running;
+    const operators: OperatorProfile[] = await pool.run(task, { transferList: [port2] });
+    this.#operators.push(...operators);
   }
 
   #body(bodyId: number): RequestBody {

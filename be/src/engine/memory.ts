@@ -1,9 +1,9 @@
 /**
  * The kernels' memory and who owns it.
  *
- * All column data of a running fragment lives in one WebAssembly memory. A `Scope` owns allocations and frees them
+ * All column data of a query on one thread lives in one WebAssembly memory. A `Scope` owns allocations and frees them
  * together; an `Arena` hands out pieces that die at its next reset. Any allocation may grow the memory, which
- * detaches every typed array over it: take a view after allocating, and never keep one.
+ * detaches every typed array over it: take a view after allocating, and never keep one, least of all over an await.
  */
 import { ColoError } from '#shared/errors';
 import { formatBytes } from '#shared/values/format';

@@ -1,6 +1,7 @@
 import { type Deferred, deferred, getOrCreate } from '#shared/collections';
 import type { ExchangeRoute } from '#shared/plan/fragments';
 import type { MemoryBudget } from '../engine/memory.ts';
+import type { TakenFrames } from '../exec/task.ts';
 
 interface Frame {
   readonly bytes: Uint8Array;
@@ -41,18 +42,23 @@ export class Inbox {
     this.#wake();
   }
 
-  /** Empty when every sender has ended and nothing is left. A broadcast's frames stay, for the other drivers. */
-  async take(slot: number, taken: number): Promise<Uint8Array[]> {
-    const frames = this.#framesOf(slot);
+  /** A broadcast's frames stay, for the other drivers. */
+  async take(slot: number, taken: number): Promise<TakenFrames> {
+    const waiting = this.#framesOf(slot);
     const start = this.#kind === 'broadcast' ? taken : 0;
-    while (frames.length <= start && this.#openSenders > 0) await this.#changed.promise;
+    while (waiting.length <= start && this.#openSenders > 0) await this.#changed.promise;
+    const isLast = this.#openSenders === 0 && waiting.length <= start + MAX_FRAMES_PER_TAKE;
     if (this.#kind === 'broadcast')
-      return frames.slice(start, start + MAX_FRAMES_PER_TAKE).map(({ bytes }) => new Uint8Array(bytes));
-    return frames.splice(0, MAX_FRAMES_PER_TAKE).map(({ bytes, acknowledge }) => {
+      return {
+        frames: waiting.slice(start, start + MAX_FRAMES_PER_TAKE).map(({ bytes }) => new Uint8Array(bytes)),
+        isLast,
+      };
+    const frames = waiting.splice(0, MAX_FRAMES_PER_TAKE).map(({ bytes, acknowledge }) => {
       this.#budget.giveBack(bytes.length);
       if (this.#kind === 'gather') acknowledge(bytes.length);
       return bytes;
     });
+    return { frames, isLast };
   }
 
   #framesOf(slot: number): Frame[] {

@@ -8,7 +8,7 @@ import { Arena, type Scope } from '../engine/memory.ts';
 import { BadRowLog } from '../load/bad-rows.ts';
 import type { JoinTable } from './join-table.ts';
 import { RuntimeFilters } from './runtime-filters.ts';
-import type { DriverTask, HostApi, NoApi, PortChannel } from './task.ts';
+import type { DriverTask, HostApi, NoApi, PortChannel, ThreadTask } from './task.ts';
 
 export type Batches = AsyncGenerator<Batch, void>;
 
@@ -23,6 +23,7 @@ export interface Profile {
 /** What all operators of one driver share. */
 export class DriverContext {
   readonly task: DriverTask;
+  readonly thread: ThreadTask;
   readonly host: PortChannel<HostApi, NoApi>;
   readonly scope: Scope;
   readonly evaluator: Evaluator;
@@ -35,8 +36,9 @@ export class DriverContext {
   #runningSinceMs = 0;
   #sliceStartMs = performance.now();
 
-  constructor(task: DriverTask, host: PortChannel<HostApi, NoApi>, scope: Scope) {
+  constructor(task: DriverTask, thread: ThreadTask, host: PortChannel<HostApi, NoApi>, scope: Scope) {
     this.task = task;
+    this.thread = thread;
     this.host = host;
     this.scope = scope;
     this.evaluator = new Evaluator(scope);

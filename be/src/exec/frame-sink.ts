@@ -11,6 +11,7 @@ import { oncePerRun } from '../engine/repeats.ts';
 import { BATCH_ROWS, type Selection, splitByDestination } from '../engine/vector.ts';
 import type { Batches, DriverContext } from './context.ts';
 import { FilterBuilder } from './runtime-filters.ts';
+import { exchangeIdOf } from './task.ts';
 
 /** A frame costs about the same to hand over whatever its size, so frames are large, within a bound on all slots. */
 const FRAME_BYTES = 768 * 1024;
@@ -40,10 +41,10 @@ export async function sendFrames(
   routing: Routing,
   filterSources: readonly RuntimeFilterSource[],
 ): Promise<Map<number, RuntimeFilterData>> {
-  const { scope, host, evaluator, task } = context;
+  const { scope, host, evaluator, task, thread } = context;
   const [arena, frameArena] = [new Arena(scope), new Arena(scope)];
   const slotCount = 'slotCount' in routing ? routing.slotCount : 1;
-  const frameBytes = Math.min(FRAME_BYTES, Math.min(BUFFERED_BYTES, task.memoryLimitBytes / 16) / slotCount);
+  const frameBytes = Math.min(FRAME_BYTES, Math.min(BUFFERED_BYTES, thread.memoryLimitBytes / 16) / slotCount);
   const filters = filterSources.map((source) => ({
     source,
     builder: new FilterBuilder(scope, source.bloomBytes!, true),
@@ -51,11 +52,15 @@ export async function sendFrames(
   const buffers: (ColumnStore | undefined)[] = [];
   const inFlight: Promise<void>[] = [];
 
-  const flush = async (slot: number, buffer: ColumnStore): Promise<void> => {
-    frameArena.reset();
-    const { bytes } = encodeBatch(frameArena, buffer.vectors(), buffer.count);
-    inFlight.push(host.call('sendFrame', { slot, rows: buffer.count, bytes }));
-    buffer.clear();
+  const flush = async (slots: readonly number[]): Promise<void> => {
+    const labels = slots.map((slot) => ({ slot, rows: buffers[slot]!.count }));
+    const frames = labels.map(({ slot, rows }) => {
+      frameArena.reset();
+      const { bytes } = encodeBatch(frameArena, buffers[slot]!.vectors(), rows);
+      buffers[slot]!.clear();
+      return bytes;
+    });
+    inFlight.push(host.call('sendFrames', { exchangeId: exchangeIdOf(task.fragment), labels, frames }));
     if (inFlight.length > FRAMES_IN_FLIGHT) await inFlight.shift();
   };
 
@@ -71,10 +76,11 @@ export async function sendFrames(
       );
       const buffer = buffers[slot];
       buffer.append(vectors, rows);
-      if (buffer.usedBytes >= frameBytes || buffer.count >= MAX_FRAME_ROWS) await flush(slot, buffer);
+      if (buffer.usedBytes >= frameBytes || buffer.count >= MAX_FRAME_ROWS) await flush([slot]);
     }
   }
-  for (const [slot, buffer] of buffers.entries()) if (buffer?.count) await flush(slot, buffer);
+  const rest = [...buffers.keys()].filter((slot) => buffers[slot]?.count);
+  if (rest.length > 0) await flush(rest);
   await Promise.all(inFlight);
   return new Map(filters.map(({ source, builder }) => [source.id, builder.toData()]));
 }

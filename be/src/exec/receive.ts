@@ -1,23 +1,27 @@
 import { bufferCount, decodeBatchHeader } from '#shared/arrow/messages';
 import type { ReceiveNode } from '#shared/plan/nodes';
+import { freeBuffer } from '#shared/process/buffers';
 import { decodeColumn } from '../engine/arrow-codec.ts';
 import { Batch } from '../engine/batch.ts';
 import { BATCH_ROWS, sliceVector } from '../engine/vector.ts';
 import type { Batches, Operation } from './context.ts';
+import type { TakenFrames } from './task.ts';
 
 /** The rows that an exchange brings for one slot. */
 export async function* receive(node: ReceiveNode, { context, arena, slot }: Operation): Batches {
   const bufferCounts = node.output.map((column) => bufferCount(column.type));
   let taken = 0;
-  const take = (): Promise<Uint8Array[]> => context.host.call('takeFrames', { exchangeId: node.id!, slot, taken });
+  const take = (): Promise<TakenFrames> => context.host.call('takeFrames', { exchangeId: node.id!, slot, taken });
 
-  for (let frames = await context.wait(take()); frames.length > 0; ) {
+  for (let next: Promise<TakenFrames> | undefined = take(); next; ) {
+    const { frames, isLast }: TakenFrames = await context.wait(next);
     taken += frames.length;
-    const next = take();
+    next = isLast ? undefined : take();
     for (const frame of frames) {
       arena.reset();
       const { rows, columns } = decodeBatchHeader(frame, bufferCounts);
       const base = arena.copyIn(frame);
+      freeBuffer(frame);
       const vectors = node.output.map(({ type }, index) =>
         decodeColumn(arena, type, columns[index]!, rows, ({ offset }) => base + offset),
       );
@@ -25,6 +29,5 @@ export async function* receive(node: ReceiveNode, { context, arena, slot }: Oper
         yield Batch.of(Math.min(BATCH_ROWS, rows - start), node.output, (index) => sliceVector(vectors[index]!, start));
       }
     }
-    frames = await context.wait(next);
   }
 }

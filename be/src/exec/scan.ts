@@ -11,16 +11,16 @@ import type { Batches, Operation } from './context.ts';
 
 export async function* scan(node: ScanNode, operation: Operation): Batches {
   const { context, scope, arena, slot } = operation;
-  const { task, evaluator } = context;
+  const { thread, evaluator } = context;
   const types = node.columns.map((column) => column.type);
   const positions = new Map(node.columns.map((column, index) => [column.id, index]));
   const filters = await context.filters.forScan(node.runtimeFilters ?? [], context);
   const collector = new BatchCollector(scope, node.output);
 
   for (const tabletId of node.slotTablets![slot]!) {
-    const { rowsets } = task.tablets.get(tabletId)!;
+    const { rowsets } = thread.tablets.get(tabletId)!;
     const openRowset = (index: number): RowsetReader =>
-      new RowsetReader(scope, task.rowsetDir, tabletId, rowsets[index]!, types);
+      new RowsetReader(scope, thread.rowsetDir, tabletId, rowsets[index]!, types);
     const keyTypes = types.slice(0, node.uniqueKeyCount ?? 0);
     const masks =
       keyTypes.length > 0

@@ -1,12 +1,15 @@
 /**
- * What a backend's main thread and one of its drivers say to each other.
+ * What a backend's main thread and its workers say to each other.
  *
- * A driver is one piscina task. It runs one fragment, claiming slots from a counter that it shares with the
- * fragment's other drivers on this backend. All its input and output, other than reading rowsets, goes through here.
+ * A query has one piscina task per thread, and in it one *driver* per fragment. A driver claims slots from a counter
+ * that it shares with the fragment's other drivers on this backend. All its input and output, other than reading
+ * rowsets, goes through here.
  */
 import type { MessagePort } from 'node:worker_threads';
-import type { Fragment, OperatorProfile, RuntimeFilterData, TabletScan } from '#shared/plan/fragments';
+import type { ErrorData } from '#shared/errors';
+import { type Fragment, RESULT_EXCHANGE, type RuntimeFilterData, type TabletScan } from '#shared/plan/fragments';
 import type { RowsetFile, TargetTablet, WriteReport, WrittenRowset } from '#shared/plan/load';
+import { ownsItsMemory } from '#shared/process/buffers';
 import { type Api, Channel, type Envelope, type Handlers } from '#shared/rpc/channel';
 
 export interface DriverTask {
@@ -14,26 +17,36 @@ export interface DriverTask {
   readonly slots: readonly number[];
   /** The index in `slots` of the next unclaimed slot. */
   readonly nextSlot: Int32Array;
-  readonly tablets: ReadonlyMap<number, TabletScan>;
-  readonly rowsetDir: string;
   /** Unique in the cluster for all time; the ids of new rowsets start with it. */
   readonly name: string;
+}
+
+export interface ThreadTask {
+  readonly drivers: readonly DriverTask[];
+  readonly tablets: ReadonlyMap<number, TabletScan>;
+  readonly rowsetDir: string;
   readonly memoryLimitBytes: number;
   readonly memoryCounters: BigInt64Array;
   readonly port: MessagePort;
 }
 
 export interface DriverResult {
-  readonly operators: readonly OperatorProfile[];
   readonly write?: WriteReport;
   readonly filters: ReadonlyMap<number, RuntimeFilterData>;
 }
 
+export interface TakenFrames {
+  readonly frames: readonly Uint8Array[];
+  readonly isLast: boolean;
+}
+
 export interface HostApi {
-  /** Waits for frames after the first `taken`. No frames means that the exchange has ended. */
-  takeFrames(request: { exchangeId: number; slot: number; taken: number }): Uint8Array[];
-  /** Answers once the frame is within the receiver's credit. */
-  sendFrame(request: { slot: number; rows: number; bytes: Uint8Array }): void;
+  driverEnded(end: { fragmentId: number; result: DriverResult }): void;
+  driverFailed(error: ErrorData): void;
+  /** Waits for frames after the first `taken`, or for the exchange's end. */
+  takeFrames(request: { exchangeId: number; slot: number; taken: number }): TakenFrames;
+  /** Answers once the frames are within their receivers' credit. */
+  sendFrames(request: { exchangeId: number; frames: Uint8Array[]; labels: { slot: number; rows: number }[] }): void;
   awaitFilter(request: { id: number }): RuntimeFilterData;
   /** The next part of a load's body, or null at its end. */
   readBody(request: { bodyId: number; maxBytes: number }): Uint8Array | null;
@@ -44,17 +57,18 @@ export interface HostApi {
 
 export type NoApi = Record<never, never>;
 
+export const exchangeIdOf = ({ sink }: Fragment): number =>
+  sink.kind === 'exchange' ? sink.exchangeId : RESULT_EXCHANGE;
+
 /** A buffer that has its ArrayBuffer to itself moves to the other thread; one from a pool must be copied. */
 function transferablesOf(body: unknown): ArrayBuffer[] {
-  const candidates: unknown[] = body instanceof Uint8Array ? [body] : Object.values(body ?? {});
+  const candidates: unknown[] = body instanceof Uint8Array ? [body] : Object.values(body ?? {}).flat();
   return candidates.flatMap((candidate) =>
-    candidate instanceof Uint8Array && candidate.byteLength === candidate.buffer.byteLength
-      ? [candidate.buffer as ArrayBuffer]
-      : [],
+    candidate instanceof Uint8Array && ownsItsMemory(candidate) ? [candidate.buffer as ArrayBuffer] : [],
   );
 }
 
-/** Buffers at the top level of a message's body are given away, not copied. Closing the port cancels the driver. */
+/** Buffers at the top level of a message's body, or in a list there, are given away. Closing the port cancels the task. */
 export class PortChannel<Remote extends Api<Remote>, Local extends Api<Local>> extends Channel<Remote, Local, never> {
   readonly #port: MessagePort;
 

@@ -75,7 +75,7 @@ class TabletWriter {
       this.#bufferedBytes += store.usedBytes;
       if (store.usedBytes >= MAX_ROWSET_BYTES) await this.#flush(tablet);
     }
-    while (this.#bufferedBytes > Math.min(MAX_BUFFERED_BYTES, this.#context.task.memoryLimitBytes / 8)) {
+    while (this.#bufferedBytes > Math.min(MAX_BUFFERED_BYTES, this.#context.thread.memoryLimitBytes / 8)) {
       await this.#flush(minBy(this.#buffers, ([, { store }]) => -store.usedBytes)![0]);
     }
   }

@@ -46,6 +46,46 @@ export interface Candidate {
   readonly wanted: number;
 }
 
+type Shape = Pick<Candidate, 'node' | 'distribution' | 'padded'>;
+
+/** Most candidates of a join lose on their cost alone, so the rest of one is worked out only if it is asked for. */
+export class LazyCandidate implements Candidate {
+  readonly layout: Layout;
+  readonly rows: number;
+  readonly cost: number;
+  readonly wanted: number;
+  readonly #build: () => Shape;
+  #built: Shape | undefined;
+
+  constructor(layout: Layout, rows: number, cost: number, wanted: number, build: () => Shape) {
+    this.layout = layout;
+    this.rows = rows;
+    this.cost = cost;
+    this.wanted = wanted;
+    this.#build = build;
+  }
+
+  get node(): PlanNode {
+    return this.#shape().node;
+  }
+
+  get distribution(): Distribution {
+    return this.#shape().distribution;
+  }
+
+  get padded(): readonly ColumnId[] {
+    return this.#shape().padded;
+  }
+
+  #shape(): Shape {
+    this.#built ??= this.#build();
+    return this.#built;
+  }
+}
+
+export const layoutOf = (candidate: Candidate): Layout =>
+  candidate instanceof LazyCandidate ? candidate.layout : candidate.distribution.layout;
+
 /** Per row, in about nanoseconds of this engine on loopback. */
 export const COST = { build: 25, probe: 8, output: 4, group: 12, send: 12, sendByte: 1 } as const;
 
@@ -63,47 +103,53 @@ const compareCandidates = (a: Candidate, b: Candidate): number => b.wanted - a.w
 
 /** The best candidate of each layout, best first: a dearer one may save the node above an exchange. */
 export function shortlist(candidates: readonly Candidate[]): Candidate[] {
-  return uniqueBy(candidates.toSorted(compareCandidates), (candidate) => candidate.distribution.layout.id).slice(
+  return uniqueBy(candidates.toSorted(compareCandidates), (candidate) => layoutOf(candidate).id).slice(
     0,
     MAX_CANDIDATES,
   );
 }
 
 /** Puts a node of one input on top of a candidate. */
-export function onTop(input: Candidate, node: UnaryNode, changes: Partial<Omit<Candidate, 'node'>> = {}): Candidate {
-  const rows = changes.rows ?? input.rows;
-  return { ...input, ...changes, node: { ...node, input: input.node, estimatedRows: rows } };
+export function onTop(
+  input: Candidate,
+  node: UnaryNode,
+  changes: Partial<Omit<Candidate, 'node' | 'wanted'>> = {},
+): Candidate {
+  const { rows = input.rows, cost = input.cost, distribution = input.distribution, padded = input.padded } = changes;
+  return {
+    node: { ...node, input: input.node, estimatedRows: rows },
+    distribution,
+    padded,
+    rows,
+    cost,
+    wanted: input.wanted,
+  };
 }
 
 export const rowBytes = ({ estimator }: Planning, { node }: Candidate): number =>
   sumOf(node.output, (column) => estimator.bytesOf(column));
 
-function exchanged(
-  planning: Planning,
-  input: Candidate,
-  routing: Routing,
-  distribution: Distribution,
-  copies: number,
-): Candidate {
+function exchanged(planning: Planning, input: Candidate, routing: Routing, layout: Layout, copies: number): Candidate {
   const cost = input.cost + input.rows * copies * (COST.send + COST.sendByte * rowBytes(planning, input));
-  return onTop(
-    input,
-    { kind: 'exchange', input: input.node, routing, output: input.node.output },
-    { distribution, cost },
-  );
+  const { node, rows, padded } = input;
+  return new LazyCandidate(layout, rows, cost, input.wanted, () => ({
+    node: { kind: 'exchange', input: node, routing, output: node.output, estimatedRows: rows },
+    distribution: routedBy(input.distribution, layout, 'keys' in routing ? routing.keys : []),
+    padded,
+  }));
 }
 
 export function shuffled(planning: Planning, input: Candidate, layout: Layout, keys: readonly Expr[]): Candidate {
   const routing = { kind: layout.kind === 'bucket' ? 'bucket' : 'hash', keys, slotCount: layout.slotCount } as const;
-  return exchanged(planning, input, routing, routedBy(input.distribution, layout, keys), 1);
+  return exchanged(planning, input, routing, layout, 1);
 }
 
 export function broadcast(planning: Planning, input: Candidate, copies: number): Candidate {
-  return exchanged(planning, input, { kind: 'broadcast' }, routedBy(input.distribution, SINGLE_SLOT, []), copies);
+  return exchanged(planning, input, { kind: 'broadcast' }, SINGLE_SLOT, copies);
 }
 
 /** In one slot, by an exchange unless it is there already. */
 export function gathered(planning: Planning, input: Candidate, isForced = false): Candidate {
   if (isSingleSlot(input.distribution) && !isForced) return input;
-  return exchanged(planning, input, { kind: 'gather' }, routedBy(input.distribution, SINGLE_SLOT, []), 1);
+  return exchanged(planning, input, { kind: 'gather' }, SINGLE_SLOT, 1);
 }

@@ -17,6 +17,8 @@ import {
   COST,
   gathered,
   hashSlotCount,
+  LazyCandidate,
+  layoutOf,
   type Planning,
   rowBytes,
   shuffled,
@@ -174,24 +176,29 @@ function oriented(planning: Planning, spec: JoinSpec, left: Candidate, right: Ca
   return placements(planning, spec, left, right).map((placement) => {
     const { strategy, copies = 1 } = placement;
     const { joinKind, keys, conditions, mark, isNullAware, hint } = spec;
-    const node: JoinNode = {
-      ...{ kind: 'join', joinKind, keys, conditions, mark, isNullAware, hint, strategy },
-      left: placement.left.node,
-      right: placement.right.node,
-      output: joinOutput(joinKind, left.node, right.node, mark),
-      unmetStrategy: asked === strategy ? undefined : asked,
-      estimatedRows: rows,
-    };
-    if (strategy !== 'colocate') planning.refusals.set(node, () => explainRefusal(planning, spec, left, right));
     const work = keys.length === 0 ? left.rows * right.rows * COST.probe : left.rows * COST.probe;
-    return {
-      node,
-      rows,
-      distribution: outputDistribution(spec, placement),
-      padded: paddedColumns(joinKind, left, right),
-      cost: placement.left.cost + placement.right.cost + right.rows * copies * COST.build + work + rows * COST.output,
-      wanted: left.wanted + right.wanted + Number(strategy === (asked ?? 'colocate')),
-    };
+    const cost =
+      placement.left.cost + placement.right.cost + right.rows * copies * COST.build + work + rows * COST.output;
+    const wanted = left.wanted + right.wanted + Number(strategy === (asked ?? 'colocate'));
+    return new LazyCandidate(layoutOf(placement.left), rows, cost, wanted, () => {
+      const node: JoinNode = {
+        kind: 'join',
+        joinKind,
+        keys,
+        conditions,
+        mark,
+        isNullAware,
+        hint,
+        strategy,
+        left: placement.left.node,
+        right: placement.right.node,
+        output: joinOutput(joinKind, left.node, right.node, mark),
+        unmetStrategy: asked === strategy ? undefined : asked,
+        estimatedRows: rows,
+      };
+      if (strategy !== 'colocate') planning.refusals.set(node, () => explainRefusal(planning, spec, left, right));
+      return { node, distribution: outputDistribution(spec, placement), padded: paddedColumns(joinKind, left, right) };
+    });
   });
 }
 
