@@ -215,7 +215,7 @@ test('a restore changes no table that exists, and a failed one leaves nothing', 
   rmSync(join(dir, 'b.jsonl'));
   expect(await refusal()).toMatch(/b\.jsonl does not exist/);
   writeFileSync(join(dir, 'b.jsonl'), '');
-  expect((await succeed(['restore', 'short', dir])).stderr).toMatch(/b: its file has 0 rows, but 1 were dumped/);
+  expect(await refusal()).toMatch(/b\.jsonl has 0 rows, but its note in schema\.sql says 1/);
   appendFileSync(join(dir, 'schema.sql'), `DROP TABLE ${db.name}.b;`);
   expect(await refusal()).toMatch(/schema\.sql, line \d+: a dump holds only CREATE/);
 });

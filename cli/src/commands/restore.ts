@@ -81,26 +81,30 @@ class Restore {
     if (lacking)
       throw refused(`${this.#pathOf(lacking)} does not exist; for a table without rows, make it an empty file`);
     const used = new Set(this.#tables.map(({ name }) => dataFileName(name)));
-    for (const file of readdirSync(dir))
-      if (file.endsWith(DATA_EXTENSION) && !used.has(file))
-        console.error(`Left out ${file}: no table in ${SCHEMA_FILE} has that name`);
+    const unused = readdirSync(dir).filter((file) => file.endsWith(DATA_EXTENSION) && !used.has(file));
+    if (unused.length > 0 && used.size === 0) throw refused(`${join(dir, SCHEMA_FILE)} has no CREATE TABLE`);
+    for (const file of unused) console.error(`Left out ${file}: no table in ${SCHEMA_FILE} has that name`);
   }
 
   async run(client: SqlClient, undo: Undo): Promise<void> {
     await this.#define(client, undo);
     const bytes = sumOf(this.#tables, (table) => statSync(this.#pathOf(table)).size);
     const bar = progressBar('Loading', bytes, formatBytes);
-    const counts: number[] = [];
+    let totalRows = 0;
     try {
-      for (const table of this.#tables) counts.push(await this.#load(client, table, bar.add));
+      for (const table of this.#tables) {
+        const rows = await this.#load(client, table, bar.add);
+        if (rows !== (table.dumpedRows ?? rows))
+          throw refused(
+            `${this.#pathOf(table)} has ${counted(rows, 'row')}, but its note in ${SCHEMA_FILE} says ${table.dumpedRows}; if it was changed on purpose, remove the note`,
+          );
+        totalRows += rows;
+      }
     } finally {
       bar.stop();
     }
     undo.keep();
-    for (const [index, { name, dumpedRows = counts[index] }] of this.#tables.entries())
-      if (dumpedRows !== counts[index])
-        console.error(`${name}: its file has ${counted(counts[index]!, 'row')}, but ${dumpedRows} were dumped`);
-    console.log(`Restored ${describeContents(this.#entries, sumOf(counts, Number))} into ${this.#database}`);
+    console.log(`Restored ${describeContents(this.#entries, totalRows)} into ${this.#database}`);
   }
 
   #pathOf({ name }: Entry): string {
