@@ -21,6 +21,7 @@ import { Peers } from './exchange/peers.ts';
 import { createHttpServer } from './http.ts';
 import type { RequestBody } from './load/request-body.ts';
 import { RunningQuery } from './query.ts';
+import { watchingRoute } from './route-watch.ts';
 import type { FrontendSocket } from './services.ts';
 import { RowsetStore } from './storage/rowset-store.ts';
 
@@ -136,6 +137,8 @@ export class Backend {
         rpc.link = this.#link;
         rpc.onClose(() => {
           for (const queryId of this.#queries.keys()) void this.#finish(queryId);
+          // If this backend's address has changed, they are dead too.
+          this.#peers.dropAll();
         });
         this.#folder.update(
           await rpc.call('register', { ...registration, clusterId: this.#folder.manifest.clusterId }),
@@ -166,7 +169,8 @@ export class Backend {
           residentBytes: process.memoryUsage.rss(),
           sentBytes: this.#sentBytes,
         };
-        const { intervalMs } = await frontend.call('heartbeat', heartbeat, { isUrgent: true });
+        const answer = frontend.call('heartbeat', heartbeat, { isUrgent: true });
+        const { intervalMs } = await watchingRoute(frontend, this.#options.frontend, answer);
         await delay(intervalMs, undefined, { signal: ended.signal });
       }
     } catch (error) {

@@ -51,6 +51,10 @@ export class Peers {
     return socket;
   }
 
+  dropAll(): void {
+    for (const backendId of this.#connections.keys()) this.drop(backendId);
+  }
+
   drop(backendId: number): void {
     const connection = this.#connections.get(backendId);
     this.#connections.delete(backendId);

@@ -38,6 +38,9 @@ function frameBytes(length: number, isMasked: boolean): number {
   return length + (length < 126 ? 2 : length < 65_536 ? 4 : 10) + (isMasked ? 4 : 0);
 }
 
+/** The addresses of a connection's two ends, without their ports. */
+export const routeOf = (socket: Socket): string => `${socket.localAddress} ${socket.remoteAddress}`;
+
 export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> extends Channel<
   Remote,
   Local,
@@ -48,6 +51,7 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
   readonly #isServer: boolean;
   readonly #replyCounters = new Map<number, (bytes: number) => void>();
   readonly #closeListeners = new Set<(error: Error) => void>();
+  readonly route: string;
   #closeError: Error | undefined;
   #awaitingPayload: WireEnvelope | undefined;
   /** Paces what is sent. */
@@ -59,6 +63,7 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
     super(handlers);
     this.#webSocket = webSocket;
     this.#socket = socket;
+    this.route = routeOf(socket);
     this.#isServer = isServer;
     webSocket.on('message', (message: Buffer) => {
       try {
