@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   ssr: { resolve: { conditions: ['colo-source'] } },
   test: {
-    include: ['{shared,fe,be,cli}/src/**/*.test.ts', 'tests/**/*.test.ts'],
+    include: ['{shared,fe,be,cli}/src/**/*.test.ts', 'tests/**/*.test.ts', 'examples/vitest/*.test.js'],
     // One file at a time: each starts a cluster, and one test reads the loopback device's own counter.
     fileParallelism: false,
     testTimeout: 120_000,

@@ -1,8 +1,8 @@
 /** Starts an FE and its BEs as child processes, and stops them again. */
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
-import { availableParallelism, tmpdir } from 'node:os';
+import { readdirSync, statSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { range } from '#shared/collections';
@@ -10,6 +10,7 @@ import { refused } from '#shared/errors';
 import { type LauncherApi, LauncherChannel, type NoCalls } from '#shared/process/launcher-channel';
 import type { BackendReady, FrontendOptions, FrontendPorts, NodeMessage, Roles } from '#shared/process/node';
 import { backendControls } from './backend-controls.ts';
+import { TemporaryFolder } from './temporary-folder.ts';
 
 export const DEFAULT_BACKEND_COUNT = 3;
 const STOP_TIMEOUT_MS = 3000;
@@ -40,11 +41,11 @@ class Child<Role extends keyof Roles> {
   readonly exited: Promise<void>;
   readonly #ready: Promise<Roles[Role]['ready']>;
 
-  constructor(role: Role, logLevel: string) {
+  constructor(role: Role, logLevel: string, temporary?: TemporaryFolder) {
     this.process = fork(fileURLToPath(entryUrl(role)), [], {
       execArgv: [],
       env: { COLO_LOG_LEVEL: logLevel, ...process.env },
-      stdio: ['ignore', 2, 2, 'ipc'],
+      stdio: ['ignore', 2, 2, 'ipc', ...(temporary ? [temporary.lease] : [])],
     });
     this.exited = once(this.process, 'close').then(
       () => {},
@@ -88,13 +89,15 @@ export class LocalCluster {
   readonly #children = new Set<Child<'fe'> | Child<'be'>>();
   readonly #backends = new Map<number, { readonly info: RunningBackend; readonly child: Child<'be'> }>();
   readonly #threads: number;
+  readonly #temporary: TemporaryFolder | undefined;
   #folderCount: number;
   #frontend: Child<'fe'> | undefined;
   #stopped: Promise<void> | undefined;
 
   constructor(options: LaunchOptions) {
     this.#options = options;
-    this.dataDir = options.dataDir === undefined ? mkdtempSync(join(tmpdir(), 'colo-')) : resolve(options.dataDir);
+    this.#temporary = options.dataDir === undefined ? new TemporaryFolder() : undefined;
+    this.dataDir = this.#temporary?.dir ?? resolve(options.dataDir!);
     const host = options.host ?? '127.0.0.1';
     this.host = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
     const names = statSync(this.dataDir, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(this.dataDir) : [];
@@ -161,7 +164,7 @@ export class LocalCluster {
       // The FE first, or it would log the loss of each backend.
       await this.#frontend?.stop();
       await Promise.all([...this.#children].map((child) => child.stop()));
-      if (this.#options.dataDir === undefined) rmSync(this.dataDir, { recursive: true, force: true });
+      await this.#temporary?.remove();
     })();
     return this.#stopped;
   }
@@ -174,7 +177,7 @@ export class LocalCluster {
 
   #spawn<Role extends keyof Roles>(role: Role): Child<Role> {
     if (this.#stopped) throw refused('The cluster has been stopped');
-    const child = new Child(role, this.#options.logLevel ?? 'warn');
+    const child = new Child(role, this.#options.logLevel ?? 'warn', this.#temporary);
     const tracked = child as Child<'fe'> | Child<'be'>;
     this.#children.add(tracked);
     void child.exited.then(() => this.#children.delete(tracked));

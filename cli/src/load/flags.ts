@@ -1,7 +1,7 @@
 /** The arguments and flags of `colo load`. This is loaded by every command, so it imports none of the readers. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { configEntry, names, wholeNumber } from '../options.ts';
-import type { LoadOptions, TableName } from './options.ts';
+import { type LoadOptions, qualifiedTable, type TableName } from './options.ts';
 
 const CHARACTER_NAMES: ReadonlyMap<string, string> = new Map(
   Object.entries({ tab: '\t', '\\t': '\t', comma: ',', semicolon: ';', pipe: '|', space: ' ' }),
@@ -9,9 +9,9 @@ const CHARACTER_NAMES: ReadonlyMap<string, string> = new Map(
 const CREATE_FLAGS = ['distributedBy', 'buckets', 'colocateWith', 'replicas', 'type'];
 
 function tableName(text: string): TableName {
-  const match = /^(?:`([^`]+)`|([^.`]+))\.(?:`([^`]+)`|([^.`]+))$/.exec(text);
-  if (!match) throw new InvalidArgumentError('It must be DB.TABLE.');
-  return { database: match[1] ?? match[2]!, table: match[3] ?? match[4]! };
+  const name = qualifiedTable(text);
+  if (!name) throw new InvalidArgumentError('It must be DB.TABLE.');
+  return name;
 }
 
 function character(text: string): string {

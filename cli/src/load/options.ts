@@ -42,3 +42,9 @@ export interface TableName {
   readonly database: string;
   readonly table: string;
 }
+
+/** Undefined unless the text is DB.TABLE. Either name may be in backticks. */
+export function qualifiedTable(text: string): TableName | undefined {
+  const match = /^(?:`([^`]+)`|([^.`]+))\.(?:`([^`]+)`|([^.`]+))$/.exec(text);
+  return match ? { database: match[1] ?? match[2]!, table: match[3] ?? match[4]! } : undefined;
+}
