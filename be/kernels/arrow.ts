@@ -16,18 +16,26 @@ export function unpackFlags(bits: usize, wanted: i32, count: i32, flags: usize):
 
 /** 32-bit integers to 1 or 2 bytes, or doubles to 4. */
 export function narrow(width: i32, values: usize, count: i32, out: usize): void {
-  for (let i = 0; i < count; i++) {
-    if (width == 1) setByte(out, i, getInt(values, i));
-    else if (width == 2) store<i16>(at(out, i, 2), getInt(values, i));
-    else store<f32>(at(out, i, 4), <f32>load<f64>(at(values, i, 8)));
+  for (let i = 0; i < count; i += width == 4 ? 2 : 8) {
+    if (width == 4) {
+      v128.store64_lane(at(out, i, 4), f32x4.demote_f64x2_zero(v128.load(at(values, i, 8))), 0);
+      continue;
+    }
+    const shorts = i16x8.narrow_i32x4_s(v128.load(at(values, i, 4)), v128.load(at(values, i, 4), 16));
+    if (width == 2) v128.store(at(out, i, 2), shorts);
+    else v128.store64_lane(out + <usize>i, i8x16.narrow_i16x8_s(shorts, shorts), 0);
   }
 }
 
 export function widen(width: i32, values: usize, count: i32, out: usize): void {
-  for (let i = 0; i < count; i += width == 4 ? 2 : 4) {
-    if (width == 1) v128.store(at(out, i, 4), i32x4.extend_low_i16x8_s(v128.load8x8_s(values + <usize>i)));
-    else if (width == 2) v128.store(at(out, i, 4), v128.load16x4_s(at(values, i, 2)));
-    else v128.store(at(out, i, 8), f64x2.promote_low_f32x4(v128.load64_zero(at(values, i, 4))));
+  for (let i = 0; i < count; i += width == 4 ? 2 : 8) {
+    if (width == 4) {
+      v128.store(at(out, i, 8), f64x2.promote_low_f32x4(v128.load64_zero(at(values, i, 4))));
+      continue;
+    }
+    const shorts = width == 1 ? v128.load8x8_s(values + <usize>i) : v128.load(at(values, i, 2));
+    v128.store(at(out, i, 4), i32x4.extend_low_i16x8_s(shorts));
+    v128.store(at(out, i, 4), i32x4.extend_high_i16x8_s(shorts), 16);
   }
 }
 

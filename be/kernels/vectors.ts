@@ -180,25 +180,41 @@ export function compare(lane: i32, accepted: i32, a: usize, b: usize, bStep: i32
   else compareLoop(TEXT, accepted, a, b, bStep, count, out);
 }
 
+/** Counts a row for its destination, or if `rows` is given puts it in its place. */
+function advance(destinations: usize, row: i32, quarter: i32, cursors: usize, rows: usize): void {
+  const cursor = at(cursors, getInt(destinations, row) * 4 + quarter, 4);
+  const position = load<i32>(cursor);
+  if (rows != 0) setInt(rows, position, row);
+  store<i32>(cursor, position + 1);
+}
+
+/** Goes through the four quarters side by side: neighbours often share a destination, and would wait for each other. */
+function advanceAll(destinations: usize, count: i32, cursors: usize, rows: usize): void {
+  const length = count >> 2;
+  for (let row = 0; row < length; row++) {
+    advance(destinations, row, 0, cursors, rows);
+    advance(destinations, row + length, 1, cursors, rows);
+    advance(destinations, row + 2 * length, 2, cursors, rows);
+    advance(destinations, row + 3 * length, 3, cursors, rows);
+  }
+  for (let row = 4 * length; row < count; row++) advance(destinations, row, 3, cursors, rows);
+}
+
 /**
- * Orders rows by destination, keeping their order within each.
+ * Orders rows by destination, keeping their order within each. `ends` has room for four numbers per destination.
  *
  *   destinations = [1, 0, 1]   gives   rows = [1, 0, 2], ends = [1, 3]
  */
 export function splitRows(destinations: usize, count: i32, destinationCount: i32, rows: usize, ends: usize): void {
-  memory.fill(ends, 0, <usize>destinationCount * 4);
-  for (let i = 0; i < count; i++) setInt(ends, getInt(destinations, i), getInt(ends, getInt(destinations, i)) + 1);
-  for (let destination = 0, start = 0; destination < destinationCount; destination++) {
-    const size = getInt(ends, destination);
-    setInt(ends, destination, start);
+  memory.fill(ends, 0, <usize>destinationCount * 16);
+  advanceAll(destinations, count, ends, 0);
+  for (let cursor = 0, start = 0; cursor < destinationCount * 4; cursor++) {
+    const size = getInt(ends, cursor);
+    setInt(ends, cursor, start);
     start += size;
   }
-  for (let i = 0; i < count; i++) {
-    const destination = getInt(destinations, i);
-    const position = getInt(ends, destination);
-    setInt(rows, position, i);
-    setInt(ends, destination, position + 1);
-  }
+  advanceAll(destinations, count, ends, rows);
+  for (let i = 0; i < destinationCount; i++) setInt(ends, i, getInt(ends, i * 4 + 3));
 }
 
 /** For each value, how many of the sorted `bounds` it is not below. NULL is below them all. */

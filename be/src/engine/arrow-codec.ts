@@ -40,11 +40,12 @@ export interface EncodedBatch {
   readonly headerBytes: number;
 }
 
+/** `after` are messages that go before it in the same buffer. */
 export function encodeBatch(
   arena: Arena,
   vectors: readonly Vector[],
   count: number,
-  dictionaryId?: number,
+  { dictionaryId, after = [] }: { dictionaryId?: number; after?: readonly Uint8Array[] } = {},
 ): EncodedBatch {
   const placed: (Piece & Region)[] = [];
   let bodyBytes = 0;
@@ -61,10 +62,11 @@ export function encodeBatch(
   });
 
   const header = encodeBatchHeader({ rows: count, columns }, bodyBytes, dictionaryId);
-  const bytes = Buffer.allocUnsafeSlow(header.length + bodyBytes);
-  bytes.set(header);
+  const leading = Buffer.concat([...after, header]);
+  const bytes = Buffer.allocUnsafeSlow(leading.length + bodyBytes);
+  bytes.set(leading);
   for (const { pointer, length, offset } of placed) {
-    const start = header.length + offset;
+    const start = leading.length + offset;
     bytes.set(arena.memory.slice(pointer, length), start);
     bytes.fill(0, start + length, start + alignTo8(length));
   }

@@ -61,6 +61,13 @@ export class CodedVector implements Vector {
     this.#count = count;
   }
 
+  /** The batch of rows that starts at `start`. */
+  from(start: number): CodedVector {
+    const coding = { dictionary: this.coding.dictionary, codes: this.coding.codes + start * 4 };
+    const count = Math.min(BATCH_ROWS, this.#count - start);
+    return new CodedVector(this.#arena, this.type, coding, this.nulls && this.nulls + start, count);
+  }
+
   get values(): Pointer {
     const { dictionary, codes } = this.coding;
     this.#values ||= gatherValues(this.#arena, 16, dictionary.entries.values, { rows: codes, count: this.#count });
@@ -85,7 +92,9 @@ export function nullVector(arena: Arena, type: SqlType, count: number): Vector {
 }
 
 export function sliceVector(vector: Vector, start: number): Vector {
-  return vectorOf(vector.type, vector.values + start * LANE_BYTES[vector.lane], vector.nulls && vector.nulls + start);
+  return vector instanceof CodedVector
+    ? vector.from(start)
+    : vectorOf(vector.type, vector.values + start * LANE_BYTES[vector.lane], vector.nulls && vector.nulls + start);
 }
 
 export function gatherValues(arena: Arena, width: number, values: Pointer, { rows, count }: Selection): Pointer {
@@ -180,7 +189,7 @@ export function splitByDestination(
   count: number,
   destinationCount: number,
 ): [number, Selection][] {
-  const [rows, ends] = [arena.allocate(count * 4), arena.allocate(destinationCount * 4)];
+  const [rows, ends] = [arena.allocate(count * 4), arena.allocate(destinationCount * 16)];
   arena.kernels.splitRows(destinations, count, destinationCount, rows, ends);
   const parts: [number, Selection][] = [];
   let start = 0;

@@ -2,13 +2,12 @@
 import type { Column } from '#shared/plan/expr';
 import type { RuntimeFilterData } from '#shared/plan/fragments';
 import type { Routing, RuntimeFilterSource } from '#shared/plan/nodes';
-import { encodeBatch } from '../engine/arrow-codec.ts';
 import type { Batch } from '../engine/batch.ts';
-import { ColumnStore } from '../engine/column-store.ts';
 import { crcRows, hashRows } from '../engine/hashing.ts';
 import { Arena } from '../engine/memory.ts';
 import { oncePerRun } from '../engine/repeats.ts';
 import { BATCH_ROWS, type Selection, splitByDestination } from '../engine/vector.ts';
+import { FrameBuffers } from '../exchange/frames.ts';
 import type { Batches, DriverContext } from './context.ts';
 import { FilterBuilder } from './runtime-filters.ts';
 import { exchangeIdOf } from './task.ts';
@@ -42,24 +41,21 @@ export async function sendFrames(
   filterSources: readonly RuntimeFilterSource[],
 ): Promise<Map<number, RuntimeFilterData>> {
   const { scope, host, evaluator, task, thread } = context;
-  const [arena, frameArena] = [new Arena(scope), new Arena(scope)];
+  const arena = new Arena(scope);
   const slotCount = 'slotCount' in routing ? routing.slotCount : 1;
   const frameBytes = Math.min(FRAME_BYTES, Math.min(BUFFERED_BYTES, thread.memoryLimitBytes / 16) / slotCount);
   const filters = filterSources.map((source) => ({
     source,
     builder: new FilterBuilder(scope, source.bloomBytes!, true),
   }));
-  const buffers: (ColumnStore | undefined)[] = [];
+  const types = columns.map((column) => column.type);
   const inFlight: Promise<void>[] = [];
+  let buffers: FrameBuffers | undefined;
 
-  const flush = async (slots: readonly number[]): Promise<void> => {
-    const labels = slots.map((slot) => ({ slot, rows: buffers[slot]!.count }));
-    const frames = labels.map(({ slot, rows }) => {
-      frameArena.reset();
-      const { bytes } = encodeBatch(frameArena, buffers[slot]!.vectors(), rows);
-      buffers[slot]!.clear();
-      return bytes;
-    });
+  const flush = async (from: FrameBuffers, slots: readonly number[]): Promise<void> => {
+    if (slots.length === 0) return;
+    const labels = slots.map((slot) => ({ slot, rows: from.store(slot).count }));
+    const frames = slots.map((slot) => from.encode(slot));
     inFlight.push(host.call('sendFrames', { exchangeId: exchangeIdOf(task.fragment), labels, frames }));
     if (inFlight.length > FRAMES_IN_FLIGHT) await inFlight.shift();
   };
@@ -68,19 +64,21 @@ export async function sendFrames(
     arena.reset();
     for (const { source, builder } of filters)
       builder.add(arena, evaluator.evaluate(arena, source.key, batch), batch.count);
-    const vectors = batch.columns(columns);
+    // The FE reads no dictionaries.
+    buffers ??= new FrameBuffers(scope, types, routing.kind === 'gather' ? [] : batch.columns(columns));
+    const vectors = buffers.code(arena, batch.columns(columns), batch.count);
     for (const [slot, rows] of route(context, arena, routing, batch)) {
-      buffers[slot] ??= new ColumnStore(
-        scope,
-        columns.map((column) => column.type),
-      );
-      const buffer = buffers[slot];
-      buffer.append(vectors, rows);
-      if (buffer.usedBytes >= frameBytes || buffer.count >= MAX_FRAME_ROWS) await flush([slot]);
+      const store = buffers.store(slot);
+      store.append(vectors, rows);
+      if (store.usedBytes >= frameBytes || store.count >= MAX_FRAME_ROWS) await flush(buffers, [slot]);
+    }
+    if (buffers.isOutgrown) {
+      await flush(buffers, buffers.filledSlots);
+      buffers.dispose();
+      buffers = new FrameBuffers(scope, types, []);
     }
   }
-  const rest = [...buffers.keys()].filter((slot) => buffers[slot]?.count);
-  if (rest.length > 0) await flush(rest);
+  if (buffers) await flush(buffers, buffers.filledSlots);
   await Promise.all(inFlight);
   return new Map(filters.map(({ source, builder }) => [source.id, builder.toData()]));
 }

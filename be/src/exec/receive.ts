@@ -1,15 +1,14 @@
-import { bufferCount, decodeBatchHeader } from '#shared/arrow/messages';
 import type { ReceiveNode } from '#shared/plan/nodes';
 import { freeBuffer } from '#shared/process/buffers';
-import { decodeColumn } from '../engine/arrow-codec.ts';
 import { Batch } from '../engine/batch.ts';
 import { BATCH_ROWS, sliceVector } from '../engine/vector.ts';
+import { decodeFrame } from '../exchange/frames.ts';
 import type { Batches, Operation } from './context.ts';
 import type { TakenFrames } from './task.ts';
 
 /** The rows that an exchange brings for one slot. */
 export async function* receive(node: ReceiveNode, { context, arena, slot }: Operation): Batches {
-  const bufferCounts = node.output.map((column) => bufferCount(column.type));
+  const types = node.output.map((column) => column.type);
   let taken = 0;
   const take = (): Promise<TakenFrames> => context.host.call('takeFrames', { exchangeId: node.id!, slot, taken });
 
@@ -19,12 +18,8 @@ export async function* receive(node: ReceiveNode, { context, arena, slot }: Oper
     next = isLast ? undefined : take();
     for (const frame of frames) {
       arena.reset();
-      const { rows, columns } = decodeBatchHeader(frame, bufferCounts);
-      const base = arena.copyIn(frame);
+      const { rows, vectors } = decodeFrame(arena, frame, types);
       freeBuffer(frame);
-      const vectors = node.output.map(({ type }, index) =>
-        decodeColumn(arena, type, columns[index]!, rows, ({ offset }) => base + offset),
-      );
       for (let start = 0; start < rows; start += BATCH_ROWS) {
         yield Batch.of(Math.min(BATCH_ROWS, rows - start), node.output, (index) => sliceVector(vectors[index]!, start));
       }

@@ -52,7 +52,7 @@ function parseIndex(file: Buffer, types: readonly SqlType[]): RowsetIndex {
   const dictionaries = new Map<number, { layout: BatchLayout; codeType: SqlType }>();
   footer.schema.fields.forEach(({ type }, position) => {
     if (!DataType.isDictionary(type)) return;
-    const layout = layoutOf(footer.getDictionaryBatch(dictionaries.size)!, [bufferCount(types[position]!)]);
+    const layout = layoutOf(footer.getDictionaryBatch(dictionaries.size)!, []);
     dictionaries.set(position, { layout, codeType: type.indices.bitWidth === 8 ? TINYINT : SMALLINT });
   });
 

@@ -111,7 +111,9 @@ export function encodeRowset(
     arrowField(name, type, index, dictionaries[index]?.codes.type),
   );
   const dictionaryBatches = dictionaries.flatMap((dictionary, index) =>
-    dictionary ? [encodeBatch(scratch, dictionary.entries.vectors(), dictionary.entries.count, index)] : [],
+    dictionary
+      ? [encodeBatch(scratch, dictionary.entries.vectors(), dictionary.entries.count, { dictionaryId: index })]
+      : [],
   );
   const schema = new Schema(fields, new Map([[ZONES_KEY, JSON.stringify(zones)]]));
   return { bytes: assemble(schema, dictionaryBatches, blocks), rows: order.count };

@@ -1,6 +1,6 @@
 /**
- * Arrow IPC messages. A rowset file is a sequence of them; an exchange frame is one record batch whose schema both
- * ends know from the plan. The library encodes the metadata; bodies are laid out by the engine, without copies.
+ * Arrow IPC messages. A rowset file is a sequence of them; an exchange frame is one record batch, after its
+ * dictionaries if it has any, and both ends know its schema from the plan. The library encodes the metadata; bodies are laid out by the engine, without copies.
  */
 import { BufferRegion, DictionaryBatch, FieldNode, Message, RecordBatch } from 'apache-arrow/ipc/metadata/message';
 import type { Schema } from 'apache-arrow/schema';
@@ -21,6 +21,13 @@ export interface ColumnLayout {
 export interface BatchLayout {
   readonly rows: number;
   readonly columns: readonly ColumnLayout[];
+}
+
+export interface DecodedHeader extends BatchLayout {
+  /** Set for a dictionary, which has one column. */
+  readonly dictionaryId?: number;
+  /** Where the next message starts. */
+  readonly end: number;
 }
 
 const CONTINUATION = 0xffffffff;
@@ -64,13 +71,14 @@ export function encodeBatchHeader(layout: BatchLayout, bodyBytes: number, dictio
 }
 
 /** Reads the header at the start of `bytes`. Offsets in the layout count from `start` bytes before that header. */
-export function decodeBatchHeader(bytes: Uint8Array, bufferCounts: readonly number[], start = 0): BatchLayout {
+export function decodeBatchHeader(bytes: Uint8Array, bufferCounts: readonly number[], start = 0): DecodedHeader {
   const headerBytes = PREFIX_BYTES + new DataView(bytes.buffer, bytes.byteOffset).getUint32(4, true);
   const message = Message.decode(bytes.subarray(PREFIX_BYTES, headerBytes));
   assert(message.isRecordBatch() || message.isDictionaryBatch(), 'an Arrow message is a batch');
   const { length, nodes, buffers } = message.header();
   let next = 0;
-  const columns = bufferCounts.map((count, index) => {
+  const dictionaryId = message.isDictionaryBatch() ? message.header().id : undefined;
+  const columns = (dictionaryId === undefined ? bufferCounts : [buffers.length]).map((count, index) => {
     next += count;
     return {
       nullCount: nodes[index]!.nullCount,
@@ -79,5 +87,5 @@ export function decodeBatchHeader(bytes: Uint8Array, bufferCounts: readonly numb
         .map((buffer) => ({ offset: start + headerBytes + buffer.offset, length: buffer.length })),
     };
   });
-  return { rows: length, columns };
+  return { rows: length, columns, dictionaryId, end: start + headerBytes + message.bodyLength };
 }
