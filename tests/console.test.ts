@@ -80,6 +80,15 @@ describe.skipIf(!executablePath)('the console', () => {
     expect(liveMessages).toBeGreaterThan(0);
   });
 
+  test("follows the system's theme unless one is chosen", async () => {
+    const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+    const light = await background();
+    await page.emulateMedia({ colorScheme: 'dark' });
+    await expect.poll(background).not.toBe(light);
+    await page.getByLabel('Theme').selectOption('Light');
+    await expect.poll(background).toBe(light);
+  });
+
   test('compares the strategies: colocate moves 0 bytes and has no arrows', async () => {
     await open('Compare');
     await page.getByLabel('Link speed').selectOption('1 Gbit/s');

@@ -1,10 +1,10 @@
 /** Who reaches the console. The console's own code is loaded at its first use, so that it costs a start nothing. */
 import { IncomingMessage, STATUS_CODES } from 'node:http';
-import { isIP } from 'node:net';
+
 import type { Duplex } from 'node:stream';
 import type { HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
-import { isAuthorized, isForeignRequest, rootPassword } from '#shared/process/access';
+import { isAuthorized, isForeignRequest, mayBeRebound } from '#shared/process/access';
 import type { Services } from '../services.ts';
 import type { WebConsole } from './web-console.ts';
 
@@ -20,15 +20,6 @@ export class ConsoleRequest extends IncomingMessage {
   }
 
   set upgrade(_isOffered: boolean) {}
-}
-
-/**
- * A site can point its own name at this server, and is then of the same origin. Behind a container's port mapping
- * the socket does not show that, so without a password only names that no site can own are served.
- */
-function mayBeRebound(host = ''): boolean {
-  const name = host.replace(/:\d+$/, '').replace(/^\[(.*)\]$/, '$1');
-  return rootPassword() === '' && name.includes('.') && isIP(name) === 0;
 }
 
 export class ConsoleGate {
@@ -52,13 +43,13 @@ export class ConsoleGate {
   }
 
   upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
-    const { authorization, host } = request.headers;
+    const { authorization } = request.headers;
     const refuse = (status: number, headers = ''): void =>
       void socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}Connection: close\r\n\r\n`, () =>
         socket.destroy(),
       );
     socket.on('error', () => socket.destroy());
-    if (isForeignRequest(request) || mayBeRebound(host)) refuse(403);
+    if (isForeignRequest(request)) refuse(403);
     else if (!isAuthorized(authorization)) refuse(401, 'WWW-Authenticate: Basic realm="colo"\r\n');
     else
       this.#console().then(

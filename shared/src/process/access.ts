@@ -1,6 +1,7 @@
 /** Who may connect. Secrets come from the environment, so that they never show in a process's arguments. */
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import { isIP } from 'node:net';
 
 /** Doris has both from the start. */
 const USERS = ['root', 'admin'];
@@ -25,9 +26,16 @@ export function isClusterMember(headers: IncomingHttpHeaders): boolean {
 export const isLoopback = (host: string): boolean =>
   /^(localhost|127(\.\d+){3}|\[?::1\]?|::ffff:127(\.\d+){3})$/i.test(host);
 
+/** Whether no password stands in the way of a site that owns this host's name. None owns an address or a bare name. */
+export function mayBeRebound(host = ''): boolean {
+  const name = host.replace(/:\d+$/, '').replace(/^\[(.*)\]$/, '$1');
+  return rootPassword() === '' && name.includes('.') && isIP(name) === 0;
+}
+
 /**
  * A page from another site may make a browser send a request, but not with this server's own Origin. If it points
- * its own name at this machine instead, that name shows as the Host of a request to a loopback address.
+ * its own name at this machine instead, that name shows as the Host of a request to a loopback address. Behind a
+ * container's port mapping the address is not loopback, so a browser's request must not use such a name at all.
  */
 export function isForeignRequest({ headers: { origin, host = '' }, socket }: IncomingMessage): boolean {
   const isRebound =
@@ -35,7 +43,7 @@ export function isForeignRequest({ headers: { origin, host = '' }, socket }: Inc
     isLoopback(socket.localAddress ?? '') &&
     !isLoopback(host.replace(/:\d+$/, '')) &&
     rootPassword() === '';
-  return isRebound || (origin !== undefined && origin !== `http://${host}`);
+  return isRebound || (origin !== undefined && (origin !== `http://${host}` || mayBeRebound(host)));
 }
 
 export function basicCredentials(authorization: string): [user: string, password: string] {
