@@ -118,6 +118,7 @@ describe('without a password', () => {
 
   test('the history has the queries of MySQL clients, failed ones too', async () => {
     await db.run("SET colo_join_strategy = 'shuffle'", JOIN, 'SELECT 1', "SET colo_join_strategy = 'auto'", JOIN);
+    await db.run('DELETE FROM a WHERE k < -5');
     await db.error('SELECT * FROM missing');
     expect((await call('history')).slice(0, 3)).toMatchObject([
       { sql: 'SELECT * FROM missing', error: expect.stringContaining('missing') },

@@ -33,7 +33,7 @@ async function dispatch(session: Session, statement: Statement, writer: ResultWr
   const { services } = session;
   switch (statement.kind) {
     case 'query':
-      return select(session, statement, writer);
+      return services.history.track(session, () => select(session, statement, writer));
     case 'explain':
       return explain(session, statement, writer);
     case 'show': {

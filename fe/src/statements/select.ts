@@ -10,6 +10,7 @@ import type { RunResult } from '../coordinator/query-run.ts';
 import { explainPlan } from '../planner/explain.ts';
 import { type DistributedPlan, planQuery } from '../planner/planner.ts';
 import type { Query, StatementOf } from '../sql/ast.ts';
+import type { Run } from './history.ts';
 import { insert, planInsert } from './insert.ts';
 import { queryCounters, type ResultWriter, type Session } from './session.ts';
 
@@ -41,8 +42,8 @@ function prepare(
   };
 }
 
-export async function select(session: Session, query: Query, writer: ResultWriter): Promise<void> {
-  const { coordinator, history } = session.services;
+export async function select(session: Session, query: Query, writer: ResultWriter): Promise<Run | undefined> {
+  const { coordinator } = session.services;
   const startMs = performance.now();
   let hasBegun = false;
   session.lastQuery = queryCounters(undefined, 0);
@@ -75,10 +76,11 @@ export async function select(session: Session, query: Query, writer: ResultWrite
     );
   // A client must be able to connect to a busy cluster, so what needs no backend does not wait.
   const isExempt = coordinator.admission.isFull && constantRows(prepare(session, query).logical) !== undefined;
-  const result = await history.track(session, () =>
-    isExempt ? run(() => {}) : coordinator.admission.run(session.limits('query_timeout').signal, run),
-  );
+  const result = await (isExempt
+    ? run(() => {})
+    : coordinator.admission.run(session.limits('query_timeout').signal, run));
   session.lastQuery = queryCounters(result?.report, performance.now() - startMs);
+  return result;
 }
 
 export async function explain(
