@@ -174,6 +174,38 @@ test('restored views read the restored tables, with another replica count if ask
   expect((await copy.query('SHOW PARTITIONS FROM a'))[0].ReplicationNum).toBe('1');
 });
 
+test('a view that was made from another database goes on reading that one', async () => {
+  const [db, other] = [await smallShop(), await smallShop()];
+  await other.run(
+    "INSERT INTO a VALUES (9, 'other')",
+    `CREATE VIEW ${db.name}.v AS WITH b AS (SELECT k FROM a) SELECT k FROM b UNION ALL SELECT k FROM ${db.name}.b`,
+  );
+  const dir = temporaryDir();
+  expect((await succeed(['dump', db.name, dir])).stderr).toContain(`View v will read ${db.name}.b wherever`);
+  await succeed(['restore', 'across', dir]);
+  expect(await db.lines('SELECT k FROM across.v ORDER BY k')).toEqual(['1', '2', '3', '9']);
+});
+
+test('a dump is input for check', async () => {
+  const db = await smallShop();
+  await db.run(table('empty', 'k INT'), 'ALTER TABLE b RENAME `b/c`', 'CREATE VIEW v AS SELECT k FROM a');
+  const dir = await dumped(db);
+  const queries = join(temporaryDir(), 'queries.sql');
+  writeFileSync(queries, 'SELECT * FROM v JOIN `b/c` b USING (k) LEFT JOIN empty e ON e.k = b.k;');
+  const { status, stdout, stderr } = await colo([
+    'check',
+    '--json',
+    '--schema',
+    join(dir, 'schema.sql'),
+    '--queries',
+    queries,
+    '--data',
+    dir,
+  ]);
+  expect(status, stderr).toBe(0);
+  expect(JSON.parse(stdout).tables.map(({ name, rows }) => `${name} ${rows}`)).toEqual(['a 2', 'b/c 1', 'empty 0']);
+});
+
 test('a dump replaces no file, and a failed one leaves none', async () => {
   const db = await smallShop();
   const dir = temporaryDir();

@@ -87,7 +87,7 @@ async function writeDump(client: SqlClient, database: string, dir: string, optio
     totalRows += rows;
   }
   const views = definitions.filter(({ kind }) => kind === 'VIEW');
-  statements.push(...portableViews(views, database).map(({ sql }) => sql));
+  statements.push(...portableViews(views, database, console.error).map(({ sql }) => sql));
   await writeNew(schemaPath, undo, (file) => file.writeFile(statements.map((sql) => `${sql};\n`).join('\n')));
   undo.keep();
   console.log(`Dumped ${describeContents(definitions, totalRows)} from ${database} to ${dir}`);

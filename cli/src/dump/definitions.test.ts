@@ -11,6 +11,10 @@ test.each([
     'SELECT 1 FROM (shop.a JOIN [shuffle] shop.b ON f(shop.x, shop.y)), (SELECT 1, shop.z FROM shop.c) s, shop.d',
     'SELECT 1 FROM (a JOIN [shuffle] b ON f(shop.x, shop.y)), (SELECT 1, shop.z FROM c) s, d',
   ],
+  [
+    'WITH t (a, b) AS (SELECT * FROM shop.t), u AS (SELECT * FROM shop.t, shop.u) SELECT * FROM shop.u, shop.b',
+    'WITH t (a, b) AS (SELECT * FROM t), u AS (SELECT * FROM shop.t, u) SELECT * FROM shop.u, b',
+  ],
   ['SELECT other.t.k FROM other.t, hive.shop.t', 'SELECT other.t.k FROM other.t, hive.shop.t'],
 ])('a view loses the name of its own database only: %s', (given, expected) => {
   expect(detachView(given, 'shop').sql).toBe(expected);
@@ -21,6 +25,7 @@ test('a view comes after those it reads, whatever its columns are called', () =>
   const ordered = portableViews(
     views.map(([name, sql]) => ({ kind: 'VIEW', name, sql })),
     'shop',
+    expect.unreachable,
   );
   expect(ordered.map(({ name }) => name)).toEqual(['b', 'a', 'c']);
 });

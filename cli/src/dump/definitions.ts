@@ -20,49 +20,77 @@ export function definitionOf(sql: string): Definition | undefined {
   return tokens[at + 1] === '.' ? undefined : { kind: kind as Definition['kind'], name: nameOf(tokens[at]), sql };
 }
 
-const ENDS_FROM_CLAUSE = /^(?:SELECT|WITH|WHERE|GROUP|HAVING|ORDER|LIMIT|UNION|INTERSECT|EXCEPT)$/;
+const CLAUSE = /^(?:WITH|SELECT|FROM|WHERE|GROUP|HAVING|ORDER|LIMIT|UNION|INTERSECT|EXCEPT)$/;
+
+interface DottedName {
+  readonly parts: readonly { readonly name: string; readonly start: number }[];
+  /** Whether it stands where a table may. */
+  readonly isTable: boolean;
+  /** Whether an earlier WITH query has its last name. */
+  readonly isHidden: boolean;
+}
+
+function* dottedNames(sql: string): Generator<DottedName> {
+  const tokens = tokensOf(sql).map(({ text, start }) => ({ word: text.toUpperCase(), name: nameOf(text), start }));
+  const withNames = new Set<string>();
+  /** One for each open parenthesis. A WITH query's name does not count inside that query. */
+  const levels: { clause?: string; withName?: string }[] = [{}];
+  for (let at = 0; at < tokens.length; at++) {
+    const [before = '', { word, name }] = [tokens[at - 1]?.word, tokens[at]!];
+    const level = levels.at(-1) ?? {};
+    const isTable = level.clause === 'FROM' && /^(?:FROM|JOIN|[,(\]]|\/\*\+.*)$/s.test(before);
+    const parts = [tokens[at]!];
+    for (; tokens[at + 1]?.word === '.' && tokens[at + 2]; at += 2) parts.push(tokens[at + 2]!);
+    yield { parts, isTable, isHidden: withNames.has(parts.at(-1)!.name) };
+
+    if (level.clause === 'WITH' && (before === 'WITH' || before === ',')) level.withName = name;
+    else if (level.withName && (word === ',' || word === 'SELECT')) withNames.add(level.withName);
+    if (word === '(') levels.push({ clause: isTable ? 'FROM' : undefined });
+    else if (word === ')') levels.pop();
+    else if (CLAUSE.test(word)) level.clause = word;
+  }
+}
 
 /**
  * Doris prints a view with its catalog and database before every table and column. Left so, a copy restored under
- * another name would go on reading the original. Gives the text without them, and the tables and views that it reads.
+ * another name would go on reading the original. Gives the text without them, the tables and views that it reads, and
+ * those that must keep their database because a WITH query has their name.
  */
-export function detachView(sql: string, database: string): { sql: string; reads: string[] } {
-  const tokens = tokensOf(sql);
-  const reads: string[] = [];
-  /** For each open parenthesis, whether a comma there is followed by a table. */
-  const isInFrom = [false];
-  let [detached, copiedTo, expectsTable] = ['', 0, false];
-  for (let at = 0; at < tokens.length; at++) {
-    const first = at;
-    const word = tokens[at]!.text.toUpperCase();
-    const parts = [nameOf(tokens[at]!.text)];
-    for (; tokens[at + 1]?.text === '.'; at += 2) parts.push(nameOf(tokens[at + 2]?.text));
-    const prefix = parts.slice(0, expectsTable ? -1 : -2);
+export function detachView(sql: string, database: string): { sql: string; reads: string[]; attached: string[] } {
+  const [reads, attached]: [string[], string[]] = [[], []];
+  let [detached, copiedTo] = ['', 0];
+  for (const { parts, isTable, isHidden } of dottedNames(sql)) {
+    const prefix = parts.slice(0, isTable ? -1 : -2).map(({ name }) => name);
     const isOwn = prefix.at(-1) === database && (prefix.length === 1 || prefix[0] === 'internal');
-    if (isOwn) {
-      detached += sql.slice(copiedTo, tokens[first]!.start);
-      copiedTo = tokens[first + 2 * prefix.length]?.start ?? sql.length;
+    const { name } = parts.at(-1)!;
+    if (isTable && (isOwn || (prefix.length === 0 && !isHidden))) reads.push(name);
+    if (isOwn && isTable && isHidden) {
+      attached.push(name);
+    } else if (isOwn) {
+      detached += sql.slice(copiedTo, parts[0]!.start);
+      copiedTo = parts[prefix.length]!.start;
     }
-    if (expectsTable && (isOwn || prefix.length === 0)) reads.push(parts.at(-1)!);
-
-    if (word === '(') isInFrom.push(expectsTable);
-    else if (word === ')') isInFrom.pop();
-    else if (word === 'FROM' || ENDS_FROM_CLAUSE.test(word)) isInFrom.splice(-1, 1, word === 'FROM');
-    const followsHint = word === ']' || word.startsWith('/*+');
-    expectsTable = isInFrom.at(-1)! && (followsHint || ['FROM', 'JOIN', ',', '('].includes(word));
   }
-  return { sql: detached + sql.slice(copiedTo), reads };
+  return { sql: detached + sql.slice(copiedTo), reads, attached };
 }
 
 /** Each view after those that it reads. */
-export function portableViews(views: readonly Definition[], database: string): Definition[] {
+export function portableViews(
+  views: readonly Definition[],
+  database: string,
+  note: (text: string) => void,
+): Definition[] {
   const waiting = new Map(views.map((view) => [view.name, view]));
   const ordered: Definition[] = [];
   const add = (name: string): void => {
     const view = waiting.get(name);
     if (!view) return;
     waiting.delete(name);
-    const { sql, reads } = detachView(view.sql, database);
+    const { sql, reads, attached } = detachView(view.sql, database);
+    for (const table of new Set(attached))
+      note(
+        `View ${name} will read ${database}.${table} wherever it is restored, since a WITH query in it has that name too`,
+      );
     reads.forEach(add);
     ordered.push({ ...view, sql });
   };

@@ -3,6 +3,7 @@ import { ColoError, refused, unsupported } from '#shared/errors';
 import { type Column, type Expr, idsOf } from '#shared/plan/expr';
 import { type Aggregate, emitsLeft, emitsRight, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { BOOLEAN, DOUBLE, isFloating } from '#shared/types';
+import { quoteName } from '#shared/values/format';
 import type { Table, View } from '../catalog/model.ts';
 import type { CatalogState } from '../catalog/state.ts';
 import { findPartitions } from '../catalog/table-ddl.ts';
@@ -130,6 +131,7 @@ function bindTable(reference: TableReference, context: Context): BoundRelation {
     return fieldsOf(bindExpanded(common.definition, common.context), alias, undefined, common.definition.columnNames);
   }
   const database = databaseNameOf(name, context.database);
+  if (name.database === undefined) environment.onBareName?.(reference.start, context.viewIds.at(-1));
   const system = environment.systemTable(database, name.name);
   if (system) {
     checkWhole();
@@ -150,6 +152,19 @@ export function bindView(view: View, { environment, viewIds }: Context): PlanNod
     ...rootContext(environment, view.defaultDatabase),
     viewIds: [...viewIds, view.id],
   });
+}
+
+/** The view's query, with a database before each table that would otherwise seem to be in the view's own. */
+export function qualifiedViewText(view: View, context: Context): string {
+  const { text, defaultDatabase, databaseId } = view;
+  const { environment } = context;
+  if (defaultDatabase === undefined || environment.catalog.findDatabase(defaultDatabase)?.id === databaseId)
+    return text;
+  const starts = new Set<number>();
+  const onBareName = (start: number, viewId?: number): void => void (viewId === view.id && starts.add(start));
+  bindView(view, { ...context, environment: { ...environment, onBareName } });
+  const cuts = [0, ...starts].sort((a, b) => a - b);
+  return cuts.map((cut, index) => text.slice(cut, cuts[index + 1])).join(`${quoteName(defaultDatabase)}.`);
 }
 
 function checkDistinctTables(left: readonly Field[], right: readonly Field[]): void {

@@ -27,6 +27,8 @@ export interface Environment {
   readonly expanded: { tables: number; tokens: number };
   variable(scope: VariableScope, name: string): Literal;
   systemTable(database: string, name: string): RowSet | undefined;
+  /** Told where a table is named without its database, and in which view's text. */
+  readonly onBareName?: (start: number, viewId: number | undefined) => void;
 }
 
 /** Where in a statement the binder is. */

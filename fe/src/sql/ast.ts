@@ -59,6 +59,8 @@ export interface JoinClause {
 export interface TableReference {
   readonly kind: 'table';
   readonly table: TableName;
+  /** Where the name starts in the SQL text. */
+  readonly start: number;
   readonly alias?: string;
   readonly partitions?: readonly string[];
   readonly tabletIds?: readonly number[];

@@ -246,9 +246,10 @@ function startsDerivedTable(parser: Parser): boolean {
 }
 
 export function parseTableReference(parser: Parser): TableReference {
+  const { start } = parser.peek();
   const table = parser.tableName();
   if (parser.at('(')) throw unsupported(`the table function ${table.name}()`);
   const partitions = parser.partitionNames();
   const tabletIds = parser.skip('TABLET') && parser.parenthesized(() => parser.list(() => parser.wholeNumber()));
-  return { kind: 'table', table, partitions, tabletIds, alias: parseAlias(parser) };
+  return { kind: 'table', table, start, partitions, tabletIds, alias: parseAlias(parser) };
 }

@@ -4,7 +4,7 @@ import type { RangeBound } from '#shared/plan/load';
 import { typeName } from '#shared/types';
 import { formatTimestampMs } from '#shared/values/calendar';
 import { quoteName } from '#shared/values/format';
-import { resolveRelation } from '../binder/bind-relation.ts';
+import { qualifiedViewText, resolveRelation } from '../binder/bind-relation.ts';
 import {
   holdsAll,
   namesAt,
@@ -119,7 +119,8 @@ function showCreate(session: Session, subject: TableSubject): Listing {
       columns: ['Table', 'Create Table'],
       rows: [[relation.name, createTableSql(relation, catalog.groupOf(relation))]],
     };
-  const sql = `CREATE VIEW ${quoteName(relation.name)} (${relation.columnNames.map(quoteName).join(', ')}) AS ${relation.text};`;
+  const query = qualifiedViewText(relation, session.bindingContext());
+  const sql = `CREATE VIEW ${quoteName(relation.name)} (${relation.columnNames.map(quoteName).join(', ')}) AS ${query};`;
   return {
     columns: ['View', 'Create View', 'character_set_client', 'collation_connection'],
     rows: [[relation.name, sql, CHARSET, COLLATION]],
