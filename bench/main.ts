@@ -1,42 +1,84 @@
 /** `npm run bench -- SUITE`. docs/performance.md describes the suites. */
-
 import { Command } from 'commander';
-import { wholeNumber } from '#cli/options';
+import { configEntry, DEFAULT_HTTP_PORT, DEFAULT_QUERY_PORT, port, wholeNumber } from '#cli/options';
 import { compaction } from './compaction.ts';
+import { joins } from './joins.ts';
 import { load } from './load.ts';
-import { describeMachine } from './measure.ts';
 import { peers } from './peers.ts';
+import { publish, type Report } from './report.ts';
+import { results } from './results.ts';
+import { scale } from './scale.ts';
+import { startup } from './startup.ts';
 import { tpch } from './tpch.ts';
 
-const program = new Command('npm run bench --').hook('preAction', () => console.log(describeMachine()));
+const program = new Command('npm run bench --');
 const count = wholeNumber(1, 1e9);
+const ONLY = [
+  '--only <pattern>',
+  'run only the cases whose names match',
+  (text: string) => new RegExp(text, 'i'),
+] as const;
 
-program
-  .command('peers', { isDefault: true })
-  .description('the click join by each strategy, against DuckDB')
-  .option('--rows <n>', 'how many clicks', count, 10_000_000)
-  .option('--rounds <n>', 'timed runs of each', count, 7)
-  .action(({ rows, rounds }) => peers(rows, rounds));
+function suite(name: string, description: string, rounds: number, run: (command: Command) => Promise<Report>): Command {
+  const command = program
+    .command(name, { isDefault: name === 'peers' })
+    .description(description)
+    .option('--rounds <n>', 'timed runs of each contestant', count, rounds)
+    .option('--config <key=value>', 'a setting of the FE; may be repeated', configEntry)
+    .option('--out <dir>', 'where the table, the JSON and the chart go', 'bench-results');
+  return command.action(async () => publish(name, command.opts().out, await run(command)));
+}
 
-program
-  .command('tpch')
-  .description('the 22 TPC-H queries, against DuckDB')
-  .argument('<dir>', 'a folder made by scripts/generate-tpch')
-  .option('--rounds <n>', 'timed runs of each', count, 5)
-  .action((dir, { rounds }) => tpch(dir, rounds));
+suite('peers', 'joins by each strategy, against DuckDB', 9, (command) => peers(command.opts()))
+  .option('--rows <n>', 'of the larger table', count, 10_000_000)
+  .option(...ONLY);
 
-program
-  .command('load')
-  .description('loading the click CSV, against DuckDB, at two sizes')
-  .option('--rows <n>', 'how many clicks in the larger file', count, 10_000_000)
-  .option('--rounds <n>', 'timed runs of each', count, 3)
-  .action(({ rows, rounds }) => load(rows, rounds));
+suite('joins', 'the four strategies by rows, BEs, buckets, width, skew and link speed', 5, (command) => {
+  const { host, queryPort, httpPort, user } = command.opts();
+  return joins({
+    ...command.opts<Parameters<typeof joins>[0]>(),
+    endpoint: host && { host, queryPort, httpPort, user },
+  });
+})
+  .option('--rows <n>', 'of the larger table in the base case', count, 4_000_000)
+  .option(...ONLY)
+  .option('--host <host>', 'run on this server, which may be Doris, in a database of its own')
+  .option('--query-port <port>', 'its MySQL port', port, DEFAULT_QUERY_PORT)
+  .option('--http-port <port>', 'its HTTP port', port, DEFAULT_HTTP_PORT)
+  .option('--user <user>', 'its user; the password is COLO_PASSWORD', 'root');
 
-program
-  .command('compaction')
-  .description('a scan after many single-row inserts, against the same rows loaded at once')
-  .option('--rows <n>', 'how many inserts', count, 2000)
-  .option('--rounds <n>', 'timed runs of each', count, 51)
-  .action(({ rows, rounds }) => compaction(rows, rounds));
+suite('tpch', 'the 22 TPC-H queries, against DuckDB', 7, (command) => tpch(command.args[0]!, command.opts())).argument(
+  '<dir>',
+  'a folder made by scripts/generate-tpch',
+);
 
+suite('scale', "a colocated join's time and memory at two sizes", 7, (command) => scale(command.opts())).option(
+  '--rows <n>',
+  'clicks at the smaller size',
+  count,
+  5_000_000,
+);
+
+suite('results', "the FE's memory while a large result goes out", 1, (command) => results(command.opts())).option(
+  '--rows <n>',
+  'of the middle-sized result',
+  count,
+  1_000_000,
+);
+
+suite('startup', '`colo up` until the first answer, and idle memory', 9, (command) => startup(command.opts()));
+
+suite('load', 'loading the click CSV, against DuckDB, at two sizes', 3, (command) => load(command.opts())).option(
+  '--rows <n>',
+  'how many clicks in the larger file',
+  count,
+  10_000_000,
+);
+
+suite('compaction', 'a scan after many single-row inserts, against the same rows loaded at once', 51, (command) =>
+  compaction(command.opts()),
+).option('--rows <n>', 'how many inserts', count, 2000);
+
+// Exiting removes the scratch files, and a cluster never outlives its launcher.
+process.once('SIGINT', () => process.exit(1));
 await program.parseAsync();

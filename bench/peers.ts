@@ -1,51 +1,70 @@
-/** The click join by each strategy, against DuckDB on the same rows. */
-import { deepStrictEqual } from 'node:assert';
+/** Joins by each strategy against DuckDB: the click join, and then keys of other kinds. */
 import { createReadStream } from 'node:fs';
-import { joinStrategies } from '#cli/client/sql-client';
 import { ClickData, clickSchema, JOIN_CLAUSE, JOIN_QUERY, loadCsv } from '#cli/demo/click-data';
-import { STRATEGY_SETTINGS } from '#cli/demo/strategies';
-import { formatBytes } from '#shared/values/format';
+import { type SuiteOptions, settle, withBench } from './bench.ts';
 import { writeClickFile } from './click-files.ts';
-import { DATABASE, describeTiming, duckRows, inTurns, openDuckDb, printTable, ratio, withBench } from './measure.ts';
+import { duckQuerying, duckRows, openDuckDb, PEER_NOTE } from './duckdb.ts';
+import { type JoinShape, joinShape, joinSql, loadJoin } from './join-workload.ts';
+import type { Report, Result } from './report.ts';
+import { raceStrategies } from './strategies.ts';
 
-const QUERIES = [JOIN_QUERY, `SELECT c.city, count(*), sum(u.points) ${JOIN_CLAUSE} GROUP BY c.city ORDER BY c.city`];
+const CLICK_QUERIES = {
+  'clicks: count and sum': JOIN_QUERY,
+  'clicks: grouped by city': `SELECT c.city, count(*), sum(u.points) ${JOIN_CLAUSE} GROUP BY c.city ORDER BY c.city`,
+};
 
-export function peers(rows: number, rounds: number): Promise<void> {
-  return withBench(async ({ client, endpoint, scratchDir }) => {
-    const data = new ClickData(rows);
+const OTHER_KEYS: Record<string, Partial<JoinShape>> = {
+  'sparse BIGINT': {},
+  'sparse BIGINT, unsorted': { isSortedByKey: false },
+  'four build rows a key': { rowsPerKey: 4 },
+  'a fifth of keys NULL': { nullShare: 0.2 },
+  '32-byte unique strings': { keyType: 'VARCHAR(40)' },
+  'dense INT': { keyType: 'INT' },
+  'DECIMAL(24, 4)': { keyType: 'DECIMAL(24, 4)' },
+  'DATETIME(6)': { keyType: 'DATETIME(6)' },
+};
+
+export function peers({ rows, rounds, only, config }: SuiteOptions & { rows: number; only?: RegExp }): Promise<Report> {
+  const chosen = <T>(cases: Record<string, T>): [string, T][] =>
+    Object.entries(cases).filter(([name]) => only?.test(name) ?? true);
+  return withBench({ config }, async (bench) => {
     const duck = await openDuckDb();
-    for (const ddl of clickSchema(3)) await client.query(ddl);
-    for (const table of ['user_live', 'click'] as const) {
-      console.error(`Generating and loading ${table}`);
-      const file = await writeClickFile(scratchDir, data, table);
-      await loadCsv(endpoint, DATABASE, table, createReadStream(file.path, { highWaterMark: 1024 * 1024 }));
-      await duck.run(file.duckDbSql);
-    }
+    const results: Result[] = [];
+    const race = async (name: string, sql: (hint: string) => string): Promise<void> => {
+      const [expected, peer] = [await duckRows(duck, sql('')), duckQuerying(duck, sql(''))];
+      results.push(...(await raceStrategies(bench, { case: name, sql, expected, rounds, peer })));
+    };
 
-    console.log(
-      `${data.clickCount} clicks and ${data.userCount} users; three BEs, three replicas, 8 buckets; DuckDB ${(await duckRows(duck, 'SELECT version()'))[0]} with two threads\n`,
-    );
-    for (const query of QUERIES) {
-      const expected = await duckRows(duck, query);
-      const runBy = (setting: string) => async (): Promise<void> => {
-        await client.query(`SET colo_join_strategy = '${setting}'`);
-        deepStrictEqual((await client.query(query)).map(Object.values), expected);
-      };
-      const [peer, ...timings] = await inTurns([() => duckRows(duck, query), ...STRATEGY_SETTINGS.map(runBy)], rounds);
-      const table = [['DuckDB', describeTiming(peer!), '1.00', '']];
-      for (const [index, setting] of STRATEGY_SETTINGS.entries()) {
-        await runBy(setting)();
-        const shuffled = formatBytes((await client.counters()).shuffle_bytes!);
-        table.push([
-          joinStrategies(await client.explain(query)).join(),
-          describeTiming(timings[index]!),
-          ratio(timings[index]!, peer!),
-          shuffled,
-        ]);
+    const data = new ClickData(rows);
+    if (chosen(CLICK_QUERIES).length > 0) {
+      for (const ddl of clickSchema(3)) await bench.client.query(ddl);
+      for (const table of ['user_live', 'click'] as const) {
+        const file = await writeClickFile(bench.scratchDir, data, table);
+        await loadCsv(
+          bench.endpoint,
+          bench.database,
+          table,
+          createReadStream(file.path, { highWaterMark: 1024 * 1024 }),
+        );
+        await duck.run(file.duckDbSql);
       }
-      console.log(query);
-      printTable(['', 'median ms (range)', '× DuckDB', 'shuffled'], table);
+      await settle(bench);
     }
-    console.log("Every answer equalled DuckDB's.");
+    for (const [name, sql] of chosen(CLICK_QUERIES))
+      await race(name, (hint) => sql.replace(' JOIN ', ` JOIN ${hint} `));
+    for (const [name, changes] of chosen(OTHER_KEYS)) {
+      const shape = joinShape(rows, { buckets: 8, ...changes });
+      await loadJoin(bench, duck, shape, 3);
+      await race(name, (hint) => joinSql(shape, hint));
+    }
+    return {
+      title: `${data.clickCount} rows joined to ${data.userCount}, against DuckDB`,
+      results,
+      notes: [
+        'Three BEs, three replicas, 8 buckets. Query memory is the peak on one BE.',
+        PEER_NOTE,
+        "Every answer equalled DuckDB's.",
+      ],
+    };
   });
 }

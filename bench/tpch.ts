@@ -1,14 +1,17 @@
 /** The 22 TPC-H queries in Doris's layout, against DuckDB on the same rows in the same order. */
 import { joinStrategies } from '#cli/client/sql-client';
 import { sumOf } from '#shared/collections';
-import { formatBytes } from '#shared/values/format';
-import { DATABASE, describeTiming, duckRows, inTurns, openDuckDb, printTable, ratio, withBench } from './measure.ts';
+import { inspect, type SuiteOptions, settle, withBench } from './bench.ts';
+import { duckQuerying, openDuckDb, PEER_NOTE } from './duckdb.ts';
+import { inTurns } from './measure.ts';
+import { cpuMs, pidsOf } from './processes.ts';
+import type { Report, Result } from './report.ts';
 import { differenceFrom, loadTpch, tpchQueries, tpchTables } from './tpch-data.ts';
 
-export function tpch(dir: string, rounds: number): Promise<void> {
-  return withBench(async ({ client, endpoint }) => {
-    console.error('Loading');
-    await loadTpch(client, endpoint, DATABASE, dir);
+export function tpch(dir: string, { rounds, config }: SuiteOptions): Promise<Report> {
+  return withBench({ config }, async (bench) => {
+    const { client, cluster } = bench;
+    await loadTpch(client, bench.endpoint, bench.database, dir);
     const duck = await openDuckDb();
     for (const { table, path } of tpchTables(dir)) {
       const columns = await client.query(`DESC ${table}`);
@@ -18,22 +21,40 @@ export function tpch(dir: string, rounds: number): Promise<void> {
         `CREATE TABLE ${table} AS SELECT * FROM read_csv('${path}', header = true, types = {${types}}) ORDER BY ${keys.join(', ')}`,
       );
     }
+    await settle(bench);
 
-    const table: string[][] = [];
+    const results: Result[] = [];
+    const ratios: number[] = [];
     for (const { name, sql, answer } of tpchQueries(dir)) {
       const expected = answer();
-      const runColo = async (): Promise<void> => {
+      const run = async (): Promise<void> => {
         const difference = differenceFrom(expected, (await client.query(sql)).map(Object.values));
         if (difference) throw new Error(`${name}: ${difference}`);
       };
-      const [peer, colo] = await inTurns([() => duckRows(duck, sql), runColo], rounds);
-      const shuffled = formatBytes((await client.counters()).shuffle_bytes!);
-      const joins = joinStrategies(await client.explain(sql));
-      const colocated = `${joins.filter((strategy) => strategy === 'COLOCATE').length} of ${joins.length}`;
-      table.push([name, describeTiming(colo!), describeTiming(peer!), ratio(colo!, peer!), shuffled, colocated]);
+      const [peer, colo] = await inTurns(
+        [duckQuerying(duck, sql), { run, cpuMs: () => cpuMs(pidsOf(cluster)) }],
+        rounds,
+      );
+      const { plan, ...counted } = await inspect(bench, sql);
+      const joins = joinStrategies(plan);
+      const colocatedJoins = `${joins.filter((strategy) => strategy === 'COLOCATE').length} of ${joins.length}`;
+      results.push(
+        { case: name, contestant: 'DuckDB', timing: peer!.timing, figures: { cpuMs: peer!.cpuMs } },
+        {
+          case: name,
+          contestant: 'Colo',
+          timing: colo!.timing,
+          figures: { cpuMs: colo!.cpuMs, ...counted, colocatedJoins },
+        },
+      );
+      ratios.push(colo!.timing.medianMs / peer!.timing.medianMs);
     }
-    printTable(['query', 'Colo ms (range)', 'DuckDB ms (range)', '× DuckDB', 'shuffled', 'colocated joins'], table);
-    const mean = Math.exp(sumOf(table, (row) => Math.log(Number(row[3]))) / table.length);
-    console.log(`Geometric mean: ${mean.toFixed(2)} × DuckDB. Every answer equalled the reference.`);
+    const mean = Math.exp(sumOf(ratios, Math.log) / ratios.length);
+    const summary = `Geometric mean: ${mean.toFixed(2)} × DuckDB's time; at worst ${Math.max(...ratios).toFixed(2)} ×.`;
+    return {
+      title: 'TPC-H against DuckDB',
+      results,
+      notes: [summary, PEER_NOTE, 'Every answer equalled the reference.'],
+    };
   });
 }
