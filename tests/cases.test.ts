@@ -1,21 +1,9 @@
-// Runs tests/cases/*.slt; tests/cases/README.md gives their format.
-import { readdirSync, readFileSync } from 'node:fs';
+// Runs tests/cases/*.slt under each join strategy.
 import { expect, test } from 'vitest';
+import { CASE_FILES, recordsOf } from './support/cases.js';
 import { STRATEGIES, useCluster } from './support/cluster.ts';
 
-const folder = new URL('./cases/', import.meta.url);
 const cluster = useCluster({ threads: 2 });
-
-function recordsOf(text) {
-  return text
-    .split(/\n\s*\n/)
-    .map((block) => block.split('\n').filter((line) => line !== '' && !line.startsWith('#')))
-    .filter((lines) => lines.length > 0)
-    .map(([head, ...lines]) => {
-      const end = lines.includes('----') ? lines.indexOf('----') : lines.length;
-      return { words: head.split(' '), sql: lines.slice(0, end).join('\n'), rows: lines.slice(end + 1) };
-    });
-}
 
 async function checkQuery(db, { words, sql, rows }) {
   const ordered = (lines) => (words[1] === 'rowsort' ? lines.toSorted() : lines);
@@ -27,9 +15,9 @@ async function checkQuery(db, { words, sql, rows }) {
   }
 }
 
-test.each(readdirSync(folder).filter((name) => name.endsWith('.slt')))('%s', async (name) => {
+test.each(CASE_FILES)('%s', async (name) => {
   const db = await cluster.fresh();
-  for (const record of recordsOf(readFileSync(new URL(name, folder), 'utf8'))) {
+  for (const record of recordsOf(name)) {
     const { words, sql } = record;
     if (words[0] === 'query') {
       await checkQuery(db, record);
