@@ -64,6 +64,8 @@ test('the secrets guard every port, and show in no log and no argument', async (
   expect(await statuses(httpPorts[0], '/api/colocate')).toEqual([401, 401, 401, 200]);
   for (const port of httpPorts)
     expect(await statuses(port, '/api/d/t/_stream_load', 'PUT')).toEqual([401, 401, 401, 200]);
+  const foreign = { ...basic(SECRETS.COLO_PASSWORD), host: 'other.test' };
+  for (const port of httpPorts) expect(await status(port, '/api/health', foreign)).toBe(403);
   for (const port of rpcPorts) {
     const tried = credentials.map((one) => status(port, '/rpc', { ...WEB_SOCKET, ...one }));
     expect(await Promise.all(tried)).toEqual([401, 401, 101, 401]);

@@ -73,6 +73,11 @@ describe.each(Object.entries(SHELLS))('%s', (_, program) => {
     expect(stdout === `${text}\n`).toBe(true);
   });
 
+  test.skipIf(!program)('is told the limit of a packet', async () => {
+    const { stderr } = await run(['--max-allowed-packet=1G', '--skip-reconnect'], `SELECT '${'x'.repeat(90e6)}'`);
+    expect(stderr.slice(-200)).toContain("Got a packet bigger than 'max_allowed_packet'");
+  });
+
   test.skipIf(!program).each(['wrong', ''])('is refused with the password "%s"', async (password) => {
     expect((await run(['-e', 'SELECT 1'], '', password)).stderr).toContain('ERROR 1045 (28000)');
   });

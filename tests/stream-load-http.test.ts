@@ -127,7 +127,7 @@ describe.each(['FE', 'BE'])('sent to the %s without Expect', (node) => {
       const socket = connect(PORTS[node](), cluster.host).on('error', () => {});
       const head = [
         `PUT ${path()} HTTP/1.1`,
-        'host: colo',
+        `host: ${cluster.host}`,
         'connection: close',
         `authorization: ${credentials}`,
         `content-length: ${body.length}`,

@@ -1,5 +1,5 @@
 /** Splits separated text into rows, however the text is cut into chunks. Rows that hold nothing are dropped. */
-import { MAX_RECORD_LENGTH, type PlainLines, RECORD_TOO_LONG, type Row, refusedAt } from './source.ts';
+import { MAX_RECORD_LENGTH, type PlainLines, RECORD_TOO_LONG, type Row, refusedAt, rescanLength } from './source.ts';
 
 export interface Dialect {
   readonly separator: string;
@@ -26,6 +26,8 @@ export class CsvScanner {
   readonly #name: string;
   readonly #dialect: Dialect;
   readonly #plainRow: RegExp | undefined;
+  readonly #pieces: string[] = [];
+  #missingLength = 0;
   #text = '';
   #position = 0;
   #line: number;
@@ -39,13 +41,18 @@ export class CsvScanner {
 
   /** The rows that `chunk` completes, added to `rows`. Null ends the text. */
   scan(chunk: string | null, rows: (TextRow | PlainLines)[] = []): (TextRow | PlainLines)[] {
+    this.#pieces.push(chunk ?? '');
+    this.#missingLength -= chunk?.length ?? Infinity;
+    if (this.#missingLength > 0) return rows;
     // `join` gives a flat string; `+` would give a pair, which every match then has to look through.
-    this.#text = [this.#text.slice(this.#position), chunk ?? ''].join('');
+    this.#text = [this.#text.slice(this.#position), ...this.#pieces.splice(0)].join('');
     this.#position = 0;
     do {
       if (this.#plainRow) this.#takePlainLines(this.#plainRow, rows);
     } while (this.#position < this.#text.length && this.#takeRow(chunk === null, rows));
-    if (this.#text.length - this.#position > MAX_RECORD_LENGTH)
+    const unfinished = this.#text.length - this.#position;
+    this.#missingLength = rescanLength(unfinished) - unfinished;
+    if (unfinished > MAX_RECORD_LENGTH)
       throw refusedAt(this.#name, this.#line, `${RECORD_TOO_LONG}, or a quote never closes; ${QUOTE_HINT}`);
     return rows;
   }

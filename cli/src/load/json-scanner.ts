@@ -8,6 +8,7 @@ import {
   RECORD_TOO_LONG,
   type Row,
   refusedAt,
+  rescanLength,
 } from './source.ts';
 
 /** An object on each line; one array of objects; or objects one after another, laid out in any way. */
@@ -60,6 +61,7 @@ export class JsonScanner {
   readonly #shape: JsonShape;
   readonly #keys: JsonKeys;
   #rest = '';
+  #rescanLength = 0;
   #line = 1;
   /** What may come next between objects; `{` stands for a whole one. */
   #expected: string;
@@ -74,8 +76,11 @@ export class JsonScanner {
   /** The rows that `chunk` completes. Null ends the text. */
   scan(chunk: string | null): Row[] {
     const rows: Row[] = [];
-    const text = this.#rest + (chunk ?? '\n');
+    this.#rest += chunk ?? '\n';
+    const text = this.#rest;
+    if (chunk !== null && text.length < this.#rescanLength) return rows;
     this.#rest = text.slice(this.#shape === 'lines' ? this.#takeLines(text, rows) : this.#takeObjects(text, rows));
+    this.#rescanLength = rescanLength(this.#rest.length);
     const isOpen = this.#rest !== '' || (this.#shape === 'array' && this.#expected !== '');
     if (this.#rest.length > MAX_RECORD_LENGTH) throw this.#refusal(`${RECORD_TOO_LONG}, or an object never closes`);
     if (chunk === null && isOpen)

@@ -50,3 +50,15 @@ test('an escape character protects a quote and itself', () => {
   const scanner = new CsvScanner('f', { separator: ',', quote: '"', escape: '\\', trim: 'none' });
   expect(scanInPieces(scanner, String.raw`"a\"b\\","c\d"`, [3])[0].cells).toEqual(['a"b\\', 'c\\d']);
 });
+
+test('a record of several megabytes is read whole, and so are those after it', () => {
+  const long = 'x'.repeat(5_000_000);
+  const positions = Array.from({ length: 80 }, (_, index) => index * 65_536);
+  const csv = new CsvScanner('f', { separator: ',', quote: '"', trim: 'none' });
+  const json = new JsonScanner('f', 'lines', new JsonKeys());
+  for (const rows of [
+    scanInPieces(csv, `"${long}"\nend`, positions),
+    scanInPieces(json, `{"a": "${long}"}\n{"a": "end"}`, positions),
+  ])
+    expect(rows.map(({ line, cells }) => `${line}: ${cells[0].length}`)).toEqual(['1: 5000000', '2: 3']);
+});

@@ -71,4 +71,10 @@ export const counted = (count: number, noun: string): string => `${count} ${noun
 export const MAX_RECORD_LENGTH = 32 * 1024 * 1024;
 export const RECORD_TOO_LONG = `the record is longer than the limit of ${MAX_RECORD_LENGTH} characters`;
 
+const LONG_RECORD_LENGTH = 1024 * 1024;
+
+/** An unfinished record is scanned from its start, so a long one waits until there is twice as much of it. */
+export const rescanLength = (unfinishedLength: number): number =>
+  unfinishedLength < LONG_RECORD_LENGTH ? 0 : Math.min(2 * unfinishedLength, MAX_RECORD_LENGTH);
+
 export const textOf = (cell: string | Literal): string => (typeof cell === 'string' ? cell : cell.text);

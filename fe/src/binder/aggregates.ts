@@ -6,6 +6,7 @@ import { type Column, type Expr, literal } from '#shared/plan/expr';
 import type { Aggregate } from '#shared/plan/nodes';
 import {
   BIGINT,
+  BOOLEAN,
   DOUBLE,
   decimalType,
   isInteger,
@@ -18,12 +19,26 @@ import {
 } from '#shared/types';
 import type { CallExpression } from '../sql/ast.ts';
 import { type Columns, ComputedColumns } from './builders.ts';
-import { castTo, makeCall, makeCallOf } from './expressions.ts';
+import { castTo, FALSE, makeCall, makeCallOf } from './expressions.ts';
 
-export const AGGREGATE_NAMES: readonly string[] = ['count', 'sum', 'avg', 'min', 'max', 'any_value'];
+/** Doris estimates the first two. Here they are exact. */
+const DISTINCT_COUNTS = ['approx_count_distinct', 'ndv', 'multi_distinct_count'];
+export const AGGREGATE_NAMES: readonly string[] = [
+  'count',
+  'sum',
+  'avg',
+  'min',
+  'max',
+  'any_value',
+  'count_if',
+  ...DISTINCT_COUNTS,
+];
 const MIN_AVERAGE_SCALE = 4;
 
 export const isAggregateName = (name: string): boolean => AGGREGATE_NAMES.includes(name);
+
+export const takesDistinct = ({ name, isDistinct }: CallExpression): boolean =>
+  isDistinct === true || DISTINCT_COUNTS.includes(name);
 
 /** A type that holds any sum of values of `type`. */
 export function wideSumType(type: SqlType): SqlType {
@@ -54,6 +69,8 @@ export function expandAggregate(
   if (!arg || args.length > 1) throw refused(`The aggregate ${name} takes one argument`);
   if (name === 'count')
     return primitive('count', arg.kind === 'literal' && arg.value !== null && !isDistinct ? undefined : arg, BIGINT);
+  if (name === 'count_if') return primitive('count', makeCall('nullif', castTo(arg, BOOLEAN), FALSE), BIGINT);
+  if (DISTINCT_COUNTS.includes(name)) return primitive('count', arg, BIGINT);
   if (name === 'min' || name === 'max' || name === 'any_value')
     return primitive(name === 'any_value' ? 'any' : name, arg, arg.type);
 
@@ -94,7 +111,7 @@ export class AggregateCollector {
   add(call: CallExpression, args: readonly Expr[]): Expr {
     return expandAggregate(call, args, (name, argExpr, type) => {
       const arg = argExpr && this.inputs.columnFor(argExpr, this.#isOwn);
-      const isDistinct = call.isDistinct === true && (name === 'count' || name === 'sum');
+      const isDistinct = takesDistinct(call) && (name === 'count' || name === 'sum');
       const key = `${name} ${isDistinct} ${arg?.id} ${typeName(type)}`;
       return getOrCreate(this.#aggregates, key, () => ({
         column: this.#columns.create(name, type),

@@ -124,6 +124,7 @@ function bindCall(call: CallExpression, clause: Clause): Expr {
 
 function bindSessionCall(name: string, args: readonly Expr[], context: Context): Expr | undefined {
   if (name === 'unix_timestamp' && args.length === 0) return makeCall(name, currentTime(context.environment.nowMs, 0));
+  if (name === 'unix_timestamp' && args.length === 2) return makeCall(name, makeCallOf('str_to_date', args));
   const compute = SESSION_FUNCTIONS.get(name);
   if (!compute) return undefined;
   const scale = args[0]?.kind === 'literal' ? Number(args[0].value) : args.length === 0 ? 0 : -1;

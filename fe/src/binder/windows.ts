@@ -5,7 +5,7 @@ import { type Column, type Expr, literal } from '#shared/plan/expr';
 import type { PlanNode, SortKey, WindowCall, WindowFrame } from '#shared/plan/nodes';
 import { BIGINT, DOUBLE, isInteger, type SqlType } from '#shared/types';
 import type { CallExpression, Expression, WindowSpec } from '../sql/ast.ts';
-import { expandAggregate, isAggregateName } from './aggregates.ts';
+import { expandAggregate, isAggregateName, takesDistinct } from './aggregates.ts';
 import { type Columns, ComputedColumns, distinctColumns } from './builders.ts';
 import { makeCall } from './expressions.ts';
 
@@ -55,7 +55,7 @@ function tileOf(tiles: Expr, primitive: Primitive): Expr {
 
 function expand(call: CallExpression, args: readonly Expr[], primitive: Primitive): Expr {
   const { name } = call;
-  if (call.isDistinct) throw unsupported('DISTINCT in a window function');
+  if (takesDistinct(call)) throw unsupported('DISTINCT in a window function');
   if (isAggregateName(name))
     return expandAggregate(call, args, (kind, arg, type) => primitive(kind === 'any' ? 'max' : kind, arg, type));
   if (!WINDOW_NAMES.includes(name)) throw unsupported(`the window function ${name}`);

@@ -32,7 +32,9 @@ const canBeKey = (type: SqlType): boolean => !isFloating(type) && type.kind !== 
 
 export function checkName(name: string, what: string): void {
   if (name === '' || name.length > MAX_NAME_LENGTH || /\p{Cc}/u.test(name)) {
-    throw refused(`A ${what} name must have 1 to ${MAX_NAME_LENGTH} characters, none of them a control character`);
+    throw refused(
+      `A ${what} name must have from 1 to the limit of ${MAX_NAME_LENGTH} characters, none of them a control character`,
+    );
   }
 }
 

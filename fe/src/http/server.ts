@@ -70,7 +70,8 @@ function routes(services: Services, loads: StreamLoads, gate: ConsoleGate): Hono
 
 /** For a client that cannot follow a redirect with its body, or cannot reach the backends. */
 function passOn(request: IncomingMessage, response: ServerResponse, host: string, port: number): void {
-  const { expect, ...headers } = request.headers;
+  // These two name the FE, and would be foreign to the backend.
+  const { expect, host: _host, origin: _origin, ...headers } = request.headers;
   const upstream = httpRequest({ host, port, method: 'PUT', path: request.url, headers, agent: false }, (reply) => {
     request.unpipe(upstream).resume();
     reply

@@ -23,7 +23,7 @@ import {
   SHA2_PLUGIN,
   writeGreeting,
 } from './handshake.ts';
-import { type Packet, PacketSplitter, PacketWriter, PayloadReader } from './packets.ts';
+import { type Packet, PacketSplitter, PacketWriter, PayloadReader, packetTooLarge } from './packets.ts';
 import { decodeText, PreparedStatement } from './prepared.ts';
 import {
   ResultSet,
@@ -136,6 +136,7 @@ export class Connection {
     if (!packet || this.#socket.destroyed) throw refused('The client has gone');
     if (packet instanceof ColoError) throw packet;
     this.#out.sequence = packet.sequence + 1;
+    if (!packet.payload) throw packetTooLarge(this.#splitter.maxPayloadBytes);
     return packet.payload;
   }
 

@@ -7,7 +7,8 @@ const MAX_PART_BYTES = 0xffffff;
 const SHORT_COPY_BYTES = 64;
 
 export interface Packet {
-  readonly payload: Buffer;
+  /** Undefined if it was over the limit. */
+  readonly payload: Buffer | undefined;
   /** That of its last part. */
   readonly sequence: number;
 }
@@ -25,6 +26,7 @@ export class PacketSplitter {
   #bufferedBytes = 0;
   #neededBytes = HEADER_BYTES;
   #parts: Buffer[] = [];
+  #payloadBytes = 0;
 
   constructor(maxPayloadBytes: number) {
     this.maxPayloadBytes = maxPayloadBytes;
@@ -39,12 +41,17 @@ export class PacketSplitter {
     let bytes = this.#chunks.length === 1 ? chunk : Buffer.concat(this.#chunks);
     for (this.#neededBytes = HEADER_BYTES; bytes.length >= HEADER_BYTES; this.#neededBytes = HEADER_BYTES) {
       const length = bytes.readUIntLE(0, 3);
-      if (this.#parts.length * MAX_PART_BYTES + length > this.maxPayloadBytes)
-        throw packetTooLarge(this.maxPayloadBytes);
+      if (length > this.maxPayloadBytes) throw packetTooLarge(this.maxPayloadBytes);
       this.#neededBytes = HEADER_BYTES + length;
       if (bytes.length < this.#neededBytes) break;
-      this.#parts.push(bytes.subarray(HEADER_BYTES, this.#neededBytes));
-      if (length < MAX_PART_BYTES) packets.push({ payload: Buffer.concat(this.#parts.splice(0)), sequence: bytes[3]! });
+      this.#payloadBytes += length;
+      // The rest of an oversized packet is read and dropped, because a client only takes a reply that follows its last part.
+      const fits = this.#payloadBytes <= this.maxPayloadBytes;
+      if (fits) this.#parts.push(bytes.subarray(HEADER_BYTES, this.#neededBytes));
+      if (length < MAX_PART_BYTES) {
+        packets.push({ payload: fits ? Buffer.concat(this.#parts) : undefined, sequence: bytes[3]! });
+        [this.#parts, this.#payloadBytes] = [[], 0];
+      }
       bytes = bytes.subarray(this.#neededBytes);
     }
     this.#chunks = bytes.length > 0 ? [bytes] : [];

@@ -50,7 +50,14 @@ const BINARY: Readonly<Record<string, readonly [number, string]>> = {
   '^': [10, '^'],
 };
 const PREDICATE_WORDS = ['IS', 'IN', 'BETWEEN', 'LIKE', 'REGEXP', 'RLIKE'];
-const CALLED_WITHOUT_PARENTHESES = ['CURRENT_DATE', 'CURRENT_TIMESTAMP', 'LOCALTIMESTAMP', 'LOCALTIME', 'CURRENT_USER'];
+const CALLED_WITHOUT_PARENTHESES = [
+  'CURRENT_DATE',
+  'CURRENT_TIME',
+  'CURRENT_TIMESTAMP',
+  'LOCALTIMESTAMP',
+  'LOCALTIME',
+  'CURRENT_USER',
+];
 const EXTRACTED: Readonly<Record<string, string>> = { dow: 'dayofweek', doy: 'dayofyear' };
 
 export const call = (name: string, ...args: Expression[]): CallExpression => ({ kind: 'call', name, args });
@@ -302,6 +309,8 @@ function parseSpecialArguments(parser: Parser, name: string): Expression | undef
       parser.expect(name === 'cast' ? 'AS' : ',');
       return { kind: 'cast', operand, type: parseType(parser, true) };
     }
+    case 'try_cast':
+      throw unsupported('TRY_CAST; CAST gives NULL for a value that does not convert');
     case 'extract': {
       const part = parser.anyName('a part of a date').toLowerCase();
       if (!INTERVAL_UNITS.includes(part) && !Object.hasOwn(EXTRACTED, part))

@@ -65,7 +65,9 @@ function parseStatement(parser: Parser): Statement {
     const from = parseTableReference(parser);
     if (parser.at('USING')) throw unsupported('DELETE ... USING');
     parser.expect('WHERE');
-    return { kind: 'delete', from, where: parseExpression(parser) };
+    const where = parseExpression(parser);
+    if (parser.at('ORDER') || parser.at('LIMIT')) refuseRest(parser, 'DELETE ...');
+    return { kind: 'delete', from, where };
   }
   if (parser.skip('RENAME TABLE')) {
     const table = parser.tableName();
@@ -102,8 +104,8 @@ function parseExplain(parser: Parser): Statement {
   const isAnalyzed = parser.skip('ANALYZE', 'VERBOSE') === 'ANALYZE';
   if (parser.skip('INSERT')) return { kind: 'explain', isAnalyzed, subject: parseInsert(parser) };
   if (atAnyQuery(parser)) return { kind: 'explain', isAnalyzed, subject: parseQuery(parser) };
-  if (!parser.atName() || parser.peek(1).kind === 'word')
-    refuseRest(parser, parser.peek(1).key === 'ALL' ? 'ALL after DESC' : 'EXPLAIN');
+  if (parser.peek(1).key === 'ALL') throw unsupported('DESC ... ALL');
+  if (!parser.atName() || parser.peek(1).kind === 'word') refuseRest(parser, 'EXPLAIN');
   return { kind: 'show', subject: { kind: 'columns', table: parser.tableName() }, orderBy: [] };
 }
 

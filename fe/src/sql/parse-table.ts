@@ -107,6 +107,7 @@ function parsePartitionValues(parser: Parser): PartitionValues {
 function parsePartition(parser: Parser): PartitionDefinition {
   const ifNotExists = parser.skip('IF NOT EXISTS') !== undefined;
   const name = parser.name('a partition name');
+  if (parser.at(',') || parser.at(')')) throw unsupported('a default partition, without VALUES');
   const values = parsePartitionValues(parser);
   return { kind: 'one', name, ifNotExists, values, properties: parser.at('(') ? parser.properties() : NO_PROPERTIES };
 }

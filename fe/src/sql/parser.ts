@@ -2,6 +2,7 @@
 import { type ColoError, refused, unsupported } from '#shared/errors';
 import type { Assignment, Expression, Properties, TableName } from './ast.ts';
 import { nextToken, syntaxError, type Token } from './lexer.ts';
+import { unsupportedAt } from './unsupported.ts';
 
 /** Later stages recurse over the tree, so its depth is bounded here. */
 const MAX_NESTING_DEPTH = 400;
@@ -116,6 +117,8 @@ export class Parser {
 
   fail(expected?: string): ColoError {
     const token = this.peek();
+    const construct = unsupportedAt(this.sql, token.start);
+    if (construct) return unsupported(construct);
     const tried = [...new Set(this.#tried)].map((phrase) => (/^\w/.test(phrase) ? phrase : `'${phrase}'`));
     const options = [...tried, ...(expected ? [expected] : [])].slice(-MAX_LISTED_EXPECTATIONS);
     const list = options.length > 1 ? `${options.slice(0, -1).join(', ')} or ${options.at(-1)}` : options[0];

@@ -77,8 +77,12 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
 
     batch_size: inert(count(4064)),
     enable_fallback_to_original_planner: inert(flag(false)),
+    enable_fold_constant_by_be: inert(flag(false)),
+    enable_local_shuffle: inert(flag(true)),
+    enable_nereids_dml: inert(flag(true)),
     enable_nereids_planner: inert(flag(true)),
     enable_pipeline_engine: inert(flag(true)),
+    enable_pipeline_x_engine: inert(flag(true)),
     enable_profile: inert(flag(false)),
     enable_query_cache: inert(flag(false)),
     enable_runtime_filter_prune: inert(flag(true)),

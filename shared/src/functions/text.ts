@@ -66,6 +66,8 @@ function trimmer(name: string, atStart: boolean, atEnd: boolean): ScalarFunction
   };
 }
 
+const digest = (algorithm: string, text: string): string => createHash(algorithm).update(text).digest('hex');
+
 function ofText(names: readonly string[], compute: (text: string) => string): ScalarFunction {
   return { names, resolve: takes([STRING], STRING), evaluate: ([text]: [string]) => compute(text) };
 }
@@ -93,13 +95,33 @@ export const TEXT: readonly ScalarFunction[] = [
     seesNulls: true,
     evaluate: ([text]: [string | null]) => !text,
   },
+  {
+    names: ['not_null_or_empty'],
+    resolve: takes([STRING], BOOLEAN),
+    seesNulls: true,
+    evaluate: ([text]: [string | null]) => Boolean(text),
+  },
   { names: ['space'], resolve: takes([INT], STRING), evaluate: ([count]: [bigint]) => repeat([' ', count]) },
   ofText(['lower', 'lcase'], (text) => text.toLowerCase()),
   ofText(['upper', 'ucase'], (text) => text.toUpperCase()),
   ofText(['initcap'], (text) => text.toLowerCase().replace(/(?<![\p{L}\p{N}])\p{L}/gu, (first) => first.toUpperCase())),
   ofText(['reverse'], (text) => [...text].reverse().join('')),
-  ofText(['md5'], (text) => createHash('md5').update(text).digest('hex')),
-  ofText(['sha1'], (text) => createHash('sha1').update(text).digest('hex')),
+  ofText(['md5'], (text) => digest('md5', text)),
+  {
+    names: ['md5sum'],
+    resolve: takesMany(STRING, STRING),
+    evaluate: (parts: string[]) => digest('md5', parts.join('')),
+  },
+  {
+    names: ['sha2'],
+    resolve: takes([STRING, INT], STRING),
+    evaluate: ([text, bits]: [string, bigint]) => {
+      if (![224n, 256n, 384n, 512n].includes(bits)) throw refused(`sha2 takes 224, 256, 384 or 512 bits, not ${bits}`);
+      return digest(`sha${bits}`, text);
+    },
+  },
+  ofText(['to_base64'], (text) => Buffer.from(text).toString('base64')),
+  ofText(['sha1'], (text) => digest('sha1', text)),
   trimmer('trim', true, true),
   trimmer('ltrim', true, false),
   trimmer('rtrim', false, true),
@@ -145,6 +167,13 @@ export const TEXT: readonly ScalarFunction[] = [
     names: ['strcmp'],
     resolve: takes([STRING, STRING], INT),
     evaluate: ([a, b]: [string, string]) => BigInt(compareValues(a, b)),
+  },
+  {
+    names: ['elt'],
+    resolve: (types) =>
+      types.length > 1 ? { args: types.map((_, at) => (at === 0 ? INT : STRING)), result: STRING } : undefined,
+    seesNulls: true,
+    evaluate: ([position, ...items]: [bigint | null, ...Value[]]) => items[Number(position) - 1] ?? null,
   },
   {
     names: ['find_in_set'],

@@ -2,6 +2,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
+import { hostname } from 'node:os';
 
 /** Doris has both from the start. */
 const USERS = ['root', 'admin'];
@@ -38,11 +39,9 @@ export function mayBeRebound(host = ''): boolean {
  * container's port mapping the address is not loopback, so a browser's request must not use such a name at all.
  */
 export function isForeignRequest({ headers: { origin, host = '' }, socket }: IncomingMessage): boolean {
-  const isRebound =
-    host !== '' &&
-    isLoopback(socket.localAddress ?? '') &&
-    !isLoopback(host.replace(/:\d+$/, '')) &&
-    rootPassword() === '';
+  const name = host.replace(/:\d+$/, '').toLowerCase();
+  const isOwnName = name === '' || isLoopback(name) || name === hostname().toLowerCase();
+  const isRebound = isLoopback(socket.localAddress ?? '') && !isOwnName;
   return isRebound || (origin !== undefined && (origin !== `http://${host}` || mayBeRebound(host)));
 }
 
