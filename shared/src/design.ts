@@ -39,6 +39,8 @@ export interface AssumedSize {
 export interface AssumedLayout {
   readonly bucketColumns: readonly number[];
   readonly group?: string;
+  /** The bucket count, if it leaves backends without any. Above that it hardly changes what a plan moves. */
+  readonly fewBuckets?: number;
 }
 
 export interface PlanRequest {
@@ -79,6 +81,6 @@ export interface PlanSummary {
   readonly estimatedBytes: number;
   /** By result column. */
   readonly isFloating: readonly boolean[];
-  /** Whether the order of rows, the clock or chance can change the answer. */
+  /** Whether the order of rows, or chance, can change the answer. */
   readonly mayVary: boolean;
 }

@@ -47,7 +47,7 @@ export async function advise(options: DesignOptions & { readonly out?: string })
   }));
   const advice = adviceFrom(outcome, inputs.queries, backends);
   console.log(json ? JSON.stringify(advice) : adviceText(advice));
-  if (advice.findings.some(({ severity }) => severity === 'error')) process.exitCode = 1;
+
   if (out !== undefined) {
     writeFileSync(out, (inputs.hasByteOrderMark ? '\uFEFF' : '') + outcome.after.schema.text);
     console.error(`Wrote ${out}${advice.changed ? '' : ', the same as the schema'}`);

@@ -94,10 +94,10 @@ export function adviceFrom(outcome: Outcome, queries: readonly Query[], backends
       ? []
       : [
           {
-            severity: old.plan.mayVary ? 'warning' : 'error',
+            severity: 'warning',
             file,
             line,
-            message: 'the answer differs under the new layout',
+            message: 'the answer differs under the new layout; `colo check` says whether it may',
           },
         ],
   );
@@ -182,7 +182,7 @@ export function adviceText(advice: Advice): string {
     ]),
     findings.map(findingText),
     [
-      `${search.exact ? 'Searched every combination of keys' : 'Searched a few tables at a time, so a better layout may exist'}; ${counted(search.plans, 'plan')} costed.`,
+      `${search.exact ? 'Searched every combination of useful keys' : 'Searched a few tables at a time, so a better layout may exist'}; ${counted(search.plans, 'plan')} costed.`,
       ...(measured ? [] : ['Without --data the figures are estimates, and skew is unknown.']),
       verdict(advice),
     ],

@@ -6,8 +6,8 @@ import { getOrCreate, sumOf } from '#shared/collections';
 import type { PlanRequest, PlanSummary, TableFacts } from '#shared/design';
 import { refused } from '#shared/errors';
 import type { Answer } from './answers.ts';
-import { CostModel, type Observation } from './cost-model.ts';
-import { groupShape, layoutsFor } from './grouping.ts';
+import { type Choice, CostModel, type Observation } from './cost-model.ts';
+import { groupShape, layoutsFor, type Member } from './grouping.ts';
 import type { Finding, Inputs, Query } from './inputs.ts';
 import { isPresentKey, KeyFinder, type KeyKnowledge } from './key-options.ts';
 import type { Built, Sandbox } from './sandbox.ts';
@@ -70,13 +70,18 @@ export class Advisor {
     const knowledge = this.#knowledgeOf(tables);
     const keys = new KeyFinder(tables, knowledge);
     await keys.find(plans);
+    const { backendCount } = this.#sandbox;
+    const choiceOf = (member: Member): Choice => {
+      const { table, key, bucketCount } = member;
+      const fewBuckets = bucketCount < backendCount ? bucketCount : undefined;
+      const isPresent =
+        isPresentKey(table, key) && (table.bucketCount >= backendCount || bucketCount === table.bucketCount);
+      return { bucketColumns: key, group: groupShape(schema, member, backendCount), fewBuckets, isPresent };
+    };
     const choices = new Map(
       [...keys.options].map(([id, options]) => {
         const table = tables.find((one) => one.id === id)!;
-        const own = options.map(({ key }) => {
-          return { bucketColumns: key, group: groupShape(schema, table, key), isPresent: isPresentKey(table, key) };
-        });
-        return [id, own];
+        return [id, options.map((option) => choiceOf({ table, ...option }))];
       }),
     );
     const model = new CostModel(choices, queries, plans, (asked) => this.#costs(asked));

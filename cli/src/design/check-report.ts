@@ -59,8 +59,11 @@ function tableLines(table: CheckedTable): string[] {
   const { name, rows, histogram, largestOverMean, emptyBuckets, distinctKeys, hottestKeys, nullShare = 0 } = table;
   const title = `${name}  ${layoutText(table)}`;
   if (!rows || !histogram) return [`${title}  no rows`];
-  const keyLines = hottestKeys && [
-    `${thousands(distinctKeys!)} keys, ${percent(nullShare)} NULL; hottest: ${hottestKeys.map((key) => `${keyText(key.values)} (${percent(key.rows / rows)})`).join(', ')}`,
+  const hottest = hottestKeys
+    ?.filter((key) => key.rows > 1)
+    .map((key) => `${keyText(key.values)} (${percent(key.rows / rows)})`);
+  const keyLines = hottest && [
+    `${thousands(distinctKeys!)} keys, ${percent(nullShare)} NULL; ${hottest.length > 0 ? `hottest: ${hottest.join(', ')}` : 'none repeats'}`,
   ];
   return [
     title,

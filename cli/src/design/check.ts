@@ -60,7 +60,11 @@ async function checkQuery(
   const findings: Finding[] = [];
   const find = (severity: Finding['severity'], message: string): void =>
     void findings.push({ severity, file, line, message });
-  const checked = { file, line, sql, joins: 'error' in plan ? [] : namedJoins(plan), findings };
+  const joins = ('error' in plan ? [] : namedJoins(plan)).map((join) => ({
+    ...join,
+    fix: join.fix && sandbox.portable(join.fix),
+  }));
+  const checked = { file, line, sql, joins, findings };
   const failed = (error: unknown): CheckedQuery => {
     findings.push({ severity: 'error', ...locateError(query, error) });
     return checked;
@@ -68,7 +72,7 @@ async function checkQuery(
   if ('error' in plan) return failed(plan.error);
 
   if (query.expectsColocate && plan.joins.length === 0) find('warning', 'expect: colocate, but the query has no join');
-  for (const { strategy, reason, tables } of query.expectsColocate ? checked.joins : [])
+  for (const { strategy, reason, tables } of query.expectsColocate ? joins : [])
     if (reason) find('error', `expect: colocate, but the join of ${tables.join(', ')} is ${strategy}: ${reason}`);
   if (!isMeasured) {
     if (maxShuffleBytes !== undefined) find('warning', 'max-shuffle-bytes was not checked, because that needs --data');
@@ -83,13 +87,13 @@ async function checkQuery(
       );
     const shuffled = await sandbox.run(query, plan, FORCE_SHUFFLE);
     const answersEqual = answer.equals(shuffled.answer);
-    const sizes = `${thousands(answer.rows)} rows against ${thousands(shuffled.answer.rows)}`;
-    if (!answersEqual && plan.mayVary)
-      find(
-        'warning',
-        `the answer differs when shuffled (${sizes}), as ties under a LIMIT or in a window, any_value, rand and the clock allow`,
-      );
-    else if (!answersEqual) find('error', `the answer differs when shuffled (${sizes})`);
+    if (!answersEqual) {
+      const differs = `the answer differs when shuffled (${thousands(shuffled.answer.rows)} rows against ${thousands(answer.rows)})`;
+      // The clock is a constant by the time there is a plan, so only another run shows that it matters.
+      const mayVary = plan.mayVary || !answer.equals((await sandbox.run(query, plan)).answer);
+      if (mayVary) find('warning', `${differs}; it depends on the order of rows, on chance or on the clock`);
+      else find('error', differs);
+    }
     return { ...checked, shuffleBytes, shuffledRunBytes: shuffled.shuffleBytes, answersEqual };
   } catch (error) {
     return failed(error);

@@ -33,6 +33,7 @@ const requestKey = ({ term, views }: CostRequest): string => `${term} ${views}`;
 
 export class CostModel implements Problem {
   readonly choiceCosts: number[][];
+  readonly promising: number[][];
   readonly terms: Term[];
   /** By variable. */
   readonly #tableIds: readonly string[];
@@ -55,14 +56,23 @@ export class CostModel implements Problem {
     this.#plan = plan;
     this.#totals = queries.map(() => ({ measured: SCALE_BALLAST_BYTES, estimated: SCALE_BALLAST_BYTES }));
     this.choiceCosts = this.#choices.map((own) => own.map(({ isPresent }) => (isPresent ? 0 : CHANGE_COST)));
+    const scansOf = groupBy(
+      plans.flatMap(({ scans }) => scans),
+      ({ table }) => table,
+    );
+    const isUsed = (scans: readonly ScanSummary[], choice: Choice): boolean =>
+      scans.some((scan) => hasUseFor(scan, choice.bucketColumns));
+    // Whatever a plan can do with rows that lie anyhow, it can also do with rows that lie by a key.
+    this.promising = [...choices].map(([id, own]) => {
+      const used = [...own.keys()].filter((index) => isUsed(scansOf.get(id)!, own[index]!));
+      return used.length > 0 ? used : [0];
+    });
     this.terms = plans.map(({ scans }) => {
       const byTable = [...groupBy(scans, ({ table }) => table)];
       return {
         variables: byTable.map(([id]) => this.#tableIds.indexOf(id)),
         views: byTable.map(([id, own]) =>
-          choices
-            .get(id)!
-            .map(({ bucketColumns }, index) => (own.some((scan) => hasUseFor(scan, bucketColumns)) ? index : UNUSED)),
+          choices.get(id)!.map((choice, index) => (choice.fewBuckets || isUsed(own, choice) ? index : UNUSED)),
         ),
       };
     });
@@ -116,8 +126,8 @@ export class CostModel implements Problem {
   #layoutFor({ term, views }: CostRequest): Record<string, AssumedLayout> {
     return Object.fromEntries(
       this.terms[term]!.variables.map((variable, at) => {
-        const { bucketColumns = [], group } = this.#choices[variable]![views[at]!] ?? {};
-        return [this.#tableIds[variable]!, { bucketColumns, group }];
+        const { bucketColumns = [], group, fewBuckets } = this.#choices[variable]![views[at]!] ?? {};
+        return [this.#tableIds[variable]!, { bucketColumns, group, fewBuckets }];
       }),
     );
   }

@@ -3,7 +3,7 @@ import { groupBy, mergeClasses, minBy, sumOf } from '#shared/collections';
 import type { PlanSummary, TableFacts } from '#shared/design';
 import { typeName } from '#shared/types';
 import { hasUseFor } from './cost-model.ts';
-import { isPresentKey, type Key, type KeyKnowledge, type KeyOption } from './key-options.ts';
+import { isPresentKey, type KeyKnowledge, type KeyOption } from './key-options.ts';
 import { type Layout, replicaAllocations, type Schema } from './schema.ts';
 import { bucketRowsOf, largestOverMean } from './spread.ts';
 
@@ -15,24 +15,33 @@ export interface Member extends KeyOption {
 }
 
 /** Equal for two tables exactly when Doris lets them share a group. Undefined for one that can be in none. */
-export function groupShape(schema: Schema, table: TableFacts, key: Key): string | undefined {
+export function groupShape(
+  schema: Schema,
+  { table, key, bucketCount }: Member,
+  backendCount: number,
+): string | undefined {
   const allocations = replicaAllocations(schema.tables.get(table.id)!.definition);
   const replicaCounts = new Set(table.partitions.map(({ replicaCount }) => replicaCount));
   if (key.length === 0 || allocations.length > 1 || replicaCounts.size > 1) return undefined;
   const types = key.map((position) => typeName(table.columns[position]!.type).replace(/^varchar.*/, 'text'));
-  return `${types} ${allocations}`;
+  // Counts can be made to agree, unless one is kept low on purpose.
+  return `${types} ${allocations} ${Math.min(bucketCount, backendCount)}`;
 }
 
 const keptGroup = ({ table, key }: Member): string | undefined => (isPresentKey(table, key) ? table.group : undefined);
 
 /** Tables that a query joins on their keys belong together, and so do those that keep their key and had one group. */
-function setsOf(schema: Schema, members: readonly Member[], plans: readonly PlanSummary[]): Member[][] {
+function setsOf(
+  shapeOf: (member: Member) => string | undefined,
+  members: readonly Member[],
+  plans: readonly PlanSummary[],
+): Member[][] {
   const byId = new Map(members.map((member) => [member.table.id, member]));
   const joined = plans.flatMap(({ scans }) => {
     const byKey = groupBy(scans, (scan) => {
-      const { table, key } = byId.get(scan.table)!;
-      const links = key.map((at) => scan.joined.find(({ position }) => position === at)?.link);
-      const shape = groupShape(schema, table, key);
+      const member = byId.get(scan.table)!;
+      const links = member.key.map((at) => scan.joined.find(({ position }) => position === at)?.link);
+      const shape = shapeOf(member);
       return shape === undefined || links.includes(undefined) ? scan : `${shape} ${links}`;
     });
     return [...byKey.values()].map((own) => own.map((scan) => byId.get(scan.table)!));
@@ -73,6 +82,7 @@ export function layoutsFor(
     plans.flatMap((plan) => plan.scans),
     (scan) => scan.table,
   );
+  const shapeOf = (member: Member) => groupShape(schema, member, knowledge.rules.backendCount);
   const takenNames = new Set(members.map(({ table }) => table.group));
   const namesOf = ({ table, key }: Member): string[] => key.map((position) => table.columns[position]!.name);
   const groupOf = (set: readonly Member[]): string | undefined => {
@@ -80,19 +90,24 @@ export function layoutsFor(
     const prefix = set.some(({ table }) => table.database !== largest.table.database) ? GLOBAL_PREFIX : '';
     const kept = set.map(keptGroup).find((name) => name?.startsWith(prefix));
     // Outside a group, the buckets of different partitions do not lie together.
-    const needsOwn = ({ table, key }: Member): boolean =>
-      table.partitions.length > 1 &&
-      groupShape(schema, table, key) !== undefined &&
-      scans.get(table.id)?.some((scan) => hasUseFor(scan, key)) === true;
-    if (kept !== undefined || (set.length === 1 && !needsOwn(largest))) return kept;
-    const stem = `${prefix}by_${namesOf(largest).join('_')}`.replace(/\W/g, '_').slice(0, MAX_NAME_LENGTH);
-    let name = stem;
-    for (let number = 2; takenNames.has(name); number++) name = `${stem}_${number}`;
+    const needsOwn =
+      largest.table.partitions.length > 1 &&
+      shapeOf(largest) !== undefined &&
+      scans.get(largest.table.id)?.some((scan) => hasUseFor(scan, largest.key));
+    if (kept !== undefined || (set.length === 1 && !needsOwn)) return kept;
+    const nameFrom = (...words: string[]): string =>
+      prefix + words.join('_').replace(/\W/g, '_').slice(0, MAX_NAME_LENGTH);
+    const [short, long] = [
+      nameFrom('by', ...namesOf(largest)),
+      nameFrom('by', largest.table.name, ...namesOf(largest)),
+    ];
+    let name = takenNames.has(short) ? long : short;
+    for (let number = 2; takenNames.has(name); number++) name = `${long}_${number}`;
     takenNames.add(name);
     return name;
   };
   return new Map(
-    setsOf(schema, members, plans).flatMap((unsorted) => {
+    setsOf(shapeOf, members, plans).flatMap((unsorted) => {
       const set = unsorted.toSorted((a, b) => knowledge.rowsOf(b.table) - knowledge.rowsOf(a.table));
       const [group, buckets] = [groupOf(set), bucketCountOf(set, knowledge)];
       return set.map((member) => [member.table, { columns: namesOf(member), buckets, group }] as const);

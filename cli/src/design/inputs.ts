@@ -8,10 +8,11 @@ import { quoteName } from '#shared/values/format';
 import { dataFileName } from '../dump/folder.ts';
 import { countLineFeeds } from '../load/source.ts';
 import { type Note, noteValue } from './notes.ts';
-import { Schema } from './schema.ts';
+import { asCreateDatabase, Schema } from './schema.ts';
 import { type Place, parseScript, readScript, type Statement, startsWith, unquoted } from './script.ts';
 
-const DEFAULT_DATABASE = 'design';
+/** For tables whose database neither the schema nor the queries name. */
+export const UNNAMED_DATABASE = 'colo_design';
 const NOT_DATA = /\.(sql|md|ya?ml|xml|crc)$|(^|[/\\])(README|LICENSE|_SUCCESS)$/i;
 
 export interface DesignOptions {
@@ -94,9 +95,14 @@ export function readInputs(options: DesignOptions, ...otherFiles: (string | unde
   const scripts = files.map((file) => parseScript(file, readScript(file).text));
   if (options.data !== undefined) filesIn(options.data);
 
-  const unnamed = new Schema(options.schema, text, DEFAULT_DATABASE);
+  const unnamed = new Schema(options.schema, text, UNNAMED_DATABASE);
   const tableNames = new Set([...unnamed.tables.values()].map(({ create }) => create.table.name));
-  const schema = new Schema(options.schema, text, databaseIn(scripts.flat(), tableNames) ?? DEFAULT_DATABASE);
+  const made = unnamed.statements.flatMap((statement) => asCreateDatabase(statement)?.table.name ?? []);
+  const schema = new Schema(
+    options.schema,
+    text,
+    databaseIn(scripts.flat(), tableNames) ?? made[0] ?? UNNAMED_DATABASE,
+  );
   const byDatabase = groupBy(schema.tables.values(), (table) => table.database);
   const database = schema.usedDatabase ?? minBy(byDatabase, ([, tables]) => -tables.length)![0];
 

@@ -73,9 +73,11 @@ export class KeyFinder {
 
   /** The user's count says how large the real table is, which a sample does not. */
   wantedCount(table: TableFacts): number {
-    const { backendCount } = this.#knowledge.rules;
+    const { rules, rowsOf } = this.#knowledge;
+    const { backendCount } = rules;
     if (!table.isAutoBucketed && table.bucketCount >= backendCount) return table.bucketCount;
-    const tablets = this.#knowledge.rowsOf(table) / Math.max(1, table.partitions.length) / ROWS_PER_TABLET;
+    if (rules.isNegligible(rowsOf(table))) return backendCount;
+    const tablets = rowsOf(table) / Math.max(1, table.partitions.length) / ROWS_PER_TABLET;
     return (
       backendCount *
       Math.min(Math.max(BUCKETS_PER_BACKEND, Math.ceil(tablets / backendCount)), Math.floor(4096 / backendCount))
@@ -86,9 +88,14 @@ export class KeyFinder {
     return this.#tables.get(table)!;
   }
 
+  /** A negligible table's present key can be there twice: with its few buckets, and with one for each backend. */
   #add(table: TableFacts, option: KeyOption): void {
-    const options = this.options.get(table.id)!;
-    if (!options.some(({ key }) => key.join() === option.key.join())) options.push(option);
+    if (!this.#offered(table, option.key)) this.options.get(table.id)!.push(option);
+  }
+
+  #offered(table: TableFacts, key: Key): KeyOption | undefined {
+    const { backendCount } = this.#knowledge.rules;
+    return this.options.get(table.id)!.find((one) => one.key.join() === key.join() && one.bucketCount >= backendCount);
   }
 
   #judge(table: TableFacts, key: Key): Promise<KeyOption | undefined> {
@@ -141,8 +148,7 @@ export class KeyFinder {
       let isShared = true;
       for (const [side, table] of tables.entries()) {
         const key = chosen.map((pair) => pair[side]!);
-        const option =
-          this.options.get(table.id)!.find((one) => one.key.join() === key.join()) ?? (await this.#judge(table, key));
+        const option = this.#offered(table, key) ?? (await this.#judge(table, key));
         if (option) this.#add(table, option);
         else isShared = false;
       }

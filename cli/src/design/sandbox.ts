@@ -3,6 +3,7 @@ import { statSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { DESIGN_PATH, type PlanRequest, type PlanSummary, type TableFacts } from '#shared/design';
 import { messageOf, refused } from '#shared/errors';
+import type { Fix } from '#shared/plan/nodes';
 import { rootPassword } from '#shared/process/access';
 import { quoteName } from '#shared/values/format';
 import { type Endpoint, SqlClient } from '../client/sql-client.ts';
@@ -12,8 +13,8 @@ import { loadFiles } from '../load/job.ts';
 import { counted, refusedAt } from '../load/source.ts';
 import { Answer } from './answers.ts';
 import type { TableStatement } from './clauses.ts';
-import { type Finding, type Inputs, matchDataFiles, type Query } from './inputs.ts';
-import { asTableStatement, replicaAllocations, type Schema } from './schema.ts';
+import { type Finding, type Inputs, matchDataFiles, type Query, UNNAMED_DATABASE } from './inputs.ts';
+import { asCreateDatabase, asTableStatement, replicaAllocations, type Schema } from './schema.ts';
 import { locateError, type Place, type Statement } from './script.ts';
 import {
   replicaCount,
@@ -39,6 +40,8 @@ export interface Run {
   readonly answer: Answer;
 }
 
+type Warn = (place: Place, message: string) => void;
+
 function failAt(place: Place, error: unknown): never {
   const { file, line, message } = locateError(place, error);
   throw refusedAt(file, line, message);
@@ -48,6 +51,8 @@ export class Sandbox {
   readonly backendCount: number;
   readonly #endpoint: Endpoint;
   readonly #inputs: Inputs;
+  /** The tables that are not quite as the schema defines them. */
+  readonly #standInNames = new Set<string>();
 
   constructor(endpoint: Endpoint, backendCount: number, inputs: Inputs) {
     this.#endpoint = endpoint;
@@ -69,18 +74,20 @@ export class Sandbox {
   build(schema: Schema): Promise<Built> {
     return this.connected([], async (client) => {
       const warnings: Finding[] = [];
-      const warn = ({ file, line }: Place, message: string): void =>
-        void warnings.push({ severity: 'warning', file, line, message });
+      const warn: Warn = ({ file, line }, message) => void warnings.push({ severity: 'warning', file, line, message });
       for (const name of await firstCells(client, 'SHOW DATABASES'))
         if (name !== 'information_schema') await client.query(`DROP DATABASE ${quoteName(name)} FORCE`);
-      for (const name of schema.presumedDatabases) await client.query(`CREATE DATABASE ${quoteName(name)}`);
-      if (schema.presumedDatabases.has(schema.firstDatabase))
-        await client.query(`USE ${quoteName(schema.firstDatabase)}`);
+      for (const name of new Set([schema.firstDatabase, ...schema.databases]))
+        await client.query(`CREATE DATABASE ${quoteName(name)}`);
+      await client.query(`USE ${quoteName(schema.firstDatabase)}`);
       for (const statement of schema.statements)
         await this.#define(client, statement, warn).catch((error) => failAt(statement, error));
       for (const view of this.#inputs.views)
         await this.connected(view.setup, (own) => own.query(view.sql)).catch((error) => failAt(view, error));
-      await this.#load(client, schema, warn);
+      const created = await this.#ask<TableFacts[]>('tables', {});
+      const stray = created.find(({ id }) => !schema.tables.has(id));
+      if (stray) throw refused(`${schema.file} has no CREATE TABLE under the name ${stray.name}`);
+      await this.#load(client, schema, created, warn);
       await untilStable(client);
       return { tables: await this.#ask<TableFacts[]>('tables', {}), warnings };
     });
@@ -103,14 +110,32 @@ export class Sandbox {
     });
   }
 
-  async #define(client: SqlClient, statement: Statement, warn: (place: Place, message: string) => void): Promise<void> {
+  /** A fix as it applies to the user's own cluster. A copy of a stand-in would lack what the real table has. */
+  portable({ advice, statements }: Fix): Fix {
+    const isCopied = (name: string): boolean =>
+      statements.some((sql) => sql.startsWith('INSERT') && sql.endsWith(`.${quoteName(name)};`));
+    const standIn = [...this.#standInNames].find(isCopied);
+    return standIn === undefined
+      ? { advice, statements: statements.map((sql) => sql.replaceAll(`${quoteName(UNNAMED_DATABASE)}.`, '')) }
+      : { advice: `${advice}; no DDL is printed, because ${standIn} differs here from its definition`, statements: [] };
+  }
+
+  async #define(client: SqlClient, statement: Statement, warn: Warn): Promise<void> {
+    const database = asCreateDatabase(statement)?.table;
+    if (database) {
+      if (statement.tokens[database.next])
+        warn(statement, `the properties of database ${database.name} are left out here`);
+      return void (await client.query(`CREATE DATABASE IF NOT EXISTS ${quoteName(database.name)}`));
+    }
     const written = asTableStatement(statement, 'CREATE TABLE');
     if (!written) return void (await client.query(statement.sql));
     let create: TableStatement = written;
     const adopt = (standIn: StandIn | undefined): boolean => {
-      if (standIn) warn(statement, `${create.table.name} ${standIn.change}`);
-      create = standIn?.statement ?? create;
-      return standIn !== undefined;
+      if (!standIn) return false;
+      warn(statement, `${create.table.name} ${standIn.change}`);
+      this.#standInNames.add(create.table.name);
+      create = standIn.statement;
+      return true;
     };
     adopt(withFixedPartitions(create));
     adopt(withFewerReplicas(create, this.backendCount));
@@ -123,10 +148,9 @@ export class Sandbox {
     }
   }
 
-  async #load(client: SqlClient, schema: Schema, warn: (place: Place, message: string) => void): Promise<void> {
+  async #load(client: SqlClient, schema: Schema, tables: readonly TableFacts[], warn: Warn): Promise<void> {
     const { dataDir } = this.#inputs;
     if (dataDir === undefined) return;
-    const tables = await this.#ask<TableFacts[]>('tables', {});
     const { byTable, unused } = matchDataFiles(dataDir, tables);
     for (const file of unused) warn({ file, line: 1 }, 'no table has this name, so the file was not loaded');
     for (const table of tables) {
@@ -160,7 +184,11 @@ export class Sandbox {
     const { host, httpPort, user } = this.#endpoint;
     const response = await fetch(`http://${host}:${httpPort}${DESIGN_PATH}/${route}`, {
       method: 'POST',
-      headers: { authorization: `Basic ${Buffer.from(`${user}:${rootPassword()}`).toString('base64')}` },
+      // An idle connection could be closed under the next request.
+      headers: {
+        connection: 'close',
+        authorization: `Basic ${Buffer.from(`${user}:${rootPassword()}`).toString('base64')}`,
+      },
       body: JSON.stringify(body),
     });
     if (!response.ok) throw refused(`The planner refused a request: ${await response.text()}`);

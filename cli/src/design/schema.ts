@@ -71,6 +71,9 @@ function alterationEdits(alteration: TableStatement, { columns, buckets, group =
   return findProperty(alteration, 'colocate_with') ? [setProperty(alteration, 'colocate_with', group)] : [];
 }
 
+export const asCreateDatabase = (statement: Statement): TableStatement | undefined =>
+  asTableStatement(statement, 'CREATE DATABASE') ?? asTableStatement(statement, 'CREATE SCHEMA');
+
 export class Schema {
   readonly file: string;
   readonly text: string;
@@ -79,11 +82,12 @@ export class Schema {
   readonly firstDatabase: string;
   /** By `tableId`. */
   readonly tables = new Map<string, TableText>();
-  /** Those that it uses without making them. */
-  readonly presumedDatabases = new Set<string>();
+  /** Those that it uses, whether or not it makes them. */
+  readonly databases = new Set<string>();
   /** The last one that it names in USE. */
   usedDatabase: string | undefined;
-  readonly #madeDatabases = new Set<string>();
+  /** Their statements are kept, because RECOVER can bring them back. */
+  readonly #droppedIds = new Set<string>();
 
   constructor(file: string, text: string, firstDatabase: string) {
     this.file = file;
@@ -120,7 +124,7 @@ export class Schema {
   }
 
   #databaseOf({ database = this.usedDatabase ?? this.firstDatabase }: { database?: string }): string {
-    if (!this.#madeDatabases.has(database)) this.presumedDatabases.add(database);
+    this.databases.add(database);
     return database;
   }
 
@@ -133,17 +137,16 @@ export class Schema {
     const source = tableAt(create.tokens, after(create.tokens, 'LIKE', create.table.next) ?? Infinity);
     const definition = (source && this.tables.get(this.#idOf(source))?.definition) ?? create;
     const database = this.#databaseOf(create.table);
-    if (!this.tables.has(id)) this.tables.set(id, { database, create, definition, alterations: [], notedRows });
+    if (this.#droppedIds.delete(id) || !this.tables.has(id))
+      this.tables.set(id, { database, create, definition, alterations: [], notedRows });
   }
 
   #follow(statement: Statement): void {
     const { tokens } = statement;
     if (startsWith(statement, 'USE') && tokens[1])
       this.usedDatabase = this.#databaseOf({ database: unquoted(tokens[1]) });
-    const made = asTableStatement(statement, 'CREATE DATABASE') ?? asTableStatement(statement, 'CREATE SCHEMA');
-    if (made) this.#madeDatabases.add(made.table.name);
     const dropped = asTableStatement(statement, 'DROP TABLE');
-    if (dropped) this.tables.delete(this.#idOf(dropped.table));
+    if (dropped) this.#droppedIds.add(this.#idOf(dropped.table));
 
     const altered = asTableStatement(statement, 'ALTER TABLE') ?? asTableStatement(statement, 'RENAME TABLE');
     const table = altered && this.tables.get(this.#idOf(altered.table));

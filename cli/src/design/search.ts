@@ -3,6 +3,7 @@
  *
  * Variables that no chain of terms connects are searched apart. A small part is searched completely, by branch and
  * bound. In a large one the same search is run on a few variables at a time, the others held, until none gains.
+ * Choices that promise nothing are left out of all but a small search, and tried one at a time at its end.
  */
 import { getOrCreate, mergeClasses, range, sumOf, uniqueBy } from '#shared/collections';
 
@@ -22,6 +23,8 @@ export interface CostRequest {
 export interface Problem {
   /** By variable and choice, what the choice costs by itself. */
   readonly choiceCosts: readonly (readonly number[])[];
+  /** By variable, the choices that promise something; at least one. */
+  readonly promising: readonly (readonly number[])[];
   readonly terms: readonly Term[];
   /** Costs are dear to work out, so they are asked for in batches and only as needed. */
   costs(requests: readonly CostRequest[]): Promise<number[]>;
@@ -29,13 +32,13 @@ export interface Problem {
 
 export interface Solution {
   readonly choices: readonly number[];
-  /** Whether no other choices can cost less. */
+  /** Whether every combination of the promising choices was weighed. */
   readonly isExact: boolean;
 }
 
 const MAX_EXACT_COMBINATIONS = 2_000_000;
-/** Costs needed for a complete search, each counted by the square of its variables, as planning time grows. */
-const MAX_EXACT_EFFORT = 150_000;
+/** The costs that a complete search may ask for. One counts double for each variable, as planning time grows. */
+const MAX_EXACT_EFFORT = 30_000;
 const MAX_STEP_COMBINATIONS = 32;
 const MAX_SWEEPS = 8;
 /** Sums of floats in another order must not look like gains. */
@@ -63,7 +66,7 @@ class Search {
 
   constructor(problem: Problem) {
     this.#problem = problem;
-    this.choices = problem.choiceCosts.map(() => 0);
+    this.choices = problem.promising.map(([first]) => first!);
     for (const [index, { variables }] of problem.terms.entries())
       for (const variable of variables) getOrCreate(this.#termsOf, variable, () => []).push(index);
   }
@@ -72,10 +75,14 @@ class Search {
     return new Map(variables.map((variable) => [variable, range(this.#problem.choiceCosts[variable]!.length)]));
   }
 
+  promisingChoices(variables: readonly number[]): Domains {
+    return new Map(variables.map((variable) => [variable, this.#problem.promising[variable]!]));
+  }
+
   isSmall(domains: Domains): boolean {
     const effort = sumOf(this.#termsOver(domains), (index) => {
       const options = this.#optionsOf(this.#problem.terms[index]!, domains);
-      return product(options.map((views) => views.length)) * options.length ** 2;
+      return product(options.map((views) => views.length)) * 2 ** Math.min(options.length, 10);
     });
     return (
       effort <= MAX_EXACT_EFFORT && product([...domains.values()].map(({ length }) => length)) <= MAX_EXACT_COMBINATIONS
@@ -127,13 +134,13 @@ class Search {
       const sets = [...dearest.flatMap((at) => this.#stepsFor(terms[indexes[at]!]!)), ...variables.map((one) => [one])];
       hasGained = false;
       for (const set of uniqueBy(sets, (members) => members.toSorted().join()))
-        if (await this.optimize(this.allChoices(set))) hasGained = true;
+        if (await this.optimize(this.promisingChoices(set))) hasGained = true;
     }
   }
 
   /** All of a term's variables at once if they have few combinations, or else each pair. */
   #stepsFor({ variables }: Term): number[][] {
-    const sizeOf = (variable: number): number => this.#problem.choiceCosts[variable]!.length;
+    const sizeOf = (variable: number): number => this.#problem.promising[variable]!.length;
     const free = variables.filter((variable) => sizeOf(variable) > 1);
     if (free.length <= 2 || product(free.map(sizeOf)) <= MAX_STEP_COMBINATIONS) return free.length > 0 ? [free] : [];
     return free.flatMap((one, at) => free.slice(at + 1).map((other) => [one, other]));
@@ -169,17 +176,23 @@ class Search {
 
 export async function solve(problem: Problem): Promise<Solution> {
   const search = new Search(problem);
-  const isFree = (variable: number): boolean => problem.choiceCosts[variable]!.length > 1;
-  const linked = problem.terms.map(({ variables }) => variables.filter(isFree));
+  const partsOf = (domains: readonly (readonly number[])[]): number[][] => {
+    const linked = problem.terms.map(({ variables }) => variables.filter((variable) => domains[variable]!.length > 1));
+    return mergeClasses(linked, Number).filter(({ length }) => length > 0);
+  };
   let isExact = true;
-  for (const part of mergeClasses(linked, Number).filter(({ length }) => length > 0)) {
-    const domains = search.allChoices(part);
-    if (search.isSmall(domains)) {
-      await search.optimize(domains);
-    } else {
-      isExact = false;
-      await search.improve(part);
+  for (const part of partsOf(problem.choiceCosts)) {
+    if (search.isSmall(search.allChoices(part))) {
+      await search.optimize(search.allChoices(part));
+      continue;
     }
+    for (const narrower of partsOf(problem.promising).filter(([first]) => part.includes(first!))) {
+      const domains = search.promisingChoices(narrower);
+      const isSmall = search.isSmall(domains);
+      await (isSmall ? search.optimize(domains) : search.improve(narrower));
+      isExact &&= isSmall;
+    }
+    for (const variable of part) await search.optimize(search.allChoices([variable]));
   }
   return { choices: search.choices, isExact };
 }

@@ -1,4 +1,5 @@
 /** A copy of the catalog in which tables have other sizes and distributions. It is only ever planned with. */
+import { LRUCache } from 'lru-cache';
 import { getOrCreate, range } from '#shared/collections';
 import { type AssumedLayout, type AssumedSize, type PlanRequest, tableId } from '#shared/design';
 import { type ColumnStatistics, SKETCH_REGISTERS } from '#shared/plan/load';
@@ -6,19 +7,20 @@ import { bucketTypesOf, livePartitions, type Partition, type Table, tabletTotal 
 import { CatalogState, put } from '../catalog/state.ts';
 
 const TYPICAL_TEXT_BYTES = 16;
-/** The count hardly changes what a plan moves, as long as every backend has buckets. */
 const BUCKETS_PER_BACKEND = 2;
 
 export const idOf = (catalog: CatalogState, table: Table): string =>
   tableId(catalog.databases.get(table.databaseId)!.name, table.name);
 
-/** The registers that so many distinct values would leave, each at its own quantile. */
-function sketchOf(distinct: number): Uint8Array {
-  return Uint8Array.from(range(SKETCH_REGISTERS), (register) => {
-    const quantile = (register + 0.5) / SKETCH_REGISTERS;
-    return Math.max(0, Math.ceil(Math.log2(distinct / SKETCH_REGISTERS / -Math.log(quantile))));
-  });
-}
+/** For a number of distinct values, the registers that they would leave, each at its own quantile. */
+const sketches = new LRUCache<number, Uint8Array>({
+  max: 4096,
+  memoMethod: (distinct) =>
+    Uint8Array.from(range(SKETCH_REGISTERS), (register) => {
+      const quantile = (register + 0.5) / SKETCH_REGISTERS;
+      return Math.max(0, Math.ceil(Math.log2(distinct / SKETCH_REGISTERS / -Math.log(quantile))));
+    }),
+});
 
 function withEvenRows(partition: Partition, rows: number, bucketCount = partition.tablets.length): Partition {
   const rowset = { id: '', version: 1, holders: [], rows: rows / bucketCount, bytes: 0, checksum: 0 };
@@ -30,7 +32,13 @@ function resized(table: Table, { rows, distinct }: AssumedSize): Table {
   const partitions = livePartitions(table);
   const statistics = table.columns.map(({ type }, position): ColumnStatistics => {
     const textBytes = Math.min(TYPICAL_TEXT_BYTES, 'length' in type ? type.length : Infinity);
-    return { min: null, max: null, nulls: 0, bytes: rows * textBytes, sketch: sketchOf(distinct[position] ?? rows) };
+    return {
+      min: null,
+      max: null,
+      nulls: 0,
+      bytes: rows * textBytes,
+      sketch: sketches.memo(distinct[position] ?? rows),
+    };
   });
   return { ...table, statistics, partitions: partitions.map((one) => withEvenRows(one, rows / partitions.length)) };
 }
@@ -53,9 +61,9 @@ export class WhatIfCatalog extends CatalogState {
     }
   }
 
-  assume(id: string, { bucketColumns, group }: AssumedLayout): void {
+  assume(id: string, { bucketColumns, group, fewBuckets = Infinity }: AssumedLayout): void {
     const original = this.#originals.get(id)!;
-    const bucketCount = this.#bucketCount;
+    const bucketCount = Math.min(fewBuckets, this.#bucketCount);
     const partitions = livePartitions(original).map((partition) =>
       withEvenRows(partition, tabletTotal(partition.tablets, 'rows'), bucketCount),
     );
@@ -67,7 +75,7 @@ export class WhatIfCatalog extends CatalogState {
     return getOrCreate(this.#groupIds, name, () => {
       const id = -this.#groupIds.size - 1;
       const { databaseId, replicaCount } = table;
-      const sequence = range(this.#bucketCount).map(() => []);
+      const sequence = range(table.bucketCount).map(() => []);
       const bucketTypes = bucketTypesOf(table);
       this.groups.set(id, { kind: 'group', id, databaseId, name, bucketTypes, replicaCount, sequence, tableIds: [] });
       return id;

@@ -28,12 +28,19 @@ const PATTERN_SHARE = 0.1;
 const TYPICAL_TEXT_BYTES = 16;
 const TYPICAL_DISTINCT = 1000;
 
+/** A load replaces a sketch and never changes one, so each is read once and not for every plan. */
+const distinctCounts = new WeakMap<Uint8Array, number>();
+
 /** HyperLogLog, with linear counting while few registers are set. */
 export function distinctCount(sketch: Uint8Array): number {
-  const registers = sketch.length;
-  const estimate = ((0.7213 / (1 + 1.079 / registers)) * registers ** 2) / sumOf(sketch, (rank) => 2 ** -rank);
-  const empty = sumOf(sketch, (rank) => Number(rank === 0));
-  return estimate <= 2.5 * registers && empty > 0 ? registers * Math.log(registers / empty) : estimate;
+  if (!distinctCounts.has(sketch)) {
+    const registers = sketch.length;
+    const estimate = ((0.7213 / (1 + 1.079 / registers)) * registers ** 2) / sumOf(sketch, (rank) => 2 ** -rank);
+    const empty = sumOf(sketch, (rank) => Number(rank === 0));
+    const isSparse = estimate <= 2.5 * registers && empty > 0;
+    distinctCounts.set(sketch, isSparse ? registers * Math.log(registers / empty) : estimate);
+  }
+  return distinctCounts.get(sketch)!;
 }
 
 export const storedRows = (table: Table): number =>
