@@ -5,6 +5,7 @@ import { request } from 'node:http';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { WebSocket } from 'ws';
 import { table, useCluster } from './support/cluster.ts';
+import { FREE_PORTS, startColo, temporaryDir } from './support/processes.ts';
 
 const JOIN = 'SELECT count(*) FROM a JOIN b ON a.k = b.k';
 const basic = (password) => ({ authorization: `Basic ${btoa(`root:${password}`)}` });
@@ -114,6 +115,7 @@ describe('without a password', () => {
     expect(await Promise.all([restart(), restart()])).toEqual([{ id }, { id }]);
     await own.waitUntilStable();
     expect(await own.lines('SELECT * FROM u')).toEqual(['1 | 2']);
+    expect((await send(cluster.backends[0].httpPort, 'GET', '/metrics')).text).toMatch(/kind="copy",peer="\d+"} [1-9]/);
   });
 
   test('the history has the queries of MySQL clients, failed ones too', async () => {
@@ -226,4 +228,12 @@ describe('with a password', () => {
     expect((await post(cluster, 'sql', { sql: 'SELECT 1' }, headers)).status).toBe(403);
     expect(await firstMessage(cluster, headers)).toContain('403');
   });
+});
+
+test('an FE that no launcher started offers no controls, and says why', async () => {
+  const running = startColo(['fe', ...FREE_PORTS, '--rpc-port', '0', '--data-dir', temporaryDir()]);
+  await expect.poll(() => running.stderr).toMatch(/"httpPort":\d+,/);
+  const fe = { ports: { httpPort: Number(/"httpPort":(\d+)/.exec(running.stderr)[1]) } };
+  expect(JSON.parse((await post(fe, 'controls', {})).text)).toEqual({ backendIds: null });
+  expect((await post(fe, 'drill', { action: 'add' })).text).toContain('colo up');
 });
