@@ -188,7 +188,7 @@ export class Backend {
   #frontendHandlers(): Handlers<BackendApi> {
     return {
       ...this.#creditHandlers,
-      prepare: (assignment) => {
+      start: (assignment) => {
         const services = {
           backendId: assignment.backendId,
           frontend: this.#connectedFrontend(),
@@ -198,9 +198,11 @@ export class Backend {
           threads: this.#options.threads,
           bodies: this.#bodies,
         };
-        this.#queries.set(assignment.queryId, new RunningQuery(assignment, services));
+        const query = new RunningQuery(assignment, services);
+        this.#queries.set(assignment.queryId, query);
+        query.start();
       },
-      start: ({ queryId }) => this.#queries.get(queryId)?.start(),
+      openLinks: ({ queryId }) => this.#queries.get(queryId)?.links.open(),
       finish: ({ queryId }) => this.#finish(queryId),
       filter: ({ queryId, id, data }) => this.#queries.get(queryId)?.filter(id).resolve(data),
       setLink: (settings) => {

@@ -135,9 +135,11 @@ export class RunningQuery {
         driverFailed: (error) => this.#fail(fromErrorData(error)),
         takeFrames: ({ exchangeId, slot, taken }) => this.links.inbox(exchangeId).take(slot, taken),
         sendFrames: async ({ exchangeId, frames, labels }) => {
-          await Promise.all(
-            labels.map(({ slot, rows }, index) => this.links.sendFrame(exchangeId, slot, rows, frames[index]!)),
+          const sent = labels.map(({ slot, rows }, index) =>
+            this.links.sendFrame(exchangeId, slot, rows, frames[index]!),
           );
+          // The driver may have ended by now: it does not wait for its last frames.
+          await Promise.all(sent).catch((error) => this.#fail(error));
         },
         awaitFilter: async ({ id }) => structuredClone(await this.filter(id).promise),
         readBody: ({ bodyId, maxBytes }) => this.#body(bodyId).read(maxBytes),

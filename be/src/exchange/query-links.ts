@@ -1,4 +1,4 @@
-import { getOrCreate, uniqueBy } from '#shared/collections';
+import { deferred, getOrCreate, uniqueBy } from '#shared/collections';
 import { messageOf } from '#shared/errors';
 import { FRONTEND_ID, type QueryAssignment } from '#shared/plan/fragments';
 import type { RowsetFile, TargetTablet, WrittenRowset } from '#shared/plan/load';
@@ -24,6 +24,7 @@ export class QueryLinks {
   /** The query keeps to one connection per peer: frames lost with it must fail the query, not be skipped. */
   readonly #sockets = new Map<number, Promise<PeerSocket>>();
   readonly #unwatch = new Map<number, () => void>();
+  readonly #opened = deferred();
   #isClosed = false;
 
   constructor(
@@ -119,6 +120,10 @@ export class QueryLinks {
     return { ...rowset, tabletId: tablet.id, holders, failures };
   }
 
+  open(): void {
+    this.#opened.resolve();
+  }
+
   close(): void {
     this.#isClosed = true;
     for (const unwatch of this.#unwatch.values()) unwatch();
@@ -134,6 +139,7 @@ export class QueryLinks {
   /** Undefined once the query has ended: its counters are reported, so nothing more may be sent. */
   async #receiver(receiverId: number): Promise<Pick<RpcSocket<FrameReceiverApi, never>, 'notify'> | undefined> {
     if (receiverId === FRONTEND_ID) return this.#isClosed ? undefined : this.#services.frontend;
+    await this.#opened.promise;
     const socket = await this.#peer(receiverId);
     if (this.#isClosed) return undefined;
     getOrCreate(this.#unwatch, receiverId, () => socket.onClose(this.#fail));

@@ -79,6 +79,5 @@ export async function sendFrames(
     }
   }
   if (buffers) await flush(buffers, buffers.filledSlots);
-  await Promise.all(inFlight);
   return new Map(filters.map(({ source, builder }) => [source.id, builder.toData()]));
 }

@@ -76,18 +76,19 @@ export class QueryRun {
 
     const addresses = new Map(catalog.knownBackends().map(({ id, host, rpcPort }) => [id, { host, rpcPort }]));
     const { shares, routes } = this.schedule;
-    const start = (): void => {
+    const openLinks = (): void => {
       if (!this.#isOver)
-        for (const [backendId, socket] of this.#sockets) socket.notify('start', { queryId }, this.#counted(backendId));
+        for (const [backendId, socket] of this.#sockets)
+          socket.notify('openLinks', { queryId }, this.#counted(backendId));
     };
-    const prepared = [...this.#sockets].map(([backendId, socket]) =>
+    const started = [...this.#sockets].map(([backendId, socket]) =>
       socket.call(
-        'prepare',
+        'start',
         { queryId, backendId, memoryLimitBytes, routes, addresses, ...shares.get(backendId)! },
         this.#counted(backendId),
       ),
     );
-    Promise.all(prepared).then(start, (error) => this.fail(error));
+    Promise.all(started).then(openLinks, (error) => this.fail(error));
 
     try {
       await this.#ended.promise;

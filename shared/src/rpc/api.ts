@@ -79,9 +79,10 @@ export interface FrontendApi extends FrameReceiverApi {
 
 /** Served by a backend, to the FE. */
 export interface BackendApi extends FrameSenderApi {
-  prepare(assignment: QueryAssignment): void;
-  /** Sent once every backend has prepared, so that no frame arrives before its plan. */
-  start(query: { queryId: string }): void;
+  /** The work begins at once, but nothing goes to another backend yet. */
+  start(assignment: QueryAssignment): void;
+  /** Sent once every backend has started, so that no frame arrives before its plan. */
+  openLinks(query: { queryId: string }): void;
   /** Stops whatever still runs, frees the query's memory and reports. */
   finish(query: { queryId: string }): QueryReport;
   filter(filter: { queryId: string; id: number; data: RuntimeFilterData }): void;

@@ -91,6 +91,7 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
     if (this.#closeError) return;
     this.#closeError = this.lostError(cause);
     this.shutDown(this.#closeError);
+    this.#socket.uncork();
     this.#webSocket.terminate();
     for (const listener of this.#closeListeners) listener(this.#closeError);
   }
@@ -125,11 +126,13 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
   #write(messages: readonly Uint8Array[]): number {
     // Without compression ws writes at once, and bytesWritten includes what is still queued.
     const before = this.#socket.bytesWritten;
-    this.#socket.cork();
+    if (this.#socket.writableCorked === 0) {
+      // A write wakes another process, so all that one turn of the event loop sends goes out together.
+      this.#socket.cork();
+      setImmediate(() => this.#socket.uncork());
+    }
     for (const message of messages) this.#webSocket.send(message, { binary: true });
-    const bytes = this.#socket.bytesWritten - before;
-    this.#socket.uncork();
-    return bytes;
+    return this.#socket.bytesWritten - before;
   }
 
   protected onNoticeError(error: unknown): void {
