@@ -6,6 +6,7 @@ import {
   at,
   compareValues,
   copyValue,
+  fitsInt64,
   getByte,
   getInt,
   INLINE_BYTES,
@@ -25,6 +26,44 @@ function groupOf(ids: usize, row: i32): i32 {
   return ids == 0 ? 0 : getInt(ids, row);
 }
 
+/**
+ * With few groups, neighbouring rows often share one, and each addition would wait for the one before. So a batch is
+ * first added up in four 64-bit tallies per group, which the rows take in turn.
+ */
+const MAX_TALLIED_GROUPS = 512;
+const TALLIES = memory.data(MAX_TALLIED_GROUPS * 32, 16);
+/** Stands for the lane of a count, whose every value is 1. */
+const ONES = -1;
+
+/** Returns bits that are at least those of the value's magnitude. */
+function tallyRow(lane: i32, values: usize, ids: usize, row: i32, turn: i32, seen: usize): i64 {
+  const tally = at(TALLIES, getInt(ids, row), 32) + <usize>turn * 8;
+  const value = lane == ONES ? 1 : loadInteger(lane, values, row);
+  store<i64>(tally, load<i64>(tally) + value);
+  if (lane != ONES) setByte(seen, getInt(ids, row), 1);
+  if (lane == ONES || lane == INT32) return 0;
+  return (value ^ (value >> 63)) | (lane == INT128 && !fitsInt64(lane, values, row) ? -1 : 0);
+}
+
+/** Returns false if the batch is not for tallies: it has too many groups, or they might have overflowed. */
+function tally(lane: i32, values: usize, ids: usize, count: i32, groupCount: i32, seen: usize): bool {
+  if (groupCount > MAX_TALLIED_GROUPS || groupCount * 8 > count) return false;
+  memory.fill(TALLIES, 0, <usize>groupCount * 32);
+  let magnitudes: i64 = 0;
+  let row = 0;
+  for (; row + 4 <= count; row += 4) {
+    magnitudes |= tallyRow(lane, values, ids, row, 0, seen) | tallyRow(lane, values, ids, row + 1, 1, seen);
+    magnitudes |= tallyRow(lane, values, ids, row + 2, 2, seen) | tallyRow(lane, values, ids, row + 3, 3, seen);
+  }
+  for (; row < count; row++) magnitudes |= tallyRow(lane, values, ids, row, 0, seen);
+  return clz(magnitudes) > <i64>(32 - clz(count));
+}
+
+function tallyOf(group: i32): i64 {
+  const tallies = at(TALLIES, group, 32);
+  return load<i64>(tallies) + load<i64>(tallies, 8) + load<i64>(tallies, 16) + load<i64>(tallies, 24);
+}
+
 function countLoop(nulls: usize, ids: usize, count: i32, counts: usize): void {
   for (let i = 0; i < count; i++) {
     const state = at(counts, getInt(ids, i), 8);
@@ -32,13 +71,15 @@ function countLoop(nulls: usize, ids: usize, count: i32, counts: usize): void {
   }
 }
 
-export function countRows(nulls: usize, ids: usize, count: i32, counts: usize): void {
+export function countRows(nulls: usize, ids: usize, count: i32, groupCount: i32, counts: usize): void {
   if (ids == 0) {
     store<i64>(counts, load<i64>(counts) + <i64>(count - (nulls == 0 ? 0 : countFlags(nulls, count))));
     return;
   }
-  if (nulls == 0) countLoop(0, ids, count, counts);
-  else countLoop(nulls, ids, count, counts);
+  if (nulls != 0) countLoop(nulls, ids, count, counts);
+  else if (!tally(ONES, 0, ids, count, groupCount, 0)) countLoop(0, ids, count, counts);
+  else
+    for (let id = 0; id < groupCount; id++) store<i64>(at(counts, id, 8), load<i64>(at(counts, id, 8)) + tallyOf(id));
 }
 
 /** Adds to a 128-bit sum and returns a negative number on overflow. */
@@ -64,8 +105,13 @@ function sumLoop(lane: i32, values: usize, nulls: usize, ids: usize, count: i32,
 }
 
 /** `sumLoop` for groups without NULLs. The high half of a sum seldom changes, and is then left alone. */
-function sumGroups(lane: i32, values: usize, ids: usize, count: i32, sums: usize, seen: usize): bool {
+function sumGroups(lane: i32, values: usize, ids: usize, count: i32, groupCount: i32, sums: usize, seen: usize): bool {
   let overflow: i64 = 0;
+  if (tally(lane, values, ids, count, groupCount, seen)) {
+    for (let id = 0; id < groupCount; id++)
+      overflow |= accumulate(at(sums, id, 16), <u64>tallyOf(id), tallyOf(id) >> 63);
+    return overflow < 0;
+  }
   for (let i = 0; i < count; i++) {
     const id = getInt(ids, i);
     const sum = at(sums, id, 16);
@@ -98,6 +144,7 @@ export function sumExact(
   nulls: usize,
   ids: usize,
   count: i32,
+  groupCount: i32,
   sums: usize,
   seen: usize,
 ): bool {
@@ -106,9 +153,9 @@ export function sumExact(
     return lane == INT32 ? sumAll(INT32, values, count, sums) : sumAll(INT64, values, count, sums);
   }
   if (nulls == 0 && ids != 0) {
-    if (lane == INT32) return sumGroups(INT32, values, ids, count, sums, seen);
-    if (lane == INT64) return sumGroups(INT64, values, ids, count, sums, seen);
-    if (lane == INT128) return sumGroups(INT128, values, ids, count, sums, seen);
+    if (lane == INT32) return sumGroups(INT32, values, ids, count, groupCount, sums, seen);
+    if (lane == INT64) return sumGroups(INT64, values, ids, count, groupCount, sums, seen);
+    if (lane == INT128) return sumGroups(INT128, values, ids, count, groupCount, sums, seen);
   }
   if (lane == INT32) return sumLoop(INT32, values, nulls, ids, count, sums, seen);
   if (lane == INT64) return sumLoop(INT64, values, nulls, ids, count, sums, seen);

@@ -33,22 +33,46 @@ export function calculateInt32(operation: i32, a: usize, b: usize, count: i32, o
   return false;
 }
 
-function int64Loop(operation: i32, a: usize, b: usize, count: i32, out: usize): bool {
-  let overflow: i64 = 0;
+/** Multiplies in 64 bits, and returns whether the operands' sizes rule out an overflow. */
+function multiplySmall(aLane: i32, a: usize, bLane: i32, b: usize, count: i32, lane: i32, out: usize): bool {
+  let aBits: i64 = 0;
+  let bBits: i64 = 0;
+  let excess: i64 = 0;
   for (let i = 0; i < count; i++) {
-    const x = load<i64>(at(a, i, 8));
-    const y = load<i64>(at(b, i, 8));
-    const result = operation == ADD ? x + y : operation == SUBTRACT ? x - y : x * y;
-    if (operation != MULTIPLY) overflow |= (x ^ result) & (operation == ADD ? y ^ result : x ^ y);
-    else if (<i64>(<i32>x) != x || <i64>(<i32>y) != y) overflow |= -(<i64>(abs(<f64>x * <f64>y) >= 9.2e18));
-    store<i64>(at(out, i, 8), result);
+    const x = loadInteger(aLane, a, i);
+    const y = loadInteger(bLane, b, i);
+    aBits |= x ^ (x >> 63);
+    bBits |= y ^ (y >> 63);
+    if (aLane == INT128) excess |= load<i64>(at(a, i, 16), 8) ^ (x >> 63);
+    if (bLane == INT128) excess |= load<i64>(at(b, i, 16), 8) ^ (y >> 63);
+    storeInteger(lane, out, i, x * y);
   }
-  return overflow < 0;
+  return excess == 0 && clz(aBits) + clz(bBits) >= 66;
+}
+
+function productOverflows(a: usize, b: usize, count: i32): bool {
+  for (let i = 0; i < count; i++)
+    if (abs(<f64>load<i64>(at(a, i, 8)) * <f64>load<i64>(at(b, i, 8))) >= 9.2e18) return true;
+  return false;
+}
+
+function addInt64(operation: i32, a: usize, b: usize, count: i32, out: usize): bool {
+  let overflow = i64x2.splat(0);
+  for (let i = 0; i < count; i += 2) {
+    // The last of an odd number of rows is taken twice, because what follows it may overflow.
+    const x = i + 1 < count ? v128.load(at(a, i, 8)) : v128.load64_splat(at(a, i, 8));
+    const y = i + 1 < count ? v128.load(at(b, i, 8)) : v128.load64_splat(at(b, i, 8));
+    const result = operation == ADD ? i64x2.add(x, y) : i64x2.sub(x, y);
+    overflow = v128.or(overflow, v128.and(v128.xor(x, result), v128.xor(y, operation == ADD ? result : x)));
+    v128.store(at(out, i, 8), result);
+  }
+  return i64x2.bitmask(overflow) != 0;
 }
 
 export function calculateInt64(operation: i32, a: usize, b: usize, count: i32, out: usize): bool {
-  if (operation == ADD) return int64Loop(ADD, a, b, count, out);
-  return operation == SUBTRACT ? int64Loop(SUBTRACT, a, b, count, out) : int64Loop(MULTIPLY, a, b, count, out);
+  if (operation == ADD) return addInt64(ADD, a, b, count, out);
+  if (operation == SUBTRACT) return addInt64(SUBTRACT, a, b, count, out);
+  return !multiplySmall(INT64, a, INT64, b, count, INT64, out) && productOverflows(a, b, count);
 }
 
 /** Adds or subtracts values below 2^125, whose result has at most 38 digits. */
@@ -72,6 +96,7 @@ export function calculateInt128(operation: i32, a: usize, b: usize, count: i32, 
 }
 
 function multiplyLoop(aLane: i32, a: usize, bLane: i32, b: usize, count: i32, out: usize): bool {
+  if (multiplySmall(aLane, a, bLane, b, count, INT128, out)) return false;
   for (let i = 0; i < count; i++) {
     if (!fitsInt64(aLane, a, i) || !fitsInt64(bLane, b, i)) return true;
     storeProduct(at(out, i, 16), loadInteger(aLane, a, i), loadInteger(bLane, b, i));

@@ -1,5 +1,6 @@
 /** Turning key ids into pairs of rows. An id of -1 means that a probe row has no match. */
-import { getByte, getInt, setByte, setInt } from './lanes';
+import { at, getByte, getInt, setByte, setInt } from './lanes';
+import { setBitsOf } from './set-bits';
 
 /**
  * Chains build rows by key id. Links hold row + 1, so zeroed `heads` is an empty table.
@@ -50,14 +51,17 @@ export function pairRows(
   return pairs;
 }
 
-/** `pairRows` for a build side whose keys are unique: one call, no branches. */
-export function pairUniqueRows(ids: usize, count: i32, heads: usize, probeRows: usize, buildRows: usize): i32 {
+/** `pairRows` for a build side whose keys are unique, so that a key's id is its row. Four rows at a time, no branches. */
+export function pairUniqueRows(ids: usize, count: i32, probeRows: usize, buildRows: usize): i32 {
   let pairs = 0;
-  for (let row = 0; row < count; row++) {
-    const id = getInt(ids, row);
-    setInt(probeRows, pairs, row);
-    setInt(buildRows, pairs, getInt(heads, max(id, 0)) - 1);
-    pairs += <i32>(id >= 0);
+  for (let row = 0; row < count; row += 4) {
+    const four = v128.load(at(ids, row, 4));
+    const found = ~i32x4.bitmask(four) & ((1 << min(4, count - row)) - 1);
+    const positions = i32x4.extend_low_i16x8_u(setBitsOf(found));
+    const bytes = i32x4.add(i32x4.mul(positions, i32x4.splat(0x04040404)), i32x4.splat(0x03020100));
+    v128.store(at(probeRows, pairs, 4), i32x4.add(positions, i32x4.splat(row)));
+    v128.store(at(buildRows, pairs, 4), i8x16.swizzle(four, bytes));
+    pairs += popcnt(found);
   }
   return pairs;
 }

@@ -58,8 +58,15 @@ export function gatherPadded(
   }
 }
 
-export function scatter(width: i32, values: usize, rows: usize, count: i32, out: usize): void {
+function scatterLoop(width: i32, values: usize, rows: usize, count: i32, out: usize): void {
   for (let i = 0; i < count; i++) copyValue(width, at(values, i, width), at(out, getInt(rows, i), width));
+}
+
+export function scatter(width: i32, values: usize, rows: usize, count: i32, out: usize): void {
+  if (width == 1) scatterLoop(1, values, rows, count, out);
+  else if (width == 4) scatterLoop(4, values, rows, count, out);
+  else if (width == 8) scatterLoop(8, values, rows, count, out);
+  else scatterLoop(16, values, rows, count, out);
 }
 
 /** Copies the first value of `values` over the others. */

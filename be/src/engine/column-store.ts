@@ -1,5 +1,6 @@
 import { sumOf } from '#shared/collections';
 import { LANE_BYTES, Lane, type SqlType } from '#shared/types';
+import type { Pointer } from './kernels.ts';
 import { Arena, GrowingBuffer, type Scope } from './memory.ts';
 import { type Selection, type Vector, vectorOf, widthOf } from './vector.ts';
 
@@ -71,6 +72,19 @@ export class ColumnStore {
       if (column.hasNulls) copy(1, vector.nulls, column.nulls);
     });
     this.#count += count;
+  }
+
+  /** Moves the `count` rows from `start` on among themselves: the i-th goes to row `targets[i]`. */
+  rearrange(scratch: Arena, start: number, count: number, targets: Pointer): void {
+    const move = (width: number, column: Pointer): void => {
+      const copy = scratch.allocate(count * width);
+      scratch.memory.copy(column + start * width, count * width, copy);
+      scratch.kernels.scatter(width, copy, targets, count, column);
+    };
+    for (const { lane, values, nulls } of this.vectors()) {
+      move(LANE_BYTES[lane], values);
+      if (nulls) move(1, nulls);
+    }
   }
 
   /** Forgets the rows and keeps the memory. */

@@ -114,18 +114,19 @@ export interface Kernels {
     probeRows: Pointer,
     buildRows: Pointer,
   ): number;
-  pairUniqueRows(ids: Pointer, count: number, heads: Pointer, probeRows: Pointer, buildRows: Pointer): number;
+  pairUniqueRows(ids: Pointer, count: number, probeRows: Pointer, buildRows: Pointer): number;
   forgetFlaggedIds(ids: Pointer, flags: Pointer, count: number): void;
   flagFoundIds(ids: Pointer, count: number, flags: Pointer): void;
   flagChains(ids: Pointer, count: number, heads: Pointer, next: Pointer, flags: Pointer): void;
 
-  countRows(nulls: Pointer, ids: Pointer, count: number, counts: Pointer): void;
+  countRows(nulls: Pointer, ids: Pointer, count: number, groupCount: number, counts: Pointer): void;
   sumExact(
     lane: Lane,
     values: Pointer,
     nulls: Pointer,
     ids: Pointer,
     count: number,
+    groupCount: number,
     sums: Pointer,
     seen: Pointer,
   ): Flag;

@@ -17,6 +17,8 @@ const SPARSE_UP_TO_KEYS = 256 * 1024;
 export class KeyTable {
   /** The distinct keys, by id. */
   readonly keys: ColumnStore;
+  /** How often a row has met another key with its hash. Until one does, new keys get their ids in the order of the rows. */
+  collisionCount = 0;
   readonly #scope: Scope;
   #slots: Pointer;
   #capacity = 16;
@@ -103,6 +105,7 @@ export class KeyTable {
 
     // These rows met a different key with the same hash: try the next one with that hash.
     const retry = selectFlagged(arena, mismatches, count);
+    this.collisionCount += retry.count;
     const retryKeys = keys.map((key) => gather(arena, key, retry));
     const retrySeen = firstSeen && arena.filled(retry.count, 0);
     const retryIds = this.#resolve(

@@ -29,6 +29,7 @@ export class Accumulator {
   readonly #stateBytes: number;
   /** For DISTINCT: the pairs of group and value that have been counted. */
   readonly #counted: KeyTable | undefined;
+  #groupCount = 0;
 
   constructor(scope: Scope, aggregate: Aggregate) {
     this.#aggregate = aggregate;
@@ -46,7 +47,7 @@ export class Accumulator {
     this.#reserve(groupCount);
     const { arg } = this.#aggregate;
     if (!arg) {
-      arena.kernels.countRows(0, ids, batch.count, this.#states.pointer);
+      arena.kernels.countRows(0, ids, batch.count, groupCount, this.#states.pointer);
     } else if (this.#counted) {
       const firstSeen = arena.filled(batch.count, 0);
       this.#counted.add(
@@ -79,6 +80,7 @@ export class Accumulator {
   }
 
   #reserve(groupCount: number): void {
+    this.#groupCount = groupCount;
     this.#states.ensure(groupCount * this.#stateBytes);
     this.#seen.ensure(groupCount);
   }
@@ -87,10 +89,10 @@ export class Accumulator {
     const { name, column } = this.#aggregate;
     const [states, seen] = [this.#states.pointer, this.#seen.pointer];
     if (name === 'count') {
-      kernels.countRows(nulls, ids, count, states);
+      kernels.countRows(nulls, ids, count, this.#groupCount, states);
     } else if (name === 'sum') {
       const overflowed = this.#isExactSum
-        ? kernels.sumExact(lane, values, nulls, ids, count, states, seen)
+        ? kernels.sumExact(lane, values, nulls, ids, count, this.#groupCount, states, seen)
         : kernels.sumFloat(values, nulls, ids, count, states, seen);
       if (overflowed) throw overflow(column.type, 'a sum');
     } else {

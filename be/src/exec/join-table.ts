@@ -71,12 +71,19 @@ export class JoinTable {
     for (let start = 0; start < count; start += BATCH_ROWS) {
       scratch.reset();
       const rows = Math.min(BATCH_ROWS, count - start);
+      const { collisionCount } = this.keyTable;
       const batchIds = this.keyTable.add(
         scratch,
         vectors.map((vector) => sliceVector(vector, start)),
         rows,
       );
       memory.copy(batchIds, rows * 4, ids + start * 4);
+      // While keys are unique, a key's id is to be its row. Only a collision of hashes gives ids in another order.
+      const isUnique = this.keyTable.size === start + rows;
+      if (isUnique && this.keyTable.collisionCount > collisionCount) {
+        this.#payload.rearrange(scratch, start, rows, batchIds);
+        kernels.sequence(start, rows, ids + start * 4);
+      }
       if (start === 0 && this.keyTable.size > rows / 2) this.keyTable.reserve(count);
       await context.checkpoint();
     }

@@ -100,7 +100,7 @@ class Probe {
       arena.reset();
       const [probeRows, buildRows] = [arena.allocate(BATCH_ROWS * 4), arena.allocate(BATCH_ROWS * 4)];
       const count = hasUniqueKeys
-        ? kernels.pairUniqueRows(ids, batch.count, heads, probeRows, buildRows)
+        ? kernels.pairUniqueRows(ids, batch.count, probeRows, buildRows)
         : kernels.pairRows(ids, batch.count, heads, next, cursor, BATCH_ROWS, probeRows, buildRows);
       hasMore = !hasUniqueKeys && count === BATCH_ROWS;
 

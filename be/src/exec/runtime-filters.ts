@@ -7,8 +7,8 @@
 import { getOrCreate } from '#shared/collections';
 import { type Column, type ColumnId, type Expr, literal } from '#shared/plan/expr';
 import type { RuntimeFilterData } from '#shared/plan/fragments';
-import { mergeBounds } from '#shared/plan/merge';
-import type { JoinNode, RuntimeFilterSource, RuntimeFilterUse } from '#shared/plan/nodes';
+import { type Bounds, mergeBounds } from '#shared/plan/merge';
+import type { JoinNode, RuntimeFilterUse } from '#shared/plan/nodes';
 import { mayMatch, type ValueRange } from '#shared/plan/ranges';
 import { BOOLEAN, type Value } from '#shared/types';
 import type { Batch } from '../engine/batch.ts';
@@ -32,7 +32,9 @@ const USELESS_KEPT_SHARE = 0.75;
 
 /** Collects a filter from keys. */
 export class FilterBuilder {
-  bounds: { min: Value; max: Value } = { min: null, max: null };
+  #bounds: Bounds = { min: null, max: null };
+  /** Set in place of the bounds until somebody needs them: most text columns have no zone map to test them on. */
+  #findBounds: (() => Bounds) | undefined;
   readonly #scope: Scope;
   readonly #bloom: Pointer;
   readonly #bloomBytes: number;
@@ -49,7 +51,7 @@ export class FilterBuilder {
 
   static from(scope: Scope, { min, max, hashes, bloom }: RuntimeFilterData): FilterBuilder {
     const builder = new FilterBuilder(scope, bloom?.length ?? bloomBytesFor(hashes.length));
-    builder.bounds = { min, max };
+    builder.#bounds = { min, max };
     if (bloom) scope.memory.bytes.set(bloom, builder.#bloom);
     scope.kernels.addToBloom(
       builder.#bloom,
@@ -60,8 +62,29 @@ export class FilterBuilder {
     return builder;
   }
 
+  /** Of one of a join table's keys, and valid as long as the table. */
+  static ofTable({ scope, keyTable }: JoinTable, keyIndex: number): FilterBuilder {
+    const [keys, count] = [keyTable.keys.vector(keyIndex), keyTable.size];
+    const builder = new FilterBuilder(scope, bloomBytesFor(count));
+    const scratch = scope.child();
+    builder.#addHashes(new Arena(scratch), keys, count);
+    scratch.dispose();
+    builder.#findBounds = () => boundsOf(new Arena(scope), keys, count);
+    return builder;
+  }
+
+  get bounds(): Bounds {
+    this.#bounds = this.#findBounds?.() ?? this.#bounds;
+    this.#findBounds = undefined;
+    return this.#bounds;
+  }
+
   add(arena: Arena, keys: Vector, count: number): void {
-    this.bounds = mergeBounds(this.bounds, boundsOf(arena, keys, count));
+    this.#bounds = mergeBounds(this.#bounds, boundsOf(arena, keys, count));
+    this.#addHashes(arena, keys, count);
+  }
+
+  #addHashes(arena: Arena, keys: Vector, count: number): void {
     const { hashes } = hashRows(arena, [keys], count);
     arena.kernels.addToBloom(this.#bloom, this.#bloomBytes / 4, hashes, count);
     if (!this.#hashes) return;
@@ -98,23 +121,26 @@ export class ScanFilter {
   readonly #filter: FilterBuilder;
   readonly #column: Column;
   readonly #trial: Trial;
-  readonly #bounds: readonly Expr[];
+  #tests: readonly Expr[] | undefined;
 
   constructor(filter: FilterBuilder, column: Column, trial: Trial) {
     this.#filter = filter;
     this.#column = column;
     this.#trial = trial;
-    const bound = (name: string, value: Value): Expr => ({
-      kind: 'call',
-      name,
-      args: [column, literal(value, column.type)],
-      type: BOOLEAN,
-    });
-    this.#bounds = [bound('>=', filter.bounds.min), bound('<=', filter.bounds.max)];
   }
 
   mayMatch(rangeOf: (id: ColumnId) => ValueRange | undefined): boolean {
-    return this.#filter.bounds.min !== null && this.#bounds.every((bound) => mayMatch(bound, rangeOf));
+    const column = this.#column;
+    if (!rangeOf(column.id)) return true;
+    const { min, max } = this.#filter.bounds;
+    const test = (name: string, bound: Value): Expr => ({
+      kind: 'call',
+      name,
+      args: [column, literal(bound, column.type)],
+      type: BOOLEAN,
+    });
+    this.#tests ??= [test('>=', min), test('<=', max)];
+    return min !== null && this.#tests.every((one) => mayMatch(one, rangeOf));
   }
 
   apply(arena: Arena, batch: Batch): Batch {
@@ -137,7 +163,7 @@ export class RuntimeFilters {
     for (const source of node.runtimeFilters ?? []) {
       let built: FilterBuilder | undefined;
       this.#local.set(source.id, () => {
-        built ??= buildLocal(source, table);
+        built ??= FilterBuilder.ofTable(table, source.keyIndex);
         return built;
       });
     }
@@ -159,12 +185,4 @@ export class RuntimeFilters {
     }
     return filters;
   }
-}
-
-function buildLocal(source: RuntimeFilterSource, { scope, keyTable }: JoinTable): FilterBuilder {
-  const builder = new FilterBuilder(scope, bloomBytesFor(keyTable.size));
-  const scratch = scope.child();
-  builder.add(new Arena(scratch), keyTable.keys.vector(source.keyIndex), keyTable.size);
-  scratch.dispose();
-  return builder;
 }

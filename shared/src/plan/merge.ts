@@ -5,7 +5,7 @@ import { compareValues } from '../values/format.ts';
 import type { RuntimeFilterData } from './fragments.ts';
 import { type ColumnStatistics, MAX_LISTED_BAD_ROWS, type WriteReport } from './load.ts';
 
-interface Bounds {
+export interface Bounds {
   readonly min: Value;
   readonly max: Value;
 }
