@@ -49,6 +49,8 @@ const REFUSALS = {
   Size: () => refusal(`SELECT '${'x'.repeat(2 ** 26)}'`),
   Tokens: () => refusal(`SELECT ${nest(30, 'k', (inner) => `(${inner} BETWEEN 0 AND 1)`)} FROM t`),
   Levels: () => refusal(`SELECT ${nest(400, '1', (inner) => `(${inner} + 1)`)}`),
+  Queries: () =>
+    refusal(`WITH c0 AS (SELECT 1), ${list(512, (n) => `c${n + 1} AS (SELECT * FROM c${n})`)} SELECT * FROM c512`),
   'Tables joined': () => refusal(`SELECT 1 FROM ${chain(257)}`),
   'Tables read': () =>
     refusal(

@@ -9,7 +9,7 @@ import { RecordReader } from '#be/load/record-reader';
 import { CsvScanner } from '#cli/load/csv-scanner';
 import { JsonKeys, JsonScanner } from '#cli/load/json-scanner';
 import { Columns } from '#fe/binder/builders';
-import { rootContext } from '#fe/binder/environment';
+import { nothingExpanded, rootContext } from '#fe/binder/environment';
 import { readLogin } from '#fe/mysql/handshake';
 import { PacketSplitter, PayloadReader } from '#fe/mysql/packets';
 import { PreparedStatement } from '#fe/mysql/prepared';
@@ -28,7 +28,10 @@ const memory = new Memory();
 
 function readPackets(stream) {
   const splitter = new PacketSplitter(64 * 1024);
-  const statement = new PreparedStatement(inputs.PREPARED_SQL, rootContext({ columns: new Columns() }));
+  const statement = new PreparedStatement(
+    inputs.PREPARED_SQL,
+    rootContext({ columns: new Columns(), expanded: nothingExpanded() }),
+  );
   for (const { payload } of chunksOf(random, stream).flatMap((chunk) => splitter.push(chunk))) {
     if (payload[0] === inputs.EXECUTE[0]) statement.bind(new PayloadReader(payload.subarray(5)));
     else readLogin(payload);

@@ -16,7 +16,19 @@ const SELECT_ALL: Select = {
   groupBy: [],
 };
 
-export function bindQuery(query: Query, outerContext: Context): PlanNode {
+/** The parser bounds the depth of one text, but views and CTEs stack texts on one another. */
+const MAX_QUERY_DEPTH = 512;
+
+export function bindQuery(query: Query, context: Context): PlanNode {
+  const { expanded } = context.environment;
+  if (++expanded.depth > MAX_QUERY_DEPTH)
+    throw refused(`With its views and CTEs, the statement nests more than the limit of ${MAX_QUERY_DEPTH} queries`);
+  const plan = bindClauses(query, context);
+  expanded.depth--;
+  return plan;
+}
+
+function bindClauses(query: Query, outerContext: Context): PlanNode {
   let context = outerContext;
   const names = new Set<string>();
   for (const definition of query.with) {

@@ -24,7 +24,7 @@ export interface Environment {
   readonly user: string;
   readonly nowMs: number;
   /** What has been read so far, which views and CTEs can multiply. */
-  readonly expanded: { tables: number; tokens: number };
+  readonly expanded: { tables: number; tokens: number; depth: number };
   variable(scope: VariableScope, name: string): Literal;
   systemTable(database: string, name: string): RowSet | undefined;
   /** Told where a table is named without its database, and in which view's text. */
@@ -41,6 +41,8 @@ export interface Context {
   /** The views being expanded, to catch one that reads itself. */
   readonly viewIds: readonly number[];
 }
+
+export const nothingExpanded = (): Environment['expanded'] => ({ tables: 0, tokens: 0, depth: 0 });
 
 export const rootContext = (environment: Environment, database: string | undefined): Context => ({
   environment,

@@ -3,7 +3,7 @@ import { ColoError, unsupported } from '#shared/errors';
 import { asDecimal } from '#shared/functions/definition';
 import { BIGINT, DATETIME, isExact, isText, STRING, scaleOf, typeName, type Value } from '#shared/types';
 import { bindView } from '../binder/bind-relation.ts';
-import { type Context, type ResultColumn, type RowSet, rootContext } from '../binder/environment.ts';
+import { type Context, nothingExpanded, type ResultColumn, type RowSet, rootContext } from '../binder/environment.ts';
 import { livePartitions, namesAt, type Table, tabletTotal, type View } from '../catalog/model.ts';
 import { boundsToSql } from '../catalog/partition-bounds.ts';
 import { sameName } from '../catalog/table-schema.ts';
@@ -33,7 +33,7 @@ export function relationColumns(relation: Table | View, { environment }: Context
     isSystemDatabase(database) ? { columns: systemColumns(name), rows: [] } : undefined;
   const { output } = bindView(
     relation,
-    rootContext({ ...environment, systemTable, expanded: { tables: 0, tokens: 0 } }, undefined),
+    rootContext({ ...environment, systemTable, expanded: nothingExpanded() }, undefined),
   );
   return output.map(({ type }, index) => ({ name: relation.columnNames[index]!, type, isNullable: true }));
 }

@@ -6,7 +6,7 @@ import { NULL_TYPE, type Value } from '#shared/types';
 import { bindExpression, constantClause } from '../binder/bind-expression.ts';
 import { databaseNameOf, resolveRelation } from '../binder/bind-relation.ts';
 import { Columns } from '../binder/builders.ts';
-import { type Context, type ResultColumn, rootContext } from '../binder/environment.ts';
+import { type Context, nothingExpanded, type ResultColumn, rootContext } from '../binder/environment.ts';
 import { evaluate } from '../binder/expressions.ts';
 import type { Database, Table } from '../catalog/model.ts';
 import { timerMs } from '../cluster/config.ts';
@@ -163,7 +163,7 @@ export class Session {
       connectionId: this.id,
       user: this.user,
       nowMs: Date.now(),
-      expanded: { tables: 0, tokens: 0 },
+      expanded: nothingExpanded(),
       variable: (scope: VariableScope, name: string): Literal =>
         scope === 'user'
           ? (this.#userVariables.get(name) ?? literal(null, NULL_TYPE))
