@@ -280,6 +280,11 @@ test('dump, restore, sql and load send nothing that only Colo knows', async () =
   );
 });
 
+test('the bad rows of a load that the FE passed on are listed by the FE', async () => {
+  const { ErrorURL } = await (await smallShop()).load('a', 'too few fields\n');
+  expect(new URL(ErrorURL).port).toBe(`${cluster.ports.httpPort}`);
+});
+
 test('a load starts over when the FE takes the body and only then redirects', async () => {
   const db = await smallShop();
   const dir = await dumped(db);

@@ -72,6 +72,8 @@ function routes(services: Services, loads: StreamLoads, gate: ConsoleGate): Hono
 function passOn(request: IncomingMessage, response: ServerResponse, host: string, port: number): void {
   // These two name the FE, and would be foreign to the backend.
   const { expect, host: _host, origin: _origin, ...headers } = request.headers;
+  // The reply's ErrorURL must be one that the client can reach.
+  if (request.headers.host) headers['x-forwarded-host'] = request.headers.host;
   const upstream = httpRequest({ host, port, method: 'PUT', path: request.url, headers, agent: false }, (reply) => {
     request.unpipe(upstream).resume();
     reply

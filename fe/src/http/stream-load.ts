@@ -154,9 +154,10 @@ export class StreamLoads {
       WriteDataTimeMs: ms(plannedAtMs, writtenAtMs),
       CommitAndPublishTimeMs: write ? ms(writtenAtMs, endMs) : 0,
     };
+    const host = headers.get('x-forwarded-host') ?? headers.get('host');
     const errors: Reply['reply'] =
       write && badRowCount > 0
-        ? { ErrorURL: `http://${headers.get('host')}/api/_load_error_log?file=${this.#keepErrorLog(write)}` }
+        ? { ErrorURL: `http://${host}/api/_load_error_log?file=${this.#keepErrorLog(write)}` }
         : {};
     return { status: 200, reply: { ...head, ...outcome, ...counts, ...times, ...errors } };
   }
