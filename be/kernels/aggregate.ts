@@ -6,7 +6,6 @@ import {
   at,
   compareValues,
   copyValue,
-  fitsInt64,
   getByte,
   getInt,
   INLINE_BYTES,
@@ -20,7 +19,7 @@ import {
   storeInteger,
   textLength,
 } from './lanes';
-import { countFlags } from './vectors';
+import { countFlags, flagRows } from './vectors';
 
 function groupOf(ids: usize, row: i32): i32 {
   return ids == 0 ? 0 : getInt(ids, row);
@@ -36,26 +35,27 @@ const TALLIES = memory.data(MAX_TALLIED_GROUPS * 32, 16);
 const ONES = -1;
 
 /** Returns bits that are at least those of the value's magnitude. */
-function tallyRow(lane: i32, values: usize, ids: usize, row: i32, turn: i32, seen: usize): i64 {
+function tallyRow(lane: i32, values: usize, ids: usize, row: i32, turn: i32): i64 {
   const tally = at(TALLIES, getInt(ids, row), 32) + <usize>turn * 8;
   const value = lane == ONES ? 1 : loadInteger(lane, values, row);
   store<i64>(tally, load<i64>(tally) + value);
-  if (lane != ONES) setByte(seen, getInt(ids, row), 1);
   if (lane == ONES || lane == INT32) return 0;
-  return (value ^ (value >> 63)) | (lane == INT128 && !fitsInt64(lane, values, row) ? -1 : 0);
+  // A 128-bit value that does not fit 64 bits gets the highest bit.
+  const excess = lane == INT128 ? load<i64>(at(values, row, 16), 8) ^ (value >> 63) : 0;
+  return (value ^ (value >> 63)) | excess | -excess;
 }
 
 /** Returns false if the batch is not for tallies: it has too many groups, or they might have overflowed. */
-function tally(lane: i32, values: usize, ids: usize, count: i32, groupCount: i32, seen: usize): bool {
+function tally(lane: i32, values: usize, ids: usize, count: i32, groupCount: i32): bool {
   if (groupCount > MAX_TALLIED_GROUPS || groupCount * 8 > count) return false;
   memory.fill(TALLIES, 0, <usize>groupCount * 32);
   let magnitudes: i64 = 0;
   let row = 0;
   for (; row + 4 <= count; row += 4) {
-    magnitudes |= tallyRow(lane, values, ids, row, 0, seen) | tallyRow(lane, values, ids, row + 1, 1, seen);
-    magnitudes |= tallyRow(lane, values, ids, row + 2, 2, seen) | tallyRow(lane, values, ids, row + 3, 3, seen);
+    magnitudes |= tallyRow(lane, values, ids, row, 0) | tallyRow(lane, values, ids, row + 1, 1);
+    magnitudes |= tallyRow(lane, values, ids, row + 2, 2) | tallyRow(lane, values, ids, row + 3, 3);
   }
-  for (; row < count; row++) magnitudes |= tallyRow(lane, values, ids, row, 0, seen);
+  for (; row < count; row++) magnitudes |= tallyRow(lane, values, ids, row, 0);
   return clz(magnitudes) > <i64>(32 - clz(count));
 }
 
@@ -77,7 +77,7 @@ export function countRows(nulls: usize, ids: usize, count: i32, groupCount: i32,
     return;
   }
   if (nulls != 0) countLoop(nulls, ids, count, counts);
-  else if (!tally(ONES, 0, ids, count, groupCount, 0)) countLoop(0, ids, count, counts);
+  else if (!tally(ONES, 0, ids, count, groupCount)) countLoop(0, ids, count, counts);
   else
     for (let id = 0; id < groupCount; id++) store<i64>(at(counts, id, 8), load<i64>(at(counts, id, 8)) + tallyOf(id));
 }
@@ -107,7 +107,8 @@ function sumLoop(lane: i32, values: usize, nulls: usize, ids: usize, count: i32,
 /** `sumLoop` for groups without NULLs. The high half of a sum seldom changes, and is then left alone. */
 function sumGroups(lane: i32, values: usize, ids: usize, count: i32, groupCount: i32, sums: usize, seen: usize): bool {
   let overflow: i64 = 0;
-  if (tally(lane, values, ids, count, groupCount, seen)) {
+  if (tally(lane, values, ids, count, groupCount)) {
+    if (countFlags(seen, groupCount) < groupCount) flagRows(ids, count, seen);
     for (let id = 0; id < groupCount; id++)
       overflow |= accumulate(at(sums, id, 16), <u64>tallyOf(id), tallyOf(id) >> 63);
     return overflow < 0;

@@ -83,10 +83,15 @@ export function foldColumn(lane: i32, values: usize, nulls: usize, count: i32, w
 
 /** Mixes one more column into the hashes so far, `earlier`, which is 0 for the first. */
 export function mixWords(words: usize, earlier: usize, count: i32, hashes: usize): void {
+  if (earlier == 0) {
+    // Adding something keeps the commonest key, 0, from having the hash 0, which would skew a sketch.
+    for (let i = 0; i < count; i += 4)
+      v128.store(at(hashes, i, 4), scramble(i32x4.add(v128.load(at(words, i, 4)), i32x4.splat(ODD_WORD))));
+    return;
+  }
   for (let i = 0; i < count; i += 4) {
-    const state = earlier == 0 ? i32x4.splat(1) : v128.load(at(earlier, i, 4));
-    const input = i32x4.add(i32x4.mul(state, i32x4.splat(ODD_WORD)), v128.load(at(words, i, 4)));
-    v128.store(at(hashes, i, 4), scramble(input));
+    const state = i32x4.mul(v128.load(at(earlier, i, 4)), i32x4.splat(ODD_WORD));
+    v128.store(at(hashes, i, 4), scramble(i32x4.add(state, v128.load(at(words, i, 4)))));
   }
 }
 

@@ -1,4 +1,4 @@
-// Sizes at which 32-bit hashes collide and sums leave 64 bits, against plain JavaScript.
+// Sizes at which 32-bit hashes collide, sums leave 64 bits and rowsets count as large.
 import { expect, test } from 'vitest';
 import { range } from '#shared/collections';
 import { table, useCluster } from './support/cluster.ts';
@@ -39,3 +39,27 @@ test.each([2n ** 20n, 2n ** 49n, 2n ** 50n, 2n ** 62n, 2n ** 100n])(
       expect(await db.lines(`SELECT g, count(*), sum(${value}) FROM t GROUP BY g ORDER BY g`)).toEqual(expected);
   },
 );
+
+test('an idle cluster merges large rowsets, but not for the sake of a small one', async () => {
+  const db = await cluster.fresh();
+  const load = (name, first, count, value) =>
+    db.load(
+      name,
+      range(count)
+        .map((n) => `${first + n}\t${value}\n`)
+        .join(''),
+    );
+  for (const name of ['lopsided', 'even'])
+    await db.run(table(name, 'k INT, v INT', { buckets: 1, clauses: 'UNIQUE KEY(k)' }));
+  await load('lopsided', 0, 100_000, 1);
+  await load('lopsided', 0, 10, 2);
+  for (const turn of range(3)) await load('even', turn * 20_000, 40_000, turn);
+  const rowsets = async (name) => (await db.query(`SHOW TABLETS FROM ${name}`))[0].VersionCount;
+  await expect.poll(() => rowsets('even')).toBe('1');
+  expect(await rowsets('lopsided')).toBe('2');
+  expect(await db.lines('SELECT v, count(*) FROM even GROUP BY v ORDER BY v')).toEqual([
+    '0 | 20000',
+    '1 | 20000',
+    '2 | 40000',
+  ]);
+});
