@@ -115,6 +115,11 @@ test.each([
     /^make this join the first one of a/,
     'a JOIN b ON a.k = b.k LEFT JOIN c ON a.j = c.j AND c.k < 7',
   ],
+  [
+    'a LEFT JOIN [shuffle] c ON a.j = c.j JOIN b ON a.k = b.k',
+    /write the other as a JOIN \[broadcast\]/,
+    'a LEFT JOIN [broadcast] c ON a.j = c.j JOIN b ON a.k = b.k',
+  ],
 ])('an earlier exchange is named and avoided: %s', async (from, advice, mended) => {
   const db = await withTables(grouped('a'), grouped('b'), grouped('c'));
   await db.query('SET disable_join_reorder = true');

@@ -109,7 +109,10 @@ export function layoutsFor(
   return new Map(
     setsOf(shapeOf, members, plans).flatMap((unsorted) => {
       const set = unsorted.toSorted((a, b) => knowledge.rowsOf(b.table) - knowledge.rowsOf(a.table));
-      const [group, buckets] = [groupOf(set), bucketCountOf(set, knowledge)];
+      const group = groupOf(set);
+      const [{ table, key }] = set as [Member];
+      const staysAuto = table.isAutoBucketed && group === undefined && isPresentKey(table, key);
+      const buckets = staysAuto ? table.bucketCount : bucketCountOf(set, knowledge);
       return set.map((member) => [member.table, { columns: namesOf(member), buckets, group }] as const);
     }),
   );

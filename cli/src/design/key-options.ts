@@ -8,7 +8,7 @@ import { bucketRowsOf, type Flaw, type KeyProfile, largestOverMean, type SpreadR
 const MAX_KEY_COLUMNS = 3;
 const MAX_SPARE_KEYS = 8;
 const BUCKETS_PER_BACKEND = 4;
-/** About a gigabyte, the least that Doris's manual suggests for a tablet. */
+/** For a table without a count of its own: roughly a gigabyte in each tablet. */
 const ROWS_PER_TABLET = 20_000_000;
 /** A present key is given up for its spread alone only on more evidence than a new one is refused on. */
 const MIN_ROWS_TO_CONDEMN = 1000;
@@ -121,7 +121,7 @@ export class KeyFinder {
     const isIdle = bucketCount < rules.backendCount && !rules.isNegligible(rows);
     const isJudged = key.length > 0 && isMeasured && rows >= MIN_ROWS_TO_CONDEMN && !rules.isNegligible(rows);
     const profile = isJudged ? await this.#knowledge.profileOf(table, key) : undefined;
-    const count = isIdle ? this.wantedCount(table) : bucketCount;
+    const count = isIdle || table.isAutoBucketed ? this.wantedCount(table) : bucketCount;
     const isTolerable =
       !profile ||
       rules.flawsOf(profile, count).length === 0 ||
@@ -173,6 +173,7 @@ export class KeyFinder {
   /** A key that only this side of a join can have still saves half a shuffle, and one within a GROUP BY saves all. */
   async #offerForRest(scan: ScanSummary): Promise<void> {
     const table = this.#tableOf(scan);
+    if (this.#knowledge.rules.isNegligible(this.#knowledge.rowsOf(table))) return;
     for (const columns of [scan.joined.map(({ position }) => position), ...scan.grouped]) {
       const isServed = ({ key }: KeyOption): boolean =>
         key.length > 0 && key.every((position) => columns.includes(position));

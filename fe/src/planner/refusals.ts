@@ -111,7 +111,7 @@ function earlierExchange(input: PlanNode, { table, scan }: Side): { purpose: str
     case 'join':
       return {
         purpose: 'another join',
-        cure: `make this join the first one of ${table.name}, or write the other as ${table.name} JOIN [broadcast] ...`,
+        cure: `make this join the first one of ${table.name} (the hint ORDERED keeps the written order), or write the other as ${table.name} JOIN [broadcast] ...`,
       };
     case 'window':
       return { purpose: 'a window', cure: `add ${keys} to its PARTITION BY, or ${later('window')}` };
@@ -286,7 +286,7 @@ class TablePair {
         return node.keys.map(({ left, right }) => (node.joinKind === 'left' ? [left, right] : [right, left]));
       });
       const [kept] = pairs.find(([, other]) => originOf(other!) === originOf(column)) ?? [];
-      return kept?.kind === 'column' ? keptFor(kept, input) : undefined;
+      return kept?.kind === 'column' && originOf(kept) !== originOf(column) ? keptFor(kept, input) : undefined;
     };
     const equalities = keys.map(({ left, right, nullSafe }) => {
       const [a, b] = [keptFor(left as Column, this.#inputs[0]), keptFor(right as Column, this.#inputs[1])];
