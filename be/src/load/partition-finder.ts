@@ -1,5 +1,5 @@
 import type { PartitionBounds, RangeBound } from '#shared/plan/load';
-import { holdsKey, isMaxBound } from '#shared/plan/partitions';
+import { isMaxBound, PartitionIndex } from '#shared/plan/partitions';
 import { isText, type SqlType, type Value } from '#shared/types';
 import type { Pointer } from '../engine/kernels.ts';
 import { KeyTable } from '../engine/key-table.ts';
@@ -18,12 +18,11 @@ function byRank(scope: Scope, partitions: readonly PartitionBounds[], type: SqlT
     bound !== undefined && bound !== null && !isMaxBound(bound);
   const ends = partitions.flatMap((bounds) => (bounds.kind === 'range' ? [bounds.lower[0], bounds.upper[0]] : []));
   const points = [...new Set(ends.filter(isValue))] as Value[];
+  const index = new PartitionIndex(partitions);
   const constants = new Arena(scope);
   const bounds = writeValues(constants, type, points);
   // Rank r covers the values from point r - 1 up to point r, which all share a partition.
-  const byRank = constants.copyInInts(
-    [null, ...points].map((point) => partitions.findIndex((bounds) => holdsKey(bounds, [point]))),
-  );
+  const byRank = constants.copyInInts([null, ...points].map((point) => index.find([point]) ?? -1));
   return (arena, [key], count) => {
     const ranks = arena.allocate(count * 4);
     arena.kernels.rankAmongBounds(key!.lane, key!.values, key!.nulls, count, bounds.values, points.length, ranks);
@@ -42,6 +41,7 @@ function byDistinctKey(
     table: new KeyTable(scope, types),
     found: new GrowingBuffer(scope),
   });
+  const index = new PartitionIndex(partitions);
   let known = fresh();
   return (arena, keys, count) => {
     if (known.table.size > MAX_REMEMBERED_KEYS) {
@@ -58,7 +58,7 @@ function byDistinctKey(
     const positions = arena.memory.ints(found.ensure(table.size * 4) + firstNew * 4, newCount);
     for (let row = 0; row < newCount; row++) {
       const key = columns.map((values) => values[row]!);
-      positions[row] = partitions.findIndex((bounds) => holdsKey(bounds, key));
+      positions[row] = index.find(key) ?? -1;
     }
     return gatherValues(arena, 4, found.pointer, { rows: ids, count });
   };

@@ -2,13 +2,13 @@
 import { refused } from '#shared/errors';
 import { applyFunction, findFunction } from '#shared/functions/registry';
 import type { PartitionBounds, RangeBound } from '#shared/plan/load';
-import { compareBounds, isMaxBound } from '#shared/plan/partitions';
+import { compareBounds, isMaxBound, type PartitionIndex } from '#shared/plan/partitions';
 import { BIGINT, exactMin, isExact, isInteger, isTemporal, type SqlType, type Value } from '#shared/types';
 import { MIN_DAY, microsOfDays } from '#shared/values/calendar';
 import { formatValue, quoteString } from '#shared/values/format';
 import type { BoundText, ColumnDefinition, PartitionDefinition, PartitionSeries, PartitionValues } from '../sql/ast.ts';
 import type { Partition } from './model.ts';
-import { MAX_PARTITIONS, type PartitionSet } from './partition-set.ts';
+import { MAX_PARTITIONS } from './partition-set.ts';
 import { type TableSchema, valueOfText } from './table-schema.ts';
 
 const partitionColumnsOf = (schema: TableSchema): ColumnDefinition[] =>
@@ -28,7 +28,7 @@ function readBound(texts: readonly BoundText[], columns: readonly ColumnDefiniti
   );
 }
 
-export function resolveBounds(schema: TableSchema, values: PartitionValues, others: PartitionSet): PartitionBounds {
+export function resolveBounds(schema: TableSchema, values: PartitionValues, others: PartitionIndex): PartitionBounds {
   const columns = partitionColumnsOf(schema);
   if (schema.partitionKind === 'all') throw refused('The table is not partitioned');
   if ((values.kind === 'in') !== (schema.partitionKind === 'list')) {

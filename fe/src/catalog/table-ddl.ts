@@ -50,7 +50,7 @@ function newPartition(
   bucketCount: number,
 ): Partition {
   checkName(definition.name, 'partition');
-  const named = { name: definition.name, bounds: resolveBounds(table, definition.values, others) };
+  const named = { name: definition.name, bounds: resolveBounds(table, definition.values, others.bounds) };
   others.add(named, bucketCount);
   const { replicaCount = table.replicaCount, groupName, inert } = readTableProperties(definition.properties);
   if (groupName !== undefined) throw refused('A partition cannot have a colocation group of its own');

@@ -18,7 +18,59 @@ export function compareBounds(a: readonly RangeBound[], b: readonly RangeBound[]
   return 0;
 }
 
-export function holdsKey(bounds: PartitionBounds, key: readonly Value[]): boolean {
-  if (bounds.kind === 'list') return bounds.keys.some((listed) => compareBounds(listed, key) === 0);
-  return bounds.kind === 'all' || (compareBounds(key, bounds.lower) >= 0 && compareBounds(key, bounds.upper) < 0);
+type Range = Extract<PartitionBounds, { kind: 'range' }> & { readonly position: number };
+
+const listKey = (key: readonly Value[]): string =>
+  JSON.stringify(key.map((value) => (value === null ? null : String(value))));
+
+/** The bounds of partitions that do not overlap, searched without visiting them all. A position is the order of adding. */
+export class PartitionIndex {
+  /** In order, so both their ends rise. */
+  readonly #ranges: Range[] = [];
+  readonly #listed = new Map<string, number>();
+  #count = 0;
+
+  constructor(partitions: readonly PartitionBounds[] = []) {
+    for (const bounds of partitions) this.add(bounds);
+  }
+
+  add(bounds: PartitionBounds): void {
+    const position = this.#count++;
+    if (bounds.kind === 'range') this.#ranges.splice(this.#endingBy(bounds.lower), 0, { ...bounds, position });
+    if (bounds.kind === 'list') for (const key of bounds.keys) this.#listed.set(listKey(key), position);
+  }
+
+  /** The position of the partition that holds the key. */
+  find(key: readonly Value[]): number | undefined {
+    if (this.#listed.size > 0) return this.#listed.get(listKey(key));
+    const next = this.#ranges[this.#endingBy(key)];
+    return next && compareBounds(next.lower, key) <= 0 ? next.position : undefined;
+  }
+
+  /** The position of a partition that shares a key with these bounds. */
+  overlapping(bounds: PartitionBounds): number | undefined {
+    if (bounds.kind === 'all') return undefined;
+    if (bounds.kind === 'list') return bounds.keys.map((key) => this.find(key)).find((found) => found !== undefined);
+    const next = this.#ranges[this.#endingBy(bounds.lower)];
+    return next && compareBounds(next.lower, bounds.upper) < 0 ? next.position : undefined;
+  }
+
+  /** Where the nearest range that ends below `bound` ends. */
+  endBelow(bound: readonly RangeBound[]): readonly RangeBound[] {
+    return this.#ranges[this.#countWhile(({ upper }) => compareBounds(upper, bound) < 0) - 1]?.upper ?? [];
+  }
+
+  #endingBy(bound: readonly RangeBound[]): number {
+    return this.#countWhile(({ upper }) => compareBounds(upper, bound) <= 0);
+  }
+
+  #countWhile(isBefore: (range: Range) => boolean): number {
+    let [low, high] = [0, this.#ranges.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (isBefore(this.#ranges[middle]!)) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
 }
