@@ -7,6 +7,14 @@ export const DESIGN_PATH = '/api/colo_design';
 /** Unlike a table's number, this stays the same when a schema is loaded again. */
 export const tableId = (database: string, name: string): string => JSON.stringify([database, name]);
 
+const MAX_GROUP_NAME_LENGTH = 48;
+
+/** A name for a new group, such as `by_user_id`, that needs no quoting anywhere. */
+export function groupNameFor(names: readonly string[]): string {
+  const words = names.join('_').match(/[a-z\d]+/gi) ?? ['key'];
+  return ['by', ...words].join('_').slice(0, MAX_GROUP_NAME_LENGTH);
+}
+
 export interface TableFacts {
   readonly id: string;
   readonly database: string;

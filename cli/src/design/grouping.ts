@@ -1,6 +1,6 @@
 /** From a key for each table to whole layouts: which tables share a group, its name, and its bucket count. */
 import { groupBy, mergeClasses, minBy, sumOf } from '#shared/collections';
-import type { PlanSummary, TableFacts } from '#shared/design';
+import { groupNameFor, type PlanSummary, type TableFacts } from '#shared/design';
 import { typeName } from '#shared/types';
 import { hasUseFor } from './cost-model.ts';
 import { isPresentKey, type KeyKnowledge, type KeyOption } from './key-options.ts';
@@ -8,7 +8,6 @@ import { type Layout, replicaAllocations, type Schema } from './schema.ts';
 import { bucketRowsOf, largestOverMean } from './spread.ts';
 
 const GLOBAL_PREFIX = '__global__';
-const MAX_NAME_LENGTH = 48;
 
 export interface Member extends KeyOption {
   readonly table: TableFacts;
@@ -95,12 +94,8 @@ export function layoutsFor(
       shapeOf(largest) !== undefined &&
       scans.get(largest.table.id)?.some((scan) => hasUseFor(scan, largest.key));
     if (kept !== undefined || (set.length === 1 && !needsOwn)) return kept;
-    const nameFrom = (...words: string[]): string =>
-      prefix + words.join('_').replace(/\W/g, '_').slice(0, MAX_NAME_LENGTH);
-    const [short, long] = [
-      nameFrom('by', ...namesOf(largest)),
-      nameFrom('by', largest.table.name, ...namesOf(largest)),
-    ];
+    const short = prefix + groupNameFor(namesOf(largest));
+    const long = prefix + groupNameFor([largest.table.name, ...namesOf(largest)]);
     let name = takenNames.has(short) ? long : short;
     for (let number = 2; takenNames.has(name); number++) name = `${long}_${number}`;
     takenNames.add(name);

@@ -6,6 +6,7 @@
  */
 import { canShareGroup } from '#shared/bucket-hash';
 import { minBy, range, sumOf, uniqueBy } from '#shared/collections';
+import { groupNameFor } from '#shared/design';
 import { comparisonType } from '#shared/functions/definition';
 import type { Fix } from '#shared/plan/nodes';
 import { isFloating, isText, MAX_VARCHAR_BYTES, type SqlType, typeName } from '#shared/types';
@@ -192,7 +193,7 @@ export function layoutFix(
     group && (prefix === '' || isGlobalGroupName(group.name))
       ? group.name
       : freeName(
-          `${prefix}by_${namesAt(a, targets[0]!.bucketColumns).join('_')}`.replace(/\W/g, '_'),
+          prefix + groupNameFor(namesAt(a, targets[0]!.bucketColumns)),
           (name) => catalog.findGroup(a.databaseId, name) !== undefined,
         );
 
