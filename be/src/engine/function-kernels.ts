@@ -161,15 +161,17 @@ const like: FunctionKernel = (kernelCall) => {
 const concat: FunctionKernel = (kernelCall) => {
   const { call, arena, count, arg } = kernelCall;
   const { kernels } = arena;
-  let joined = arg(0);
-  for (let index = 1; index < call.args.length; index++) {
-    const [a, b] = [joined, arg(index)];
+  // By halves, so that a byte is copied a few times and not once for every argument after it.
+  const joined = (first: number, end: number): Vector => {
+    if (end - first === 1) return arg(first);
+    const middle = (first + end) >> 1;
+    const [a, b] = [joined(first, middle), joined(middle, end)];
     const heap = arena.allocate(
       kernels.totalTextBytes(a.values, 0, count) + kernels.totalTextBytes(b.values, 0, count),
     );
-    joined = produce(kernelCall, [a, b], (out) => kernels.concatenate(a.values, b.values, count, heap, out))!;
-  }
-  return joined;
+    return produce(kernelCall, [a, b], (out) => kernels.concatenate(a.values, b.values, count, heap, out))!;
+  };
+  return joined(0, call.args.length);
 };
 
 export const FUNCTION_KERNELS: ReadonlyMap<string, FunctionKernel> = new Map<string, FunctionKernel>([
