@@ -5,7 +5,6 @@
  * every field names its SQL type in the metadata key `colo.type`. The schema's key `colo.zones` holds JSON: for each
  * block, for each column, `[min, max]`, `[]` if all are NULL, or null if not recorded.
  */
-import { join } from 'node:path';
 import { DateUnit, Precision, TimeUnit } from 'apache-arrow/enum';
 import { Field } from 'apache-arrow/schema';
 import {
@@ -33,14 +32,6 @@ export const toZoneValue = (value: NonNullable<Value>): ZoneValue =>
   typeof value === 'bigint' ? String(value) : value;
 export const fromZoneValue = (value: ZoneValue, type: SqlType): Value =>
   isExact(type) || type.kind === 'datetime' ? BigInt(value) : value;
-
-export function rowsetFileName(tabletId: number, rowsetId: string): string {
-  if (!/^[\w-]+$/.test(rowsetId) || !Number.isSafeInteger(tabletId)) throw new Error('a rowset has a malformed id');
-  return `${tabletId}.${rowsetId}.arrow`;
-}
-
-export const rowsetPath = (dir: string, tabletId: number, rowsetId: string): string =>
-  join(dir, rowsetFileName(tabletId, rowsetId));
 
 const signedInt = (bits: number): Int => new Int(true, bits as Int['bitWidth']);
 

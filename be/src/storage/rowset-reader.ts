@@ -17,7 +17,8 @@ import { decodeColumn } from '../engine/arrow-codec.ts';
 import type { Pointer } from '../engine/kernels.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { CodedVector, Dictionary, type Vector } from '../engine/vector.ts';
-import { fromZoneValue, MAGIC, rowsetPath, ZONES_KEY, type Zone } from './rowset-format.ts';
+import { fromZoneValue, MAGIC, ZONES_KEY, type Zone } from './rowset-format.ts';
+import { rowsetPath } from './rowset-names.ts';
 
 export interface Block {
   readonly firstRow: number;

@@ -6,7 +6,7 @@ import { crc32 } from 'node:zlib';
 import { ColoError, messageOf, refused } from '#shared/errors';
 import type { RowsetFile } from '#shared/plan/load';
 import type { RowsetRef, StoredRowset } from '#shared/rpc/api';
-import { rowsetFileName, rowsetPath } from './rowset-format.ts';
+import { rowsetFileName, rowsetPath } from './rowset-names.ts';
 
 const FILE_NAME = /^(\d+)\.([\w-]+)\.arrow$/;
 const UNFINISHED = '.part';
