@@ -13,8 +13,6 @@ const BY_ROLE = {
   fe: [],
   be: [
     '--no-turbo-inlining',
-    // Buffers count towards the heap's limit. Beside a heap of some 10 MB, a few frames would start a major collection.
-    '--heap-growing-percent=900',
     // The kernels are small, and their first, unoptimized version would run for several queries.
     '--no-liftoff',
     '--no-wasm-dynamic-tiering',
