@@ -1,9 +1,9 @@
 // Doris's bucket hash, in the planner, in the kernel, and in where rows really end up.
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { crcRows } from '#be/engine/hashing';
 import { Arena, Memory, MemoryBudget, Scope } from '#be/engine/memory';
 import { writeValues } from '#be/engine/values';
-import { crcRows } from '#be/engine/vector';
 import { parseFragment } from '#fe/sql/parse-statement';
 import { parseType } from '#fe/sql/parse-type';
 import { bucketHash } from '#shared/bucket-hash';

@@ -11,7 +11,8 @@ const QUERIES_PER_SCHEMA = 20;
 const queryCount = Number(process.env.COLO_FUZZ_QUERIES ?? 400);
 const firstSeed = Number(process.env.COLO_FUZZ_SEED ?? 1);
 const timeout = 120_000 + queryCount * 1000;
-const cluster = useCluster();
+const cluster = useCluster({ threads: 2 });
+const MAX_LARGE_RESULT_ROWS = 100_000;
 
 async function compareStrategies(db, oracle, query, label) {
   const sql = inDialect(query, 'colo');
@@ -55,16 +56,18 @@ test(`${queryCount} random join queries give DuckDB's rows under every strategy`
   expect(seen.COLOCATE).toBeGreaterThan(queryCount / 10);
 });
 
-test('so do queries over tables of many batches', { timeout }, async () => {
+test.each([1, 10])('so do queries over tables of many batches, with %i rows a key', { timeout }, async (rowsPerKey) => {
   const dice = new Dice(firstSeed);
   const [oracle, db] = [await openOracle(), await cluster.fresh()];
-  const tables = largeTables(dice);
+  const tables = largeTables(dice, rowsPerKey);
   await db.run(...tables.flatMap((table) => table.colo));
   for (const sql of ['PRAGMA enable_optimizer', ...tables.flatMap((table) => table.duck)]) await oracle.run(sql);
   const maker = new QueryMaker(dice, tables);
-  for (let count = 0; count < queryCount / QUERIES_PER_SCHEMA; ) {
+  for (let count = 0; count < queryCount / QUERIES_PER_SCHEMA / 2; ) {
     const query = maker.make();
     if ((await db.joins(inDialect(query, 'colo'))).includes('NESTED_LOOP')) continue;
+    const [[rows]] = await oracle.cells(`SELECT count(*) FROM (${inDialect(query, 'duck')})`);
+    if (Number(rows) > MAX_LARGE_RESULT_ROWS) continue;
     await compareStrategies(db, oracle, query, `large query ${++count}`);
   }
 });

@@ -117,9 +117,9 @@ export function randomTables(dice) {
 
 const LARGE_ROWS = 24_000;
 
-/** Tables of the same columns whose buckets span several batches, with keys that match about once. */
-export function largeTables(dice) {
-  const key = () => dice.between(0, LARGE_ROWS);
+/** Tables of the same columns whose buckets span several batches. Keys that repeat come in runs and get dictionaries. */
+export function largeTables(dice, rowsPerKey) {
+  const key = () => dice.between(0, LARGE_ROWS / rowsPerKey);
   const number = { ddl: 'BIGINT', family: 'number', value: () => String(key()) };
   const text = { ddl: 'VARCHAR(40)', family: 'text', value: () => `'key of some length ${key()}'` };
   const columns = 'a BIGINT, b VARCHAR(40), c BIGINT, p INT, v INT';
@@ -141,7 +141,7 @@ export function largeTables(dice) {
     const insert = (rows) => `INSERT INTO ${name} VALUES ${rows.map((row) => `(${row})`)}`;
     const ddl = `CREATE TABLE ${name} (${columns}${model === 'AGGREGATE' ? ' SUM' : ''}) ${model} KEY(a, b, c, p)
       DISTRIBUTED BY HASH(a) BUCKETS ${index === 2 ? 1 : 2} PROPERTIES ("colocate_with" = "${index === 2 ? '' : 'g'}")`;
-    const duck = [`CREATE TABLE ${name} (${columns})`, insert(visibleRows(model, loads.flat()))];
+    const duck = [`CREATE OR REPLACE TABLE ${name} (${columns})`, insert(visibleRows(model, loads.flat()))];
     return { name, types: { a: number, b: text, c: number }, colo: [ddl, ...loads.map(insert)], duck };
   });
 }

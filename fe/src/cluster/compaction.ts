@@ -2,6 +2,7 @@
 import { sumOf } from '#shared/collections';
 import { LANE_BYTES, laneOf } from '#shared/types';
 import { type Rowset, type TabletPlace, tabletPlaces } from '../catalog/model.ts';
+import { storedRows } from '../planner/estimates.ts';
 import { readableReplicas } from './health.ts';
 import type { ClusterView } from './view.ts';
 
@@ -45,13 +46,14 @@ function longestSmallRun(rowsets: readonly Rowset[]): Rowset[] {
 
 /** Of the first neighbours that fit a backend's buffer together and are worth rewriting. */
 function firstSortableRun({ table, tablet }: TabletPlace): Rowset[] {
-  const rowBytes = sumOf(table.columns, ({ type }) => LANE_BYTES[laneOf(type)]);
+  // In memory a row takes its lanes and its text in full, however small a dictionary has made the file.
+  const textBytes = sumOf(table.statistics, ({ bytes }) => bytes) / Math.max(1, storedRows(table));
+  const rowBytes = sumOf(table.columns, ({ type }) => LANE_BYTES[laneOf(type)]) + textBytes;
   for (const start of tablet.rowsets.keys()) {
-    // In memory a row takes its lanes, and long text at most what the file does.
     let bytes = 0;
     const run: Rowset[] = [];
     for (const rowset of tablet.rowsets.slice(start, start + MAX_MERGED_ROWSETS)) {
-      bytes += rowset.rows * rowBytes + rowset.bytes;
+      bytes += Math.max(rowset.rows * rowBytes, rowset.bytes);
       if (bytes > MAX_SORTED_BYTES) break;
       run.push(rowset);
     }

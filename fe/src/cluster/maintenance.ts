@@ -17,6 +17,7 @@ const MAX_COPIES_AT_ONCE = 4;
 /** After a change, the next round comes this soon rather than at the regular time. */
 const PROMPT_ROUND_MS = 50;
 const RETRY_AFTER_MS = 3000;
+const RETRY_OPTIONAL_AFTER_MS = 3_600_000;
 const IDLE_COLLECTION_MS = 5000;
 const IDLE_BEFORE_MERGE_MS = 1000;
 /** Balancing across groups waits for a pause in DDL, as Doris's 20 s check does, unless a backend has just joined. */
@@ -93,8 +94,8 @@ export class Maintenance {
     if (oldest && oldest.atMs < beforeMs) catalog.commit([{ op: 'forgetLabels', beforeMs }]);
   }
 
-  #postpone(job: string, error: unknown): void {
-    this.#postponed.set(job, Date.now() + RETRY_AFTER_MS);
+  #postpone(job: string, error: unknown, delayMs = RETRY_AFTER_MS): void {
+    this.#postponed.set(job, Date.now() + delayMs);
     this.#services.log.warn(`${job} failed: ${messageOf(error)}`);
   }
 
@@ -135,9 +136,10 @@ export class Maintenance {
     this.#isMerging = true;
     for (const merge of planMerges(this.#services.membership.view())) {
       if (merge.isOptional && this.#services.coordinator.idleMs < IDLE_BEFORE_MERGE_MS) break;
-      const job = `the compaction of tablet ${merge.tablet.id}`;
+      const job = `the ${merge.isOptional ? 'idle ' : ''}compaction of tablet ${merge.tablet.id}`;
+      const delayMs = merge.isOptional ? RETRY_OPTIONAL_AFTER_MS : RETRY_AFTER_MS;
       if (!this.#postponed.has(job))
-        await mergeRowsets(this.#services, merge).catch((error) => this.#postpone(job, error));
+        await mergeRowsets(this.#services, merge).catch((error) => this.#postpone(job, error, delayMs));
     }
     this.#isMerging = false;
   }
