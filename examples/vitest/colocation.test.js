@@ -1,4 +1,5 @@
-// Fails when a change to the schema makes the join move rows. To run it: npm install -D colodb vitest && npx vitest run
+// Fails when a change to the schema makes the join move rows.
+// To run it, install colodb (see docs/install.md) and vitest in your project, then: npx vitest run
 import { startCluster } from 'colodb';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 

@@ -18,7 +18,7 @@ export const SETTINGS = {
   colocate_group_relocate_delay_second: number(60, 'How long a dead backend keeps its buckets'),
   disable_colocate_balance: flag(false, "Stops both relocation and balancing of groups' buckets"),
   disable_colocate_balance_between_groups: flag(false, 'Stops evening out bucket counts across groups'),
-  disable_auto_compaction: flag(false, 'Stops merging small rowsets'),
+  disable_auto_compaction: flag(false, 'Stops merging rowsets'),
   heartbeat_interval_second: number(1, 'How often a backend reports', 0.05),
   max_backend_heartbeat_failure_tolerance_count: number(
     5,
