@@ -78,6 +78,30 @@ test('tables of two databases get a global group, which the old group follows in
   expect(await db.joins('SELECT 1 FROM a JOIN c USING (k)')).toEqual(['COLOCATE']);
 });
 
+test('a join on some of the bucket columns is first offered the missing equality', async () => {
+  const db = await withTables(grouped('a', { by: 'k, j' }), grouped('b', { by: 'k, j' }));
+  const sql = `SELECT 1 FROM ${ON_K}`;
+  const [, equality] = /^add (.*) to the condition, if .*; otherwise rebuild/.exec((await refusalOf(db, sql)).advice);
+  expect(await db.joins(`${sql} AND ${equality}`)).toEqual(['COLOCATE']);
+  expect((await refusalOf(db, 'SELECT 1 FROM a JOIN b ON a.k = b.j')).advice).toMatch(/^rebuild/);
+});
+
+test("a large table is not rebuilt with a small one's bucket count", async () => {
+  const db = await withTables(table('a', COLUMNS, { buckets: 12 }), table('b', COLUMNS, { buckets: 4 }));
+  await db.run(`INSERT INTO a VALUES ${ROWS}`);
+  const { advice, statements } = await expectMended(db, 'a JOIN b ON a.j = b.k', 'no colocation group');
+  expect(statements.join().match(/BUCKETS \d+/g)).toEqual(['BUCKETS 12', 'BUCKETS 12']);
+  expect(advice).toContain('with 12 buckets in place of 4');
+});
+
+test('a rebuild by a key with few values comes with a caution', async () => {
+  const db = await withTables(grouped('a', { buckets: 8 }), grouped('b', { buckets: 8 }));
+  await db.run('INSERT INTO a SELECT a.k * 40 + b.k, a.j FROM a, b');
+  const adviceFor = async (on) => (await refusalOf(db, `SELECT 1 FROM a JOIN b ON ${on}`)).advice;
+  expect(await adviceFor('a.j = b.k')).toMatch(/only about 7 values in a, too few for 8 buckets/);
+  expect(await adviceFor('a.k = b.j')).not.toContain('too few');
+});
+
 test('a self join on two columns gets a second table', async () => {
   await expectMended(await withTables(grouped('a')), 'a JOIN a b ON a.k = b.j', 'lacks', (sql, advice) =>
     sql.replace('a b', `${/second table (\w+)/.exec(advice)[1]} b`),

@@ -7,6 +7,9 @@ export const DESIGN_PATH = '/api/colo_design';
 /** Unlike a table's number, this stays the same when a schema is loaded again. */
 export const tableId = (database: string, name: string): string => JSON.stringify([database, name]);
 
+/** A key with fewer values cannot fill its buckets evenly. */
+export const MIN_VALUES_PER_BUCKET = 2;
+
 const MAX_GROUP_NAME_LENGTH = 48;
 
 /** A name for a new group, such as `by_user_id`, that needs no quoting anywhere. */
@@ -79,6 +82,8 @@ export interface ScanSummary {
   readonly joined: readonly { readonly position: number; readonly link: number }[];
   /** The columns of each GROUP BY, DISTINCT and PARTITION BY. */
   readonly grouped: readonly (readonly number[])[];
+  /** The names of the columns that the query does more with than pass on. */
+  readonly computed: readonly string[];
   readonly skipsBuckets: boolean;
 }
 

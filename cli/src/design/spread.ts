@@ -1,6 +1,6 @@
 /** How evenly a key spreads a table's rows over a number of buckets, by Doris's hash. */
 import { range, sumOf } from '#shared/collections';
-import type { TableFacts } from '#shared/design';
+import { MIN_VALUES_PER_BUCKET, type TableFacts } from '#shared/design';
 import { quoteName } from '#shared/values/format';
 import type { SqlClient } from '../client/sql-client.ts';
 
@@ -9,7 +9,6 @@ const MAX_PROFILED_VALUES = 50_000;
 const HOTTEST_VALUES = 5;
 const MAX_LARGEST_OVER_MEAN = 1.5;
 const MIN_VALUES = 32;
-const MIN_VALUES_PER_BUCKET = 2;
 /** In a sample so small, a key needs only one value for this many rows of the largest table. */
 const SAMPLE_ROWS_PER_VALUE = 20;
 /** In standard deviations: what chance alone may do to a few rows. */

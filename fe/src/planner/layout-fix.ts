@@ -6,7 +6,7 @@
  */
 import { canShareGroup } from '#shared/bucket-hash';
 import { minBy, range, sumOf, uniqueBy } from '#shared/collections';
-import { groupNameFor } from '#shared/design';
+import { groupNameFor, MIN_VALUES_PER_BUCKET } from '#shared/design';
 import { comparisonType } from '#shared/functions/definition';
 import type { Fix } from '#shared/plan/nodes';
 import { isFloating, isText, MAX_VARCHAR_BYTES, type SqlType, typeName } from '#shared/types';
@@ -15,7 +15,9 @@ import { canBucketBy, type Group, livePartitions, namesAt, type Table } from '..
 import { type CatalogState, isGlobalGroupName } from '../catalog/state.ts';
 import { createTableSql } from '../catalog/table-sql.ts';
 import type { PlannerInput } from './candidates.ts';
-import { storedRows } from './estimates.ts';
+import { distinctCount, storedRows } from './estimates.ts';
+
+const MIN_ROWS_PER_CROWDED_VALUE = 20;
 
 /** The position of a column in each of the two tables. */
 export type ColumnPair = readonly [number, number];
@@ -65,8 +67,10 @@ function layoutsFor(tables: readonly [Table, Table], pairs: readonly ColumnPair[
   const kept = tables.flatMap((table, side) => {
     const key = table.bucketColumns.flatMap((position) => pairs.filter((pair) => pair[side] === position).slice(0, 1));
     const isCovered = key.length > 0 && new Set(key.map((pair) => pair[1 - side])).size === table.bucketColumns.length;
-    // A small table's few buckets would leave backends without work.
-    return isCovered ? [layout(key, table.bucketCount < backendCount ? wider : table)] : [];
+    // A small table's few buckets would leave backends without work, or make a large table's tablets too large.
+    const isTooFew =
+      table.bucketCount < backendCount || (table.groupId === undefined && storedRows(wider) > storedRows(table));
+    return isCovered ? [layout(key, isTooFew && table.bucketCount < wider.bucketCount ? wider : table)] : [];
   });
   const equated = uniqueBy(
     uniqueBy(pairs, ([a]) => a),
@@ -79,6 +83,20 @@ function freeName(wanted: string, isTaken: (name: string) => boolean): string {
   let name = wanted;
   for (let number = 2; isTaken(name); number++) name = `${wanted}${number}`;
   return name;
+}
+
+/** A join is not worth colocating at the price of crowding a table into a few of its buckets. */
+function crowdingOf({ table, bucketColumns, bucketCount }: Target): string | undefined {
+  if (table.statistics.length === 0) return undefined;
+  const values = bucketColumns.reduce(
+    (count, at) => count * Math.max(1, distinctCount(table.statistics[at]!.sketch)),
+    1,
+  );
+  const isCrowded =
+    values < MIN_VALUES_PER_BUCKET * bucketCount && values <= storedRows(table) / MIN_ROWS_PER_CROWDED_VALUE;
+  return isCrowded
+    ? `but that key has only about ${Math.round(values)} values in ${table.name}, too few for ${bucketCount} buckets, so the join may be better left as it is`
+    : undefined;
 }
 
 /** Collects the advice and its statements. */
@@ -139,6 +157,7 @@ class Script {
       ...columns.flatMap((column, position) =>
         column === table.columns[position] ? [] : `with ${column.name} as ${typeName(column.type)}`,
       ),
+      ...(bucketCount === table.bucketCount ? [] : [`with ${bucketCount} buckets in place of ${table.bucketCount}`]),
       ...(replicaCount === table.replicaCount ? [] : [`with the group's replica count of ${replicaCount}`]),
     ];
     return { name, changes: changes.join(', ') };
@@ -208,5 +227,6 @@ export function layoutFix(
     if (needsTwoLayouts && index === 0) script.duplicate(target, groupName);
     else script.rebuild(target, groupName);
   }
-  return { advice: script.steps.join('; '), statements: script.statements };
+  const crowding = copies.flatMap((target) => crowdingOf(target) ?? []).slice(0, 1);
+  return { advice: [...script.steps, ...crowding].join('; '), statements: script.statements };
 }

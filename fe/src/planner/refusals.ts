@@ -179,10 +179,29 @@ class TablePair {
     const wanted = links.filter((link) => !link.isPlain).map(({ left, right }) => `${nameOf(left)} = ${nameOf(right)}`);
     const pairs = links.map(({ left, right }): ColumnPair => [left.position, right.position]);
     const rewrite = `join on the plain columns, ${wanted.join(' AND ')}; if the expression matters, store its result in the column`;
+    const layout = layoutFix(this.#planning, [this.#sides[0].table, this.#sides[1].table], pairs);
+    const lacking = cause === 'missing-column' ? this.#lackingEqualities() : undefined;
+    const addition = `add ${lacking} to the condition, if the rows that you mean to pair agree on that too (other pairs drop out)`;
     return [
+      ...(lacking ? [advise(addition)] : []),
       ...(wanted.length > 0 ? [advise(rewrite)] : []),
-      layoutFix(this.#planning, [this.#sides[0].table, this.#sides[1].table], pairs),
+      lacking && wanted.length === 0 ? { ...layout, advice: `otherwise ${layout.advice}` } : layout,
     ];
+  }
+
+  #bucketEquality(index: number): string {
+    return this.#sides.map(({ table }) => nameOf({ table, position: table.bucketColumns[index]! })).join(' = ');
+  }
+
+  /** For a join on only some of the bucket columns, which may have forgotten the others. */
+  #lackingEqualities(): string | undefined {
+    const [a, b] = this.#sides.map(({ table }) => table.bucketColumns);
+    const lacking = [...a!.keys()].filter((index) => !this.#bucketLinks(index, index).some((link) => link.isPlain));
+    const isFree = (index: number): boolean =>
+      !this.#links.some(({ left, right }) => left.position === a![index] || right.position === b![index]);
+    return lacking.length < a!.length && lacking.every(isFree)
+      ? lacking.map((index) => this.#bucketEquality(index)).join(' AND ')
+      : undefined;
   }
 
   #typeObstacle(): Obstacle | undefined {
@@ -210,7 +229,7 @@ class TablePair {
     const [a, b] = this.#sides;
     const nameAt = ({ table }: Side, index: number): string => nameOf({ table, position: table.bucketColumns[index]! });
     for (const index of a.table.bucketColumns.keys()) {
-      const wanted = `${nameAt(a, index)} = ${nameAt(b, index)}`;
+      const wanted = this.#bucketEquality(index);
       const links = this.#bucketLinks(index, index);
       if (links.some(({ key }) => key.left.kind === 'column' && key.right.kind === 'column')) continue;
       if (links.length > 0)
