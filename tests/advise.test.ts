@@ -133,6 +133,14 @@ test.each([
   expect(layouts.b).toMatchObject({ columns, group: undefined });
 });
 
+test('a join that needs another type is named', async () => {
+  const { beyondLayout } = await advise({
+    'schema.sql': `${table('a', COLUMNS)}; ${table('b', 'id BIGINT')}`,
+    'queries.sql': 'SELECT count(*) FROM a JOIN b USING (id)',
+  });
+  expect(beyondLayout).toEqual([expect.stringMatching(/queries\.sql:1 .*a\.id is int/)]);
+});
+
 test('on small random workloads the advice is the optimum of a brute-force search', async () => {
   let searched = 0;
   for (const seed of range(Number(process.env.COLO_ADVISE_WORKLOADS ?? 8))) {

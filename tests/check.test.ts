@@ -85,13 +85,71 @@ test('USE and SET last to the end of their file, and views and INSERT ... SELECT
   ]);
 });
 
-test('printed fixes can be added to the schema, and none copies a table that differs here', async () => {
+test('printed fixes can be added to the schema, and a copy keeps what the table lacks here', async () => {
   const queries = { 'queries.sql': '-- expect: colocate\nSELECT 1 FROM a JOIN b USING (j)' };
   const fixFor = async (schema) => (await check({ 'schema.sql': schema, ...queries })).queries[0].joins[0].fix;
   const statements = (await fixFor(SCHEMA)).statements.join('\n');
   expect(statements).toContain('CREATE TABLE `a_new`');
   expect(await check({ 'schema.sql': SCHEMA + statements, ...queries })).toMatchObject({ ok: true, findings: [] });
-  expect(await fixFor(SCHEMA.replaceAll('"1"', '"7"'))).toMatchObject({ statements: [] });
+  const real = SCHEMA.replaceAll('"1"', '"7"').replaceAll('j INT', 'j INT, doc JSON -- why\n');
+  const copies = (await fixFor(real)).statements;
+  expect(copies[0]).toMatch(/^CREATE TABLE `a_new` \(k INT, j INT, doc JSON \).*HASH\(j\).*"7".*"by_j"/);
+  const emptied = real + copies.filter((sql) => !sql.startsWith('INSERT')).join('\n');
+  expect(await check({ 'schema.sql': emptied, ...queries })).toMatchObject({ ok: true });
+  expect(await fixFor(real.replace('j INT', 'j SMALLINT'))).toMatchObject({ statements: [] });
+});
+
+test('columns that Colo lacks are text that a query may select, and no more', async () => {
+  const schema = `CREATE TABLE a (k BIGINT AUTO_INCREMENT(5), ip IPV4, m MAP<TEXT, ARRAY<DECIMAL(9, 2)>> NOT NULL,
+      doc JSON, twice INT AS (k * 2), seen DATETIME DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP)
+      UNIQUE KEY(k, ip) CLUSTER BY (seen) DISTRIBUTED BY HASH(k);
+    CREATE TABLE b (k BIGINT, users BITMAP BITMAP_UNION DEFAULT BITMAP_EMPTY) ROLLUP (r(k));
+    CREATE VIEW v AS SELECT * FROM a; GRANT ALL ON a TO someone; CREATE INDEX i ON a (doc);`;
+  const misreadings = [
+    "SELECT k FROM v WHERE ip > '10.0.0.9'",
+    'SELECT count(users) FROM b',
+    'SELECT DISTINCT doc FROM a',
+    'SELECT 1 FROM a JOIN b ON twice = b.k',
+    "SELECT x FROM (SELECT m AS x FROM a UNION ALL SELECT '') t ORDER BY 1",
+  ];
+  const files = {
+    'schema.sql': schema,
+    'queries.sql': ['SELECT v.* FROM v JOIN b USING (k)', ...misreadings].join(';'),
+    'data/a.jsonl': '{"k": 1, "ip": "10.0.0.10", "m": {"x": [1.5]}, "doc": [1]}',
+    'data/b.csv': 'k\n1',
+  };
+  const [selecting, ...others] = (await check(files)).queries;
+  expect(selecting).toMatchObject({ findings: [], answersEqual: true });
+  expect(others.map(({ findings }) => /support (\w+) columns/.exec(findings[0].message)[1]).join()).toBe(
+    'IPV4,BITMAP,JSON,generated,MAP',
+  );
+  await expect(check({ ...files, 'data/a.jsonl': '{"ip": "10.0.0.1"}' })).rejects.toThrow('lacks `k`');
+  await expect(check({ ...files, 'schema.sql': schema.replace('HASH(k)', 'HASH(ip)') })).rejects.toThrow('type IPV4');
+  await expect(check({ ...files, 'schema.sql': `${schema} CREATE TABLE c AS SELECT * FROM v` })).rejects.toThrow(
+    'No table can be filled from v',
+  );
+});
+
+test('query files may repeat a view, but not give its name to another', async () => {
+  const files = (source) => ({
+    'schema.sql': SCHEMA,
+    'queries/1.sql': 'CREATE VIEW v AS SELECT k FROM a; SELECT * FROM v; DROP VIEW v',
+    'queries/2.sql': `CREATE OR REPLACE VIEW v AS SELECT k FROM ${source}; SELECT * FROM v`,
+  });
+  expect((await check(files('a'))).ok).toBe(true);
+  expect(() => check(files('b'))).toThrow(/2\.sql, line 1: .*1\.sql:1 has another view v/);
+});
+
+test.each([
+  ['check', 'junit'],
+  ['advise', 'out'],
+])('%s --%s does not overwrite the queries', async (command, flag) => {
+  const options = writeInputs({ 'schema.sql': SCHEMA, 'queries.sql': 'SELECT 1' });
+  const { stderr } = await colo([command, ...flagsOf({ ...options, [flag]: options.queries })]);
+  expect([stderr, readFileSync(options.queries, 'utf8')]).toEqual([
+    expect.stringContaining('one of the inputs'),
+    'SELECT 1',
+  ]);
 });
 
 test('an answer that may vary only warns', async () => {

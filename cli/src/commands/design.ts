@@ -1,6 +1,6 @@
 /** `colo check` and `colo advise`. */
 import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { messageOf, refused } from '#shared/errors';
 import { adviceFrom, adviceText } from '../design/advice.ts';
 import { Advisor } from '../design/advisor.ts';
@@ -10,9 +10,10 @@ import { type DesignOptions, readInputs } from '../design/inputs.ts';
 import { withSandbox } from '../design/sandbox.ts';
 
 /** Before the work, so that none of it is lost to a bad path. */
-function prepareOutput(file: string | undefined): void {
+function prepareOutput(file: string | undefined, ...inputs: string[]): void {
   if (file === undefined) return;
   try {
+    if (inputs.some((input) => resolve(input) === resolve(file))) throw refused('it is one of the inputs');
     mkdirSync(dirname(file), { recursive: true });
     if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) throw refused('it is a folder');
     accessSync(existsSync(file) ? file : dirname(file), constants.W_OK);
@@ -23,7 +24,7 @@ function prepareOutput(file: string | undefined): void {
 
 export async function check(options: DesignOptions & { readonly junit?: string }): Promise<void> {
   const { junit, json } = options;
-  prepareOutput(junit);
+  prepareOutput(junit, options.schema, options.queries);
   let result: CheckResult;
   try {
     const inputs = readInputs(options);
@@ -40,7 +41,8 @@ export async function check(options: DesignOptions & { readonly junit?: string }
 export async function advise(options: DesignOptions & { readonly out?: string }): Promise<void> {
   const { out, json } = options;
   const inputs = readInputs(options, out);
-  prepareOutput(out);
+  // The schema may be replaced in place, even if it holds the queries.
+  prepareOutput(out, ...(resolve(options.queries) === resolve(options.schema) ? [] : [options.queries]));
   const { outcome, backends } = await withSandbox(inputs, options.backends, async (sandbox) => ({
     outcome: await new Advisor(sandbox, inputs).advise(),
     backends: sandbox.backendCount,

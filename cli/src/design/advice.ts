@@ -1,6 +1,6 @@
 /** What `colo advise` prints, as data and as text. */
 import { sumOf } from '#shared/collections';
-import type { TableFacts } from '#shared/design';
+import type { JoinSummary, TableFacts } from '#shared/design';
 import { formatBytes } from '#shared/values/format';
 import { formatTable } from '../client/result-formats.ts';
 import { thousands } from '../demo/pictures.ts';
@@ -17,7 +17,7 @@ import { histogramOf, keyText, percent } from './table-skew.ts';
 
 /** Bytes differ a little between two runs of one plan. */
 const NOISE_SHARE = 0.05;
-const MAX_LISTED_KEYS = 12;
+const MAX_LISTED = 12;
 
 interface BeforeAndAfter<T> {
   readonly before: T;
@@ -41,11 +41,16 @@ export interface Advice {
   readonly tables: readonly (BeforeAndAfter<TableState> & { database: string; name: string; changed: boolean })[];
   readonly queries: readonly (Place & BeforeAndAfter<QueryState> & { readonly weight: number })[];
   readonly tradedAway: readonly string[];
+  /** Joins that need another type or another query, whatever the layout. */
+  readonly beyondLayout: readonly string[];
   readonly refusedKeys: readonly string[];
   readonly findings: readonly Finding[];
 }
 
 const colocatedCount = (joins: QueryState['joins']): number => sumOf(joins, ({ reason }) => Number(!reason));
+
+const isBeyondLayout = ({ cause = '', reason = '' }: JoinSummary): boolean =>
+  ['expression', 'padded', 'null-aware', 'setting'].includes(cause) || /hides the key|both types/.test(reason);
 
 function tradesOf(
   query: Query,
@@ -57,14 +62,18 @@ function tradesOf(
     plan.scans.flatMap((scan) => (scan.skipsBuckets ? [scan.table] : []));
   const unpruned = tables.filter(({ id }) => skipping(old).includes(id) && !skipping(now).includes(id));
   const [had, has] = [old, now].map(({ plan }) => colocatedCount(plan.joins)) as [number, number];
-  const isOverLimit = now.answer !== undefined && now.bytes > (query.maxShuffleBytes ?? Infinity);
+  const missed = (note: string, misses: (run: typeof old) => boolean): string | false =>
+    misses(now) && `${misses(old) ? 'still ' : ''}does not meet its ${note}`;
   return [
     now.bytes > old.bytes * (1 + NOISE_SHARE) && `moves ${formatBytes(now.bytes)}, up from ${formatBytes(old.bytes)}`,
     has < had && `has ${counted(has, 'colocated join')}, down from ${had}`,
     unpruned.length > 0 &&
       `reads every bucket of ${unpruned.map(({ name }) => name).join(', ')}, where it skipped some`,
-    query.expectsColocate && has < now.plan.joins.length && 'does not meet its expect: colocate',
-    isOverLimit && 'does not meet its max-shuffle-bytes',
+    missed('expect: colocate', ({ plan }) => query.expectsColocate && colocatedCount(plan.joins) < plan.joins.length),
+    missed(
+      'max-shuffle-bytes',
+      ({ answer, bytes }) => answer !== undefined && bytes > (query.maxShuffleBytes ?? Infinity),
+    ),
   ].filter((trade) => trade !== false);
 }
 
@@ -123,6 +132,9 @@ export function adviceFrom(outcome: Outcome, queries: readonly Query[], backends
       const trades = after === before ? [] : tradesOf(query, old, now, before.tables);
       return trades.length > 0 ? `${placeText(query)} ${trades.join(', and ')}` : [];
     }),
+    beyondLayout: runs.flatMap(({ query, now }) =>
+      now.plan.joins.filter(isBeyondLayout).map(({ reason }) => `${placeText(query)} ${reason}`),
+    ),
     refusedKeys: keys.refused
       .toSorted((a, b) => b.profile.rows - a.profile.rows)
       .map((refusal) => refusalText(refusal, isMeasured)),
@@ -157,7 +169,7 @@ function verdict({ changed, measured, shuffleBytes: { before, after }, backends 
 }
 
 export function adviceText(advice: Advice): string {
-  const { changed, measured, tables, tradedAway, refusedKeys, findings, search } = advice;
+  const { changed, measured, tables, tradedAway, beyondLayout, refusedKeys, findings, search } = advice;
   const stateText = (state: TableState): string =>
     layoutText(state) +
     (measured && state.columns.length > 0
@@ -169,17 +181,16 @@ export function adviceText(advice: Advice): string {
       name,
       ...indented([`was  ${stateText(before)}`, `now  ${stateText(after)}`]),
     ]);
-  const unlisted = refusedKeys.length - MAX_LISTED_KEYS;
+  const shortened = (lines: readonly string[]): readonly string[] =>
+    lines.length > MAX_LISTED ? [...lines.slice(0, MAX_LISTED), `and ${lines.length - MAX_LISTED} more`] : lines;
   const section = (title: string, lines: readonly string[]): string[] =>
     lines.length > 0 ? [title, ...indented(lines)] : [];
   const blocks = [
     changes,
     [queryTable(advice)],
     section('Traded away:', changed && tradedAway.length === 0 ? ['nothing'] : tradedAway),
-    section('Keys that would not spread the load:', [
-      ...refusedKeys.slice(0, MAX_LISTED_KEYS),
-      ...(unlisted > 0 ? [`and ${unlisted} more`] : []),
-    ]),
+    section('Joins that no layout alone can colocate (`colo check` has their fixes):', shortened(beyondLayout)),
+    section('Keys that would not spread the load:', shortened(refusedKeys)),
     findings.map(findingText),
     [
       `${search.exact ? 'Searched every combination of useful keys' : 'Searched a few tables at a time, so a better layout may exist'}; ${counted(search.plans, 'plan')} costed.`,

@@ -2,14 +2,14 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
 import { getOrCreate, groupBy, minBy } from '#shared/collections';
-import type { TableFacts } from '#shared/design';
+import { type TableFacts, tableId } from '#shared/design';
 import { refused } from '#shared/errors';
 import { quoteName } from '#shared/values/format';
 import { dataFileName } from '../dump/folder.ts';
-import { countLineFeeds } from '../load/source.ts';
+import { countLineFeeds, refusedAt } from '../load/source.ts';
 import { type Note, noteValue } from './notes.ts';
-import { asCreateDatabase, Schema } from './schema.ts';
-import { type Place, parseScript, readScript, type Statement, startsWith, unquoted } from './script.ts';
+import { asCreateDatabase, asCreateView, Schema } from './schema.ts';
+import { type Place, parseScript, placeText, readScript, type Statement, startsWith, unquoted } from './script.ts';
 
 /** For tables whose database neither the schema nor the queries name. */
 export const UNNAMED_DATABASE = 'colo_design';
@@ -37,12 +37,14 @@ export interface Finding extends Place {
   readonly message: string;
 }
 
+type View = Statement & Pick<Query, 'setup'>;
+
 export interface Inputs {
   readonly schema: Schema;
   readonly hasByteOrderMark: boolean;
   readonly queries: readonly Query[];
   /** CREATE VIEW in the query files. */
-  readonly views: readonly (Statement & Pick<Query, 'setup'>)[];
+  readonly views: readonly View[];
   readonly dataDir?: string;
 }
 
@@ -84,6 +86,28 @@ function databaseIn(statements: readonly Statement[], tableNames: ReadonlySet<st
   return undefined;
 }
 
+/** Every query sees the same views, so one name cannot stand for two of them. */
+function isRepeated(view: View, earlier: readonly View[]): boolean {
+  const partsOf = (one: View) => {
+    const { database, name, next } = asCreateView(one)!.table;
+    const use = one.setup.findLast((sql) => /^USE\b/i.test(sql))!;
+    const id = tableId(database ?? unquoted(parseScript(one.file, use)[0]!.tokens.at(-1)!), name);
+    return {
+      id,
+      name,
+      body: one.tokens
+        .slice(next)
+        .map(({ text }) => text)
+        .join(' '),
+    };
+  };
+  const { id, name, body } = partsOf(view);
+  const namesake = earlier.find((other) => partsOf(other).id === id);
+  if (namesake && partsOf(namesake).body !== body)
+    throw refusedAt(view.file, view.line, `${placeText(namesake)} has another view ${name}; rename one of them`);
+  return namesake !== undefined;
+}
+
 export function readInputs(options: DesignOptions, ...otherFiles: (string | undefined)[]): Inputs {
   const { text, hasByteOrderMark } = readScript(options.schema);
   const notQueries = [options.schema, ...otherFiles].flatMap((file) => (file ? resolve(file) : []));
@@ -108,7 +132,7 @@ export function readInputs(options: DesignOptions, ...otherFiles: (string | unde
 
   const isOneFile = resolve(options.queries) === resolve(options.schema);
   const queries: Query[] = [];
-  const views: Inputs['views'][number][] = [];
+  const views: View[] = [];
   for (const statements of scripts) {
     let setup = [`USE ${quoteName(database)}`];
     let notes: Note[] = [];
@@ -118,8 +142,9 @@ export function readInputs(options: DesignOptions, ...otherFiles: (string | unde
         setup = [...setup, statement.sql];
       } else if (isOneFile && !startsWith(statement, 'SELECT', 'WITH', '(', 'EXPLAIN')) {
         notes = [];
-      } else if (startsWith(statement, 'CREATE VIEW', 'CREATE OR REPLACE VIEW')) {
-        views.push({ ...statement, setup });
+      } else if (asCreateView(statement)) {
+        const view = { ...statement, setup };
+        if (!isRepeated(view, views)) views.push(view);
       } else if (!startsWith(statement, 'DROP VIEW', 'SHOW')) {
         const { file, line, sql } = queryPart(statement);
         const expectsColocate = noteValue(notes, 'expect') !== undefined;

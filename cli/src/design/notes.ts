@@ -34,8 +34,8 @@ function readValue(name: NoteName, text: string): number | undefined {
   return Number.isFinite(value) ? value : undefined;
 }
 
-/** `comments` holds only comments and spaces, and starts at `place`. */
-export function notesIn(comments: string, { file, line: firstLine }: Place): Note[] {
+/** `comments` holds only comments and spaces, and starts at `place`. Among columns, it may describe one. */
+export function notesIn(comments: string, { file, line: firstLine }: Place, isAmongColumns: boolean): Note[] {
   return comments.split('\n').flatMap((text, index) => {
     const line = firstLine + index;
     return text
@@ -50,7 +50,7 @@ export function notesIn(comments: string, { file, line: firstLine }: Place): Not
         if (number !== undefined) return [{ file, line, name, value: number }];
         // Prose such as "Rows: one per order" or "Expected: 3 rows" is no note.
         const isProse = name === 'rows' ? !/^[-~\d]/.test(value) : spelled !== name && !/^col/i.test(value);
-        if (isProse) return [];
+        if (isProse || isAmongColumns) return [];
         throw refusedAt(file, line, `the note ${name} takes ${EXAMPLES[name]}, not "${value}"`);
       });
   });

@@ -13,16 +13,22 @@ import { loadFiles } from '../load/job.ts';
 import { counted, refusedAt } from '../load/source.ts';
 import { Answer } from './answers.ts';
 import type { TableStatement } from './clauses.ts';
-import { type Finding, type Inputs, matchDataFiles, type Query, UNNAMED_DATABASE } from './inputs.ts';
+import { type Finding, type Inputs, matchDataFiles, type Query } from './inputs.ts';
+import { portableFix } from './portable-fix.ts';
 import { asCreateDatabase, asTableStatement, replicaAllocations, type Schema } from './schema.ts';
 import { locateError, type Place, type Statement } from './script.ts';
 import {
+  isBesideThePoint,
   replicaCount,
   type StandIn,
   withFewerReplicas,
   withFixedPartitions,
+  withoutAutomaticValues,
+  withoutOtherOrders,
   withoutRefusedProperty,
+  withTextColumns,
 } from './stand-ins.ts';
+import { TextGuard } from './text-guard.ts';
 
 const STABLE_TIMEOUT_MS = 120_000;
 const STABLE_POLL_MS = 50;
@@ -51,13 +57,16 @@ export class Sandbox {
   readonly backendCount: number;
   readonly #endpoint: Endpoint;
   readonly #inputs: Inputs;
-  /** The tables that are not quite as the schema defines them. */
-  readonly #standInNames = new Set<string>();
+  /** The definitions that were not run as they are written, and the tables that came of them. */
+  readonly #changedDefinitions = new Set<Statement['tokens']>();
+  #standIns: readonly TableFacts[] = [];
+  readonly #textGuard: TextGuard;
 
   constructor(endpoint: Endpoint, backendCount: number, inputs: Inputs) {
     this.#endpoint = endpoint;
     this.backendCount = backendCount;
     this.#inputs = inputs;
+    this.#textGuard = new TextGuard(inputs.schema);
   }
 
   async connected<T>(setup: readonly string[], work: (client: SqlClient) => Promise<T>): Promise<T> {
@@ -87,14 +96,20 @@ export class Sandbox {
       const created = await this.#ask<TableFacts[]>('tables', {});
       const stray = created.find(({ id }) => !schema.tables.has(id));
       if (stray) throw refused(`${schema.file} has no CREATE TABLE under the name ${stray.name}`);
+      this.#standIns = created.filter(({ id }) =>
+        this.#changedDefinitions.has(schema.tables.get(id)!.definition.tokens),
+      );
       await this.#load(client, schema, created, warn);
       await untilStable(client);
-      return { tables: await this.#ask<TableFacts[]>('tables', {}), warnings };
+      const tables = await this.#ask<TableFacts[]>('tables', {});
+      return { tables: tables.map((table) => this.#textGuard.withoutTextKeys(table)), warnings };
     });
   }
 
-  plans(queries: readonly Query[], sizes: PlanRequest['sizes']): Promise<(PlanSummary | { error: string })[]> {
-    return this.#askInParts('plans', { sizes, queries: queries.map(({ setup, sql }) => ({ setup, sql })) });
+  async plans(queries: readonly Query[], sizes: PlanRequest['sizes']): Promise<(PlanSummary | { error: string })[]> {
+    const request = { sizes, queries: queries.map(({ setup, sql }) => ({ setup, sql })) };
+    const plans = await this.#askInParts<PlanSummary | { error: string }>('plans', request);
+    return plans.map((plan) => ('error' in plan ? plan : (this.#textGuard.misreadingIn(plan) ?? plan)));
   }
 
   /** The estimated shuffle bytes of each query under each of its layouts, in order. */
@@ -110,14 +125,8 @@ export class Sandbox {
     });
   }
 
-  /** A fix as it applies to the user's own cluster. A copy of a stand-in would lack what the real table has. */
-  portable({ advice, statements }: Fix): Fix {
-    const isCopied = (name: string): boolean =>
-      statements.some((sql) => sql.startsWith('INSERT') && sql.endsWith(`.${quoteName(name)};`));
-    const standIn = [...this.#standInNames].find(isCopied);
-    return standIn === undefined
-      ? { advice, statements: statements.map((sql) => sql.replaceAll(`${quoteName(UNNAMED_DATABASE)}.`, '')) }
-      : { advice: `${advice}; no DDL is printed, because ${standIn} differs here from its definition`, statements: [] };
+  portable(fix: Fix): Fix {
+    return portableFix(fix, this.#inputs.schema, this.#standIns);
   }
 
   async #define(client: SqlClient, statement: Statement, warn: Warn): Promise<void> {
@@ -127,17 +136,21 @@ export class Sandbox {
         warn(statement, `the properties of database ${database.name} are left out here`);
       return void (await client.query(`CREATE DATABASE IF NOT EXISTS ${quoteName(database.name)}`));
     }
+    if (isBesideThePoint(statement))
+      return warn(statement, 'the statement is left out here, because Colo does not support it');
+    this.#textGuard.follow(statement);
     const written = asTableStatement(statement, 'CREATE TABLE');
     if (!written) return void (await client.query(statement.sql));
     let create: TableStatement = written;
     const adopt = (standIn: StandIn | undefined): boolean => {
       if (!standIn) return false;
       warn(statement, `${create.table.name} ${standIn.change}`);
-      this.#standInNames.add(create.table.name);
+      this.#changedDefinitions.add(statement.tokens);
       create = standIn.statement;
       return true;
     };
-    adopt(withFixedPartitions(create));
+    for (const standIn of [withTextColumns, withoutAutomaticValues, withoutOtherOrders, withFixedPartitions])
+      adopt(standIn(create));
     adopt(withFewerReplicas(create, this.backendCount));
     for (;;) {
       try {

@@ -57,7 +57,7 @@ export function replicaAllocations(statement: TableStatement): string[] {
   return [...new Set(hasOwn ? written : [DEFAULT_REPLICAS, ...written])];
 }
 
-function layoutEdits(create: TableStatement, { columns, buckets, group }: Layout): Edit[] {
+export function layoutEdits(create: TableStatement, { columns, buckets, group }: Layout): Edit[] {
   const dynamicCount = 'dynamic_partition.buckets';
   return [
     ...setDistribution(create, columns, buckets),
@@ -73,6 +73,9 @@ function alterationEdits(alteration: TableStatement, { columns, buckets, group =
 
 export const asCreateDatabase = (statement: Statement): TableStatement | undefined =>
   asTableStatement(statement, 'CREATE DATABASE') ?? asTableStatement(statement, 'CREATE SCHEMA');
+
+export const asCreateView = (statement: Statement): TableStatement | undefined =>
+  asTableStatement(statement, 'CREATE VIEW') ?? asTableStatement(statement, 'CREATE OR REPLACE VIEW');
 
 export class Schema {
   readonly file: string;

@@ -86,7 +86,7 @@ export function parseScript(file: string, written: string): Statement[] {
   const readComments = (until: number): void => {
     const gap = text.slice(end, until);
     const startsNextOnSameLine = until < text.length && !gap.includes('\n');
-    for (const note of notesIn(gap, { file, line })) {
+    for (const note of notesIn(gap, { file, line }, depth > 0 && tokens[0]?.key === 'CREATE')) {
       const isTrailing = tokens.length === 0 && note.line === line && !startsNextOnSameLine;
       ((isTrailing && statements.at(-1)?.notes) || notes).push(note);
     }

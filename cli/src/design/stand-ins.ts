@@ -13,8 +13,13 @@ import {
   type TableStatement,
   tableProperties,
 } from './clauses.ts';
+import { automaticValuesOf, replacement, textColumnsOf } from './column-stand-ins.ts';
 import { asTableStatement, replicaAllocations } from './schema.ts';
-import { type Edit, edited, parseScript, unquoted } from './script.ts';
+import { after, type Edit, edited, parseScript, type Statement, unquoted } from './script.ts';
+
+const SIDE_STATEMENT =
+  /^(ANALYZE|GRANT|REVOKE|(CREATE|DROP|BUILD) (INDEX|MATERIALIZED VIEW|ROUTINE LOAD|USER|ROLE|WORKLOAD|RESOURCE|STORAGE))\b/;
+const SIDE_ALTERATION = /^(ADD|DROP) (INDEX|ROLLUP|CONSTRAINT)\b/;
 
 export interface StandIn {
   readonly statement: TableStatement;
@@ -31,6 +36,56 @@ function reread(original: TableStatement, sql: string): TableStatement {
 
 const changed = (create: TableStatement, edits: readonly Edit[]): TableStatement =>
   reread(create, edited(create.sql, edits, create.tokens[0]!.start));
+
+/** Statements that change neither a table's rows nor their places. */
+export function isBesideThePoint(statement: Statement): boolean {
+  const next = asTableStatement(statement, 'ALTER TABLE')?.table.next;
+  const words = statement.tokens.slice(next).map(({ key }) => key);
+  return (next === undefined ? SIDE_STATEMENT : SIDE_ALTERATION).test(words.slice(0, 3).join(' '));
+}
+
+export function withTextColumns(create: TableStatement): StandIn | undefined {
+  const columns = textColumnsOf(create);
+  if (columns.length === 0) return undefined;
+  return {
+    statement: changed(
+      create,
+      columns.map(({ edit }) => edit),
+    ),
+    change: `holds ${columns.map(({ name, kind }) => `${name} (${kind})`).join(', ')} as text here, which no query may compute with`,
+  };
+}
+
+export function withoutAutomaticValues(create: TableStatement): StandIn | undefined {
+  const columns = automaticValuesOf(create);
+  if (columns.length === 0) return undefined;
+  return {
+    statement: changed(
+      create,
+      columns.map(({ edit }) => edit),
+    ),
+    change: `lacks ${columns.map(({ name, phrase }) => `${phrase} on ${name}`).join(' and ')} here, so any data must have the values`,
+  };
+}
+
+/** A rollup has its table's buckets, and the other two clauses only sort the rows of one. */
+export function withoutOtherOrders(create: TableStatement): StandIn | undefined {
+  const { tokens } = create;
+  const clauses = ['CLUSTER BY', 'ORDER BY', 'ROLLUP'].flatMap((phrase) => {
+    const at = clauseAt(create, phrase.split(' ')[0]!);
+    const open = at && after(tokens, `${phrase} (`, at);
+    const last = open && tokens[closing(tokens, open - 1)];
+    return last ? { phrase, edit: replacement(create, tokens[at]!, last, '') } : [];
+  });
+  if (clauses.length === 0) return undefined;
+  return {
+    statement: changed(
+      create,
+      clauses.map(({ edit }) => edit),
+    ),
+    change: `lacks its ${clauses.map(({ phrase }) => phrase).join(' and ')} here`,
+  };
+}
 
 export function withFewerReplicas(create: TableStatement, backendCount: number): StandIn | undefined {
   const allocations = replicaAllocations(create);

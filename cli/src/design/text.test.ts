@@ -31,6 +31,10 @@ test.each(['expect: colocat', 'weight: -1', 'weight: 1,5', 'max-shuffle-bytes: l
   (note) => expect(() => parseScript('q.sql', `\n-- ${note}\nSELECT 1`)).toThrow(/q\.sql, line 2: the note/),
 );
 
+test('a comment on a column is no unreadable note', () => {
+  expect(notesOf('CREATE TABLE t (\nweight INT -- weight: in grams\n)')).toEqual([[1]]);
+});
+
 test('refuses a note that nothing follows', () => {
   expect(() => parseScript('q.sql', 'SELECT 1;\n-- expect: colocate\n')).toThrow('no statement follows');
 });

@@ -1,7 +1,7 @@
 /** Reads from a finished plan what the design tools report and search on. */
 import { mergeClasses, sumOf, uniqueBy } from '#shared/collections';
 import type { JoinSummary, PlanSummary, ScanSummary } from '#shared/design';
-import { type Column, columnsOf, type Expr, isVolatile } from '#shared/plan/expr';
+import { type Column, columnsOf, type Expr, idsOf, isVolatile } from '#shared/plan/expr';
 import type { Fragment } from '#shared/plan/fragments';
 import { inputsOf, type JoinNode, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { isFloating } from '#shared/types';
@@ -35,6 +35,12 @@ function groupingsOf(node: PlanNode): (readonly Column[])[] {
   return node.groups.length > 0
     ? [node.groups]
     : node.aggregates.flatMap(({ arg, isDistinct }) => (isDistinct ? [[arg!]] : []));
+}
+
+function computedColumnsOf(node: PlanNode): Column[] {
+  if (node.kind === 'union') return [];
+  if (node.kind === 'project') return columnsOf(node.exprs.filter((expr) => expr.kind !== 'column'));
+  return columnsOf(node.kind === 'scan' ? node.predicates : exprsOf(node));
 }
 
 export class PlanReader {
@@ -84,6 +90,8 @@ export class PlanReader {
     const joins = this.#nodes.filter((node) => node.kind === 'join');
     const joinedLinks = new Set(joins.flatMap(equalColumnsOf).map(([column]) => linkOf(column!)));
     const groupings = this.#nodes.flatMap(groupingsOf);
+    const computedIds = idsOf(this.#nodes.flatMap(computedColumnsOf));
+    const computedLinks = classes.map((members) => members.some(({ id }) => computedIds.has(id)));
     const summarizeScan = (scan: ScanNode): ScanSummary => {
       const table = this.#tableOf(scan);
       const links = scan.columns.map(linkOf);
@@ -96,6 +104,9 @@ export class PlanReader {
         table: idOf(this.#catalog, table),
         joined: links.flatMap((link, position) => (joinedLinks.has(link) ? [{ position, link }] : [])),
         grouped: uniqueBy(groupings.map(positionsOf), String).filter((positions) => positions.length > 0),
+        computed: scan.columns.flatMap(({ id }, at) =>
+          computedIds.has(id) || computedLinks[links[at]!] ? table.columns[at]!.name : [],
+        ),
         skipsBuckets: scan.slotTablets!.flat().length < sumOf(partitions, ({ tablets }) => tablets.length),
       };
     };
