@@ -58,9 +58,7 @@ export async function withServer<T>(endpoint: Endpoint, run: (server: Server) =>
 export async function withBench<T>(options: LaunchOptions, run: (bench: Bench) => Promise<T>): Promise<T> {
   const cluster = await new LocalCluster({ backends: options.backends, config: options.config }).start();
   try {
-    return await withServer({ host: cluster.host, user: 'root', ...cluster.ports }, (server) =>
-      run({ ...server, cluster }),
-    );
+    return await withServer(cluster.endpoint, (server) => run({ ...server, cluster }));
   } finally {
     await cluster.stop();
   }
@@ -68,7 +66,7 @@ export async function withBench<T>(options: LaunchOptions, run: (bench: Bench) =
 
 /** Waits until compaction has nothing more to do, so that it takes no processor time from anybody's turn. */
 export async function settle({ client }: Server): Promise<void> {
-  const tables = (await client.query('SHOW TABLES')).map((row) => Object.values(row)[0]);
+  const tables = await client.firstCells('SHOW TABLES');
   let [state, sinceMs] = ['', Date.now()];
   while (Date.now() - sinceMs < SETTLED_MS) {
     const tablets = await Promise.all(tables.map((table) => client.query(`SHOW TABLETS FROM ${table}`)));

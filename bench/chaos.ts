@@ -4,15 +4,16 @@
  * A writer retries each batch under one label until it is acknowledged. Every answer that a reader gets must then
  * hold each batch whole and once, and every batch that was acknowledged before the query began.
  */
+
 import { setTimeout as delay } from 'node:timers/promises';
 import { Command } from 'commander';
 import { type Endpoint, SqlClient } from '#cli/client/sql-client';
 import { streamLoad } from '#cli/client/stream-load';
-import { STRATEGY_SETTINGS } from '#cli/demo/strategies';
 import { LocalCluster, stopOnSignals } from '#cli/launcher';
 import { wholeNumber } from '#cli/options';
 import { range, seededRandom } from '#shared/collections';
 import { messageOf } from '#shared/errors';
+import { STRATEGY_SETTINGS } from '#shared/plan/strategies';
 
 const DATABASE = 'chaos';
 const KEYS = range(40);
@@ -152,7 +153,7 @@ async function chaos({ faults, seed }: { faults: number; seed: number }): Promis
   });
   stopOnSignals(cluster, () => 1);
   await cluster.start();
-  const endpoint = { host: cluster.host, user: 'root', ...cluster.ports };
+  const { endpoint } = cluster;
   const workload = new Workload(endpoint);
   try {
     const client = await SqlClient.connect(endpoint);

@@ -1,5 +1,5 @@
 /** Timing contestants in turns. */
-import { median } from '#cli/demo/strategies';
+import { median } from '#shared/collections';
 
 export interface Timing {
   readonly medianMs: number;
@@ -23,7 +23,7 @@ export interface Turns {
   readonly cpuMs?: number;
 }
 
-export const WARM_UP_ROUNDS = 3;
+const WARM_UP_ROUNDS = 3;
 
 /** Runs each contestant once per round, so that a slow moment of the machine hits all alike. */
 export async function inTurns(

@@ -1,9 +1,10 @@
 // Stopping a query, bounding its memory, and inputs that are large or skewed.
+
 import { existsSync } from 'node:fs';
 import { beforeAll, expect, test } from 'vitest';
 import { range } from '#shared/collections';
+import { residentBytes } from '../bench/processes.ts';
 import { STRATEGIES, table, useCluster } from './support/cluster.ts';
-import { residentBytes } from './support/processes.ts';
 
 const ROWS = 200_000;
 /** 4 × 10^10 pairs, none of which matches. */

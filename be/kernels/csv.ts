@@ -1,4 +1,5 @@
 /** Splits CSV into fields without copying them. See `records.ts` for the calling convention. */
+import { CARRIAGE_RETURN, LINE_FEED, QUOTE } from './ascii';
 import { compareBytes, getInt, setInt, textData, textLength } from './lanes';
 import {
   CAPACITY,
@@ -18,9 +19,6 @@ const WRONG_FIELD_COUNT = 1;
 const UNCLOSED_QUOTE = 2;
 const TEXT_AFTER_QUOTE = 3;
 
-const LINE_FEED: u8 = 10;
-const CARRIAGE_RETURN: u8 = 13;
-const DOUBLE_QUOTE: u8 = 34;
 /** `\N`, read as one 16-bit number. */
 const NULL_MARK: u16 = 0x4e5c;
 
@@ -82,7 +80,7 @@ export function scanCsv(
           const next = position + 1 < end ? <i32>load<u8>(position, 1) : -2;
           if (byte == enclose && next != enclose) break;
           if (byte == enclose || (byte == escaper && (next == enclose || next == escaper))) position++;
-          innerLines += <i32>(byte == <i32>LINE_FEED);
+          innerLines += <i32>(byte == LINE_FEED);
           store<u8>(spare++, load<u8>(position));
         }
         if (position == end) fault = UNCLOSED_QUOTE;
@@ -100,13 +98,7 @@ export function scanCsv(
 
       let length = <i32>((isEnclosed ? spare : contentEnd) - data);
       const isNull = !isEnclosed && length == 2 && load<u16>(data) == NULL_MARK;
-      if (
-        trimsQuotes &&
-        !isEnclosed &&
-        length >= 2 &&
-        load<u8>(data) == DOUBLE_QUOTE &&
-        load<u8>(contentEnd - 1) == DOUBLE_QUOTE
-      ) {
+      if (trimsQuotes && !isEnclosed && length >= 2 && load<u8>(data) == QUOTE && load<u8>(contentEnd - 1) == QUOTE) {
         data++;
         length -= 2;
       }

@@ -4,6 +4,21 @@
  * The readers below advance `cursor`. One that fails leaves it on the byte at fault, so a cursor at `limit` means
  * that the text was cut short rather than wrong.
  */
+import {
+  BACKSLASH,
+  CLOSE_BRACE,
+  CLOSE_BRACKET,
+  COLON,
+  COMMA,
+  LINE_FEED,
+  MINUS,
+  OPEN_BRACE,
+  OPEN_BRACKET,
+  PLUS,
+  POINT,
+  QUOTE,
+  ZERO,
+} from './ascii';
 import { at, getByte, getInt, isNullAt, setByte, setInt, textData, textLength } from './lanes';
 import {
   CAPACITY,
@@ -46,19 +61,6 @@ const NO_KNOWN_KEY = 6;
 const REPEATED_KEY = 7;
 const LONE_SURROGATE = 8;
 
-const LINE_FEED = 0x0a;
-const QUOTE = 0x22;
-const PLUS = 0x2b;
-const COMMA = 0x2c;
-const MINUS = 0x2d;
-const POINT = 0x2e;
-const ZERO = 0x30;
-const COLON = 0x3a;
-const OPEN_BRACKET = 0x5b;
-const BACKSLASH = 0x5c;
-const CLOSE_BRACKET = 0x5d;
-const OPEN_BRACE = 0x7b;
-const CLOSE_BRACE = 0x7d;
 /** The words' letters, first in the lowest byte. */
 const TRUE: u64 = 0x65757274;
 const FALSE: u64 = 0x65736c6166;

@@ -2,13 +2,9 @@
  * Reads the plain spellings of numbers and dates. Any other text is flagged in `undecided` and left to
  * `convertValue`, which knows every spelling; each kernel returns how many rows it flagged.
  */
+import { COLON, MINUS, POINT, SPACE, ZERO } from './ascii';
 import { daysOfDate, MICROS_PER_DAY, packDate } from './calendar';
 import { at, getByte, INT32, isNullAt, setByte, storeInteger, textData, textLength } from './lanes';
-
-const MINUS = 45;
-const POINT = 46;
-const ZERO = 48;
-const COLON = 58;
 
 // The results of `readNumber` and `readMoment`.
 let magnitude: u64 = 0;
@@ -123,7 +119,7 @@ function readDigits(data: usize, start: i32, length: i32): i32 {
 /** Adds the ` HH:MM:SS[.fraction]` after a date to `moment`. */
 function readTime(data: usize, length: i32, scale: i32): bool {
   if (length < 19 || length > 20 + scale || length == 20) return false;
-  if (getByte(data, 10) != 32 || getByte(data, 13) != COLON || getByte(data, 16) != COLON) return false;
+  if (getByte(data, 10) != SPACE || getByte(data, 13) != COLON || getByte(data, 16) != COLON) return false;
   const hour = <u32>readDigits(data, 11, 2);
   const minute = <u32>readDigits(data, 14, 2);
   const second = <u32>readDigits(data, 17, 2);

@@ -1,4 +1,5 @@
 /** A backend process: registers with the FE, then keeps rowsets and runs fragments for it. */
+
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Piscina } from 'piscina';
@@ -6,7 +7,7 @@ import { sumOf } from '#shared/collections';
 import { ColoError, messageOf, refused } from '#shared/errors';
 import type { TrafficKind } from '#shared/plan/fragments';
 import { DataFolder } from '#shared/process/data-folder';
-import { listen } from '#shared/process/listen';
+import { hostPort, listen } from '#shared/process/listen';
 import { createLogger } from '#shared/process/log';
 import type { Metric } from '#shared/process/metrics';
 import type { BackendOptions, BackendReady } from '#shared/process/node';
@@ -15,7 +16,7 @@ import type { BackendApi, FrameSenderApi, FrontendApi, PeerApi, Registration } f
 import type { Handlers } from '#shared/rpc/channel';
 import { Link } from '#shared/rpc/link';
 import { createRpcServer } from '#shared/rpc/server';
-import { connect, hostPort, RpcSocket } from '#shared/rpc/socket';
+import { connect, RpcSocket } from '#shared/rpc/socket';
 import { peerTotal } from '#shared/rpc/traffic';
 import { Peers } from './exchange/peers.ts';
 import { createHttpServer } from './http.ts';

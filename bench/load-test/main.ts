@@ -1,11 +1,11 @@
 /** `npm run load-test`. It fails on a wrong answer, an error, a shuffled byte in a colocated join or a leak; never on time. */
+
 import { setTimeout as delay } from 'node:timers/promises';
 import { Command } from 'commander';
-import { median } from '#cli/demo/strategies';
 import { configEntry, names, wholeNumber } from '#cli/options';
-import { sumOf } from '#shared/collections';
+import { median, sumOf } from '#shared/collections';
 import type { Heartbeat } from '#shared/rpc/api';
-import { formatBytes } from '#shared/values/format';
+import { counted, formatBytes } from '#shared/values/format';
 import { type Bench, type SuiteOptions, withBench } from '../bench.ts';
 import { publish, type Result } from '../report.ts';
 import { runStage, type Stage } from './stage.ts';
@@ -36,7 +36,7 @@ function resultsOf(clientCount: number, stage: Stage): Result[] {
     const memory = index === 0 ? { middleThirdBytes: thirdOf(stage, 1), lastThirdBytes: thirdOf(stage, 2) } : {};
     const rates = { statements: sorted.length, perSecond: sorted.length / stage.seconds };
     const figures = { ...rates, p50Ms: at(0.5), p95Ms: at(0.95), p99Ms: at(0.99), ...memory };
-    return { case: `${clientCount} client${clientCount === 1 ? '' : 's'}`, contestant, figures };
+    return { case: counted(clientCount, 'client'), contestant, figures };
   });
 }
 

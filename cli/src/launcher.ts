@@ -10,6 +10,7 @@ import { refused } from '#shared/errors';
 import { type LauncherApi, LauncherChannel, type NoCalls } from '#shared/process/launcher-channel';
 import type { BackendReady, FrontendOptions, FrontendPorts, NodeMessage, Roles } from '#shared/process/node';
 import { backendControls } from './backend-controls.ts';
+import type { Endpoint } from './client/sql-client.ts';
 import { TemporaryFolder } from './temporary-folder.ts';
 
 export const DEFAULT_BACKEND_COUNT = 3;
@@ -104,6 +105,10 @@ export class LocalCluster {
     const existing = Math.max(0, ...names.map((name) => Number(/^be(\d+)$/.exec(name)?.[1] ?? 0)));
     this.#folderCount = Math.max(existing, options.backends ?? (existing || DEFAULT_BACKEND_COUNT));
     this.#threads = options.threads ?? Math.ceil(availableParallelism() / this.#folderCount);
+  }
+
+  get endpoint(): Endpoint {
+    return { host: this.host, user: 'root', ...this.ports };
   }
 
   get isStopping(): boolean {
@@ -221,4 +226,18 @@ export class LocalCluster {
 export function stopOnSignals(cluster: LocalCluster, exitCode: () => number = () => 0): void {
   for (const signal of ['SIGINT', 'SIGTERM'])
     process.on(signal, () => void cluster.stop().then(() => process.exit(exitCode())));
+}
+
+/** For a command's job, which a signal fails. The nodes log only errors. */
+export async function withThrowawayCluster<T>(
+  options: LaunchOptions,
+  work: (cluster: LocalCluster) => Promise<T>,
+): Promise<T> {
+  const cluster = new LocalCluster({ logLevel: 'error', ...options });
+  stopOnSignals(cluster, () => 1);
+  try {
+    return await work(await cluster.start());
+  } finally {
+    await cluster.stop();
+  }
 }

@@ -1,9 +1,12 @@
-/** Doris's bucket hash for single keys, as the planner needs it for pruning. Columns are hashed by a kernel. */
+/** Doris's rules for groups, and its bucket hash for single keys, as pruning needs it. Columns are hashed by a kernel. */
+
 import { crc32 } from 'node:zlib';
-import { integerBits, isText, type SqlType, sameType, type Value } from './types.ts';
+import { integerBits, isText, isVariableText, type SqlType, sameType, type Value } from './types.ts';
 import { civilDate, civilTime } from './values/calendar.ts';
 
-const isVariableText = (type: SqlType): boolean => type.kind === 'varchar' || type.kind === 'string';
+/** A group with this prefix may have tables of any database. */
+export const GLOBAL_GROUP_PREFIX = '__global__';
+export const isGlobalGroupName = (name: string): boolean => name.startsWith(GLOBAL_GROUP_PREFIX);
 
 /** Whether two tables of one colocation group may have these types in the same bucket column. */
 export const canShareGroup = (a: SqlType, b: SqlType): boolean =>

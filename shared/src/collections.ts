@@ -10,6 +10,11 @@ export function sumOf<T>(items: Iterable<T>, measure: (item: T) => number): numb
   return total;
 }
 
+export function median(numbers: readonly number[]): number {
+  const sorted = numbers.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1]! + sorted[sorted.length >> 1]!) / 2;
+}
+
 /** The first item with the lowest score. */
 export function minBy<T>(items: Iterable<T>, score: (item: T) => number): T | undefined {
   let best: { item: T; score: number } | undefined;

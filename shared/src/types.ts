@@ -56,8 +56,10 @@ export const isFloating = (type: SqlType): boolean => type.kind === 'float' || t
 export const isExact = (type: SqlType): boolean => isInteger(type) || type.kind === 'decimal';
 export const isNumeric = (type: SqlType): boolean => isExact(type) || isFloating(type);
 export const isTemporal = (type: SqlType): boolean => type.kind === 'date' || type.kind === 'datetime';
-export const isText = (type: SqlType): boolean =>
-  type.kind === 'string' || type.kind === 'varchar' || type.kind === 'char';
+export const isVariableText = (type: SqlType): boolean => type.kind === 'string' || type.kind === 'varchar';
+export const isText = (type: SqlType): boolean => isVariableText(type) || type.kind === 'char';
+/** Whether a column of this type may be in a table's key. */
+export const canBeKey = (type: SqlType): boolean => !isFloating(type) && type.kind !== 'string';
 
 /** Digits after the point: of a DECIMAL's value or of a DATETIME's seconds. */
 export const scaleOf = (type: SqlType): number => ('scale' in type ? type.scale : 0);

@@ -96,10 +96,6 @@ export class TestCluster extends LocalCluster {
     });
   }
 
-  get endpoint() {
-    return { host: this.host, user: 'root', ...this.ports };
-  }
-
   async connect(database) {
     const client = await SqlClient.connect(this.endpoint, database);
     this.#clients.push(client);

@@ -57,7 +57,3 @@ export function isRunning(pid) {
     return false;
   }
 }
-
-export function residentBytes(pid) {
-  return 1024 * Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]);
-}

@@ -1,9 +1,10 @@
 import { ColoError, messageOf } from '#shared/errors';
 import type { BackendAddress } from '#shared/plan/fragments';
+import { hostPort } from '#shared/process/listen';
 import type { FrameSenderApi, PeerApi } from '#shared/rpc/api';
 import type { Handlers } from '#shared/rpc/channel';
 import type { Link } from '#shared/rpc/link';
-import { connect, hostPort, type RpcSocket } from '#shared/rpc/socket';
+import { connect, type RpcSocket } from '#shared/rpc/socket';
 
 export type PeerSocket = RpcSocket<PeerApi, FrameSenderApi>;
 

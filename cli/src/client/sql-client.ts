@@ -1,7 +1,9 @@
 import type { Connection, TypeCastField } from 'mysql2';
 import mysql from 'mysql2/promise';
+import { sumOf } from '#shared/collections';
 import { messageOf, refused, systemCodeOf } from '#shared/errors';
 import { rootPassword } from '#shared/process/access';
+import type { Counters } from '../index.ts';
 import type { Undo } from '../undo.ts';
 
 /** Where a client command finds its cluster. Nothing in it is specific to Colo. */
@@ -51,6 +53,10 @@ export class SqlClient {
     return Array.isArray(rows) ? (rows as TextRow[]) : [];
   }
 
+  async firstCells(sql: string): Promise<string[]> {
+    return (await this.query(sql)).map((row) => Object.values(row)[0]!);
+  }
+
   /** The same connection with its events. The promise API holds a whole result in memory. */
   get streaming(): Connection {
     return (this.connection as unknown as { connection: Connection }).connection;
@@ -82,7 +88,7 @@ export class SqlClient {
   }
 
   async explain(sql: string): Promise<string> {
-    return (await this.query(`EXPLAIN ${sql}`)).map((row) => Object.values(row)[0]).join('\n');
+    return (await this.firstCells(`EXPLAIN ${sql}`)).join('\n');
   }
 
   close(): void {
@@ -94,3 +100,18 @@ export class SqlClient {
 export function joinStrategies(plan: string): string[] {
   return [...plan.matchAll(/join op: [A-Z ]+\((\w*)/g)].map((match) => match[1] || 'NESTED_LOOP');
 }
+
+/** What `SqlClient.counters` gives, as the library and the demo's JSON name it. */
+export function namedCounters(counters: Record<string, number>): Counters {
+  return {
+    timeMs: counters.time_ms!,
+    shuffleBytes: counters.shuffle_bytes!,
+    shuffleRows: counters.shuffle_rows!,
+    gatherBytes: counters.gather_bytes!,
+    controlBytes: counters.control_bytes!,
+  };
+}
+
+/** How many replicas an allocation such as `tag.location.default: 3` asks for. */
+export const replicasIn = (allocation: string): number =>
+  sumOf(allocation.matchAll(/:\s*(\d+)/g), ([, count]) => Number(count));

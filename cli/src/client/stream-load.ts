@@ -1,10 +1,11 @@
 /** A Stream Load client. It asks before it sends, as Doris requires, so a redirect usually comes before the body. */
+
 import { type IncomingMessage, request } from 'node:http';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { messageOf, refused } from '#shared/errors';
-import { rootPassword } from '#shared/process/access';
-import { hostPort } from '#shared/rpc/socket';
+import { basicAuthorization } from '#shared/process/access';
+import { hostPort } from '#shared/process/listen';
 import type { Endpoint } from './sql-client.ts';
 
 export interface LoadReply {
@@ -58,7 +59,7 @@ export async function streamLoad(
   options: Record<string, string>,
   body: Body,
 ): Promise<LoadReply> {
-  const authorization = `Basic ${Buffer.from(`${endpoint.user}:${rootPassword()}`).toString('base64')}`;
+  const authorization = basicAuthorization(endpoint.user);
   // Node takes only Latin-1 in a header, so each byte of the UTF-8 goes as one character.
   const encoded = Object.entries(options).map(([name, value]) => [name, Buffer.from(value).toString('latin1')]);
   const headers = { ...Object.fromEntries(encoded), authorization, expect: '100-continue' };

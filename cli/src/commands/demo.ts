@@ -1,19 +1,21 @@
 /** `colo demo`: one join by each strategy, side by side. */
+
 import { createServer } from 'node:net';
-import { setTimeout as delay } from 'node:timers/promises';
 import { sumOf } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { listen } from '#shared/process/listen';
+import { formatCount } from '#shared/values/format';
 import { type Endpoint, SqlClient } from '../client/sql-client.ts';
+import { outwait } from '../client/waiting.ts';
 import { ClickData, clickSchema, JOIN_QUERY, loadCsv } from '../demo/click-data.ts';
-import { type Bucket, bucketMap, strategyBars, thousands } from '../demo/pictures.ts';
+import { type Bucket, bucketMap, strategyBars } from '../demo/pictures.ts';
 import { compareStrategies } from '../demo/strategies.ts';
 import { DEFAULT_BACKEND_COUNT, LocalCluster, stopOnSignals } from '../launcher.ts';
 import { DEFAULT_HOST, DEFAULT_HTTP_PORT, DEFAULT_QUERY_PORT } from '../options.ts';
 import { progressBar } from '../progress.ts';
 import { connectionHints, consoleUrl, serveUntilStopped } from './nodes.ts';
 
-export interface DemoOptions extends Partial<Endpoint> {
+export interface DemoOptions extends Partial<Omit<Endpoint, 'user'>> {
   readonly rows: number;
   readonly keep?: boolean;
   readonly json?: boolean;
@@ -32,13 +34,11 @@ async function ifFree(port: number): Promise<number> {
 }
 
 async function waitForBackends(client: SqlClient): Promise<void> {
-  const deadlineMs = Date.now() + BACKENDS_TIMEOUT_MS;
-  while (
-    (await client.query('SHOW BACKENDS')).filter((backend) => backend.Alive === 'true').length < DEFAULT_BACKEND_COUNT
-  ) {
-    if (Date.now() > deadlineMs) throw refused(`The demo needs ${DEFAULT_BACKEND_COUNT} live backends`);
-    await delay(200);
-  }
+  const shortage = await outwait(async () => {
+    const alive = (await client.query('SHOW BACKENDS')).filter((backend) => backend.Alive === 'true');
+    return alive.length < DEFAULT_BACKEND_COUNT && `The demo needs ${DEFAULT_BACKEND_COUNT} live backends`;
+  }, BACKENDS_TIMEOUT_MS);
+  if (shortage) throw refused(shortage);
 }
 
 /** Keeps rows that a cluster has from an earlier demo, and never drops anything. */
@@ -55,7 +55,7 @@ async function prepareTables(client: SqlClient, endpoint: Endpoint, data: ClickD
     const progress = progressBar(
       table.padEnd(9),
       table === 'click' ? data.clickCount : data.userCount,
-      (rows) => `${thousands(rows)} rows`,
+      (rows) => `${formatCount(rows)} rows`,
     );
     await loadCsv(
       endpoint,
@@ -126,7 +126,7 @@ async function present(
     ]);
 
     const strategies = await compareStrategies(client, JOIN_QUERY, TIMED_ROUNDS);
-    const [count, points] = strategies[0]!.answer[0]!.map((cell) => thousands(Number(cell)));
+    const [count, points] = strategies[0]!.answer[0]!.map((cell) => formatCount(Number(cell)));
     say([JOIN_QUERY, '', ...strategyBars(strategies)]);
     say([
       `All four answers are equal: ${count} rows, ${points} points.`,
@@ -152,12 +152,12 @@ async function present(
 }
 
 export async function demo(options: DemoOptions): Promise<void> {
-  const { host, user = 'root', keep } = options;
+  const { host, keep } = options;
   if (host !== undefined)
     return present(
       {
         host,
-        user,
+        user: 'root',
         queryPort: options.queryPort ?? DEFAULT_QUERY_PORT,
         httpPort: options.httpPort ?? DEFAULT_HTTP_PORT,
       },
@@ -176,7 +176,7 @@ export async function demo(options: DemoOptions): Promise<void> {
   try {
     console.error(`Starting one FE and ${DEFAULT_BACKEND_COUNT} BEs`);
     await cluster.start();
-    await present({ host: cluster.host, user, ...cluster.ports }, cluster, options);
+    await present(cluster.endpoint, cluster, options);
     hasFinished = true;
     if (keep) await serveUntilStopped(cluster);
   } finally {

@@ -5,7 +5,7 @@ import { refused } from '#shared/errors';
 import { formatBytes } from '#shared/values/format';
 import { joinStrategies, SqlClient } from '../client/sql-client.ts';
 import { ClickData, clickSchema, JOIN_QUERY, loadCsv } from '../demo/click-data.ts';
-import { DEFAULT_BACKEND_COUNT, LocalCluster, stopOnSignals } from '../launcher.ts';
+import { DEFAULT_BACKEND_COUNT, type LocalCluster, withThrowawayCluster } from '../launcher.ts';
 
 export interface DrillOptions {
   readonly rows: number;
@@ -93,7 +93,7 @@ class Observer {
 }
 
 async function rehearse(cluster: LocalCluster, client: SqlClient, { rows, json }: DrillOptions): Promise<void> {
-  const endpoint = { host: cluster.host, user: 'root', ...cluster.ports };
+  const { endpoint } = cluster;
   const data = new ClickData(rows);
   for (const sql of [`CREATE DATABASE ${DATABASE}`, `USE ${DATABASE}`, ...clickSchema(DEFAULT_BACKEND_COUNT)])
     await client.query(sql);
@@ -142,17 +142,10 @@ async function rehearse(cluster: LocalCluster, client: SqlClient, { rows, json }
 }
 
 export async function drill(options: DrillOptions): Promise<void> {
-  const cluster = new LocalCluster({
-    config: [['colocate_group_relocate_delay_second', String(RELOCATE_DELAY_SECONDS)]],
-    logLevel: 'error',
-  });
-  stopOnSignals(cluster, () => 1);
-  try {
-    console.error(`Starting one FE and ${DEFAULT_BACKEND_COUNT} BEs, and loading ${options.rows} clicks`);
-    await cluster.start();
-    const client = await SqlClient.connect({ host: cluster.host, user: 'root', ...cluster.ports });
+  console.error(`Starting one FE and ${DEFAULT_BACKEND_COUNT} BEs, and loading ${options.rows} clicks`);
+  const config = [['colocate_group_relocate_delay_second', String(RELOCATE_DELAY_SECONDS)] as const];
+  await withThrowawayCluster({ config }, async (cluster) => {
+    const client = await SqlClient.connect(cluster.endpoint);
     await rehearse(cluster, client, options).finally(() => client.close());
-  } finally {
-    await cluster.stop();
-  }
+  });
 }

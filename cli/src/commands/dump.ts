@@ -1,15 +1,15 @@
 /** `colo dump`. The schema is written last, so a folder that has one is a whole dump. */
+
 import { lstatSync } from 'node:fs';
 import { type FileHandle, mkdir, open, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, refused, systemCodeOf } from '#shared/errors';
-import { quoteName } from '#shared/values/format';
+import { counted, quoteName } from '#shared/values/format';
 import { type Endpoint, SqlClient } from '../client/sql-client.ts';
 import { statementsOf } from '../client/statements.ts';
 import { type Definition, describeContents, portableViews } from '../dump/definitions.ts';
 import { dataFileName, SCHEMA_FILE } from '../dump/folder.ts';
 import { type DumpedColumn, dumpedColumns, jsonLines } from '../dump/json-lines.ts';
-import { counted } from '../load/source.ts';
 import { type Undo, undoOnSignals } from '../undo.ts';
 
 export interface DumpOptions extends Endpoint {

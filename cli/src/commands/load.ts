@@ -1,7 +1,7 @@
+import { counted } from '#shared/values/format';
 import { SqlClient } from '../client/sql-client.ts';
 import { loadFiles } from '../load/job.ts';
 import type { LoadOptions, TableName } from '../load/options.ts';
-import { counted } from '../load/source.ts';
 import { progressBar } from '../progress.ts';
 import { undoOnSignals } from '../undo.ts';
 

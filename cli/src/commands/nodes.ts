@@ -4,9 +4,18 @@ import { availableParallelism } from 'node:os';
 import { type Command, InvalidArgumentError } from 'commander';
 import { refused } from '#shared/errors';
 import { isLoopback } from '#shared/process/access';
+import { hostPort } from '#shared/process/listen';
 import { type BackendOptions, type FrontendOptions, IN_PROCESS_OPTIONS, type Roles } from '#shared/process/node';
 import { entryUrl, type LaunchOptions, LocalCluster, stopOnSignals } from '../launcher.ts';
-import { configEntry, DEFAULT_HOST, port, wholeNumber, withAddress, withExample } from '../options.ts';
+import {
+  configEntry,
+  DEFAULT_HOST,
+  DEFAULT_QUERY_PORT,
+  port,
+  wholeNumber,
+  withAddress,
+  withExample,
+} from '../options.ts';
 
 const CONFIG_HELP = 'an FE setting; may be repeated';
 const threads = wholeNumber(1, 256);
@@ -47,12 +56,11 @@ export async function serveUntilStopped(cluster: LocalCluster): Promise<void> {
 export function connectionHints({ host, ports }: LocalCluster): string[] {
   const flags =
     (host === DEFAULT_HOST ? '' : ` --host ${host}`) +
-    (ports.queryPort === 9030 ? '' : ` --query-port ${ports.queryPort}`);
+    (ports.queryPort === DEFAULT_QUERY_PORT ? '' : ` --query-port ${ports.queryPort}`);
   return [`mysql -h${host} -P${ports.queryPort} -uroot`, `colo sql${flags}`];
 }
 
-export const consoleUrl = ({ host, ports }: LocalCluster): string =>
-  `http://${host.includes(':') ? `[${host}]` : host}:${ports.httpPort}/`;
+export const consoleUrl = ({ host, ports }: LocalCluster): string => `http://${hostPort(host, ports.httpPort)}/`;
 
 async function up(options: LaunchOptions & { json?: boolean }): Promise<void> {
   const cluster = new LocalCluster(options);

@@ -1,10 +1,11 @@
 /** `colo restore`. It only ever adds tables and views, and takes them back if any step fails. */
+
 import { createReadStream, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { sumOf } from '#shared/collections';
 import { messageOf, refused } from '#shared/errors';
-import { formatBytes, quoteName } from '#shared/values/format';
+import { counted, formatBytes, quoteName } from '#shared/values/format';
 import { type Endpoint, SqlClient } from '../client/sql-client.ts';
 import { statementsOf } from '../client/statements.ts';
 import { isCommitted, type LoadReply, streamLoad } from '../client/stream-load.ts';
@@ -12,8 +13,7 @@ import { decodeScript } from '../client/text-files.ts';
 import { type Definition, definitionOf, describeContents, withReplicas } from '../dump/definitions.ts';
 import { DATA_EXTENSION, dataFileName, SCHEMA_FILE } from '../dump/folder.ts';
 import { describeTable, listed } from '../load/columns.ts';
-import { firstCells } from '../load/create-table.ts';
-import { counted, type OnBytes, refusedAt } from '../load/source.ts';
+import { type OnBytes, refusedAt } from '../load/source.ts';
 import { progressBar } from '../progress.ts';
 import { type Undo, undoOnSignals } from '../undo.ts';
 
@@ -113,10 +113,10 @@ class Restore {
 
   async #define(client: SqlClient, undo: Undo): Promise<void> {
     const database = quoteName(this.#database);
-    if (!(await firstCells(client, 'SHOW DATABASES')).includes(this.#database))
+    if (!(await client.firstCells('SHOW DATABASES')).includes(this.#database))
       await client.make(`CREATE DATABASE ${database}`, `DROP DATABASE ${database}`, undo);
     await client.query(`USE ${database}`);
-    const existing = new Set(await firstCells(client, 'SHOW TABLES'));
+    const existing = new Set(await client.firstCells('SHOW TABLES'));
     const taken = this.#entries.filter(({ name }) => existing.has(name));
     if (taken.length > 0)
       throw refused(

@@ -1,10 +1,12 @@
 /** `colo sql`: a shell, and a runner of scripts. */
+
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 import type { FieldPacket, QueryError, ResultSetHeader } from 'mysql2';
 import { messageOf, refused } from '#shared/errors';
+import { counted } from '#shared/values/format';
 import { HISTORY_LENGTH, History } from '../client/history.ts';
 import { type Cells, RESULT_FORMATS, type ResultFormat } from '../client/result-formats.ts';
 import { type Endpoint, SqlClient } from '../client/sql-client.ts';
@@ -58,7 +60,7 @@ function run(client: SqlClient, sql: string, formatName: SqlOptions['format']): 
       .on('end', () => {
         connection.off('error', onLost);
         // After an error the promise is settled, and a half result must not look whole.
-        resolve(format ? `${count} row${count === 1 ? '' : 's'}` : summary);
+        resolve(format ? counted(count, 'row') : summary);
       });
   }).then((text) => {
     process.stdout.write(pending + (format?.end() ?? ''));

@@ -1,5 +1,5 @@
 /** The demo's output as text. */
-import { formatBytes } from '#shared/values/format';
+import { formatBytes, formatCount } from '#shared/values/format';
 import type { StrategyResult } from './strategies.ts';
 
 const BAR_WIDTH = 22;
@@ -10,8 +10,6 @@ export interface Bucket {
   readonly clickRows: number;
   readonly userRows: number;
 }
-
-export const thousands = (number: number): string => number.toLocaleString('en-US');
 
 function bar(value: number, most: number): string {
   return '█'.repeat(value === 0 ? 0 : Math.max(1, Math.round((BAR_WIDTH * value) / most))).padEnd(BAR_WIDTH);
@@ -32,8 +30,8 @@ export function bucketMap(buckets: readonly Bucket[]): string[] {
       line(
         String(bucket),
         backendIds.map((id) => (backends.includes(id) ? '   ●' : '   ·')),
-        thousands(clickRows),
-        thousands(userRows),
+        formatCount(clickRows),
+        formatCount(userRows),
       ),
     ),
   ];
@@ -59,3 +57,4 @@ export function strategyBars(results: readonly StrategyResult[]): string[] {
     ),
   ];
 }
+export const thousands = formatCount;

@@ -1,25 +1,18 @@
 /** Runs one query by each join strategy, in turns. */
+
+import { median } from '#shared/collections';
 import { refused } from '#shared/errors';
-import { joinStrategies, type SqlClient } from '../client/sql-client.ts';
+import { STRATEGY_SETTINGS } from '#shared/plan/strategies';
+import { joinStrategies, namedCounters, type SqlClient } from '../client/sql-client.ts';
+import type { Counters } from '../index.ts';
 
-export const STRATEGY_SETTINGS = ['auto', 'bucket_shuffle', 'broadcast', 'shuffle'] as const;
-
-export interface StrategyResult {
+export interface StrategyResult extends Counters {
   /** As EXPLAIN names it. */
   readonly strategy: string;
   readonly setting: (typeof STRATEGY_SETTINGS)[number];
   /** The median, measured at the client. */
   readonly timeMs: number;
-  readonly shuffleBytes: number;
-  readonly shuffleRows: number;
-  readonly gatherBytes: number;
-  readonly controlBytes: number;
   readonly answer: readonly (readonly (string | null)[])[];
-}
-
-export function median(numbers: readonly number[]): number {
-  const sorted = numbers.toSorted((a, b) => a - b);
-  return (sorted[(sorted.length - 1) >> 1]! + sorted[sorted.length >> 1]!) / 2;
 }
 
 async function runOnce(client: SqlClient, query: string, setting: StrategyResult['setting']): Promise<StrategyResult> {
@@ -27,15 +20,12 @@ async function runOnce(client: SqlClient, query: string, setting: StrategyResult
   const startMs = performance.now();
   const rows = await client.query(query);
   const timeMs = performance.now() - startMs;
-  const counters = await client.counters();
+  const counters = namedCounters(await client.counters());
   return {
     strategy: joinStrategies(await client.explain(query)).join(', '),
     setting,
+    ...counters,
     timeMs,
-    shuffleBytes: counters.shuffle_bytes!,
-    shuffleRows: counters.shuffle_rows!,
-    gatherBytes: counters.gather_bytes!,
-    controlBytes: counters.control_bytes!,
     answer: rows.map(Object.values),
   };
 }

@@ -1,8 +1,7 @@
 /** The result of `colo check` as text and as JUnit XML. */
+
 import { range } from '#shared/collections';
-import { formatBytes } from '#shared/values/format';
-import { thousands } from '../demo/pictures.ts';
-import { counted } from '../load/source.ts';
+import { counted, formatBytes, formatCount } from '#shared/values/format';
 import type { CheckedQuery, CheckedTable, CheckResult } from './check.ts';
 import type { Finding } from './inputs.ts';
 import type { Layout } from './schema.ts';
@@ -63,13 +62,13 @@ function tableLines(table: CheckedTable): string[] {
     ?.filter((key) => key.rows > 1)
     .map((key) => `${keyText(key.values)} (${percent(key.rows / rows)})`);
   const keyLines = hottest && [
-    `${thousands(distinctKeys!)} keys, ${percent(nullShare)} NULL; ${hottest.length > 0 ? `hottest: ${hottest.join(', ')}` : 'none repeats'}`,
+    `${formatCount(distinctKeys!)} keys, ${percent(nullShare)} NULL; ${hottest.length > 0 ? `hottest: ${hottest.join(', ')}` : 'none repeats'}`,
   ];
   return [
     title,
     ...indented([
       ...histogramLines(histogram),
-      `${thousands(rows)} rows; largest over mean ${largestOverMean!.toFixed(2)}; ${counted(emptyBuckets!, 'empty bucket')}`,
+      `${formatCount(rows)} rows; largest over mean ${largestOverMean!.toFixed(2)}; ${counted(emptyBuckets!, 'empty bucket')}`,
       ...(keyLines ?? []),
     ]),
   ];

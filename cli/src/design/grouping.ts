@@ -1,4 +1,5 @@
 /** From a key for each table to whole layouts: which tables share a group, its name, and its bucket count. */
+import { GLOBAL_GROUP_PREFIX, isGlobalGroupName } from '#shared/bucket-hash';
 import { groupBy, mergeClasses, minBy, sumOf } from '#shared/collections';
 import { groupNameFor, type PlanSummary, type TableFacts } from '#shared/design';
 import { typeName } from '#shared/types';
@@ -6,8 +7,6 @@ import { hasUseFor } from './cost-model.ts';
 import { isPresentKey, type KeyKnowledge, type KeyOption } from './key-options.ts';
 import { type Layout, replicaAllocations, type Schema } from './schema.ts';
 import { bucketRowsOf, largestOverMean } from './spread.ts';
-
-const GLOBAL_PREFIX = '__global__';
 
 export interface Member extends KeyOption {
   readonly table: TableFacts;
@@ -47,7 +46,7 @@ function setsOf(
   });
   const kept = groupBy(members, (member) => {
     const group = keptGroup(member);
-    return group === undefined ? member : `${group.startsWith(GLOBAL_PREFIX) ? '' : member.table.database} ${group}`;
+    return group === undefined ? member : `${isGlobalGroupName(group) ? '' : member.table.database} ${group}`;
   });
   return mergeClasses([...joined, ...kept.values()], ({ table }) => table.id);
 }
@@ -86,7 +85,7 @@ export function layoutsFor(
   const namesOf = ({ table, key }: Member): string[] => key.map((position) => table.columns[position]!.name);
   const groupOf = (set: readonly Member[]): string | undefined => {
     const [largest] = set as [Member];
-    const prefix = set.some(({ table }) => table.database !== largest.table.database) ? GLOBAL_PREFIX : '';
+    const prefix = set.some(({ table }) => table.database !== largest.table.database) ? GLOBAL_GROUP_PREFIX : '';
     const kept = set.map(keptGroup).find((name) => name?.startsWith(prefix));
     // Outside a group, the buckets of different partitions do not lie together.
     const needsOwn =

@@ -1,8 +1,8 @@
 /** What `colo check` says of how one table's rows lie in its buckets. */
+
 import { minBy, range, sumOf } from '#shared/collections';
 import type { TableFacts } from '#shared/design';
-import { thousands } from '../demo/pictures.ts';
-import { counted } from '../load/source.ts';
+import { counted, formatCount } from '#shared/values/format';
 import { bucketRowsOf, emptyCount, isSkewed, type KeyProfile, largestOverMean, type SpreadRules } from './spread.ts';
 
 export interface TableSkew {
@@ -68,11 +68,11 @@ function judge(
   const warnings: string[] = [];
   if (flaws.includes('few-values'))
     warnings.push(
-      `has a key with too few values: ${key} has ${thousands(profile.distinctPerPartition)}${profile.distinctPerPartition < profile.distinct ? ' in each partition' : ''} for ${count} buckets; choose another key, or add a column to it`,
+      `has a key with too few values: ${key} has ${formatCount(profile.distinctPerPartition)}${profile.distinctPerPartition < profile.distinct ? ' in each partition' : ''} for ${count} buckets; choose another key, or add a column to it`,
     );
   if (flaws.includes('crc-pattern'))
     warnings.push(
-      `meets a pattern of CRC32: the ${thousands(profile.distinct)} values of ${key} fill only ${count - emptyCount(histogram)} of ${count} buckets; ${cure}`,
+      `meets a pattern of CRC32: the ${formatCount(profile.distinct)} values of ${key} fill only ${count - emptyCount(histogram)} of ${count} buckets; ${cure}`,
     );
   if (flaws.includes('skew') && (isHot || warnings.length === 0)) {
     const cause = isHot

@@ -1,14 +1,12 @@
 /** What dump and restore need to know of a CREATE statement. The rest of its text is the server's business. */
+import { counted, unquoteName } from '#shared/values/format';
 import { tokensOf } from '../client/statements.ts';
-import { counted } from '../load/source.ts';
 
 export interface Definition {
   readonly kind: 'TABLE' | 'VIEW';
   readonly name: string;
   readonly sql: string;
 }
-
-const nameOf = (token = ''): string => (token[0] === '`' ? token.slice(1, -1).replaceAll('``', '`') : token);
 
 /** Undefined for any statement but a CREATE TABLE or CREATE VIEW in the current database. */
 export function definitionOf(sql: string): Definition | undefined {
@@ -17,7 +15,9 @@ export function definitionOf(sql: string): Definition | undefined {
     /^CREATE (TABLE|VIEW)(?: IF NOT EXISTS)? /.exec(tokens.slice(0, 6).join(' ').toUpperCase()) ?? [];
   if (!head) return undefined;
   const at = head.split(' ').length - 1;
-  return tokens[at + 1] === '.' ? undefined : { kind: kind as Definition['kind'], name: nameOf(tokens[at]), sql };
+  return tokens[at + 1] === '.'
+    ? undefined
+    : { kind: kind as Definition['kind'], name: unquoteName(tokens[at] ?? ''), sql };
 }
 
 const CLAUSE = /^(?:WITH|SELECT|FROM|WHERE|GROUP|HAVING|ORDER|LIMIT|UNION|INTERSECT|EXCEPT)$/;
@@ -31,7 +31,7 @@ interface DottedName {
 }
 
 function* dottedNames(sql: string): Generator<DottedName> {
-  const tokens = tokensOf(sql).map(({ text, start }) => ({ word: text.toUpperCase(), name: nameOf(text), start }));
+  const tokens = tokensOf(sql).map(({ text, start }) => ({ word: text.toUpperCase(), name: unquoteName(text), start }));
   const withNames = new Set<string>();
   /** One for each open parenthesis. A WITH query's name does not count inside that query. */
   const levels: { clause?: string; withName?: string }[] = [{}];

@@ -1,11 +1,12 @@
 /** What `startCluster` returns: a launcher, the user's session, and a second session that leaves the first untouched. */
+
 import { mkdtemp, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { refused } from '#shared/errors';
-import { type Endpoint, joinStrategies, SqlClient } from '../client/sql-client.ts';
+import { joinStrategies, namedCounters, SqlClient } from '../client/sql-client.ts';
 import { statementsOf } from '../client/statements.ts';
+import { instability, type Obstacle, outwait } from '../client/waiting.ts';
 import type { Backend, Cluster, ClusterOptions, JoinStrategy, LoadSource } from '../index.ts';
 import { LocalCluster } from '../launcher.ts';
 import { loadFiles } from '../load/job.ts';
@@ -15,20 +16,15 @@ import { bind, cellOf, jsonLineOf } from './values.ts';
 const MAX_COUNT = 256;
 /** Shorter than a server's, so that a test waits less for the balancer. */
 const CHECK_INTERVAL_MS = 200;
-const POLL_MS = 20;
 const TIMEOUT_MS = 30_000;
 const WRITE_LENGTH = 256 * 1024;
 
 const backendOf = ({ id, pid }: Backend): Backend => ({ id, pid });
 const idOf = (backend: number | Backend): number => (typeof backend === 'object' ? backend.id : backend);
 
-/** Polls until `obstacle` gives none. */
-async function waitFor(obstacle: () => Promise<string | false | undefined>, timeoutMs: number): Promise<void> {
-  const deadlineMs = Date.now() + timeoutMs;
-  for (let cause = await obstacle(); cause; cause = await obstacle()) {
-    if (Date.now() > deadlineMs) throw refused(`After ${timeoutMs} ms, ${cause}`);
-    await delay(POLL_MS);
-  }
+async function waitFor(obstacle: () => Promise<Obstacle>, timeoutMs: number): Promise<void> {
+  const cause = await outwait(obstacle, timeoutMs);
+  if (cause) throw refused(`After ${timeoutMs} ms, ${cause}`);
 }
 
 async function waitUntilStable(admin: SqlClient, timeoutMs: number): Promise<void> {
@@ -37,9 +33,7 @@ async function waitUntilStable(admin: SqlClient, timeoutMs: number): Promise<voi
   const checkedAtMs = Date.now() + Math.min(timeoutMs / 2, 1.5 * Number(interval!.Value));
   await waitFor(async () => {
     const isChecked = Date.now() >= checkedAtMs;
-    const unstable = (await admin.query("SHOW PROC '/colocation_group'")).find(({ IsStable }) => IsStable !== 'true');
-    if (unstable) return `group ${unstable.GroupName} is not stable: ${unstable.ErrorMsg}`;
-    return !isChecked && 'the balancer has not had its turn';
+    return (await instability(admin)) || (!isChecked && 'the balancer has not had its turn');
   }, timeoutMs);
 }
 
@@ -74,7 +68,8 @@ async function pathsOf(source: LoadSource, dir: string): Promise<string[]> {
   return hasRows || paths.length === 0 ? [...paths, rowsPath] : paths;
 }
 
-function clusterOf(nodes: LocalCluster, endpoint: Endpoint, ...clients: [SqlClient, SqlClient]): Cluster {
+function clusterOf(nodes: LocalCluster, ...clients: [SqlClient, SqlClient]): Cluster {
+  const { endpoint } = nodes;
   const ifRunning = (client: SqlClient): SqlClient => {
     if (nodes.isStopping) throw refused('The cluster has been stopped');
     return client;
@@ -97,16 +92,7 @@ function clusterOf(nodes: LocalCluster, endpoint: Endpoint, ...clients: [SqlClie
     },
     explain,
     joins: async (sql, params) => joinStrategies(await explain(sql, params)) as JoinStrategy[],
-    async counters() {
-      const counters = await session().counters();
-      return {
-        shuffleBytes: counters.shuffle_bytes!,
-        shuffleRows: counters.shuffle_rows!,
-        gatherBytes: counters.gather_bytes!,
-        controlBytes: counters.control_bytes!,
-        timeMs: counters.time_ms!,
-      };
-    },
+    counters: async () => namedCounters(await session().counters()),
     async load(table, source, { maxFilterRatio = 0, ...options } = {}) {
       const name = await tableNamed(table, session(), admin());
       const dir = await mkdtemp(join(nodes.dataDir, 'load-'));
@@ -150,8 +136,8 @@ export async function start({ backends, threads, config, ...others }: ClusterOpt
     logLevel: 'error',
   }).start();
   try {
-    const endpoint = { host: nodes.host, user: 'root', ...nodes.ports };
-    return clusterOf(nodes, endpoint, await SqlClient.connect(endpoint), await SqlClient.connect(endpoint));
+    const { endpoint } = nodes;
+    return clusterOf(nodes, await SqlClient.connect(endpoint), await SqlClient.connect(endpoint));
   } catch (error) {
     await nodes.stop();
     throw error;

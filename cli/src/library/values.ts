@@ -1,11 +1,11 @@
 /** JavaScript values on their way to and from the server. No digit is lost in either direction. */
+
 import { inspect } from 'node:util';
 import { isDate } from 'node:util/types';
 import type { TypeCastField } from 'mysql2';
 import { refused } from '#shared/errors';
-import { quoteString } from '#shared/values/format';
+import { counted, quoteString } from '#shared/values/format';
 import { tokensOf } from '../client/statements.ts';
-import { counted } from '../load/source.ts';
 
 const NUMBER_TYPES = new Set(['TINY', 'SHORT', 'LONG', 'INT24', 'FLOAT', 'DOUBLE']);
 

@@ -1,10 +1,11 @@
 /** A table's columns, and which field of a file goes to which. */
+
 import { refused } from '#shared/errors';
 import { decimalType, MAX_VARCHAR_BYTES, type SqlType, STRING } from '#shared/types';
-import { quoteName } from '#shared/values/format';
+import { counted, quoteName } from '#shared/values/format';
 import type { SqlClient } from '../client/sql-client.ts';
 import type { ReadOptions, TableName } from './options.ts';
-import { counted, type Field, refusedAt, type Source } from './source.ts';
+import { type Field, refusedAt, type Source } from './source.ts';
 
 export interface Column {
   readonly name: string;

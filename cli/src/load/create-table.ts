@@ -1,8 +1,10 @@
 /** The CREATE TABLE of `--create`. Where the flags are silent, it follows the colocation group that it joins. */
+import { isGlobalGroupName } from '#shared/bucket-hash';
 import { refused } from '#shared/errors';
-import { isFloating, isText, type SqlType, typeName } from '#shared/types';
-import { quoteName, quoteString } from '#shared/values/format';
+import { canBeKey, isVariableText, type SqlType, typeName } from '#shared/types';
+import { quoteName, quoteString, unquoteName } from '#shared/values/format';
 import type { SqlClient } from '../client/sql-client.ts';
+import { replicasIn } from '../client/sql-client.ts';
 import { describeTable, listed, nameFinder, sqlName, typeNamed } from './columns.ts';
 import { type NewColumn, textType } from './infer-columns.ts';
 import type { CreateOptions, TableName } from './options.ts';
@@ -16,27 +18,20 @@ interface GroupLayout {
   readonly keyTypes: readonly SqlType[];
 }
 
-const replicasIn = (allocation: string): number =>
-  [...allocation.matchAll(/:\s*(\d+)/g)].reduce((sum, match) => sum + Number(match[1]), 0);
-
-export async function firstCells(client: SqlClient, sql: string): Promise<string[]> {
-  return (await client.query(sql)).map((row) => Object.values(row)[0]!);
-}
-
 /** SHOW PROC names a database's groups by its id, which no statement gives, so those are read off a member table. */
 async function findGroup(client: SqlClient, database: string, group: string): Promise<GroupLayout | undefined> {
-  if (group.startsWith('__global__')) {
+  if (isGlobalGroupName(group)) {
     const row = (await client.query("SHOW PROC '/colocation_group'")).find(({ GroupName }) => GroupName === group);
     const keyTypes = row?.DistCols?.split(/,\s*(?=[a-z])/i).map(typeNamed) ?? [];
     return row && { buckets: Number(row.BucketsNum), replicas: replicasIn(row.ReplicaAllocation!), keyTypes };
   }
-  for (const table of await firstCells(client, `SHOW TABLES FROM ${quoteName(database)}`)) {
+  for (const table of await client.firstCells(`SHOW TABLES FROM ${quoteName(database)}`)) {
     const [row] = await client.query(`SHOW CREATE TABLE ${sqlName({ database, table })}`);
     const ddl = row?.['Create Table'] ?? '';
     const distribution = /^DISTRIBUTED BY HASH\((.*)\) BUCKETS (\d+)/m.exec(ddl);
     if (!distribution || !ddl.includes(`"colocate_with" = ${quoteString(group, '"')}`)) continue;
     const find = nameFinder(await describeTable(client, { database, table }));
-    const keys = [...distribution[1]!.matchAll(/`((?:[^`]|``)+)`/g)].map((match) => match[1]!.replaceAll('``', '`'));
+    const keys = [...distribution[1]!.matchAll(/`(?:[^`]|``)+`/g)].map(([key]) => unquoteName(key));
     return {
       buckets: Number(distribution[2]),
       replicas: replicasIn(/"replication_allocation" = "(.*?)"/.exec(ddl)?.[1] ?? ''),
@@ -52,16 +47,13 @@ async function defaultReplicas(client: SqlClient): Promise<number> {
   return Math.max(1, Math.min(DEFAULT_REPLICAS, usable.length));
 }
 
-const canBeKey = ({ type }: NewColumn): boolean => !isFloating(type) && type.kind !== 'string';
-const isVariableText = (type: SqlType): boolean => isText(type) && type.kind !== 'char';
-
 function bucketColumns(columns: readonly NewColumn[], options: CreateOptions, group?: GroupLayout): NewColumn[] {
   const find = nameFinder(columns);
   const named = options.distributedBy?.map((name) => {
     if (!find(name)) throw refused(`--distributed-by names ${quoteName(name)}, but the columns are ${listed(columns)}`);
     return find(name)!;
   });
-  return named ?? columns.filter(canBeKey).slice(0, group?.keyTypes.length ?? 1);
+  return named ?? columns.filter(({ type }) => canBeKey(type)).slice(0, group?.keyTypes.length ?? 1);
 }
 
 export async function createTableSql(
@@ -78,7 +70,7 @@ export async function createTableSql(
     if (!wanted || column.givenType) return column;
     return { ...column, type: isVariableText(wanted) ? textType(column.maxBytes) : wanted };
   });
-  const sortKey = columns.find(canBeKey);
+  const sortKey = columns.find(({ type }) => canBeKey(type));
   if (!sortKey)
     throw refused(
       `A table needs a column that is not FLOAT, DOUBLE or STRING; choose one, such as --type '${columns[0]!.name}=DECIMAL(38,9)'`,
@@ -97,3 +89,4 @@ export async function createTableSql(
     `PROPERTIES ("replication_num" = "${replicas}"${colocation})`,
   ].join('\n');
 }
+export const firstCells = (client: SqlClient, sql: string): Promise<string[]> => client.firstCells(sql);

@@ -1,12 +1,14 @@
 /** Works out, from the start of separated text, its separator, where its header is and what its fields are. */
+
 import { isNumeric, isTemporal } from '#shared/types';
+import { counted } from '#shared/values/format';
 import { NULL_LIKE } from './cells.ts';
 import { type Column, nameFinder } from './columns.ts';
 import { CsvScanner, type Dialect, type TextRow } from './csv-scanner.ts';
 import { orderShownBy } from './dates.ts';
 import { markShownBy } from './numbers.ts';
 import type { ReadOptions } from './options.ts';
-import { counted, refusedAt } from './source.ts';
+import { refusedAt } from './source.ts';
 
 /** In order of preference: a comma is the likeliest to be part of a value. */
 const SEPARATORS = ['\t', '|', ';', ','];

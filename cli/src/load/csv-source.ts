@@ -1,10 +1,11 @@
 /** Separated text as a `Source`: the rows between its header and its footer. */
+import { counted } from '#shared/values/format';
 import type { Column } from './columns.ts';
 import { detectLayout, type Layout } from './csv-layout.ts';
 import { CsvScanner, countLineBreaks, type TextRow } from './csv-scanner.ts';
 import type { TextFile } from './encoding.ts';
 import type { ReadOptions } from './options.ts';
-import { counted, type OnBytes, type PlainLines, refusedAt, type Source } from './source.ts';
+import { type OnBytes, type PlainLines, refusedAt, type Source } from './source.ts';
 
 const SAMPLE_LENGTH = 1024 * 1024;
 const SEPARATOR_NAMES: Readonly<Record<string, string>> = { ',': 'comma', ';': 'semicolon', '\t': 'tab', '|': 'pipe' };

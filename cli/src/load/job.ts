@@ -4,10 +4,11 @@
  * Most files need one reading. The first value whose meaning depends on the rest of its file, such as 03/04/2022,
  * abandons that load; the files are then surveyed and sent again.
  */
+
 import { setTimeout } from 'node:timers/promises';
 import { refused } from '#shared/errors';
 import { typeName } from '#shared/types';
-import { formatBytes, quoteName } from '#shared/values/format';
+import { counted, formatBytes, quoteName } from '#shared/values/format';
 import type { SqlClient } from '../client/sql-client.ts';
 import { isCommitted, type LoadReply, streamLoad } from '../client/stream-load.ts';
 import type { progressBar } from '../progress.ts';
@@ -17,12 +18,12 @@ import { FILTER_HINT, LoadBody, type PlannedFile } from './body.ts';
 import { NeedsSurvey } from './cells.ts';
 import { type Column, describeTable, matchFields, sqlName } from './columns.ts';
 import { describeConvention, settleConventions } from './conventions.ts';
-import { createTableSql, firstCells } from './create-table.ts';
+import { createTableSql } from './create-table.ts';
 import { inferColumns, type SurveyedFile } from './infer-columns.ts';
 import { Input } from './input.ts';
 import { openSource } from './open-source.ts';
 import type { LoadOptions, TableName } from './options.ts';
-import { counted, type OnBytes, type Source } from './source.ts';
+import type { OnBytes, Source } from './source.ts';
 import { type FieldProfile, survey } from './survey.ts';
 
 const MAX_ROWS_IN_REFUSAL = 20;
@@ -60,8 +61,8 @@ class Load {
 
   async run(paths: readonly string[]): Promise<LoadResult> {
     const { database, table } = this.#name;
-    const hasDatabase = (await firstCells(this.#client, 'SHOW DATABASES')).includes(database);
-    const tables = hasDatabase ? await firstCells(this.#client, `SHOW TABLES FROM ${quoteName(database)}`) : [];
+    const hasDatabase = (await this.#client.firstCells('SHOW DATABASES')).includes(database);
+    const tables = hasDatabase ? await this.#client.firstCells(`SHOW TABLES FROM ${quoteName(database)}`) : [];
     if (this.#options.create && tables.includes(table))
       throw refused(`Table ${database}.${table} already exists; to add rows to it, leave out --create`);
     if (!this.#options.create && !tables.includes(table))

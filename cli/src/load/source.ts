@@ -65,8 +65,6 @@ export function countLineFeeds(text: string): number {
   return count;
 }
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
-
 /** A longer record is almost surely a quote or bracket that never closes, and would have to be held in memory. */
 export const MAX_RECORD_LENGTH = 32 * 1024 * 1024;
 export const RECORD_TOO_LONG = `the record is longer than the limit of ${MAX_RECORD_LENGTH} characters`;
@@ -78,3 +76,4 @@ export const rescanLength = (unfinishedLength: number): number =>
   unfinishedLength < LONG_RECORD_LENGTH ? 0 : Math.min(2 * unfinishedLength, MAX_RECORD_LENGTH);
 
 export const textOf = (cell: string | Literal): string => (typeof cell === 'string' ? cell : cell.text);
+export { counted } from '#shared/values/format';

@@ -1,18 +1,11 @@
 import type { JoinStrategy } from '#shared/plan/nodes';
+import { STRATEGY_NAMES } from '#shared/plan/strategies';
+import { formatCount } from '#shared/values/format';
 
-export { formatBytes } from '#shared/values/format';
-
-/** As EXPLAIN names them. */
-export const STRATEGY_NAMES: Readonly<Record<JoinStrategy, string>> = {
-  colocate: 'COLOCATE',
-  bucket_shuffle: 'BUCKET_SHUFFLE',
-  broadcast: 'BROADCAST',
-  shuffle: 'PARTITIONED',
-};
+export { formatBytes, formatCount } from '#shared/values/format';
 
 const COMPACT = new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 1 });
 
-export const formatCount = (count: number): string => count.toLocaleString('en-US');
 export const formatCompact = (count: number): string => COMPACT.format(count);
 export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 export const formatMs = (ms: number): string =>

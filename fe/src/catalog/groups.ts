@@ -4,12 +4,12 @@
  * Bucket i of every partition of every member belongs on entry i of the group's backend sequence. This module
  * records that; the maintenance loop moves the data.
  */
-import { canShareGroup } from '#shared/bucket-hash';
+import { canShareGroup, isGlobalGroupName } from '#shared/bucket-hash';
 import { ColoError, refused } from '#shared/errors';
 import { typeName } from '#shared/types';
 import { bucketTypesOf, GLOBAL_DATABASE_ID, type Group, livePartitions, type Partition, type Table } from './model.ts';
 import { replicaAllocation } from './properties.ts';
-import { type CatalogState, type Edit, isGlobalGroupName, put, remove } from './state.ts';
+import { type CatalogState, type Edit, put, remove } from './state.ts';
 import { checkName } from './table-schema.ts';
 
 export const groupIdText = (group: Group): string => `${group.databaseId}.${group.id}`;

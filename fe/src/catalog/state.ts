@@ -1,4 +1,5 @@
 /** The catalog as a state machine: it changes only by edits, and knows nothing of files or clocks. */
+import { isGlobalGroupName } from '#shared/bucket-hash';
 import { ColoError } from '#shared/errors';
 import type { ColumnStatistics } from '#shared/plan/load';
 import type { Value } from '#shared/types';
@@ -34,8 +35,6 @@ export const put = (entity: Entity): Edit => ({ op: 'put', entity });
 export const remove = ({ id }: Entity): Edit => ({ op: 'remove', id });
 
 const FIRST_ID = 10_001;
-
-export const isGlobalGroupName = (name: string): boolean => name.startsWith('__global__');
 
 export class CatalogState {
   readonly databases = new Map<number, Database>();
@@ -163,3 +162,5 @@ function withTablets(table: Table, { tablets, writtenAtMs, statistics }: Edit & 
   });
   return { ...table, partitions, statistics: statistics ?? table.statistics };
 }
+
+export { isGlobalGroupName };

@@ -1,7 +1,18 @@
 /** Checks the columns, keys and distribution of a CREATE TABLE against Doris's rules. */
+
 import { storedBytes } from '#shared/arrow/messages';
 import { ColoError, refused } from '#shared/errors';
-import { isFloating, isNumeric, isTemporal, isText, type SqlType, STRING, typeName, type Value } from '#shared/types';
+import {
+  canBeKey,
+  isFloating,
+  isNumeric,
+  isTemporal,
+  isText,
+  type SqlType,
+  STRING,
+  typeName,
+  type Value,
+} from '#shared/types';
 import { convertValue } from '#shared/values/convert';
 import type { ColumnDefinition, DistributionClause, TableDefinition, TableModel } from '../sql/ast.ts';
 import type { Table } from './model.ts';
@@ -28,7 +39,6 @@ export type TableSchema = Pick<
 >;
 
 export const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
-const canBeKey = (type: SqlType): boolean => !isFloating(type) && type.kind !== 'string';
 
 export function checkName(name: string, what: string): void {
   if (name === '' || name.length > MAX_NAME_LENGTH || /\p{Cc}/u.test(name)) {

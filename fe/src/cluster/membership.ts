@@ -1,9 +1,11 @@
 /** Which backends there are and which are alive. A backend is alive while its connection is open and it reports. */
+
 import { type Deferred, deferred } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
+import { hostPort } from '#shared/process/listen';
 import type { Logger } from '#shared/process/log';
 import type { BackendApi, FrontendApi, Heartbeat, Registration } from '#shared/rpc/api';
-import { hostPort, type RpcSocket } from '#shared/rpc/socket';
+import type { RpcSocket } from '#shared/rpc/socket';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { BackendRecord, Group } from '../catalog/model.ts';
 import { put } from '../catalog/state.ts';

@@ -1,8 +1,10 @@
 /** One SELECT by each join strategy, in turns. */
+
 import { crc32 } from 'node:zlib';
 import { sumOf } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import { inputsOf, type PlanNode } from '#shared/plan/nodes';
+import { STRATEGY_SETTINGS } from '#shared/plan/strategies';
 import type { ParsedStatement } from '../sql/ast.ts';
 import { parseStatements } from '../sql/parse-statement.ts';
 import { joinsOf } from '../statements/history.ts';
@@ -12,7 +14,6 @@ import type { Comparison, RunSummary, Trial } from './protocol.ts';
 import { type ConsoleSession, DISCARD_ROWS, type Outcome } from './session.ts';
 import { TextRows } from './text-rows.ts';
 
-const SETTINGS = ['auto', 'bucket_shuffle', 'broadcast', 'shuffle'] as const;
 const MAX_ROUNDS = 5;
 /** No further round starts after this. */
 const PATIENCE_MS = 3000;
@@ -79,7 +80,7 @@ export async function compare(session: ConsoleSession, sql: string): Promise<Com
   const skipped: { setting: string; reason: string }[] = [];
   const mixOf = ({ summary }: MeasuredRun): string => summary.strategies.toSorted().join();
 
-  for (const setting of SETTINGS) {
+  for (const setting of STRATEGY_SETTINGS) {
     await session.forceStrategy(setting);
     try {
       const first = await warmUp(session, query);

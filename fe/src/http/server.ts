@@ -1,4 +1,5 @@
 /** The FE's HTTP port. */
+
 import {
   createServer,
   request as httpRequest,
@@ -13,8 +14,8 @@ import { DESIGN_PATH } from '#shared/design';
 import { messageOf, refused } from '#shared/errors';
 import { basicCredentials, isAuthorized, isForeignRequest } from '#shared/process/access';
 import { ACCESS_DENIED, sendJson, streamLoadTarget } from '#shared/process/http';
+import { hostPort } from '#shared/process/listen';
 import { renderMetrics } from '#shared/process/metrics';
-import { hostPort } from '#shared/rpc/socket';
 import { formatBytes } from '#shared/values/format';
 import { availableBackends } from '../cluster/view.ts';
 import { ConsoleGate, ConsoleRequest } from '../console/gate.ts';

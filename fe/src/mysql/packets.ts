@@ -68,10 +68,6 @@ export class PayloadReader {
     this.#payload = payload;
   }
 
-  get isAtEnd(): boolean {
-    return this.#offset >= this.#payload.length;
-  }
-
   bytes(length: number): Buffer {
     if (this.#offset + length > this.#payload.length)
       throw new ColoError('unknownCommand', 'Malformed packet: it ends too early');

@@ -1,4 +1,5 @@
 /** EXPLAIN in Doris's layout. With a profile, EXPLAIN ANALYZE adds what each operator and exchange really did. */
+
 import { groupBy, sumOf } from '#shared/collections';
 import { type Column, type Expr, exprKey } from '#shared/plan/expr';
 import { FRONTEND_ID, type Fragment, type QueryReport, RESULT_EXCHANGE, type Traffic } from '#shared/plan/fragments';
@@ -7,7 +8,6 @@ import {
   inputsOf,
   type JoinKind,
   type JoinNode,
-  type JoinStrategy,
   nodesOf,
   type PlanNode,
   type Refusal,
@@ -16,6 +16,8 @@ import {
   type SortKey,
   type WindowNode,
 } from '#shared/plan/nodes';
+import { STRATEGY_NAMES } from '#shared/plan/strategies';
+import { formatCount } from '#shared/values/format';
 import { livePartitions } from '../catalog/model.ts';
 import type { CatalogState } from '../catalog/state.ts';
 import { abbreviated, describeColumn, describeExpr } from './describe-expr.ts';
@@ -30,12 +32,6 @@ export const JOIN_NAMES: Readonly<Record<JoinKind, string>> = {
   rightSemi: 'RIGHT SEMI JOIN',
   rightAnti: 'RIGHT ANTI JOIN',
   mark: 'LEFT SEMI JOIN',
-};
-const STRATEGY_NAMES: Readonly<Record<JoinStrategy, string>> = {
-  colocate: 'COLOCATE[]',
-  bucket_shuffle: 'BUCKET_SHUFFLE',
-  broadcast: 'BROADCAST',
-  shuffle: 'PARTITIONED',
 };
 const AGGREGATE_STEPS: Readonly<Record<AggregateNode['phase'], string>> = {
   complete: 'update finalize',
@@ -73,7 +69,9 @@ function describeJoin(node: JoinNode): string[] {
   const name = joinName(node);
   return [
     keys.length > 0 ? 'VHASH JOIN' : 'VNESTED LOOP JOIN',
-    keys.length > 0 ? `join op: ${name}(${STRATEGY_NAMES[strategy!]})[]` : `join op: ${name}()`,
+    keys.length > 0
+      ? `join op: ${name}(${STRATEGY_NAMES[strategy!]}${strategy === 'colocate' ? '[]' : ''})[]`
+      : `join op: ${name}()`,
     ...keys.map(
       (key) =>
         `equal join conjunct: (${describeExpr(key.left)} ${key.nullSafe ? '<=>' : '='} ${describeExpr(key.right)})`,
@@ -176,7 +174,7 @@ class Explainer {
     const [title, ...own] = describeNode(node, this.#catalog);
     const [first, ...others] = inputsOf(node);
     const estimate =
-      node.estimatedRows === undefined ? [] : [`cardinality=${Math.round(node.estimatedRows).toLocaleString('en-US')}`];
+      node.estimatedRows === undefined ? [] : [`cardinality=${formatCount(Math.round(node.estimatedRows))}`];
     const details = [...own, ...estimate, ...this.#actual(node, 'actual'), ...fromAbove];
     const branches = others.flatMap((input) => [
       ...this.#tree(input).map((line, index) => (index === 0 ? '|----' : '|    ') + line),

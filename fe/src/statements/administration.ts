@@ -1,11 +1,12 @@
 /** Statements that change the cluster: backends, groups' replica counts and the FE's config. */
+import { isGlobalGroupName } from '#shared/bucket-hash';
 import { refused } from '#shared/errors';
-import { hostPort } from '#shared/rpc/socket';
+import { hostPort } from '#shared/process/listen';
 import { resequence } from '../catalog/groups.ts';
 import { type BackendRecord, GLOBAL_DATABASE_ID } from '../catalog/model.ts';
 import { checkEnoughBackends } from '../catalog/placement.ts';
 import { readReplicaCount } from '../catalog/properties.ts';
-import { isGlobalGroupName, put } from '../catalog/state.ts';
+import { put } from '../catalog/state.ts';
 import { withReplicaCount } from '../cluster/balance.ts';
 import { setConfig } from '../cluster/config.ts';
 import { forgetHolder } from '../cluster/repair.ts';

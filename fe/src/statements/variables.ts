@@ -1,6 +1,8 @@
 /** Session variables. One that would change how SQL is read, and that Colo lacks, refuses any other value. */
+
 import { ColoError, unsupported } from '#shared/errors';
 import { type Literal, literal } from '#shared/plan/expr';
+import { STRATEGY_SETTINGS } from '#shared/plan/strategies';
 import { COLO_VERSION } from '#shared/process/version';
 import { BIGINT, BOOLEAN, STRING, type Value } from '#shared/types';
 import { formatValue } from '#shared/values/format';
@@ -64,7 +66,7 @@ function readSqlMode(text: string): string {
 
 export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
   Object.entries({
-    colo_join_strategy: oneOf('auto', 'bucket_shuffle', 'broadcast', 'shuffle'),
+    colo_join_strategy: oneOf(...STRATEGY_SETTINGS),
     disable_colocate_plan: flag(false),
     disable_join_reorder: flag(false),
     enable_bucket_shuffle_join: flag(true),

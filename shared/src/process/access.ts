@@ -45,6 +45,10 @@ export function isForeignRequest({ headers: { origin, host = '' }, socket }: Inc
   return isRebound || (origin !== undefined && (origin !== `http://${host}` || mayBeRebound(host)));
 }
 
+/** A client's Authorization header, with the password from the environment. */
+export const basicAuthorization = (user: string): string =>
+  `Basic ${Buffer.from(`${user}:${rootPassword()}`).toString('base64')}`;
+
 export function basicCredentials(authorization: string): [user: string, password: string] {
   const [user = '', ...password] = Buffer.from(authorization.replace(/^basic\s+/i, ''), 'base64')
     .toString()

@@ -4,12 +4,14 @@
  * A message is a msgpackr envelope. A payload follows as a message of its own, so that it arrives in a buffer that
  * can be handed to another thread without a copy.
  */
+
 import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import { WebSocket } from 'ws';
 import { sumOf } from '../collections.ts';
 import { ColoError, messageOf } from '../errors.ts';
 import { clusterAuthorization } from '../process/access.ts';
+import { hostPort } from '../process/listen.ts';
 import { type Api, Channel, type Envelope, type Handlers } from './channel.ts';
 import { decode, encode } from './codec.ts';
 import type { Link } from './link.ts';
@@ -139,8 +141,6 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
     this.close(`a notice failed (${messageOf(error)})`);
   }
 }
-
-export const hostPort = (host: string, port: number): string => `${host.includes(':') ? `[${host}]` : host}:${port}`;
 
 /** Resolves with the open connection and the bytes that its handshake took in both directions. */
 export function connect<Remote extends Api<Remote>, Local extends Api<Local>>(

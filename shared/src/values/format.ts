@@ -38,6 +38,11 @@ export function quoteName(name: string): string {
   return `\`${name.replaceAll('`', '``')}\``;
 }
 
+/** Undoes `quoteName`, and leaves a bare name as it is. */
+export function unquoteName(text: string): string {
+  return text[0] === '`' ? text.slice(1, -1).replaceAll('``', '`') : text;
+}
+
 /** Orders two values of one type: NULL first, strings by their UTF-8 bytes. */
 export function compareValues(a: Value, b: Value): number {
   if (a === b) return 0;
@@ -52,6 +57,9 @@ function compareText(a: string, b: string): number {
   while (index < a.length && a.charCodeAt(index) === b.charCodeAt(index)) index++;
   return (a.codePointAt(index) ?? -1) < (b.codePointAt(index) ?? -1) ? -1 : 1;
 }
+
+export const formatCount = (count: number): string => count.toLocaleString('en-US');
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 export function formatBytes(bytes: number): string {
   const units = ['B', 'KB', 'MB', 'GB', 'TB'];

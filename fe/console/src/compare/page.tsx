@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
 import type { Comparison, LiveState, Trial } from '#fe/console/protocol';
 import type { JoinStrategy } from '#shared/plan/nodes';
+import { STRATEGY_NAMES } from '#shared/plan/strategies';
 import { call, type Task } from '../api.ts';
 import { ConfigChoice } from '../config-choice.tsx';
-import { formatBytes, formatCount, formatMs, formatSpeed, percent, plural, STRATEGY_NAMES } from '../format.ts';
+import { formatBytes, formatCount, formatMs, formatSpeed, percent, plural } from '../format.ts';
 import { Card, Empty, Failure, Notice, PageHead, Strategies } from '../parts.tsx';
 import type { Draft } from '../query/draft.ts';
 import { NoTables } from '../query/no-tables.tsx';

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { DatabaseSchema, SqlReply } from '#fe/console/protocol';
+import { STRATEGY_NAMES, STRATEGY_SETTINGS } from '#shared/plan/strategies';
 import { call, type Task } from '../api.ts';
-import { STRATEGY_NAMES } from '../format.ts';
 import { Choice, Empty, Failure, PageHead } from '../parts.tsx';
 import type { Draft } from './draft.ts';
 import { Result } from './result.tsx';
@@ -14,10 +14,9 @@ interface Props {
   readonly script: Task<SqlReply>;
 }
 
-const STRATEGY_OPTIONS = [
-  [undefined, 'Automatic'],
-  ...(['bucket_shuffle', 'broadcast', 'shuffle'] as const).map((name) => [name, STRATEGY_NAMES[name]] as const),
-] as const;
+const STRATEGY_OPTIONS = STRATEGY_SETTINGS.map((name) =>
+  name === 'auto' ? ([undefined, 'Automatic'] as const) : ([name, STRATEGY_NAMES[name]] as const),
+);
 
 function Reply({ reply, draft }: { reply: SqlReply; draft: Draft }): VNode {
   const { results, statementCount } = reply;
