@@ -106,13 +106,14 @@ describe('without a password', () => {
     );
     const group = async () => (await call('state')).cluster.groups.at(-1);
     const { id } = cluster.backends[0];
+    // Two at once must not start two processes on one folder.
+    const restart = () => call('drill', { action: 'restart', id });
+    expect(await Promise.all([restart(), restart()])).toEqual([{ id }, { id }]);
     await call('drill', { action: 'stop', id });
     await expect.poll(group).toMatchObject({ isStable: true, missedWrite: expect.any(String) });
     await own.query((await group()).missedWrite);
     expect(await group()).toMatchObject({ isStable: false });
-    // Two at once must not start two processes on one folder.
-    const restart = () => call('drill', { action: 'restart', id });
-    expect(await Promise.all([restart(), restart()])).toEqual([{ id }, { id }]);
+    await restart();
     await own.waitUntilStable();
     expect(await own.lines('SELECT * FROM u')).toEqual(['1 | 2']);
     expect((await send(cluster.backends[0].httpPort, 'GET', '/metrics')).text).toMatch(/kind="copy",peer="\d+"} [1-9]/);
