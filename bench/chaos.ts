@@ -4,7 +4,6 @@
  * A writer retries each batch under one label until it is acknowledged. Every answer that a reader gets must then
  * hold each batch whole and once, and every batch that was acknowledged before the query began.
  */
-
 import { setTimeout as delay } from 'node:timers/promises';
 import { Command } from 'commander';
 import { type Endpoint, SqlClient } from '#cli/client/sql-client';

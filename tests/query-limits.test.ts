@@ -1,5 +1,4 @@
 // Stopping a query, bounding its memory, and inputs that are large or skewed.
-
 import { existsSync } from 'node:fs';
 import { beforeAll, expect, test } from 'vitest';
 import { range } from '#shared/collections';

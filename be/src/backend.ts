@@ -1,5 +1,4 @@
 /** A backend process: registers with the FE, then keeps rowsets and runs fragments for it. */
-
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Piscina } from 'piscina';

@@ -1,5 +1,4 @@
 /** `npm run load-test`. It fails on a wrong answer, an error, a shuffled byte in a colocated join or a leak; never on time. */
-
 import { setTimeout as delay } from 'node:timers/promises';
 import { Command } from 'commander';
 import { configEntry, names, wholeNumber } from '#cli/options';

@@ -1,5 +1,4 @@
 /** A Stream Load client. It asks before it sends, as Doris requires, so a redirect usually comes before the body. */
-
 import { type IncomingMessage, request } from 'node:http';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';

@@ -1,5 +1,4 @@
 /** `colo demo`: one join by each strategy, side by side. */
-
 import { createServer } from 'node:net';
 import { sumOf } from '#shared/collections';
 import { refused } from '#shared/errors';

@@ -1,5 +1,4 @@
 /** `colo dump`. The schema is written last, so a folder that has one is a whole dump. */
-
 import { lstatSync } from 'node:fs';
 import { type FileHandle, mkdir, open, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';

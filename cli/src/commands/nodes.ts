@@ -1,5 +1,4 @@
 /** `colo up`, `colo fe` and `colo be`. */
-
 import { availableParallelism } from 'node:os';
 import { type Command, InvalidArgumentError } from 'commander';
 import { refused } from '#shared/errors';

@@ -1,5 +1,4 @@
 /** `colo restore`. It only ever adds tables and views, and takes them back if any step fails. */
-
 import { createReadStream, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';

@@ -1,5 +1,4 @@
 /** `colo sql`: a shell, and a runner of scripts. */
-
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';

@@ -57,4 +57,3 @@ export function strategyBars(results: readonly StrategyResult[]): string[] {
     ),
   ];
 }
-export const thousands = formatCount;

@@ -1,5 +1,4 @@
 /** Runs one query by each join strategy, in turns. */
-
 import { median } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { STRATEGY_SETTINGS } from '#shared/plan/strategies';

@@ -1,10 +1,8 @@
 /** What `colo advise` prints, as data and as text. */
 import { sumOf } from '#shared/collections';
 import type { JoinSummary, TableFacts } from '#shared/design';
-import { formatBytes } from '#shared/values/format';
+import { counted, formatBytes, formatCount } from '#shared/values/format';
 import { formatTable } from '../client/result-formats.ts';
-import { thousands } from '../demo/pictures.ts';
-import { counted } from '../load/source.ts';
 import type { Outcome, Trial } from './advisor.ts';
 import { type CheckedJoin, namedJoins } from './check.ts';
 import { findingText, indented, layoutText } from './check-report.ts';
@@ -81,7 +79,7 @@ function refusalText({ table, key, flaw, profile }: RefusedKey, isMeasured: bool
   const [hottest] = profile.hottest;
   const cause =
     flaw === 'few-values' || !hottest
-      ? `too few values (${isMeasured ? '' : 'perhaps '}${thousands(profile.distinctPerPartition)})`
+      ? `too few values (${isMeasured ? '' : 'perhaps '}${formatCount(profile.distinctPerPartition)})`
       : `skewed (the key ${keyText(hottest.values)} has ${percent(hottest.rows / profile.rows)} of the rows)`;
   const names = key.map((position) => table.columns[position]!.name).join(', ');
   return `${table.name}(${names})${isPresentKey(table, key) ? ', the present key' : ''}: ${cause}`;

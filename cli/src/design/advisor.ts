@@ -5,6 +5,7 @@
 import { getOrCreate, sumOf } from '#shared/collections';
 import type { PlanRequest, PlanSummary, TableFacts } from '#shared/design';
 import { refused } from '#shared/errors';
+import { formatCount } from '#shared/values/format';
 import type { Answer } from './answers.ts';
 import { type Choice, CostModel, type Observation } from './cost-model.ts';
 import { groupShape, layoutsFor, type Member } from './grouping.ts';
@@ -175,7 +176,7 @@ export class Advisor {
   #unnoted(tables: readonly TableFacts[]): Finding[] {
     return tables.flatMap(({ id, name }) => {
       const { create, notedRows } = this.#inputs.schema.tables.get(id)!;
-      const message = `${name} has no "-- rows: N" note, so ${UNNOTED_ROWS.toLocaleString('en-US')} rows are assumed`;
+      const message = `${name} has no "-- rows: N" note, so ${formatCount(UNNOTED_ROWS)} rows are assumed`;
       return this.#isMeasured || notedRows !== undefined
         ? []
         : { severity: 'warning', file: create.file, line: create.line, message };

@@ -1,5 +1,4 @@
 /** The result of `colo check` as text and as JUnit XML. */
-
 import { range } from '#shared/collections';
 import { counted, formatBytes, formatCount } from '#shared/values/format';
 import type { CheckedQuery, CheckedTable, CheckResult } from './check.ts';

@@ -1,7 +1,7 @@
 /** The work of `colo check`: plans every query, runs it if there is data, and holds it to its notes. */
 import type { JoinSummary, PlanSummary, TableFacts } from '#shared/design';
-import { formatBytes } from '#shared/values/format';
-import { thousands } from '../demo/pictures.ts';
+import { STRATEGY_NAMES } from '#shared/plan/strategies';
+import { formatBytes, formatCount } from '#shared/values/format';
 import type { Finding, Inputs, Query } from './inputs.ts';
 import type { Sandbox } from './sandbox.ts';
 import { type Layout, layoutOf } from './schema.ts';
@@ -11,14 +11,7 @@ import { measureProfile, SpreadRules } from './spread.ts';
 import { type TableSkew, tableSkew } from './table-skew.ts';
 
 const FORCE_SHUFFLE = "SET colo_join_strategy = 'shuffle'";
-/** As EXPLAIN has them. */
-const STRATEGY_NAMES: Readonly<Record<JoinSummary['strategy'], string>> = {
-  colocate: 'COLOCATE',
-  bucket_shuffle: 'BUCKET_SHUFFLE',
-  broadcast: 'BROADCAST',
-  shuffle: 'PARTITIONED',
-  nested_loop: 'NESTED_LOOP',
-};
+const JOIN_NAMES = { ...STRATEGY_NAMES, nested_loop: 'NESTED_LOOP' };
 
 export type CheckedJoin = Omit<JoinSummary, 'strategy'> & { readonly strategy: string };
 
@@ -48,7 +41,7 @@ export interface CheckResult {
 }
 
 export const namedJoins = ({ joins }: PlanSummary): CheckedJoin[] =>
-  joins.map((join) => ({ ...join, strategy: STRATEGY_NAMES[join.strategy] }));
+  joins.map((join) => ({ ...join, strategy: JOIN_NAMES[join.strategy] }));
 
 async function checkQuery(
   sandbox: Sandbox,
@@ -83,12 +76,12 @@ async function checkQuery(
     if (shuffleBytes > (maxShuffleBytes ?? Infinity))
       find(
         'error',
-        `max-shuffle-bytes is ${thousands(maxShuffleBytes!)}, but the query moved ${thousands(shuffleBytes)} (${formatBytes(shuffleBytes)})`,
+        `max-shuffle-bytes is ${formatCount(maxShuffleBytes!)}, but the query moved ${formatCount(shuffleBytes)} (${formatBytes(shuffleBytes)})`,
       );
     const shuffled = await sandbox.run(query, plan, FORCE_SHUFFLE);
     const answersEqual = answer.equals(shuffled.answer);
     if (!answersEqual) {
-      const differs = `the answer differs when shuffled (${thousands(shuffled.answer.rows)} rows against ${thousands(answer.rows)})`;
+      const differs = `the answer differs when shuffled (${formatCount(shuffled.answer.rows)} rows against ${formatCount(answer.rows)})`;
       // The clock is a constant by the time there is a plan, so only another run shows that it matters.
       const mayVary = plan.mayVary || !answer.equals((await sandbox.run(query, plan)).answer);
       if (mayVary) find('warning', `${differs}; it depends on the order of rows, on chance or on the clock`);

@@ -3,18 +3,18 @@ import type { TableFacts } from '#shared/design';
 import type { Fix } from '#shared/plan/nodes';
 import { typeName } from '#shared/types';
 import { quoteName } from '#shared/values/format';
+import { replicasIn } from '../client/sql-client.ts';
 import { clauseAt, closing, findProperty, type TableStatement } from './clauses.ts';
 import { UNNAMED_DATABASE } from './inputs.ts';
 import { asTableStatement, layoutEdits, replicaAllocations, type Schema, type TableText } from './schema.ts';
 import { edited, parseScript, type Statement, unquoted } from './script.ts';
-import { replicaCount } from './stand-ins.ts';
 
 const oneLine = (tokens: Statement['tokens']): string =>
   tokens.map(({ text, start }, at) => (at > 0 && tokens[at - 1]!.end < start ? ` ${text}` : text)).join('');
 
 /** The user's definition with the name and layout of `copy`. Undefined if the copy differs in more than those. */
 function ownCopy(copy: TableStatement, table: TableFacts, { definition, alterations }: TableText): string | undefined {
-  const copiedReplicas = replicaCount(replicaAllocations(copy)[0]!);
+  const copiedReplicas = replicasIn(replicaAllocations(copy)[0]!);
   const isAlike =
     table.columns.every(({ name, type }) => copy.sql.includes(`${quoteName(name)} ${typeName(type)} `)) &&
     table.partitions.every((partition) => partition.replicaCount === copiedReplicas);

@@ -1,16 +1,15 @@
 /** A throwaway cluster with the user's schema and data in it. */
 import { statSync } from 'node:fs';
-import { setTimeout } from 'node:timers/promises';
 import { DESIGN_PATH, type PlanRequest, type PlanSummary, type TableFacts } from '#shared/design';
 import { messageOf, refused } from '#shared/errors';
 import type { Fix } from '#shared/plan/nodes';
-import { rootPassword } from '#shared/process/access';
-import { quoteName } from '#shared/values/format';
-import { type Endpoint, SqlClient } from '../client/sql-client.ts';
-import { DEFAULT_BACKEND_COUNT, LocalCluster, stopOnSignals } from '../launcher.ts';
-import { firstCells } from '../load/create-table.ts';
+import { basicAuthorization } from '#shared/process/access';
+import { counted, quoteName } from '#shared/values/format';
+import { type Endpoint, replicasIn, SqlClient } from '../client/sql-client.ts';
+import { instability, outwait } from '../client/waiting.ts';
+import { DEFAULT_BACKEND_COUNT, withThrowawayCluster } from '../launcher.ts';
 import { loadFiles } from '../load/job.ts';
-import { counted, refusedAt } from '../load/source.ts';
+import { refusedAt } from '../load/source.ts';
 import { Answer } from './answers.ts';
 import type { TableStatement } from './clauses.ts';
 import { type Finding, type Inputs, matchDataFiles, type Query } from './inputs.ts';
@@ -19,7 +18,6 @@ import { asCreateDatabase, asTableStatement, replicaAllocations, type Schema } f
 import { locateError, type Place, type Statement } from './script.ts';
 import {
   isBesideThePoint,
-  replicaCount,
   type StandIn,
   withFewerReplicas,
   withFixedPartitions,
@@ -31,7 +29,6 @@ import {
 import { TextGuard } from './text-guard.ts';
 
 const STABLE_TIMEOUT_MS = 120_000;
-const STABLE_POLL_MS = 50;
 const MAX_BACKENDS_FOR_REPLICAS = 8;
 /** `fetch` gives up on a reply after five minutes, and the FE takes a body of a megabyte. */
 const MAX_REQUEST_LENGTH = 200_000;
@@ -84,7 +81,7 @@ export class Sandbox {
     return this.connected([], async (client) => {
       const warnings: Finding[] = [];
       const warn: Warn = ({ file, line }, message) => void warnings.push({ severity: 'warning', file, line, message });
-      for (const name of await firstCells(client, 'SHOW DATABASES'))
+      for (const name of await client.firstCells('SHOW DATABASES'))
         if (name !== 'information_schema') await client.query(`DROP DATABASE ${quoteName(name)} FORCE`);
       for (const name of new Set([schema.firstDatabase, ...schema.databases]))
         await client.query(`CREATE DATABASE ${quoteName(name)}`);
@@ -100,7 +97,8 @@ export class Sandbox {
         this.#changedDefinitions.has(schema.tables.get(id)!.definition.tokens),
       );
       await this.#load(client, schema, created, warn);
-      await untilStable(client);
+      // ALTER TABLE in a schema leaves a group unstable until its tablets have moved.
+      await outwait(() => instability(client), STABLE_TIMEOUT_MS);
       const tables = await this.#ask<TableFacts[]>('tables', {});
       return { tables: tables.map((table) => this.#textGuard.withoutTextKeys(table)), warnings };
     });
@@ -200,20 +198,12 @@ export class Sandbox {
       // An idle connection could be closed under the next request.
       headers: {
         connection: 'close',
-        authorization: `Basic ${Buffer.from(`${user}:${rootPassword()}`).toString('base64')}`,
+        authorization: basicAuthorization(user),
       },
       body: JSON.stringify(body),
     });
     if (!response.ok) throw refused(`The planner refused a request: ${await response.text()}`);
     return (await response.json()) as T;
-  }
-}
-
-/** ALTER TABLE in a schema leaves a group unstable until its tablets have moved. */
-async function untilStable(client: SqlClient): Promise<void> {
-  for (const deadline = Date.now() + STABLE_TIMEOUT_MS; Date.now() < deadline; await setTimeout(STABLE_POLL_MS)) {
-    const groups = await client.query("SHOW PROC '/colocation_group'");
-    if (groups.every((group) => group.IsStable === 'true')) return;
   }
 }
 
@@ -225,15 +215,7 @@ export async function withSandbox<T>(
 ): Promise<T> {
   const replicas = [...inputs.schema.tables.values()].flatMap(({ definition }) => replicaAllocations(definition));
   const backends =
-    askedBackends ??
-    Math.min(MAX_BACKENDS_FOR_REPLICAS, Math.max(DEFAULT_BACKEND_COUNT, ...replicas.map(replicaCount)));
-  const cluster = new LocalCluster({ backends, logLevel: 'error' });
-  stopOnSignals(cluster, () => 1);
-  try {
-    console.error(`Starting one FE and ${counted(backends, 'BE')}`);
-    await cluster.start();
-    return await work(new Sandbox({ host: cluster.host, user: 'root', ...cluster.ports }, backends, inputs));
-  } finally {
-    await cluster.stop();
-  }
+    askedBackends ?? Math.min(MAX_BACKENDS_FOR_REPLICAS, Math.max(DEFAULT_BACKEND_COUNT, ...replicas.map(replicasIn)));
+  console.error(`Starting one FE and ${counted(backends, 'BE')}`);
+  return withThrowawayCluster({ backends }, ({ endpoint }) => work(new Sandbox(endpoint, backends, inputs)));
 }

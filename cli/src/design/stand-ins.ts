@@ -2,7 +2,7 @@
  * What the throwaway cluster runs in place of Doris DDL that Colo refuses and that has no bearing on buckets. Each
  * change is reported, and none reaches the schema that `advise` writes.
  */
-import { sumOf } from '#shared/collections';
+import { replicasIn } from '../client/sql-client.ts';
 import { withReplicas } from '../dump/definitions.ts';
 import {
   clauseAt,
@@ -25,9 +25,6 @@ export interface StandIn {
   readonly statement: TableStatement;
   readonly change: string;
 }
-
-export const replicaCount = (allocation: string): number =>
-  sumOf(allocation.matchAll(/:(\d+)/g), ([, count]) => Number(count));
 
 function reread(original: TableStatement, sql: string): TableStatement {
   const { file, line } = original;
@@ -90,7 +87,7 @@ export function withoutOtherOrders(create: TableStatement): StandIn | undefined 
 export function withFewerReplicas(create: TableStatement, backendCount: number): StandIn | undefined {
   const allocations = replicaAllocations(create);
   const isTagged = allocations.some((allocation) => /tag\.location\.(?!default:\d+$)/.test(allocation));
-  const wanted = Math.max(...allocations.map(replicaCount));
+  const wanted = Math.max(...allocations.map(replicasIn));
   if ((wanted <= backendCount && !isTagged) || clauseAt(create, 'LIKE') !== undefined) return undefined;
   const count = Math.min(wanted, backendCount);
   const isStated = tableProperties(create).some(({ key }) => unquoted(key).startsWith('replication_'));

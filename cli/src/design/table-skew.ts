@@ -1,5 +1,4 @@
 /** What `colo check` says of how one table's rows lie in its buckets. */
-
 import { minBy, range, sumOf } from '#shared/collections';
 import type { TableFacts } from '#shared/design';
 import { counted, formatCount } from '#shared/values/format';

@@ -1,5 +1,4 @@
 /** What `startCluster` returns: a launcher, the user's session, and a second session that leaves the first untouched. */
-
 import { mkdtemp, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';

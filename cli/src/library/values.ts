@@ -1,5 +1,4 @@
 /** JavaScript values on their way to and from the server. No digit is lost in either direction. */
-
 import { inspect } from 'node:util';
 import { isDate } from 'node:util/types';
 import type { TypeCastField } from 'mysql2';

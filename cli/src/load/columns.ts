@@ -1,5 +1,4 @@
 /** A table's columns, and which field of a file goes to which. */
-
 import { refused } from '#shared/errors';
 import { decimalType, MAX_VARCHAR_BYTES, type SqlType, STRING } from '#shared/types';
 import { counted, quoteName } from '#shared/values/format';

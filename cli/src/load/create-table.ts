@@ -89,4 +89,3 @@ export async function createTableSql(
     `PROPERTIES ("replication_num" = "${replicas}"${colocation})`,
   ].join('\n');
 }
-export const firstCells = (client: SqlClient, sql: string): Promise<string[]> => client.firstCells(sql);

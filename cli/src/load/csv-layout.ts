@@ -1,5 +1,4 @@
 /** Works out, from the start of separated text, its separator, where its header is and what its fields are. */
-
 import { isNumeric, isTemporal } from '#shared/types';
 import { counted } from '#shared/values/format';
 import { NULL_LIKE } from './cells.ts';

@@ -4,7 +4,6 @@
  * Most files need one reading. The first value whose meaning depends on the rest of its file, such as 03/04/2022,
  * abandons that load; the files are then surveyed and sent again.
  */
-
 import { setTimeout } from 'node:timers/promises';
 import { refused } from '#shared/errors';
 import { typeName } from '#shared/types';

@@ -76,4 +76,3 @@ export const rescanLength = (unfinishedLength: number): number =>
   unfinishedLength < LONG_RECORD_LENGTH ? 0 : Math.min(2 * unfinishedLength, MAX_RECORD_LENGTH);
 
 export const textOf = (cell: string | Literal): string => (typeof cell === 'string' ? cell : cell.text);
-export { counted } from '#shared/values/format';

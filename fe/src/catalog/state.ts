@@ -162,5 +162,3 @@ function withTablets(table: Table, { tablets, writtenAtMs, statistics }: Edit & 
   });
   return { ...table, partitions, statistics: statistics ?? table.statistics };
 }
-
-export { isGlobalGroupName };

@@ -1,5 +1,4 @@
 /** Checks the columns, keys and distribution of a CREATE TABLE against Doris's rules. */
-
 import { storedBytes } from '#shared/arrow/messages';
 import { ColoError, refused } from '#shared/errors';
 import {

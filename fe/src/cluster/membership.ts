@@ -1,5 +1,4 @@
 /** Which backends there are and which are alive. A backend is alive while its connection is open and it reports. */
-
 import { type Deferred, deferred } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import { hostPort } from '#shared/process/listen';

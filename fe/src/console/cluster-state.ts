@@ -1,5 +1,4 @@
 /** The catalog and the membership as the Cluster page draws them. */
-
 import { groupBy, sumOf } from '#shared/collections';
 import { hostPort } from '#shared/process/listen';
 import { typeName } from '#shared/types';

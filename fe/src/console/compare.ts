@@ -1,5 +1,4 @@
 /** One SELECT by each join strategy, in turns. */
-
 import { crc32 } from 'node:zlib';
 import { sumOf } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';

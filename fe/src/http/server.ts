@@ -1,5 +1,4 @@
 /** The FE's HTTP port. */
-
 import {
   createServer,
   request as httpRequest,

@@ -1,5 +1,4 @@
 /** EXPLAIN in Doris's layout. With a profile, EXPLAIN ANALYZE adds what each operator and exchange really did. */
-
 import { groupBy, sumOf } from '#shared/collections';
 import { type Column, type Expr, exprKey } from '#shared/plan/expr';
 import { FRONTEND_ID, type Fragment, type QueryReport, RESULT_EXCHANGE, type Traffic } from '#shared/plan/fragments';

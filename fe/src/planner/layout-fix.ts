@@ -4,7 +4,7 @@
  * Doris cannot change a table's bucket columns, so a table that needs others is copied into a new one, which takes its
  * name. Of the ways to do it, the one that copies the fewest rows is chosen. No statement drops anything.
  */
-import { canShareGroup } from '#shared/bucket-hash';
+import { canShareGroup, GLOBAL_GROUP_PREFIX, isGlobalGroupName } from '#shared/bucket-hash';
 import { minBy, range, sumOf, uniqueBy } from '#shared/collections';
 import { groupNameFor, MIN_VALUES_PER_BUCKET } from '#shared/design';
 import { comparisonType } from '#shared/functions/definition';
@@ -12,7 +12,7 @@ import type { Fix } from '#shared/plan/nodes';
 import { isFloating, isText, MAX_VARCHAR_BYTES, type SqlType, typeName } from '#shared/types';
 import { quoteName, quoteString } from '#shared/values/format';
 import { canBucketBy, type Group, livePartitions, namesAt, type Table } from '../catalog/model.ts';
-import { type CatalogState, isGlobalGroupName } from '../catalog/state.ts';
+import type { CatalogState } from '../catalog/state.ts';
 import { createTableSql } from '../catalog/table-sql.ts';
 import type { PlannerInput } from './candidates.ts';
 import { distinctCount, storedRows } from './estimates.ts';
@@ -207,7 +207,7 @@ export function layoutFix(
   const staying = targets.filter((target) => !needsCopy(target)).map(({ table }) => table);
   const groups = staying.flatMap((table) => catalog.groupOf(table) ?? []);
   const group: Group | undefined = minBy(groups, ({ tableIds }) => -tableIds.length);
-  const prefix = a.databaseId === b.databaseId ? '' : '__global__';
+  const prefix = a.databaseId === b.databaseId ? '' : GLOBAL_GROUP_PREFIX;
   const groupName =
     group && (prefix === '' || isGlobalGroupName(group.name))
       ? group.name

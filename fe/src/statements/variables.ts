@@ -1,5 +1,4 @@
 /** Session variables. One that would change how SQL is read, and that Colo lacks, refuses any other value. */
-
 import { ColoError, unsupported } from '#shared/errors';
 import { type Literal, literal } from '#shared/plan/expr';
 import { STRATEGY_SETTINGS } from '#shared/plan/strategies';

@@ -4,7 +4,6 @@
  * A message is a msgpackr envelope. A payload follows as a message of its own, so that it arrives in a buffer that
  * can be handed to another thread without a copy.
  */
-
 import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import { WebSocket } from 'ws';
