@@ -54,7 +54,9 @@ test('parameters and results keep every digit and character', async () => {
     },
   ]);
   await expect(cluster.query('SELECT ?, ?', [1])).rejects.toThrow(/2 placeholders, but got 1 parameter/);
-  for (const bad of [undefined, Number.NaN, { a: 1 }])
+  await expect(cluster.query('SELECT ?', 'a')).rejects.toThrow(/must be an array/);
+  await expect(cluster.query('SELECT 1 IN (?)', [[]])).rejects.toThrow(/empty array/);
+  for (const bad of [undefined, Number.NaN, { a: 1 }, new Date('never')])
     await expect(cluster.query('SELECT ?', [bad])).rejects.toThrow(/is not a string/);
 });
 
@@ -69,6 +71,7 @@ test('load takes files and rows, all or nothing', async () => {
   expect(await cluster.load('t', rows)).toEqual({ loadedRows: 2, skippedRows: 0 });
   expect(await cluster.load('t', [])).toEqual({ loadedRows: 0, skippedRows: 0 });
   await expect(cluster.load('t', path)).rejects.toThrow(/line 3, column `k`/);
+  await expect(cluster.load('t', rows, { colocatedWith: 'g' })).rejects.toThrow(/no option colocatedWith/);
   await expect(cluster.load('t', [[1, 'a']])).rejects.toThrow(/must be an object/);
   expect(await cluster.load('lib.t', [pathToFileURL(path)], { maxFilterRatio: 0.5 })).toEqual({
     loadedRows: 1,

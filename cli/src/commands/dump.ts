@@ -1,5 +1,5 @@
 /** `colo dump`. The schema is written last, so a folder that has one is a whole dump. */
-import { lstatSync } from 'node:fs';
+import { lstatSync, statSync } from 'node:fs';
 import { type FileHandle, mkdir, open, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, refused, systemCodeOf } from '#shared/errors';
@@ -66,6 +66,7 @@ async function writeDump(client: SqlClient, database: string, dir: string, optio
       columns: await dumpedColumns(client, table.name),
     });
 
+  if (statSync(dir, { throwIfNoEntry: false })?.isFile()) throw inTheWay(dir);
   if (await mkdir(dir, { recursive: true })) undo.add(`remove ${dir}`, () => rmdir(dir));
   const schemaPath = join(dir, SCHEMA_FILE);
   for (const path of [schemaPath, ...tables.map(({ path }) => path)])

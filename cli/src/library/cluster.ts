@@ -6,7 +6,7 @@ import { refused } from '#shared/errors';
 import { joinStrategies, namedCounters, SqlClient } from '../client/sql-client.ts';
 import { statementsOf } from '../client/statements.ts';
 import { instability, type Obstacle, outwait } from '../client/waiting.ts';
-import type { Backend, Cluster, ClusterOptions, JoinStrategy, LoadSource } from '../index.ts';
+import type { Backend, Cluster, ClusterOptions, JoinStrategy, LoadOptions, LoadSource } from '../index.ts';
 import { LocalCluster } from '../launcher.ts';
 import { loadFiles } from '../load/job.ts';
 import { qualifiedTable, type TableName } from '../load/options.ts';
@@ -17,6 +17,26 @@ const MAX_COUNT = 256;
 const CHECK_INTERVAL_MS = 200;
 const TIMEOUT_MS = 30_000;
 const WRITE_LENGTH = 256 * 1024;
+
+const LOAD_OPTIONS: readonly (keyof LoadOptions)[] = [
+  'maxFilterRatio',
+  'label',
+  'format',
+  'encoding',
+  'separator',
+  'header',
+  'skipLines',
+  'columns',
+  'ignoreExtraColumns',
+  'null',
+  'decimal',
+  'dateOrder',
+  'create',
+  'distributedBy',
+  'buckets',
+  'colocateWith',
+  'replicas',
+];
 
 const backendOf = ({ id, pid }: Backend): Backend => ({ id, pid });
 const idOf = (backend: number | Backend): number => (typeof backend === 'object' ? backend.id : backend);
@@ -93,6 +113,8 @@ function clusterOf(nodes: LocalCluster, ...clients: [SqlClient, SqlClient]): Clu
     joins: async (sql, params) => joinStrategies(await explain(sql, params)) as JoinStrategy[],
     counters: async () => namedCounters(await session().counters()),
     async load(table, source, { maxFilterRatio = 0, ...options } = {}) {
+      const unknown = Object.keys(options).find((key) => !LOAD_OPTIONS.includes(key as keyof LoadOptions));
+      if (unknown) throw refused(`load has no option ${unknown}; it takes ${LOAD_OPTIONS.join(', ')}`);
       const name = await tableNamed(table, session(), admin());
       const dir = await mkdtemp(join(nodes.dataDir, 'load-'));
       try {

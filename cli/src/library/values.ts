@@ -24,7 +24,7 @@ const dateText = (date: Date): string =>
 /** SQL and JSON spell these alike, apart from their strings. */
 function literalOf(value: unknown, quote: (text: string) => string): string {
   if (typeof value === 'string') return quote(value);
-  if (isDate(value)) return quote(dateText(value));
+  if (isDate(value) && !Number.isNaN(value.getTime())) return quote(dateText(value));
   if (value === null || typeof value === 'boolean' || typeof value === 'bigint' || Number.isFinite(value))
     return String(value);
   throw refused(`${inspect(value)} is not a string, a finite number, a bigint, a boolean, a Date or null`);
@@ -32,11 +32,13 @@ function literalOf(value: unknown, quote: (text: string) => string): string {
 
 function sqlOf(value: unknown): string {
   if (!Array.isArray(value)) return literalOf(value, quoteString);
+  if (value.length === 0) throw refused('A parameter is an empty array, and SQL has no empty list');
   return value.map((item) => (Array.isArray(item) ? `(${sqlOf(item)})` : sqlOf(item))).join(', ');
 }
 
 /** A `?` in quotes or in a comment is left alone. */
 export function bind(sql: string, params: readonly unknown[] = []): string {
+  if (!Array.isArray(params)) throw refused(`The parameters must be an array, not ${inspect(params)}`);
   const marks = tokensOf(sql).filter(({ text }) => text === '?');
   if (marks.length !== params.length)
     throw refused(
