@@ -133,6 +133,16 @@ test.each([
   expect(layouts.b).toMatchObject({ columns, group: undefined });
 });
 
+test('an empty table says nothing of how many values a key has', async () => {
+  const { layouts, refusedKeys } = await advise({
+    'schema.sql': Object.entries({ a: '9M', b: '9M', c: 0 })
+      .map(([name, rows]) => `-- rows: ${rows}\n${table(name, COLUMNS)};\n`)
+      .join(''),
+    'queries.sql': 'SELECT count(*) FROM a JOIN b USING (x); SELECT count(*) FROM a JOIN c USING (x)',
+  });
+  expect([layouts.a.columns, layouts.b.columns, refusedKeys]).toEqual([['x'], ['x'], []]);
+});
+
 test('a join that needs another type is named', async () => {
   const { beyondLayout } = await advise({
     'schema.sql': `${table('a', COLUMNS)}; ${table('b', 'id BIGINT')}`,

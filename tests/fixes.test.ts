@@ -98,7 +98,7 @@ test('a rebuild by a key with few values comes with a caution', async () => {
   const db = await withTables(grouped('a', { buckets: 8 }), grouped('b', { buckets: 8 }));
   await db.run('INSERT INTO a SELECT a.k * 40 + b.k, a.j FROM a, b');
   const adviceFor = async (on) => (await refusalOf(db, `SELECT 1 FROM a JOIN b ON ${on}`)).advice;
-  expect(await adviceFor('a.j = b.k')).toMatch(/only about 7 values in a, too few for 8 buckets/);
+  expect(await adviceFor('a.j = b.k')).toMatch(/too few values in a \(about 7\) for 8 buckets/);
   expect(await adviceFor('a.k = b.j')).not.toContain('too few');
 });
 

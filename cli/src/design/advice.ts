@@ -162,7 +162,8 @@ function queryTable({ queries, measured, changed }: Advice): string {
 function verdict({ changed, measured, shuffleBytes: { before, after }, backends }: Advice): string {
   const bytes = `${measured ? 'Measured' : 'Estimated'} shuffle bytes on ${counted(backends, 'backend')}, weighted`;
   if (!changed) return `Found nothing better than the present layout. ${bytes}: ${formatBytes(before)}.`;
-  const change = after < before ? `${percent(1 - after / before)} less` : 'the present layout does not spread the load';
+  const gain = after > 0 && after < before / 1000 ? 'over 99.9%' : percent(1 - after / before);
+  const change = after < before ? `${gain} less` : 'the present layout does not spread the load';
   return `${bytes}: ${formatBytes(before)} before, ${formatBytes(after)} after (${change}).`;
 }
 
@@ -193,6 +194,7 @@ export function adviceText(advice: Advice): string {
     [
       `${search.exact ? 'Searched every combination of useful keys' : 'Searched a few tables at a time, so a better layout may exist'}; ${counted(search.plans, 'plan')} costed.`,
       ...(measured ? [] : ['Without --data the figures are estimates, and skew is unknown.']),
+      ...(advice.backends > 1 ? [] : ['One backend shuffles nothing under any layout; give --backends 2 or more.']),
       verdict(advice),
     ],
   ];

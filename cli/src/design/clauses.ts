@@ -20,8 +20,10 @@ export interface Property {
 }
 
 export function tableAt(tokens: readonly Token[], at: number): TableReference | undefined {
-  const [first, dot, second] = tokens.slice(at);
+  const [first, dot, second, secondDot] = tokens.slice(at, at + 4);
   if (!first) return undefined;
+  // The cluster judges a catalog's name.
+  if (dot?.key === '.' && secondDot?.key === '.') return tableAt(tokens, at + 2);
   return dot?.key === '.' && second
     ? { database: unquoted(first), name: unquoted(second), next: at + 3 }
     : { name: unquoted(first), next: at + 1 };

@@ -74,7 +74,7 @@ export function automaticValuesOf(create: TableStatement): { name: string; phras
       if (at < 0) return [];
       const next = after(column, phrase, at)!;
       const last = column[next]?.key === '(' ? closing(column, next) : next - 1;
-      return { name: unquoted(column[0]!), phrase, edit: replacement(create, column[at]!, column[last]!, text) };
+      return { name: unquoted(column[0]!), phrase, edit: replacement(create, column[at]!, column.at(last)!, text) };
     }),
   );
 }

@@ -22,6 +22,8 @@ const EXAMPLES: Readonly<Record<NoteName, string>> = {
 const NAME = '(expect(?:s|ed)?|max[-_ ]shuffle[-_ ]bytes|weight|rows)';
 /** Without a colon, only a value that fits makes a note of it. */
 const NOTE = new RegExp(String.raw`^\s*${NAME}\s*(?:[:=]|\s(?=colocat\w*\s*$|\d[\d_]*\s*$))\s*(.*?)\s*(?:\(.*)?$`, 'i');
+/** Taken for prose, a misspelt note would let a check pass. */
+const MISSPELT = /^\s*(max[-_]?s[\w-]*(?=\s*[:=]\s*\d)|ex\w*(?=\s*[:=]\s*colocate\s*$))/i;
 const BETWEEN_NOTES = new RegExp(String.raw`--+|#+|/\*+|\*+/|^\s*\*|[,;](?=\s*${NAME}\s*[:=])`, 'gi');
 const NUMBER = /^~?(\d{1,3}(?:[,_ ]\d{3})+(?:\.\d+)?|\d[\d_]*(?:\.\d+)?(?:e\+?\d+)?|\.\d+)\s*([a-z]*)$/;
 
@@ -43,6 +45,9 @@ export function notesIn(comments: string, { file, line: firstLine }: Place, isAm
       .split('\n')
       .flatMap((part) => {
         const [, written, value = ''] = NOTE.exec(part.trimEnd().replace(/[.;]$/, '')) ?? [];
+        const [, misspelt] = (written === undefined && !isAmongColumns && MISSPELT.exec(part)) || [];
+        if (misspelt)
+          throw refusedAt(file, line, `the note ${misspelt} is unknown; there are ${Object.keys(EXAMPLES).join(', ')}`);
         if (written === undefined) return [];
         const spelled = written.toLowerCase().replace(/[_ ]/g, '-');
         const name = (spelled.startsWith('expect') ? 'expect' : spelled) as NoteName;

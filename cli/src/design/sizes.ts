@@ -39,10 +39,12 @@ export function assumeSizes(
   const rowsOf = (id: string): number => schema.tables.get(id)!.notedRows ?? UNNOTED_ROWS;
   const isUnique = ({ table, position }: TableColumn): boolean =>
     position === 0 && byId.get(table)!.uniqueKeyCount === 1;
-  // Joined columns are taken to refer to one table: the one with that unique key, or else the smallest.
+  // Joined columns are taken to refer to one table: the one with that unique key, or else the smallest with rows.
   const guesses = new Map(
     joinedColumns(plans).flatMap((columns) => {
-      const [owners, all] = [columns.filter(isUnique), columns].map((some) => some.map(({ table }) => rowsOf(table)));
+      const [owners, all] = [columns.filter(isUnique), columns].map((some) =>
+        some.map(({ table }) => rowsOf(table)).filter((rows) => rows > 0),
+      );
       const distinct = owners!.length > 0 ? Math.max(...owners!) : Math.min(...all!);
       return columns.map((column) => [columnId(column), distinct] as const);
     }),

@@ -112,7 +112,7 @@ export class SpreadRules {
     const emptyByChance = bucketCount * emptyShare + CHANCE * Math.sqrt(bucketCount * emptyShare * (1 - emptyShare));
     const found: [Flaw, boolean][] = [
       // A key that is nearly unique has as many values as the table can give it.
-      ['few-values', distinctPerPartition < enough && distinct <= rows / 2],
+      ['few-values', distinctPerPartition < enough && rows > 0 && distinct <= rows / 2],
       ['crc-pattern', bucketCount % 2 === 0 && emptyCount(buckets) > emptyByChance + 1],
       ['skew', isSkewed(buckets)],
     ];

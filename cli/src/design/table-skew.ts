@@ -64,10 +64,11 @@ function judge(
   const cure = better
     ? `use BUCKETS ${better.length}, which fills ${better.length - emptyCount(better)} with the largest at ${largestOverMean(better).toFixed(2)} times the mean`
     : 'choose another key, or add a column to it';
+  const wouldFewerDo = !rules.flawsOf(profile, rules.backendCount).includes('few-values');
   const warnings: string[] = [];
   if (flaws.includes('few-values'))
     warnings.push(
-      `has a key with too few values: ${key} has ${formatCount(profile.distinctPerPartition)}${profile.distinctPerPartition < profile.distinct ? ' in each partition' : ''} for ${count} buckets; choose another key, or add a column to it`,
+      `has a key with too few values: ${key} has ${formatCount(profile.distinctPerPartition)}${profile.distinctPerPartition < profile.distinct ? ' in each partition' : ''} for ${count} buckets; ${wouldFewerDo ? 'use fewer buckets, ' : ''}choose another key, or add a column to it`,
     );
   if (flaws.includes('crc-pattern'))
     warnings.push(

@@ -26,9 +26,16 @@ test.each([
   expect(notesOf(`${comment}\nSELECT 1`)[0].slice(1).join()).toBe(notes);
 });
 
-test.each(['expect: colocat', 'weight: -1', 'weight: 1,5', 'max-shuffle-bytes: lots', 'rows: 12 dozen'])(
-  'refuses %j, with its line',
-  (note) => expect(() => parseScript('q.sql', `\n-- ${note}\nSELECT 1`)).toThrow(/q\.sql, line 2: the note/),
+test.each([
+  'expect: colocat',
+  'weight: -1',
+  'weight: 1,5',
+  'max-shuffle-bytes: lots',
+  'rows: 12 dozen',
+  'max-shufle-bytes: 0',
+  'expcet: colocate',
+])('refuses %j, with its line', (note) =>
+  expect(() => parseScript('q.sql', `\n-- ${note}\nSELECT 1`)).toThrow(/q\.sql, line 2: the note/),
 );
 
 test('a comment on a column is no unreadable note', () => {
@@ -68,6 +75,11 @@ test.each([
     'CREATE TABLE t (b INT) DISTRIBUTED BY HASH(b) BUCKETS 2 PROPERTIES (\n  "x" = "1", -- why\n  "colocate_with" = "old"\n);',
     { columns: ['b'], buckets: 2 },
     'CREATE TABLE t (b INT) DISTRIBUTED BY HASH(b) BUCKETS 2 PROPERTIES (\n  "x" = "1" -- why\n  \n);',
+  ],
+  [
+    'CREATE TABLE internal.db.t (b INT) DISTRIBUTED BY RANDOM BUCKETS 2',
+    { columns: ['b'], buckets: 2 },
+    'CREATE TABLE internal.db.t (b INT) DISTRIBUTED BY HASH(b) BUCKETS 2',
   ],
   [
     'CREATE TABLE s (a INT, b INT) DISTRIBUTED BY HASH(a) BUCKETS 2; CREATE TABLE t LIKE s;',

@@ -95,7 +95,7 @@ function crowdingOf({ table, bucketColumns, bucketCount }: Target): string | und
   const isCrowded =
     values < MIN_VALUES_PER_BUCKET * bucketCount && values <= storedRows(table) / MIN_ROWS_PER_CROWDED_VALUE;
   return isCrowded
-    ? `but that key has only about ${Math.round(values)} values in ${table.name}, too few for ${bucketCount} buckets, so the join may be better left as it is`
+    ? `but that key has too few values in ${table.name} (about ${Math.round(values)}) for ${bucketCount} buckets, so the join may be better left as it is`
     : undefined;
 }
 
