@@ -9,7 +9,7 @@ export interface ScriptStatement {
 const QUOTED_OR_BLANK =
   /'(?:[^'\\]+|\\[\s\S])*(?:'|\\?$)|"(?:[^"\\]+|\\[\s\S])*(?:"|\\?$)|`(?:[^`]+|``)*(?:`|$)|(?:--|#)[^\n]*|\/\*[\s\S]*?(?:\*\/|$)|\s+/;
 const PIECE = new RegExp(`${QUOTED_OR_BLANK.source}|[^'"\`\\-#/;\\s]+|[\\s\\S]`, 'gy');
-const TOKEN = new RegExp(`${QUOTED_OR_BLANK.source}|[\\w$\\x80-\\uffff]+|[\\s\\S]`, 'gy');
+const TOKEN = new RegExp(`${QUOTED_OR_BLANK.source}|(?:[\\w$]+|[^\\s\\0-\\x7f]+)+|[\\s\\S]`, 'gy');
 const isBlank = (piece: string): boolean => /^(\s|--|#|\/\*(?!\+)[\s\S]*\*\/$)/.test(piece);
 
 /** A statement's words, quoted texts and single symbols, without its spaces and comments. */

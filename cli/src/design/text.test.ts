@@ -38,6 +38,11 @@ test.each([
   expect(() => parseScript('q.sql', `\n-- ${note}\nSELECT 1`)).toThrow(/q\.sql, line 2: the note/),
 );
 
+test('a no-break space separates words, as it does for the server', () => {
+  const [{ tokens }] = parseScript('q.sql', 'CREATE\u00a0TABLE\u3000é1😀');
+  expect(tokens.map(({ text }) => text)).toEqual(['CREATE', 'TABLE', 'é1😀']);
+});
+
 test('a comment on a column is no unreadable note', () => {
   expect(notesOf('CREATE TABLE t (\nweight INT -- weight: in grams\n)')).toEqual([[1]]);
 });
