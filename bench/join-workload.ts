@@ -6,7 +6,7 @@ import { loadCsv } from '#cli/demo/click-data';
 import { type Server, settle } from './bench.ts';
 
 /** Each turns the number `n` into a key of its own. */
-export const KEY_TYPES = {
+const KEY_TYPES = {
   BIGINT: '(hash(n) >> 1)::BIGINT',
   INT: 'n::INT',
   'DECIMAL(24, 4)': '(hash(n)::DECIMAL(24, 4))',

@@ -7,7 +7,7 @@ import type { Result } from './report.ts';
 const settings = (allowsColocate: boolean, allowsBucketShuffle: boolean): string =>
   `disable_colocate_plan = ${!allowsColocate}, enable_bucket_shuffle_join = ${allowsBucketShuffle}`;
 
-export const STRATEGIES = {
+const STRATEGIES = {
   COLOCATE: { hint: '', settings: settings(true, true) },
   BUCKET_SHUFFLE: { hint: '[shuffle]', settings: settings(false, true) },
   BROADCAST: { hint: '[broadcast]', settings: settings(false, false) },

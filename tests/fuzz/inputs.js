@@ -1,7 +1,7 @@
 // Valid inputs, and seeded ways to damage them. `random` gives numbers in [0, 1).
 import { CASE_FILES, recordsOf } from '../support/cases.js';
 
-export const below = (random, count) => Math.floor(random() * count);
+const below = (random, count) => Math.floor(random() * count);
 export const pick = (random, items) => items[below(random, items.length)];
 
 /** Drops, replaces, inserts, repeats or cuts off some items, a few times over. */

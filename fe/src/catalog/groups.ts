@@ -71,7 +71,7 @@ export function newGroup(state: CatalogState, name: string, table: Table, sequen
 }
 
 /** The table with its tablets assigned to the group's backends. A dropped partition of another shape stays put. */
-export function following(table: Table, { id, sequence, replicaCount }: Group): Table {
+function following(table: Table, { id, sequence, replicaCount }: Group): Table {
   const follow = (partition: Partition): Partition =>
     partition.tablets.length === sequence.length
       ? {
