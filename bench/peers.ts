@@ -1,6 +1,7 @@
 /** Joins by each strategy against DuckDB: the click join, and then keys of other kinds. */
 import { createReadStream } from 'node:fs';
 import { ClickData, clickSchema, JOIN_CLAUSE, JOIN_QUERY, loadCsv } from '#cli/demo/click-data';
+import { formatCount } from '#shared/values/format';
 import { type SuiteOptions, settle, withBench } from './bench.ts';
 import { writeClickFile } from './click-files.ts';
 import { duckQuerying, duckRows, openDuckDb, PEER_NOTE } from './duckdb.ts';
@@ -58,7 +59,7 @@ export function peers({ rows, rounds, only, config }: SuiteOptions & { rows: num
       await race(name, (hint) => joinSql(shape, hint));
     }
     return {
-      title: `${data.clickCount} rows joined to ${data.userCount}, against DuckDB`,
+      title: `${formatCount(data.clickCount)} rows joined to ${formatCount(data.userCount)}, against DuckDB`,
       results,
       notes: [
         'Three BEs, three replicas, 8 buckets. Query memory is the peak on one BE.',
