@@ -23,6 +23,31 @@ test('unique keys whose hashes collide keep their own rows', async () => {
     ]);
 });
 
+test.each([
+  ['INT', (n) => (n - 150_000n) * 2n],
+  ['BIGINT', (n) => BigInt.asIntN(64, n * n * 0x5851f42d4c957f2dn + n * 0x2545f4914f6cdd1dn) & ~1n],
+  ['BIGINT', (n) => (n % 1000n === 0n ? null : (n / 2n) * 6n + 2n ** 62n)],
+])('a large table of evenly spread %s keys finds those that it has, and no others', async (type, keyOf) => {
+  const keys = range(300_000).map((n) => keyOf(BigInt(n)));
+  const limit = type === 'INT' ? 2n ** 31n : 2n ** 63n;
+  // No key is odd, so those miss by a hair.
+  const wanted = [...keys.map((key, n) => (key !== null && n % 3 === 0 ? key + 1n : key)), limit - 1n, 1n - limit];
+  const db = await cluster.fresh();
+  for (const [name, rows] of Object.entries({ build: keys, probe: wanted })) {
+    await db.run(table(name, `k ${type}, n INT`, { buckets: 1 }));
+    await db.load(name, rows.map((key, n) => `${key ?? '\\N'}\t${n}\n`).join(''));
+  }
+
+  const rowsByKey = new Map();
+  for (const [n, key] of keys.entries()) rowsByKey.set(key, [...(rowsByKey.get(key) ?? []), n]);
+  rowsByKey.delete(null);
+  const pairs = wanted.flatMap((key, n) => (rowsByKey.get(key) ?? []).map((row) => [n, row]));
+  const answer = (some) => [`${some.length} | ${some.reduce((sum, [n, row]) => sum + (n % 97) * row, 0)}`];
+  const sql = 'SELECT count(b.n), sum(p.n % 97 * b.n) FROM probe p LEFT JOIN [broadcast] build b ON p.k = b.k';
+  expect(await db.lines(sql)).toEqual(answer(pairs));
+  expect(await db.lines(`${sql} AND p.n = b.n`)).toEqual(answer(pairs.filter(([n, row]) => n === row)));
+});
+
 test.each([2n ** 20n, 2n ** 49n, 2n ** 50n, 2n ** 62n, 2n ** 100n])(
   'few groups sum values near ±%s exactly',
   async (size) => {

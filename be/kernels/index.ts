@@ -17,6 +17,7 @@ export * from './json';
 export * from './key-table';
 export * from './parse';
 export * from './repeats';
+export * from './slot-order';
 export * from './sort';
 export * from './text';
 export * from './vectors';

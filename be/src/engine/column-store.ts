@@ -49,6 +49,11 @@ export class ColumnStore {
     return this.#columns.map((_, index) => this.vector(index));
   }
 
+  /** Makes room for this many rows in all, which spares growing in steps. */
+  reserve(rows: number): void {
+    for (const { type, values } of this.#columns) values.ensure(rows * widthOf(type));
+  }
+
   /** Appends the first `rows` rows, or the selected ones. */
   append(vectors: readonly Vector[], rows: number | Selection): void {
     const { kernels, memory } = this.#scope;

@@ -262,6 +262,21 @@ test('a key table tells apart keys whose hashes collide', () => {
   });
 });
 
+test.each([
+  ['a counter', true, (n) => n],
+  ['ids over all 64 bits', true, (n) => BigInt.asIntN(64, n * 0x5851f42d4c957f2dn)],
+  ['a counter and one far id', false, (n) => (n === 7n ? 2n ** 60n : n)],
+  ['ids that repeat', false, (n) => n / 6n],
+  // Without a step between them, these would still fill half of the slots in one cluster.
+  ['a range with no gap', false, (n) => (n === 0n ? 2n ** 20n - 1n : n)],
+])('a large key table of %s keeps its slots in order: %s', (_, isOrdered, keyOf) => {
+  const count = 300_000;
+  inScope((scope, arena) => {
+    const keys = range(count).map((n) => keyOf(BigInt(n)));
+    expect(new KeyTable(scope, [BIGINT]).prepareFor([writeValues(arena, BIGINT, keys)], count)).toBe(isOrdered);
+  });
+});
+
 test.each([INT, BIGINT])('comparisons of $kind are right in every position of a batch', (type) => {
   fc.assert(
     fc.property(fc.constantFrom('=', '!=', '<', '<=', '>', '>='), rowsOf([type, type], 40), (name, rows) => {

@@ -86,6 +86,28 @@ export interface Kernels {
     count: number,
     flags: Pointer,
   ): Flag;
+  placeInOrder(
+    lane: Lane,
+    values: Pointer,
+    nulls: Pointer,
+    count: number,
+    low: bigint,
+    shift: number,
+    scale: bigint,
+    mask: number,
+    hashes: Pointer,
+  ): void;
+  spreadsInOrder(
+    lane: Lane,
+    values: Pointer,
+    nulls: Pointer,
+    count: number,
+    low: bigint,
+    shift: number,
+    scale: bigint,
+    mask: number,
+    tally: Pointer,
+  ): Flag;
   addToBloom(bloom: Pointer, wordCount: number, hashes: Pointer, count: number): void;
   selectInBloom(bloom: Pointer, wordCount: number, hashes: Pointer, count: number, rows: Pointer): number;
   addToSketch(registers: Pointer, registerCount: number, hashes: Pointer, count: number): void;

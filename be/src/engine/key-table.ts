@@ -4,11 +4,17 @@ import { type Hashes, hashRows } from './hashing.ts';
 import type { Pointer } from './kernels.ts';
 import type { Arena, Scope } from './memory.ts';
 import { oncePerRun } from './repeats.ts';
+import { findSlotOrder, placeInOrder, type SlotOrder } from './slot-order.ts';
 import { gather, gatherValues, selectFlagged, type Vector } from './vector.ts';
 
 const SLOT_BYTES = 8;
+/** Up to here a table fits the cache. */
+const CACHED_KEYS = 256 * 1024;
+
 /** Every extra step of a probe is a mispredicted branch, so a table that fits the cache is kept sparse. */
-const SPARSE_UP_TO_KEYS = 256 * 1024;
+function slotCountFor(keyCount: number): number {
+  return 2 ** Math.ceil(Math.log2(Math.max(keyCount * 2, Math.min(keyCount, CACHED_KEYS) * 4)));
+}
 
 /**
  * Numbers distinct keys 0, 1, 2... Joins, groups, DISTINCT, IN lists and dictionaries are all built on it.
@@ -24,6 +30,7 @@ export class KeyTable {
   #capacity = 16;
   /** Whether all keys so far came with exact hashes. */
   #isExact = true;
+  #order: SlotOrder | undefined;
 
   constructor(scope: Scope, types: readonly SqlType[]) {
     this.keys = new ColumnStore(scope, types);
@@ -38,16 +45,16 @@ export class KeyTable {
   /** The id of each row's key, or -1. */
   find(arena: Arena, keys: readonly Vector[], count: number): Pointer {
     return oncePerRun(arena, keys, count, (distinct, rows) =>
-      this.#resolve(arena, distinct, hashRows(arena, distinct, rows), rows, 0, undefined),
+      this.#resolve(arena, distinct, this.#hash(arena, distinct, rows), rows, 0, undefined),
     );
   }
 
   /** The id of each row's key, adding those that are new. `firstSeen`, if given, gets the row that added each. */
   add(arena: Arena, keys: readonly Vector[], count: number, firstSeen: Pointer = 0): Pointer {
     const addRows = (distinct: readonly Vector[], rows: number): Pointer => {
-      const hashed = hashRows(arena, distinct, rows);
+      const hashed = this.#hash(arena, distinct, rows);
       this.#isExact &&= hashed.isExact;
-      this.reserve(this.size + rows);
+      this.#growSlots(this.size + rows);
       return this.#resolve(arena, distinct, hashed, rows, 0, firstSeen);
     };
     return firstSeen ? addRows(keys, count) : oncePerRun(arena, keys, count, addRows);
@@ -55,9 +62,25 @@ export class KeyTable {
 
   /** Makes room for this many keys in all. */
   reserve(keyCount: number): void {
-    const needed = Math.max(keyCount * 2, Math.min(keyCount, SPARSE_UP_TO_KEYS) * 4);
-    if (needed <= this.#capacity) return;
-    const capacity = 2 ** Math.ceil(Math.log2(needed));
+    this.#growSlots(keyCount);
+    this.keys.reserve(keyCount);
+  }
+
+  /** Shows an empty table all the keys that it will get. Returns whether it lays out its slots in their order. */
+  prepareFor(keys: readonly Vector[], count: number): boolean {
+    if (count > CACHED_KEYS) this.#order = findSlotOrder(this.#scope, keys, count, slotCountFor(count));
+    if (this.#order) this.reserve(count);
+    return this.#order !== undefined;
+  }
+
+  #hash(arena: Arena, keys: readonly Vector[], count: number): Hashes {
+    const hashed = hashRows(arena, keys, count);
+    return this.#order ? placeInOrder(arena, this.#order, keys[0]!, count, hashed) : hashed;
+  }
+
+  #growSlots(keyCount: number): void {
+    const capacity = slotCountFor(keyCount);
+    if (capacity <= this.#capacity) return;
     const slots = this.#scope.zeroed(capacity * SLOT_BYTES);
     this.#scope.kernels.rehash(this.#slots, this.#capacity, slots, capacity - 1);
     this.#scope.release(this.#slots);

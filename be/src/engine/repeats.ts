@@ -8,8 +8,8 @@ import { BATCH_ROWS, type Dictionary, gather, gatherValues, selectFlagged, type 
 type Numbering = (keys: readonly Vector[], count: number) => Pointer;
 
 const SAMPLE_ROWS = 256;
-/** Finding and spreading runs costs about half as much a row as the cheapest lookup. */
-const MIN_MEAN_RUN = 2;
+/** Finding and spreading runs costs about half as much a row as the cheapest lookup, and less beside a composite key's. */
+const minMeanRun = (keys: readonly Vector[]): number => (keys.length > 1 ? 1.5 : 2);
 
 function flagRunStarts(arena: Arena, keys: readonly Vector[], count: number): Pointer {
   const { kernels } = arena;
@@ -27,7 +27,7 @@ function flagRunStarts(arena: Arena, keys: readonly Vector[], count: number): Po
 export function oncePerRun(arena: Arena, keys: readonly Vector[], count: number, number: Numbering): Pointer {
   const hasRuns =
     count >= 2 * SAMPLE_ROWS &&
-    arena.kernels.countFlags(flagRunStarts(arena, keys, SAMPLE_ROWS), SAMPLE_ROWS) * MIN_MEAN_RUN <= SAMPLE_ROWS;
+    arena.kernels.countFlags(flagRunStarts(arena, keys, SAMPLE_ROWS), SAMPLE_ROWS) * minMeanRun(keys) <= SAMPLE_ROWS;
   if (!hasRuns) return number(keys, count);
   const flags = flagRunStarts(arena, keys, count);
   const starts = selectFlagged(arena, flags, count);

@@ -68,6 +68,7 @@ export class JoinTable {
     const ids = building.allocate(count * 4);
     const scratch = new Arena(building);
     this.hasNullKey = vectors.some((vector) => vector.nulls !== 0 && kernels.countFlags(vector.nulls, count) > 0);
+    this.keyTable.prepareFor(vectors, count);
     for (let start = 0; start < count; start += BATCH_ROWS) {
       scratch.reset();
       const rows = Math.min(BATCH_ROWS, count - start);
