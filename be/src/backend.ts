@@ -1,7 +1,6 @@
 /** A backend process: registers with the FE, then keeps rowsets and runs fragments for it. */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import { Piscina } from 'piscina';
 import { sumOf } from '#shared/collections';
 import { ColoError, messageOf, refused } from '#shared/errors';
 import type { TrafficKind } from '#shared/plan/fragments';
@@ -10,6 +9,7 @@ import { hostPort, listen } from '#shared/process/listen';
 import { createLogger } from '#shared/process/log';
 import type { Metric } from '#shared/process/metrics';
 import type { BackendOptions, BackendReady } from '#shared/process/node';
+import { requireLibrary } from '#shared/process/require-library';
 import { COLO_VERSION } from '#shared/process/version';
 import type { BackendApi, FrameSenderApi, FrontendApi, PeerApi, Registration } from '#shared/rpc/api';
 import type { Handlers } from '#shared/rpc/channel';
@@ -24,6 +24,9 @@ import { RunningQuery } from './query.ts';
 import { watchingRoute } from './route-watch.ts';
 import type { FrontendSocket } from './services.ts';
 import { RowsetStore } from './storage/rowset-store.ts';
+
+const { Piscina }: typeof import('piscina') = requireLibrary('piscina');
+type Piscina = InstanceType<typeof Piscina>;
 
 const RECONNECT_MS = 200;
 

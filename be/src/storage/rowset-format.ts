@@ -5,11 +5,14 @@
  * every field names its SQL type in the metadata key `colo.type`. The schema's key `colo.zones` holds JSON: for each
  * block, for each column, `[min, max]`, `[]` if all are NULL, or null if not recorded.
  */
-import { DateUnit, Precision, TimeUnit } from 'apache-arrow/enum';
-import { Field } from 'apache-arrow/schema';
-import {
+import type { DataType, TKeys } from 'apache-arrow/type';
+import { requireLibrary } from '#shared/process/require-library';
+import { integerBits, isExact, isText, Lane, laneOf, type SqlType, typeName, type Value } from '#shared/types';
+
+const { DateUnit, Precision, TimeUnit }: typeof import('apache-arrow/enum') = requireLibrary('apache-arrow/enum');
+const { Field }: typeof import('apache-arrow/schema') = requireLibrary('apache-arrow/schema');
+const {
   Bool,
-  type DataType,
   Date_,
   Decimal,
   Dictionary,
@@ -17,10 +20,10 @@ import {
   Float,
   Int,
   Timestamp,
-  type TKeys,
   Utf8,
-} from 'apache-arrow/type';
-import { integerBits, isExact, isText, Lane, laneOf, type SqlType, typeName, type Value } from '#shared/types';
+}: typeof import('apache-arrow/type') = requireLibrary('apache-arrow/type');
+type Field = InstanceType<typeof Field>;
+type Int = InstanceType<typeof Int>;
 
 export const MAGIC = Buffer.from('ARROW1');
 export const ZONES_KEY = 'colo.zones';

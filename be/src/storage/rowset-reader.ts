@@ -4,14 +4,14 @@
  */
 import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
-import { type FileBlock, Footer } from 'apache-arrow/ipc/metadata/file';
-import { DataType } from 'apache-arrow/type';
+import type { FileBlock } from 'apache-arrow/ipc/metadata/file';
 import { LRUCache } from 'lru-cache';
 import { type BatchLayout, bufferCount, decodeBatchHeader, type Region } from '#shared/arrow/messages';
 import { getOrCreate } from '#shared/collections';
 import { ColoError, messageOf, systemCodeOf } from '#shared/errors';
 import type { RowsetFile } from '#shared/plan/load';
 import type { ValueRange } from '#shared/plan/ranges';
+import { requireLibrary } from '#shared/process/require-library';
 import { SMALLINT, type SqlType, TINYINT } from '#shared/types';
 import { decodeColumn } from '../engine/arrow-codec.ts';
 import type { Pointer } from '../engine/kernels.ts';
@@ -19,6 +19,9 @@ import { Arena, type Scope } from '../engine/memory.ts';
 import { CodedVector, Dictionary, type Vector } from '../engine/vector.ts';
 import { fromZoneValue, MAGIC, ZONES_KEY, type Zone } from './rowset-format.ts';
 import { rowsetPath } from './rowset-names.ts';
+
+const { Footer }: typeof import('apache-arrow/ipc/metadata/file') = requireLibrary('apache-arrow/ipc/metadata/file');
+const { DataType }: typeof import('apache-arrow/type') = requireLibrary('apache-arrow/type');
 
 export interface Block {
   readonly firstRow: number;

@@ -1,10 +1,8 @@
 /** Sorts buffered rows and encodes them as a rowset file. */
-import { MetadataVersion } from 'apache-arrow/enum';
-import { FileBlock, Footer } from 'apache-arrow/ipc/metadata/file';
-import { Schema } from 'apache-arrow/schema';
 import { encodeSchemaHeader } from '#shared/arrow/messages';
 import { sumOf } from '#shared/collections';
 import type { TableSink } from '#shared/plan/load';
+import { requireLibrary } from '#shared/process/require-library';
 import { Lane, SMALLINT, TINYINT } from '#shared/types';
 import { type EncodedBatch, encodeBatch } from '../engine/arrow-codec.ts';
 import type { ColumnStore } from '../engine/column-store.ts';
@@ -23,6 +21,14 @@ import {
   vectorOf,
 } from '../engine/vector.ts';
 import { arrowField, MAGIC, toZoneValue, ZONES_KEY, type Zone } from './rowset-format.ts';
+
+const { MetadataVersion }: typeof import('apache-arrow/enum') = requireLibrary('apache-arrow/enum');
+const { FileBlock, Footer }: typeof import('apache-arrow/ipc/metadata/file') = requireLibrary(
+  'apache-arrow/ipc/metadata/file',
+);
+const { Schema }: typeof import('apache-arrow/schema') = requireLibrary('apache-arrow/schema');
+type FileBlock = InstanceType<typeof FileBlock>;
+type Schema = InstanceType<typeof Schema>;
 
 const MAX_DICTIONARY_ENTRIES = 32_767;
 const MAX_ZONE_TEXT_LENGTH = 64;

@@ -1,12 +1,15 @@
 /** Keeps open pages up to date. It does nothing while none is open. */
 import type { IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { type WebSocket, WebSocketServer } from 'ws';
+import type { WebSocket } from 'ws';
+import { requireLibrary } from '#shared/process/require-library';
 import { COLO_VERSION } from '#shared/process/version';
 import type { Services } from '../services.ts';
 import { clusterState } from './cluster-state.ts';
 import type { LiveState } from './protocol.ts';
 import { databaseSchemas } from './schemas.ts';
+
+const { WebSocketServer }: typeof import('ws') = requireLibrary('ws');
 
 /** A small repair is over in a tenth of a second, and should still be seen. */
 const CHECK_MS = 25;

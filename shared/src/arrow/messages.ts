@@ -2,10 +2,19 @@
  * Arrow IPC messages. A rowset file is a sequence of them; an exchange frame is one record batch, after its
  * dictionaries if it has any, and both ends know its schema from the plan. The library encodes the metadata; bodies are laid out by the engine, without copies.
  */
-import { BufferRegion, DictionaryBatch, FieldNode, Message, RecordBatch } from 'apache-arrow/ipc/metadata/message';
 import type { Schema } from 'apache-arrow/schema';
 import { assert } from '../errors.ts';
+import { requireLibrary } from '../process/require-library.ts';
 import { integerBits, isInteger, isText, LANE_BYTES, laneOf, type SqlType } from '../types.ts';
+
+const {
+  BufferRegion,
+  DictionaryBatch,
+  FieldNode,
+  Message,
+  RecordBatch,
+}: typeof import('apache-arrow/ipc/metadata/message') = requireLibrary('apache-arrow/ipc/metadata/message');
+type Message = InstanceType<typeof Message>;
 
 export interface Region {
   readonly offset: number;

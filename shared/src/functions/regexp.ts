@@ -1,14 +1,14 @@
 /** Regular expressions, by RE2 as in Doris. It never backtracks, so no pattern can hold a thread for good. */
-import { createRequire } from 'node:module';
 import type { RE2JS } from 're2js';
 import { messageOf, refused } from '../errors.ts';
+import { requireLibrary } from '../process/require-library.ts';
 
 let latest: { readonly pattern: string; readonly compiled: RE2JS } | undefined;
 
 export function regExp(pattern: string): RE2JS {
   if (latest?.pattern === pattern) return latest.compiled;
   // Loaded at its first use, because every thread of every process imports the functions.
-  const library: typeof import('re2js') = createRequire(import.meta.url)('re2js');
+  const library: typeof import('re2js') = requireLibrary('re2js');
   try {
     latest = { pattern, compiled: library.RE2JS.compile(pattern) };
     return latest.compiled;

@@ -1,4 +1,7 @@
-import { destination, type Logger, pino } from 'pino';
+import type { Logger } from 'pino';
+import { requireLibrary } from './require-library.ts';
+
+const { destination, pino }: typeof import('pino') = requireLibrary('pino');
 
 export type { Logger };
 

@@ -1,5 +1,7 @@
 /** The msgpackr settings of every control message and journal record. */
-import { Packr } from 'msgpackr';
+import { requireLibrary } from '../process/require-library.ts';
+
+const { Packr }: typeof import('msgpackr') = requireLibrary('msgpackr');
 
 // Records tell objects from Maps, so both come back as what they were.
 const packr = new Packr({ useRecords: true, useBigIntExtension: true, copyBuffers: true });

@@ -1,7 +1,10 @@
 import { createServer, type IncomingMessage, type Server } from 'node:http';
-import { type WebSocket, WebSocketServer } from 'ws';
+import type { WebSocket } from 'ws';
 import { isClusterMember } from '../process/access.ts';
+import { requireLibrary } from '../process/require-library.ts';
 import { MAX_MESSAGE_BYTES } from './socket.ts';
+
+const { WebSocketServer }: typeof import('ws') = requireLibrary('ws');
 
 /** An HTTP server that takes RPC connections from the cluster's own processes. It is not yet listening. */
 export function createRpcServer(onConnection: (webSocket: WebSocket, request: IncomingMessage) => void): Server {

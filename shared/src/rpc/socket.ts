@@ -6,14 +6,17 @@
  */
 import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
-import { WebSocket } from 'ws';
 import { sumOf } from '../collections.ts';
 import { ColoError, messageOf } from '../errors.ts';
 import { clusterAuthorization } from '../process/access.ts';
 import { hostPort } from '../process/listen.ts';
+import { requireLibrary } from '../process/require-library.ts';
 import { type Api, Channel, type Envelope, type Handlers } from './channel.ts';
 import { decode, encode } from './codec.ts';
 import type { Link } from './link.ts';
+
+const { WebSocket }: typeof import('ws') = requireLibrary('ws');
+type WebSocket = InstanceType<typeof WebSocket>;
 
 export const MAX_MESSAGE_BYTES = 1024 * 1024 * 1024;
 const CONNECT_TIMEOUT_MS = 5000;
