@@ -5,6 +5,7 @@ import {
   copyLoosely,
   getByte,
   INLINE_BYTES,
+  loadInteger,
   setByte,
   setInt,
   storeText,
@@ -78,6 +79,22 @@ export function concatenate(a: usize, b: usize, count: i32, heap: usize, out: us
     copyLoosely(next + <usize>firstLength, textData(at(b, i, 16)), secondLength);
     storeText(at(out, i, 16), next, firstLength + secondLength);
     next += <usize>(firstLength + secondLength);
+  }
+}
+
+/** Writes integers of up to 64 bits in decimal; `heap` must have `room` bytes for each. */
+export function integersToText(lane: i32, values: usize, count: i32, heap: usize, room: i32, out: usize): void {
+  for (let i = 0; i < count; i++) {
+    const value = loadInteger(lane, values, i);
+    const end = at(heap, i + 1, room);
+    let start = end;
+    let rest = <u64>abs(value);
+    do {
+      store<u8>(--start, 48 + <i32>(rest % 10));
+      rest /= 10;
+    } while (rest != 0);
+    if (value < 0) store<u8>(--start, 45);
+    storeText(at(out, i, 16), start, <i32>(end - start));
   }
 }
 

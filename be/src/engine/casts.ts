@@ -3,6 +3,7 @@ import {
   exactMax,
   exactMin,
   isExact,
+  isInteger,
   isTemporal,
   isText,
   Lane,
@@ -29,6 +30,7 @@ import {
 export type CastName = '$cast' | '$try_cast' | '$exact_cast';
 
 const INT64_MAX = 2n ** 63n - 1n;
+const MAX_INT64_CHARACTERS = String(-INT64_MAX).length;
 /** The largest power of ten that a double holds exactly. */
 const MAX_EXACT_DOUBLE_SCALE = 22;
 
@@ -88,6 +90,10 @@ function castByKernel(
     needsReference = kernels.scaleExact(lane, values, count, least, most, factor, out.lane, out.values);
   } else if (isWholeOrDecimal && to.kind === 'double' && scaleOf(from) <= MAX_EXACT_DOUBLE_SCALE) {
     needsReference = kernels.exactToFloat(lane, values, count, Number(powerOfTen(scaleOf(from))), out.values);
+  } else if (isInteger(from) && lane !== Lane.int128 && isText(to)) {
+    const heap = arena.allocate(count * MAX_INT64_CHARACTERS);
+    kernels.integersToText(lane, values, count, heap, MAX_INT64_CHARACTERS, out.values);
+    needsReference = 0;
   } else if (from.kind === 'date' && to.kind === 'datetime') {
     needsReference = kernels.scaleExact(
       lane,

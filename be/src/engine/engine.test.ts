@@ -159,6 +159,13 @@ test.each([...FUNCTION_KERNELS.keys(), '$and', '$or', '$not', 'isnull', 'if', 'c
   },
 );
 
+test('integers at the ends of their types are written in full', () => {
+  for (const type of [TINYINT, INT, BIGINT]) {
+    const rows = [exactMin(type), exactMax(type), 0n, -1n, null].map((value) => [value]);
+    expectSameAsDefinition('$cast', { args: [type], result: STRING }, rows);
+  }
+});
+
 test.each(TYPES)('casts from $kind compute what their definition does', (from) => {
   for (const to of TYPES.filter((type) => !sameType(type, from))) {
     fc.assert(

@@ -211,6 +211,7 @@ export interface Kernels {
   adoptText(views: Pointer, count: number, heap: Pointer): void;
   textLengths(views: Pointer, count: number, inCharacters: boolean, out: Pointer): void;
   sliceText(views: Pointer, count: number, skipped: number, kept: number, out: Pointer): void;
+  integersToText(lane: Lane, values: Pointer, count: number, heap: Pointer, room: number, out: Pointer): void;
   concatenate(a: Pointer, b: Pointer, count: number, heap: Pointer, out: Pointer): void;
   matchParts(views: Pointer, count: number, parts: Pointer, partCount: number, flags: Pointer): void;
 
