@@ -30,6 +30,7 @@ function casesOf(rows: number): JoinCase[] {
     { name: 'base, loopback', shape },
     { name: 'link: 10 Gbit/s (simulated)', shape, linkMbps: 10_000 },
     { name: 'link: 1 Gbit/s (simulated)', shape, linkMbps: 1000 },
+    { name: 'link: 100 Mbit/s (simulated)', shape, linkMbps: 100 },
     { name: 'rows: a tenth', shape: joinShape(Math.ceil(rows / 10)) },
     { name: 'rows: three times', shape: joinShape(rows * 3) },
     { name: 'backends: 1', shape, backends: 1 },
