@@ -37,7 +37,7 @@ function casesOf(rows: number): JoinCase[] {
     { name: 'backends: 6', shape, backends: 6 },
     shaped('buckets: 1', { buckets: 1 }),
     shaped('buckets: 192', { buckets: 192 }),
-    shaped('buckets: 1, equal tables, unsorted', { buckets: 1, dimRows: rows, isSortedByKey: false }),
+    shaped('buckets: 1, 40 matches a row', { buckets: 1, rowsPerKey: 40 }),
     shaped('width: 100 more bytes', { padBytes: 100 }),
     shaped('skew: one key in 50% of rows', { hotShare: 0.5 }),
     shaped('skew: one key in 90% of rows', { hotShare: 0.9 }),
