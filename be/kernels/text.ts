@@ -1,4 +1,5 @@
 /** String kernels over 16-byte views. */
+import { MINUS, ZERO } from './ascii';
 import {
   at,
   compareBytes,
@@ -90,10 +91,10 @@ export function integersToText(lane: i32, values: usize, count: i32, heap: usize
     let start = end;
     let rest = <u64>abs(value);
     do {
-      store<u8>(--start, 48 + <i32>(rest % 10));
+      store<u8>(--start, ZERO + <i32>(rest % 10));
       rest /= 10;
     } while (rest != 0);
-    if (value < 0) store<u8>(--start, 45);
+    if (value < 0) store<u8>(--start, MINUS);
     storeText(at(out, i, 16), start, <i32>(end - start));
   }
 }

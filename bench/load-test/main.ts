@@ -1,6 +1,6 @@
 /** `npm run load-test`. It fails on a wrong answer, an error, a shuffled byte in a colocated join or a leak; never on time. */
-import { setTimeout as delay } from 'node:timers/promises';
 import { Command } from 'commander';
+import { type Obstacle, outwait } from '#cli/client/waiting';
 import { configEntry, names, wholeNumber } from '#cli/options';
 import { median, sumOf } from '#shared/collections';
 import type { Heartbeat } from '#shared/rpc/api';
@@ -40,16 +40,14 @@ function resultsOf(clientCount: number, stage: Stage): Result[] {
 }
 
 /** With no client left, every backend must come to hold nothing for any query. */
-async function leftOnBackends({ client }: Bench): Promise<string[]> {
-  for (const deadlineMs = Date.now() + DRAIN_TIMEOUT_MS; ; await delay(100)) {
-    const leaks = (await client.query('SHOW BACKENDS')).flatMap(({ BackendId, Status }) => {
-      const { runningQueries, queryMemoryBytes }: Heartbeat = JSON.parse(Status!);
-      return runningQueries + queryMemoryBytes === 0
-        ? []
-        : [`backend ${BackendId} still holds ${runningQueries} queries and ${queryMemoryBytes} bytes`];
-    });
-    if (leaks.length === 0 || Date.now() > deadlineMs) return leaks;
-  }
+async function leftOnBackends({ client }: Bench): Promise<Obstacle> {
+  const leaks = (await client.query('SHOW BACKENDS')).flatMap(({ BackendId, Status }) => {
+    const { runningQueries, queryMemoryBytes }: Heartbeat = JSON.parse(Status!);
+    return runningQueries + queryMemoryBytes === 0
+      ? []
+      : [`backend ${BackendId} still holds ${runningQueries} queries and ${queryMemoryBytes} bytes`];
+  });
+  return leaks.join('; ');
 }
 
 async function loadTest(
@@ -69,7 +67,8 @@ async function loadTest(
     if (isLast && last > middle * MAX_MEMORY_GROWTH)
       faults.push(`the cluster's memory grew from ${formatBytes(middle)} to ${formatBytes(last)}`);
   }
-  faults.push(...(await leftOnBackends(bench)));
+  const leak = await outwait(() => leftOnBackends(bench), DRAIN_TIMEOUT_MS);
+  if (leak) faults.push(leak);
 
   const totals = results.filter(({ contestant }) => contestant === 'all').map(({ figures }) => figures!);
   const rates = totals.map(({ perSecond }) => Number(perSecond));

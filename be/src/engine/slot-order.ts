@@ -8,6 +8,7 @@
 import { Lane } from '#shared/types';
 import type { Hashes } from './hashing.ts';
 import { Arena, type Scope } from './memory.ts';
+import { boundsOf } from './values.ts';
 import type { Vector } from './vector.ts';
 
 /** A key's slot is `((key - low) >> shift) * scale >> 32`, cut to the bits of `mask`. */
@@ -30,14 +31,9 @@ export function findSlotOrder(
   if (first.nulls && (keys.length > 1 || parentScope.kernels.countFlags(first.nulls, count) > count / 2))
     return undefined;
   const scope = parentScope.child();
-  const arena = new Arena(scope);
-  const extreme = (order: number): bigint => {
-    const state = arena.filled(16, 0);
-    arena.kernels.keepValues(first.lane, order, first.values, first.nulls, 0, count, state, arena.filled(1, 0));
-    return first.lane === Lane.int32 ? BigInt(arena.memory.ints(state, 1)[0]!) : arena.memory.longs(state, 1)[0]!;
-  };
-  const [low, mask] = [extreme(-1), slotCount - 1];
-  const span = extreme(1) - low;
+  const { min, max } = boundsOf(new Arena(scope), first, count);
+  const [low, mask] = [BigInt(min!), slotCount - 1];
+  const span = BigInt(max!) - low;
   const shift = Math.max(0, span.toString(2).length - 32);
   const scale = (BigInt(slotCount) << 32n) / ((span >> BigInt(shift)) + 1n);
   const tally = scope.zeroed(slotCount);

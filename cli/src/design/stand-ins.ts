@@ -34,6 +34,12 @@ function reread(original: TableStatement, sql: string): TableStatement {
 const changed = (create: TableStatement, edits: readonly Edit[]): TableStatement =>
   reread(create, edited(create.sql, edits, create.tokens[0]!.start));
 
+/** Undefined if there is no part to edit. */
+function standInFor(create: TableStatement, parts: readonly { edit: Edit }[], change: string): StandIn | undefined {
+  const edits = parts.map(({ edit }) => edit);
+  return edits.length > 0 ? { statement: changed(create, edits), change } : undefined;
+}
+
 /** Statements that change neither a table's rows nor their places. */
 export function isBesideThePoint(statement: Statement): boolean {
   const next = asTableStatement(statement, 'ALTER TABLE')?.table.next;
@@ -43,26 +49,20 @@ export function isBesideThePoint(statement: Statement): boolean {
 
 export function withTextColumns(create: TableStatement): StandIn | undefined {
   const columns = textColumnsOf(create);
-  if (columns.length === 0) return undefined;
-  return {
-    statement: changed(
-      create,
-      columns.map(({ edit }) => edit),
-    ),
-    change: `holds ${columns.map(({ name, kind }) => `${name} (${kind})`).join(', ')} as text here, which no query may compute with`,
-  };
+  return standInFor(
+    create,
+    columns,
+    `holds ${columns.map(({ name, kind }) => `${name} (${kind})`).join(', ')} as text here, which no query may compute with`,
+  );
 }
 
 export function withoutAutomaticValues(create: TableStatement): StandIn | undefined {
   const columns = automaticValuesOf(create);
-  if (columns.length === 0) return undefined;
-  return {
-    statement: changed(
-      create,
-      columns.map(({ edit }) => edit),
-    ),
-    change: `lacks ${columns.map(({ name, phrase }) => `${phrase} on ${name}`).join(' and ')} here, so any data must have the values`,
-  };
+  return standInFor(
+    create,
+    columns,
+    `lacks ${columns.map(({ name, phrase }) => `${phrase} on ${name}`).join(' and ')} here, so any data must have the values`,
+  );
 }
 
 /** A rollup has its table's buckets, and the other two clauses only sort the rows of one. */
@@ -74,14 +74,7 @@ export function withoutOtherOrders(create: TableStatement): StandIn | undefined 
     const last = open && tokens[closing(tokens, open - 1)];
     return last ? { phrase, edit: replacement(create, tokens[at]!, last, '') } : [];
   });
-  if (clauses.length === 0) return undefined;
-  return {
-    statement: changed(
-      create,
-      clauses.map(({ edit }) => edit),
-    ),
-    change: `lacks its ${clauses.map(({ phrase }) => phrase).join(' and ')} here`,
-  };
+  return standInFor(create, clauses, `lacks its ${clauses.map(({ phrase }) => phrase).join(' and ')} here`);
 }
 
 export function withFewerReplicas(create: TableStatement, backendCount: number): StandIn | undefined {
