@@ -1,13 +1,30 @@
 import { defineConfig } from 'vitest/config';
 
+/** These check answers alone, so they can share the machine with another file. */
+const PAIRED = [
+  '{shared,fe,be,cli}/src/**/*.test.ts',
+  'tests/{advise,cases,check,coded-text,dump,fixes,fuzz,limits,load-command,random-joins,tpch,windows}.test.ts',
+];
+
 export default defineConfig({
   ssr: { resolve: { conditions: ['colo-source'] } },
   test: {
-    include: ['{shared,fe,be,cli}/src/**/*.test.ts', 'tests/**/*.test.ts', 'examples/vitest/*.test.js'],
-    // One file at a time: each starts a cluster, and one test reads the loopback device's own counter.
-    fileParallelism: false,
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 30_000, interval: 25 } },
+    projects: [
+      { extends: true, test: { name: 'paired', include: PAIRED, maxWorkers: 2, sequence: { groupOrder: 1 } } },
+      {
+        extends: true,
+        test: {
+          name: 'alone',
+          include: ['tests/**/*.test.ts', 'examples/vitest/*.test.js'],
+          exclude: PAIRED,
+          // Some wait on heartbeats, and one reads the loopback device's own counter.
+          fileParallelism: false,
+          sequence: { groupOrder: 2 },
+        },
+      },
+    ],
   },
 });
