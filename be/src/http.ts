@@ -1,11 +1,13 @@
 /** A backend's HTTP port. It receives the bodies of Stream Loads; the FE plans and commits them. */
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { messageOf } from '#shared/errors';
 import { isAuthorized, isForeignRequest } from '#shared/process/access';
-import { ACCESS_DENIED, sendJson, streamLoadTarget } from '#shared/process/http';
+import { ACCESS_DENIED, createGuardedServer, sendJson, streamLoadTarget } from '#shared/process/http';
 import { type Metric, renderMetrics } from '#shared/process/metrics';
 import { RequestBody } from './load/request-body.ts';
 import type { FrontendSocket } from './services.ts';
+
+const BASE_URL = 'http://backend';
 
 export function createHttpServer(
   frontend: () => FrontendSocket,
@@ -49,11 +51,13 @@ export function createHttpServer(
   }
 
   async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const url = new URL(request.url ?? '/', 'http://backend');
     if (isForeignRequest(request))
       return sendJson(response, 403, { status: 'FAILED', msg: 'Requests with a foreign Origin or Host are refused' });
     const target = streamLoadTarget(request);
-    if (target) return streamLoad(request, response, decodeURIComponent(target[0]), decodeURIComponent(target[1]));
+    if (target) return streamLoad(request, response, ...target);
+    if (!URL.canParse(request.url ?? '/', BASE_URL))
+      return sendJson(response, 400, { status: 'FAILED', msg: 'The URL is malformed' });
+    const url = new URL(request.url ?? '/', BASE_URL);
     if (url.pathname === '/api/health') return sendJson(response, frontend().isClosed ? 503 : 200, { status: 'OK' });
     if (url.pathname === '/metrics') {
       if (!isAuthorized(request.headers.authorization))
@@ -71,11 +75,5 @@ export function createHttpServer(
       .end(log);
   }
 
-  const handle = (request: IncomingMessage, response: ServerResponse): void => {
-    route(request, response).catch(
-      (error) => response.headersSent || sendJson(response, 503, { Status: 'Fail', Message: messageOf(error) }),
-    );
-  };
-  // A load's own `timeout` header bounds it, not Node's five minutes.
-  return createServer({ requestTimeout: 0 }, handle).on('checkContinue', handle);
+  return createGuardedServer(route);
 }

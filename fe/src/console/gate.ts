@@ -52,10 +52,9 @@ export class ConsoleGate {
     if (isForeignRequest(request)) refuse(403);
     else if (!isAuthorized(authorization)) refuse(401, 'WWW-Authenticate: Basic realm="colo"\r\n');
     else
-      this.#console().then(
-        ({ feed }) => feed.accept(request, socket, head),
-        () => refuse(500),
-      );
+      this.#console()
+        .then(({ feed }) => feed.accept(request, socket, head))
+        .catch(() => refuse(500));
   }
 
   #console(): Promise<WebConsole> {

@@ -1,18 +1,12 @@
 /** The FE's HTTP port. */
-import {
-  createServer,
-  request as httpRequest,
-  type IncomingMessage,
-  type Server,
-  type ServerResponse,
-} from 'node:http';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { DESIGN_PATH } from '#shared/design';
-import { messageOf, refused } from '#shared/errors';
+import { refused } from '#shared/errors';
 import { basicCredentials, isAuthorized, isForeignRequest } from '#shared/process/access';
-import { ACCESS_DENIED, sendJson, streamLoadTarget } from '#shared/process/http';
+import { ACCESS_DENIED, createGuardedServer, sendJson, streamLoadTarget } from '#shared/process/http';
 import { hostPort } from '#shared/process/listen';
 import { renderMetrics } from '#shared/process/metrics';
 import { formatBytes } from '#shared/values/format';
@@ -22,6 +16,7 @@ import { designRoutes } from '../design/routes.ts';
 import type { Services } from '../services.ts';
 import { colocateRoutes, success } from './colocate-routes.ts';
 import { frontendMetrics } from './metrics.ts';
+import { passOn } from './pass-on.ts';
 import type { StreamLoads } from './stream-load.ts';
 
 const MAX_JSON_BODY_BYTES = 1024 * 1024;
@@ -68,31 +63,6 @@ function routes(services: Services, loads: StreamLoads, gate: ConsoleGate): Hono
     .onError((error, context) => context.json({ msg: 'Error', code: 1, data: error.message, count: 0 }, 400));
 }
 
-/** For a client that cannot follow a redirect with its body, or cannot reach the backends. */
-function passOn(request: IncomingMessage, response: ServerResponse, host: string, port: number): void {
-  // These two name the FE, and would be foreign to the backend.
-  const { expect, host: _host, origin: _origin, ...headers } = request.headers;
-  // The reply's ErrorURL must be one that the client can reach.
-  if (request.headers.host) headers['x-forwarded-host'] = request.headers.host;
-  const upstream = httpRequest({ host, port, method: 'PUT', path: request.url, headers, agent: false }, (reply) => {
-    request.unpipe(upstream).resume();
-    reply
-      .on('error', () => response.destroy())
-      .pipe(response.writeHead(reply.statusCode!, { ...reply.headers, connection: 'keep-alive' }));
-  });
-  upstream.on('error', (error) => {
-    request.resume();
-    if (!response.headersSent)
-      sendJson(response, 503, {
-        Status: 'Fail',
-        Message: `The backend was lost (${messageOf(error)}). The load may or may not have been committed: retry it with the same label`,
-      });
-  });
-  response.on('close', () => upstream.destroy());
-  if (expect) response.writeContinue();
-  request.pipe(upstream.setHeader('connection', 'keep-alive'));
-}
-
 export function createHttpServer(services: Services, loads: StreamLoads): Server {
   const { catalog, config, membership } = services;
   const gate = new ConsoleGate(services);
@@ -123,7 +93,7 @@ export function createHttpServer(services: Services, loads: StreamLoads): Server
       })
       .end();
   };
-  return createServer({ requestTimeout: 0, IncomingMessage: ConsoleRequest }, handle)
-    .on('checkContinue', handle)
-    .on('upgrade', (request, socket, head) => gate.upgrade(request, socket, head));
+  return createGuardedServer(handle, { IncomingMessage: ConsoleRequest }).on('upgrade', (request, socket, head) =>
+    gate.upgrade(request, socket, head),
+  );
 }

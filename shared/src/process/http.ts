@@ -1,13 +1,15 @@
 /** What the FE's and the backends' HTTP ports have in common. */
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import { createServer, type IncomingMessage, type Server, type ServerOptions, type ServerResponse } from 'node:http';
+import { unescape as percentDecoded } from 'node:querystring';
+import { messageOf } from '../errors.ts';
 
 export const ACCESS_DENIED = 'Access denied: wrong user or password';
 const STREAM_LOAD_PATH = /^\/api\/([^/?]+)\/([^/?]+)\/_stream_load\/?(?:\?|$)/;
 
-/** The database and the table, still percent-encoded, if the request is a Stream Load. */
+/** The database and the table, if the request is a Stream Load. A `%` that starts no escape stands for itself. */
 export function streamLoadTarget({ method, url = '' }: IncomingMessage): [database: string, table: string] | undefined {
   const match = method === 'PUT' ? STREAM_LOAD_PATH.exec(url) : null;
-  return match ? [match[1]!, match[2]!] : undefined;
+  return match ? [percentDecoded(match[1]!), percentDecoded(match[2]!)] : undefined;
 }
 
 export function sendJson(response: ServerResponse, status: number, body: unknown): void {
@@ -15,4 +17,22 @@ export function sendJson(response: ServerResponse, status: number, body: unknown
   response
     .writeHead(status, { 'content-type': 'application/json', ...challenge })
     .end(`${JSON.stringify(body, null, 4)}\n`);
+}
+
+/** A server in which a failure of `route` costs one request, and never the process. `route` answers `Expect` itself. */
+export function createGuardedServer(
+  route: (request: IncomingMessage, response: ServerResponse) => Promise<void>,
+  options: ServerOptions = {},
+): Server {
+  const handle = (request: IncomingMessage, response: ServerResponse): void => {
+    route(request, response)
+      .catch((error) => sendJson(response, 503, { Status: 'Fail', Message: messageOf(error) }))
+      // Another reply has begun, and must not pass for a whole one.
+      .catch(() => response.destroy());
+  };
+  // A load's own `timeout` header bounds it, not Node's five minutes.
+  const server = createServer({ ...options, requestTimeout: 0 }, handle).on('checkContinue', handle);
+  // Node would silently drop the headers beyond a count. Their size is bounded anyway.
+  server.maxHeadersCount = 0;
+  return server;
 }
