@@ -133,6 +133,7 @@ test('preparing a query describes its columns, or names what is missing', async 
     ['name', 253],
   ]);
   await expect(connection.prepare('SELECT * FROM nothing WHERE i = ?')).rejects.toMatchObject({ errno: 1146 });
+  await expect(connection.execute('SELECT * EXCEPT (i) FROM (SELECT ? i) t', [1])).rejects.toThrow('every column');
   expect((await connection.execute('SELECT round(m, ?) IS NULL n FROM kinds WHERE i = ?', [2, 1]))[0]).toEqual([
     { n: 0 },
   ]);

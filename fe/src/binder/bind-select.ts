@@ -59,7 +59,9 @@ function bindItems(items: readonly SelectItem[], clause: Clause): Item[] {
       );
     const unknown = item.except.find((name) => !fields.some((field) => sameName(field.name, name)));
     if (unknown) throw new ColoError('unknownColumn', `Unknown column '${unknown}' in 'EXCEPT'`);
-    return fields.filter((field) => !item.except.some((name) => sameName(field.name, name)));
+    const kept = fields.filter((field) => !item.except.some((name) => sameName(field.name, name)));
+    if (kept.length === 0) throw refused('* EXCEPT cannot leave out every column');
+    return kept;
   };
   const bound: Item[] = [];
   for (const item of items) {
