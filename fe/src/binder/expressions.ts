@@ -1,7 +1,7 @@
 /** Builds typed expressions: resolves functions, inserts casts and folds constants. */
 import { uniqueBy } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
-import { comparisonType } from '#shared/functions/definition';
+import { needsNumberKeys } from '#shared/functions/definition';
 import { applyFunction, findFunction } from '#shared/functions/registry';
 import {
   type Call,
@@ -14,20 +14,8 @@ import {
   type Literal,
   literal,
 } from '#shared/plan/expr';
-import {
-  BOOLEAN,
-  DATETIME_MICROS,
-  isNumeric,
-  isTemporal,
-  isText,
-  type SqlType,
-  sameType,
-  typeName,
-  type Value,
-} from '#shared/types';
-import { convertValue } from '#shared/values/convert';
-import { parseDecimal } from '#shared/values/decimal';
-import { numberLiteral } from '../sql/parse-expression.ts';
+import { BOOLEAN, isText, type SqlType, sameType, typeName, type Value } from '#shared/types';
+import { adapted, withQuotedNumbers } from './adapt-literals.ts';
 
 export const TRUE = literal(true, BOOLEAN);
 export const FALSE = literal(false, BOOLEAN);
@@ -42,6 +30,7 @@ const MIRRORED: Readonly<Record<string, string>> = {
   '>=': '<=',
 };
 const NEGATED: Readonly<Record<string, string>> = { '=': '!=', '!=': '=', '<': '>=', '<=': '>', '>': '<=', '>=': '<' };
+const TAKES_QUOTED_NUMBERS = ['+', '-', '*', '%', 'mod', 'greatest', 'least'];
 
 export const isComparison = (expr: Expr): expr is Call => expr.kind === 'call' && expr.name in MIRRORED;
 const isLiteral = (expr: Expr): expr is Literal => expr.kind === 'literal';
@@ -74,26 +63,6 @@ export function castTo(expr: Expr, type: SqlType, name = '$cast'): Expr {
   return folded({ kind: 'call', name, args: [expr], type });
 }
 
-/** A literal as a value of `type`, if that loses nothing. Comparing with it then needs no cast on the other side. */
-function adapted(constant: Literal, type: SqlType): Literal {
-  let { value, type: from } = constant;
-  if (value === null) return literal(null, type);
-  if (typeof value === 'string' && isTemporal(type)) {
-    [value, from] = [convertValue(value, from, DATETIME_MICROS) ?? null, DATETIME_MICROS];
-    if (value === null)
-      throw new ColoError('badValue', `'${constant.value}' is not a valid ${type.kind.toUpperCase()}`);
-  } else if (typeof value === 'string' && isNumeric(type) && parseDecimal(value)) {
-    ({ value, type: from } = numberLiteral(value.trim()) as Literal & { value: bigint });
-  }
-  if (isText(type)) return constant;
-  const common = comparisonType(type, from);
-  const converted = convertValue(value, from, type);
-  const original = convertValue(value, from, common);
-  const isLossless =
-    converted !== undefined && original !== undefined && convertValue(converted, type, common) === original;
-  return isLossless ? literal(converted, type) : literal(value, from);
-}
-
 function resolved(name: string, args: readonly Expr[]): Expr {
   const entry = findFunction(name);
   if (!entry) throw new ColoError('unknownFunction', `Colo does not support the function ${name}`);
@@ -111,6 +80,11 @@ function resolved(name: string, args: readonly Expr[]): Expr {
   });
 }
 
+function compared(name: string, args: readonly Expr[]): Expr {
+  const byKeys = needsNumberKeys(args.map((arg) => arg.type));
+  return resolved(name, byKeys ? args.map((arg) => resolved('$number_key', [arg])) : args);
+}
+
 function connect(name: '$and' | '$or', operands: readonly Expr[]): Expr {
   const decisive = name === '$or';
   const flat = operands.flatMap((operand) => (isCall(operand, name) ? operand.args : [castTo(operand, BOOLEAN)]));
@@ -123,11 +97,11 @@ function connect(name: '$and' | '$or', operands: readonly Expr[]): Expr {
 
 function listTest([subject, ...items]: readonly Expr[]): Expr {
   const constants = items.filter(isLiteral).map((item) => (isLiteral(subject!) ? item : adapted(item, subject!.type)));
-  const listed = constants.length > 1 ? resolved('$in', [subject!, ...constants]) : undefined;
+  const listed = constants.length > 1 ? compared('$in', [subject!, ...constants]) : undefined;
   // The backends look values up in a table of literals; anything else is compared one by one.
   const isTable = listed !== undefined && (listed.kind !== 'call' || listed.args.slice(1).every(isLiteral));
-  const compared = isTable ? items.filter((item) => !isLiteral(item)) : items;
-  return connect('$or', [...(isTable ? [listed] : []), ...compared.map((item) => makeCall('=', subject!, item))]);
+  const others = isTable ? items.filter((item) => !isLiteral(item)) : items;
+  return connect('$or', [...(isTable ? [listed] : []), ...others.map((item) => makeCall('=', subject!, item))]);
 }
 
 export function makeCall(name: string, ...args: Expr[]): Expr {
@@ -143,12 +117,13 @@ export function makeCallOf(name: string, args: readonly Expr[]): Expr {
     if (first.name === '$not') return first.args[0]!;
     if (first.name in NEGATED) return { ...first, name: NEGATED[first.name]! };
   }
-  if (Object.hasOwn(MIRRORED, name) && first && second && isLiteral(first) !== isLiteral(second)) {
+  if (Object.hasOwn(MIRRORED, name) && first && second) {
+    if (isLiteral(first) === isLiteral(second)) return compared(name, args);
     return isLiteral(second)
-      ? resolved(name, [first, adapted(second, first.type)])
+      ? compared(name, [first, adapted(second, first.type)])
       : makeCallOf(MIRRORED[name]!, [second, first]);
   }
-  return resolved(name, args);
+  return resolved(name, TAKES_QUOTED_NUMBERS.includes(name) ? withQuotedNumbers(args) : args);
 }
 
 export const allOf = (operands: readonly Expr[]): Expr => connect('$and', operands);

@@ -150,14 +150,15 @@ class TablePair {
         return origin?.scan === scan ? [origin] : [];
       });
     this.#links = keys.flatMap((key) => {
-      const [a, b] = [key.left, key.right].map((expr) => (isCall(expr, '$cast') ? expr.args[0]! : expr)) as [
-        Expr,
-        Expr,
-      ];
+      const [a, b] = [key.left, key.right].map((expr) =>
+        isCall(expr, '$cast', '$number_key') ? expr.args[0]! : expr,
+      ) as [Expr, Expr];
       const isPlain =
         a.kind === 'column' &&
         b.kind === 'column' &&
-        ((a === key.left && b === key.right) || sameType(key.left.type, comparisonType(a.type, b.type)));
+        ((a === key.left && b === key.right) ||
+          isCall(key.left, '$number_key') ||
+          sameType(key.left.type, comparisonType(a.type, b.type)));
       return originsIn(key.left, sides[0]).flatMap((left) =>
         originsIn(key.right, sides[1]).map((right) => ({ key, left, right, isPlain })),
       );

@@ -96,6 +96,17 @@ export function commonTypeOf(types: readonly SqlType[]): SqlType {
   return types.reduce(commonType, NULL_TYPE);
 }
 
+/** The digits after the point that Doris keeps of text that meets an exact number. */
+const TEXT_SCALE = 6;
+/** A DOUBLE tells all numbers of this many digits apart. */
+const DOUBLE_DIGITS = 15;
+
+/** Whether a DOUBLE would lose digits of this type, or of text that lies close to one of its values. */
+export function isWideNumber(type: SqlType): boolean {
+  if (type.kind !== 'decimal') return type.kind === 'largeint';
+  return type.precision - type.scale + Math.max(type.scale, TEXT_SCALE) > DOUBLE_DIGITS;
+}
+
 /** The type in which two values are compared: text gives way to the other side. */
 export function comparisonType(a: SqlType, b: SqlType): SqlType {
   if (a.kind === 'null' || b.kind === 'null' || (isText(a) && isText(b))) return commonType(a, b);
@@ -103,5 +114,16 @@ export function comparisonType(a: SqlType, b: SqlType): SqlType {
   if (!isText(a) && !isText(b)) return commonType(a, b);
   const number = isText(a) ? b : a;
   // A DOUBLE would make neighbouring BIGINTs equal.
-  return number.kind === 'bigint' ? decimalType(MAX_DECIMAL_DIGITS, 9) : DOUBLE;
+  if (number.kind === 'bigint') return decimalType(MAX_DECIMAL_DIGITS, 9);
+  return isWideNumber(number) ? decimalType(MAX_DECIMAL_DIGITS, Math.max(scaleOf(number), TEXT_SCALE)) : DOUBLE;
+}
+
+/** Text comes last, so that it meets the widest of the numbers and not the first. */
+export function comparisonTypeOf(types: readonly SqlType[]): SqlType {
+  return [...types.filter((type) => !isText(type)), ...types.filter(isText)].reduce(comparisonType, NULL_TYPE);
+}
+
+/** Whether text meets a wide number here. They are then compared by `$number_key`, and not in a common type. */
+export function needsNumberKeys(types: readonly SqlType[]): boolean {
+  return types.some(isText) && isWideNumber(comparisonTypeOf(types.filter((type) => !isText(type))));
 }

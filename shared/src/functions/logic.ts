@@ -2,24 +2,25 @@
 
 import { bucketHash } from '../bucket-hash.ts';
 import { ColoError } from '../errors.ts';
-import { BIGINT, BOOLEAN, isNumeric, isText, NULL_TYPE, typeName, type Value } from '../types.ts';
+import { BIGINT, BOOLEAN, isNumeric, isText, typeName, type Value } from '../types.ts';
 import { convertValue } from '../values/convert.ts';
 import { compareValues, formatValue } from '../values/format.ts';
 import { overflow } from './arithmetic.ts';
 import {
   commonTypeOf,
-  comparisonType,
+  comparisonTypeOf,
   type Resolver,
   type ScalarFunction,
   type Signature,
   takes,
   takesMany,
 } from './definition.ts';
+import { NUMBER_KEY } from './number-key.ts';
 
 type Present = NonNullable<Value>;
 
 const comparing: Resolver = (types) => {
-  const type = types.reduce(comparisonType, NULL_TYPE);
+  const type = comparisonTypeOf(types);
   return types.length >= 2 ? { args: types.map(() => type), result: BOOLEAN } : undefined;
 };
 
@@ -104,6 +105,7 @@ export const LOGIC: readonly ScalarFunction[] = [
       return list.includes(value) || (list.includes(null) ? null : false);
     },
   },
+  NUMBER_KEY,
   connective('$and', false),
   connective('$or', true),
   { names: ['$not'], resolve: takes([BOOLEAN], BOOLEAN), evaluate: ([value]: [boolean]) => !value },

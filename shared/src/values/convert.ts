@@ -37,7 +37,7 @@ export function convertValue(value: Present, from: SqlType, to: SqlType, keepFra
 
 const ifFits = (value: bigint, type: SqlType): bigint | undefined => (fitsExact(value, type) ? value : undefined);
 
-function toDecimal(value: Present, from: SqlType): Decimal | undefined {
+export function toDecimal(value: Present, from: SqlType): Decimal | undefined {
   if (typeof value === 'boolean') return { unscaled: value ? 1n : 0n, scale: 0 };
   if (isExact(from)) return { unscaled: value as bigint, scale: scaleOf(from) };
   if (isTemporal(from)) return parseDecimal(formatValue(value, from).replace(/[- :]/g, ''));
