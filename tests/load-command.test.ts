@@ -269,6 +269,12 @@ describe('refusals load nothing', () => {
     ['a misspelt header', CLEAN.replace('amount', 'amuont'), /no column `amuont`.*--columns/],
     ['a row of totals', `${CLEAN},Total,1227.25,\n`, /line 4: .*totals.*--skip-footer 1/],
     ['an unclear encoding', iconv.encode(CLEAN.replace('Bo', 'Иван Петров'), 'windows-1251'), /line 3: .*--encoding/],
+    [
+      "Doris's delete sign",
+      `${HEADER.trim()},__DORIS_DELETE_SIGN__\n1,a,1,2022-01-01,0\n2,b,1,2022-01-01,1\n`,
+      /deleting rows.*a.txt, line 3/,
+    ],
+    ['another hidden column', '{"id":1,"__DORIS_SEQUENCE_COL__":1}', /hidden column __DORIS_SEQUENCE_COL__/],
     ['an empty file', '', /the file is empty/],
   ])('%s', async (_, content, message) => {
     const result = await load(content, { clauses });

@@ -170,7 +170,13 @@ test('the client gets a failure while it is still sending', async () => {
 test('a load that stalls ends at its timeout', async () => {
   const outgoing = open('BE', { timeout: '1' });
   outgoing.write('1\ta\n');
-  expect(await replyTo(outgoing)).toMatchObject({ Status: 'Fail', Message: expect.stringMatching(/timeout/) });
+  const reply = await replyTo(outgoing);
+  expect(reply).toMatchObject({ Status: 'Fail', Message: expect.stringMatching(/timeout/), CommitAndPublishTimeMs: 0 });
+  // The second that it waited is in its times, each of which is rounded.
+  expect(reply.WriteDataTimeMs).toBeGreaterThan(900);
+  expect(reply.ReadDataTimeMs).toBeGreaterThan(0);
+  const phasesMs = reply.BeginTxnTimeMs + reply.StreamLoadPutTimeMs + reply.WriteDataTimeMs;
+  expect(Math.abs(reply.LoadTimeMs - phasesMs)).toBeLessThanOrEqual(2);
   expect(await count()).toBe(0);
 });
 

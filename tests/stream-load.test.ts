@@ -78,6 +78,51 @@ test.each([
   expect(await rows()).toEqual([]);
 });
 
+describe('what Doris has and Colo lacks', () => {
+  const SIGN = '__DORIS_DELETE_SIGN__';
+  const json = { format: 'json' };
+  const withSign = { columns: `k,v,${SIGN}` };
+
+  test.each([
+    ['1\ta\t0\n2\tb\t1', withSign, /deleting rows.*__DORIS_DELETE_SIGN__ is set in line 2/],
+    ['1\ta\ttrue', { columns: `k,v,\`${SIGN.toLowerCase()}\`` }, /deleting rows/],
+    ['1\ta', { columns: `k,v,${SIGN}=1` }, /hidden column __DORIS_DELETE_SIGN__/],
+    ['1\ta\t5', { columns: 'k,v,__DORIS_SEQUENCE_COL__' }, /hidden column __DORIS_SEQUENCE_COL__/],
+    ['1\ta', { where: `${SIGN} = 0` }, /__DORIS_DELETE_SIGN__/],
+    ['1\ta\t1', { hidden_columns: SIGN }, /header hidden_columns/],
+    [`k\t"${SIGN}"\n1\t1`, { format: 'csv_with_names' }, /hidden column __DORIS_DELETE_SIGN__/],
+    [`{"k":1}\n{"k":2,"${SIGN}":"1"}`, json, /deleting rows.*line 2/],
+    [`{"k":1,"${SIGN}":1}`, { ...json, ...withSign }, /deleting rows/],
+    ['{"k":1,"__doris_version_col__":1}', json, /hidden column __doris_version_col__/],
+    ['1\ta', { time_zone: 'Asia/Shanghai' }, /header time_zone/],
+    ['1\ta', { timezone: '+00:30', time_zone: 'UTC' }, /header timezone/],
+    ['1\ta', { group_commit: 'always' }, /header group_commit/],
+    ['1\ta', { load_to_single_tablet: 'true' }, /load_to_single_tablet needs .* RANDOM/],
+  ])('is refused by name, whatever share of bad rows is allowed (%#)', async (body, headers, message) => {
+    const reply = await db.load('t', body, { ...headers, max_filter_ratio: '1' });
+    expect(reply).toMatchObject({ Status: 'Fail', Message: expect.stringMatching(message) });
+    expect(await rows()).toEqual([]);
+  });
+
+  test.each([
+    ['1\ta\t0', withSign],
+    [`{"k":1,"v":"a","${SIGN}":false,"x":{"${SIGN}":1}}`, json],
+    [`{"k":1,"v":"a","${SIGN}":1}`, { ...json, columns: 'k,v' }],
+    ['1\ta', { time_zone: 'GMT', group_commit: 'sync_mode', partial_columns: '', send_batch_parallelism: '4' }],
+    ['1\ta', { timezone: '+00:00', time_zone: 'Asia/Shanghai', load_to_single_tablet: 'false' }],
+  ])('is no obstacle where it asks for nothing (%#)', async (body, headers) => {
+    expect(await db.load('t', body, headers)).toMatchObject({ Status: 'Success' });
+    expect(await rows()).toEqual(['1 | a']);
+  });
+});
+
+test('load_to_single_tablet fills one tablet of a RANDOM table', async () => {
+  await db.run('CREATE TABLE r (k INT) DISTRIBUTED BY RANDOM BUCKETS 4 PROPERTIES ("replication_num" = "1")');
+  await db.load('r', '1\n'.repeat(40_000), { load_to_single_tablet: 'true' });
+  const counts = (await db.query('SHOW TABLETS FROM r')).map((tablet) => tablet.RowCount);
+  expect(counts.sort()).toEqual(['0', '0', '0', '40000']);
+});
+
 test('names outside ASCII work in the path and in headers', async () => {
   await db.run(table('`订单`', '`编号` INT, `größe` STRING'));
   const reply = await db.load('订单', 'ü\t1\nö\t2', {

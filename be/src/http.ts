@@ -9,6 +9,26 @@ import type { FrontendSocket } from './services.ts';
 
 const BASE_URL = 'http://backend';
 
+/** Adds what only the backend can measure, where Doris's reply has it. */
+function withBodyFigures(reply: Record<string, string | number>, body: RequestBody): object {
+  const {
+    LoadTimeMs,
+    BeginTxnTimeMs,
+    StreamLoadPutTimeMs,
+    WriteDataTimeMs,
+    CommitAndPublishTimeMs,
+    ErrorURL,
+    ...head
+  } = reply;
+  return {
+    ...head,
+    LoadBytes: body.receivedBytes,
+    ...{ LoadTimeMs, BeginTxnTimeMs, StreamLoadPutTimeMs },
+    ReadDataTimeMs: Math.round(body.readMs),
+    ...{ WriteDataTimeMs, CommitAndPublishTimeMs, ErrorURL },
+  };
+}
+
 export function createHttpServer(
   frontend: () => FrontendSocket,
   bodies: Map<number, RequestBody>,
@@ -43,7 +63,7 @@ export function createHttpServer(
           `${messageOf(error)}. The load may or may not have been committed: retry it with the same label`,
         );
       });
-      sendJson(response, status, 'LoadBytes' in reply ? { ...reply, LoadBytes: body.receivedBytes } : reply);
+      sendJson(response, status, status === 200 ? withBodyFigures(reply, body) : reply);
     } finally {
       bodies.delete(bodyId);
       await body.close();

@@ -4,12 +4,14 @@ import { range } from '#shared/collections';
 import { ColoError, messageOf, refused, unsupported } from '#shared/errors';
 import { NOT_UTF8 } from '#shared/files/cell-text';
 import { columnarReader, type FileColumn, type FilePart, type PartOptions } from '#shared/files/columnar';
+import { deleteSignError, hiddenColumnError, isDeleteSign, keepsRow } from '#shared/files/hidden-columns';
 import type { LoadNode } from '#shared/plan/nodes';
 import { INT, STRING } from '#shared/types';
 import { Batch } from '../engine/batch.ts';
 import { writeValues } from '../engine/values.ts';
 import { selectFlagged, vectorOf } from '../engine/vector.ts';
 import type { Batches, Operation } from '../exec/context.ts';
+import { strayHiddenNames } from './hidden-fields.ts';
 import { batchRowsFor } from './record-reader.ts';
 
 /** For each field, the file's column of that name in any letter case. */
@@ -32,19 +34,35 @@ function matchColumns<T extends FileColumn>(
   throw refused(`The file has none of the columns ${names.join(', ')}; it has ${found}`);
 }
 
-/** The line number of a row is its position in the file, from 1. */
+/** The file's delete sign, if it has one that is no field of the load. Any other hidden column is refused. */
+function strayDeleteSign<T extends FileColumn>(names: readonly string[], columns: readonly T[]): T | undefined {
+  const hidden = strayHiddenNames(
+    columns.map((column) => column.name),
+    names,
+  );
+  const other = hidden.find((name) => !isDeleteSign(name));
+  if (other) throw hiddenColumnError(other, 'the file');
+  return columns.find((column) => hidden.includes(column.name));
+}
+
+/** The line number of a row is its position in the file, from 1. A part may have a delete sign after its fields. */
 async function* toBatches(node: LoadNode, { context, arena }: Operation, parts: AsyncIterable<FilePart>): Batches {
   const { output, missing } = node;
   const log = context.badRows;
   const batchRows = batchRowsFor(missing.length);
   let firstLine = 1;
   for await (const { rowCount, columns } of parts) {
+    const readSign = columns[missing.length];
+    for (let row = 0; readSign && row < rowCount; row++) {
+      const sign = readSign(row);
+      if (sign === NOT_UTF8 || !keepsRow(sign)) throw deleteSignError(`line ${firstLine + row}`);
+    }
     for (let start = 0; start < rowCount; start += batchRows) {
       await context.checkpoint();
       arena.reset();
       const rows = range(Math.min(batchRows, rowCount - start));
       const isBad = new Uint8Array(rows.length);
-      const fields = columns.map((read, field) => {
+      const fields = columns.slice(0, missing.length).map((read, field) => {
         const texts = rows.map((row) => {
           const cell = read ? read(start + row) : missing[field]!;
           if (cell !== NOT_UTF8) return cell;
@@ -71,7 +89,10 @@ export async function* readColumnar(
   path: string,
 ): Batches {
   const names = node.output.slice(1).map((column) => column.name);
-  const pick: PartOptions['pick'] = (columns) => matchColumns(format, names, columns);
+  const pick: PartOptions['pick'] = (columns) => [
+    ...matchColumns(format, names, columns),
+    node.hasNamedFields ? undefined : strayDeleteSign(names, columns),
+  ];
   const reader = await columnarReader(format);
   const file = await open(path);
   try {

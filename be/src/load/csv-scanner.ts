@@ -1,6 +1,8 @@
 import { refused } from '#shared/errors';
+import { hiddenColumnError } from '#shared/files/hidden-columns';
 import type { CsvFormat } from '#shared/plan/load';
 import { Arena, type Scope } from '../engine/memory.ts';
+import { strayHiddenNames } from './hidden-fields.ts';
 import type { Scanner } from './record-reader.ts';
 
 const WRONG_FIELD_COUNT = 1;
@@ -8,8 +10,10 @@ const UNCLOSED_QUOTE = 2;
 const LINE_FEED = 10;
 
 /** Fields are read by position, so a header with the same names in another order would load swapped columns. */
-function checkHeaderOrder(header: string, separator: string, names: readonly string[]): void {
-  const found = header.split(separator).map((name) => name.trim().replace(/^"(.*)"$/, '$1'));
+function checkHeader(header: string, separator: string, names: readonly string[]): void {
+  const found = header.split(separator).map((name) => name.trim().replace(/^(["'])(.*)\1$/, '$2'));
+  const [hidden] = strayHiddenNames(found, names);
+  if (hidden) throw hiddenColumnError(hidden, "the file's header");
   const [actual, expected] = [found, names].map((list) => list.map((name) => name.toLowerCase())) as [
     string[],
     string[],
@@ -39,7 +43,7 @@ export function csvScanner(scope: Scope, format: CsvFormat, names: readonly stri
       const text = bytes.toString();
       if (endsWithLineFeed && text.includes('\r') && !text.includes('\n'))
         throw refused(`Line ${line} holds carriage returns: if they end the lines, set line_delimiter:\\r`);
-      if (format.header === 'checked') checkHeaderOrder(text, separatorText, names);
+      if (format.header === 'checked') checkHeader(text, separatorText, names);
     },
     scan: (scan, limit) =>
       scope.kernels.scanCsv(

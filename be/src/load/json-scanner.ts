@@ -3,6 +3,7 @@ import type { JsonFormat } from '#shared/plan/load';
 import { STRING } from '#shared/types';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { writeValues } from '../engine/values.ts';
+import { checkHiddenKeys, mayHoldHiddenKey } from './hidden-fields.ts';
 import type { Scanner } from './record-reader.ts';
 
 /** The numbers are those of `be/kernels/json.ts`. */
@@ -27,6 +28,7 @@ export function jsonScanner(
   format: JsonFormat,
   names: readonly string[],
   missing: readonly (string | null)[],
+  hasNamedFields = false,
 ): Scanner {
   const constants = new Arena(scope);
   const lowerNames = names.map((name) => name.replace(/[A-Z]/g, (letter) => letter.toLowerCase()));
@@ -45,6 +47,8 @@ export function jsonScanner(
   return {
     skippedRecords: 0,
     describeFault,
+    checkFor: (batch) =>
+      !hasNamedFields && mayHoldHiddenKey(batch) ? (record, line) => checkHiddenKeys(record, names, line) : undefined,
     scan: (scan, limit) => {
       const count = scope.kernels.scanJson(scan, limit, json);
       const [, failure, line] = scope.memory.ints(json, 3);

@@ -29,6 +29,8 @@ export interface Scanner {
   readonly skipsBlankLines?: boolean;
   /** Sees each skipped record and the last of each batch, and throws if the record has swallowed others or misleads. */
   checkRecord?(record: { bytes: Buffer; line: number; fault: number; isSkipped: boolean }): void;
+  /** Given the bytes of a batch, a check for each of its good records, if they need one. */
+  checkFor?(batch: Buffer): ((record: Buffer, line: number) => void) | undefined;
 }
 
 export const batchRowsFor = (fieldCount: number): number =>
@@ -152,6 +154,9 @@ export class RecordReader {
       for (let record = 0; record < count; record++)
         if (!isUtf8(bytesOf(record))) memory.bytes[faults + record] = NOT_UTF8;
     }
+    const checkGood = this.#scanner.checkFor?.(memory.bytes.subarray(from, position));
+    for (let record = 0; checkGood && record < count; record++)
+      if (memory.bytes[faults + record] === 0) checkGood(bytesOf(record), memory.ints(lines, count)[record]!);
     const good = selectFlagged(arena, faults, count, 0);
     for (let record = 0; record < count && good.count < count; record++) {
       const fault = memory.bytes[faults + record]!;

@@ -14,6 +14,8 @@ export class RequestBody {
   readonly #request: IncomingMessage;
   readonly #invite: () => void;
   #readBytes = 0;
+  #finishedReadsMs = 0;
+  #readStartMs: number | undefined;
   #stream: Transform | undefined;
   #chunks: AsyncIterator<Buffer> | undefined;
   #spool: { readonly path: string; readonly written: Promise<void> } | undefined;
@@ -24,10 +26,16 @@ export class RequestBody {
     this.#invite = invite;
   }
 
+  /** The time spent in waiting for the body and decompressing it, with that of a read which is still waiting. */
+  get readMs(): number {
+    return this.#finishedReadsMs + (this.#readStartMs === undefined ? 0 : performance.now() - this.#readStartMs);
+  }
+
   /** Null at the end. Throws if the body is cut short, so that a part of a file is never taken for the whole. */
   async read(maxBytes: number): Promise<Uint8Array | null> {
     this.#chunks ??= this.#open()[Symbol.asyncIterator]();
     const chunks: Buffer[] = [];
+    this.#readStartMs = performance.now();
     try {
       for (let bytes = 0; bytes < PART_BYTES; ) {
         const { value, done } = await this.#chunks.next();
@@ -38,6 +46,9 @@ export class RequestBody {
       }
     } catch (error) {
       throw unreadable(error);
+    } finally {
+      this.#finishedReadsMs = this.readMs;
+      this.#readStartMs = undefined;
     }
     if (this.#readBytes > maxBytes)
       throw refused(`The body holds more than the limit of ${formatBytes(maxBytes)}, set by streaming_load_max_mb`);

@@ -3,6 +3,7 @@ import type { LoadNode } from '#shared/plan/nodes';
 import type { Batches, DriverContext, Operation } from '../exec/context.ts';
 import { readColumnar } from './columnar-reader.ts';
 import { csvScanner } from './csv-scanner.ts';
+import { checkDeleteSigns } from './hidden-fields.ts';
 import { jsonScanner } from './json-scanner.ts';
 import { RecordReader } from './record-reader.ts';
 
@@ -18,15 +19,24 @@ async function* readRecords(context: DriverContext, { bodyId, maxBytes }: LoadNo
   }
 }
 
-export async function* loadBody(node: LoadNode, operation: Operation): Batches {
+async function* readBody(node: LoadNode, operation: Operation): Batches {
   const { context, scope } = operation;
-  const { format, bodyId, maxBytes, output, missing } = node;
+  const { format, bodyId, maxBytes, output, missing, hasNamedFields } = node;
   const names = output.slice(1).map((column) => column.name);
   if (format.kind === 'csv' || format.kind === 'json') {
     const scanner =
-      format.kind === 'csv' ? csvScanner(scope, format, names) : jsonScanner(scope, format, names, missing);
+      format.kind === 'csv'
+        ? csvScanner(scope, format, names)
+        : jsonScanner(scope, format, names, missing, hasNamedFields);
     return yield* readRecords(context, node, new RecordReader(scope, output, scanner, context.badRows));
   }
   const path = await context.wait(context.host.call('spoolBody', { bodyId, maxBytes }));
   yield* readColumnar(node, operation, format.kind, path);
+}
+
+export async function* loadBody(node: LoadNode, operation: Operation): Batches {
+  for await (const batch of readBody(node, operation)) {
+    if (node.deleteSign) checkDeleteSigns(operation.scope.memory, batch, node.deleteSign, node.output[0]!);
+    yield batch;
+  }
 }

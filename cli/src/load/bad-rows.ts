@@ -1,7 +1,7 @@
 /** The rows that the server refused, told by the user's own files and lines. */
 import { messageOf } from '#shared/errors';
 import type { LoadBody, Origin } from './body.ts';
-import { describeFault } from './source.ts';
+import { describeFault, lineWordOf } from './source.ts';
 
 /** `errorUrl` is the reply's ErrorURL. What cannot be traced is given in the server's words. */
 export async function listBadRows(errorUrl: string, body: LoadBody): Promise<string[]> {
@@ -24,7 +24,7 @@ export async function listBadRows(errorUrl: string, body: LoadBody): Promise<str
   const trace = ({ bodyLine, count, source, line, fault }: Origin): void => {
     while (wanted.length > 0 && wanted.at(-1)!.bodyLine < bodyLine + count) {
       const entry = wanted.pop()!;
-      const place = `${source.kind === 'columnar' ? 'row' : 'line'} ${line + entry.bodyLine - bodyLine}`;
+      const place = `${lineWordOf(source)} ${line + entry.bodyLine - bodyLine}`;
       traced.push(fault ? describeFault(source, fault) : `${source.name}, ${place}${entry.rest}`);
     }
   };

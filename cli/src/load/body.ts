@@ -6,6 +6,7 @@
  * `max_filter_ratio` before it commits.
  */
 import { refused } from '#shared/errors';
+import { deleteSignError, keepsRow } from '#shared/files/hidden-columns';
 import type { BadRow } from '#shared/plan/load';
 import { STRING } from '#shared/types';
 import { quoteName } from '#shared/values/format';
@@ -13,7 +14,7 @@ import { type CellWriter, cellWriter, hexEscape, NULL_FIELD, plainFieldPattern }
 import type { Column, Target } from './columns.ts';
 import type { Convention } from './conventions.ts';
 import type { LoadOptions } from './options.ts';
-import { countLineFeeds, describeFault, type OnBytes, type Row, type Source, textOf } from './source.ts';
+import { countLineFeeds, describeFault, lineWordOf, type OnBytes, type Row, type Source, textOf } from './source.ts';
 
 /** A file, and for each of its fields where it goes and how it is written. */
 export interface PlannedFile {
@@ -102,19 +103,20 @@ export class LoadBody {
     if (source.separator !== this.#separator || this.#options.null || !sameItems(targets, this.#fields))
       return undefined;
     const separator = hexEscape(this.#separator);
-    const fields = targets.map((target, index) =>
-      target === 'empty'
-        ? ''
-        : plainFieldPattern(target === 'ignored' ? STRING : target.type, conventions[index]!, this.#separator),
-    );
+    const fields = targets.map((target, index) => {
+      if (target === 'empty') return '';
+      if (target === 'deleteSign') return '0';
+      return plainFieldPattern(target === 'ignored' ? STRING : target.type, conventions[index]!, this.#separator);
+    });
     const notBlank = `(?!(?:[^\\S\\n]|["${separator}])*\\n)`;
     return new RegExp(`${notBlank}${fields.join(separator)}\\r?\\n`, 'y');
   }
 
-  #rowWriter({ targets, conventions }: PlannedFile): (row: Row) => string | BadRow {
+  #rowWriter({ source, targets, conventions }: PlannedFile): (row: Row) => string | BadRow {
     const nulls = this.#options.null;
     const separator = this.#separator;
     const mustBeEmpty = targets.flatMap((target, index) => (target === 'empty' ? [index] : []));
+    const signIndex = targets.indexOf('deleteSign');
     const slots = this.#fields.map((column) => {
       if (typeof column === 'string') return undefined;
       const index = targets.indexOf(column);
@@ -125,6 +127,8 @@ export class LoadBody {
     });
     return ({ line, cells, fault }) => {
       if (fault) return { line, cause: fault };
+      if (signIndex >= 0 && !keepsRow(textOf(cells[signIndex] ?? '')))
+        throw deleteSignError(`${source.name}, ${lineWordOf(source)} ${line}`);
       for (const index of mustBeEmpty) {
         const value = textOf(cells[index] ?? '');
         if (value.trim() !== '')

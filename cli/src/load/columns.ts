@@ -1,5 +1,6 @@
 /** A table's columns, and which field of a file goes to which. */
 import { refused } from '#shared/errors';
+import { hiddenColumnError, isDeleteSign, isHiddenName } from '#shared/files/hidden-columns';
 import { decimalType, MAX_VARCHAR_BYTES, type SqlType, STRING } from '#shared/types';
 import { counted, quoteName } from '#shared/values/format';
 import type { SqlClient } from '../client/sql-client.ts';
@@ -14,8 +15,8 @@ export interface Column {
   readonly defaultText: string | null;
 }
 
-/** For each field of a file: its column, or that it is left out, or that it must be empty. */
-export type Target = Column | 'ignored' | 'empty';
+/** For each field of a file: its column, or that it is left out, must be empty, or is a delete sign that must not be set. */
+export type Target = Column | 'ignored' | 'empty' | 'deleteSign';
 
 /** In `--columns`, a field to leave out. */
 export const SKIPPED = '-';
@@ -88,6 +89,12 @@ export function namedFields({ name, kind, fields }: Source, { columns }: ReadOpt
   return fields.map((field, index) => ({ ...field, name: columns[index]! }));
 }
 
+function strayTarget(source: Source, name: string): Target {
+  if (isDeleteSign(name.trim())) return 'deleteSign';
+  if (isHiddenName(name.trim())) throw hiddenColumnError(name, `${source.name}; to leave it out, use --columns`);
+  return 'ignored';
+}
+
 /** An unknown field is left out only if no column goes without, since it might be that column misspelt. */
 export function matchFields(
   source: Source,
@@ -97,7 +104,7 @@ export function matchFields(
 ): Target[] {
   const find = nameFinder(columns);
   const fields = namedFields(source, options);
-  const targets = fields.map(({ name }): Target => (name === '' ? 'empty' : (find(name) ?? 'ignored')));
+  const targets = fields.map(({ name }): Target => (name === '' ? 'empty' : (find(name) ?? strayTarget(source, name))));
   const extra = fields.filter(({ name }, index) => targets[index] === 'ignored' && name !== SKIPPED);
   const missing = columns.filter((column) => !targets.includes(column));
   const fail = (cause: string): Error => refused(`${source.name}: ${cause}`);

@@ -1,6 +1,7 @@
 /** Chooses the columns of a new table: for each, a type that holds every value of every file. */
 
 import { refused } from '#shared/errors';
+import { isHiddenName } from '#shared/files/hidden-columns';
 import {
   BIGINT,
   BOOLEAN,
@@ -101,7 +102,7 @@ function gatherParts(files: readonly SurveyedFile[], options: LoadOptions): { na
     const findEarlier = nameFinder(columns);
     const seen = new Set<string>();
     for (const [index, field] of namedFields(source, options).entries()) {
-      if (field.name === '' || field.name === SKIPPED) continue;
+      if (field.name === '' || field.name === SKIPPED || isHiddenName(field.name.trim())) continue;
       const name = field.name.replace(/[\s\p{Cc}]+/gu, ' ').trim();
       if (seen.has(name.toLowerCase()))
         throw refusedAt(

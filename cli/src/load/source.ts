@@ -50,8 +50,10 @@ export interface Source {
   read(onBytes: OnBytes, plainRow?: RegExp): AsyncIterable<readonly (Row | PlainLines)[]>;
 }
 
+export const lineWordOf = ({ kind }: Partial<Source>): string => (kind === 'columnar' ? 'row' : 'line');
+
 export function describeFault(source: Pick<Source, 'name'> & Partial<Source>, fault: BadRow): string {
-  const place = describeBadRow(fault, source.kind === 'columnar' ? 'row' : 'line');
+  const place = describeBadRow(fault, lineWordOf(source));
   return `${source.name}${fault.line === undefined ? ':' : ','} ${place}`;
 }
 

@@ -19,6 +19,7 @@ export interface LoadOptions {
   readonly partitions?: readonly string[];
   readonly maxFilterRatio: number;
   readonly isStrict: boolean;
+  readonly isToSingleTablet: boolean;
   readonly timeoutSeconds: number;
   readonly memoryLimitBytes?: number;
 }
@@ -29,23 +30,36 @@ const HEADER_LINES: ReadonlyMap<string, number> = new Map([
   ['csv_with_names_and_types', 2],
 ]);
 
-/** Each with the values that ask for nothing. */
-const UNSUPPORTED_HEADERS: Readonly<Record<string, readonly string[]>> = {
-  jsonpaths: [''],
-  json_root: [''],
-  merge_type: ['', 'append'],
-  delete: [''],
-  'function_column.sequence_col': [''],
-  hidden_columns: [''],
-  partial_columns: ['false'],
-  unique_key_update_mode: ['upsert'],
-  two_phase_commit: ['false'],
-  temporary_partitions: [''],
-  negative: ['false'],
-  empty_field_as_null: ['false'],
-  sql: [''],
-  timezone: ['utc', '+00:00', 'etc/utc'],
-  'content-encoding': ['identity'],
+const NO_VALUE = /^$/;
+const FALSE = /^false$/i;
+const UTC = /^(?:etc\/)?(?:(?:utc|uct|ut|gmt|z|zulu|universal|greenwich)(?:[+-]?0)?|(?:utc|gmt)?[+-]00?(?::?00)?)$/i;
+
+/**
+ * Doris's headers that Colo lacks, each with the values that ask for what Colo does anyway. Those that are neither
+ * here nor read below, such as `send_batch_parallelism`, only tune how Doris does its work.
+ */
+const UNSUPPORTED_HEADERS: Readonly<Record<string, RegExp>> = {
+  jsonpaths: NO_VALUE,
+  json_root: NO_VALUE,
+  merge_type: /^append$/i,
+  delete: NO_VALUE,
+  'function_column.sequence_col': NO_VALUE,
+  hidden_columns: NO_VALUE,
+  partial_columns: FALSE,
+  unique_key_update_mode: /^upsert$/i,
+  // It applies only to a partial update.
+  partial_update_new_key_behavior: /^(?:append|error)$/i,
+  two_phase_commit: FALSE,
+  // A commit of its own keeps the promise of each mode.
+  group_commit: /^(?:off|sync|async)_mode$/i,
+  temporary_partitions: NO_VALUE,
+  negative: FALSE,
+  empty_field_as_null: FALSE,
+  sql: NO_VALUE,
+  timezone: UTC,
+  time_zone: UTC,
+  'content-encoding': /^identity$/i,
+  'transfer-encoding': /^chunked$/i,
 };
 
 /** `\x01` gives bytes in hex; `\t`, `\n` and `\r` may be spelled out, since a header cannot hold them. */
@@ -134,11 +148,13 @@ function readFormat(headers: Headers): LoadFormat {
 }
 
 export function readLoadOptions(raw: ReadonlyMap<string, string>): LoadOptions {
-  for (const [name, idleValues] of Object.entries(UNSUPPORTED_HEADERS)) {
-    if (raw.has(name) && !idleValues.includes(raw.get(name)!.toLowerCase()))
-      throw unsupported(`the Stream Load header ${name}: ${raw.get(name)}`);
-  }
   const headers = new Headers(raw);
+  for (const [name, idleValues] of Object.entries(UNSUPPORTED_HEADERS)) {
+    const value = headers.text(name);
+    const isOverridden = name === 'time_zone' && headers.text('timezone') !== undefined;
+    if (value !== undefined && !idleValues.test(value) && !isOverridden)
+      throw unsupported(`the Stream Load header ${name}: ${value}`);
+  }
   const compression = headers.text('compress_type')?.toLowerCase() ?? 'plain';
   if (!['plain', 'gz', 'gzip', 'deflate'].includes(compression))
     throw unsupported(`the compress_type '${compression}': it reads gz and deflate`);
@@ -153,6 +169,7 @@ export function readLoadOptions(raw: ReadonlyMap<string, string>): LoadOptions {
     partitions: headers.sql('partitions', (parser) => parser.list(() => parser.anyName())),
     maxFilterRatio: headers.number('max_filter_ratio', 0, 1) ?? 0,
     isStrict: headers.flag('strict_mode'),
+    isToSingleTablet: headers.text('load_to_single_tablet')?.toLowerCase() === 'true',
     timeoutSeconds: headers.number('timeout', 1, DEFAULT_TIMEOUT_SECONDS) ?? DEFAULT_TIMEOUT_SECONDS,
     memoryLimitBytes: headers.number('exec_mem_limit', 1, Number.MAX_SAFE_INTEGER),
   };

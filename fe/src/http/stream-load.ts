@@ -1,9 +1,10 @@
 /** Plans, runs and commits a Stream Load. Its body stays on the backend that received it. */
-import { randomUUID } from 'node:crypto';
+import { randomInt, randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { ColoError, refused, toColoError } from '#shared/errors';
+import { hiddenColumnError, isDeleteSign, isHiddenName } from '#shared/files/hidden-columns';
 import type { Column, Expr } from '#shared/plan/expr';
-import { describeBadRow, type WriteReport } from '#shared/plan/load';
+import { describeBadRow, type TableSink, type WriteReport } from '#shared/plan/load';
 import type { PlanNode } from '#shared/plan/nodes';
 import { isAuthorized } from '#shared/process/access';
 import type { FrontendApi, StreamLoadRequest } from '#shared/rpc/api';
@@ -21,11 +22,32 @@ import { type DistributedPlan, planWrite } from '../planner/planner.ts';
 import type { Services } from '../services.ts';
 import { defaultOf, summarizeBadRows } from '../statements/insert.ts';
 import { NO_HINTS, Session } from '../statements/session.ts';
+import { LoadClock } from './load-clock.ts';
 import { type ColumnMapping, type LoadOptions, readLoadOptions } from './load-options.ts';
 
 type Reply = ReturnType<FrontendApi['streamLoad']>;
 
 const MAX_ERROR_LOG_BYTES = 32 * 1024 * 1024;
+
+/** Gives the name of the field with Doris's delete sign, whose values only the backend sees. */
+function checkHiddenColumns(table: Table, mappings: readonly ColumnMapping[]): string | undefined {
+  const hidden = mappings.filter(
+    ({ name }) => isHiddenName(name) && !table.columns.some((column) => sameName(column.name, name)),
+  );
+  const other = hidden.find(({ name, expression }) => expression || !isDeleteSign(name));
+  if (other) throw hiddenColumnError(other.name, 'the header columns');
+  return hidden[0]?.name;
+}
+
+function toSingleTablet(sink: TableSink): TableSink {
+  if (sink.bucketColumns.length > 0)
+    throw refused('The header load_to_single_tablet needs a table that is DISTRIBUTED BY RANDOM');
+  const partitions = sink.partitions.map(({ bounds, tablets }) => ({
+    bounds,
+    tablets: [tablets[randomInt(tablets.length)]!],
+  }));
+  return { ...sink, partitions };
+}
 
 function planLoad(
   session: Session,
@@ -37,6 +59,7 @@ function planLoad(
   const context = session.bindingContext();
   const { columns, nowMs } = context.environment;
   const mappings: readonly ColumnMapping[] = options.columns ?? [];
+  const deleteSignName = checkHiddenColumns(table, mappings);
   const named = mappings.filter((mapping) => !mapping.expression).map((mapping) => mapping.name);
   const derived = mappings.filter((mapping) => mapping.expression);
   // With derived columns only, the file has the table's columns, as in Doris.
@@ -72,6 +95,8 @@ function planLoad(
     maxBytes,
     format: options.format,
     missing,
+    hasNamedFields: named.length > 0,
+    deleteSign: fields.find((field) => field.name === deleteSignName),
     output: [lineColumn, ...fields],
   };
   let rows: PlanNode = projectOf(body, [lineColumn, ...sources], [lineColumn, ...exprs]);
@@ -98,7 +123,7 @@ function planLoad(
   return planWrite(rows, session.services.coordinator.plannerInput(view, columns, session.plannerSettings()), {
     table,
     partitions,
-    sink,
+    sink: options.isToSingleTablet ? toSingleTablet(sink) : sink,
   });
 }
 
@@ -122,44 +147,32 @@ export class StreamLoads {
     const { headers } = request;
     if (!isAuthorized(headers.get('authorization')))
       return { status: 401, reply: { Status: 'Fail', Message: 'Access denied: wrong user or password' } };
-    const startMs = performance.now();
+    const progress: Progress = { clock: new LoadClock() };
     const head = {
       TxnId: this.#nextTransactionId++,
       Label: headers.get('label') || randomUUID(),
       Comment: headers.get('comment') ?? '',
       TwoPhaseCommit: 'false',
     };
-    const progress: Progress = { plannedAtMs: startMs, writtenAtMs: startMs };
     const outcome = await this.#load(backendId, request, head.Label, progress).catch((error) => ({
       Status: 'Fail',
       Message: toColoError(error).message,
     }));
 
-    const { write, plannedAtMs, writtenAtMs } = progress;
+    const { write, clock } = progress;
     const { readRows = 0, acceptedRows = 0, badRowCount = 0 } = write ?? {};
-    const [endMs, ms] = [performance.now(), (from: number, to: number): number => Math.max(0, Math.round(to - from))];
     const counts = {
       NumberTotalRows: readRows,
       NumberLoadedRows: outcome.Status === 'Success' ? acceptedRows : 0,
       NumberFilteredRows: badRowCount,
       NumberUnselectedRows: readRows - acceptedRows - badRowCount,
-      LoadBytes: 0,
-    };
-    // Reading and writing overlap, and a transaction has no beginning of its own.
-    const times = {
-      LoadTimeMs: ms(startMs, endMs),
-      BeginTxnTimeMs: 0,
-      StreamLoadPutTimeMs: ms(startMs, plannedAtMs),
-      ReadDataTimeMs: ms(plannedAtMs, writtenAtMs),
-      WriteDataTimeMs: ms(plannedAtMs, writtenAtMs),
-      CommitAndPublishTimeMs: write ? ms(writtenAtMs, endMs) : 0,
     };
     const host = headers.get('x-forwarded-host') ?? headers.get('host');
     const errors: Reply['reply'] =
       write && badRowCount > 0
         ? { ErrorURL: `http://${host}/api/_load_error_log?file=${this.#keepErrorLog(write)}` }
         : {};
-    return { status: 200, reply: { ...head, ...outcome, ...counts, ...times, ...errors } };
+    return { status: 200, reply: { ...head, ...outcome, ...counts, ...clock.times(), ...errors } };
   }
 
   #keepErrorLog({ badRows, badRowCount }: WriteReport): string {
@@ -177,8 +190,11 @@ export class StreamLoads {
     progress: Progress,
   ): Promise<Reply['reply']> {
     const { catalog, coordinator, labels, membership } = this.#services;
+    const { clock } = progress;
     const session = new Session(this.#services, 0, 'root', '');
+    clock.enter('plan');
     const options = readLoadOptions(headers);
+    clock.enter('begin');
     const table = session.table({ database, name });
     const existing = labels.statusOf(table.databaseId, label);
     if (existing)
@@ -188,20 +204,23 @@ export class StreamLoads {
         Message: `Label [${label}] has already been used`,
       };
 
+    clock.enter('plan');
     const view = membership.view();
     const plan = { ...planLoad(session, view, table, options, bodyId), rootHosts: [[backendId]] };
-    progress.plannedAtMs = performance.now();
+    clock.enter('begin');
     await labels.using(table.databaseId, label, (labelEdits) =>
       session.during('Stream Load', NO_HINTS, () => {
+        clock.enter('write');
         const { signal, memoryLimitBytes } = session.limits('timeout', options.timeoutSeconds);
         const commit = ({ write }: { write: WriteReport }): void => {
-          Object.assign(progress, { write, writtenAtMs: performance.now() });
+          progress.write = write;
           if (write.badRowCount > options.maxFilterRatio * (write.acceptedRows + write.badRowCount)) {
             throw new ColoError(
               'rowsRejected',
               `[DATA_QUALITY_ERROR] too many filtered rows: ${summarizeBadRows(write, 'line')}`,
             );
           }
+          clock.enter('commit');
           catalog.commit([...commitEdits(catalog, { tableId: table.id, write }), ...labelEdits()]);
         };
         return coordinator.execute(plan, view, {
@@ -217,7 +236,6 @@ export class StreamLoads {
 
 /** How far a load got, for its reply. */
 interface Progress {
-  plannedAtMs: number;
-  writtenAtMs: number;
+  readonly clock: LoadClock;
   write?: WriteReport;
 }

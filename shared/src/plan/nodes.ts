@@ -64,6 +64,10 @@ export interface LoadNode extends NodeBase {
   readonly format: LoadFormat;
   /** For formats with named fields: the text of each field when a record lacks it. */
   readonly missing: readonly (string | null)[];
+  /** Whether the request names its fields. Any other field of the body is then left out on purpose. */
+  readonly hasNamedFields: boolean;
+  /** The field that holds Doris's delete sign. A row in which it is set fails the load. */
+  readonly deleteSign?: Column;
 }
 
 export interface FilterNode extends NodeBase {

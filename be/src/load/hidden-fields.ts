@@ -1,0 +1,41 @@
+/** Finds Doris's hidden columns in a body. One that is a field of the load has been checked by the FE. */
+import {
+  deleteSignError,
+  HIDDEN_PREFIX,
+  hiddenColumnError,
+  isDeleteSign,
+  isHiddenName,
+  keepsRow,
+} from '#shared/files/hidden-columns';
+import type { Column } from '#shared/plan/expr';
+import type { Batch } from '../engine/batch.ts';
+import type { Memory } from '../engine/memory.ts';
+import { readValues } from '../engine/values.ts';
+
+const HIDDEN_KEY = new RegExp(`"${HIDDEN_PREFIX}`, 'i');
+
+/** Those of a file's names that are hidden columns, and not fields of the load. */
+export const strayHiddenNames = (found: readonly string[], fields: readonly string[]): string[] =>
+  found.filter((name) => isHiddenName(name) && !fields.some((field) => field.toLowerCase() === name.toLowerCase()));
+
+/** A quick test that spares nearly all JSON a second parse. */
+export const mayHoldHiddenKey = (json: Buffer): boolean =>
+  json.includes('__') && HIDDEN_KEY.test(json.toString('latin1'));
+
+/** `json` is one well-formed object. */
+export function checkHiddenKeys(json: Buffer, fields: readonly string[], line: number): void {
+  const object: Record<string, unknown> = JSON.parse(json.toString());
+  for (const key of strayHiddenNames(Object.keys(object), fields)) {
+    const value = object[key];
+    if (!isDeleteSign(key)) throw hiddenColumnError(key, `line ${line}`);
+    if (value !== null && (typeof value === 'object' || !keepsRow(String(value))))
+      throw deleteSignError(`line ${line}`);
+  }
+}
+
+export function checkDeleteSigns(memory: Memory, batch: Batch, signs: Column, lines: Column): void {
+  const row = readValues(memory, batch.column(signs), batch.count).findIndex(
+    (sign) => !keepsRow(sign as string | null),
+  );
+  if (row >= 0) throw deleteSignError(`line ${readValues(memory, batch.column(lines), batch.count)[row]}`);
+}

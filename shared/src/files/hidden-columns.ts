@@ -1,0 +1,20 @@
+/**
+ * Doris's hidden columns, by which a load deletes rows or orders their versions. Colo has none. A load that left one
+ * out as an unknown field would write the rows that it was meant to delete, so it fails whole.
+ */
+import { type ColoError, unsupported } from '../errors.ts';
+
+export const HIDDEN_PREFIX = '__doris_';
+export const DELETE_SIGN = '__DORIS_DELETE_SIGN__';
+
+export const isHiddenName = (name: string): boolean => name.toLowerCase().startsWith(HIDDEN_PREFIX);
+export const isDeleteSign = (name: string): boolean => name.toUpperCase() === DELETE_SIGN;
+
+/** Connectors send the delete sign with every row, and such a value asks for a plain write. */
+export const keepsRow = (sign: string | null): boolean => sign === null || /^\s*(?:0|false|)\s*$/i.test(sign);
+
+export const hiddenColumnError = (name: string, place: string): ColoError =>
+  unsupported(`Doris's hidden column ${name}, in ${place}`);
+
+export const deleteSignError = (place: string): ColoError =>
+  unsupported(`deleting rows by a load: ${DELETE_SIGN} is set in ${place}`);
