@@ -183,7 +183,7 @@ export class Backend {
 
   async #finish(queryId: string): Promise<ReturnType<BackendApi['finish']>> {
     const report = await this.#queries.get(queryId)?.finish();
-    if (!report || !this.#queries.delete(queryId)) return { traffic: [], operators: [], peakMemoryBytes: 0 };
+    if (!report || !this.#queries.delete(queryId)) return undefined;
     for (const { kind, bytes } of report.traffic) this.#sentBytes[kind] += bytes;
     return report;
   }

@@ -85,7 +85,7 @@ export interface Cluster {
   explain(sql: string, params?: readonly Parameter[]): Promise<string>;
   /** The strategy of each join in the query's plan, from the top. */
   joins(sql: string, params?: readonly Parameter[]): Promise<JoinStrategy[]>;
-  /** What the latest SELECT moved. */
+  /** What the latest SELECT moved. Rejects if that is not fully known: the query failed, or lost a backend. */
   counters(): Promise<Counters>;
   /** Loads everything or nothing into `db.table`, or into a table of the current database. */
   load(table: string, source: LoadSource, options?: LoadOptions): Promise<LoadResult>;

@@ -1,7 +1,7 @@
 import type { Connection, TypeCastField } from 'mysql2';
 import mysql from 'mysql2/promise';
 import { sumOf } from '#shared/collections';
-import { messageOf, refused, systemCodeOf } from '#shared/errors';
+import { ColoError, messageOf, refused, systemCodeOf } from '#shared/errors';
 import { rootPassword } from '#shared/process/access';
 import type { Counters } from '../index.ts';
 import type { Undo } from '../undo.ts';
@@ -15,6 +15,13 @@ export interface Endpoint {
 }
 
 export type TextRow = Record<string, string | null>;
+
+/** The server could not count all that the latest query sent. */
+export class IncompleteCounters extends ColoError {
+  constructor(cause: string) {
+    super('general', `The query's counters are incomplete: ${cause}`);
+  }
+}
 
 /** A MySQL connection whose results are the server's own text, so that no number is ever rounded. */
 export class SqlClient {
@@ -81,9 +88,11 @@ export class SqlClient {
     undo.add(`run ${drop}`, () => this.query(drop));
   }
 
-  /** The `Last_query_*` counters, without their prefix. */
+  /** The `Last_query_*` counters, without their prefix. Throws `IncompleteCounters` rather than give a part. */
   async counters(): Promise<Record<string, number>> {
     const rows = await this.query("SHOW SESSION STATUS LIKE 'Last_query_%'");
+    const incomplete = rows.find((row) => row.Variable_name === 'Last_query_incomplete');
+    if (incomplete) throw new IncompleteCounters(incomplete.Value!);
     return Object.fromEntries(rows.map((row) => [row.Variable_name!.replace('Last_query_', ''), Number(row.Value)]));
   }
 

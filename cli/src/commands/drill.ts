@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { sumOf } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { formatBytes } from '#shared/values/format';
-import { joinStrategies, SqlClient } from '../client/sql-client.ts';
+import { IncompleteCounters, joinStrategies, SqlClient } from '../client/sql-client.ts';
 import { ClickData, clickSchema, JOIN_QUERY, loadCsv } from '../demo/click-data.ts';
 import { DEFAULT_BACKEND_COUNT, type LocalCluster, withThrowawayCluster } from '../launcher.ts';
 
@@ -69,7 +69,7 @@ class Observer {
     }
   }
 
-  /** Undefined if the group's stability changed meanwhile, since the figures would not belong together. */
+  /** Undefined if a backend was lost or the group's stability changed meanwhile: the figures would mislead. */
   async #sample(event: string): Promise<Moment | undefined> {
     const client = this.#client;
     const readGroup = async () => (await client.query("SHOW PROC '/colocation_group'"))[0]!;
@@ -79,7 +79,11 @@ class Observer {
     if (answer.join() !== this.expected.join())
       throw refused(`Wrong answer: ${answer.join(', ')}, not ${this.expected.join(', ')}`);
     this.checkedAnswers++;
-    const shuffleBytes = (await client.counters()).shuffle_bytes!;
+    const counters = await client.counters().catch((error) => {
+      if (!(error instanceof IncompleteCounters)) throw error;
+    });
+    if (!counters) return undefined;
+    const shuffleBytes = counters.shuffle_bytes!;
     const copiedBytes = sumOf(
       await client.query('SHOW BACKENDS'),
       (backend) => (JSON.parse(backend.Status!) as { copiedBytes: number }).copiedBytes,

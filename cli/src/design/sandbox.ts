@@ -119,7 +119,12 @@ export class Sandbox {
     return this.connected([...setup, ...moreSetup], async (client) => {
       const answer = new Answer(isFloating);
       for await (const cells of client.rawRows(sql)) answer.add(cells);
-      return { answer, shuffleBytes: (await client.counters()).shuffle_bytes! };
+      const shuffleBytes = (await client.counters()).shuffle_bytes!;
+      // Fewer backends move fewer bytes, and a single one moves none.
+      const dead = (await client.query('SHOW BACKENDS')).find(({ Alive }) => Alive !== 'true');
+      if (dead)
+        throw refused(`Backend ${dead.BackendId} is down, so the bytes would not be those of the whole cluster`);
+      return { answer, shuffleBytes };
     });
   }
 

@@ -1,6 +1,7 @@
+import type { RunSummary } from '#fe/console/protocol';
 import type { JoinStrategy } from '#shared/plan/nodes';
 import { STRATEGY_NAMES } from '#shared/plan/strategies';
-import { formatCount } from '#shared/values/format';
+import { formatBytes, formatCount } from '#shared/values/format';
 
 export { formatBytes, formatCount } from '#shared/values/format';
 
@@ -10,6 +11,8 @@ export const formatCompact = (count: number): string => COMPACT.format(count);
 export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 export const formatMs = (ms: number): string =>
   ms >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
+export const formatSent = (run: RunSummary, counter: `${'shuffle' | 'gather' | 'control'}Bytes`): string =>
+  run.incomplete ? 'unknown' : formatBytes(run[counter]);
 export const formatClock = (atMs: number): string => new Date(atMs).toLocaleTimeString('en-GB');
 export const formatSpeed = (mbps: number): string =>
   mbps === 0 ? 'Unlimited' : mbps >= 1000 ? `${mbps / 1000} Gbit/s` : `${mbps} Mbit/s`;

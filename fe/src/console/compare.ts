@@ -6,6 +6,7 @@ import { inputsOf, type PlanNode } from '#shared/plan/nodes';
 import { STRATEGY_SETTINGS } from '#shared/plan/strategies';
 import type { ParsedStatement } from '../sql/ast.ts';
 import { parseStatements } from '../sql/parse-statement.ts';
+import { incompleteMessage } from '../statements/counters.ts';
 import { joinsOf } from '../statements/history.ts';
 import type { ResultWriter } from '../statements/session.ts';
 import { flowsOf, joinVerdicts } from './plan-graph.ts';
@@ -101,7 +102,9 @@ export async function compare(session: ConsoleSession, sql: string): Promise<Com
   do {
     for (const { setting, timed } of entrants) {
       await session.forceStrategy(setting);
-      timed.push(await measure(session, query, DISCARD_ROWS, rounds === 0));
+      const run = await measure(session, query, DISCARD_ROWS, rounds === 0);
+      if (run.report.incomplete) throw refused(`${incompleteMessage(run.report.incomplete)}. Compare again`);
+      timed.push(run);
     }
   } while (++rounds < MAX_ROUNDS && performance.now() - startMs < PATIENCE_MS);
 

@@ -79,6 +79,8 @@ export interface RunSummary {
   readonly shuffleBytes: number;
   readonly gatherBytes: number;
   readonly controlBytes: number;
+  /** Why the bytes are only lower bounds. */
+  readonly incomplete?: string;
 }
 
 export interface HistoryEntry {

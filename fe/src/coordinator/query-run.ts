@@ -1,8 +1,8 @@
 import { type Deferred, deferred, getOrCreate } from '#shared/collections';
 import {
   FRONTEND_ID,
-  type QueryReport,
   RESULT_EXCHANGE,
+  type RunReport,
   type RuntimeFilterData,
   type Traffic,
 } from '#shared/plan/fragments';
@@ -25,11 +25,9 @@ export interface RunOptions {
 }
 
 export interface RunResult {
-  readonly report: QueryReport;
+  readonly report: RunReport;
   readonly write: WriteReport;
 }
-
-const EMPTY_REPORT: QueryReport = { traffic: [], operators: [], peakMemoryBytes: 0 };
 
 /** One attempt at one query, as the FE sees it. The FE hands out the work and passes on the answer; it computes nothing. */
 export class QueryRun {
@@ -150,16 +148,19 @@ export class QueryRun {
   }
 
   /** A backend that dies now takes its counters along, but the answer is already whole. */
-  async #finish(): Promise<QueryReport> {
+  async #finish(): Promise<RunReport> {
     this.#isOver = true;
     const finishing = [...this.#sockets].map(([backendId, socket]) =>
-      socket.call('finish', { queryId: this.id }, this.#counted(backendId)).catch(() => EMPTY_REPORT),
+      socket.call('finish', { queryId: this.id }, this.#counted(backendId)).catch(() => undefined),
     );
-    const reports = await Promise.all(finishing);
+    const answers = await Promise.all(finishing);
+    const reports = answers.filter((report) => report !== undefined);
+    const silentIds = [...this.#sockets.keys()].filter((_, index) => answers[index] === undefined);
     return {
       traffic: [...reports.flatMap((report): readonly Traffic[] => report.traffic), ...this.#traffic.entries()],
       operators: reports.flatMap((report) => report.operators),
-      peakMemoryBytes: Math.max(...reports.map((report) => report.peakMemoryBytes)),
+      peakMemoryBytes: Math.max(0, ...reports.map((report) => report.peakMemoryBytes)),
+      incomplete: silentIds.map((id) => `backend ${id} was lost before it reported`).join(', ') || undefined,
     };
   }
 }

@@ -8,6 +8,7 @@ import { timerMs } from '../cluster/config.ts';
 import type { Services } from '../services.ts';
 import type { ParsedStatement } from '../sql/ast.ts';
 import { parseStatements } from '../sql/parse-statement.ts';
+import { parsing } from '../statements/counters.ts';
 import { execute } from '../statements/execute.ts';
 import { Session } from '../statements/session.ts';
 import { MAX_PACKET_BYTES } from '../statements/variables.ts';
@@ -205,7 +206,7 @@ export class Connection {
       const result = new ResultSet(this.#out, isBinary, statusOf(session), () => this.#flush());
       const affectedRows = await execute(session, statement, result).finally(() => result.abandon());
       const status = statusOf(session) | (index < statements.length - 1 ? STATUS_MORE_RESULTS : 0);
-      if (result.hasBegun) writeEof(this.#out, status);
+      if (result.hasBegun) writeEof(this.#out, status, session.warnings.length);
       else writeOk(this.#out, status, affectedRows, session.warnings.length);
     }
   }
@@ -234,8 +235,8 @@ export class Connection {
     const command = reader.uint(1);
     switch (command) {
       case Command.query: {
-        const sql = decodeText(reader.rest());
-        const statements = parseStatements(sql);
+        const sql = parsing(session, () => decodeText(reader.rest()));
+        const statements = parsing(session, () => parseStatements(sql));
         if (sql.trim() === '') throw new ColoError('emptyQuery', 'Query was empty');
         // mysql 8.1 and later send a script's comments as queries of their own.
         if (statements.length === 0) break;
@@ -244,9 +245,9 @@ export class Connection {
         return this.#run(session, statements, false);
       }
       case Command.execute:
-        return this.#run(session, [this.#statement(reader).bind(reader)], true);
+        return this.#run(session, [parsing(session, () => this.#statement(reader).bind(reader))], true);
       case Command.prepare:
-        return this.#prepare(session, decodeText(reader.rest()));
+        return parsing(session, () => this.#prepare(session, decodeText(reader.rest())));
       case Command.longData:
         return this.#prepared.get(reader.uint(4))?.addLongData(reader.uint(2), reader.rest());
       case Command.close:

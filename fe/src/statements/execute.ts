@@ -2,6 +2,7 @@
 import { ColoError, refused } from '#shared/errors';
 import type { ParsedStatement, Statement, StatementOf } from '../sql/ast.ts';
 import { alterGroup, alterSystem, setFrontendConfig } from './administration.ts';
+import { FAILED_COUNTERS, setsCounters } from './counters.ts';
 import { createTableAs, definitionEdits } from './definitions.ts';
 import { deleteRows } from './delete.ts';
 import { insert } from './insert.ts';
@@ -75,6 +76,11 @@ export async function execute(
 ): Promise<number> {
   await session.services.membership.returned;
   if (statement.kind !== 'show' || !['warnings', 'errors'].includes(statement.subject.kind)) session.resetDiagnostics();
-  const affectedRows = await session.during(text, hints, () => dispatch(session, statement, writer));
-  return typeof affectedRows === 'number' ? affectedRows : 0;
+  try {
+    const affectedRows = await session.during(text, hints, () => dispatch(session, statement, writer));
+    return typeof affectedRows === 'number' ? affectedRows : 0;
+  } catch (error) {
+    if (setsCounters(statement)) session.lastQuery = FAILED_COUNTERS;
+    throw error;
+  }
 }

@@ -1,7 +1,7 @@
 /** The latest queries of all clients, and totals over all since the FE started. Neither outlives the process. */
 import { sumOf } from '#shared/collections';
 import { messageOf } from '#shared/errors';
-import type { QueryReport, TrafficKind } from '#shared/plan/fragments';
+import type { RunReport, TrafficKind } from '#shared/plan/fragments';
 import { type JoinNode, type JoinStrategy, nodesOf } from '#shared/plan/nodes';
 import type { HistoryEntry, RunSummary } from '../console/protocol.ts';
 import type { DistributedPlan } from '../planner/planner.ts';
@@ -12,7 +12,7 @@ const MAX_SQL_LENGTH = 8192;
 
 export interface Run {
   readonly plan: DistributedPlan;
-  readonly report: QueryReport;
+  readonly report: RunReport;
 }
 
 export interface RunObserver {
@@ -32,6 +32,7 @@ function summarize({ plan, report }: Run, timeMs: number): RunSummary {
     shuffleBytes: bytes('shuffle'),
     gatherBytes: bytes('gather'),
     controlBytes: bytes('control'),
+    incomplete: report.incomplete,
   };
 }
 

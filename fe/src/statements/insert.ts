@@ -20,7 +20,8 @@ import { commitEdits, tableSink } from '../coordinator/commit.ts';
 import type { RunResult } from '../coordinator/query-run.ts';
 import { type DistributedPlan, planWrite } from '../planner/planner.ts';
 import type { ColumnDefinition, Expression, Insert } from '../sql/ast.ts';
-import { queryCounters, type Session } from './session.ts';
+import { recordCounters, withCountedRetries } from './counters.ts';
+import type { Session } from './session.ts';
 
 const MAX_QUOTED_BAD_ROWS = 3;
 
@@ -138,7 +139,7 @@ export async function insert(session: Session, statement: Insert): Promise<RunRe
   const startMs = performance.now();
   const run = () =>
     labels.using(session.table(statement.table).databaseId, statement.label, (labelEdits) =>
-      coordinator.withRetries(async (view) => {
+      withCountedRetries(coordinator, async (view) => {
         const { plan, table } = planInsert(session, statement, view);
         const commit = ({ write }: RunResult): void => {
           if (write.badRowCount > 0 && session.variable('enable_insert_strict')) {
@@ -156,6 +157,6 @@ export async function insert(session: Session, statement: Insert): Promise<RunRe
     coordinator.admission.run(session.limits('insert_timeout').signal, run),
   );
   session.warnings.push(...result.write.badRows.map((row) => `Filtered ${describeBadRow(row, 'row')}`));
-  if (statement.source.kind === 'query') session.lastQuery = queryCounters(result.report, performance.now() - startMs);
+  if (statement.source.kind === 'query') recordCounters(session, result.report, startMs);
   return result;
 }

@@ -10,9 +10,10 @@ import type { RunResult } from '../coordinator/query-run.ts';
 import { explainPlan } from '../planner/explain.ts';
 import { type DistributedPlan, planQuery } from '../planner/planner.ts';
 import type { Query, StatementOf } from '../sql/ast.ts';
+import { incompleteMessage, recordCounters, totalLines, withCountedRetries } from './counters.ts';
 import type { Run } from './history.ts';
 import { insert, planInsert } from './insert.ts';
-import { queryCounters, type ResultWriter, type Session } from './session.ts';
+import type { ResultWriter, Session } from './session.ts';
 
 /** The rows of a query that reads no table, such as a client's `SELECT @@version`. They need no backend. */
 function constantRows(node: PlanNode): Value[][] | undefined {
@@ -46,11 +47,11 @@ export async function select(session: Session, query: Query, writer: ResultWrite
   const { coordinator } = session.services;
   const startMs = performance.now();
   let hasBegun = false;
-  session.lastQuery = queryCounters(undefined, 0);
 
   // Until its first row has gone out, a query can start over on other replicas.
   const run = (leaveQueue: () => void) =>
-    coordinator.withRetries(
+    withCountedRetries(
+      coordinator,
       async (view) => {
         const { logical, planFor } = prepare(session, query);
         const begin = (): void => {
@@ -79,7 +80,7 @@ export async function select(session: Session, query: Query, writer: ResultWrite
   const result = await (isExempt
     ? run(() => {})
     : coordinator.admission.run(session.limits('query_timeout').signal, run));
-  session.lastQuery = queryCounters(result?.report, performance.now() - startMs);
+  recordCounters(session, result?.report, startMs);
   return result;
 }
 
@@ -101,15 +102,17 @@ export async function explain(
     const { plan, report } = await (subject.kind === 'insert'
       ? insert(session, subject)
       : history.track(session, () =>
-          coordinator.admission.run(session.limits('query_timeout').signal, () => coordinator.withRetries(runQuery)),
+          coordinator.admission.run(session.limits('query_timeout').signal, () =>
+            withCountedRetries(coordinator, runQuery),
+          ),
         ));
-    session.lastQuery = queryCounters(report, performance.now() - startMs);
-    const totals = session.lastQuery.map(([name, value]) => `  ${name.replace('Last_query_', '')}=${value}`);
+    recordCounters(session, report, startMs);
     lines = [
+      ...(report.incomplete ? [`${incompleteMessage(report.incomplete)}. Every figure below may be too low.`, ''] : []),
       ...explainPlan(plan.fragments, catalog, report),
       '',
       'TOTALS',
-      ...totals,
+      ...totalLines(session.lastQuery).map((line) => `  ${line}`),
       `  peak memory on one backend: ${formatBytes(report.peakMemoryBytes)}`,
     ];
   } else {

@@ -1,7 +1,5 @@
-import { sumOf } from '#shared/collections';
 import { ColoError } from '#shared/errors';
 import { type Literal, literal } from '#shared/plan/expr';
-import type { QueryReport, TrafficKind } from '#shared/plan/fragments';
 import { NULL_TYPE, type Value } from '#shared/types';
 import { bindExpression, constantClause } from '../binder/bind-expression.ts';
 import { databaseNameOf, resolveRelation } from '../binder/bind-relation.ts';
@@ -13,6 +11,7 @@ import { timerMs } from '../cluster/config.ts';
 import type { PlannerSettings } from '../planner/candidates.ts';
 import type { Services } from '../services.ts';
 import type { Assignment, Hints, TableName, VariableScope } from '../sql/ast.ts';
+import { NO_COUNTERS } from './counters.ts';
 import { isSystemDatabase, SYSTEM_DATABASE, systemRows } from './information-schema.ts';
 import { findVariable, readVariable, variableLiteral } from './variables.ts';
 
@@ -25,18 +24,6 @@ export interface ResultWriter {
 
 export const NO_HINTS: Hints = { variables: [], keepsJoinOrder: false };
 
-export function queryCounters(report: QueryReport | undefined, timeMs: number): [name: string, value: number][] {
-  const total = (kind: TrafficKind, measure: 'bytes' | 'rows'): number =>
-    sumOf(report?.traffic ?? [], (entry) => (entry.kind === kind ? entry[measure] : 0));
-  return [
-    ['Last_query_shuffle_bytes', total('shuffle', 'bytes')],
-    ['Last_query_shuffle_rows', total('shuffle', 'rows')],
-    ['Last_query_gather_bytes', total('gather', 'bytes')],
-    ['Last_query_control_bytes', total('control', 'bytes')],
-    ['Last_query_time_ms', Math.round(timeMs)],
-  ];
-}
-
 /** What one connection has set and what it is doing. A load has one of its own. */
 export class Session {
   readonly services: Services;
@@ -47,7 +34,7 @@ export class Session {
   warnings: string[] = [];
   /** What the latest statement failed with, for SHOW WARNINGS. */
   error: ColoError | undefined;
-  lastQuery = queryCounters(undefined, 0);
+  lastQuery = NO_COUNTERS;
   /** Set between BEGIN and its end: whether something has been written since. */
   transaction: { hasWritten: boolean } | undefined;
   running: { readonly text: string; readonly startedAtMs: number; readonly controller: AbortController } | undefined;
@@ -70,7 +57,7 @@ export class Session {
     this.#variables = new Map(this.services.catalog.globalVariables);
     this.#userVariables.clear();
     this.transaction = undefined;
-    this.lastQuery = queryCounters(undefined, 0);
+    this.lastQuery = NO_COUNTERS;
     this.resetDiagnostics();
   }
 

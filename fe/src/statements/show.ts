@@ -7,6 +7,7 @@ import type { RowSet } from '../binder/environment.ts';
 import { castTo, evaluate } from '../binder/expressions.ts';
 import { Scope } from '../binder/scope.ts';
 import type { Expression, ShowSubject, StatementOf } from '../sql/ast.ts';
+import { statusRows } from './counters.ts';
 import { SYSTEM_DATABASE, systemRows } from './information-schema.ts';
 import { byName, type Listing, listing, textRows } from './listing.ts';
 import type { Session } from './session.ts';
@@ -55,7 +56,7 @@ function listingOf(session: Session, subject: ShowSubject): Listing {
     case 'processlist':
       return showProcesses(session);
     case 'status':
-      return listing('Variable_name Value', session.lastQuery);
+      return listing('Variable_name Value', statusRows(session.lastQuery));
     case 'globalStatus':
       return listing('Variable_name Value', [
         ['Threads_connected', services.sessions.size],

@@ -91,3 +91,9 @@ export interface QueryReport {
   readonly operators: readonly OperatorProfile[];
   readonly peakMemoryBytes: number;
 }
+
+/** The reports of all processes, put together by the FE. */
+export interface RunReport extends QueryReport {
+  /** Why a part of the query's work is not counted. Every figure is then only a lower bound. */
+  readonly incomplete?: string;
+}

@@ -83,8 +83,8 @@ export interface BackendApi extends FrameSenderApi {
   start(assignment: QueryAssignment): void;
   /** Sent once every backend has started, so that no frame arrives before its plan. */
   openLinks(query: { queryId: string }): void;
-  /** Stops whatever still runs, frees the query's memory and reports. */
-  finish(query: { queryId: string }): QueryReport;
+  /** Stops whatever still runs, frees the query's memory and reports. A query that is not known has no report. */
+  finish(query: { queryId: string }): QueryReport | undefined;
   filter(filter: { queryId: string; id: number; data: RuntimeFilterData }): void;
   setLink(settings: LinkSettings): void;
   /** Ends the connection to a backend that the FE holds for dead, so that nothing waits on it. */

@@ -10,12 +10,12 @@ const LEAST_PAUSE_MS = 400;
 
 async function sample(request: SqlRequest, signal: AbortSignal): Promise<Omit<Change, 'atMs'>> {
   try {
-    const { strategies, timeMs, shuffleBytes } = await call('probe', request, signal);
-    const mix = strategyMix(strategies);
+    const run = await call('probe', request, signal);
+    const mix = strategyMix(run.strategies);
     return {
       label: mix.map(([, label]) => label).join(', ') || 'No join',
       tone: mix.at(-1)?.[0] ?? 'plain',
-      detail: `${formatMs(timeMs)}, ${formatBytes(shuffleBytes)} shuffled`,
+      detail: `${formatMs(run.timeMs)}, ${run.incomplete ? 'counters incomplete' : `${formatBytes(run.shuffleBytes)} shuffled`}`,
     };
   } catch (error) {
     return { label: 'Failed', tone: 'bad', detail: messageOf(error) };

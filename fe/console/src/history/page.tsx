@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { HistoryEntry } from '#fe/console/protocol';
 import { call, useTask } from '../api.ts';
-import { formatBytes, formatClock, formatMs, plural } from '../format.ts';
+import { formatClock, formatMs, formatSent, plural } from '../format.ts';
 import { Badge, Card, Empty, Failure, PageHead, Strategies } from '../parts.tsx';
 import type { Draft } from '../query/draft.ts';
 import './history.css';
@@ -29,6 +29,7 @@ function Entry({ entry, draft }: { entry: HistoryEntry; draft: Draft }): VNode {
         ) : (
           <small class="error">{error}</small>
         )}
+        {summary?.incomplete && <small class="error">The counters are incomplete: {summary.incomplete}</small>}
       </td>
       <td>
         {!summary && <Badge tone="bad">Failed</Badge>}
@@ -40,10 +41,10 @@ function Entry({ entry, draft }: { entry: HistoryEntry; draft: Draft }): VNode {
           ))}
       </td>
       <td class="number">{summary && formatMs(summary.timeMs)}</td>
-      <td class="number" title={summary && plural(summary.shuffleBytes, 'byte')}>
-        {summary && formatBytes(summary.shuffleBytes)}
+      <td class="number" title={summary && (summary.incomplete ?? plural(summary.shuffleBytes, 'byte'))}>
+        {summary && formatSent(summary, 'shuffleBytes')}
       </td>
-      <td class="number muted">{summary && formatBytes(summary.gatherBytes)}</td>
+      <td class="number muted">{summary && formatSent(summary, 'gatherBytes')}</td>
     </tr>
   );
 }

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { StatementResult } from '#fe/console/protocol';
-import { formatBytes, formatCount, formatMs, plural } from '../format.ts';
+import { formatCount, formatMs, formatSent, plural } from '../format.ts';
 import { Card, Failure, Notice, Scroller } from '../parts.tsx';
 import type { Draft } from './draft.ts';
 import { PlanGraph } from './plan-graph.tsx';
@@ -43,9 +43,9 @@ export function Result({ result, draft }: { result: StatementResult; draft: Draf
   const count = `${rows.length < rowCount ? `first ${formatCount(rows.length)} of ` : ''}${plural(rowCount, 'row')}`;
   const figures = run && {
     Time: formatMs(run.timeMs),
-    Shuffled: formatBytes(run.shuffleBytes),
-    Gathered: formatBytes(run.gatherBytes),
-    Control: formatBytes(run.controlBytes),
+    Shuffled: formatSent(run, 'shuffleBytes'),
+    Gathered: formatSent(run, 'gatherBytes'),
+    Control: formatSent(run, 'controlBytes'),
   };
   const aside = (
     <>
