@@ -237,7 +237,7 @@ describe('typed formats keep every digit', () => {
     });
     for (const bytes of [readFileSync(path), Buffer.from(arrow.tableToIPC(nested))])
       expect((await load(bytes, { columns: null })).rows).toEqual([
-        '1 | [1,"9007199254740993"] | {"a":"é"} | 01:02:03 | 1',
+        '1 | [1,9007199254740993] | {"a":"é"} | 01:02:03 | 1',
         '2 | NULL | NULL | NULL | 0',
       ]);
   });

@@ -16,6 +16,7 @@ export const ascending = (vector: Vector): SortVector => ({ vector, descending: 
 /** The rows in order; rows that tie keep their order. */
 export function sortedRows(scope: Scope, arena: Arena, keys: readonly SortVector[], count: number): Selection {
   const order = allRows(arena, count);
+  if (keys.length === 0) return order;
   const columns = arena.copyInInts(
     keys.flatMap(({ vector, descending, nullsFirst }) => [
       vector.lane,

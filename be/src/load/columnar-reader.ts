@@ -1,9 +1,16 @@
 /** Turns the typed columns of a Parquet or Arrow file into batches of text, which the sink converts like any other. */
 import { open } from 'node:fs/promises';
 import { range } from '#shared/collections';
-import { ColoError, messageOf, refused, unsupported } from '#shared/errors';
-import { NOT_UTF8 } from '#shared/files/cell-text';
-import { columnarReader, type FileColumn, type FilePart, type PartOptions } from '#shared/files/columnar';
+import { ColoError, messageOf, refused } from '#shared/errors';
+import { NOT_UTF8, NOT_UTF8_CAUSE, withoutNanoseconds } from '#shared/files/cell-text';
+import {
+  type ColumnarFormat,
+  columnarReader,
+  type FileColumn,
+  type FilePart,
+  foreignTypeError,
+  type PartOptions,
+} from '#shared/files/columnar';
 import { deleteSignError, hiddenColumnError, isDeleteSign, keepsRow } from '#shared/files/hidden-columns';
 import type { LoadNode } from '#shared/plan/nodes';
 import { INT, STRING } from '#shared/types';
@@ -16,17 +23,14 @@ import { batchRowsFor } from './record-reader.ts';
 
 /** For each field, the file's column of that name in any letter case. */
 function matchColumns<T extends FileColumn>(
-  format: 'parquet' | 'arrow',
+  format: ColumnarFormat,
   names: readonly string[],
   columns: readonly T[],
 ): (T | undefined)[] {
   const matches = names.map((name) => {
     const [match, other] = columns.filter((column) => column.name.toLowerCase() === name.toLowerCase());
     if (other) throw refused(`The file has two columns for \`${name}\`: ${match!.name} and ${other.name}`);
-    if (match?.foreignType)
-      throw unsupported(
-        `the ${format === 'parquet' ? 'Parquet' : 'Arrow'} type ${match.foreignType} of the column \`${match.name}\``,
-      );
+    if (match?.foreignType) throw foreignTypeError(format, match);
     return match;
   });
   if (matches.some(Boolean)) return matches;
@@ -51,7 +55,7 @@ async function* toBatches(node: LoadNode, { context, arena }: Operation, parts: 
   const log = context.badRows;
   const batchRows = batchRowsFor(missing.length);
   let firstLine = 1;
-  for await (const { rowCount, columns } of parts) {
+  for await (const { rowCount, picked, columns } of parts) {
     const readSign = columns[missing.length];
     for (let row = 0; readSign && row < rowCount; row++) {
       const sign = readSign(row);
@@ -63,11 +67,12 @@ async function* toBatches(node: LoadNode, { context, arena }: Operation, parts: 
       const rows = range(Math.min(batchRows, rowCount - start));
       const isBad = new Uint8Array(rows.length);
       const fields = columns.slice(0, missing.length).map((read, field) => {
+        const isTimestamp = picked[field]?.type.kind === 'datetime';
         const texts = rows.map((row) => {
           const cell = read ? read(start + row) : missing[field]!;
-          if (cell !== NOT_UTF8) return cell;
+          if (cell !== NOT_UTF8) return isTimestamp && cell !== null ? withoutNanoseconds(cell) : cell;
           const column = output[field + 1]!.name;
-          if (!isBad[row]) log.add(() => ({ line: firstLine + row, column, cause: 'the text is not UTF-8' }));
+          if (!isBad[row]) log.add(() => ({ line: firstLine + row, column, cause: NOT_UTF8_CAUSE }));
           isBad[row] = 1;
           return null;
         });
@@ -85,7 +90,7 @@ async function* toBatches(node: LoadNode, { context, arena }: Operation, parts: 
 export async function* readColumnar(
   node: LoadNode,
   operation: Operation,
-  format: 'parquet' | 'arrow',
+  format: ColumnarFormat,
   path: string,
 ): Batches {
   const names = node.output.slice(1).map((column) => column.name);

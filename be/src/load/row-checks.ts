@@ -1,6 +1,7 @@
 /** Converts a batch to a table's types and sets aside the rows that the table cannot take. */
+import { NOT_FINITE, NOT_FINITE_CAUSE } from '#shared/files/cell-text';
 import type { BadRow, TableSink, TargetColumn } from '#shared/plan/load';
-import { INT, isText, Lane, typeName } from '#shared/types';
+import { INT, isFloating, isText, Lane, typeName } from '#shared/types';
 import { formatValue } from '#shared/values/format';
 import type { Batch } from '../engine/batch.ts';
 import { castVector } from '../engine/casts.ts';
@@ -64,6 +65,15 @@ export function checkRows(
   const convert = ({ name, type, isNullable }: TargetColumn, source: Vector): Vector => {
     const fault = (cause: string) => (row: number) => ({ column: name, value: textAt(source, row), cause });
     const vector = castVector(arena, '$try_cast', source, type, count);
+    if (vector.nulls !== source.nulls && isFloating(type)) {
+      // Doris stores these, so even without strict mode they must not pass as NULL.
+      const failed = flagsExcept(arena, vector.nulls, source.nulls, count);
+      const { rows, count: failedCount } = selectFlagged(arena, failed, count);
+      const notFinite = arena.filled(count, 0);
+      for (const row of [...memory.ints(rows, failedCount)])
+        if (NOT_FINITE.test(textAt(source, row) ?? '')) memory.bytes[notFinite + row] = 1;
+      reject(notFinite, fault(NOT_FINITE_CAUSE));
+    }
     if (vector.nulls !== source.nulls && (sink.isStrict || !isNullable)) {
       reject(
         flagsExcept(arena, vector.nulls, source.nulls, count),

@@ -141,6 +141,7 @@ export class LoadBody {
         if (!slot) continue;
         const given = slot.index < 0 ? undefined : cells[slot.index];
         const cell = given === undefined ? slot.fallback : given;
+        if (typeof given === 'object' && given?.fault) return { line, column: slot.column, cause: given.fault };
         const field = cell === null || nulls?.includes(textOf(cell).trim()) ? NULL_FIELD : slot.write(cell);
         if (typeof field !== 'string')
           return { line, column: slot.column, value: textOf(cell!).slice(0, 200), cause: field.cause };

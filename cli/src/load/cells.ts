@@ -1,7 +1,9 @@
 /** Turns a cell into the one spelling that Stream Load reads. Ranges, lengths and NOT NULL are the server's to check. */
+import { NOT_FINITE, NOT_FINITE_CAUSE, withoutNanoseconds } from '#shared/files/cell-text';
 import { isFloating, isInteger, isNumeric, isTemporal, type SqlType, scaleOf, typeName } from '#shared/types';
 import type { Convention } from './conventions.ts';
 import { fractionDigits, orderShownBy, readDate } from './dates.ts';
+import { losesDigits, plainFloatPattern } from './lost-digits.ts';
 import { markShownBy, readNumber } from './numbers.ts';
 import { type Literal, textOf } from './source.ts';
 
@@ -31,18 +33,18 @@ function invalid(text: string, type: SqlType, hint = ''): BadValue {
   return { cause: `not a valid ${typeName(type).toUpperCase()}${advice}` };
 }
 
-function writeNumber(text: string, type: SqlType, { decimal }: Convention, onRounded: () => void): string | BadValue {
+function writeNumber(text: string, type: SqlType, { decimal }: Convention): string | BadValue {
   const number = readNumber(text, decimal ?? 'point');
   if (decimal === undefined && (number !== text || (isInteger(type) && text.includes('.')))) {
     const shown = markShownBy(text);
     if (shown !== undefined && shown !== 'any') throw new NeedsSurvey();
   }
   if (number === undefined) {
+    if (isFloating(type) && NOT_FINITE.test(text))
+      return { cause: `${NOT_FINITE_CAUSE}; to load it as NULL, use --null '${text}'` };
     const other = decimal === 'comma' ? 'point' : 'comma';
     return invalid(text, type, readNumber(text, other) ? ` with a decimal ${decimal}; see --decimal ${other}` : '');
   }
-  const point = type.kind === 'decimal' ? number.indexOf('.') : -1;
-  if (point >= 0 && /^\d*[1-9]\d*$/.test(number.slice(point + 1 + scaleOf(type)))) onRounded();
   return number;
 }
 
@@ -77,22 +79,29 @@ export function cellWriter(
       return needsQuotes.test(text) ? `"${text.replace(/["\\]/g, '\\$&')}"` : text;
     };
   }
-  const write = isNumeric(type) ? writeNumber : writeDate;
-  const literal: Convention = { decimal: 'point', dateOrder: convention.dateOrder };
+  const literal: Convention = { decimal: 'point' };
   return (cell) => {
     const text = textOf(cell).trim();
     if (text === '' || text === NULL_FIELD) return NULL_FIELD;
     if (type.kind === 'boolean') return BOOLEANS.get(text.toLowerCase()) ?? invalid(text, type);
-    return write(text, type, typeof cell === 'string' ? convention : literal, onRounded);
+    const isLiteral = typeof cell !== 'string';
+    if (isTemporal(type)) {
+      const date = writeDate(text, type, convention, onRounded);
+      return isLiteral && typeof date === 'string' ? withoutNanoseconds(date) : date;
+    }
+    const number = isLiteral ? writeNumber(cell.number ?? text, type, literal) : writeNumber(text, type, convention);
+    if (typeof number === 'string' && losesDigits(number, type, isLiteral)) onRounded();
+    return number;
   };
 }
 
 /** A pattern for fields that the server reads just as it would read what `cellWriter` makes of them. */
 export function plainFieldPattern(type: SqlType, { decimal }: Convention, separator: string): string {
-  const fraction = (most: string | number): string => (most === 0 ? '' : `(?:\\.\\d{1,${most}})?`);
+  const fraction = (most: number): string => (most === 0 ? '' : `(?:\\.\\d{1,${most}})?`);
   const date = '\\d\\d\\d\\d-\\d\\d-\\d\\d';
   let value: string;
-  if (isNumeric(type)) value = `-?\\d+${decimal === 'comma' ? '' : fraction(isFloating(type) ? '' : scaleOf(type))}`;
+  if (isFloating(type)) value = plainFloatPattern(type, decimal !== 'comma');
+  else if (isNumeric(type)) value = `-?\\d+${decimal === 'comma' ? '' : fraction(scaleOf(type))}`;
   else if (type.kind === 'date') value = date;
   else if (type.kind === 'datetime') value = `${date}[ T]\\d\\d:\\d\\d:\\d\\d${fraction(scaleOf(type))}`;
   else if (type.kind === 'boolean') value = '[01]|true|false';

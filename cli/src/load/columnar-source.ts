@@ -1,27 +1,38 @@
 /** A Parquet or Arrow file as a `Source`, read one row group or record batch at a time. */
 import { range } from '#shared/collections';
 import { messageOf } from '#shared/errors';
-import { NOT_UTF8 } from '#shared/files/cell-text';
-import { columnarReader, type FileColumn, type FilePart, type PartOptions } from '#shared/files/columnar';
+import { NOT_UTF8, NOT_UTF8_CAUSE } from '#shared/files/cell-text';
+import {
+  type CellReader,
+  type ColumnarFormat,
+  columnarReader,
+  type FileColumn,
+  type FilePart,
+  foreignTypeError,
+  formatTitle,
+  type PartOptions,
+} from '#shared/files/columnar';
 import { BOOLEAN } from '#shared/types';
 import type { Input } from './input.ts';
 import { type Cell, type Row, refusedAt, type Source } from './source.ts';
 
 const BATCH_ROWS = 1024;
 
-function rowOf(part: FilePart, fields: readonly FileColumn[], row: number, line: number): Row {
-  const cells: Cell[] = [];
-  for (const { type, isLiteral } of fields) {
-    const text = part.columns[cells.length]!(row);
-    if (text === NOT_UTF8) return { line, cells: [], fault: 'a binary value is not UTF-8 text' };
-    if (text === null || !isLiteral) cells.push(text);
-    else cells.push({ text: type === BOOLEAN ? String(text === '1') : text });
-  }
-  return { line, cells };
+function cellOf(text: ReturnType<CellReader>, { type, isLiteral, isDuration }: FileColumn): Cell {
+  if (text === null) return null;
+  if (text === NOT_UTF8) return { text: '', fault: `${NOT_UTF8_CAUSE}; to leave the column out, use --columns` };
+  if (isDuration) return { text, number: text.split(' ')[0] };
+  if (type === BOOLEAN) return { text: String(text === '1') };
+  return isLiteral || type.kind === 'datetime' ? { text } : text;
 }
 
-export async function openColumnar(input: Input, format: 'parquet' | 'arrow'): Promise<Source> {
-  const title = format === 'parquet' ? 'Parquet' : 'Arrow';
+const rowOf = ({ columns }: FilePart, fields: readonly FileColumn[], row: number, line: number): Row => ({
+  line,
+  cells: fields.map((field, index) => cellOf(columns[index]?.(row) ?? null, field)),
+});
+
+export async function openColumnar(input: Input, format: ColumnarFormat): Promise<Source> {
+  const title = formatTitle(format);
   const unreadable = (error: unknown): never => {
     throw refusedAt(input.name, undefined, `the ${title} file is cut off or cannot be read (${messageOf(error)})`);
   };
@@ -29,14 +40,16 @@ export async function openColumnar(input: Input, format: 'parquet' | 'arrow'): P
   const fields = await reader.readColumns(input.borrowHandle()).catch(unreadable);
   const pick: PartOptions['pick'] = (columns) => {
     if (JSON.stringify(columns) !== JSON.stringify(fields)) throw new Error('its streams have different columns');
-    return columns;
+    return columns.map((column) => (column.isUnreadable ? undefined : column));
   };
   return {
     name: input.name,
     kind: 'columnar',
     bytes: input.size,
     description: format === 'parquet' ? title : 'Arrow IPC',
-    fields,
+    fields: fields.map((field) =>
+      field.isUnreadable ? { ...field, refusal: foreignTypeError(format, field) } : field,
+    ),
     async *read(onBytes) {
       let [line, bytesLeft] = [1, input.size];
       try {

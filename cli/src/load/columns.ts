@@ -109,6 +109,8 @@ export function matchFields(
   const missing = columns.filter((column) => !targets.includes(column));
   const fail = (cause: string): Error => refused(`${source.name}: ${cause}`);
 
+  const { refusal } = fields.find((field, index) => field.refusal && targets[index] !== 'ignored') ?? {};
+  if (refusal) throw fail(`${refusal.message}; to leave it out, use --columns`);
   const twice = columns.find((column) => targets.indexOf(column) !== targets.lastIndexOf(column));
   if (twice) throw fail(`two fields are named ${quoteName(twice.name)}; name each field with --columns`);
   if (fields.length === 0) return targets;

@@ -71,21 +71,20 @@ export async function createTableSql(
     return { ...column, type: isVariableText(wanted) ? textType(column.maxBytes) : wanted };
   });
   const sortKey = columns.find(({ type }) => canBeKey(type));
-  if (!sortKey)
-    throw refused(
-      `A table needs a column that is not FLOAT, DOUBLE or STRING; choose one, such as --type '${columns[0]!.name}=DECIMAL(38,9)'`,
+  const definitions = columns
+    .toSorted((a, b) => Number(b === sortKey) - Number(a === sortKey))
+    .map(
+      (column) =>
+        `  ${quoteName(column.name)} ${column.givenType ?? (column.type.kind === 'string' ? 'STRING' : typeName(column.type).toUpperCase())}`,
     );
-
-  const definitions = [sortKey, ...columns.filter((column) => column !== sortKey)].map(
-    (column) =>
-      `  ${quoteName(column.name)} ${column.givenType ?? (column.type.kind === 'string' ? 'STRING' : typeName(column.type).toUpperCase())}`,
-  );
   const replicas = options.replicas ?? group?.replicas ?? (await defaultReplicas(client));
   const colocation = colocateWith === undefined ? '' : `, "colocate_with" = ${quoteString(colocateWith, '"')}`;
+  const withoutKeys = sortKey ? '' : ', "enable_duplicate_without_keys_by_default" = "true"';
+  const distribution = keys.length > 0 ? `HASH(${listed(keys)})` : 'RANDOM';
   return [
     `CREATE TABLE ${sqlName(name)} (\n${definitions.join(',\n')}\n)`,
-    `DUPLICATE KEY(${quoteName(sortKey.name)})`,
-    `DISTRIBUTED BY HASH(${listed(keys)}) BUCKETS ${options.buckets ?? group?.buckets ?? DEFAULT_BUCKETS}`,
-    `PROPERTIES ("replication_num" = "${replicas}"${colocation})`,
+    ...(sortKey ? [`DUPLICATE KEY(${quoteName(sortKey.name)})`] : []),
+    `DISTRIBUTED BY ${distribution} BUCKETS ${options.buckets ?? group?.buckets ?? DEFAULT_BUCKETS}`,
+    `PROPERTIES ("replication_num" = "${replicas}"${colocation}${withoutKeys})`,
   ].join('\n');
 }

@@ -1,4 +1,5 @@
 /** Tells a file's format by its content, and opens it with the right reader. */
+import { ARROW_START } from '#shared/files/columnar';
 import { openColumnar } from './columnar-source.ts';
 import type { Column } from './columns.ts';
 import { openCsv } from './csv-source.ts';
@@ -11,7 +12,7 @@ import { refusedAt, type Source } from './source.ts';
 /** By their first bytes, in hex. */
 const BINARY_FORMATS: readonly [RegExp, Format][] = [
   [/^5041523115/, 'parquet'],
-  [/^4152524f57310000|^ffffffff/, 'arrow'],
+  [ARROW_START, 'arrow'],
 ];
 const UNREADABLE: readonly [RegExp, string][] = [
   [/^504b0304|^d0cf11e0/, 'a zip archive or a spreadsheet; unpack it, or save it as CSV'],

@@ -6,6 +6,10 @@ import type { SqlType } from '#shared/types';
 /** A value whose format fixes its spelling, such as a JSON number: no local convention applies to it. */
 export interface Literal {
   readonly text: string;
+  /** What a number column gets instead, such as a duration's count without its unit. */
+  readonly number?: string;
+  /** Why no column can take it. A row in which it is left out still loads. */
+  readonly fault?: string;
 }
 
 /** Undefined is a key that a JSON object lacks. */
@@ -30,6 +34,8 @@ export interface Field {
   readonly name: string;
   /** Where the format declares one. */
   readonly type?: SqlType;
+  /** Why it can only be left out. */
+  readonly refusal?: ColoError;
 }
 
 export type OnBytes = (count: number) => void;

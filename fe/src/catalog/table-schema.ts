@@ -96,9 +96,11 @@ function defaultKeyCount(columns: readonly ColumnDefinition[]): number {
   return count;
 }
 
-function resolveKeys({ columns, keys }: TableDefinition): { model: TableModel; keyCount: number } {
+function resolveKeys({ columns, keys, properties }: TableDefinition): { model: TableModel; keyCount: number } {
   const firstAggregated = columns.findIndex((column) => column.aggregation);
   const model = keys?.model ?? (firstAggregated >= 0 ? 'aggregate' : 'duplicate');
+  const isWithoutKeys = properties.get('enable_duplicate_without_keys_by_default')?.toLowerCase() === 'true';
+  if (isWithoutKeys && !keys && model === 'duplicate') return { model, keyCount: 0 };
   const keyCount = keys?.columns.length ?? (firstAggregated >= 0 ? firstAggregated : defaultKeyCount(columns));
   if (keyCount === 0) throw refused('An AGGREGATE table needs a key column before its aggregated columns');
   positionsOf(columns, keys?.columns ?? [], 'the key').forEach((position, index) => {

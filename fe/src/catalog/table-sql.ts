@@ -48,7 +48,8 @@ export function createTableSql(table: Table, group: Pick<Group, 'name'> | undefi
     `CREATE TABLE ${quoteName(table.name)} (`,
     [...table.columns.map(columnSql), ...table.indexes].map((line) => `  ${line}`).join(',\n'),
     ') ENGINE=OLAP',
-    `${table.model.toUpperCase()} KEY(${names([...table.columns.keys()].slice(0, table.keyCount))})`,
+    table.keyCount > 0 &&
+      `${table.model.toUpperCase()} KEY(${names([...table.columns.keys()].slice(0, table.keyCount))})`,
     table.comment && `COMMENT ${quoteString(table.comment)}`,
     table.partitionKind !== 'all' &&
       `PARTITION BY ${table.partitionKind.toUpperCase()}(${names(table.partitionColumns)})\n(${livePartitions(table).map(partitionSql).join(',\n')})`,

@@ -1,8 +1,15 @@
 /** What the readers of Parquet and Arrow have in common. */
 import type { FileHandle } from 'node:fs/promises';
+import { type ColoError, unsupported } from '../errors.ts';
 import { decimalType, MAX_DECIMAL_DIGITS, type SqlType, STRING } from '../types.ts';
 import { formatBytes } from '../values/format.ts';
 import type { Cell } from './cell-text.ts';
+
+/**
+ * The first eight bytes, in hex, of an Arrow file, of a stream, and of a stream from before Arrow 0.15. That starts
+ * with the length of its schema and a small offset into it, which is a control character in any text.
+ */
+export const ARROW_START = /^4152524f57310000|^ffffffff|^.{6}00[01][048c]000000/;
 
 const MAX_COLUMN_BYTES = 1024 ** 3;
 
@@ -20,9 +27,20 @@ export interface FileColumn {
   readonly type: SqlType;
   /** Its cells are numbers, booleans or JSON, whose spelling is fixed. */
   readonly isLiteral: boolean;
+  /** Its cells are a count and its unit, such as `1500 milliseconds`. */
+  readonly isDuration?: boolean;
   /** The format's name for a type that SQL here lacks, such as a list or a time of day. */
   readonly foreignType?: string;
+  /** Its `foreignType` has no exact text, so it must not be picked. */
+  readonly isUnreadable?: boolean;
 }
+
+export type ColumnarFormat = 'parquet' | 'arrow';
+
+export const formatTitle = (format: ColumnarFormat): string => (format === 'parquet' ? 'Parquet' : 'Arrow');
+
+export const foreignTypeError = (format: ColumnarFormat, { name, foreignType }: FileColumn): ColoError =>
+  unsupported(`the ${formatTitle(format)} type ${foreignType} of the column \`${name}\``);
 
 export type CellReader = (row: number) => Cell;
 
@@ -31,6 +49,7 @@ export interface FilePart {
   readonly rowCount: number;
   /** Roughly its share of the file. */
   readonly bytes: number;
+  readonly picked: readonly (FileColumn | undefined)[];
   /** One per picked column; undefined where the pick was. */
   readonly columns: readonly (CellReader | undefined)[];
 }
@@ -49,8 +68,11 @@ export interface ColumnarReader {
 }
 
 /** Imported on demand, so that only a load of their format pays for their libraries. */
-export const columnarReader = (format: 'parquet' | 'arrow'): Promise<ColumnarReader> =>
+export const columnarReader = (format: ColumnarFormat): Promise<ColumnarReader> =>
   format === 'parquet' ? import('./parquet-file.ts') : import('./arrow-file.ts');
 
-export const decimalOrString = (precision: number, scale: number): SqlType =>
-  precision <= MAX_DECIMAL_DIGITS && scale >= 0 ? decimalType(precision, scale) : STRING;
+/** Arrow lets a scale be negative, or larger than the precision. */
+export function decimalOrString(precision: number, scale: number): SqlType {
+  const digits = Math.max(precision, scale, precision - scale);
+  return digits <= MAX_DECIMAL_DIGITS ? decimalType(digits, Math.max(0, scale)) : STRING;
+}
