@@ -23,8 +23,18 @@ export function checkCanColocate(table: Table): void {
     throw refused(`Table ${table.name} has BUCKETS AUTO, which cannot be colocated: give a bucket count`);
 }
 
+/** No listing of tables shows why a group exists when all its members are dropped. */
+function recycleBinNote(state: CatalogState, group: Group): string {
+  const members = state.membersOf(group);
+  if (members.length === 0 || members.some((member) => member.droppedAtMs === undefined)) return '';
+  const names = members.map(({ name }) => name).join(', ');
+  const erasures = members.map(({ id }) => `DROP CATALOG RECYCLE BIN WHERE 'TableId' = ${id}`).join('; ');
+  return `. Only dropped tables in the recycle bin hold the group (${names}). Use another group name, or erase them for good: ${erasures}`;
+}
+
 /** Doris's checks, in Doris's order, for a table and the given partitions of it. */
 export function checkFitsGroup(
+  state: CatalogState,
   group: Group,
   table: Table,
   partitions: readonly Pick<Partition, 'replicaCount' | 'tablets'>[],
@@ -33,7 +43,7 @@ export function checkFitsGroup(
     if (expected === actual) return;
     throw new ColoError(
       'colocationMismatch',
-      `Table ${table.name} does not fit colocation group ${group.name}: expected ${what} ${expected}, actual ${actual}`,
+      `Table ${table.name} does not fit colocation group ${group.name}: expected ${what} ${expected}, actual ${actual}${recycleBinNote(state, group)}`,
     );
   };
   checkCanColocate(table);
@@ -83,8 +93,8 @@ function following(table: Table, { id, sequence, replicaCount }: Group): Table {
   return { ...table, groupId: id, replicaCount, partitions: table.partitions.map(follow) };
 }
 
-export function joinGroup(group: Group, table: Table): Edit[] {
-  checkFitsGroup(group, table, livePartitions(table));
+export function joinGroup(state: CatalogState, group: Group, table: Table): Edit[] {
+  checkFitsGroup(state, group, table, livePartitions(table));
   return [put({ ...group, tableIds: [...group.tableIds, table.id] }), put(following(table, group))];
 }
 

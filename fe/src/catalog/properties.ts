@@ -13,9 +13,16 @@ const STORAGE_TUNING = new Set(
   in_memory inverted_index_storage_format is_being_synced light_schema_change persistent row_store_columns
   row_store_page_size skip_write_index_on_load storage_cooldown_time storage_dict_page_size storage_format
   storage_medium storage_page_size storage_policy storage_vault_id storage_vault_name store_row_column
-  variant_enable_flatten_nested auto_analyze_policy vertical_compaction_num_columns_per_group`.split(/\s+/),
+  variant_enable_flatten_nested auto_analyze_policy vertical_compaction_num_columns_per_group
+  data_base_time_ms schema_version short_key tablet_type version_info`.split(/\s+/),
 );
 const STORAGE_TUNING_PREFIXES = ['binlog.', 'time_series_compaction_', 'data_sort.'];
+/** Each with the one value that asks for nothing. */
+const INERT_VALUES: ReadonlyMap<string, string> = new Map([
+  ['_auto_bucket', 'false'],
+  ['mutable', 'true'],
+  ['storage_type', 'column'],
+]);
 
 export interface TableProperties {
   readonly replicaCount?: number;
@@ -59,6 +66,9 @@ export function readTableProperties(properties: Properties): TableProperties {
       if (!/^(-1|[1-9]\d*)$/.test(value))
         throw refused(`min_load_replica_num must be -1 or a positive whole number, not "${value}"`);
     } else if (STORAGE_TUNING.has(key) || STORAGE_TUNING_PREFIXES.some((prefix) => key.startsWith(prefix))) {
+      inert.push(key);
+    } else if (INERT_VALUES.has(key)) {
+      if (value.toLowerCase() !== INERT_VALUES.get(key)) throw unsupported(`the table property "${key}" = "${value}"`);
       inert.push(key);
     } else if (key.startsWith('dynamic_partition.')) {
       if (!isDynamicOff)

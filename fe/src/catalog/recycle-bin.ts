@@ -150,7 +150,7 @@ export function recoverPartition(state: CatalogState, table: Table, name: string
   const partition = { ...dropped, name: newName ?? dropped.name, droppedAtMs: undefined };
   new PartitionSet(livePartitions(table)).add(partition, partition.tablets.length);
   const group = state.groupOf(table);
-  if (group) checkFitsGroup(group, table, [partition]);
+  if (group) checkFitsGroup(state, group, table, [partition]);
   return [
     put({
       ...table,

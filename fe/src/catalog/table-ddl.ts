@@ -57,7 +57,7 @@ function newPartition(
   for (const key of inert)
     context.warn(`The property "${key}" of partition ${definition.name} only tunes Doris's storage, and has no effect`);
   const partition = placer.partition(named, { bucketCount, replicaCount }, group?.sequence, context.nowMs);
-  if (group) checkFitsGroup(group, table, [partition]);
+  if (group) checkFitsGroup(context.state, group, table, [partition]);
   return partition;
 }
 
@@ -86,7 +86,7 @@ export function createTable(
 
   const placer = new Placer(state, context.availableIds);
   let group = groupName ? state.findGroup(database.id, groupName) : undefined;
-  if (group) checkFitsGroup(group, empty, []);
+  if (group) checkFitsGroup(state, group, empty, []);
   else checkEnoughBackends(replicaCount, context.availableIds.length);
   if (groupName && !group) {
     checkCanColocate(empty);
@@ -110,7 +110,7 @@ export function createTable(
     ...schema.indexes,
     ...propertyClauses(inert),
   ]);
-  return group ? joinGroup(group, table) : [put(table)];
+  return group ? joinGroup(state, group, table) : [put(table)];
 }
 
 export function truncateTable(
@@ -141,7 +141,7 @@ function moveToGroup(context: DdlContext, table: Table, groupName: string): Edit
   const leaving = leaveGroups(state, [table]);
   if (groupName === '') return [...leaving, put({ ...table, groupId: undefined })];
   const existing = state.findGroup(table.databaseId, groupName);
-  if (existing) return [...leaving, ...joinGroup(existing, table)];
+  if (existing) return [...leaving, ...joinGroup(state, existing, table)];
 
   // A new group takes its sequence from the table, so that as little as possible has to move.
   checkCanColocate(table);
@@ -150,7 +150,7 @@ function moveToGroup(context: DdlContext, table: Table, groupName: string): Edit
     first?.tablets.map((tablet) => tablet.backendIds) ??
     new Placer(state, context.availableIds).sequence(table.bucketCount, table.replicaCount);
   const shaped = { ...table, bucketCount: sequence.length, replicaCount: first?.replicaCount ?? table.replicaCount };
-  return [...leaving, ...joinGroup(newGroup(state, groupName, shaped, sequence), shaped)];
+  return [...leaving, ...joinGroup(state, newGroup(state, groupName, shaped, sequence), shaped)];
 }
 
 function setProperties(context: DdlContext, table: Table, properties: Properties): Edit[] {
