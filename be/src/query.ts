@@ -24,6 +24,9 @@ import {
 } from './exec/task.ts';
 import type { RequestBody } from './load/request-body.ts';
 import type { Services } from './services.ts';
+import { VerifiedFiles } from './storage/verified-files.ts';
+
+const verifiedFiles = new VerifiedFiles();
 
 interface RunningFragment {
   readonly fragment: Fragment;
@@ -151,6 +154,7 @@ export class RunningQuery {
       drivers,
       tablets: this.#assignment.tablets,
       rowsetDir: store.dir,
+      verifiedFiles: verifiedFiles.slots,
       memoryLimitBytes: this.budget.limitBytes,
       memoryCounters: this.budget.counters,
       port: port2,

@@ -20,7 +20,7 @@ export async function* scan(node: ScanNode, operation: Operation): Batches {
   for (const tabletId of node.slotTablets![slot]!) {
     const { rowsets } = thread.tablets.get(tabletId)!;
     const openRowset = (index: number): RowsetReader =>
-      new RowsetReader(scope, thread.rowsetDir, tabletId, rowsets[index]!, types);
+      new RowsetReader(scope, thread, tabletId, rowsets[index]!, types);
     const keyTypes = types.slice(0, node.uniqueKeyCount ?? 0);
     const masks =
       keyTypes.length > 0
@@ -28,6 +28,8 @@ export async function* scan(node: ScanNode, operation: Operation): Batches {
         : [];
 
     for (const rowsetIndex of rowsets.keys()) {
+      // A first open reads the whole file, even if every block is then skipped.
+      if (context.isDueForBreak) await context.checkpoint();
       const reader = openRowset(rowsetIndex);
       try {
         for (const block of reader.blocks) {

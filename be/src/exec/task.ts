@@ -11,6 +11,7 @@ import { type Fragment, RESULT_EXCHANGE, type RuntimeFilterData, type TabletScan
 import type { RowsetFile, TargetTablet, WriteReport, WrittenRowset } from '#shared/plan/load';
 import { ownsItsMemory } from '#shared/process/buffers';
 import { type Api, Channel, type Envelope, type Handlers } from '#shared/rpc/channel';
+import type { RowsetFolder } from '../storage/rowset-reader.ts';
 
 export interface DriverTask {
   readonly fragment: Fragment;
@@ -21,10 +22,9 @@ export interface DriverTask {
   readonly name: string;
 }
 
-export interface ThreadTask {
+export interface ThreadTask extends RowsetFolder {
   readonly drivers: readonly DriverTask[];
   readonly tablets: ReadonlyMap<number, TabletScan>;
-  readonly rowsetDir: string;
   readonly memoryLimitBytes: number;
   readonly memoryCounters: BigInt64Array;
   readonly port: MessagePort;

@@ -2,7 +2,7 @@
  * Reads rowset files. Column buffers go straight from the operating system's page cache into the kernels' memory,
  * so Colo keeps no cache of data, only of each file's index.
  */
-import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import type { FileBlock } from 'apache-arrow/ipc/metadata/file';
 import { LRUCache } from 'lru-cache';
@@ -19,6 +19,7 @@ import { Arena, type Scope } from '../engine/memory.ts';
 import { CodedVector, Dictionary, type Vector } from '../engine/vector.ts';
 import { fromZoneValue, MAGIC, ZONES_KEY, type Zone } from './rowset-format.ts';
 import { rowsetPath } from './rowset-names.ts';
+import { VerifiedFiles } from './verified-files.ts';
 
 const { Footer }: typeof import('apache-arrow/ipc/metadata/file') = requireLibrary('apache-arrow/ipc/metadata/file');
 const { DataType }: typeof import('apache-arrow/type') = requireLibrary('apache-arrow/type');
@@ -41,17 +42,37 @@ const indexes = new LRUCache<string, RowsetIndex>({
   sizeCalculation: ({ blocks }) => 1 + blocks.length * (blocks[0]?.ranges.length ?? 0),
 });
 
+/** A thread tests one file at a time, through this one buffer. */
+const checksumBuffer = Buffer.allocUnsafeSlow(256 * 1024);
+
+function checksumOf(descriptor: number): number {
+  let checksum = 0;
+  for (let offset = 0; ; ) {
+    const length = readSync(descriptor, checksumBuffer, 0, checksumBuffer.length, offset);
+    if (length === 0) return checksum;
+    checksum = crc32(checksumBuffer.subarray(0, length), checksum);
+    offset += length;
+  }
+}
+
 function rangeOf(zone: Zone, type: SqlType, nullCount: number): ValueRange | undefined {
   if (zone === null) return undefined;
   if (zone.length === 0) return { mayBeNull: true, isAllNull: true };
   return { min: fromZoneValue(zone[0], type), max: fromZoneValue(zone[1], type), mayBeNull: nullCount > 0 };
 }
 
-function parseIndex(file: Buffer, types: readonly SqlType[]): RowsetIndex {
-  const footerEnd = file.length - MAGIC.length - 4;
-  const footer = Footer.decode(file.subarray(footerEnd - file.readInt32LE(footerEnd), footerEnd));
-  const layoutOf = ({ offset }: FileBlock, bufferCounts: number[]): BatchLayout =>
-    decodeBatchHeader(file.subarray(offset), bufferCounts, offset);
+/** Reads only the footer and the batches' headers. */
+function readIndex(descriptor: number, fileBytes: number, types: readonly SqlType[]): RowsetIndex {
+  const bytesAt = (offset: number, length: number): Buffer => {
+    const bytes = Buffer.alloc(length);
+    readSync(descriptor, bytes, 0, length, offset);
+    return bytes;
+  };
+  const footerEnd = fileBytes - MAGIC.length - 4;
+  const footerBytes = bytesAt(footerEnd, 4).readInt32LE();
+  const footer = Footer.decode(bytesAt(footerEnd - footerBytes, footerBytes));
+  const layoutOf = ({ offset, metaDataLength }: FileBlock, bufferCounts: number[]): BatchLayout =>
+    decodeBatchHeader(bytesAt(offset, metaDataLength), bufferCounts, offset);
 
   const dictionaries = new Map<number, { layout: BatchLayout; codeType: SqlType }>();
   footer.schema.fields.forEach(({ type }, position) => {
@@ -74,6 +95,12 @@ function parseIndex(file: Buffer, types: readonly SqlType[]): RowsetIndex {
   return { blocks, dictionaries };
 }
 
+export interface RowsetFolder {
+  readonly rowsetDir: string;
+  /** The slots of the process's `VerifiedFiles`. */
+  readonly verifiedFiles: BigUint64Array;
+}
+
 export class RowsetReader {
   readonly #scope: Scope;
   readonly #types: readonly SqlType[];
@@ -82,25 +109,22 @@ export class RowsetReader {
   readonly #dictionaries = new Map<number, Dictionary>();
   readonly #damaged: (cause: string) => ColoError;
 
-  /** The checksum is tested when a thread first opens the file, and again whenever the file has changed. */
-  constructor(scope: Scope, dir: string, tabletId: number, rowset: RowsetFile, types: readonly SqlType[]) {
+  /** The checksum is tested when the process first opens the file, and again whenever the file has changed. */
+  constructor(scope: Scope, folder: RowsetFolder, tabletId: number, rowset: RowsetFile, types: readonly SqlType[]) {
     this.#types = types;
     this.#damaged = (cause) =>
       new ColoError('badReplica', `Rowset ${rowset.id} of tablet ${tabletId} ${cause}`, {
         tabletId,
         rowsetId: rowset.id,
       });
-    const path = rowsetPath(dir, tabletId, rowset.id);
+    const path = rowsetPath(folder.rowsetDir, tabletId, rowset.id);
     try {
       this.#descriptor = openSync(path, 'r');
     } catch (error) {
       throw systemCodeOf(error) === 'ENOENT' ? this.#damaged('is missing') : error;
     }
     try {
-      const { ino, ctimeNs } = fstatSync(this.#descriptor, { bigint: true });
-      const key = `${path}:${ino}:${ctimeNs}`;
-      this.#index = indexes.get(key) ?? this.#verifyAndIndex(rowset);
-      indexes.set(key, this.#index);
+      this.#index = this.#verifiedIndex(path, rowset, folder);
     } catch (error) {
       closeSync(this.#descriptor);
       throw error instanceof ColoError ? error : this.#damaged(`cannot be read: ${messageOf(error)}`);
@@ -130,10 +154,18 @@ export class RowsetReader {
     this.#scope.dispose();
   }
 
-  #verifyAndIndex(rowset: RowsetFile): RowsetIndex {
-    const file = readFileSync(this.#descriptor);
-    if (file.length !== rowset.bytes || crc32(file) !== rowset.checksum) throw this.#damaged('fails its checksum');
-    return parseIndex(file, this.#types);
+  #verifiedIndex(path: string, rowset: RowsetFile, { verifiedFiles }: RowsetFolder): RowsetIndex {
+    const { ino, ctimeNs, size } = fstatSync(this.#descriptor, { bigint: true });
+    const version = `${path}:${ino}:${ctimeNs}:${size}`;
+    const cached = indexes.get(version);
+    if (cached) return cached;
+    new VerifiedFiles(verifiedFiles).once(version, () => {
+      if (Number(size) !== rowset.bytes || checksumOf(this.#descriptor) !== rowset.checksum)
+        throw this.#damaged('fails its checksum');
+    });
+    const index = readIndex(this.#descriptor, rowset.bytes, this.#types);
+    indexes.set(version, index);
+    return index;
   }
 
   #decode(arena: Arena, type: SqlType, layout: BatchLayout, position: number): Vector {
