@@ -18,7 +18,8 @@ beforeAll(async () => {
 });
 afterAll(() => cluster.stop());
 
-test.each(Object.keys(PARTS))('the release is kept: %s', async (part) => {
+test.for(Object.keys(PARTS))('the release is kept: %s', async (part, { skip }) => {
+  skip(part === 'servers' && process.platform === 'win32', 'it sends SIGTERM');
   const file = join(RELEASE_DIR, `${part}.txt`);
   const facts = new Set(await PARTS[part](cluster));
   if (process.env.COLO_RECORD_RELEASE) writeFileSync(file, `${[...facts].join('\n')}\n`);

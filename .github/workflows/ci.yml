@@ -24,6 +24,33 @@ jobs:
           sudo --set-home git config --global --add safe.directory '*'
           sudo --set-home env "PATH=$PATH" CI=true .ci/run
 
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          # Tests that need Linux skip themselves.
+          - os: macos-14
+            tests: ""
+          # Windows has no signals, by which most other tests stop, pause and kill processes.
+          - os: windows-2022
+            tests: --project paired
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - run: npm ci --ignore-scripts
+      - run: npm run build
+      - name: The demo runs
+        run: node dist/cli/src/main.js demo --rows 200000
+      - run: npx vitest run ${{ matrix.tests }}
+
   compose:
     runs-on: ubuntu-24.04
     timeout-minutes: 15

@@ -75,7 +75,8 @@ class Child<Role extends keyof Roles> {
 
   async stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<void> {
     this.process.kill(signal);
-    this.process.kill('SIGCONT');
+    // A paused process must wake to exit. Windows has no such signal, and Node throws for it.
+    if (process.platform !== 'win32') this.process.kill('SIGCONT');
     const timeout = setTimeout(() => this.process.kill('SIGKILL'), STOP_TIMEOUT_MS);
     await this.exited;
     clearTimeout(timeout);

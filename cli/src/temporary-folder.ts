@@ -32,7 +32,8 @@ export class TemporaryFolder {
   }
 
   async remove(): Promise<void> {
-    rmSync(this.dir, { recursive: true, force: true });
+    // Windows may hold a file for a moment after its process has ended.
+    rmSync(this.dir, { recursive: true, force: true, maxRetries: 10 });
     this.#watcher.ref();
     this.#watcher.kill();
     await this.#watcherEnded;
