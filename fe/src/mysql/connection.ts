@@ -206,8 +206,10 @@ export class Connection {
       const result = new ResultSet(this.#out, isBinary, statusOf(session), () => this.#flush());
       const affectedRows = await execute(session, statement, result).finally(() => result.abandon());
       const status = statusOf(session) | (index < statements.length - 1 ? STATUS_MORE_RESULTS : 0);
-      if (result.hasBegun) writeEof(this.#out, status, session.warnings.length);
-      else writeOk(this.#out, status, affectedRows, session.warnings.length);
+      // SHOW WARNINGS keeps the warnings of the statement before it, and has none of its own.
+      const warnings = statement.statement.kind === 'show' ? 0 : session.warnings.length;
+      if (result.hasBegun) writeEof(this.#out, status, warnings);
+      else writeOk(this.#out, status, affectedRows, warnings);
     }
   }
 
