@@ -62,7 +62,11 @@ const REFUSALS = {
     const preparer = await connection();
     return Promise.all(range(16_383).map((n) => preparer.prepare(`SELECT ${n}`))).catch(String);
   },
-  'Characters from': () => refusal("SELECT repeat('xy', 10000000)"),
+  'Characters of a function': () => refusal("SELECT repeat('xy', 10000000)"),
+  'Characters of one call': () => refusal(`SELECT md5sum(${list(5, () => 'space(16000000)')})`),
+  'Characters of a date': () => refusal('SELECT from_unixtime(0, space(65537))'),
+  'Characters of a regular': () => refusal("SELECT 'a' REGEXP repeat('(ab){1000}', 100)"),
+  Instructions: () => refusal("SELECT 'a' REGEXP repeat('(a)', 2000)"),
   Columns: () => refusal(table('u', `k INT, ${list(2048, (n) => `c${n} INT`)}`)),
   Buckets: () => refusal(table('u', 'k INT', { buckets: 4097 })),
   Partitions: () => refusal(table('u', 'k INT', { clauses: ranges(1e9) })),

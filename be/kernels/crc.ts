@@ -1,6 +1,7 @@
 /** Doris's bucket hash: zlib's CRC-32 over the bucket columns' bytes, each column continuing the one before. */
 import { daysOfMicros, MICROS_PER_DAY, packDate } from './calendar';
 import { at, getByte, getInt, INT32, isNullAt, loadInteger, setInt, TEXT, textData, textLength } from './lanes';
+import { checkStopIfLong } from './stop';
 
 /** Four tables: table k holds the effect of a byte that is followed by k more. */
 const TABLES = memory.data(4 * 256 * 4, 4);
@@ -21,6 +22,7 @@ function feedWord(crc: u32, word: u32): u32 {
 }
 
 function feedBytes(start: u32, data: usize, length: i32): u32 {
+  checkStopIfLong(length);
   let crc = start;
   let done = 0;
   for (; done + 4 <= length; done += 4) crc = feedWord(crc, load<u32>(data + <usize>done));

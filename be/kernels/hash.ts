@@ -21,6 +21,7 @@ import {
   TEXT,
   textLength,
 } from './lanes';
+import { checkStopIfLong } from './stop';
 
 const ODD_A: u64 = 0x9e3779b97f4a7c15;
 const ODD_B: u64 = 0xd6e8feb86659fd93;
@@ -44,6 +45,7 @@ function absorbValue(lane: i32, value: usize): u64 {
   if (lane == FLOAT64) return absorb(0, load<f64>(value) == 0 ? 0 : load<u64>(value));
   let mixed = absorb(0, load<u64>(value));
   if (lane == INT128 || textLength(value) <= INLINE_BYTES) return mixed ^ load<u64>(value, 8);
+  checkStopIfLong(textLength(value));
   const data = load<usize>(value, 8);
   const last = data + <usize>textLength(value) - 8;
   for (let word = data + 4; word < last; word += 8) mixed = absorb(mixed, load<u64>(word));

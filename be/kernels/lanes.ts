@@ -6,6 +6,8 @@
  *   up to 12 bytes:   length (4) | the bytes, zero-padded (12)
  *   longer:           length (4) | first 4 bytes | address (4) | zero (4)
  */
+import { checkStopIfLong } from './stop';
+
 export const BYTE = 0;
 export const INT32 = 1;
 export const INT64 = 2;
@@ -94,6 +96,7 @@ export function copyLoosely(to: usize, from: usize, length: i32): void {
 }
 
 export function compareBytes(a: usize, b: usize, length: i32): i32 {
+  checkStopIfLong(length);
   for (let done = 0; done < length; done += 16) {
     const differing = i8x16.bitmask(i8x16.ne(v128.load(a + <usize>done), v128.load(b + <usize>done)));
     if (differing == 0) continue;

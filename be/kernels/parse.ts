@@ -27,6 +27,7 @@ function eightDigits(word: u64): u64 {
 function readNumber(view: usize): bool {
   const data = textData(view);
   const length = textLength(view);
+  if (length > 21) return false;
   isNegative = getByte(data, 0) == MINUS;
   let index = <i32>isNegative;
   let value: u64 = 0;

@@ -6,6 +6,7 @@
  * Word 0 says whether the value is NULL. A text word holds seven bytes and then how many were left, up to 8.
  */
 import { at, FLOAT64, getInt, INT128, isNullAt, loadInteger, setInt, TEXT, textData, textLength } from './lanes';
+import { spend } from './stop';
 
 /** A sort column is five 32-bit numbers. */
 const COLUMN_BYTES = 20;
@@ -114,6 +115,7 @@ function radixPass(start: i32, end: i32, columnIndex: i32, word: i32, spareKeys:
     most = max(most, key);
   }
   if (isOrdered) return false;
+  spend(end - start);
 
   const bits = min(MAX_RADIX_BITS, 31 - clz(end - start));
   const shift = <u64>max(0, 64 - <i32>clz(most - least) - bits);
@@ -137,6 +139,7 @@ function radixPass(start: i32, end: i32, columnIndex: i32, word: i32, spareKeys:
     store<u64>(at(spareKeys, target, 8), key);
     setInt(spareOrder, target, getInt(order, position));
   }
+  spend(end - start);
   memory.copy(at(keys, start, 8), at(spareKeys, start, 8), <usize>(end - start) * 8);
   memory.copy(at(order, start, 4), at(spareOrder, start, 4), <usize>(end - start) * 4);
   return true;
@@ -155,6 +158,7 @@ export function sortRows(sortColumns: usize, sortColumnCount: i32, rows: usize, 
     stackTop -= RANGE_BYTES;
     const start = getInt(stackTop, 0);
     const end = getInt(stackTop, 1);
+    spend(end - start);
     const columnIndex = getInt(stackTop, 2);
     const column = at(columns, columnIndex, COLUMN_BYTES);
     const word = max(getInt(stackTop, 3), <i32>(getInt(column, NULLS) == 0));

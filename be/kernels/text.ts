@@ -13,6 +13,7 @@ import {
   textData,
   textLength,
 } from './lanes';
+import { checkStopIfLong, spend } from './stop';
 
 /** How many bytes lie outside the views. */
 export function longTextBytes(views: usize, count: i32): f64 {
@@ -24,12 +25,19 @@ export function longTextBytes(views: usize, count: i32): f64 {
   return <f64>total;
 }
 
+export function longestText(views: usize, count: i32): i32 {
+  let longest = 0;
+  for (let i = 0; i < count; i++) longest = max(longest, textLength(at(views, i, 16)));
+  return longest;
+}
+
 /** Copies long values to `heap` and points their views there. */
 export function adoptText(views: usize, count: i32, heap: usize): void {
   let next = heap;
   for (let i = 0; i < count; i++) {
     const view = at(views, i, 16);
     if (textLength(view) <= INLINE_BYTES) continue;
+    checkStopIfLong(textLength(view));
     copyLoosely(next, load<usize>(view, 8), textLength(view));
     store<usize>(view, next, 8);
     next += <usize>textLength(view);
@@ -44,8 +52,10 @@ export function textLengths(views: usize, count: i32, inCharacters: bool, out: u
   for (let i = 0; i < count; i++) {
     const view = at(views, i, 16);
     let length = textLength(view);
-    if (inCharacters)
+    if (inCharacters) {
+      checkStopIfLong(length);
       for (let byte = 0; byte < textLength(view); byte++) length -= <i32>!startsCharacter(textData(view), byte);
+    }
     setInt(out, i, length);
   }
 }
@@ -65,6 +75,7 @@ export function sliceText(views: usize, count: i32, skipped: i32, kept: i32, out
   for (let i = 0; i < count; i++) {
     const data = textData(at(views, i, 16));
     const length = textLength(at(views, i, 16));
+    checkStopIfLong(length);
     const start = advance(data, length, 0, skipped);
     storeText(at(out, i, 16), data + <usize>start, advance(data, length, start, kept) - start);
   }
@@ -76,6 +87,7 @@ export function concatenate(a: usize, b: usize, count: i32, heap: usize, out: us
   for (let i = 0; i < count; i++) {
     const firstLength = textLength(at(a, i, 16));
     const secondLength = textLength(at(b, i, 16));
+    checkStopIfLong(firstLength + secondLength);
     copyLoosely(next, textData(at(a, i, 16)), firstLength);
     copyLoosely(next + <usize>firstLength, textData(at(b, i, 16)), secondLength);
     storeText(at(out, i, 16), next, firstLength + secondLength);
@@ -112,6 +124,7 @@ function search(data: usize, from: i32, end: i32, part: usize, partLength: i32):
     for (let bits = i8x16.bitmask(bothEnds); bits != 0; bits &= bits - 1) {
       const start = block + ctz(bits);
       if (start + partLength > end) return -1;
+      spend(partLength);
       if (compareBytes(data + <usize>start, part, partLength) == 0) return start;
     }
   }
@@ -124,6 +137,7 @@ export function matchParts(views: usize, count: i32, parts: usize, partCount: i3
   for (let i = 0; i < count; i++) {
     const data = textData(at(views, i, 16));
     const end = textLength(at(views, i, 16)) - textLength(suffix);
+    checkStopIfLong(end);
     let from = textLength(parts);
     let matches =
       from <= end &&

@@ -1,6 +1,7 @@
 /** A backend process: registers with the FE, then keeps rowsets and runs fragments for it. */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Piscina } from 'piscina';
 import { sumOf } from '#shared/collections';
 import { ColoError, messageOf, refused } from '#shared/errors';
 import type { TrafficKind } from '#shared/plan/fragments';
@@ -9,7 +10,6 @@ import { hostPort, listen } from '#shared/process/listen';
 import { createLogger } from '#shared/process/log';
 import type { Metric } from '#shared/process/metrics';
 import type { BackendOptions, BackendReady } from '#shared/process/node';
-import { requireLibrary } from '#shared/process/require-library';
 import { COLO_VERSION } from '#shared/process/version';
 import type { BackendApi, FrameSenderApi, FrontendApi, PeerApi, Registration } from '#shared/rpc/api';
 import type { Handlers } from '#shared/rpc/channel';
@@ -24,9 +24,7 @@ import { RunningQuery } from './query.ts';
 import { watchingRoute } from './route-watch.ts';
 import type { FrontendSocket } from './services.ts';
 import { RowsetStore } from './storage/rowset-store.ts';
-
-const { Piscina }: typeof import('piscina') = requireLibrary('piscina');
-type Piscina = InstanceType<typeof Piscina>;
+import { createThreadPool } from './thread-pool.ts';
 
 const RECONNECT_MS = 200;
 
@@ -52,15 +50,7 @@ export class Backend {
     this.#folder = new DataFolder(options.dataDir, 'be');
     this.#folder.update({ instanceId: this.#folder.manifest.instanceId ?? randomUUID() });
     this.#store = new RowsetStore(this.#folder.dir);
-    this.#pool = new Piscina({
-      filename: new URL('./exec/driver.js', import.meta.url).href,
-      minThreads: options.threads,
-      maxThreads: options.threads,
-      // A driver that waits for frames or credit must not keep its thread from the others.
-      concurrentTasksPerWorker: 1_000_000,
-      atomics: 'disabled',
-      recordTiming: false,
-    });
+    this.#pool = createThreadPool(options.threads);
     this.#pool.on('error', (error) => this.#log.error(error, 'a worker thread failed'));
   }
 

@@ -46,6 +46,7 @@ export class RunningQuery {
   readonly #fragments = new Map<number, RunningFragment>();
   readonly #tasks: Promise<unknown>[] = [];
   readonly #operators: OperatorProfile[] = [];
+  readonly #stopFlag = new Int32Array(new SharedArrayBuffer(4));
   #isStopped = false;
 
   constructor(assignment: QueryAssignment, services: Services) {
@@ -90,6 +91,7 @@ export class RunningQuery {
 
   #stop(): void {
     this.#isStopped = true;
+    Atomics.store(this.#stopFlag, 0, 1);
     this.links.close();
     for (const channel of this.#channels) channel.close();
   }
@@ -157,6 +159,7 @@ export class RunningQuery {
       verifiedFiles: verifiedFiles.slots,
       memoryLimitBytes: this.budget.limitBytes,
       memoryCounters: this.budget.counters,
+      stopFlag: this.#stopFlag,
       port: port2,
     };
     const operators: OperatorProfile[] = await pool.run(task, { transferList: [port2] });

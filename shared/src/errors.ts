@@ -41,6 +41,8 @@ const MYSQL_CODES = {
   backendDropped: [1105, 'HY000'],
   /** A replica's file is missing or damaged. The work may succeed on other replicas. */
   badReplica: [1105, 'HY000'],
+  /** A query needs more memory on a backend than it may have. */
+  memoryLimit: [1105, 'HY000'],
   /** A load had too many bad rows. */
   rowsRejected: [1105, 'HY000'],
 } as const;

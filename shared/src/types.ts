@@ -20,6 +20,9 @@ export type SqlType =
  */
 export type Value = null | boolean | number | bigint | string;
 
+/** In UTF-16 units; 0 for anything but text. */
+export const textLength = (value: Value): number => (typeof value === 'string' ? value.length : 0);
+
 export const NULL_TYPE: SqlType = { kind: 'null' };
 export const BOOLEAN: SqlType = { kind: 'boolean' };
 export const TINYINT: SqlType = { kind: 'tinyint' };

@@ -28,6 +28,10 @@ import {
   withoutIdleMask,
 } from './vector.ts';
 
+const ONE_ROW = Batch.of(1, [], () => {
+  throw new Error('a constant has read a column');
+});
+
 /** Flags the rows that are TRUE, not merely set under a NULL. */
 const truthOf = (arena: Arena, vector: Vector, count: number): Pointer =>
   flagsExcept(arena, vector.values, vector.nulls, count);
@@ -38,20 +42,20 @@ const isPlainComparison = (expr: Expr): boolean =>
 /** Unless fewer than one row in this many is left. */
 const SPARSE_RATIO = 16;
 
-/** The text column that is all that a call depends on, if there is one. */
-function soleTextColumn(call: Call): Column | undefined {
+/** What a call's result depends on: nothing, one text column, or more than that. */
+function dependenceOf(call: Call): 'nothing' | Column | 'more' {
+  if (isVolatile(call)) return 'more';
   const [first, ...others] = columnsOf([call]);
-  return first && isText(first.type) && others.every(({ id }) => id === first.id) && !isVolatile(call)
-    ? first
-    : undefined;
+  if (!first) return 'nothing';
+  return isText(first.type) && others.every(({ id }) => id === first.id) ? first : 'more';
 }
 
-/** Results live in the arena passed in. The evaluator itself keeps only literals and IN lists. */
+/** Results live in the arena passed in. The evaluator itself keeps only constants and IN lists. */
 export class Evaluator {
   readonly #scope: Scope;
   readonly #constants: Arena;
-  readonly #scalars = new Map<Literal, Vector>();
-  readonly #soleColumns = new Map<Call, Column | undefined>();
+  readonly #scalars = new Map<Literal | Call, Vector>();
+  readonly #dependences = new Map<Call, ReturnType<typeof dependenceOf>>();
   readonly #lists = new Map<Call, { readonly table: KeyTable; readonly hasNull: boolean }>();
 
   constructor(scope: Scope) {
@@ -62,13 +66,15 @@ export class Evaluator {
   evaluate(arena: Arena, expr: Expr, batch: Batch): Vector {
     if (expr.kind === 'column') return batch.column(expr);
     if (expr.kind === 'literal') return this.#repeat(arena, expr, batch.count);
-    return this.#byDictionary(arena, expr, batch) ?? this.#compute(arena, expr, batch);
+    const dependence = getOrCreate(this.#dependences, expr, () => dependenceOf(expr));
+    if (dependence === 'nothing' && batch.count > 0) return this.#repeat(arena, expr, batch.count);
+    const derived = typeof dependence === 'object' ? this.#byDictionary(arena, expr, dependence, batch) : undefined;
+    return derived ?? this.#compute(arena, expr, batch);
   }
 
   /** Computes a call once for each entry of its column's dictionary, in place of once for each row. */
-  #byDictionary(arena: Arena, call: Call, batch: Batch): Vector | undefined {
-    const column = getOrCreate(this.#soleColumns, call, () => soleTextColumn(call));
-    const coding = column && batch.column(column).coding;
+  #byDictionary(arena: Arena, call: Call, column: Column, batch: Batch): Vector | undefined {
+    const { coding } = batch.column(column);
     if (!coding || coding.dictionary.size > SPARSE_RATIO * batch.count) return undefined;
     const { entries, size } = coding.dictionary;
     const results = coding.dictionary.derive(call, (lasting) => {
@@ -137,18 +143,23 @@ export class Evaluator {
     return predicates.length === 0 ? batch : batch.select(arena, this.select(arena, predicates, batch));
   }
 
-  #scalar(literal: Literal): Vector {
-    return getOrCreate(this.#scalars, literal, () => writeValues(this.#constants, literal.type, [literal.value]));
+  /** A literal, or a call over constants that the FE has not folded, as a vector of one row. */
+  #scalar(constant: Literal | Call): Vector {
+    return getOrCreate(this.#scalars, constant, () =>
+      constant.kind === 'literal'
+        ? writeValues(this.#constants, constant.type, [constant.value])
+        : withoutIdleMask(this.#constants, this.#compute(this.#constants, constant, ONE_ROW), 1),
+    );
   }
 
-  #repeat(arena: Arena, literal: Literal, count: number): Vector {
-    if (literal.value === null) return nullVector(arena, literal.type, count);
-    const scalar = this.#scalar(literal);
+  #repeat(arena: Arena, constant: Literal | Call, count: number): Vector {
+    const scalar = this.#scalar(constant);
+    if (scalar.nulls) return nullVector(arena, constant.type, count);
     const width = LANE_BYTES[scalar.lane];
     const values = arena.allocate(count * width);
     arena.memory.copy(scalar.values, width, values);
     arena.kernels.repeatFirst(width, values, count);
-    return vectorOf(literal.type, values);
+    return vectorOf(constant.type, values);
   }
 
   #call(arena: Arena, call: Call, batch: Batch): Vector {

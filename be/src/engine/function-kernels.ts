@@ -1,5 +1,6 @@
 /** The scalar functions that have a kernel. Each gives NULL for a NULL argument, and may decline with undefined. */
-import { ANY_CHARACTER, ANY_RUN, parseLike } from '#shared/functions/like';
+import { plainParts } from '#shared/functions/like';
+import { MAX_RESULT_LENGTH } from '#shared/functions/text-limits';
 import type { Call } from '#shared/plan/expr';
 import { DATE, exactMax, LANE_BYTES, Lane, laneOf, powerOfTen, STRING, scaleOf, type Value } from '#shared/types';
 import { castVector, within64Bits } from './casts.ts';
@@ -140,16 +141,14 @@ function slice(kernelCall: KernelCall, position: Value | undefined, length: Valu
   );
 }
 
+/** The kernel's search can take the text's length times the pattern's. */
+const MAX_KERNEL_PATTERN_LENGTH = 1024;
+
 const like: FunctionKernel = (kernelCall) => {
   const { arena, count } = kernelCall;
   const pattern = literalArg(kernelCall, 1);
-  if (typeof pattern !== 'string') return undefined;
-  const parts = [''];
-  for (const token of parseLike(pattern)) {
-    if (token === ANY_CHARACTER) return undefined;
-    if (token !== ANY_RUN) parts[parts.length - 1] += token;
-    else if (parts.length === 1 || parts.at(-1) !== '') parts.push('');
-  }
+  const parts = typeof pattern === 'string' && pattern.length <= MAX_KERNEL_PATTERN_LENGTH && plainParts(pattern);
+  if (!parts) return undefined;
   const [text, views] = [kernelCall.arg(0), writeValues(arena, STRING, parts).values];
   return produce(kernelCall, [text], (out) =>
     parts.length === 1
@@ -162,14 +161,19 @@ const concat: FunctionKernel = (kernelCall) => {
   const { call, arena, count, arg } = kernelCall;
   const { kernels } = arena;
   // By halves, so that a byte is copied a few times and not once for every argument after it.
-  const joined = (first: number, end: number): Vector => {
+  const joined = (first: number, end: number): Vector | undefined => {
     if (end - first === 1) return arg(first);
     const middle = (first + end) >> 1;
-    const [a, b] = [joined(first, middle), joined(middle, end)];
-    const heap = arena.allocate(
-      kernels.totalTextBytes(a.values, 0, count) + kernels.totalTextBytes(b.values, 0, count),
-    );
-    return produce(kernelCall, [a, b], (out) => kernels.concatenate(a.values, b.values, count, heap, out))!;
+    const a = joined(first, middle);
+    const b = a && joined(middle, end);
+    if (!a || !b) return undefined;
+    const bytes = kernels.totalTextBytes(a.values, 0, count) + kernels.totalTextBytes(b.values, 0, count);
+    const mayBeTooLong =
+      bytes > MAX_RESULT_LENGTH &&
+      kernels.longestText(a.values, count) + kernels.longestText(b.values, count) > MAX_RESULT_LENGTH;
+    if (mayBeTooLong) return undefined;
+    const heap = arena.allocate(bytes);
+    return produce(kernelCall, [a, b], (out) => kernels.concatenate(a.values, b.values, count, heap, out));
   };
   return joined(0, call.args.length);
 };

@@ -251,6 +251,7 @@ export interface Kernels {
   unpackFlags(bits: Pointer, wanted: Flag, count: number, flags: Pointer): void;
   narrow(width: number, values: Pointer, count: number, out: Pointer): void;
   widen(width: number, values: Pointer, count: number, out: Pointer): void;
+  longestText(views: Pointer, count: number): number;
   totalTextBytes(views: Pointer, nulls: Pointer, count: number): number;
   textToArrow(views: Pointer, nulls: Pointer, count: number, offsets: Pointer, data: Pointer): void;
   textFromArrow(offsets: Pointer, data: Pointer, count: number, views: Pointer): void;
@@ -259,13 +260,13 @@ export interface Kernels {
 // Node's type definitions leave WebAssembly to the DOM's, which this project does not load.
 declare const WebAssembly: {
   Module: new (bytes: Uint8Array) => object;
-  Instance: new (module: object) => { readonly exports: Kernels };
+  Instance: new (module: object, imports: object) => { readonly exports: Kernels };
 };
 
 let compiled: object | undefined;
 
-/** A new instance, with a memory of its own. */
-export function instantiateKernels(): Kernels {
+/** A new instance, with a memory of its own. A kernel that runs long calls `checkStop`, which may throw. */
+export function instantiateKernels(checkStop: () => void): Kernels {
   compiled ??= new WebAssembly.Module(readFileSync(createRequire(import.meta.url).resolve('#kernels.wasm')));
-  return new WebAssembly.Instance(compiled).exports;
+  return new WebAssembly.Instance(compiled, { stop: { checkStop } }).exports;
 }

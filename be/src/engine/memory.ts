@@ -41,7 +41,10 @@ export class MemoryBudget {
     if (used > this.limitBytes) {
       this.giveBack(bytes);
       const limit = `exec_mem_limit (${formatBytes(this.limitBytes)})`;
-      throw new ColoError('general', `MEM_LIMIT_EXCEEDED: the query needs more memory on one backend than ${limit}`);
+      throw new ColoError(
+        'memoryLimit',
+        `MEM_LIMIT_EXCEEDED: the query needs more memory on one backend than ${limit}`,
+      );
     }
     if (used > Atomics.load(this.counters, PEAK)) Atomics.store(this.counters, PEAK, used);
   }
@@ -52,7 +55,13 @@ export class MemoryBudget {
 }
 
 export class Memory {
-  readonly kernels: Kernels = instantiateKernels();
+  /** Of the query that uses this memory. The backend's main thread sets it, since no message reaches a busy thread. */
+  stopFlag: Int32Array = new Int32Array(1);
+  /** Throws once the query has ended. Every step of a query allocates, and so comes by here; long ones call it too. */
+  readonly checkStop = (): void => {
+    if (Atomics.load(this.stopFlag, 0) !== 0) throw new ColoError('interrupted', 'The query has ended');
+  };
+  readonly kernels: Kernels = instantiateKernels(this.checkStop);
   #bytes = Buffer.from(this.kernels.memory.buffer);
 
   /** The whole memory. */
@@ -123,7 +132,7 @@ export class Scope {
     }
     if (resized === 0) {
       this.#budget.giveBack(growth);
-      throw new ColoError('general', 'MEM_LIMIT_EXCEEDED: one task can hold 4 GB, and 1 GB of one column');
+      throw new ColoError('memoryLimit', 'MEM_LIMIT_EXCEEDED: one task can hold 4 GB, and 1 GB of one column');
     }
     this.#sizes.delete(pointer);
     this.#sizes.set(resized, bytes);
@@ -178,6 +187,7 @@ export class Arena {
   }
 
   allocate(bytes: number): Pointer {
+    this.memory.checkStop();
     const size = Math.ceil(bytes / 16) * 16 + WRITE_SLACK_BYTES;
     if (this.#next + size > this.#end) {
       const chunkBytes = Math.max(size, this.#nextChunkBytes);

@@ -1,9 +1,15 @@
 import { applyFunction, findFunction } from '#shared/functions/registry';
+import { argumentsTooLong, MAX_ARGUMENTS_LENGTH } from '#shared/functions/text-limits';
+import { watching } from '#shared/functions/work';
 import type { Call, Literal } from '#shared/plan/expr';
-import type { SqlType, Value } from '#shared/types';
+import { type SqlType, textLength, type Value } from '#shared/types';
 import type { Arena } from './memory.ts';
-import { readValues, writeValues } from './values.ts';
-import type { Vector } from './vector.ts';
+import { rowReader, writeValues } from './values.ts';
+import { nullVector, type Vector, vectorOf, widthOf, withoutIdleMask } from './vector.ts';
+
+/** Results move to the arena, where the query's limit counts them, once they have this many characters. */
+const MAX_PENDING_LENGTH = 1024 * 1024;
+const UNITS_PER_STOP_CHECK = 10_000;
 
 /** Runs a function's own definition row by row: for functions without a kernel, and for what a kernel declines. */
 export function evaluateByReference(
@@ -13,17 +19,43 @@ export function evaluateByReference(
   result: SqlType,
   count: number,
 ): Vector {
+  const { memory } = arena;
   const entry = findFunction(name)!;
   const signature = { args: args.map((arg) => arg.type), result };
-  const columns = args.map((arg) => ('value' in arg ? undefined : readValues(arena.memory, arg, count)));
+  // Coded text allocates when its values are first asked for, which must not happen while rows are read.
+  const vectors = args.map((arg) => ('value' in arg ? undefined : vectorOf(arg.type, arg.values, arg.nulls)));
   const row = args.map((arg) => ('value' in arg ? arg.value : null));
-  const results = new Array<Value>(count);
-  for (let index = 0; index < count; index++) {
-    for (let arg = 0; arg < columns.length; arg++) {
-      const column = columns[arg];
-      if (column) row[arg] = column[index]!;
+
+  const resultsFrom = (start: number): Value[] => {
+    const readers = vectors.map((vector) => vector && rowReader(memory, vector, count));
+    const results: Value[] = [];
+    for (let index = start, pendingLength = 0; index < count && pendingLength < MAX_PENDING_LENGTH; index++) {
+      let readLength = 0;
+      for (let arg = 0; arg < readers.length; arg++) {
+        const read = readers[arg];
+        if (!read) continue;
+        row[arg] = read(index);
+        readLength += textLength(row[arg]!);
+        if (readLength > MAX_ARGUMENTS_LENGTH) throw argumentsTooLong(name);
+      }
+      const value = applyFunction(entry, row, signature);
+      // A slice keeps all of its argument alive.
+      if (typeof value === 'string') pendingLength += value.length + readLength;
+      results.push(value);
     }
-    results[index] = applyFunction(entry, row, signature);
+    return results;
+  };
+
+  let whole: Vector | undefined;
+  for (let start = 0; ; ) {
+    const results = watching(UNITS_PER_STOP_CHECK, memory.checkStop, () => resultsFrom(start));
+    const part = writeValues(arena, result, results);
+    if (results.length === count) return part;
+    whole ??= nullVector(arena, result, count);
+    memory.copy(part.values, results.length * widthOf(result), whole.values + start * widthOf(result));
+    if (part.nulls) memory.copy(part.nulls, results.length, whole.nulls + start);
+    else memory.fill(whole.nulls + start, results.length, 0);
+    start += results.length;
+    if (start === count) return withoutIdleMask(arena, whole, count);
   }
-  return writeValues(arena, result, results);
 }

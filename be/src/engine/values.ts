@@ -28,20 +28,34 @@ function valueReader(memory: Memory, { type, lane, values }: Vector, count: numb
     }
     default: {
       const views = memory.ints(values, count * 4);
+      // Rows often share one long value: a constant, or the other side of a join.
+      let [latestStart, latestLength, latest] = [0, 0, ''];
       return (row) => {
         const length = views[row * 4]!;
         const start = length <= INLINE_TEXT_BYTES ? values + row * 16 + 4 : views[row * 4 + 2]! >>> 0;
-        return bytes.toString('utf8', start, start + length);
+        if (start !== latestStart || length !== latestLength) {
+          latestStart = start;
+          latestLength = length;
+          latest = bytes.toString('utf8', start, start + length);
+        }
+        return latest;
       };
     }
   }
 }
 
-export function readValues(memory: Memory, vector: Vector, count: number): Value[] {
+/** Valid until the next allocation. */
+export function rowReader(memory: Memory, vector: Vector, count: number): (row: number) => Value {
   const read = valueReader(memory, vector, count);
+  const { nulls } = vector;
   const { bytes } = memory;
+  return nulls ? (row) => (bytes[nulls + row] ? null : read(row)) : read;
+}
+
+export function readValues(memory: Memory, vector: Vector, count: number): Value[] {
+  const read = rowReader(memory, vector, count);
   const values = new Array<Value>(count);
-  for (let row = 0; row < count; row++) values[row] = vector.nulls && bytes[vector.nulls + row] ? null : read(row);
+  for (let row = 0; row < count; row++) values[row] = read(row);
   return values;
 }
 

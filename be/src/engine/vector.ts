@@ -149,9 +149,9 @@ export function composeSelections(arena: Arena, outer: Selection, inner: Selecti
 }
 
 /** Cuts a long selection into batches. */
-export function* chunksOf({ rows, count }: Selection): Generator<Selection> {
-  for (let start = 0; start < count; start += BATCH_ROWS)
-    yield { rows: rows + start * 4, count: Math.min(BATCH_ROWS, count - start) };
+export function* chunksOf({ rows, count }: Selection, chunkRows = BATCH_ROWS): Generator<Selection> {
+  for (let start = 0; start < count; start += chunkRows)
+    yield { rows: rows + start * 4, count: Math.min(chunkRows, count - start) };
 }
 
 /** a OR b, where 0 stands for no flags. */

@@ -2,6 +2,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
+import { workerData } from 'node:worker_threads';
 import { ColoError, toErrorData } from '#shared/errors';
 import type { OperatorProfile } from '#shared/plan/fragments';
 import { Memory, MemoryBudget, Scope } from '../engine/memory.ts';
@@ -9,6 +10,7 @@ import { writeTable } from '../load/table-sink.ts';
 import { DriverContext } from './context.ts';
 import { sendFrames } from './frame-sink.ts';
 import { EVERY_SLOT, run } from './operators.ts';
+import { type Pulses, withPulse } from './pulse.ts';
 import { type DriverResult, type HostApi, type NoApi, PortChannel, type ThreadTask } from './task.ts';
 
 // A WebAssembly memory never shrinks. Emptied ones are reused, since touching fresh pages is slow, and are dropped
@@ -33,8 +35,9 @@ async function drive(context: DriverContext): Promise<DriverResult> {
   return { filters: await sendFrames(context, batches, sent, routing, runtimeFilters) };
 }
 
-export default async function runTask(task: ThreadTask): Promise<OperatorProfile[]> {
+async function runTask(task: ThreadTask): Promise<OperatorProfile[]> {
   const memory = idleMemories.pop() ?? new Memory();
+  memory.stopFlag = task.stopFlag;
   const scope = new Scope(memory, new MemoryBudget(task.memoryLimitBytes, task.memoryCounters));
   const host = new PortChannel<HostApi, NoApi>(task.port, {});
   const contexts = task.drivers.map((driver) => new DriverContext(driver, task, host, scope.child()));
@@ -45,7 +48,7 @@ export default async function runTask(task: ThreadTask): Promise<OperatorProfile
       await setImmediate();
       host.notify('driverEnded', { fragmentId: context.task.fragment.id, result: await drive(context) });
     } catch (error) {
-      isMemorySound &&= host.isClosed || (error instanceof ColoError && !error.message.startsWith('MEM_LIMIT'));
+      isMemorySound &&= host.isClosed || (error instanceof ColoError && error.kind !== 'memoryLimit');
       host.notify('driverFailed', toErrorData(error));
     }
     context.scope.dispose();
@@ -61,3 +64,5 @@ export default async function runTask(task: ThreadTask): Promise<OperatorProfile
   idleTimer.refresh();
   return contexts.flatMap((context) => context.profiles());
 }
+
+export default (task: ThreadTask): Promise<OperatorProfile[]> => withPulse(workerData as Pulses, () => runTask(task));

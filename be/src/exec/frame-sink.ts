@@ -1,12 +1,16 @@
 /** Routes a fragment's rows to their slots and sends them as Arrow frames. */
+import { sumOf } from '#shared/collections';
+import { ColoError } from '#shared/errors';
 import type { Column } from '#shared/plan/expr';
 import type { RuntimeFilterData } from '#shared/plan/fragments';
 import type { Routing, RuntimeFilterSource } from '#shared/plan/nodes';
+import { Lane } from '#shared/types';
+import { formatBytes } from '#shared/values/format';
 import type { Batch } from '../engine/batch.ts';
 import { crcRows, hashRows } from '../engine/hashing.ts';
 import { Arena } from '../engine/memory.ts';
 import { oncePerRun } from '../engine/repeats.ts';
-import { BATCH_ROWS, type Selection, splitByDestination } from '../engine/vector.ts';
+import { allRows, BATCH_ROWS, chunksOf, type Selection, splitByDestination, type Vector } from '../engine/vector.ts';
 import { FrameBuffers } from '../exchange/frames.ts';
 import type { Batches, DriverContext } from './context.ts';
 import { FilterBuilder } from './runtime-filters.ts';
@@ -18,6 +22,23 @@ const BUFFERED_BYTES = 16 * 1024 * 1024;
 const MAX_FRAME_ROWS = 8 * BATCH_ROWS;
 /** The driver goes on working while this many frames await their credit. */
 const FRAMES_IN_FLIGHT = 8;
+/** Copying and sending a frame cannot be stopped, so a batch with more text than this goes in pieces. */
+const PIECE_TEXT_BYTES = 8 * 1024 * 1024;
+/** A batch may end up in one frame all the same, if one row has all its text, and a message holds 1 GB. */
+const MAX_BATCH_TEXT_BYTES = 1000 * 1024 * 1024;
+
+/** How many rows of a batch may be added to a frame at once. */
+function rowsPerPiece({ kernels }: Arena, vectors: readonly Vector[], count: number): number {
+  const bytes = sumOf(vectors, (vector) =>
+    vector.lane === Lane.text ? kernels.longTextBytes(vector.values, count) : 0,
+  );
+  if (bytes > MAX_BATCH_TEXT_BYTES)
+    throw new ColoError(
+      'memoryLimit',
+      `MEM_LIMIT_EXCEEDED: a batch of ${count} rows has ${formatBytes(bytes)} of text, and 1 GB can be sent, whatever exec_mem_limit says`,
+    );
+  return bytes <= PIECE_TEXT_BYTES ? count : Math.ceil((count * PIECE_TEXT_BYTES) / bytes);
+}
 
 function route(context: DriverContext, arena: Arena, routing: Routing, batch: Batch): [number, Selection | number][] {
   if (!('keys' in routing)) return [[0, batch.count]];
@@ -67,10 +88,15 @@ export async function sendFrames(
     // The FE reads no dictionaries.
     buffers ??= new FrameBuffers(scope, types, routing.kind === 'gather' ? [] : batch.columns(columns));
     const vectors = buffers.code(arena, batch.columns(columns), batch.count);
+    const pieceRows = rowsPerPiece(arena, vectors, batch.count);
+    const piecesOf = (rows: Selection | number): Iterable<Selection | number> =>
+      pieceRows === batch.count ? [rows] : chunksOf(typeof rows === 'number' ? allRows(arena, rows) : rows, pieceRows);
     for (const [slot, rows] of route(context, arena, routing, batch)) {
       const store = buffers.store(slot);
-      store.append(vectors, rows);
-      if (store.usedBytes >= frameBytes || store.count >= MAX_FRAME_ROWS) await flush(buffers, [slot]);
+      for (const piece of piecesOf(rows)) {
+        store.append(vectors, piece);
+        if (store.usedBytes >= frameBytes || store.count >= MAX_FRAME_ROWS) await flush(buffers, [slot]);
+      }
     }
     if (buffers.isOutgrown) {
       await flush(buffers, buffers.filledSlots);

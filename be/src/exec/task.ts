@@ -27,6 +27,8 @@ export interface ThreadTask extends RowsetFolder {
   readonly tablets: ReadonlyMap<number, TabletScan>;
   readonly memoryLimitBytes: number;
   readonly memoryCounters: BigInt64Array;
+  /** Shared with the main thread, which sets it to 1 when the query ends. */
+  readonly stopFlag: Int32Array;
   readonly port: MessagePort;
 }
 

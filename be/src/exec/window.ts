@@ -56,7 +56,9 @@ function bestRows(scope: Scope, arena: Arena, arg: Vector, descending: boolean, 
   const count = starts.length;
   const order = sortedRows(scope, arena, [{ vector: arg, descending, nullsFirst: false }], count);
   const ranks = new Int32Array(count);
-  for (const [rank, row] of arena.memory.ints(order.rows, count).entries()) ranks[row] = rank;
+  const rows = arena.memory.ints(order.rows, count);
+  for (let rank = 0; rank < count; rank++) ranks[rows[rank]!] = rank;
+  arena.memory.checkStop();
   const queue = new Int32Array(count);
   let [head, tail, next] = [0, 0, 0];
   return starts.map((start, row) => {
@@ -90,7 +92,7 @@ function sumDoubles(arena: Arena, arg: Vector, { starts, ends }: Spans, out: Poi
 
 function sumFrames(arena: Arena, { column }: WindowCall, arg: Vector, frames: Spans): Vector {
   const count = frames.starts.length;
-  const nulls = arena.copyIn(Uint8Array.from(countPresent(arena, arg, frames), (present) => Number(present === 0)));
+  const nulls = arena.copyIn(new Uint8Array(countPresent(arena, arg, frames).map((present) => Number(present === 0))));
   const [starts, ends, sums] = [
     arena.copyInInts(frames.starts),
     arena.copyInInts(frames.ends),
@@ -114,6 +116,7 @@ function compute(
 ): Vector {
   const count = partitions.starts.length;
   const frames = framesOf(call.frame, partitions, peers);
+  arena.memory.checkStop();
   const asBigint = (numbers: Int32Array): Vector =>
     castVector(arena, '$cast', vectorOf(INT, arena.copyInInts(numbers)), BIGINT, count);
   const valuesAt = (rows: Int32Array): Vector => gatherPadded(arena, arg!, { rows: arena.copyInInts(rows), count });
@@ -134,7 +137,7 @@ function compute(
   }
 }
 
-export async function* window(node: WindowNode, { scope, arena, open }: Operation): Batches {
+export async function* window(node: WindowNode, { context, scope, arena, open }: Operation): Batches {
   const columns = node.input.output;
   const store = new ColumnStore(
     scope,
@@ -157,12 +160,12 @@ export async function* window(node: WindowNode, { scope, arena, open }: Operatio
     ),
     store.count,
   );
-  const results = new Map(
-    node.calls.map((call) => [
-      call.column.id,
-      compute(scope, arena, call, call.arg && gather(arena, all.column(call.arg), order), partitions, peers),
-    ]),
-  );
+  const results = new Map<number, Vector>();
+  for (const call of node.calls) {
+    await context.checkpoint();
+    const arg = call.arg && gather(arena, all.column(call.arg), order);
+    results.set(call.column.id, compute(scope, arena, call, arg, partitions, peers));
+  }
 
   const batchArena = new Arena(scope);
   for (const rows of chunksOf(order)) {

@@ -13,6 +13,7 @@ export class BadRowLog {
     if (this.listed.length >= MAX_LISTED_BAD_ROWS) return;
     const { value, ...rest } = describe();
     const isLong = value !== undefined && value.length > MAX_QUOTED_LENGTH;
-    this.listed.push({ ...rest, value: isLong ? `${value.slice(0, MAX_QUOTED_LENGTH)}…` : value });
+    // Copied, because a slice keeps all of its text alive.
+    this.listed.push({ ...rest, value: isLong ? `${structuredClone(value.slice(0, MAX_QUOTED_LENGTH))}…` : value });
   }
 }

@@ -4,7 +4,7 @@ import { isText, type SqlType, type Value } from '#shared/types';
 import type { Pointer } from '../engine/kernels.ts';
 import { KeyTable } from '../engine/key-table.ts';
 import { Arena, GrowingBuffer, type Scope } from '../engine/memory.ts';
-import { readValues, writeValues } from '../engine/values.ts';
+import { rowReader, writeValues } from '../engine/values.ts';
 import { gatherValues, sliceVector, type Vector } from '../engine/vector.ts';
 
 /** Gives each row the position of its partition, or -1 when it has none. */
@@ -52,12 +52,13 @@ function byDistinctKey(
     const firstNew = table.size;
     const ids = table.add(arena, keys, count);
     const newCount = table.size - firstNew;
-    const columns = table.keys
+    const newPositions = found.ensure(table.size * 4) + firstNew * 4;
+    const readers = table.keys
       .vectors()
-      .map((vector) => readValues(arena.memory, sliceVector(vector, firstNew), newCount));
-    const positions = arena.memory.ints(found.ensure(table.size * 4) + firstNew * 4, newCount);
+      .map((vector) => rowReader(arena.memory, sliceVector(vector, firstNew), newCount));
+    const positions = arena.memory.ints(newPositions, newCount);
     for (let row = 0; row < newCount; row++) {
-      const key = columns.map((values) => values[row]!);
+      const key = readers.map((read) => read(row));
       positions[row] = index.find(key) ?? -1;
     }
     return gatherValues(arena, 4, found.pointer, { rows: ids, count });

@@ -20,6 +20,7 @@ import {
 } from '#shared/types';
 import { convertValue } from '#shared/values/convert';
 import { parseDecimal, rescale } from '#shared/values/decimal';
+import { excerpt } from '#shared/values/format';
 import { numberLiteral } from '../sql/parse-expression.ts';
 
 const BIGINT_WITH_FRACTION = decimalType(MAX_DECIMAL_DIGITS, 19);
@@ -49,7 +50,7 @@ export function adapted(constant: Literal, type: SqlType): Literal {
   if (typeof value === 'string' && isTemporal(type)) {
     [value, from] = [convertValue(value, from, DATETIME_MICROS) ?? null, DATETIME_MICROS];
     if (value === null)
-      throw new ColoError('badValue', `'${constant.value}' is not a valid ${type.kind.toUpperCase()}`);
+      throw new ColoError('badValue', `'${excerpt(String(constant.value))}' is not a valid ${type.kind.toUpperCase()}`);
   } else if (typeof value === 'string' && isNumeric(type) && parseDecimal(value)) {
     const exact = exactly(value, type);
     if (exact) return exact;

@@ -1,10 +1,11 @@
 /** Resolves the names in an expression and gives every part of it a type. */
 import { ColoError, refused, unsupported } from '#shared/errors';
 import { type Expr, literal } from '#shared/plan/expr';
-import { INT, isText, type SqlType } from '#shared/types';
-import type { CallExpression, Expression } from '../sql/ast.ts';
+import { INT, isText, type SqlType, textLength } from '#shared/types';
+import type { CallExpression, Expression, VariableScope } from '../sql/ast.ts';
 import { type AggregateCollector, isAggregateName } from './aggregates.ts';
 import type { Context } from './environment.ts';
+import { checkConstantText } from './evaluate.ts';
 import { castTo, makeCall, makeCallOf } from './expressions.ts';
 import { Scope } from './scope.ts';
 import { currentTime, SESSION_FUNCTIONS, takesScale } from './session-functions.ts';
@@ -47,7 +48,7 @@ export function bindExpression(expression: Expression, clause: Clause): Expr {
       );
     }
     case 'variable':
-      return clause.context.environment.variable(expression.scope, expression.name);
+      return bindVariable(expression.scope, expression.name, clause.context);
     case 'cast':
       return explicitCast(bindExpression(expression.operand, clause), expression.type);
     case 'call':
@@ -63,6 +64,13 @@ export function bindExpression(expression: Expression, clause: Clause): Expr {
     case 'default':
       throw refused('DEFAULT is only allowed as a whole value of INSERT ... VALUES');
   }
+}
+
+function bindVariable(scope: VariableScope, name: string, { environment }: Context): Expr {
+  const constant = environment.variable(scope, name);
+  environment.expanded.variableText += textLength(constant.value);
+  checkConstantText(environment.expanded.variableText, 'The variables that the statement reads');
+  return constant;
 }
 
 function subqueriesOf(clause: Clause): Subqueries {

@@ -23,8 +23,8 @@ export interface Environment {
   readonly connectionId: number;
   readonly user: string;
   readonly nowMs: number;
-  /** What has been read so far, which views and CTEs can multiply. */
-  readonly expanded: { tables: number; tokens: number; depth: number };
+  /** What has been read so far, which views, CTEs and variables can multiply. */
+  readonly expanded: { tables: number; tokens: number; depth: number; variableText: number };
   variable(scope: VariableScope, name: string): Literal;
   systemTable(database: string, name: string): RowSet | undefined;
   /** Told where a table is named without its database, and in which view's text. */
@@ -42,7 +42,7 @@ export interface Context {
   readonly viewIds: readonly number[];
 }
 
-export const nothingExpanded = (): Environment['expanded'] => ({ tables: 0, tokens: 0, depth: 0 });
+export const nothingExpanded = (): Environment['expanded'] => ({ tables: 0, tokens: 0, depth: 0, variableText: 0 });
 
 export const rootContext = (environment: Environment, database: string | undefined): Context => ({
   environment,

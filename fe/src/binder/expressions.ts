@@ -2,10 +2,9 @@
 import { uniqueBy } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import { needsNumberKeys } from '#shared/functions/definition';
-import { applyFunction, findFunction } from '#shared/functions/registry';
+import { findFunction } from '#shared/functions/registry';
 import {
   type Call,
-  type Column,
   type ColumnId,
   type Expr,
   exprKey,
@@ -14,8 +13,9 @@ import {
   type Literal,
   literal,
 } from '#shared/plan/expr';
-import { BOOLEAN, isText, type SqlType, sameType, typeName, type Value } from '#shared/types';
+import { BOOLEAN, isText, type SqlType, sameType, typeName } from '#shared/types';
 import { adapted, withQuotedNumbers } from './adapt-literals.ts';
+import { folded } from './evaluate.ts';
 
 export const TRUE = literal(true, BOOLEAN);
 export const FALSE = literal(false, BOOLEAN);
@@ -34,28 +34,6 @@ const TAKES_QUOTED_NUMBERS = ['+', '-', '*', '%', 'mod', 'greatest', 'least'];
 
 export const isComparison = (expr: Expr): expr is Call => expr.kind === 'call' && expr.name in MIRRORED;
 const isLiteral = (expr: Expr): expr is Literal => expr.kind === 'literal';
-
-/** Evaluates an expression on the FE. `read` supplies the columns, if it has any. */
-export function evaluate(expr: Expr, read?: (column: Column) => Value): Value {
-  if (expr.kind === 'literal') return expr.value;
-  if (expr.kind === 'column') {
-    if (!read) throw refused('Only a constant expression is allowed here');
-    return read(expr);
-  }
-  const args = expr.args.map((arg) => evaluate(arg, read));
-  return applyFunction(findFunction(expr.name)!, args, { args: expr.args.map((arg) => arg.type), result: expr.type });
-}
-
-/** A call that fails is left as it is: it may sit in a branch that no row takes. */
-function folded(call: Call): Expr {
-  if (!call.args.every(isLiteral) || isVolatile(call)) return call;
-  try {
-    return literal(evaluate(call), call.type);
-  } catch (error) {
-    if (error instanceof ColoError) return call;
-    throw error;
-  }
-}
 
 /** Text needs no cast to become other text, which keeps a key a plain column. */
 export function castTo(expr: Expr, type: SqlType, name = '$cast'): Expr {

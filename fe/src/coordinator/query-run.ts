@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { type Deferred, deferred, getOrCreate } from '#shared/collections';
 import {
   FRONTEND_ID,
@@ -28,6 +29,9 @@ export interface RunResult {
   readonly report: RunReport;
   readonly write: WriteReport;
 }
+
+/** A stopped query's driver may be waiting for a thread that another query holds. It does nothing more once it has it. */
+const STOP_GRACE_MS = 500;
 
 /** One attempt at one query, as the FE sees it. The FE hands out the work and passes on the answer; it computes nothing. */
 export class QueryRun {
@@ -63,7 +67,7 @@ export class QueryRun {
     });
   }
 
-  /** Whether it succeeds or fails, no backend has anything left of the query when this settles. */
+  /** Whether it succeeds or fails, every backend has been told to drop the query when this settles. */
   async run(catalog: CatalogState): Promise<RunResult> {
     const { signal, memoryLimitBytes } = this.#options;
     const queryId = this.id;
@@ -92,7 +96,7 @@ export class QueryRun {
       await this.#ended.promise;
       return { report: await this.#finish(), write: mergeWriteReports(this.#writes) };
     } catch (error) {
-      await this.#finish();
+      await Promise.race([this.#finish(), delay(STOP_GRACE_MS, undefined, { ref: false })]);
       throw error;
     } finally {
       signal?.removeEventListener('abort', abort);

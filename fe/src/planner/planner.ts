@@ -10,11 +10,14 @@
  *
  * It does not share work between two uses of a CTE, move aggregates below joins, or reorder outer joins.
  */
-import { idsOf } from '#shared/plan/expr';
+import { sumOf } from '#shared/collections';
+import { type Expr, idsOf } from '#shared/plan/expr';
 import type { Fragment, Sink } from '#shared/plan/fragments';
 import type { TableSink } from '#shared/plan/load';
-import { mapInputs, type PlanNode } from '#shared/plan/nodes';
-import { projectOf } from '../binder/builders.ts';
+import { mapInputs, nodesOf, type PlanNode } from '#shared/plan/nodes';
+import { textLength } from '#shared/types';
+import { exprsOf, projectOf } from '../binder/builders.ts';
+import { checkConstantText } from '../binder/evaluate.ts';
 import { castTo } from '../binder/expressions.ts';
 import type { Partition, Table } from '../catalog/model.ts';
 import {
@@ -67,6 +70,15 @@ function cutFragments(root: PlanNode, rootSink: Sink): Fragment[] {
   return fragments;
 }
 
+const literalLength = (expr: Expr): number =>
+  expr.kind === 'call' ? sumOf(expr.args, literalLength) : textLength(expr.kind === 'literal' ? expr.value : null);
+
+/** A variable or a pushed predicate can put one long text in many places, and each is sent as a copy of its own. */
+function constantTextLength(node: PlanNode): number {
+  if (node.kind === 'values') return sumOf(node.rows, (row) => sumOf(row, textLength));
+  return sumOf(node.kind === 'scan' ? node.predicates : exprsOf(node), literalLength);
+}
+
 function plan(
   logical: PlanNode,
   input: PlannerInput,
@@ -77,6 +89,7 @@ function plan(
   const needed = idsOf(logical.output);
   const candidates = distribute(pruneColumns(pushDown(logical), needed), planning);
   const best = shortlist(candidates.map((candidate) => deliver(candidate, planning)))[0]!.node;
+  checkConstantText(sumOf(nodesOf(best), constantTextLength), 'The constants of the statement');
 
   const explained = (node: PlanNode): PlanNode => {
     const withInputs = mapInputs(node, explained);

@@ -10,7 +10,8 @@ import { bindExpression, constantClause } from '../binder/bind-expression.ts';
 import { bindQuery } from '../binder/bind-query.ts';
 import { projectOf } from '../binder/builders.ts';
 import type { Context } from '../binder/environment.ts';
-import { castTo, evaluate } from '../binder/expressions.ts';
+import { boundedEvaluator } from '../binder/evaluate.ts';
+import { castTo } from '../binder/expressions.ts';
 import { currentTime } from '../binder/session-functions.ts';
 import type { Table } from '../catalog/model.ts';
 import { findPartitions } from '../catalog/table-ddl.ts';
@@ -59,6 +60,7 @@ function bindValues(
 ): PlanNode {
   const { columns, nowMs } = context.environment;
   const clause = constantClause(context, 'VALUES list');
+  const evaluate = boundedEvaluator('INSERT ... VALUES');
   const odd = rows.findIndex((row) => row.length !== targets.length);
   if (odd >= 0)
     throw new ColoError(

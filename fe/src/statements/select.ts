@@ -4,7 +4,7 @@ import type { PlanNode } from '#shared/plan/nodes';
 import { STRING, type Value } from '#shared/types';
 import { formatBytes } from '#shared/values/format';
 import { bindQuery } from '../binder/bind-query.ts';
-import { evaluate } from '../binder/expressions.ts';
+import { type Evaluate, ifCheap } from '../binder/evaluate.ts';
 import type { ClusterView } from '../cluster/view.ts';
 import type { RunResult } from '../coordinator/query-run.ts';
 import { explainPlan } from '../planner/explain.ts';
@@ -15,15 +15,17 @@ import type { Run } from './history.ts';
 import { insert, planInsert } from './insert.ts';
 import type { ResultWriter, Session } from './session.ts';
 
-/** The rows of a query that reads no table, such as a client's `SELECT @@version`. They need no backend. */
-function constantRows(node: PlanNode): Value[][] | undefined {
+function computeRows(node: PlanNode, evaluate: Evaluate): Value[][] | undefined {
   if (node.kind === 'values') return node.output.length === 0 ? node.rows.map(() => []) : undefined;
   if (node.kind !== 'limit' && node.kind !== 'project') return undefined;
-  const rows = constantRows(node.input);
+  const rows = computeRows(node.input, evaluate);
   if (node.kind === 'limit') return rows?.slice(node.offset, node.offset + node.count);
   const valueIn = (row: Value[]) => (column: Column) => row[node.input.output.findIndex(({ id }) => id === column.id)]!;
   return rows?.map((row) => node.exprs.map((expr) => evaluate(expr, valueIn(row))));
 }
+
+/** The rows of a cheap query that reads no table, such as a client's `SELECT @@version`. They need no backend. */
+const constantRows = (node: PlanNode): Value[][] | undefined => ifCheap((evaluate) => computeRows(node, evaluate));
 
 function prepare(
   session: Session,

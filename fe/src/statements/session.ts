@@ -1,11 +1,12 @@
+import { sumOf } from '#shared/collections';
 import { ColoError } from '#shared/errors';
 import { type Literal, literal } from '#shared/plan/expr';
-import { NULL_TYPE, type Value } from '#shared/types';
+import { NULL_TYPE, textLength, type Value } from '#shared/types';
 import { bindExpression, constantClause } from '../binder/bind-expression.ts';
 import { databaseNameOf, resolveRelation } from '../binder/bind-relation.ts';
 import { Columns } from '../binder/builders.ts';
 import { type Context, nothingExpanded, type ResultColumn, rootContext } from '../binder/environment.ts';
-import { evaluate } from '../binder/expressions.ts';
+import { boundedEvaluator, checkConstantText, type Evaluate } from '../binder/evaluate.ts';
 import type { Database, Table } from '../catalog/model.ts';
 import { timerMs } from '../cluster/config.ts';
 import type { PlannerSettings } from '../planner/candidates.ts';
@@ -81,9 +82,17 @@ export class Session {
 
   /** Checks every assignment before it makes any. */
   assign(assignments: readonly Assignment[]): void {
-    const values = assignments.map((assignment) => this.#valueOf(assignment));
+    const evaluate = boundedEvaluator('SET');
+    const values = assignments.map((assignment) => this.#valueOf(assignment, evaluate));
+    const kept = new Map(this.#userVariables);
+    for (const [index, { scope, name }] of assignments.entries()) if (scope === 'user') kept.set(name, values[index]!);
+    checkConstantText(
+      sumOf(kept.values(), ({ value }) => textLength(value)),
+      "The connection's user variables",
+    );
     for (const [index, { scope, name }] of assignments.entries()) {
-      if (scope === 'user') this.#userVariables.set(name, values[index]!);
+      // Copied, because a slice keeps all of its text alive.
+      if (scope === 'user') this.#userVariables.set(name, structuredClone(values[index]!));
       else this.#setVariable(name, values[index]!.value, scope === 'global');
     }
   }
@@ -100,8 +109,9 @@ export class Session {
   async during<T>(text: string, hints: Hints, run: () => Promise<T>): Promise<T> {
     this.running = { text, startedAtMs: Date.now(), controller: new AbortController() };
     try {
+      const evaluate = boundedEvaluator('SET_VAR');
       for (const assignment of hints.variables)
-        this.#hinted.set(findVariable(assignment.name).name, this.#valueOf(assignment).value);
+        this.#hinted.set(findVariable(assignment.name).name, this.#valueOf(assignment, evaluate).value);
       this.#keepsJoinOrder = hints.keepsJoinOrder;
       return await run();
     } finally {
@@ -172,7 +182,7 @@ export class Session {
     return relation;
   }
 
-  #valueOf({ scope, name, value }: Assignment): Literal {
+  #valueOf({ scope, name, value }: Assignment, evaluate: Evaluate): Literal {
     if (scope !== 'user' && value.kind === 'default')
       return variableLiteral(scope === 'global' ? findVariable(name).initial : this.variable(name, 'global'));
     // A bare word is its own text, as in SET runtime_filter_mode = OFF.

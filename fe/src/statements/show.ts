@@ -1,10 +1,10 @@
 /** SHOW: finds the listing, then applies LIKE, WHERE, ORDER BY and LIMIT to it. */
-import { matchesLike } from '#shared/functions/like';
-import type { Column } from '#shared/plan/expr';
+import { type Column, literal } from '#shared/plan/expr';
 import { BOOLEAN, STRING } from '#shared/types';
 import { bindExpression } from '../binder/bind-expression.ts';
 import type { RowSet } from '../binder/environment.ts';
-import { castTo, evaluate } from '../binder/expressions.ts';
+import { boundedEvaluator } from '../binder/evaluate.ts';
+import { castTo, makeCall } from '../binder/expressions.ts';
 import { Scope } from '../binder/scope.ts';
 import type { Expression, ShowSubject, StatementOf } from '../sql/ast.ts';
 import { statusRows } from './counters.ts';
@@ -118,6 +118,7 @@ export function show(session: Session, { subject, like, where, orderBy, limit }:
     context,
     scope: new Scope(columns.map((column) => ({ name: column.name, expr: column }))),
   };
+  const evaluate = boundedEvaluator('SHOW');
   const compile = (expression: Expression, type = STRING) => {
     const expr = castTo(bindExpression(expression, clause), type);
     return (row: readonly (string | null)[]) => evaluate(expr, (column: Column) => row[columns.indexOf(column)]!);
@@ -125,8 +126,11 @@ export function show(session: Session, { subject, like, where, orderBy, limit }:
 
   let rows = cells.map((row) => row.map((cell) => (cell === undefined ? null : String(cell))));
   const fold = (text: string): string => (IGNORES_CASE.includes(subject.kind) ? text.toLowerCase() : text);
-  if (like !== undefined)
-    rows = rows.filter((row) => matchesLike(fold(row[Math.max(0, names.indexOf(likeColumn ?? ''))] ?? ''), fold(like)));
+  if (like !== undefined) {
+    const [listed, pattern] = [columns[Math.max(0, names.indexOf(likeColumn ?? ''))]!, literal(fold(like), STRING)];
+    const test = makeCall('like', listed, pattern);
+    rows = rows.filter((row) => evaluate(test, () => fold(row[columns.indexOf(listed)] ?? '')));
+  }
   if (where) rows = rows.filter(compile(where, BOOLEAN));
   for (const { expression, descending } of orderBy.toReversed()) {
     const key = compile(expression);

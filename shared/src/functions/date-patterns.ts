@@ -1,5 +1,5 @@
 /** MySQL's `%Y-%m-%d` patterns, for printing and reading dates. */
-import { unsupported } from '../errors.ts';
+import { refused, unsupported } from '../errors.ts';
 import {
   type CivilTime,
   civilDate,
@@ -61,7 +61,13 @@ const JAVA_PATTERNS = new Map([
   ['yyyy-MM-dd HH:mm:ss', '%Y-%m-%d %H:%i:%s'],
 ]);
 
+const MAX_PATTERN_LENGTH = 65_536;
+
 function expand(pattern: string): string {
+  if (pattern.length > MAX_PATTERN_LENGTH)
+    throw refused(
+      `A pattern of date_format, from_unixtime or str_to_date cannot exceed the limit of ${MAX_PATTERN_LENGTH} characters`,
+    );
   const shorthands: Record<string, string> = { '%T': '%H:%i:%s', '%r': '%h:%i:%s %p' };
   return (JAVA_PATTERNS.get(pattern) ?? pattern).replace(/%./g, (code) => shorthands[code] ?? code);
 }

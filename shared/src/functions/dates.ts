@@ -27,6 +27,7 @@ import {
   weekday,
   withinCalendar,
 } from '../values/calendar.ts';
+import { excerpt } from '../values/format.ts';
 import {
   DAY_NAMES,
   dayOfYear,
@@ -133,7 +134,7 @@ function differ(unit: string): ScalarFunction {
 
 function truncate(micros: bigint, unit: string): bigint {
   if (!INTERVAL_UNITS.includes(unit))
-    throw refused(`date_trunc takes one of ${INTERVAL_UNITS.join(', ')}, not '${unit}'`);
+    throw refused(`date_trunc takes one of ${INTERVAL_UNITS.join(', ')}, not '${excerpt(unit)}'`);
   const days = daysOfMicros(micros);
   if (unit === 'week') return microsOfDays(days - weekday(days));
   const months = UNIT_MONTHS[unit];

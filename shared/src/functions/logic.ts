@@ -4,7 +4,7 @@ import { bucketHash } from '../bucket-hash.ts';
 import { ColoError } from '../errors.ts';
 import { BIGINT, BOOLEAN, isNumeric, isText, typeName, type Value } from '../types.ts';
 import { convertValue } from '../values/convert.ts';
-import { compareValues, formatValue } from '../values/format.ts';
+import { compareValues, excerpt, formatValue } from '../values/format.ts';
 import { overflow } from './arithmetic.ts';
 import {
   commonTypeOf,
@@ -83,7 +83,7 @@ function caster(
 }
 
 function failCast(value: Present, { args, result }: Signature): never {
-  const text = formatValue(value, args[0]!);
+  const text = excerpt(formatValue(value, args[0]!));
   if (!isText(args[0]!)) throw overflow(result, text);
   throw new ColoError('badValue', `'${text}' is not a valid ${typeName(result).toUpperCase()}`);
 }

@@ -1,20 +1,19 @@
-/** Regular expressions, by RE2 as in Doris. It never backtracks, so no pattern can hold a thread for good. */
+/** Regular expressions, by RE2 as in Doris. It never backtracks, but a match takes the text's length times the pattern's. */
 import type { RE2JS } from 're2js';
-import { messageOf, refused } from '../errors.ts';
-import { requireLibrary } from '../process/require-library.ts';
+import { compileRegExp } from './compile-regexp.ts';
+import { TextBuilder } from './text-limits.ts';
+import { spend } from './work.ts';
+
+/** Charged even for the pattern at hand, so that a call's cost does not depend on the one before. */
+const COMPILE_UNITS = 5000;
+const COMPILE_UNITS_PER_CHARACTER = 1000;
 
 let latest: { readonly pattern: string; readonly compiled: RE2JS } | undefined;
 
 export function regExp(pattern: string): RE2JS {
-  if (latest?.pattern === pattern) return latest.compiled;
-  // Loaded at its first use, because every thread of every process imports the functions.
-  const library: typeof import('re2js') = requireLibrary('re2js');
-  try {
-    latest = { pattern, compiled: library.RE2JS.compile(pattern) };
-    return latest.compiled;
-  } catch (error) {
-    throw refused(`Bad regular expression '${pattern}': ${messageOf(error)}`);
-  }
+  spend(COMPILE_UNITS + COMPILE_UNITS_PER_CHARACTER * pattern.length);
+  if (latest?.pattern !== pattern) latest = { pattern, compiled: compileRegExp(pattern) };
+  return latest.compiled;
 }
 
 type Match = ReturnType<RE2JS['matcher']>;
@@ -27,14 +26,18 @@ export function extractMatch(text: string, pattern: string, group: number): stri
   return match.find() ? groupOf(match, group) : '';
 }
 
+const GROUP_REFERENCE = /\\(\d)/g;
+
 /** In `replacement`, `\1` stands for the first group and `\0` for the whole match. */
 export function replaceMatches(text: string, pattern: string, replacement: string): string {
   const match = regExp(pattern).matcher(text);
-  let [result, position] = ['', 0];
+  const result = new TextBuilder();
+  let position = 0;
   while (match.find()) {
-    result += text.slice(position, match.start());
-    result += replacement.replace(/\\(\d)/g, (_, group) => groupOf(match, Number(group)));
+    result.add(text.slice(position, match.start()));
+    result.addReplaced(replacement, GROUP_REFERENCE, ([, group]) => groupOf(match, Number(group)));
     position = match.end();
   }
-  return result + text.slice(position);
+  result.add(text.slice(position));
+  return result.toString();
 }

@@ -1,10 +1,19 @@
 /** The one table of scalar functions. The binder resolves calls with it; both FE and BE evaluate by it. */
-import type { Value } from '../types.ts';
+import { refused } from '../errors.ts';
+import { textLength, type Value } from '../types.ts';
 import { ARITHMETIC } from './arithmetic.ts';
 import { DATES } from './dates.ts';
 import type { ScalarFunction, Signature } from './definition.ts';
 import { LOGIC } from './logic.ts';
 import { TEXT } from './text.ts';
+import {
+  argumentsTooLong,
+  MAX_ARGUMENTS_LENGTH,
+  MAX_RESULT_LENGTH,
+  ResultTooLong,
+  reserveResult,
+} from './text-limits.ts';
+import { spend } from './work.ts';
 
 export const SCALAR_FUNCTIONS: readonly ScalarFunction[] = [...LOGIC, ...ARITHMETIC, ...TEXT, ...DATES];
 
@@ -14,6 +23,19 @@ export function findFunction(name: string): ScalarFunction | undefined {
   return BY_NAME.get(name);
 }
 
+/** Holds every function to the limits on text, and charges it for reading its arguments and writing its result. */
 export function applyFunction(entry: ScalarFunction, args: readonly Value[], signature: Signature): Value {
-  return !entry.seesNulls && args.includes(null) ? null : entry.evaluate(args as never, signature);
+  let length = 0;
+  for (const arg of args) length += textLength(arg);
+  if (length > MAX_ARGUMENTS_LENGTH) throw argumentsTooLong(entry.names[0]!);
+  spend(length + 1);
+  if (!entry.seesNulls && args.includes(null)) return null;
+  try {
+    const result = entry.evaluate(args as never, signature);
+    if (typeof result === 'string') reserveResult(result.length);
+    return result;
+  } catch (error) {
+    if (!(error instanceof ResultTooLong)) throw error;
+    throw refused(`The result of ${entry.names[0]} would exceed the limit of ${MAX_RESULT_LENGTH} characters`);
+  }
 }

@@ -1,38 +1,107 @@
 /** String functions. Positions and lengths count characters, except in `length`. */
 import { createHash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
+import { sumOf } from '../collections.ts';
 import { refused } from '../errors.ts';
 import { BIGINT, BOOLEAN, INT, isInteger, STRING, type Value } from '../types.ts';
 import { compareValues } from '../values/format.ts';
+import { characterCount, chunksOf, firstCharacters, offsetAfter, offsetOfLast } from './characters.ts';
 import { type ScalarFunction, takes, takesMany } from './definition.ts';
 import { matchesLike } from './like.ts';
 import { extractMatch, regExp, replaceMatches } from './regexp.ts';
-
-/** The longest string that a function may make, in UTF-16 units. */
-const MAX_RESULT_LENGTH = 16 * 1024 * 1024;
-
-function checkLength(length: number, name: string): void {
-  if (length > MAX_RESULT_LENGTH)
-    throw refused(`The result of ${name} would exceed the limit of ${MAX_RESULT_LENGTH} characters`);
-}
+import { finderOf, skipSeparators } from './search.ts';
+import { reserveResult, TextBuilder } from './text-limits.ts';
 
 function substring([text, position, length]: [string, bigint, bigint?]): string {
-  const characters = [...text];
-  const start = position > 0n ? Number(position) - 1 : characters.length + Number(position);
+  const start = position > 0n ? offsetAfter(text, Number(position) - 1) : offsetOfLast(text, -Number(position));
   if (position === 0n || start < 0 || (length !== undefined && length <= 0n)) return '';
-  return characters.slice(start, length === undefined ? undefined : start + Number(length)).join('');
+  return length === undefined ? text.slice(start) : firstCharacters(text.slice(start), Number(length));
 }
 
 function repeat([text, count]: [string, bigint]): string {
-  checkLength(text.length * Number(count), 'repeat');
-  return text.repeat(Math.max(0, Number(count)));
+  const times = Math.max(0, Number(count));
+  reserveResult(text.length * times);
+  return text.repeat(times);
+}
+
+function joined(parts: readonly string[], separator: string): string {
+  reserveResult(sumOf(parts, (part) => part.length) + separator.length * Math.max(0, parts.length - 1));
+  return parts.join(separator);
 }
 
 function locate(needle: string, text: string, from: bigint): bigint {
-  const characters = [...text];
-  if (from < 1n || Number(from) > characters.length + 1) return 0n;
-  const index = text.indexOf(needle, characters.slice(0, Number(from) - 1).join('').length);
-  return index < 0 ? 0n : BigInt([...text.slice(0, index)].length + 1);
+  if (from < 1n || (from > 1n && Number(from) > characterCount(text) + 1)) return 0n;
+  const index = finderOf(needle)(text, offsetAfter(text, Number(from) - 1));
+  return index < 0 ? 0n : BigInt(characterCount(text.slice(0, index)) + 1);
+}
+
+function replace([text, from, to]: [string, string, string]): string {
+  if (from === '') return text;
+  const [find, result] = [finderOf(from), new TextBuilder()];
+  let position = 0;
+  for (let found = find(text, 0); found >= 0; found = find(text, position)) {
+    result.add(text.slice(position, found) + to);
+    position = found + from.length;
+  }
+  result.add(text.slice(position));
+  return result.toString();
+}
+
+function findInSet([item, list]: [string, string]): bigint {
+  const findComma = finderOf(',');
+  for (let start = 0, position = 1; start <= list.length; position++) {
+    const comma = findComma(list, start);
+    const end = comma < 0 ? list.length : comma;
+    if (end - start === item.length && list.startsWith(item, start)) return BigInt(position);
+    start = end + 1;
+  }
+  return 0n;
+}
+
+/** How many parts lie before the last `-fromEnd`. */
+const partsBefore = (text: string, separator: string, fromEnd: bigint): number =>
+  skipSeparators(text, separator, Infinity).count + 1 + Number(fromEnd);
+
+function splitPart([text, separator, part]: [string, string, bigint]): Value {
+  if (part === 0n) return null;
+  if (separator === '') return '';
+  const before = part > 0n ? Number(part) - 1 : partsBefore(text, separator, part);
+  const { count, offset } = skipSeparators(text, separator, before);
+  if (count !== before) return null;
+  const end = finderOf(separator)(text, offset);
+  if (end >= 0) return text.slice(offset, end);
+  return before === 0 ? null : text.slice(offset);
+}
+
+function substringIndex([text, separator, parts]: [string, string, bigint]): string {
+  if (separator === '' || parts === 0n) return '';
+  if (parts < 0n) return text.slice(skipSeparators(text, separator, partsBefore(text, separator, parts)).offset);
+  const { count, offset } = skipSeparators(text, separator, Number(parts));
+  return count < parts ? text : text.slice(0, offset - separator.length);
+}
+
+/** By chunks, because one character may become three. */
+function upper(text: string): string {
+  const result = new TextBuilder();
+  for (const chunk of chunksOf(text)) result.add(chunk.toUpperCase());
+  return result.toString();
+}
+
+function reverse(text: string): string {
+  const result = new TextBuilder();
+  for (const chunk of chunksOf(text).reverse()) result.add([...chunk].reverse().join(''));
+  return result.toString();
+}
+
+const FIRST_LETTER = /(?<![\p{L}\p{N}])\p{L}/gu;
+
+const initcap = (text: string): string =>
+  new TextBuilder().addReplaced(text.toLowerCase(), FIRST_LETTER, ([first]) => first.toUpperCase()).toString();
+
+function encoded(text: string, encoding: 'hex' | 'base64'): string {
+  const bytes = Buffer.byteLength(text);
+  reserveResult(encoding === 'hex' ? 2 * bytes : 4 * Math.ceil(bytes / 3));
+  return Buffer.from(text).toString(encoding);
 }
 
 function padder(name: 'lpad' | 'rpad'): ScalarFunction {
@@ -41,12 +110,12 @@ function padder(name: 'lpad' | 'rpad'): ScalarFunction {
     resolve: takes([STRING, INT, STRING], STRING),
     evaluate: ([text, length, pad]: [string, bigint, string]) => {
       if (length < 0n) return null;
-      checkLength(Number(length), name);
-      const characters = [...text];
-      const missing = Number(length) - characters.length;
-      if (missing <= 0) return characters.slice(0, Number(length)).join('');
+      reserveResult(Number(length));
+      const missing = Number(length) - characterCount(text);
+      if (missing <= 0) return firstCharacters(text, Number(length));
       if (pad === '') return '';
-      const filler = [...pad.repeat(Math.ceil(missing / [...pad].length))].slice(0, missing).join('');
+      const padCount = characterCount(pad);
+      const filler = pad.repeat(Math.floor(missing / padCount)) + firstCharacters(pad, missing % padCount);
       return name === 'lpad' ? filler + text : text + filler;
     },
   };
@@ -66,7 +135,9 @@ function trimmer(name: string, atStart: boolean, atEnd: boolean): ScalarFunction
   };
 }
 
-const digest = (algorithm: string, text: string): string => createHash(algorithm).update(text).digest('hex');
+function digest(algorithm: string, parts: readonly string[]): string {
+  return parts.reduce((hash, part) => hash.update(part), createHash(algorithm)).digest('hex');
+}
 
 function ofText(names: readonly string[], compute: (text: string) => string): ScalarFunction {
   return { names, resolve: takes([STRING], STRING), evaluate: ([text]: [string]) => compute(text) };
@@ -86,7 +157,7 @@ export const TEXT: readonly ScalarFunction[] = [
   test(['starts_with'], (text, prefix) => text.startsWith(prefix)),
   test(['ends_with'], (text, suffix) => text.endsWith(suffix)),
   measure(['length', 'octet_length'], (text) => Buffer.byteLength(text)),
-  measure(['char_length', 'character_length'], (text) => [...text].length),
+  measure(['char_length', 'character_length'], characterCount),
   measure(['ascii'], (text) => Buffer.from(text.slice(0, 2))[0] ?? 0),
   measure(['bit_length'], (text) => 8 * Buffer.byteLength(text)),
   {
@@ -103,37 +174,42 @@ export const TEXT: readonly ScalarFunction[] = [
   },
   { names: ['space'], resolve: takes([INT], STRING), evaluate: ([count]: [bigint]) => repeat([' ', count]) },
   ofText(['lower', 'lcase'], (text) => text.toLowerCase()),
-  ofText(['upper', 'ucase'], (text) => text.toUpperCase()),
-  ofText(['initcap'], (text) => text.toLowerCase().replace(/(?<![\p{L}\p{N}])\p{L}/gu, (first) => first.toUpperCase())),
-  ofText(['reverse'], (text) => [...text].reverse().join('')),
-  ofText(['md5'], (text) => digest('md5', text)),
+  ofText(['upper', 'ucase'], upper),
+  ofText(['initcap'], initcap),
+  ofText(['reverse'], reverse),
+  ofText(['md5'], (text) => digest('md5', [text])),
   {
     names: ['md5sum'],
     resolve: takesMany(STRING, STRING),
-    evaluate: (parts: string[]) => digest('md5', parts.join('')),
+    evaluate: (parts: string[]) => digest('md5', parts),
   },
   {
     names: ['sha2'],
     resolve: takes([STRING, INT], STRING),
     evaluate: ([text, bits]: [string, bigint]) => {
       if (![224n, 256n, 384n, 512n].includes(bits)) throw refused(`sha2 takes 224, 256, 384 or 512 bits, not ${bits}`);
-      return digest(`sha${bits}`, text);
+      return digest(`sha${bits}`, [text]);
     },
   },
-  ofText(['to_base64'], (text) => Buffer.from(text).toString('base64')),
-  ofText(['sha1'], (text) => digest('sha1', text)),
+  ofText(['to_base64'], (text) => encoded(text, 'base64')),
+  ofText(['sha1'], (text) => digest('sha1', [text])),
   trimmer('trim', true, true),
   trimmer('ltrim', true, false),
   trimmer('rtrim', false, true),
   padder('lpad'),
   padder('rpad'),
-  { names: ['concat'], resolve: takesMany(STRING, STRING), evaluate: (parts: string[]) => parts.join('') },
+  { names: ['concat'], resolve: takesMany(STRING, STRING), evaluate: (parts: string[]) => joined(parts, '') },
   {
     names: ['concat_ws'],
     resolve: takesMany(STRING, STRING, 2),
     seesNulls: true,
-    evaluate: ([separator, ...parts]: [string | null, ...Value[]]) =>
-      separator === null ? null : parts.filter((part) => part !== null).join(separator),
+    evaluate: ([separator, ...parts]: [string | null, ...(string | null)[]]) =>
+      separator === null
+        ? null
+        : joined(
+            parts.filter((part) => part !== null),
+            separator,
+          ),
   },
   { names: ['substring', 'substr', 'mid'], resolve: takes([STRING, INT, INT], STRING, 1), evaluate: substring },
   {
@@ -145,13 +221,9 @@ export const TEXT: readonly ScalarFunction[] = [
     names: ['right', 'strright'],
     resolve: takes([STRING, INT], STRING),
     evaluate: ([text, count]: [string, bigint]) =>
-      count > 0n ? [...text].slice(-Number(count)).join('') : substring([text, -count]),
+      count > 0n ? text.slice(Math.max(0, offsetOfLast(text, Number(count)))) : substring([text, -count]),
   },
-  {
-    names: ['replace'],
-    resolve: takes([STRING, STRING, STRING], STRING),
-    evaluate: ([text, from, to]: [string, string, string]) => (from === '' ? text : text.split(from).join(to)),
-  },
+  { names: ['replace'], resolve: takes([STRING, STRING, STRING], STRING), evaluate: replace },
   { names: ['repeat'], resolve: takes([STRING, INT], STRING), evaluate: repeat },
   {
     names: ['instr'],
@@ -175,30 +247,9 @@ export const TEXT: readonly ScalarFunction[] = [
     seesNulls: true,
     evaluate: ([position, ...items]: [bigint | null, ...Value[]]) => items[Number(position) - 1] ?? null,
   },
-  {
-    names: ['find_in_set'],
-    resolve: takes([STRING, STRING], INT),
-    evaluate: ([item, list]: [string, string]) => BigInt(list.split(',').indexOf(item) + 1),
-  },
-  {
-    names: ['split_part'],
-    resolve: takes([STRING, STRING, INT], STRING),
-    evaluate: ([text, separator, part]: [string, string, bigint]) => {
-      if (part === 0n) return null;
-      if (separator === '') return '';
-      const parts = text.split(separator);
-      return parts.length === 1 ? null : (parts.at(Number(part > 0n ? part - 1n : part)) ?? null);
-    },
-  },
-  {
-    names: ['substring_index'],
-    resolve: takes([STRING, STRING, INT], STRING),
-    evaluate: ([text, separator, count]: [string, string, bigint]) => {
-      if (separator === '') return '';
-      const parts = text.split(separator);
-      return (count >= 0n ? parts.slice(0, Number(count)) : parts.slice(Number(count))).join(separator);
-    },
-  },
+  { names: ['find_in_set'], resolve: takes([STRING, STRING], INT), evaluate: findInSet },
+  { names: ['split_part'], resolve: takes([STRING, STRING, INT], STRING), evaluate: splitPart },
+  { names: ['substring_index'], resolve: takes([STRING, STRING, INT], STRING), evaluate: substringIndex },
   {
     names: ['regexp_extract'],
     resolve: takes([STRING, STRING, INT], STRING),
@@ -214,10 +265,7 @@ export const TEXT: readonly ScalarFunction[] = [
     resolve: (types) =>
       types.length === 1 ? { args: [isInteger(types[0]!) ? BIGINT : STRING], result: STRING } : undefined,
     evaluate: ([value]: [string | bigint]) =>
-      (typeof value === 'string'
-        ? Buffer.from(value).toString('hex')
-        : BigInt.asUintN(64, value).toString(16)
-      ).toUpperCase(),
+      (typeof value === 'string' ? encoded(value, 'hex') : BigInt.asUintN(64, value).toString(16)).toUpperCase(),
   },
   { names: ['crc32'], resolve: takes([STRING], BIGINT), evaluate: ([text]: [string]) => BigInt(crc32(text)) },
 ];

@@ -1,4 +1,5 @@
 /** Typed expressions over columns. Every column of a query has one id, from the binder to the backends. */
+import { createHash } from 'node:crypto';
 import { findFunction } from '../functions/registry.ts';
 import { type SqlType, typeName, type Value } from '../types.ts';
 
@@ -51,9 +52,19 @@ export function isVolatile(expr: Expr): boolean {
   return expr.kind === 'call' && (findFunction(expr.name)!.isVolatile === true || expr.args.some(isVolatile));
 }
 
+const LONG_TEXT = 1024;
+const digests = new WeakMap<Literal, string>();
+
+/** Long text may stand in a statement many times over, so it is read once and never copied. */
+function textKey(constant: Literal, text: string): string {
+  if (text.length <= LONG_TEXT) return JSON.stringify(text);
+  if (!digests.has(constant)) digests.set(constant, createHash('sha256').update(text).digest('hex'));
+  return digests.get(constant)!;
+}
+
 /** Equal for two expressions exactly when they have the same structure. */
 export function exprKey(expr: Expr): string {
   if (expr.kind === 'column') return `#${expr.id}`;
   if (expr.kind === 'call') return `${expr.name}:${typeName(expr.type)}(${expr.args.map(exprKey).join(',')})`;
-  return `${typeName(expr.type)}:${typeof expr.value === 'string' ? JSON.stringify(expr.value) : expr.value}`;
+  return `${typeName(expr.type)}:${typeof expr.value === 'string' ? textKey(expr, expr.value) : expr.value}`;
 }

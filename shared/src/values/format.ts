@@ -34,6 +34,13 @@ export function quoteString(text: string, quote = "'"): string {
   return quote + escaped + quote;
 }
 
+const EXCERPT_LENGTH = 200;
+
+/** The start of a text that may be too long for a message. */
+export function excerpt(text: string): string {
+  return text.length > EXCERPT_LENGTH ? `${text.slice(0, EXCERPT_LENGTH)}...` : text;
+}
+
 export function quoteName(name: string): string {
   return `\`${name.replaceAll('`', '``')}\``;
 }
