@@ -1,0 +1,165 @@
+// Calls of every registered function on extreme arguments.
+import { AGGREGATE_NAMES } from '#fe/binder/aggregates';
+import { SESSION_FUNCTIONS } from '#fe/binder/session-functions';
+import { WINDOW_NAMES } from '#fe/binder/windows';
+import { range } from '#shared/collections';
+import { SCALAR_FUNCTIONS } from '#shared/functions/registry';
+import {
+  BIGINT,
+  BOOLEAN,
+  DATETIME,
+  DOUBLE,
+  decimalType,
+  isFloating,
+  isInteger,
+  isTemporal,
+  isText,
+  STRING,
+} from '#shared/types';
+
+const VALUES = {
+  text: [
+    "repeat('a', 16777216)",
+    "repeat(',', 16000000)",
+    "repeat('🙂', 8000000)",
+    "repeat('ΐ ', 8000000)",
+    "repeat('9', 16000000)",
+    "repeat('%a', 8000000)",
+    "repeat('\\\\0', 1000000)",
+    "repeat('%W%r', 16000)",
+    "repeat('a', 400000)",
+    "concat(repeat('a', 100000), 'b', repeat('a', 100000))",
+    "concat('%', repeat('a_', 100000), 'b%')",
+    "repeat('a{1000}', 1300)",
+    "repeat('(a?){100}', 100)",
+    "repeat('\\\\pL', 30000)",
+    "concat(repeat('9', 1000), 'e999')",
+    "'(a*){500}[bc]'",
+    "'a*b|a'",
+    "'a'",
+    "','",
+    "''",
+  ],
+  integer: [
+    '0',
+    '1',
+    '-1',
+    '400',
+    '16777216',
+    '2147483647',
+    '-2147483648',
+    '9223372036854775807',
+    '-9223372036854775808',
+  ],
+  wide: [
+    '170141183460469231731687303715884105727',
+    '-170141183460469231731687303715884105727',
+    `${'9'.repeat(38)}.`,
+    `0.${'0'.repeat(37)}1`,
+    `-${'9'.repeat(19)}.${'9'.repeat(19)}`,
+  ],
+  double: ['1.7976931348623157e308', '-1.7976931348623157e308', '5e-324', '0e0', 'cast(3.4e38 AS FLOAT)'],
+  moment: ["DATE '0000-01-01'", "DATE '9999-12-31'", "TIMESTAMP '9999-12-31 23:59:59.999999'"],
+  other: ['TRUE', 'FALSE', 'NULL'],
+};
+const ALL_VALUES = Object.values(VALUES).flat();
+const TYPES = [STRING, STRING, BIGINT, decimalType(38, 19), DOUBLE, DATETIME, BOOLEAN];
+const TYPE_NAMES =
+  'BOOLEAN TINYINT BIGINT LARGEINT FLOAT DOUBLE DECIMAL(38,0) DECIMAL(38,38) DATE DATETIME(6) CHAR(9) STRING';
+
+function valueFor(dice, type) {
+  if (dice.chance(0.1)) return dice.pick(ALL_VALUES);
+  if (isText(type)) return dice.pick(VALUES.text);
+  if (isTemporal(type)) return dice.pick(VALUES.moment);
+  if (isFloating(type)) return dice.pick(VALUES.double);
+  if (type.kind === 'boolean') return dice.pick(VALUES.other);
+  return dice.pick(isInteger(type) && type.kind !== 'largeint' ? VALUES.integer : VALUES.wide);
+}
+
+/** How SQL reaches the functions that it cannot call by name. */
+const SYNTAX = {
+  $in: ([a, ...list]) => `${a} IN (${list})`,
+  like: ([a, b]) => `${a} LIKE ${b}`,
+  regexp: ([a, b]) => `${a} REGEXP ${b}`,
+  $and: (args) => args.join(' AND '),
+  $or: (args) => args.join(' OR '),
+  $not: ([a]) => `NOT ${a}`,
+  $div: ([a, b]) => `${a} DIV ${b}`,
+  $case: ([a, b = a, c = a]) => `CASE ${a} WHEN ${b} THEN ${c} ELSE ${a} END`,
+  $number_key: ([a], dice) => `${a} < ${dice.pick(VALUES.wide)}`,
+  $single_row: ([a]) => `(SELECT ${a} FROM one)`,
+  $cast: ([a], dice) => `cast(${a} AS ${dice.pick(TYPE_NAMES.split(' '))})`,
+  $exact_cast: ([a]) => `(SELECT sum(${a}) FROM extreme)`,
+  // An INSERT converts by it.
+  $try_cast: ([a]) => a,
+};
+
+function argumentsFor(dice, entry) {
+  for (const _ of range(200)) {
+    const types = dice.times(0, dice.chance(0.1) ? 12 : 3, () => dice.pick(TYPES));
+    const signature = entry.resolve(types, []);
+    const isUsable = types.length > 0 ? signature?.args.every(Boolean) : signature && !(entry.names[0] in SYNTAX);
+    if (isUsable) return signature.args.map((type) => valueFor(dice, type));
+  }
+  return [dice.pick(ALL_VALUES)];
+}
+
+function scalarCall(dice, entry, args) {
+  const [name] = entry.names;
+  if (name in SYNTAX) return SYNTAX[name](args, dice);
+  if (name.startsWith('$')) throw new Error(`Add the SQL that reaches ${name}`);
+  if (/^\w/.test(name)) return `${name}(${args})`;
+  return `${args[0]} ${name} ${args[1]}`;
+}
+
+/** The same value in every row, as a column: shared by the rows, or for text now and then made anew for each. */
+function asColumn(dice, value) {
+  const isMadePerRow = value.startsWith('repeat') && dice.chance(0.3);
+  return isMadePerRow ? value.replace(/\)$/, ' + k - k)') : `if(k >= 0, ${value}, NULL)`;
+}
+
+const FRAMES = [
+  '',
+  'ROWS BETWEEN 2147483647 PRECEDING AND 2147483647 FOLLOWING',
+  'ROWS BETWEEN 4000 PRECEDING AND 1 PRECEDING',
+];
+
+/** Statements over `extreme (k)`, which has a full batch of rows, `one (k)`, which has one, and the empty `sink (k, v)`. */
+export function extremeStatements(dice) {
+  const column = (value) => `(${asColumn(dice, value)})`;
+  const anyColumn = () => column(dice.pick(ALL_VALUES));
+  const consumed = (call, from = dice.pick(['extreme', 'one'])) =>
+    `SELECT count(v) FROM (SELECT ${call} v FROM ${from}) t`;
+  const scalars = SCALAR_FUNCTIONS.flatMap((entry) => {
+    const [name] = entry.names;
+    const constant = scalarCall(
+      dice,
+      entry,
+      argumentsFor(dice, entry).map((value) => `(${value})`),
+    );
+    const overColumns = scalarCall(dice, entry, argumentsFor(dice, entry).map(column));
+    const statements =
+      name === '$try_cast'
+        ? [`INSERT INTO sink VALUES (1, ${constant})`, `INSERT INTO sink SELECT k, ${overColumns} FROM extreme`]
+        : [`SELECT (${constant}) IS NULL`, `SET @v = (${constant}) IS NULL`, consumed(overColumns)];
+    return statements.map((sql) => ({ name, sql }));
+  });
+  const aggregates = AGGREGATE_NAMES.flatMap((name) =>
+    [
+      `SELECT ${name}(${dice.pick(ALL_VALUES)}) IS NULL`,
+      consumed(`${name}(${dice.pick(['', 'DISTINCT '])}${anyColumn()})`, `extreme ${dice.pick(['', 'GROUP BY k'])}`),
+      consumed(`${name}(${anyColumn()}) OVER (ORDER BY ${anyColumn()} ${dice.pick(FRAMES)})`),
+    ].map((sql) => ({ name, sql })),
+  );
+  const windows = WINDOW_NAMES.map((name) => {
+    const count = dice.pick(VALUES.integer);
+    const shift = [anyColumn(), count, anyColumn()];
+    const args = { ntile: count, lag: shift, lead: shift, first_value: anyColumn(), last_value: anyColumn() }[name];
+    return { name, sql: consumed(`${name}(${args ?? ''}) OVER (PARTITION BY ${anyColumn()} ORDER BY ${anyColumn()})`) };
+  });
+  const ofSession = [...SESSION_FUNCTIONS.keys()].map((name) => ({
+    name,
+    sql: `SELECT ${name}(${dice.pick(['', dice.pick(ALL_VALUES)])})`,
+  }));
+  return [...scalars, ...aggregates, ...windows, ...ofSession];
+}
