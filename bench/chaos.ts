@@ -1,5 +1,5 @@
 /**
- * `npm run chaos`: kills, pauses and restarts real processes under writers and readers.
+ * `npm run chaos`: kills, pauses and restarts real processes, and mixes up their folders, under writers and readers.
  *
  * A writer retries each batch under one label until it is acknowledged. Every answer that a reader gets must then
  * hold each batch whole and once, and every batch that was acknowledged before the query began.
@@ -13,6 +13,7 @@ import { wholeNumber } from '#cli/options';
 import { range, seededRandom } from '#shared/collections';
 import { messageOf } from '#shared/errors';
 import { STRATEGY_SETTINGS } from '#shared/plan/strategies';
+import { type Clients, Faults } from './chaos-faults.ts';
 
 const DATABASE = 'chaos';
 const KEYS = range(40);
@@ -28,13 +29,23 @@ const CONFIG = {
   tablet_checker_interval_ms: 200,
 };
 
-class Workload {
+async function until(what: string, isTrue: () => boolean | Promise<boolean>): Promise<void> {
+  const deadlineMs = Date.now() + SETTLE_TIMEOUT_MS;
+  while (!(await isTrue())) {
+    if (Date.now() > deadlineMs) throw new Error(`gave up waiting until ${what}`);
+    await delay(50);
+  }
+}
+
+class Workload implements Clients {
   readonly acknowledged = new Set<number>();
   readonly counts = { answers: 0, failedQueries: 0, retriedWrites: 0 };
   readonly violations: string[] = [];
   isStopping = false;
   readonly #endpoint: Endpoint;
   #nextBatch = 0;
+  #isPaused = false;
+  #writingCount = 0;
 
   constructor(endpoint: Endpoint) {
     this.#endpoint = endpoint;
@@ -45,11 +56,43 @@ class Workload {
     return use(client).finally(() => client.close());
   }
 
+  execute(sql: string): Promise<unknown> {
+    return this.withClient((client) => client.query(sql));
+  }
+
+  violation(text: string): void {
+    this.violations.push(text);
+  }
+
+  untilWritten(): Promise<void> {
+    const batch = this.#nextBatch;
+    return until('a write is acknowledged', () => this.acknowledged.has(batch));
+  }
+
+  untilStable(): Promise<void> {
+    return until('the group is stable', async () => {
+      const [group] = await this.withClient((client) => client.query("SHOW PROC '/colocation_group'"));
+      return group!.IsStable === 'true';
+    });
+  }
+
+  async paused(work: () => Promise<void>): Promise<void> {
+    this.#isPaused = true;
+    await until('the writers pause', () => this.#writingCount === 0);
+    await work();
+    this.#isPaused = false;
+  }
+
   async write(isStreamLoad: boolean): Promise<void> {
+    const attempt = async (batch: number): Promise<boolean> => {
+      while (this.#isPaused) await delay(20);
+      this.#writingCount++;
+      const writing = isStreamLoad ? this.#load(batch) : this.#insert(batch);
+      return writing.catch((error) => this.#tolerate(error)).finally(() => this.#writingCount--);
+    };
     while (!this.isStopping) {
       const batch = this.#nextBatch++;
-      while (!(await (isStreamLoad ? this.#load(batch) : this.#insert(batch)).catch((error) => this.#tolerate(error))))
-        this.counts.retriedWrites++;
+      while (!(await attempt(batch))) this.counts.retriedWrites++;
       this.acknowledged.add(batch);
       await delay(30);
     }
@@ -112,48 +155,18 @@ class Workload {
   }
 }
 
-async function injectFaults(cluster: LocalCluster, count: number, random: () => number): Promise<void> {
-  const dead = new Set<number>();
-  const pick = <T>(items: readonly T[]): T => items[Math.floor(random() * items.length)]!;
-  const alive = () => cluster.backends.filter(({ id }) => !dead.has(id));
-  const kill = (id: number): Promise<void> => cluster.stopBackend(id, 'SIGKILL').then(() => void dead.add(id));
-  const revive = (id: number): Promise<void> => cluster.restartBackend(id).then(() => void dead.delete(id));
-  const pause = async (pid: number): Promise<void> => {
-    process.kill(pid, 'SIGSTOP');
-    await delay(random() * 2000);
-    process.kill(pid, 'SIGCONT');
-  };
-  const killAll = async (): Promise<void> => {
-    await Promise.all([...alive().map(({ id }) => kill(id)), cluster.restartFrontend('SIGKILL')]);
-    await Promise.all([...dead].map(revive));
-  };
-  const toggleBackend = (): Promise<void> =>
-    dead.size > random() * 2 ? revive(pick([...dead])) : kill(pick(alive()).id);
-  const faults = [
-    ...Array(6).fill(toggleBackend),
-    () => pause(pick(alive()).pid),
-    () => pause(pick(alive()).pid),
-    () => pause(cluster.frontendPid),
-    () => cluster.restartFrontend('SIGKILL'),
-    killAll,
-  ];
-  for (let done = 0; done < count; done++) {
-    await delay(random() * 1200);
-    await pick<() => Promise<void>>(faults)();
-  }
-  await Promise.all([...dead].map(revive));
-}
-
 async function chaos({ faults, seed }: { faults: number; seed: number }): Promise<void> {
   const cluster = new LocalCluster({
     backends: BACKEND_COUNT,
-    logLevel: 'error',
+    // An FE on an old folder logs an error, as it should.
+    logLevel: 'fatal',
     config: Object.entries(CONFIG).map(([key, value]) => [key, String(value)]),
   });
   stopOnSignals(cluster, () => 1);
   await cluster.start();
   const { endpoint } = cluster;
   const workload = new Workload(endpoint);
+  const injector = new Faults(cluster, workload, seededRandom(seed));
   try {
     const client = await SqlClient.connect(endpoint);
     const tables = [
@@ -170,13 +183,11 @@ async function chaos({ faults, seed }: { faults: number; seed: number }): Promis
     client.close();
 
     const workers = Promise.all([workload.write(true), workload.write(false), workload.read(), workload.read()]);
-    await injectFaults(cluster, faults, seededRandom(seed));
+    await injector.inject(faults);
     workload.isStopping = true;
     const settle = async (): Promise<void> => {
       await workers;
-      const isStable = async (): Promise<boolean> =>
-        (await workload.withClient((reader) => reader.query("SHOW PROC '/colocation_group'")))[0]!.IsStable === 'true';
-      while (!(await isStable())) await delay(100);
+      await workload.untilStable();
       for (const strategy of STRATEGY_SETTINGS) await workload.check(strategy);
     };
     await Promise.race([
@@ -185,6 +196,8 @@ async function chaos({ faults, seed }: { faults: number; seed: number }): Promis
         workload.violations.push('the cluster did not settle'),
       ),
     ]);
+  } catch (error) {
+    workload.violation(messageOf(error));
   } finally {
     await cluster.stop();
   }
@@ -194,6 +207,7 @@ async function chaos({ faults, seed }: { faults: number; seed: number }): Promis
       seed,
       batches: workload.acknowledged.size,
       ...workload.counts,
+      injected: injector.counts,
       violations: workload.violations.slice(0, 20),
     }),
   );
@@ -201,7 +215,7 @@ async function chaos({ faults, seed }: { faults: number; seed: number }): Promis
 }
 
 await new Command('npm run chaos --')
-  .option('--faults <n>', 'how many kills, pauses and restarts', wholeNumber(1, 100_000), 200)
+  .option('--faults <n>', 'how many kills, pauses, restarts and slips with folders', wholeNumber(1, 100_000), 200)
   .option('--seed <n>', 'chooses the faults', wholeNumber(0, 2 ** 31), 1)
   .action(chaos)
   .parseAsync();

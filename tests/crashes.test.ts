@@ -1,12 +1,12 @@
 // Processes that die or hang, and files that are damaged.
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { range } from '#shared/collections';
-import { TestCluster, withCluster } from './support/cluster.ts';
-import { colo, start, temporaryDir } from './support/processes.ts';
+import { TestCluster, table, withCluster } from './support/cluster.ts';
+import { COLO, colo, contentsOf, FREE_PORTS, start, temporaryDir } from './support/processes.ts';
 import {
   ANSWER,
   expectColocatedAnswer,
@@ -23,12 +23,6 @@ function flipByte(path, offset) {
   bytes[offset] ^= 0xff;
   writeFileSync(path, bytes);
 }
-
-const contentsOf = (dir) =>
-  readdirSync(dir, { recursive: true })
-    .filter((name) => statSync(join(dir, name)).isFile())
-    .sort()
-    .map((name) => [name, readFileSync(join(dir, name), 'hex')]);
 
 test('a damaged or missing replica is read around and replaced; the last one is an error', () =>
   withCluster({ config: FAST }, async (cluster) => {
@@ -67,6 +61,31 @@ test.each(['SIGKILL', 'SIGSTOP'])('a query and a write go on when a backend gets
     await expectColocatedAnswer(db);
   }),
 );
+
+test('a statement under which backends die is tried once more, and then no longer', () =>
+  withCluster({ config: FAST }, async (cluster) => {
+    const db = await openShop(cluster, 3);
+    const observer = await cluster.connect();
+    const failure = db.error(
+      `SELECT sum(${range(6)
+        .map((n) => `t${n}.n`)
+        .join(' + ')}) FROM ${range(6).map((n) => `orders t${n}`)}`,
+    );
+    const runningCounts = async () =>
+      (await observer.query("SHOW BACKENDS WHERE Alive = 'true'")).map(
+        ({ Status }) => JSON.parse(Status).runningQueries,
+      );
+    const heartbeats = async () =>
+      (await observer.query('SHOW BACKENDS')).map(({ Status }) => JSON.parse(Status).sentBytes.control);
+    await expect.poll(runningCounts).toEqual([1, 1, 1]);
+    const [, before] = await heartbeats();
+    await cluster.stopBackend(10001, 'SIGKILL');
+    // A backend adds up a query's bytes when it ends, so this is the second attempt.
+    await expect.poll(async () => [(await heartbeats())[1] > before, await runningCounts()]).toEqual([true, [1, 1]]);
+    await cluster.stopBackend(10002, 'SIGKILL');
+    expect((await failure).message).toMatch(/lost under each of 2 attempts.*not tried again/);
+    expect(await db.lines(JOIN)).toEqual(ANSWER);
+  }));
 
 test('once rows have reached the client, a lost backend is an error and never a short answer', () =>
   withCluster({ config: FAST }, async (cluster) => {
@@ -178,6 +197,83 @@ test('a folder of format version 1 opens whole', async () => {
   );
 });
 
+test('a cluster starts on a full disk, with its log on it, and DROP frees the space', async ({ skip }) => {
+  const disk = join(temporaryDir(), 'disk');
+  skip(!mountSmallDisk(disk), 'mounting a small disk needs root on Linux');
+  const { name } = await withCluster({ dataDir: disk, config: FAST }, async (cluster) => {
+    const db = await openShop(cluster, 3);
+    await db.query(table('bulky', 'k INT, v BIGINT'));
+    await db.load(
+      'bulky',
+      range(60_000)
+        .map((k) => `${k}\t${k}\n`)
+        .join(''),
+    );
+    return db;
+  });
+  expect(() => writeFileSync(join(disk, 'filler'), Buffer.alloc(4e6))).toThrow(/ENOSPC/);
+
+  const up = start(
+    'sh',
+    ['-c', 'exec "$@" 2>/dev/full', 'sh', process.execPath, COLO, 'up', '--json', '--data-dir', disk, ...FREE_PORTS],
+    { env: { COLO_LOG_LEVEL: 'info' } },
+  );
+  await expect.poll(() => up.stdout || up.child.exitCode).toMatch(/queryPort/);
+  const sql = async (text) => {
+    const port = String(JSON.parse(up.stdout).queryPort);
+    const { stdout, stderr } = await colo([
+      'sql',
+      '--query-port',
+      port,
+      '--format',
+      'csv',
+      '-e',
+      `USE ${name}; ${text}`,
+    ]);
+    return stdout + stderr;
+  };
+  expect(await sql(JOIN)).toContain('200,9900');
+  // These use up the rest of the journal's last page.
+  expect(
+    await sql(
+      range(200)
+        .map((n) => `CREATE DATABASE filler${n}`)
+        .join(';'),
+    ),
+  ).toContain('no space left');
+  expect(await sql('DROP TABLE bulky FORCE')).not.toContain('no space left');
+  await expect.poll(() => sql(`${ordersOf(100)}; ${JOIN}`)).toContain('300,14850');
+});
+
+test('the trash takes files from a volume of its own', async ({ skip }) => {
+  const dataDir = temporaryDir();
+  const rowsets = join(dataDir, 'be1', 'rowsets');
+  mkdirSync(join(dataDir, 'be1'));
+  skip(!mountSmallDisk(rowsets), 'mounting a small disk needs root on Linux');
+  writeFileSync(join(rowsets, '777.stranger.arrow'), 'rows');
+  await withCluster({ dataDir, config: FAST }, async () => {
+    await expect.poll(() => contentsOf(rowsets)).toEqual([]);
+    expect(readFileSync(join(dataDir, 'be1', 'trash', '777.stranger.arrow'), 'utf8')).toBe('rows');
+  });
+});
+
+test.runIf(process.platform === 'linux')(
+  'a cluster runs on a file system that refuses what Windows refuses',
+  async () => {
+    vi.stubEnv('NODE_OPTIONS', `--require "${fileURLToPath(new URL('./support/windows-fs.cjs', import.meta.url))}"`);
+    onTestFinished(() => vi.unstubAllEnvs());
+    await withCluster({ backends: 1 }, async (cluster) => {
+      const db = await openShop(cluster, 1);
+      // Enough for the journal to be replaced by a snapshot.
+      for (const _ of range(5)) await db.query(`CREATE OR REPLACE VIEW long AS SELECT '${'x'.repeat(1e6)}' AS text`);
+      expect(statSync(join(cluster.dataDir, 'fe', 'journal')).size).toBeLessThan(3e6);
+      await db.query(ordersOf(100));
+      await cluster.restartFrontend('SIGKILL');
+      await expectColocatedAnswer(await cluster.connect(db.name), ['300 | 14850']);
+    });
+  },
+);
+
 test('colo drill shows the group going unstable and recovering', async () => {
   const { status, stdout } = await colo(['drill', '--rows', '20000', '--json']);
   const { timeline } = JSON.parse(stdout);
@@ -200,6 +296,6 @@ test('a short chaos run loses nothing', { timeout: 300_000 }, async () => {
     '20',
   ]).ended;
   expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
-  const { batches, answers, violations } = JSON.parse(stdout);
-  expect([batches > 0, answers > 4, violations]).toEqual([true, true, []]);
+  const { batches, answers, injected, violations } = JSON.parse(stdout);
+  expect([batches > 0, answers > 4, Object.keys(injected).length, violations]).toEqual([true, true, 13, []]);
 });

@@ -23,6 +23,7 @@ import type { RequestBody } from './load/request-body.ts';
 import { RunningQuery } from './query.ts';
 import { watchingRoute } from './route-watch.ts';
 import type { FrontendSocket } from './services.ts';
+import { PositionFile } from './storage/position-file.ts';
 import { RowsetStore } from './storage/rowset-store.ts';
 import { createThreadPool } from './thread-pool.ts';
 
@@ -33,6 +34,7 @@ export class Backend {
   readonly #log = createLogger('be');
   readonly #folder: DataFolder;
   readonly #store: RowsetStore;
+  readonly #positionFile: PositionFile;
   readonly #pool: Piscina;
   readonly #queries = new Map<string, RunningQuery>();
   readonly #bodies = new Map<number, RequestBody>();
@@ -44,12 +46,14 @@ export class Backend {
   readonly #link = new Link();
   readonly #peers = new Peers(this.#creditHandlers, this.#link);
   #frontend: FrontendSocket | undefined;
+  #hasRegistered = false;
 
   constructor(options: BackendOptions) {
     this.#options = options;
     this.#folder = new DataFolder(options.dataDir, 'be');
     this.#folder.update({ instanceId: this.#folder.manifest.instanceId ?? randomUUID() });
     this.#store = new RowsetStore(this.#folder.dir);
+    this.#positionFile = new PositionFile(this.#folder.dir);
     this.#pool = createThreadPool(options.threads);
     this.#pool.on('error', (error) => this.#log.error(error, 'a worker thread failed'));
   }
@@ -99,8 +103,8 @@ export class Backend {
     };
     for (;;) {
       const frontend = await this.#register(registration, () => onAnswer(true));
-      onAnswer(false);
-      await this.#sendHeartbeats(frontend);
+      const checked = frontend.call('checkFiles', undefined).catch(() => {});
+      await Promise.all([checked.then(() => onAnswer(false)), this.#sendHeartbeats(frontend)]);
       this.#log.info({ backendId: this.id }, 'lost the FE; reconnecting');
     }
   }
@@ -123,7 +127,8 @@ export class Backend {
 
   async #register(registration: Registration, onDropped: () => void): Promise<FrontendSocket> {
     const { host, port } = this.#options.frontend;
-    for (let attempt = 0; ; attempt++) {
+    let loggedKind: string | undefined;
+    for (;;) {
       try {
         const { rpc } = await connect<FrontendApi, BackendApi>(host, port, this.#frontendHandlers());
         this.#frontend = rpc;
@@ -133,18 +138,25 @@ export class Backend {
           // If this backend's address has changed, they are dead too.
           this.#peers.dropAll();
         });
-        this.#folder.update(
-          await rpc.call('register', { ...registration, clusterId: this.#folder.manifest.clusterId }),
-        );
+        const history = { clusterId: this.#folder.manifest.clusterId, catalogPosition: this.#positionFile.position };
+        this.#folder.update(await rpc.call('register', { ...registration, ...history }));
+        this.#hasRegistered = true;
         this.#log.info({ backendId: this.id }, 'registered');
         return rpc;
       } catch (error) {
         this.#frontend?.close('the registration failed');
-        if (error instanceof ColoError && error.kind === 'backendDropped') onDropped();
-        else if (error instanceof ColoError && error.kind !== 'backendLost') throw error;
+        const kind = error instanceof ColoError ? error.kind : 'backendLost';
+        // A running backend outlasts an FE that was started on an old copy of its folder.
+        const isWrongFrontend = kind === 'staleCatalog' && this.#hasRegistered;
+        if (kind === 'backendDropped') onDropped();
+        else if (kind !== 'backendLost' && !isWrongFrontend) throw error;
         if (messageOf(error).endsWith('401'))
           throw refused(`The FE at ${hostPort(host, port)} refused this backend's COLO_CLUSTER_TOKEN`);
-        if (attempt === 0) this.#log.info(`waiting for the FE at ${hostPort(host, port)}: ${messageOf(error)}`);
+        if (kind !== loggedKind)
+          this.#log[isWrongFrontend ? 'warn' : 'info'](
+            `waiting for the FE at ${hostPort(host, port)}: ${messageOf(error)}`,
+          );
+        loggedKind = kind;
         await delay(RECONNECT_MS);
       }
     }
@@ -212,8 +224,11 @@ export class Backend {
         await this.#store.write(tabletId, rowset, await peer.call('readRowset', { tabletId, rowset }, { count }));
         return copiedBytes;
       },
+      notePosition: ({ position }) => this.#positionFile.write(position),
       listRowsets: () => this.#store.list(),
-      removeRowsets: (rowsets) => this.#store.remove(rowsets),
+      recoverRowsets: (wanted) => this.#store.recover(wanted),
+      removeRowsets: (removals) => this.#store.remove(removals),
+      emptyTrash: () => this.#store.emptyTrash(),
     };
   }
 

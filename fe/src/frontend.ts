@@ -25,6 +25,7 @@ import { History } from './statements/history.ts';
 function backendHandlers(
   { catalog, coordinator, membership }: Services,
   loads: StreamLoads,
+  maintenance: Maintenance,
   socket: () => BackendSocket,
 ): Handlers<FrontendApi> {
   let registeredId: number | undefined;
@@ -37,6 +38,7 @@ function backendHandlers(
       registeredId = membership.register(socket(), registration);
       return { backendId: registeredId, clusterId: catalog.clusterId };
     },
+    checkFiles: () => maintenance.checkFiles(backendId()),
     heartbeat: (heartbeat) => {
       membership.heartbeat(backendId(), heartbeat);
       return { intervalMs: membership.heartbeatIntervalMs };
@@ -74,13 +76,14 @@ export async function startFrontend(options: FrontendOptions): Promise<FrontendP
     ports: options,
   };
   const loads = new StreamLoads(services);
+  const maintenance = new Maintenance(services);
 
   const mysqlServer = createServer((socket) => void new Connection(socket, services, services.nextSessionId++).serve());
   const rpcServer = createRpcServer((webSocket, request) => {
     const socket: BackendSocket = new RpcSocket(
       webSocket,
       request.socket,
-      backendHandlers(services, loads, () => socket),
+      backendHandlers(services, loads, maintenance, () => socket),
       true,
     );
   });
@@ -89,7 +92,6 @@ export async function startFrontend(options: FrontendOptions): Promise<FrontendP
     httpPort: await listen(createHttpServer(services, loads), host, options.httpPort, '--http-port'),
     rpcPort: await listen(rpcServer, host, options.rpcPort, '--rpc-port'),
   };
-  new Maintenance(services).wake();
   process.once('exit', () => catalog.seal());
   log.info(services.ports, 'listening');
   return services.ports;

@@ -37,8 +37,12 @@ const MYSQL_CODES = {
   colocationMismatch: [5063, '42000'],
   /** A backend could not be reached. The work may succeed on other replicas. */
   backendLost: [1105, 'HY000'],
+  /** Backends have died under two attempts at the same work, so it is not tried again. */
+  endsBackends: [1105, 'HY000'],
   /** A backend that was dropped has asked to register. */
   backendDropped: [1105, 'HY000'],
+  /** The FE's catalog is an older copy than the one that a backend has served. */
+  staleCatalog: [1105, 'HY000'],
   /** A replica's file is missing or damaged. The work may succeed on other replicas. */
   badReplica: [1105, 'HY000'],
   /** A query needs more memory on a backend than it may have. */
@@ -54,6 +58,8 @@ export interface Fault {
   readonly backendId?: number;
   readonly tabletId?: number;
   readonly rowsetId?: string;
+  /** Set by the FE: a backend that had taken up the work was gone by its end. */
+  readonly diedAtWork?: boolean;
 }
 
 /** An error as it travels between threads and processes. */

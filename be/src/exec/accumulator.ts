@@ -1,16 +1,19 @@
+import { ColoError } from '#shared/errors';
 import { overflow } from '#shared/functions/arithmetic';
 import type { Aggregate } from '#shared/plan/nodes';
-import { INT, Lane } from '#shared/types';
+import { DOUBLE, INT, isFloating, LARGEINT, Lane } from '#shared/types';
 import type { Batch } from '../engine/batch.ts';
-import { narrowSums } from '../engine/casts.ts';
+import { castVector, narrowSums } from '../engine/casts.ts';
 import type { Pointer } from '../engine/kernels.ts';
 import { KeyTable } from '../engine/key-table.ts';
 import { Arena, GrowingBuffer, type Scope } from '../engine/memory.ts';
+import { readValues } from '../engine/values.ts';
 import {
   gather,
   gatherValues,
   invertFlags,
   selectFlagged,
+  sliceVector,
   type Vector,
   vectorOf,
   widthOf,
@@ -27,16 +30,18 @@ export class Accumulator {
   readonly #text: Arena;
   readonly #isExactSum: boolean;
   readonly #stateBytes: number;
+  readonly #describeGroup: (group: number) => string;
   /** For DISTINCT: the pairs of group and value that have been counted. */
   readonly #counted: KeyTable | undefined;
   #groupCount = 0;
 
-  constructor(scope: Scope, aggregate: Aggregate) {
+  constructor(scope: Scope, aggregate: Aggregate, describeGroup: (group: number) => string) {
+    this.#describeGroup = describeGroup;
     this.#aggregate = aggregate;
     this.#states = new GrowingBuffer(scope, true);
     this.#seen = new GrowingBuffer(scope, true);
     this.#text = new Arena(scope);
-    this.#isExactSum = aggregate.name === 'sum' && aggregate.column.type.kind !== 'double';
+    this.#isExactSum = aggregate.name === 'sum' && !isFloating(aggregate.column.type);
     this.#stateBytes = this.#isExactSum ? 16 : widthOf(aggregate.column.type);
     this.#counted = aggregate.isDistinct ? new KeyTable(scope, [INT, aggregate.arg!.type]) : undefined;
     this.#reserve(1);
@@ -69,13 +74,27 @@ export class Accumulator {
   }
 
   results(arena: Arena, firstGroup: number, count: number): Vector {
+    try {
+      return this.#results(arena, firstGroup, count);
+    } catch (error) {
+      const isOverflow = error instanceof ColoError && error.kind === 'outOfRange';
+      if (!isOverflow || this.#aggregate.foldedTable === undefined) throw error;
+      if (count === 1) throw this.#overflowOf(firstGroup);
+      // One of these throws again, with its group.
+      for (let group = firstGroup; group < firstGroup + count; group++) this.results(arena, group, 1);
+      throw error;
+    }
+  }
+
+  #results(arena: Arena, firstGroup: number, count: number): Vector {
     const { name, column } = this.#aggregate;
     const states = this.#states.pointer + firstGroup * this.#stateBytes;
     if (name === 'count') return vectorOf(column.type, states);
     const nulls = invertFlags(arena, this.#seen.pointer + firstGroup, count);
-    const vector = this.#isExactSum
-      ? narrowSums(arena, states, nulls, column.type, count)
-      : vectorOf(column.type, states, nulls);
+    let vector = vectorOf(column.type, states, nulls);
+    if (this.#isExactSum) vector = narrowSums(arena, states, nulls, column.type, count);
+    else if (name === 'sum' && column.type.kind === 'float')
+      vector = castVector(arena, '$exact_cast', vectorOf(DOUBLE, states, nulls), column.type, count);
     return withoutIdleMask(arena, vector, count);
   }
 
@@ -85,8 +104,35 @@ export class Accumulator {
     this.#seen.ensure(groupCount);
   }
 
-  #fold({ kernels }: Arena, { lane, values, nulls }: Vector, ids: Pointer, count: number): void {
-    const { name, column } = this.#aggregate;
+  #overflowOf(group: number): ColoError {
+    const { column, foldedTable } = this.#aggregate;
+    const key = this.#describeGroup(group);
+    const { message } = overflow(
+      column.type,
+      `the sum in column ${column.name} of table ${foldedTable}, where ${key},`,
+    );
+    return new ColoError('outOfRange', `${message}. Other keys can be read, and a DELETE by this key removes the row`);
+  }
+
+  /** The group whose sum the latest rows took past 128 bits or past DOUBLE, unless other rows took it back. */
+  #overflowedGroup({ memory }: Arena, added: Vector, ids: Pointer, count: number): number | undefined {
+    const groups = [...memory.ints(ids, count)];
+    const sums = vectorOf(this.#isExactSum ? LARGEINT : DOUBLE, this.#states.pointer);
+    const sumOf = (group: number) => readValues(memory, sliceVector(sums, group), 1)[0];
+    if (!this.#isExactSum) return groups.find((group) => !Number.isFinite(sumOf(group)));
+    const totals = new Map<number, bigint>();
+    for (const [row, value] of readValues(memory, added, count).entries())
+      totals.set(groups[row]!, (totals.get(groups[row]!) ?? 0n) + ((value ?? 0n) as bigint));
+    return groups.find((group) => {
+      const before = (sumOf(group) as bigint) - totals.get(group)!;
+      return before !== BigInt.asIntN(128, before);
+    });
+  }
+
+  #fold(arena: Arena, vector: Vector, ids: Pointer, count: number): void {
+    const { kernels } = arena;
+    const { lane, values, nulls } = vector;
+    const { name, column, foldedTable } = this.#aggregate;
     const [states, seen] = [this.#states.pointer, this.#seen.pointer];
     if (name === 'count') {
       kernels.countRows(nulls, ids, count, this.#groupCount, states);
@@ -94,7 +140,9 @@ export class Accumulator {
       const overflowed = this.#isExactSum
         ? kernels.sumExact(lane, values, nulls, ids, count, this.#groupCount, states, seen)
         : kernels.sumFloat(values, nulls, ids, count, states, seen);
-      if (overflowed) throw overflow(column.type, 'a sum');
+      if (overflowed && foldedTable === undefined) throw overflow(column.type, 'a sum');
+      const group = overflowed ? this.#overflowedGroup(arena, vector, ids, count) : undefined;
+      if (group !== undefined) throw this.#overflowOf(group);
     } else {
       kernels.keepValues(lane, KEPT_ORDER[name], values, nulls, ids, count, states, seen);
       if (name === 'last' && nulls) kernels.keepLatestNulls(nulls, ids, count, seen);

@@ -1,9 +1,12 @@
 /** Hash aggregation. */
 import type { AggregateNode } from '#shared/plan/nodes';
+import { isTemporal, isText } from '#shared/types';
+import { formatValue, quoteName, quoteString } from '#shared/values/format';
 import { Batch } from '../engine/batch.ts';
 import { KeyTable } from '../engine/key-table.ts';
 import type { Arena, Scope } from '../engine/memory.ts';
 import { CodeMemo } from '../engine/repeats.ts';
+import { readValues } from '../engine/values.ts';
 import { BATCH_ROWS, sliceVector } from '../engine/vector.ts';
 import { Accumulator } from './accumulator.ts';
 import type { Batches, Operation } from './context.ts';
@@ -26,7 +29,20 @@ class Groups {
       scope,
       node.groups.map((column) => column.type),
     );
-    this.#accumulators = node.aggregates.map((aggregate) => new Accumulator(scope, aggregate));
+    this.#accumulators = node.aggregates.map(
+      (aggregate) => new Accumulator(scope, aggregate, (group) => this.#describe(group)),
+    );
+  }
+
+  /** As a condition that selects the group. */
+  #describe(group: number): string {
+    const conditions = this.#node.groups.map(({ name, type }, index) => {
+      const [value = null] = readValues(this.scope.memory, sliceVector(this.#table.keys.vector(index), group), 1);
+      if (value === null) return `${quoteName(name)} IS NULL`;
+      const text = formatValue(value, type);
+      return `${quoteName(name)} = ${isText(type) || isTemporal(type) ? quoteString(text) : text}`;
+    });
+    return conditions.join(' AND ');
   }
 
   /** Without GROUP BY there is one group, even of no rows. */

@@ -10,7 +10,7 @@ import type { TableSink, TargetTablet, WriteReport, WrittenRowset } from '#share
 import { ColumnStore } from '../engine/column-store.ts';
 import { crcRows } from '../engine/hashing.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
-import { splitByDestination } from '../engine/vector.ts';
+import { selectFlagged, splitByDestination } from '../engine/vector.ts';
 import type { Batches, DriverContext } from '../exec/context.ts';
 import { encodeRowset } from '../storage/rowset-writer.ts';
 import { partitionFinder } from './partition-finder.ts';
@@ -120,10 +120,15 @@ export async function writeTable(context: DriverContext, input: Batches, sink: T
   const collectors = sink.columns.map(() => new StatisticsCollector(scope));
   const writer = new TabletWriter(context, sink);
   let acceptedRows = 0;
+  let deletedRows = 0;
 
   for await (const batch of input) {
     arena.reset();
-    const rows = checkRows(arena, batch, sink, findPartitions, badRows);
+    const signs = sink.deleteSign && batch.column(sink.deleteSign).values;
+    const kept = signs ? batch.select(arena, selectFlagged(arena, signs, batch.count, 0)) : batch;
+    deletedRows += batch.count - kept.count;
+    if (kept.count === 0) continue;
+    const rows = checkRows(arena, kept, sink, findPartitions, badRows);
     for (const [index, collector] of collectors.entries()) collector.add(arena, rows.vectors[index]!, rows.count);
     await writer.add(arena, rows);
     acceptedRows += rows.count;
@@ -132,6 +137,7 @@ export async function writeTable(context: DriverContext, input: Batches, sink: T
     rowsets: await writer.finish(),
     readRows: badRows.readRows,
     acceptedRows,
+    deletedRows,
     badRowCount: badRows.count,
     badRows: badRows.listed,
     statistics: collectors.map((collector) => collector.result()),

@@ -2,7 +2,7 @@
 import { ColoError, refused, unsupported } from '#shared/errors';
 import { type Column, type Expr, idsOf } from '#shared/plan/expr';
 import { type Aggregate, emitsLeft, emitsRight, type PlanNode, type ScanNode } from '#shared/plan/nodes';
-import { BOOLEAN, DOUBLE, isFloating } from '#shared/types';
+import { BOOLEAN } from '#shared/types';
 import { quoteName } from '#shared/values/format';
 import type { Table, View } from '../catalog/model.ts';
 import type { CatalogState } from '../catalog/state.ts';
@@ -13,7 +13,7 @@ import { parseFragment } from '../sql/parse-statement.ts';
 import { checkTokenCount } from '../sql/parser.ts';
 import { bindExpression } from './bind-expression.ts';
 import { bindQuery } from './bind-query.ts';
-import { aggregateOf, type Columns, filterOf, freeColumns, joinOf, projectOf } from './builders.ts';
+import { aggregateOf, type Columns, filterOf, freeColumns, joinOf } from './builders.ts';
 import { type Context, rootContext } from './environment.ts';
 import { castTo, makeCall, TRUE } from './expressions.ts';
 import { type Field, Scope } from './scope.ts';
@@ -69,13 +69,15 @@ export function foldedRows(table: Table, scan: ScanNode, columns: Columns): Plan
   if (table.model !== 'aggregate') return scan;
   const keys = scan.columns.slice(0, table.keyCount);
   const values = scan.columns.slice(table.keyCount);
-  const aggregates = values.map((arg, index): Aggregate => {
-    const name = FOLDS[table.columns[table.keyCount + index]!.aggregation!];
-    return { column: columns.create(arg.name, name === 'sum' && isFloating(arg.type) ? DOUBLE : arg.type), name, arg };
-  });
-  const output = values.map(({ name, type }) => columns.create(name, type));
-  const folded = aggregates.map(({ column }, index) => castTo(column, output[index]!.type, '$exact_cast'));
-  return projectOf(aggregateOf(scan, keys, aggregates), [...keys, ...output], [...keys, ...folded]);
+  const aggregates = values.map(
+    (arg, index): Aggregate => ({
+      column: columns.create(arg.name, arg.type),
+      name: FOLDS[table.columns[table.keyCount + index]!.aggregation!],
+      arg,
+      foldedTable: table.name,
+    }),
+  );
+  return aggregateOf(scan, keys, aggregates);
 }
 
 export function fieldsOf(

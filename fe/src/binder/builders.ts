@@ -141,6 +141,12 @@ export function exprsOf(node: PlanNode): readonly Expr[] {
   }
 }
 
+/** Whether any part of a plan depends on chance. */
+export function hasVolatile(node: PlanNode): boolean {
+  const exprs = node.kind === 'scan' ? node.predicates : exprsOf(node);
+  return exprs.some(isVolatile) || inputsOf(node).some(hasVolatile);
+}
+
 /** The columns of an outer query that a plan reads. */
 export function freeColumns(node: PlanNode): Column[] {
   const inputs = inputsOf(node);

@@ -1,18 +1,30 @@
-import { randomUUID } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { refused } from '#shared/errors';
+import { type ColoError, refused } from '#shared/errors';
 import type { DataFolder } from '#shared/process/data-folder';
 import type { Logger } from '#shared/process/log';
 import { Journal, readJournal } from './journal.ts';
 import { CatalogState, type Edit } from './state.ts';
 
+/**
+ * - `change` alters rows or definitions, and so advances the catalog's position.
+ * - `removal` is a change that leads to free space, so it may use the journal's reserve on a full disk.
+ * - `upkeep` records where backends and replicas are. A catalog without it finds that out again, and loses nothing.
+ */
+export type CommitKind = 'change' | 'removal' | 'upkeep';
+
 /** The catalog of a running FE: a commit is on disk before anyone sees it. */
 export class Catalog extends CatalogState {
   readonly clusterId: string;
+  /** Tells this FE process from every other. */
+  readonly runId = Date.now().toString(36) + randomBytes(2).toString('hex');
+  /** Set once a backend has shown that this catalog is out of date. Nothing is committed while it is. */
+  staleness: ColoError | undefined;
   readonly #journal: Journal;
   readonly #log: Logger;
-  onCommit: () => void = () => {};
+  readonly #observers: (() => void)[] = [];
+  #isSealed: boolean;
 
   constructor(folder: DataFolder, log: Logger) {
     super();
@@ -30,26 +42,51 @@ export class Catalog extends CatalogState {
     this.clusterId = folder.manifest.clusterId!;
     this.#journal = new Journal(path, validBytes);
     this.#log = log;
+    this.#isSealed = records.at(-1)!.length === 0;
   }
 
-  override commit(edits: readonly Edit[]): void {
+  onCommit(observer: () => void): void {
+    this.#observers.push(observer);
+  }
+
+  override commit(edits: readonly Edit[], kind: CommitKind = 'change'): void {
     if (edits.length === 0) return;
-    this.#journal.append([...edits, { op: 'ids', next: this.nextId }]);
-    super.commit(edits);
+    if (this.staleness) throw this.staleness;
+    const record: Edit[] = [...edits, { op: 'ids', next: this.nextId }];
+    if (kind !== 'upkeep') record.push(this.#nextPosition());
+    this.#journal.append(record, kind === 'removal');
+    this.#isSealed = false;
+    super.commit(record);
     try {
       if (this.#journal.wantsSnapshot) this.#journal.replaceWith(this.snapshot());
     } catch (error) {
       this.#log.warn(error, 'the journal could not be compacted');
     }
-    this.onCommit();
+    for (const observer of this.#observers) observer();
+  }
+
+  /** For upkeep that must take effect even on a full disk, and that every start of the FE does again. */
+  commitOrKeepInMemory(edits: readonly Edit[]): void {
+    try {
+      this.commit(edits, 'upkeep');
+    } catch (error) {
+      this.#log.warn(error, 'a change is kept in memory only');
+      super.commit(edits);
+    }
   }
 
   /** An empty last record, so that later damage to the last real one is not taken for a torn tail. */
   seal(): void {
     try {
-      this.#journal.append([]);
+      if (!this.#isSealed && !this.staleness) this.#journal.append([]);
     } catch (error) {
       this.#log.warn(error, 'the journal could not be sealed');
     }
+  }
+
+  #nextPosition(): Edit {
+    const { runId, position } = this;
+    const changeCount = position?.runId === runId ? position.changeCount + 1 : 1;
+    return { op: 'position', position: { runId, changeCount, atMs: Date.now() } };
   }
 }

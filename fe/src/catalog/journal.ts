@@ -4,11 +4,12 @@
  * A record is three little-endian 32-bit numbers (the payload's length, the CRC-32 of that length, the CRC-32 of the
  * payload) and the payload, a msgpackr array of edits. A new snapshot replaces the whole file in one rename.
  */
-import { closeSync, fdatasyncSync, ftruncateSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { closeSync, fdatasyncSync, openSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import { messageOf, refused } from '#shared/errors';
-import { replaceFile } from '#shared/process/data-folder';
+import { isDiskFull, replaceFile } from '#shared/process/durable-files';
 import { decode, encode } from '#shared/rpc/codec';
+import { Reserve } from './reserve.ts';
 import type { Edit } from './state.ts';
 
 const HEADER_BYTES = 12;
@@ -52,7 +53,8 @@ export function readJournal(path: string): { records: Edit[][]; validBytes: numb
 
 export class Journal {
   readonly #path: string;
-  #descriptor: number;
+  readonly #reserve: Reserve;
+  #descriptor: number | undefined;
   #bytes: number;
   #snapshotAtBytes: number;
   #mayHaveTornTail = true;
@@ -60,6 +62,7 @@ export class Journal {
   /** Appends after the first `validBytes` of an existing file. */
   constructor(path: string, validBytes: number) {
     this.#path = path;
+    this.#reserve = new Reserve(`${path}.reserve`);
     this.#descriptor = openSync(path, 'a');
     this.#bytes = validBytes;
     this.#snapshotAtBytes = MIN_BYTES_BETWEEN_SNAPSHOTS;
@@ -74,39 +77,54 @@ export class Journal {
   }
 
   /** Synchronous, so that checking a change and committing it cannot be interleaved with another. */
-  append(edits: readonly Edit[]): void {
+  append(edits: readonly Edit[], mayUseReserve = false): void {
     const record = encodeRecord(edits);
-    try {
-      this.#dropTornTail();
-      this.#mayHaveTornTail = true;
-      writeFileSync(this.#descriptor, record);
-      fdatasyncSync(this.#descriptor);
-      this.#bytes += record.length;
-      this.#mayHaveTornTail = false;
-    } catch (error) {
-      try {
-        this.#dropTornTail();
-      } catch {
-        // The next append tries again before it writes.
-      }
-      throw refused(`The FE's journal could not be written, so nothing was changed: ${messageOf(error)}`);
+    let error = this.#tryAppend(record);
+    if (mayUseReserve && isDiskFull(error)) {
+      this.#reserve.release(record.length);
+      error = this.#tryAppend(record);
     }
+    if (error) throw refused(`The FE's journal could not be written, so nothing was changed: ${messageOf(error)}`);
+    // No record that drops something is larger than all that the journal holds.
+    this.#reserve.fill(this.#bytes);
   }
 
   replaceWith(snapshot: readonly Edit[]): void {
     const record = encodeRecord(snapshot);
     // If this fails, the old journal serves on and the next attempt waits.
     this.#snapshotAtBytes = this.#bytes + MIN_BYTES_BETWEEN_SNAPSHOTS;
+    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
+    this.#descriptor = undefined;
     replaceFile(this.#path, record, () => {
-      closeSync(this.#descriptor);
-      this.#descriptor = openSync(this.#path, 'a');
       this.#bytes = record.length;
       this.#snapshotAtBytes = 2 * record.length + MIN_BYTES_BETWEEN_SNAPSHOTS;
     });
   }
 
+  /** Returns what went wrong, if anything did. */
+  #tryAppend(record: Buffer): unknown {
+    try {
+      this.#dropTornTail();
+      this.#descriptor ??= openSync(this.#path, 'a');
+      this.#mayHaveTornTail = true;
+      writeFileSync(this.#descriptor, record);
+      fdatasyncSync(this.#descriptor);
+      this.#bytes += record.length;
+      this.#mayHaveTornTail = false;
+      return undefined;
+    } catch (error) {
+      try {
+        this.#dropTornTail();
+      } catch {
+        // The next append tries again before it writes.
+      }
+      return error;
+    }
+  }
+
+  /** By path, since Windows does not truncate through a descriptor that appends. */
   #dropTornTail(): void {
-    if (this.#mayHaveTornTail) ftruncateSync(this.#descriptor, this.#bytes);
+    if (this.#mayHaveTornTail) truncateSync(this.#path, this.#bytes);
     this.#mayHaveTornTail = false;
   }
 }

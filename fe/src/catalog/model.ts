@@ -162,6 +162,10 @@ export function tabletPlaces(table: Table, partitions: readonly Partition[] = ta
   );
 }
 
+/** Those in the recycle bin too. */
+export const allTablets = (tables: Iterable<Table>): Tablet[] =>
+  [...tables].flatMap((table) => table.partitions.flatMap((partition) => partition.tablets));
+
 export function describePlace({ table, partition, bucket }: TabletPlace): string {
   return `bucket ${bucket} of table ${table.name}${table.partitionKind === 'all' ? '' : `, partition ${partition.name}`}`;
 }

@@ -2,6 +2,7 @@
 import { isGlobalGroupName } from '#shared/bucket-hash';
 import { ColoError } from '#shared/errors';
 import type { ColumnStatistics } from '#shared/plan/load';
+import type { CatalogPosition } from '#shared/rpc/api';
 import type { Value } from '#shared/types';
 import {
   type BackendRecord,
@@ -29,6 +30,7 @@ export type Edit =
   | { readonly op: 'label'; readonly label: Label }
   | { readonly op: 'forgetLabels'; readonly beforeMs: number }
   | { readonly op: 'variable'; readonly name: string; readonly value: Value }
+  | { readonly op: 'position'; readonly position: CatalogPosition }
   | { readonly op: 'ids'; readonly next: number };
 
 export const put = (entity: Entity): Edit => ({ op: 'put', entity });
@@ -47,7 +49,11 @@ export class CatalogState {
   readonly globalVariables = new Map<string, Value>();
   /** Counts the commits of this process, so that observers can tell whether anything changed. */
   revision = 0;
+  /** Of the latest change; undefined before the first. */
+  position: CatalogPosition | undefined;
   protected nextId = FIRST_ID;
+  /** The last position of each FE process that has changed this catalog, by run id; oldest first. */
+  readonly #runs = new Map<string, CatalogPosition>();
 
   readonly #byKind: Readonly<Record<Entity['kind'], Map<number, Entity>>> = {
     database: this.databases,
@@ -72,10 +78,16 @@ export class CatalogState {
   snapshot(): Edit[] {
     return [
       { op: 'ids', next: this.nextId },
+      ...[...this.#runs.values()].map((position): Edit => ({ op: 'position', position })),
       ...Object.values(this.#byKind).flatMap((entities) => [...entities.values()].map(put)),
       ...[...this.labels.values()].map((label): Edit => ({ op: 'label', label })),
       ...[...this.globalVariables].map(([name, value]): Edit => ({ op: 'variable', name, value })),
     ];
+  }
+
+  /** Whether that change is part of this catalog's history. An older copy lacks it, however far it has gone on by itself. */
+  includes({ runId, changeCount }: CatalogPosition): boolean {
+    return changeCount <= (this.#runs.get(runId)?.changeCount ?? 0);
   }
 
   liveDatabases(): Database[] {
@@ -143,6 +155,10 @@ export class CatalogState {
         return;
       case 'variable':
         this.globalVariables.set(edit.name, edit.value);
+        return;
+      case 'position':
+        this.position = edit.position;
+        this.#runs.set(edit.position.runId, edit.position);
         return;
       case 'ids':
         this.nextId = Math.max(this.nextId, edit.next);

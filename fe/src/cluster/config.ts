@@ -29,6 +29,14 @@ export const SETTINGS = {
   streaming_label_keep_max_second: number(3 * 86_400, 'How long the label of a finished load is remembered'),
   streaming_load_max_mb: number(102_400, 'The most data in one Stream Load, once decompressed', 1),
   tablet_checker_interval_ms: number(1000, 'How often placement, replicas and rowsets are checked', 10),
+  trash_file_expire_time_sec: number(
+    86_400,
+    "How long a file that the catalog does not know stays in a backend's trash",
+  ),
+  colo_accept_older_catalog: flag(
+    false,
+    'Lets the FE run on an older copy of its catalog than the backends know, without the changes since',
+  ),
   colo_stream_load_redirect: flag(
     true,
     'Whether Stream Load redirects to a backend; if not, the FE passes the body on',

@@ -3,8 +3,9 @@ import { type Deferred, deferred } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import { hostPort } from '#shared/process/listen';
 import type { Logger } from '#shared/process/log';
-import type { BackendApi, FrontendApi, Heartbeat, Registration } from '#shared/rpc/api';
+import type { BackendApi, CatalogPosition, FrontendApi, Heartbeat, Registration } from '#shared/rpc/api';
 import type { RpcSocket } from '#shared/rpc/socket';
+import { formatTimestampMs } from '#shared/values/calendar';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { BackendRecord, Group } from '../catalog/model.ts';
 import { put } from '../catalog/state.ts';
@@ -22,6 +23,9 @@ export interface BackendStatus {
   heartbeatAtMs: number;
   missedHeartbeats: number;
   copiedBytes: number;
+  trashBytes: number;
+  /** Settles when the backend has noted the catalog's latest position, or has failed to. */
+  positionNoted: Promise<unknown>;
   deadSinceMs?: number;
   cause?: string;
 }
@@ -29,9 +33,19 @@ export interface BackendStatus {
 /** Several times what a running backend needs to find a restarted FE. */
 const RECONNECT_GRACE_MS = 2000;
 
+function olderCatalogError(seen: CatalogPosition, own: CatalogPosition | undefined): ColoError {
+  const latest = own ? `, and its latest is of ${formatTimestampMs(own.atMs)}` : '';
+  return new ColoError(
+    'staleCatalog',
+    `The FE's catalog is behind its backends: its data folder is an older copy, which lacks a change of ${formatTimestampMs(seen.atMs)} UTC${latest}. Nothing was changed. Start the FE with its latest folder, or give up the later changes with --config colo_accept_older_catalog=true`,
+  );
+}
+
 export class Membership {
   /** When a backend last joined the cluster. */
   joinedAtMs = 0;
+  /** Whether `returned` has resolved. */
+  hasWaitedForBackends = false;
   onChange: () => void = () => {};
   readonly #catalog: Catalog;
   readonly #config: ConfigValues;
@@ -40,11 +54,17 @@ export class Membership {
   readonly #marks = new Map<number, { readonly isStable: boolean; readonly untilMs: number }>();
   readonly #returned: Deferred<void> = deferred();
   readonly #startedAtMs = Date.now();
+  #announcedPosition: CatalogPosition | undefined;
 
   constructor(catalog: Catalog, config: ConfigValues, log: Logger) {
     this.#catalog = catalog;
     this.#config = config;
     this.#log = log;
+    this.#announcedPosition = catalog.position;
+    catalog.onCommit(() => this.#announcePosition());
+    void this.returned.then(() => {
+      this.hasWaitedForBackends = true;
+    });
     this.#watch();
     this.#noteReturns();
     setTimeout(() => this.#returned.resolve(), RECONNECT_GRACE_MS).unref();
@@ -53,6 +73,11 @@ export class Membership {
   /** Resolves when the backends have found this FE again after its start, or have had their time to. */
   get returned(): Promise<void> {
     return this.#returned.promise;
+  }
+
+  /** Whether every backend has registered with this FE, so that none knows of a newer catalog. */
+  get haveAllReturned(): boolean {
+    return this.#catalog.knownBackends().every(({ id, instanceId }) => !instanceId || this.#statuses.has(id));
   }
 
   get heartbeatIntervalMs(): number {
@@ -96,6 +121,7 @@ export class Membership {
   }
 
   register(socket: BackendSocket, registration: Registration): number {
+    this.#checkCatalog(registration);
     const record = this.#recordFor(registration, registration.host ?? socket.remoteAddress);
     const backendId = record.id;
     const previous = this.#statuses.get(backendId);
@@ -108,8 +134,12 @@ export class Membership {
     }
     previous?.socket.close('it registered again');
     const known = this.#catalog.backends.get(backendId);
-    if (known?.instanceId === undefined) this.joinedAtMs = Date.now();
-    if (JSON.stringify(known) !== JSON.stringify(record)) this.#catalog.commit([put(record)]);
+    if (known?.instanceId === undefined) {
+      this.joinedAtMs = Date.now();
+      this.#catalog.commit([put(record)], 'upkeep');
+    } else if (JSON.stringify(known) !== JSON.stringify(record)) {
+      this.#catalog.commitOrKeepInMemory([put(record)]);
+    }
 
     const status: BackendStatus = {
       socket,
@@ -117,6 +147,8 @@ export class Membership {
       heartbeatAtMs: Date.now(),
       missedHeartbeats: 0,
       copiedBytes: previous?.copiedBytes ?? 0,
+      trashBytes: previous?.trashBytes ?? 0,
+      positionNoted: this.#notePosition(socket),
     };
     this.#statuses.set(backendId, status);
     socket.lostError = (cause) =>
@@ -148,9 +180,36 @@ export class Membership {
     Object.assign(this.#statuses.get(backendId)!, { heartbeat, heartbeatAtMs: Date.now(), missedHeartbeats: 0 });
   }
 
-  #recordFor({ instanceId, clusterId, rpcPort, httpPort }: Registration, host: string): BackendRecord {
-    if (clusterId !== undefined && clusterId !== this.#catalog.clusterId)
-      throw refused("This backend's data folder belongs to another cluster");
+  #notePosition(socket: BackendSocket): Promise<unknown> {
+    return socket.call('notePosition', { position: this.#catalog.position }).catch(() => {});
+  }
+
+  #announcePosition(): void {
+    if (this.#announcedPosition === this.#catalog.position) return;
+    this.#announcedPosition = this.#catalog.position;
+    for (const status of this.#statuses.values()) status.positionNoted = this.#notePosition(status.socket);
+  }
+
+  /** An FE that finds itself behind a backend lets go of all of them, so that it can read and change nothing. */
+  #checkCatalog({ clusterId, catalogPosition: seen }: Registration): void {
+    const catalog = this.#catalog;
+    if (clusterId !== undefined && clusterId !== catalog.clusterId) {
+      throw refused(
+        "This backend's data folder belongs to another cluster than the FE's. Nothing in it was changed. If the FE's folder is missing or is the wrong one, put the right one back",
+      );
+    }
+    if (this.#config.colo_accept_older_catalog) {
+      catalog.staleness = undefined;
+    } else if (seen && !catalog.includes(seen) && !catalog.staleness) {
+      catalog.staleness = olderCatalogError(seen, catalog.position);
+      this.#log.error(catalog.staleness.message);
+      for (const id of this.aliveIds()) this.socket(id).close("the FE's catalog is out of date");
+      this.#returned.resolve();
+    }
+    if (catalog.staleness) throw catalog.staleness;
+  }
+
+  #recordFor({ instanceId, rpcPort, httpPort }: Registration, host: string): BackendRecord {
     const records = [...this.#catalog.backends.values()];
     const known =
       records.find((record) => record.instanceId === instanceId) ??
@@ -172,7 +231,7 @@ export class Membership {
     };
     if (record.state !== 'dropped') return record;
     // Its address is noted, so that ALTER SYSTEM ADD BACKEND can name it. It keeps asking until then.
-    if (known?.host !== host || known.rpcPort !== rpcPort) this.#catalog.commit([put(record)]);
+    if (known?.host !== host || known.rpcPort !== rpcPort) this.#catalog.commitOrKeepInMemory([put(record)]);
     throw new ColoError(
       'backendDropped',
       `backend ${record.id} was dropped; ALTER SYSTEM ADD BACKEND "${hostPort(host, rpcPort)}" takes it back`,
@@ -180,7 +239,7 @@ export class Membership {
   }
 
   #noteReturns(): void {
-    if (this.#catalog.knownBackends().every(({ id }) => this.#statuses.has(id))) this.#returned.resolve();
+    if (this.haveAllReturned) this.#returned.resolve();
   }
 
   /** Counts checks and not time, so that an FE that was itself paused blames nobody. */

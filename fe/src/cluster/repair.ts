@@ -1,5 +1,5 @@
 /** Brings replicas in line with where they belong: first copies what is missing, and only then lets go of the rest. */
-import { holdsAll, type Rowset, type Table, type Tablet, tabletPlaces } from '../catalog/model.ts';
+import { allTablets, holdsAll, type Rowset, type Table, type Tablet, tabletPlaces } from '../catalog/model.ts';
 import type { CatalogState, Edit } from '../catalog/state.ts';
 import { type ClusterView, isAlive } from './view.ts';
 
@@ -48,6 +48,20 @@ export function recordCopy(state: CatalogState, { tableId, rowset, to }: Copy): 
   );
 }
 
+/** Counts files that a backend turns out to have. They take the place of a last holder that has lost its own. */
+export function adoptFiles(
+  state: CatalogState,
+  backendId: number,
+  rowsetIds: ReadonlySet<string>,
+  isLacking: (backendId: number, rowset: Rowset) => boolean,
+): Edit[] {
+  return changeHolders(state.tables.values(), (rowset) =>
+    rowsetIds.has(rowset.id) && !rowset.holders.includes(backendId)
+      ? [...rowset.holders.filter((id) => !isLacking(id, rowset)), backendId]
+      : rowset.holders,
+  );
+}
+
 /** Forgets that a backend has the rowsets. A last holder is never forgotten: its file may be all there is. */
 export function forgetHolder(state: CatalogState, backendId: number, isLost: (rowset: Rowset) => boolean): Edit[] {
   return changeHolders(state.tables.values(), (rowset) => {
@@ -58,19 +72,22 @@ export function forgetHolder(state: CatalogState, backendId: number, isLost: (ro
   });
 }
 
+/** Whether the tablet is whole wherever it belongs, and can be read there. Other copies are then spare. */
+export const isInPlace = (view: ClusterView, tablet: Tablet): boolean =>
+  tablet.backendIds.every((id) => holdsAll(tablet, id)) && tablet.backendIds.some((id) => isAlive(view, id));
+
 /** `isAwaitingWrite` holds back a tablet that a running load will add to on its old backends only. */
 export function planTrims(view: ClusterView, isAwaitingWrite: (tablet: Tablet) => boolean): Edit[] {
   return changeHolders(view.state.tables.values(), ({ holders }, tablet) => {
     const { backendIds } = tablet;
     if (holders.every((id) => backendIds.includes(id))) return holders;
-    const isInPlace = backendIds.every((id) => holdsAll(tablet, id)) && backendIds.some((id) => isAlive(view, id));
-    return isInPlace && !isAwaitingWrite(tablet) ? backendIds : holders;
+    return isInPlace(view, tablet) && !isAwaitingWrite(tablet) ? backendIds : holders;
   });
 }
 
 /** Whether any tablet belongs on the backend or still has files there. */
 export function isInUse(state: CatalogState, backendId: number): boolean {
-  const tablets = [...state.tables.values()].flatMap((table) => tabletPlaces(table).map((place) => place.tablet));
+  const tablets = allTablets(state.tables.values());
   const uses = ({ backendIds, rowsets }: Tablet): boolean =>
     backendIds.includes(backendId) || rowsets.some(({ holders }) => holders.includes(backendId));
   return tablets.some(uses) || [...state.groups.values()].some((group) => group.sequence.flat().includes(backendId));

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { getOrCreate, sumOf } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import type { TargetTablet } from '#shared/plan/load';
@@ -13,10 +12,13 @@ import type { PlannerInput, PlannerSettings } from '../planner/candidates.ts';
 import type { DistributedPlan } from '../planner/planner.ts';
 import { Admission } from './admission.ts';
 import { QueryRun, type RunOptions, type RunResult } from './query-run.ts';
+import { RewriteLocks } from './rewrite-locks.ts';
 import { schedule } from './scheduler.ts';
 
 /** Each attempt rules out a backend or a file, so this is reached only when a disk has many bad files. */
 const MAX_ATTEMPTS = 64;
+/** One death may be chance. A statement that ends backends would go on to end them all. */
+const MAX_DEATHS = 2;
 
 export interface ExecuteOptions extends RunOptions {
   /** For a compaction, which reads only some of a tablet's rowsets. */
@@ -34,12 +36,10 @@ function targetsOf({ plan }: QueryRun): TargetTablet[] {
 export class Coordinator {
   endedQueries = 0;
   readonly admission: Admission;
+  readonly rewriteLocks = new RewriteLocks();
   readonly #catalog: Catalog;
   readonly #membership: Membership;
   readonly #running = new Map<string, { readonly run: QueryRun; readonly readRowsets: ReadonlySet<string> }>();
-  readonly #rewrites = new Map<number, Promise<unknown>>();
-  /** Query ids name new rowsets, so they must differ from those of every earlier FE process. */
-  readonly #idPrefix = Date.now().toString(36) + randomBytes(2).toString('hex');
   #nextId = 0;
   #lastUsedAtMs = Date.now();
 
@@ -64,6 +64,11 @@ export class Coordinator {
       this.#running.has(rowsetId.split('-')[0]!) ||
       [...this.#running.values()].some(({ readRowsets }) => readRowsets.has(rowsetId))
     );
+  }
+
+  /** Whether a query of this FE process wrote the rowset. */
+  hasWritten(rowsetId: string): boolean {
+    return rowsetId.startsWith(`${this.#catalog.runId}_`);
   }
 
   /** Whether a running query works on the backend or writes to it. */
@@ -105,8 +110,9 @@ export class Coordinator {
   /** Call it in the same tick as the planner: the query reads the rowsets that are visible now. */
   async execute(plan: DistributedPlan, view: ClusterView, options: ExecuteOptions): Promise<RunResult> {
     const scheduled = schedule(plan, view, options.rowsetsOf ?? ((place) => place.tablet.rowsets));
+    // Query ids name new rowsets, so they must differ from those of every other FE process.
     const run = new QueryRun(
-      `${this.#idPrefix}_${(this.#nextId++).toString(36)}`,
+      `${this.#catalog.runId}_${(this.#nextId++).toString(36)}`,
       plan,
       scheduled,
       this.#membership,
@@ -120,7 +126,13 @@ export class Coordinator {
     try {
       const result = await run.run(this.#catalog);
       options.commit?.(result);
+      // Whichever backend has an acknowledged write can then tell an FE that lacks it.
+      const holders = new Set(result.write.rowsets.flatMap((rowset) => rowset.holders));
+      await Promise.all([...holders].map((backendId) => this.#membership.status(backendId)!.positionNoted));
       return result;
+    } catch (error) {
+      if (!(error instanceof ColoError && error.kind === 'backendLost' && run.hasLostWorkingBackend)) throw error;
+      throw new ColoError(error.kind, error.message, { ...error.fault, diedAtWork: true });
     } finally {
       this.#running.delete(run.id);
       this.endedQueries++;
@@ -131,27 +143,23 @@ export class Coordinator {
   /** Plans and runs again without a backend or replica that has failed, for as long as `mayRetry` says so. */
   async withRetries<T>(attempt: (view: ClusterView) => Promise<T>, mayRetry: () => boolean = () => true): Promise<T> {
     const suspects = new Set<number>();
+    let deaths = 0;
     for (let attempts = 1; ; attempts++) {
       try {
         return await attempt(this.#membership.view(suspects));
       } catch (error) {
         const backendId = error instanceof ColoError ? error.fault?.backendId : undefined;
         if (!(error instanceof ColoError) || backendId === undefined) throw error;
+        if (error.fault!.diedAtWork && ++deaths >= MAX_DEATHS) {
+          throw new ColoError(
+            'endsBackends',
+            `A backend was lost under each of ${deaths} attempts at this statement, so it is not tried again: it may be the cause. ${error.message}`,
+          );
+        }
         if (error.kind === 'badReplica') this.#setAside(error, backendId);
         else suspects.add(backendId);
         if (attempts >= MAX_ATTEMPTS || !mayRetry()) throw error;
       }
-    }
-  }
-
-  /** DELETE and compaction replace rowsets, so those of one table take turns. */
-  async rewriting<T>(tableId: number, rewrite: () => Promise<T>): Promise<T> {
-    const turn = (this.#rewrites.get(tableId) ?? Promise.resolve()).then(rewrite, rewrite);
-    this.#rewrites.set(tableId, turn);
-    try {
-      return await turn;
-    } finally {
-      if (this.#rewrites.get(tableId) === turn) this.#rewrites.delete(tableId);
     }
   }
 
@@ -166,6 +174,9 @@ export class Coordinator {
         `No good replica of ${describePlace(place)} is left: the last one, on backend ${backendId}, is damaged. ${message}`,
       );
     }
-    this.#catalog.commit(forgetHolder(this.#catalog, backendId, ({ id }) => id === fault!.rowsetId));
+    this.#catalog.commit(
+      forgetHolder(this.#catalog, backendId, ({ id }) => id === fault!.rowsetId),
+      'upkeep',
+    );
   }
 }

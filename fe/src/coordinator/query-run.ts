@@ -47,6 +47,7 @@ export class QueryRun {
   readonly #filterParts = new Map<number, RuntimeFilterData[]>();
   readonly #grant: (consumedBytes: number) => void;
   #delivery: Promise<void> = Promise.resolve();
+  readonly #startedSockets: BackendSocket[] = [];
   #isOver = false;
 
   constructor(id: string, plan: DistributedPlan, schedule: Schedule, membership: Membership, options: RunOptions) {
@@ -84,11 +85,13 @@ export class QueryRun {
           socket.notify('openLinks', { queryId }, this.#counted(backendId));
     };
     const started = [...this.#sockets].map(([backendId, socket]) =>
-      socket.call(
-        'start',
-        { queryId, backendId, memoryLimitBytes, routes, addresses, ...shares.get(backendId)! },
-        this.#counted(backendId),
-      ),
+      socket
+        .call(
+          'start',
+          { queryId, backendId, memoryLimitBytes, routes, addresses, ...shares.get(backendId)! },
+          this.#counted(backendId),
+        )
+        .then(() => this.#startedSockets.push(socket)),
     );
     Promise.all(started).then(openLinks, (error) => this.fail(error));
 
@@ -102,6 +105,11 @@ export class QueryRun {
       signal?.removeEventListener('abort', abort);
       for (const stop of unwatch) stop();
     }
+  }
+
+  /** Backends that were dead or hung before the query reached them do not count. */
+  get hasLostWorkingBackend(): boolean {
+    return this.#startedSockets.some((socket) => socket.isClosed);
   }
 
   fail(error: unknown): void {

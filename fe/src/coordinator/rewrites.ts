@@ -1,9 +1,10 @@
 /** Compaction: a query that reads some rowsets of one tablet and writes them back as fewer. */
-import { refused } from '#shared/errors';
+import { ColoError, refused } from '#shared/errors';
 import { foldedRows, scanOf } from '../binder/bind-relation.ts';
 import { Columns } from '../binder/builders.ts';
 import { tabletPlaces } from '../catalog/model.ts';
 import type { Merge } from '../cluster/compaction.ts';
+import type { ClusterView } from '../cluster/view.ts';
 import type { PlannerSettings } from '../planner/candidates.ts';
 import { planWrite } from '../planner/planner.ts';
 import type { Services } from '../services.ts';
@@ -17,43 +18,52 @@ const SETTINGS: PlannerSettings = {
   memoryLimitBytes: 2 ** 31,
 };
 
-export function mergeRowsets({ catalog, coordinator }: Services, merge: Merge): Promise<void> {
+async function rewrite(
+  { catalog, coordinator }: Services,
+  merge: Merge,
+  folds: boolean,
+  view: ClusterView,
+): Promise<void> {
   const { rowsets } = merge;
-  return coordinator.rewriting(merge.table.id, () =>
-    coordinator.withRetries(async (view) => {
-      const table = catalog.tables.get(merge.table.id);
-      const place = table && tabletPlaces(table).find(({ tablet }) => tablet.id === merge.tablet.id);
-      if (!table || !place || !rowsets.every(({ id }) => place.tablet.rowsets.some((rowset) => rowset.id === id)))
-        return;
+  const table = catalog.tables.get(merge.table.id);
+  const place = table && tabletPlaces(table).find(({ tablet }) => tablet.id === merge.tablet.id);
+  if (!table || !place || !rowsets.every(({ id }) => place.tablet.rowsets.some((rowset) => rowset.id === id))) return;
 
-      const columns = new Columns();
-      const scan = scanOf(table, columns, [place.partition.id], [place.tablet.id]);
-      // Folding a RANDOM table's rows would need an exchange, and reads fold them anyway.
-      const rows = table.bucketColumns.length === 0 ? scan : foldedRows(table, scan, columns);
-      const partitions = [{ bounds: { kind: 'all' } as const, tablets: [targetOf(view, place.tablet)] }];
-      const sink = { ...tableSink(view, table, [], rows.output), partitions, partitionColumns: [], bucketColumns: [] };
-      const plan = planWrite(rows, coordinator.plannerInput(view, columns, SETTINGS), {
-        table,
-        partitions: [place.partition],
-        sink,
-        isRewrite: true,
-      });
-      await coordinator.execute(plan, view, {
-        memoryLimitBytes: SETTINGS.memoryLimitBytes,
-        rowsetsOf: () => rowsets,
-        commit: ({ write }) => {
-          if (write.badRowCount > 0 || write.rowsets.length >= rowsets.length)
-            throw refused('it would not have left fewer rowsets with the same rows');
-          catalog.commit(
-            commitEdits(catalog, {
-              tableId: table.id,
-              write,
-              replaced: new Map([[place.tablet.id, rowsets]]),
-              keepsVersion: true,
-            }),
-          );
-        },
-      });
-    }),
-  );
+  const columns = new Columns();
+  const scan = scanOf(table, columns, [place.partition.id], [place.tablet.id]);
+  const rows = folds ? foldedRows(table, scan, columns) : scan;
+  const partitions = [{ bounds: { kind: 'all' } as const, tablets: [targetOf(view, place.tablet)] }];
+  const sink = { ...tableSink(view, table, [], rows.output), partitions, partitionColumns: [], bucketColumns: [] };
+  const plan = planWrite(rows, coordinator.plannerInput(view, columns, SETTINGS), {
+    table,
+    partitions: [place.partition],
+    sink,
+    isRewrite: true,
+  });
+  await coordinator.execute(plan, view, {
+    memoryLimitBytes: SETTINGS.memoryLimitBytes,
+    rowsetsOf: () => rowsets,
+    commit: ({ write }) => {
+      if (write.badRowCount > 0 || write.rowsets.length >= rowsets.length)
+        throw refused('it would not have left fewer rowsets with the same rows');
+      const replaced = new Map([[place.tablet.id, rowsets]]);
+      catalog.commit(commitEdits(catalog, { tableId: table.id, write, replaced, keepsVersion: true }));
+    },
+  });
+}
+
+/** Reads fold an AGGREGATE table's rows anyway, so a merge that cannot fold them keeps them as they are. */
+export function mergeRowsets(services: Services, merge: Merge): Promise<void> {
+  const { coordinator } = services;
+  const attempt = (folds: boolean): Promise<void> =>
+    coordinator.withRetries((view) => rewrite(services, merge, folds, view));
+  return coordinator.rewriteLocks.holding(merge.table.id, async () => {
+    try {
+      // Folding a RANDOM table's rows would need an exchange.
+      await attempt(merge.table.bucketColumns.length > 0);
+    } catch (error) {
+      if (!(error instanceof ColoError && error.kind === 'outOfRange')) throw error;
+      await attempt(false);
+    }
+  });
 }

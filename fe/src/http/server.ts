@@ -31,10 +31,12 @@ function routes(services: Services, loads: StreamLoads, gate: ConsoleGate): Hono
   const { catalog, membership } = services;
   return new Hono()
     .get('/api/health', (context) =>
-      success(context, {
-        online_backend_num: membership.aliveIds().length,
-        total_backend_num: catalog.knownBackends().length,
-      }),
+      catalog.staleness
+        ? context.json({ msg: 'Error', code: 1, data: catalog.staleness.message, count: 0 }, 503)
+        : success(context, {
+            online_backend_num: membership.aliveIds().length,
+            total_backend_num: catalog.knownBackends().length,
+          }),
     )
     .get('/api/_load_error_log', (context) => {
       const log = loads.errorLog(context.req.query('file') ?? '');
@@ -83,7 +85,8 @@ export function createHttpServer(services: Services, loads: StreamLoads): Server
     await membership.returned;
     const backendIds = availableBackends(membership.view());
     const backend = catalog.backends.get(backendIds[turn++ % backendIds.length]!);
-    if (!backend) return sendJson(response, 200, { status: 'FAILED', msg: 'No backend is alive' });
+    if (!backend)
+      return sendJson(response, 200, { status: 'FAILED', msg: catalog.staleness?.message ?? 'No backend is alive' });
     if (!expect || !config.colo_stream_load_redirect) return passOn(request, response, backend.host, backend.httpPort);
     const credentials = authorization ? `${basicCredentials(authorization).map(encodeURIComponent).join(':')}@` : '';
     response

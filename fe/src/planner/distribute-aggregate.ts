@@ -44,15 +44,17 @@ export function distributeAggregate(node: AggregateNode, input: Candidate, plann
   }
 
   const partials = aggregates.map((aggregate): Aggregate => {
-    const { name, column } = aggregate;
+    const { name, column, foldedTable } = aggregate;
+    const partialName = foldedTable === undefined ? `partial_${name}` : column.name;
     return {
       ...aggregate,
-      column: columns.create(`partial_${name}`, name === 'sum' ? wideSumType(column.type) : column.type),
+      column: columns.create(partialName, name === 'sum' ? wideSumType(column.type) : column.type),
     };
   });
   const merges = aggregates.map(
-    ({ name, column }, index): Aggregate => ({
+    ({ name, column, foldedTable }, index): Aggregate => ({
       column,
+      foldedTable,
       name: name === 'count' ? 'sum' : name,
       arg: partials[index]!.column,
     }),

@@ -195,7 +195,17 @@ export type TableChange =
   | { readonly kind: 'dropPartition'; readonly name: string; readonly ifExists: boolean; readonly isForced: boolean };
 
 export type ShowSubject =
-  | { readonly kind: 'databases' | 'backends' | 'frontends' | 'warnings' | 'processlist' | 'config' | 'recycleBin' }
+  | {
+      readonly kind:
+        | 'databases'
+        | 'backends'
+        | 'frontends'
+        | 'warnings'
+        | 'processlist'
+        | 'config'
+        | 'recycleBin'
+        | 'trash';
+    }
   | {
       readonly kind:
         | 'engines'
@@ -300,6 +310,7 @@ export type Statement =
     }
   | { readonly kind: 'eraseRecycled'; readonly idName: string; readonly id: number }
   | { readonly kind: 'setConfig'; readonly properties: Properties }
+  | { readonly kind: 'cleanTrash'; readonly backends?: readonly string[] }
   | { readonly kind: 'use'; readonly database: string }
   | { readonly kind: 'set'; readonly assignments: readonly Assignment[] }
   | { readonly kind: 'transaction'; readonly action: 'begin' | 'commit' | 'rollback' }

@@ -17,6 +17,7 @@ const PLAIN_SUBJECTS = {
   'FULL PROCESSLIST': 'processlist',
   'FRONTEND CONFIG': 'config',
   'CATALOG RECYCLE BIN': 'recycleBin',
+  TRASH: 'trash',
   ENGINES: 'engines',
   CHARSET: 'charsets',
   'CHARACTER SET': 'charsets',
@@ -60,6 +61,7 @@ function skipOneOf<Kind>(parser: Parser, subjects: Readonly<Record<string, Kind>
 }
 
 function parseSubject(parser: Parser): ShowSubject {
+  if (parser.at('TRASH ON')) throw unsupported('SHOW TRASH ON');
   const plain = skipOneOf(parser, PLAIN_SUBJECTS);
   if (plain) return { kind: plain };
   const ofDatabase = skipOneOf(parser, DATABASE_SUBJECTS);

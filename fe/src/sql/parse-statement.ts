@@ -93,6 +93,11 @@ function parseAdministration(parser: Parser): Statement {
     };
   if (parser.skip('ADMIN SET FRONTEND CONFIG', 'ADMIN SET ALL FRONTENDS CONFIG'))
     return { kind: 'setConfig', properties: parser.properties() };
+  if (parser.skip('ADMIN CLEAN TRASH'))
+    return {
+      kind: 'cleanTrash',
+      backends: parser.skip('ON') ? parser.parenthesized(() => parser.list(() => parser.string())) : undefined,
+    };
   if (parser.skip('CANCEL DECOMMISSION BACKEND'))
     return { kind: 'alterSystem', action: 'cancelDecommission', backends: parser.list(() => parser.string()) };
   const verb = parser.skip('ADMIN', 'CANCEL');

@@ -43,6 +43,25 @@ export function setFrontendConfig(
 const isNamed = (record: BackendRecord, name: string): boolean =>
   name === String(record.id) || name.replace(/^localhost:/, '127.0.0.1:') === hostPort(record.host, record.rpcPort);
 
+function findBackend({ catalog }: Services, name: string): BackendRecord {
+  const record = catalog.knownBackends().find((candidate) => isNamed(candidate, name));
+  if (!record)
+    throw refused(`Backend "${name}" does not exist; SHOW BACKENDS gives each one's id, Host and HeartbeatPort`);
+  return record;
+}
+
+export async function cleanTrash(services: Services, { backends }: StatementOf<'cleanTrash'>): Promise<void> {
+  const { membership } = services;
+  const aliveIds = membership.aliveIds();
+  const backendIds = backends?.map((name) => findBackend(services, name).id) ?? aliveIds;
+  const deadId = backendIds.find((id) => !aliveIds.includes(id));
+  if (deadId !== undefined) throw refused(`Backend ${deadId} is dead, so its trash cannot be emptied`);
+  for (const status of backendIds.map((id) => membership.status(id)!)) {
+    await status.socket.call('emptyTrash', undefined);
+    status.trashBytes = 0;
+  }
+}
+
 /** A backend registers itself, so this only announces one, or takes a dropped one back. */
 function addedBackend({ catalog }: Services, address: string): BackendRecord {
   const [, host, port] = /^\[?(.+?)\]?:(\d{1,5})$/.exec(address.replace(/^localhost:/, '127.0.0.1:')) ?? [];
@@ -84,18 +103,16 @@ export function alterSystem(services: Services, { action, backends }: StatementO
     membership.joinedAtMs = Date.now();
     return;
   }
-  const records = backends.map((name) => {
-    const record = catalog.knownBackends().find((candidate) => isNamed(candidate, name));
-    if (!record)
-      throw refused(`Backend "${name}" does not exist; SHOW BACKENDS gives each one's id, Host and HeartbeatPort`);
-    return record;
-  });
+  const records = backends.map((name) => findBackend(services, name));
   if (action === 'decommission') checkCanSpare(services, records);
   const state = action === 'dropp' ? 'dropped' : action === 'decommission' ? 'decommissioning' : 'active';
   catalog.commit(records.map((record) => put({ ...record, state })));
   if (state !== 'dropped') return;
   for (const { id } of records) {
     membership.status(id)?.socket.close('it was dropped');
-    catalog.commit(forgetHolder(catalog, id, () => true));
+    catalog.commit(
+      forgetHolder(catalog, id, () => true),
+      'upkeep',
+    );
   }
 }

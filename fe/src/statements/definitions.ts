@@ -37,6 +37,11 @@ export type Definition = StatementOf<
   | 'eraseRecycled'
 >;
 
+export function isRemoval(statement: Definition): boolean {
+  if (statement.kind === 'alterTable') return statement.change.kind === 'dropPartition';
+  return ['dropDatabase', 'dropTable', 'truncate', 'eraseRecycled'].includes(statement.kind);
+}
+
 function ddlContext(session: Session): DdlContext {
   const view = session.services.membership.view();
   return {
@@ -177,7 +182,7 @@ export async function createTableAs(
   try {
     return (await insert(session, { kind: 'insert', table: name, source: query })).write.acceptedRows;
   } catch (error) {
-    catalog.commit(erase(catalog, [{ databaseId: database.id, tableId: id }]));
+    catalog.commit(erase(catalog, [{ databaseId: database.id, tableId: id }]), 'removal');
     throw error;
   }
 }

@@ -1,13 +1,17 @@
 /** DELETE rewrites the tablets that its condition can touch, keeping the other rows. */
+import { split } from '#shared/collections';
 import { refused } from '#shared/errors';
-import { idsOf } from '#shared/plan/expr';
+import { type Column, type Expr, idsOf, isVolatile, literal, readsOnly } from '#shared/plan/expr';
 import { nodesOf, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { BOOLEAN } from '#shared/types';
+import { bindExpression, type Clause } from '../binder/bind-expression.ts';
 import { fieldsOf, foldedRows, scanOf } from '../binder/bind-relation.ts';
 import { bindWhere } from '../binder/bind-select.ts';
-import { projectOf } from '../binder/builders.ts';
+import { type Columns, filterOf, hasVolatile, projectOf } from '../binder/builders.ts';
+import { allOf, castTo, conjunctsOf, FALSE, makeCall, substitute, TRUE } from '../binder/expressions.ts';
 import { Scope } from '../binder/scope.ts';
 import { Subqueries } from '../binder/subqueries.ts';
+import type { Table } from '../catalog/model.ts';
 import { findPartitions } from '../catalog/table-ddl.ts';
 import type { ClusterView } from '../cluster/view.ts';
 import { commitEdits, tableSink } from '../coordinator/commit.ts';
@@ -20,7 +24,9 @@ import { call } from '../sql/parse-expression.ts';
 import { select } from './select.ts';
 import type { Session } from './session.ts';
 
-async function countMatches(session: Session, { from, where }: StatementOf<'delete'>): Promise<number> {
+type Delete = StatementOf<'delete'>;
+
+async function countMatches(session: Session, { from, where }: Delete): Promise<number> {
   const items = [{ kind: 'expression', expression: call('count'), text: 'count' } as const];
   const query: Query = {
     kind: 'query',
@@ -29,7 +35,8 @@ async function countMatches(session: Session, { from, where }: StatementOf<'dele
     limit: { count: 1, offset: 0 },
     body: { kind: 'select', isDistinct: false, items, from, where, groupBy: [] },
   };
-  const { lastQuery } = session;
+  const { lastQuery, warnings } = session;
+  session.warnings = [];
   let count = 0;
   await select(session, query, {
     begin: () => {},
@@ -38,70 +45,108 @@ async function countMatches(session: Session, { from, where }: StatementOf<'dele
       count = Number(readFrame(frame, [{ kind: 'bigint' }]).columns[0]!.value(0));
     },
   });
-  session.lastQuery = lastQuery;
+  Object.assign(session, { lastQuery, warnings });
   return count;
 }
 
-async function rewrite(session: Session, { from, where }: StatementOf<'delete'>, view: ClusterView): Promise<void> {
-  const { catalog, coordinator } = session.services;
+interface Target {
+  readonly table: Table;
+  readonly columns: Columns;
+  /** The table's rows as the model defines them, and a clause in which to bind the condition over them. */
+  open(scan: ScanNode): { rows: PlanNode; clause: Clause & { subqueries: Subqueries } };
+}
+
+function targetOf(session: Session, { from }: Delete): Target {
   const context = session.bindingContext();
   const { columns } = context.environment;
   const table = session.table(from.table);
-  const partitionIds = findPartitions(table, from.partitions).map((partition) => partition.id);
-  const rowsWhere = (scan: ScanNode, condition: Expression): PlanNode => {
-    const { plan, fields } = fieldsOf(
-      foldedRows(table, scan, columns),
-      from.alias ?? table.name,
-      session.databaseOf(from.table).name,
-    );
+  const open: Target['open'] = (scan) => {
+    const rows = foldedRows(table, scan, columns);
+    const { fields } = fieldsOf(rows, from.alias ?? table.name, session.databaseOf(from.table).name);
     const clause = { name: 'where clause', context, scope: new Scope(fields), subqueries: new Subqueries(columns) };
-    return projectOf(bindWhere(plan, condition, clause), plan.output, plan.output);
+    return { rows, clause };
   };
+  return { table, columns, open };
+}
 
+/** The plan that selects the matching rows, and its scan of the table. */
+function matchingRows({ table, columns, open }: Target, { from, where }: Delete): { plan: PlanNode; scan: ScanNode } {
+  const partitionIds = findPartitions(table, from.partitions).map((partition) => partition.id);
   const whole = scanOf(table, columns, partitionIds, from.tabletIds);
+  const { rows, clause } = open(whole);
+  const plan = pushDown(bindWhere(rows, where, clause));
   const ids = idsOf(whole.columns);
-  const filtered = nodesOf(pushDown(rowsWhere(whole, where))).find(
-    (node) => node.kind === 'scan' && ids.has(node.columns[0]!.id),
-  ) as ScanNode;
-  const selected = selectTablets(table, filtered);
+  const scan = nodesOf(plan).find((node) => node.kind === 'scan' && ids.has(node.columns[0]!.id)) as ScanNode;
+  return { plan, scan };
+}
+
+const isTrue = (condition: Expr): Expr => makeCall('<=>', condition, TRUE);
+
+/**
+ * Every row that `scan` reads, with a last column that says whether it is deleted.
+ *
+ * Of an AGGREGATE table, only the keys that the condition may select are folded, and the others are kept as stored.
+ * So a row whose sum has overflowed, and which cannot be folded, neither stops a DELETE by key nor escapes it.
+ */
+function signedRows({ table, columns, open }: Target, scan: () => ScanNode, where: Expression): PlanNode {
+  const { rows, clause } = open(scan());
+  const keyIds = idsOf(rows.output.slice(0, table.keyCount));
+  const [onKeys, others] = split(
+    conjunctsOf(castTo(bindExpression(where, clause), BOOLEAN)),
+    (conjunct) => table.model === 'aggregate' && readsOnly(conjunct, keyIds) && !isVolatile(conjunct),
+  );
+  const newOutput = (): Column[] => [
+    ...table.columns.map(({ name, type }) => columns.create(name, type)),
+    columns.create('deleted', BOOLEAN),
+  ];
+  const values = others.length > 0 ? rows.output : rows.output.map(({ type }) => literal(null, type));
+  const candidates = clause.subqueries.attach(filterOf(rows, onKeys), others);
+  const signed = projectOf(candidates, newOutput(), [...values, isTrue(allOf(others))]);
+  if (onKeys.length === 0) return signed;
+
+  const stored = scan();
+  const asStored = new Map(rows.output.map(({ id }, position) => [id, stored.columns[position]!]));
+  const isSpared = makeCall('$not', isTrue(substitute(allOf(onKeys), asStored)));
+  const inputs = [signed, projectOf(filterOf(stored, [isSpared]), newOutput(), [...stored.columns, FALSE])];
+  return { kind: 'union', inputs, sources: inputs.map((input) => input.output), output: newOutput() };
+}
+
+/** Returns how many rows it has removed. */
+async function rewrite(session: Session, statement: Delete, view: ClusterView): Promise<number> {
+  const { catalog, coordinator } = session.services;
+  const target = targetOf(session, statement);
+  const { table, columns } = target;
+  const selected = selectTablets(table, matchingRows(target, statement).scan);
   const partitions = selected.map(({ partition }) => partition);
   const tablets = selected.flatMap((entry) => entry.tablets.filter((tablet) => tablet !== undefined));
+  const [partitionIds, tabletIds] = [partitions.map(({ id }) => id), tablets.map(({ id }) => id)];
 
-  const isMatch = call(
-    '<=>',
-    { kind: 'cast', operand: where, type: BOOLEAN },
-    { kind: 'literal', value: true, type: BOOLEAN },
-  );
-  const kept = rowsWhere(
-    scanOf(
-      table,
-      columns,
-      partitions.map(({ id }) => id),
-      tablets.map(({ id }) => id),
-    ),
-    call('$not', isMatch),
-  );
-  const target = { table, partitions, sink: tableSink(view, table, partitions, kept.output), isRewrite: true };
-  const plan = planWrite(kept, coordinator.plannerInput(view, columns, session.plannerSettings()), target);
+  const rows = signedRows(target, () => scanOf(table, columns, partitionIds, tabletIds), statement.where);
+  const sink = { ...tableSink(view, table, partitions, rows.output.slice(0, -1)), deleteSign: rows.output.at(-1) };
+  const plannerInput = coordinator.plannerInput(view, columns, session.plannerSettings());
+  const plan = planWrite(rows, plannerInput, { table, partitions, sink, isRewrite: true });
   const replaced = new Map(
     tablets.filter((tablet) => tablet.rowsets.length > 0).map((tablet) => [tablet.id, tablet.rowsets]),
   );
-  await coordinator.execute(plan, view, {
+  const result = await coordinator.execute(plan, view, {
     ...session.limits('insert_timeout'),
     commit: ({ write }) => {
       if (write.badRowCount > 0) throw refused('Nothing was deleted: the remaining rows could not be written back');
-      catalog.commit(commitEdits(catalog, { tableId: table.id, write, replaced }));
+      if (write.deletedRows > 0) catalog.commit(commitEdits(catalog, { tableId: table.id, write, replaced }));
     },
   });
+  return result.write.deletedRows;
 }
 
-/** Returns how many rows matched. */
-export function deleteRows(session: Session, statement: StatementOf<'delete'>): Promise<number> {
+/** Returns how many rows were removed. */
+export function deleteRows(session: Session, statement: Delete): Promise<number> {
   const { coordinator } = session.services;
-  session.limits('insert_timeout');
-  return coordinator.rewriting(session.table(statement.from.table).id, async () => {
-    const count = await countMatches(session, statement);
-    if (count > 0) await coordinator.withRetries((view) => rewrite(session, statement, view));
-    return count;
-  });
+  const { signal } = session.limits('insert_timeout');
+  const run = async (): Promise<number> => {
+    // Counting is far cheaper than rewriting. But a second draw of rand() would give each row a second chance.
+    const isWorthCounting = !hasVolatile(matchingRows(targetOf(session, statement), statement).plan);
+    if (isWorthCounting && (await countMatches(session, statement)) === 0) return 0;
+    return coordinator.withRetries((view) => rewrite(session, statement, view));
+  };
+  return coordinator.rewriteLocks.holding(session.table(statement.from.table).id, run, signal);
 }

@@ -1,9 +1,9 @@
 /** Runs one parsed statement in a session. */
 import { ColoError, refused } from '#shared/errors';
 import type { ParsedStatement, Statement, StatementOf } from '../sql/ast.ts';
-import { alterGroup, alterSystem, setFrontendConfig } from './administration.ts';
+import { alterGroup, alterSystem, cleanTrash, setFrontendConfig } from './administration.ts';
 import { FAILED_COUNTERS, setsCounters } from './counters.ts';
-import { createTableAs, definitionEdits } from './definitions.ts';
+import { createTableAs, definitionEdits, isRemoval } from './definitions.ts';
 import { deleteRows } from './delete.ts';
 import { insert } from './insert.ts';
 import { explain, select } from './select.ts';
@@ -62,8 +62,10 @@ async function dispatch(session: Session, statement: Statement, writer: ResultWr
       return alterSystem(services, statement);
     case 'setConfig':
       return setFrontendConfig(services, statement);
+    case 'cleanTrash':
+      return cleanTrash(services, statement);
     default:
-      services.catalog.commit(definitionEdits(session, statement));
+      services.catalog.commit(definitionEdits(session, statement), isRemoval(statement) ? 'removal' : 'change');
       return statement.kind === 'truncate' && wrote(session, 0);
   }
 }
@@ -74,13 +76,16 @@ export async function execute(
   { statement, text, hints }: ParsedStatement,
   writer: ResultWriter,
 ): Promise<number> {
-  await session.services.membership.returned;
+  const { catalog, membership } = session.services;
+  await membership.returned;
   if (statement.kind !== 'show' || !['warnings', 'errors'].includes(statement.subject.kind)) session.resetDiagnostics();
   try {
     const affectedRows = await session.during(text, hints, () => dispatch(session, statement, writer));
+    if (catalog.staleness && session.warnings.length === 0) session.warnings.push(catalog.staleness.message);
     return typeof affectedRows === 'number' ? affectedRows : 0;
   } catch (error) {
     if (setsCounters(statement)) session.lastQuery = FAILED_COUNTERS;
-    throw error;
+    // An old catalog reaches no backend and commits nothing. That is then the cause of whatever fails.
+    throw catalog.staleness ?? error;
   }
 }

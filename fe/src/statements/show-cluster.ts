@@ -1,6 +1,7 @@
-/** SHOW statements about the cluster: groups, backends, config and the recycle bin. */
+/** SHOW statements about the cluster: groups, backends, config, the recycle bin and the trash. */
 import { groupBy, sumOf } from '#shared/collections';
 import { refused, unsupported } from '#shared/errors';
+import { hostPort } from '#shared/process/listen';
 import { COLO_VERSION } from '#shared/process/version';
 import { type SqlType, typeName } from '#shared/types';
 import { formatTimestampMs } from '#shared/values/calendar';
@@ -54,7 +55,8 @@ export function showBackends({ catalog, membership }: Services): Listing {
         ms === undefined ? undefined : formatTimestampMs(ms),
       );
       const flags = [status !== undefined && status.deadSinceMs === undefined, state === 'decommissioning'];
-      const problem = status ? (status.cause ?? '') : 'It has not connected since this FE started';
+      const problem =
+        catalog.staleness?.message ?? (status ? (status.cause ?? '') : 'It has not connected since this FE started');
       const activity = JSON.stringify({ ...status?.heartbeat, copiedBytes: status?.copiedBytes ?? 0 });
       const stored = [own.length, dataSize(sumOf(own, (replica) => replica.bytes))];
       const version = status ? `colo-${status.registration.version}` : '';
@@ -121,6 +123,14 @@ export function showConfig({ config }: Services): Listing {
     comment,
   ]);
   return listing('Key Value Type IsMutable MasterOnly Comment', rows);
+}
+
+export function showTrash({ catalog, membership }: Services): Listing {
+  const rows = catalog.knownBackends().map(({ id, host, rpcPort }) => {
+    const status = membership.status(id);
+    return [id, hostPort(host, rpcPort), status ? dataSize(status.trashBytes) : ''];
+  });
+  return listing('BackendId Backend TrashUsedCapacity', rows);
 }
 
 export function showRecycleBin({ catalog }: Services): Listing {

@@ -11,7 +11,7 @@ import { statusRows } from './counters.ts';
 import { SYSTEM_DATABASE, systemRows } from './information-schema.ts';
 import { byName, type Listing, listing, textRows } from './listing.ts';
 import type { Session } from './session.ts';
-import { showBackends, showConfig, showFrontends, showProc, showRecycleBin } from './show-cluster.ts';
+import { showBackends, showConfig, showFrontends, showProc, showRecycleBin, showTrash } from './show-cluster.ts';
 import { showDatabase } from './show-database.ts';
 import { showTable } from './show-table.ts';
 import { VARIABLES } from './variables.ts';
@@ -53,6 +53,8 @@ function listingOf(session: Session, subject: ShowSubject): Listing {
       return showConfig(services);
     case 'recycleBin':
       return showRecycleBin(services);
+    case 'trash':
+      return showTrash(services);
     case 'processlist':
       return showProcesses(session);
     case 'status':

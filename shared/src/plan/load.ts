@@ -52,6 +52,8 @@ export interface TableSink {
   readonly sources: readonly Column[];
   /** The input column with each row's line or row number, if it has one. */
   readonly lineColumn?: Column;
+  /** For a DELETE: a BOOLEAN input column, never NULL. Rows that have it set are counted, and not stored. */
+  readonly deleteSign?: Column;
   readonly keyCount: number;
   /** Set for a UNIQUE table: of rows with one key, the last is stored. */
   readonly keepsLastPerKey: boolean;
@@ -114,6 +116,7 @@ export interface WriteReport {
   /** Rows that a load's body held, bad ones included. */
   readonly readRows: number;
   readonly acceptedRows: number;
+  readonly deletedRows: number;
   readonly badRowCount: number;
   readonly badRows: readonly BadRow[];
   readonly statistics: readonly ColumnStatistics[];

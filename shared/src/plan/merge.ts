@@ -45,6 +45,7 @@ export function mergeWriteReports(reports: readonly WriteReport[]): WriteReport 
     rowsets: reports.flatMap((report) => report.rowsets),
     readRows: sumOf(reports, (report) => report.readRows),
     acceptedRows: sumOf(reports, (report) => report.acceptedRows),
+    deletedRows: sumOf(reports, (report) => report.deletedRows),
     badRowCount: sumOf(reports, (report) => report.badRowCount),
     badRows: reports
       .flatMap((report) => report.badRows)

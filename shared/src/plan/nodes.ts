@@ -139,6 +139,8 @@ export interface Aggregate {
   /** Left out for `count(*)`. */
   readonly arg?: Column;
   readonly isDistinct?: boolean;
+  /** The AGGREGATE table whose column this folds. An overflow then names the row. */
+  readonly foldedTable?: string;
 }
 
 export interface AggregateNode extends NodeBase {

@@ -1,18 +1,8 @@
 /** A process's data folder: its format version, its identity and its lock. */
-import {
-  closeSync,
-  existsSync,
-  fsyncSync,
-  linkSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { ColoError, messageOf, refused, systemCodeOf } from '../errors.ts';
+import { replaceFile } from './durable-files.ts';
 
 /** Raise it with any change that an older release could misread, and migrate the older folders. */
 const FORMAT_VERSION = 1;
@@ -26,29 +16,6 @@ export interface Manifest {
   readonly clusterId?: string;
   readonly instanceId?: string;
   readonly backendId?: number;
-}
-
-function syncPath(path: string): void {
-  const descriptor = openSync(path, 'r');
-  try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
-}
-
-/** After a crash the file holds either all the old bytes or all the new ones. */
-export function replaceFile(path: string, bytes: string | Uint8Array, onReplaced?: () => void): void {
-  const temporary = `${path}.part`;
-  try {
-    writeFileSync(temporary, bytes);
-    syncPath(temporary);
-    renameSync(temporary, path);
-    onReplaced?.();
-  } finally {
-    rmSync(temporary, { force: true });
-  }
-  syncPath(dirname(path));
 }
 
 /** Tells a running process from a later one with the same id. Undefined when it does not run. */
@@ -66,25 +33,31 @@ function processStamp(pid: number): string | undefined {
   }
 }
 
+/** Earlier releases keep the stamp inside a file named `lock`. */
+function stampOfLock(dir: string, name: string): string | undefined {
+  if (name === LOCK) return readFileSync(join(dir, name), 'utf8');
+  return name.startsWith(`${LOCK}.`) ? name.slice(LOCK.length + 1).replace('-', ' ') : undefined;
+}
+
+/**
+ * A lock is an empty file with its process's stamp in the name, which even a full disk has room for. Each process
+ * makes its own before it looks for others, so of two that start together at least one sees the other.
+ */
 function lock(dir: string): void {
-  const path = join(dir, LOCK);
-  const claim = `${path}.${process.pid}`;
-  if (existsSync(path)) {
-    const stamp = readFileSync(path, 'utf8');
+  const ownName = `${LOCK}.${processStamp(process.pid)!.replace(' ', '-')}`;
+  const unlock = (): void => rmSync(join(dir, ownName), { force: true });
+  writeFileSync(join(dir, ownName), '');
+  for (const name of readdirSync(dir)) {
+    const stamp = name === ownName ? undefined : stampOfLock(dir, name);
+    if (stamp === undefined) continue;
     const pid = Number.parseInt(stamp, 10);
-    if (processStamp(pid) === stamp) throw refused(`The data folder ${dir} is locked by process ${pid}`);
-    rmSync(path, { force: true });
+    if (processStamp(pid) === stamp) {
+      unlock();
+      throw refused(`The data folder ${dir} is locked by process ${pid}`);
+    }
+    rmSync(join(dir, name), { force: true });
   }
-  writeFileSync(claim, processStamp(process.pid)!);
-  try {
-    // A link appears with its contents, and fails if another process was faster.
-    linkSync(claim, path);
-  } catch (error) {
-    throw systemCodeOf(error) === 'EEXIST' ? refused(`The data folder ${dir} is locked by another process`) : error;
-  } finally {
-    rmSync(claim);
-  }
-  process.once('exit', () => rmSync(path, { force: true }));
+  process.once('exit', unlock);
 }
 
 function readManifest(dir: string, role: Manifest['role']): Manifest | undefined {

@@ -20,10 +20,37 @@ export interface StoredRowset extends RowsetRef {
   readonly checksum?: number;
 }
 
+export interface TrashedRowset extends StoredRowset {
+  readonly bytes: number;
+  /** For how long it has been in the trash. */
+  readonly ageMs: number;
+}
+
+export interface Inventory {
+  readonly files: readonly StoredRowset[];
+  readonly trash: readonly TrashedRowset[];
+}
+
+export interface Removals {
+  readonly deleted: readonly RowsetRef[];
+  readonly trashed: readonly RowsetRef[];
+  /** Deleted from the trash. */
+  readonly purged: readonly RowsetRef[];
+}
+
+/** One change in a catalog's history: the FE process that made it, and how many that process had made by then. */
+export interface CatalogPosition {
+  readonly runId: string;
+  readonly changeCount: number;
+  readonly atMs: number;
+}
+
 export interface Registration {
   /** Made up by the backend before it first registers, so that a crash in between creates no second backend. */
   readonly instanceId: string;
   readonly clusterId?: string;
+  /** The latest that an FE has told this backend of. */
+  readonly catalogPosition?: CatalogPosition;
   /** Left out, the FE uses the address that the backend connects from. */
   readonly host?: string;
   readonly rpcPort: number;
@@ -67,6 +94,8 @@ export interface FrameSenderApi {
 /** Served by the FE, to backends. */
 export interface FrontendApi extends FrameReceiverApi {
   register(registration: Registration): { backendId: number; clusterId: string };
+  /** Answers once the files that the backend has brought along count as replicas. */
+  checkFiles(request: undefined): void;
   /** Answers with the time until the next one. */
   heartbeat(heartbeat: Heartbeat): { intervalMs: number };
   queryFailed(failure: { queryId: string; error: ErrorData }): void;
@@ -91,8 +120,13 @@ export interface BackendApi extends FrameSenderApi {
   peerLost(peer: { backendId: number }): void;
   /** Answers with the bytes that the copy took on the socket. */
   copyRowset(copy: { tabletId: number; rowset: RowsetFile; sourceId: number; source: BackendAddress }): number;
-  listRowsets(request: undefined): StoredRowset[];
-  removeRowsets(rowsets: readonly RowsetRef[]): void;
+  /** It comes before any removal that follows from that change. */
+  notePosition(note: { position?: CatalogPosition }): void;
+  listRowsets(request: undefined): Inventory;
+  /** Answers with the ids of those that it has with the right checksum. They are then out of the trash. */
+  recoverRowsets(wanted: readonly Required<StoredRowset>[]): string[];
+  removeRowsets(removals: Removals): void;
+  emptyTrash(request: undefined): void;
 }
 
 /** Served by a backend, to other backends. */
