@@ -72,11 +72,16 @@ beforeEach(async () => {
 test.each([
   ['cutAtFinish', LOST],
   ['forgetAtFinish', LOST],
-  ['cutAtStart', /started again/],
 ])('after %s the answer is whole, and the counters say that they are not', async (fault, cause) => {
   expect(await cluster.query(joinWith(fault))).toEqual([{ n: 100 }]);
   expect(await cluster.query('SHOW WARNINGS')).toMatchObject([{ Message: expect.stringMatching(cause) }]);
   await expectIncomplete(cause);
+});
+
+test('a query that starts again has the whole counters of its last attempt', async () => {
+  expect(await cluster.query(joinWith('cutAtStart'))).toEqual([{ n: 100 }]);
+  expect(await status()).not.toHaveProperty('Last_query_incomplete');
+  expect((await cluster.counters()).gatherBytes).toBeGreaterThan(0);
 });
 
 test('INSERT ... SELECT commits, and says so too', async () => {

@@ -6,10 +6,7 @@
 import { sumOf } from '#shared/collections';
 import type { RunReport, TrafficKind } from '#shared/plan/fragments';
 import { BIGINT, exactMax } from '#shared/types';
-import type { ClusterView } from '../cluster/view.ts';
-import type { Coordinator } from '../coordinator/coordinator.ts';
 import type { Statement } from '../sql/ast.ts';
-import type { Run } from './history.ts';
 import type { Session } from './session.ts';
 
 /** Stands for an unknown count. NULL or a word would compare as small in many languages; this passes no budget. */
@@ -61,23 +58,6 @@ export function recordCounters(session: Session, report: RunReport | undefined, 
   const warning = report?.incomplete && incompleteMessage(report.incomplete);
   // EXPLAIN ANALYZE INSERT records one run twice.
   if (warning && !session.warnings.includes(warning)) session.warnings.push(warning);
-}
-
-/** `Coordinator.withRetries` for a run whose report is shown. What a failed attempt sent is not known. */
-export function withCountedRetries<T extends Run | undefined>(
-  coordinator: Coordinator,
-  attempt: (view: ClusterView) => Promise<T>,
-  mayRetry?: () => boolean,
-): Promise<T> {
-  let attempts = 0;
-  return coordinator.withRetries(async (view) => {
-    attempts++;
-    const run = await attempt(view);
-    if (!run || attempts === 1) return run;
-    const incomplete =
-      'the query started again after a backend or replica failed, and only its last attempt was counted';
-    return { ...run, report: { ...run.report, incomplete } };
-  }, mayRetry);
 }
 
 /** The rows of SHOW SESSION STATUS. */

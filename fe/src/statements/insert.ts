@@ -21,7 +21,7 @@ import { commitEdits, tableSink } from '../coordinator/commit.ts';
 import type { RunResult } from '../coordinator/query-run.ts';
 import { type DistributedPlan, planWrite } from '../planner/planner.ts';
 import type { ColumnDefinition, Expression, Insert } from '../sql/ast.ts';
-import { recordCounters, withCountedRetries } from './counters.ts';
+import { recordCounters } from './counters.ts';
 import type { Session } from './session.ts';
 
 const MAX_QUOTED_BAD_ROWS = 3;
@@ -141,7 +141,7 @@ export async function insert(session: Session, statement: Insert): Promise<RunRe
   const startMs = performance.now();
   const run = () =>
     labels.using(session.table(statement.table).databaseId, statement.label, (labelEdits) =>
-      withCountedRetries(coordinator, async (view) => {
+      coordinator.withRetries(async (view) => {
         const { plan, table } = planInsert(session, statement, view);
         const commit = ({ write }: RunResult): void => {
           if (write.badRowCount > 0 && session.variable('enable_insert_strict')) {

@@ -10,7 +10,7 @@ import type { RunResult } from '../coordinator/query-run.ts';
 import { explainPlan } from '../planner/explain.ts';
 import { type DistributedPlan, planQuery } from '../planner/planner.ts';
 import type { Query, StatementOf } from '../sql/ast.ts';
-import { incompleteMessage, recordCounters, totalLines, withCountedRetries } from './counters.ts';
+import { incompleteMessage, recordCounters, totalLines } from './counters.ts';
 import type { Run } from './history.ts';
 import { insert, planInsert } from './insert.ts';
 import type { ResultWriter, Session } from './session.ts';
@@ -52,8 +52,7 @@ export async function select(session: Session, query: Query, writer: ResultWrite
 
   // Until its first row has gone out, a query can start over on other replicas.
   const run = (leaveQueue: () => void) =>
-    withCountedRetries(
-      coordinator,
+    coordinator.withRetries(
       async (view) => {
         const { logical, planFor } = prepare(session, query);
         const begin = (): void => {
@@ -104,9 +103,7 @@ export async function explain(
     const { plan, report } = await (subject.kind === 'insert'
       ? insert(session, subject)
       : history.track(session, () =>
-          coordinator.admission.run(session.limits('query_timeout').signal, () =>
-            withCountedRetries(coordinator, runQuery),
-          ),
+          coordinator.admission.run(session.limits('query_timeout').signal, () => coordinator.withRetries(runQuery)),
         ));
     recordCounters(session, report, startMs);
     lines = [
