@@ -84,6 +84,13 @@ describe('Parquet', () => {
     );
   });
 
+  test('a damaged length that would hold a thread or exhaust the heap costs only its load', async () => {
+    await db.run(table('t', 'k INT, v STRING'));
+    const reply = await db.load('t', fixture('endless-run.parquet'), { ...headers, timeout: '1' });
+    expect(reply).toMatchObject(failed(/timeout|decoder ended/));
+    expect(await db.load('t', await parquet('SELECT 1 k'), { ...headers, timeout: '20' })).toMatchObject(loaded(1));
+  });
+
   test('what cannot be read is refused by name', async () => {
     await db.run(table('t', 'k INT, v STRING'));
     for (const [body, message] of [

@@ -1,8 +1,7 @@
 import { refused } from '#shared/errors';
-import { hiddenColumnError } from '#shared/files/hidden-columns';
+import { hiddenColumnError, strayHiddenNames } from '#shared/files/hidden-columns';
 import type { CsvFormat } from '#shared/plan/load';
 import { Arena, type Scope } from '../engine/memory.ts';
-import { strayHiddenNames } from './hidden-fields.ts';
 import type { Scanner } from './record-reader.ts';
 
 const WRONG_FIELD_COUNT = 1;

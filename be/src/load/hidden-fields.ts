@@ -4,8 +4,8 @@ import {
   HIDDEN_PREFIX,
   hiddenColumnError,
   isDeleteSign,
-  isHiddenName,
   keepsRow,
+  strayHiddenNames,
 } from '#shared/files/hidden-columns';
 import type { Column } from '#shared/plan/expr';
 import type { Batch } from '../engine/batch.ts';
@@ -13,10 +13,6 @@ import type { Memory } from '../engine/memory.ts';
 import { readValues } from '../engine/values.ts';
 
 const HIDDEN_KEY = new RegExp(`"${HIDDEN_PREFIX}`, 'i');
-
-/** Those of a file's names that are hidden columns, and not fields of the load. */
-export const strayHiddenNames = (found: readonly string[], fields: readonly string[]): string[] =>
-  found.filter((name) => isHiddenName(name) && !fields.some((field) => field.toLowerCase() === name.toLowerCase()));
 
 /** A quick test that spares nearly all JSON a second parse. */
 export const mayHoldHiddenKey = (json: Buffer): boolean =>

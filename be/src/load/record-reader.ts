@@ -10,7 +10,7 @@ import { Arena, GrowingBuffer, type Scope } from '../engine/memory.ts';
 import { BATCH_ROWS, selectFlagged, vectorOf, withoutIdleMask } from '../engine/vector.ts';
 import type { BadRowLog } from './bad-rows.ts';
 
-const MAX_RECORD_BYTES = 64 * 1024 * 1024;
+export const MAX_RECORD_BYTES = 64 * 1024 * 1024;
 /** Wide rows come in shorter batches. */
 const MAX_CELLS = 256 * 1024;
 const UTF8_BOM = Buffer.from([0xef, 0xbb, 0xbf]);

@@ -3,11 +3,12 @@ import { refused, unsupported } from '#shared/errors';
 import type { Properties } from '../sql/ast.ts';
 
 export const DEFAULT_REPLICA_COUNT = 3;
+export const WITHOUT_KEYS = 'enable_duplicate_without_keys_by_default';
 
 /** No answer depends on these. */
 const STORAGE_TUNING = new Set(
   `bloom_filter_columns bloom_filter_fpp compaction_policy compression deprecated_variant_enable_flatten_nested
-  disable_auto_compaction disable_storage_row_cache enable_duplicate_without_keys_by_default enable_mow_light_delete
+  disable_auto_compaction disable_storage_row_cache enable_mow_light_delete
   enable_single_replica_compaction enable_unique_key_merge_on_write enable_unique_key_skip_bitmap_column
   estimate_partition_size file_cache_ttl_seconds group_commit_data_bytes group_commit_interval_ms group_commit_mode
   in_memory inverted_index_storage_format is_being_synced light_schema_change persistent row_store_columns
@@ -65,6 +66,8 @@ export function readTableProperties(properties: Properties): TableProperties {
     if (key === 'min_load_replica_num') {
       if (!/^(-1|[1-9]\d*)$/.test(value))
         throw refused(`min_load_replica_num must be -1 or a positive whole number, not "${value}"`);
+    } else if (key === WITHOUT_KEYS) {
+      // The table's schema acts on it.
     } else if (STORAGE_TUNING.has(key) || STORAGE_TUNING_PREFIXES.some((prefix) => key.startsWith(prefix))) {
       inert.push(key);
     } else if (INERT_VALUES.has(key)) {

@@ -15,6 +15,7 @@ import {
 import { convertValue } from '#shared/values/convert';
 import type { ColumnDefinition, DistributionClause, TableDefinition, TableModel } from '../sql/ast.ts';
 import type { Table } from './model.ts';
+import { WITHOUT_KEYS } from './properties.ts';
 
 const MAX_COLUMNS = 2048;
 const MAX_BUCKETS = 4096;
@@ -99,7 +100,7 @@ function defaultKeyCount(columns: readonly ColumnDefinition[]): number {
 function resolveKeys({ columns, keys, properties }: TableDefinition): { model: TableModel; keyCount: number } {
   const firstAggregated = columns.findIndex((column) => column.aggregation);
   const model = keys?.model ?? (firstAggregated >= 0 ? 'aggregate' : 'duplicate');
-  const isWithoutKeys = properties.get('enable_duplicate_without_keys_by_default')?.toLowerCase() === 'true';
+  const isWithoutKeys = properties.get(WITHOUT_KEYS)?.toLowerCase() === 'true';
   if (isWithoutKeys && !keys && model === 'duplicate') return { model, keyCount: 0 };
   const keyCount = keys?.columns.length ?? (firstAggregated >= 0 ? firstAggregated : defaultKeyCount(columns));
   if (keyCount === 0) throw refused('An AGGREGATE table needs a key column before its aggregated columns');

@@ -10,6 +10,10 @@ export const DELETE_SIGN = '__DORIS_DELETE_SIGN__';
 export const isHiddenName = (name: string): boolean => name.toLowerCase().startsWith(HIDDEN_PREFIX);
 export const isDeleteSign = (name: string): boolean => name.toUpperCase() === DELETE_SIGN;
 
+/** Those of a file's names that are hidden columns, and not fields of the load. */
+export const strayHiddenNames = (found: readonly string[], fields: readonly string[]): string[] =>
+  found.filter((name) => isHiddenName(name) && !fields.some((field) => field.toLowerCase() === name.toLowerCase()));
+
 /** Connectors send the delete sign with every row, and such a value asks for a plain write. */
 export const keepsRow = (sign: string | null): boolean => sign === null || /^\s*(?:0|false|)\s*$/i.test(sign);
 
