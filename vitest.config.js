@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 /** These check answers alone, so they can share the machine with another file. */
 const PAIRED = [
-  '{shared,fe,be,cli}/src/**/*.test.ts',
+  '*/src/**/*.test.ts',
   'tests/{advise,cases,check,coded-text,dump,fixes,fuzz,incomplete-counters,limits,load-command,load-types,no-skips,random-joins,released-folders,surface,tpch,windows}.test.ts',
 ];
 

@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { type Endpoint, SqlClient } from '#cli/client/sql-client';
-import { type LaunchOptions, LocalCluster } from '#cli/launcher';
+import { type Endpoint, SqlClient } from '#client/connection/sql-client';
+import { type LaunchOptions, LocalCluster } from '#client/launcher/launcher';
 import type { Contestant } from './measure.ts';
 import { cpuMs, pidsOf } from './processes.ts';
 

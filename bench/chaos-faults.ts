@@ -2,7 +2,7 @@
 import { cpSync, existsSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { LocalCluster } from '#cli/launcher';
+import type { LocalCluster } from '#client/launcher/launcher';
 import { messageOf } from '#shared/errors';
 
 /** What a fault may ask of the clients. */

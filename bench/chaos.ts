@@ -6,10 +6,10 @@
  */
 import { setTimeout as delay } from 'node:timers/promises';
 import { Command } from 'commander';
-import { type Endpoint, SqlClient } from '#cli/client/sql-client';
-import { streamLoad } from '#cli/client/stream-load';
-import { LocalCluster, stopOnSignals } from '#cli/launcher';
 import { wholeNumber } from '#cli/options';
+import { type Endpoint, SqlClient } from '#client/connection/sql-client';
+import { streamLoad } from '#client/connection/stream-load';
+import { LocalCluster, stopOnSignals } from '#client/launcher/launcher';
 import { range, seededRandom } from '#shared/collections';
 import { messageOf } from '#shared/errors';
 import { STRATEGY_SETTINGS } from '#shared/plan/strategies';

@@ -1,5 +1,5 @@
 /** The four strategies while one thing changes at a time. */
-import type { Endpoint } from '#cli/client/sql-client';
+import type { Endpoint } from '#client/connection/sql-client';
 import { groupBy } from '#shared/collections';
 import { type Server, type SuiteOptions, withBench, withServer } from './bench.ts';
 import { duckRows, openDuckDb } from './duckdb.ts';

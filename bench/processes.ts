@@ -1,6 +1,6 @@
 /** What the kernel has counted for a process. Linux only; elsewhere every figure is NaN. */
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import type { LocalCluster } from '#cli/launcher';
+import type { LocalCluster } from '#client/launcher/launcher';
 import { sumOf } from '#shared/collections';
 
 const HAS_PROC = existsSync('/proc/self/schedstat');

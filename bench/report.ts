@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
-import { formatTable } from '#cli/client/result-formats';
+import { formatTable } from '#cli/shell/result-formats';
 import { formatBytes } from '#shared/values/format';
 import type { Timing } from './measure.ts';
 

@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { SqlClient } from '#cli/client/sql-client';
+import { SqlClient } from '#client/connection/sql-client';
 import { sumOf } from '#shared/collections';
 import { COLO, type SuiteOptions } from './bench.ts';
 import { inTurns } from './measure.ts';

@@ -1,5 +1,5 @@
 /** One join by each strategy, forced with Doris's own variables and hints so that any server can run it. */
-import { joinStrategies } from '#cli/client/sql-client';
+import { joinStrategies } from '#client/connection/sql-client';
 import { inspect, querying, type Rows, type Server } from './bench.ts';
 import { type Contestant, inTurns } from './measure.ts';
 import type { Result } from './report.ts';

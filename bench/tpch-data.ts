@@ -3,9 +3,9 @@ import { createReadStream, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { createGunzip } from 'node:zlib';
-import type { Endpoint, SqlClient } from '#cli/client/sql-client';
-import { statementsOf } from '#cli/client/statements';
-import { streamLoad } from '#cli/client/stream-load';
+import type { Endpoint, SqlClient } from '#client/connection/sql-client';
+import { statementsOf } from '#client/connection/statements';
+import { streamLoad } from '#client/connection/stream-load';
 
 type Row = readonly (string | null)[];
 

@@ -1,5 +1,5 @@
 /** The 22 TPC-H queries in Doris's layout, against DuckDB on the same rows in the same order. */
-import { joinStrategies } from '#cli/client/sql-client';
+import { joinStrategies } from '#client/connection/sql-client';
 import { sumOf } from '#shared/collections';
 import { inspect, type SuiteOptions, settle, withBench } from './bench.ts';
 import { duckQuerying, openDuckDb, PEER_NOTE } from './duckdb.ts';

@@ -52,8 +52,12 @@ build('dist/be/kernels.wasm', ['be/kernels'], () =>
     'dist/be/kernels.wasm',
   ]),
 );
-build('dist/cli/src/main.js', ['shared/src', 'fe/src', 'be/src', 'cli/src', 'bench'], () => {
-  rmSync('dist/cli/src/main.js', { force: true });
+const sources = readdirSync('.')
+  .map((part) => join(part, 'src'))
+  .filter(existsSync);
+build('dist/cli/src/main.js', [...sources, 'bench'], () => {
+  // The output of a file that has been moved or deleted must not be packed.
+  for (const folder of [...sources, 'bench']) rmSync(join('dist', folder), { recursive: true, force: true });
   runTool('typescript', 'tsc', ['-p', 'tsconfig.json']);
   chmodSync('dist/cli/src/main.js', 0o755);
 });

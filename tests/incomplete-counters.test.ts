@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import mysql from 'mysql2/promise';
 import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest';
-import { startCluster } from '../dist/cli/src/index.js';
+import { startCluster } from '../dist/client/src/index.js';
 import { table } from './support/cluster.ts';
 import { csv, flagsOf, writeInputs } from './support/design.ts';
 import { colo } from './support/processes.ts';

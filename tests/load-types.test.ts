@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { DuckDBInstance } from '@duckdb/node-api';
 import * as arrow from 'apache-arrow';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { loadFiles } from '../dist/cli/src/load/job.js';
+import { loadFiles } from '../dist/client/src/load/job.js';
 import { type Db, table, useCluster } from './support/cluster.ts';
 
 const cluster = useCluster({ backends: 1 });

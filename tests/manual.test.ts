@@ -1,9 +1,9 @@
 // The manual's tables against the code's.
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { AGGREGATE_NAMES } from '#fe/binder/aggregates';
-import { SESSION_FUNCTIONS } from '#fe/binder/session-functions';
-import { WINDOW_NAMES } from '#fe/binder/windows';
+import { AGGREGATE_NAMES } from '#compiler/bind/aggregates';
+import { SESSION_FUNCTIONS } from '#compiler/bind/session-functions';
+import { WINDOW_NAMES } from '#compiler/bind/windows';
 import { SETTINGS } from '#fe/cluster/config';
 import { INTERVAL_UNITS } from '#shared/functions/dates';
 import { SCALAR_FUNCTIONS } from '#shared/functions/registry';

@@ -1,7 +1,7 @@
 // examples/walkthrough.sql, with the outputs that its comments describe.
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { statementsOf } from '#cli/client/statements';
+import { statementsOf } from '#client/connection/statements';
 import { withCluster } from './support/cluster.ts';
 import { findProgram, start, temporaryDir } from './support/processes.ts';
 

@@ -1,7 +1,7 @@
 /** `npm run load-test`. It fails on a wrong answer, an error, a shuffled byte in a colocated join or a leak; never on time. */
 import { Command } from 'commander';
-import { type Obstacle, outwait } from '#cli/client/waiting';
 import { configEntry, names, wholeNumber } from '#cli/options';
+import { type Obstacle, outwait } from '#client/connection/waiting';
 import { median, sumOf } from '#shared/collections';
 import type { Heartbeat } from '#shared/rpc/api';
 import { counted, formatBytes } from '#shared/values/format';

@@ -1,7 +1,7 @@
 /** Some clients for some time, each sending its next statement as soon as the last one is answered. */
 import { setTimeout as delay } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { SqlClient } from '#cli/client/sql-client';
+import { SqlClient } from '#client/connection/sql-client';
 import { getOrCreate, range, sumOf } from '#shared/collections';
 import { messageOf } from '#shared/errors';
 import type { Bench } from '../bench.ts';

@@ -4,9 +4,9 @@ import { Command, CommanderError, Option } from 'commander';
 import { messageOf, systemCodeOf } from '#shared/errors';
 import { COLO_VERSION } from '#shared/process/version';
 import { addNodeCommands } from './commands/nodes.ts';
-import { addDesignCommands } from './design/flags.ts';
-import { addDumpCommands } from './dump/flags.ts';
-import { withLoadFlags } from './load/flags.ts';
+import { addDesignCommands } from './flags/design.ts';
+import { addDumpCommands } from './flags/dump.ts';
+import { withLoadFlags } from './flags/load.ts';
 import { asClient, port, wholeNumber, withExample } from './options.ts';
 
 const EXIT_FAILED = 1;

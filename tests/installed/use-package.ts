@@ -6,7 +6,7 @@ import { type Cluster, type Counters, startCluster } from 'colodb';
 const demo = execFileSync('node_modules/.bin/colo', ['demo', '--rows', '20000', '--json'], { encoding: 'utf8' });
 assert.equal(JSON.parse(demo).strategies[0].shuffleBytes, 0);
 
-const internal = 'colodb/dist/cli/src/launcher.js';
+const internal = 'colodb/dist/client/src/launcher/launcher.js';
 await assert.rejects(import(internal), { code: 'ERR_PACKAGE_PATH_NOT_EXPORTED' });
 
 const cluster: Cluster = await startCluster({ backends: 1 });

@@ -1,8 +1,8 @@
 // Real processes and a real client. The launcher comes from `dist`, which `npm test` builds first.
 import { afterAll, beforeAll, expect } from 'vitest';
-import { joinStrategies, SqlClient } from '../../dist/cli/src/client/sql-client.js';
-import { streamLoad } from '../../dist/cli/src/client/stream-load.js';
-import { LocalCluster } from '../../dist/cli/src/launcher.js';
+import { joinStrategies, SqlClient } from '../../dist/client/src/connection/sql-client.js';
+import { streamLoad } from '../../dist/client/src/connection/stream-load.js';
+import { LocalCluster } from '../../dist/client/src/launcher/launcher.js';
 
 export const STRATEGIES = ['auto', 'bucket_shuffle', 'broadcast', 'shuffle'];
 let databaseCount = 0;

@@ -1,7 +1,7 @@
 // Calls of every registered function on extreme arguments.
-import { AGGREGATE_NAMES } from '#fe/binder/aggregates';
-import { SESSION_FUNCTIONS } from '#fe/binder/session-functions';
-import { WINDOW_NAMES } from '#fe/binder/windows';
+import { AGGREGATE_NAMES } from '#compiler/bind/aggregates';
+import { SESSION_FUNCTIONS } from '#compiler/bind/session-functions';
+import { WINDOW_NAMES } from '#compiler/bind/windows';
 import { range } from '#shared/collections';
 import { SCALAR_FUNCTIONS } from '#shared/functions/registry';
 import {

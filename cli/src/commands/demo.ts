@@ -1,15 +1,15 @@
 /** `colo demo`: one join by each strategy, side by side. */
 import { createServer } from 'node:net';
+import { type Endpoint, SqlClient } from '#client/connection/sql-client';
+import { outwait } from '#client/connection/waiting';
+import { DEFAULT_BACKEND_COUNT, LocalCluster, stopOnSignals } from '#client/launcher/launcher';
 import { sumOf } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { listen } from '#shared/process/listen';
 import { formatCount } from '#shared/values/format';
-import { type Endpoint, SqlClient } from '../client/sql-client.ts';
-import { outwait } from '../client/waiting.ts';
 import { ClickData, clickSchema, JOIN_QUERY, loadCsv } from '../demo/click-data.ts';
 import { type Bucket, bucketMap, strategyBars } from '../demo/pictures.ts';
 import { compareStrategies } from '../demo/strategies.ts';
-import { DEFAULT_BACKEND_COUNT, LocalCluster, stopOnSignals } from '../launcher.ts';
 import { DEFAULT_HOST, DEFAULT_HTTP_PORT, DEFAULT_QUERY_PORT } from '../options.ts';
 import { progressBar } from '../progress.ts';
 import { connectionHints, consoleUrl, serveUntilStopped } from './nodes.ts';

@@ -1,11 +1,11 @@
 /** `colo drill`: what a dead backend, and then a new one, do to a running join. */
 import { setTimeout as delay } from 'node:timers/promises';
+import { IncompleteCounters, joinStrategies, SqlClient } from '#client/connection/sql-client';
+import { DEFAULT_BACKEND_COUNT, type LocalCluster, withThrowawayCluster } from '#client/launcher/launcher';
 import { sumOf } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { formatBytes } from '#shared/values/format';
-import { IncompleteCounters, joinStrategies, SqlClient } from '../client/sql-client.ts';
 import { ClickData, clickSchema, JOIN_QUERY, loadCsv } from '../demo/click-data.ts';
-import { DEFAULT_BACKEND_COUNT, type LocalCluster, withThrowawayCluster } from '../launcher.ts';
 
 export interface DrillOptions {
   readonly rows: number;

@@ -2,13 +2,13 @@
 import { lstatSync, statSync } from 'node:fs';
 import { type FileHandle, mkdir, open, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { type Endpoint, SqlClient } from '#client/connection/sql-client';
+import { statementsOf } from '#client/connection/statements';
+import { type Definition, describeContents, portableViews } from '#client/dump/definitions';
+import { dataFileName, SCHEMA_FILE } from '#client/dump/folder';
+import { type DumpedColumn, dumpedColumns, jsonLines } from '#client/dump/json-lines';
 import { messageOf, refused, systemCodeOf } from '#shared/errors';
 import { counted, quoteName } from '#shared/values/format';
-import { type Endpoint, SqlClient } from '../client/sql-client.ts';
-import { statementsOf } from '../client/statements.ts';
-import { type Definition, describeContents, portableViews } from '../dump/definitions.ts';
-import { dataFileName, SCHEMA_FILE } from '../dump/folder.ts';
-import { type DumpedColumn, dumpedColumns, jsonLines } from '../dump/json-lines.ts';
 import { type Undo, undoOnSignals } from '../undo.ts';
 
 export interface DumpOptions extends Endpoint {

@@ -1,7 +1,7 @@
+import { SqlClient } from '#client/connection/sql-client';
+import { loadFiles } from '#client/load/job';
+import type { LoadOptions, TableName } from '#client/load/options';
 import { counted } from '#shared/values/format';
-import { SqlClient } from '../client/sql-client.ts';
-import { loadFiles } from '../load/job.ts';
-import type { LoadOptions, TableName } from '../load/options.ts';
 import { progressBar } from '../progress.ts';
 import { undoOnSignals } from '../undo.ts';
 

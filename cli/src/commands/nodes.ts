@@ -1,11 +1,11 @@
 /** `colo up`, `colo fe` and `colo be`. */
 import { availableParallelism } from 'node:os';
 import { type Command, InvalidArgumentError } from 'commander';
+import { entryUrl, type LaunchOptions, LocalCluster, stopOnSignals } from '#client/launcher/launcher';
 import { refused } from '#shared/errors';
 import { isLoopback } from '#shared/process/access';
 import { hostPort } from '#shared/process/listen';
 import { type BackendOptions, type FrontendOptions, IN_PROCESS_OPTIONS, type Roles } from '#shared/process/node';
-import { entryUrl, type LaunchOptions, LocalCluster, stopOnSignals } from '../launcher.ts';
 import {
   configEntry,
   DEFAULT_HOST,

@@ -2,17 +2,17 @@
 import { createReadStream, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { type Endpoint, SqlClient } from '#client/connection/sql-client';
+import { statementsOf } from '#client/connection/statements';
+import { isCommitted, type LoadReply, streamLoad } from '#client/connection/stream-load';
+import { decodeScript } from '#client/connection/text-files';
+import { type Definition, definitionOf, describeContents, withReplicas } from '#client/dump/definitions';
+import { DATA_EXTENSION, dataFileName, SCHEMA_FILE } from '#client/dump/folder';
+import { describeTable, listed } from '#client/load/columns';
+import { type OnBytes, refusedAt } from '#client/load/source';
 import { sumOf } from '#shared/collections';
 import { messageOf, refused } from '#shared/errors';
 import { counted, formatBytes, quoteName } from '#shared/values/format';
-import { type Endpoint, SqlClient } from '../client/sql-client.ts';
-import { statementsOf } from '../client/statements.ts';
-import { isCommitted, type LoadReply, streamLoad } from '../client/stream-load.ts';
-import { decodeScript } from '../client/text-files.ts';
-import { type Definition, definitionOf, describeContents, withReplicas } from '../dump/definitions.ts';
-import { DATA_EXTENSION, dataFileName, SCHEMA_FILE } from '../dump/folder.ts';
-import { describeTable, listed } from '../load/columns.ts';
-import { type OnBytes, refusedAt } from '../load/source.ts';
 import { progressBar } from '../progress.ts';
 import { type Undo, undoOnSignals } from '../undo.ts';
 

@@ -4,13 +4,13 @@ import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 import type { FieldPacket, QueryError, ResultSetHeader } from 'mysql2';
+import { type Endpoint, SqlClient } from '#client/connection/sql-client';
+import { type ScriptStatement, splitStatements, statementsOf } from '#client/connection/statements';
+import { decodeScript } from '#client/connection/text-files';
 import { messageOf, refused } from '#shared/errors';
 import { counted } from '#shared/values/format';
-import { HISTORY_LENGTH, History } from '../client/history.ts';
-import { type Cells, RESULT_FORMATS, type ResultFormat } from '../client/result-formats.ts';
-import { type Endpoint, SqlClient } from '../client/sql-client.ts';
-import { type ScriptStatement, splitStatements, statementsOf } from '../client/statements.ts';
-import { decodeScript } from '../client/text-files.ts';
+import { HISTORY_LENGTH, History } from '../shell/history.ts';
+import { type Cells, RESULT_FORMATS, type ResultFormat } from '../shell/result-formats.ts';
 
 export interface SqlOptions extends Endpoint {
   readonly execute?: string;

@@ -1,9 +1,10 @@
 /** The tables of the demo, the drill and the benchmark, and seeded rows for them. */
+
+import type { Endpoint } from '#client/connection/sql-client';
+import { streamLoad } from '#client/connection/stream-load';
 import { seededRandom } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { formatDate } from '#shared/values/calendar';
-import type { Endpoint } from '../client/sql-client.ts';
-import { streamLoad } from '../client/stream-load.ts';
 
 const CLICKS_PER_USER = 10;
 export const JOIN_CLAUSE = 'FROM click c JOIN user_live u ON c.user_id = u.user_id AND c.city = u.city';

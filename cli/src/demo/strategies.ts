@@ -1,9 +1,10 @@
 /** Runs one query by each join strategy, in turns. */
+
+import { joinStrategies, namedCounters, type SqlClient } from '#client/connection/sql-client';
+import type { Counters } from '#client/index';
 import { median } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { STRATEGY_SETTINGS } from '#shared/plan/strategies';
-import { joinStrategies, namedCounters, type SqlClient } from '../client/sql-client.ts';
-import type { Counters } from '../index.ts';
 
 export interface StrategyResult extends Counters {
   /** As EXPLAIN names it. */

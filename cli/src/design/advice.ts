@@ -2,7 +2,7 @@
 import { sumOf } from '#shared/collections';
 import type { JoinSummary, TableFacts } from '#shared/design';
 import { counted, formatBytes, formatCount } from '#shared/values/format';
-import { formatTable } from '../client/result-formats.ts';
+import { formatTable } from '../shell/result-formats.ts';
 import type { Outcome, Trial } from './advisor.ts';
 import { type CheckedJoin, namedJoins } from './check.ts';
 import { findingText, indented, layoutText } from './check-report.ts';

@@ -1,5 +1,5 @@
 /** Stand-ins for columns that Colo refuses. A query may carry such a column along, but never compute with it. */
-import { countLineFeeds } from '../load/source.ts';
+import { countLineFeeds } from '#client/load/source';
 import { clauseAt, closing, type TableStatement } from './clauses.ts';
 import { after, type Edit, type Token, unquoted } from './script.ts';
 

@@ -1,12 +1,12 @@
 /** The schema, queries and data files that `colo check` and `colo advise` are given. */
 import { readdirSync, statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
+import { dataFileName } from '#client/dump/folder';
+import { countLineFeeds, refusedAt } from '#client/load/source';
 import { getOrCreate, groupBy, minBy } from '#shared/collections';
 import { type TableFacts, tableId } from '#shared/design';
 import { refused } from '#shared/errors';
 import { quoteName } from '#shared/values/format';
-import { dataFileName } from '../dump/folder.ts';
-import { countLineFeeds, refusedAt } from '../load/source.ts';
 import { type Note, noteValue } from './notes.ts';
 import { asCreateDatabase, asCreateView, Schema } from './schema.ts';
 import { type Place, parseScript, placeText, readScript, type Statement, startsWith, unquoted } from './script.ts';

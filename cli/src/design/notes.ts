@@ -1,5 +1,5 @@
 /** The comments that the design tools act on, such as `-- weight: 10`. One that cannot be read is an error. */
-import { refusedAt } from '../load/source.ts';
+import { refusedAt } from '#client/load/source';
 import type { Place } from './script.ts';
 
 export type NoteName = 'expect' | 'max-shuffle-bytes' | 'weight' | 'rows';

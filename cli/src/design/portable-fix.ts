@@ -1,9 +1,10 @@
 /** A fix from the throwaway cluster, as it applies to the user's own. */
+
+import { replicasIn } from '#client/connection/sql-client';
 import type { TableFacts } from '#shared/design';
 import type { Fix } from '#shared/plan/nodes';
 import { typeName } from '#shared/types';
 import { quoteName } from '#shared/values/format';
-import { replicasIn } from '../client/sql-client.ts';
 import { clauseAt, closing, findProperty, type TableStatement } from './clauses.ts';
 import { UNNAMED_DATABASE } from './inputs.ts';
 import { asTableStatement, layoutEdits, replicaAllocations, type Schema, type TableText } from './schema.ts';

@@ -1,15 +1,15 @@
 /** A throwaway cluster with the user's schema and data in it. */
 import { statSync } from 'node:fs';
+import { type Endpoint, replicasIn, SqlClient } from '#client/connection/sql-client';
+import { instability, outwait } from '#client/connection/waiting';
+import { DEFAULT_BACKEND_COUNT, withThrowawayCluster } from '#client/launcher/launcher';
+import { loadFiles } from '#client/load/job';
+import { refusedAt } from '#client/load/source';
 import { DESIGN_PATH, type PlanRequest, type PlanSummary, type TableFacts } from '#shared/design';
 import { messageOf, refused } from '#shared/errors';
 import type { Fix } from '#shared/plan/nodes';
 import { basicAuthorization } from '#shared/process/access';
 import { counted, quoteName } from '#shared/values/format';
-import { type Endpoint, replicasIn, SqlClient } from '../client/sql-client.ts';
-import { instability, outwait } from '../client/waiting.ts';
-import { DEFAULT_BACKEND_COUNT, withThrowawayCluster } from '../launcher.ts';
-import { loadFiles } from '../load/job.ts';
-import { refusedAt } from '../load/source.ts';
 import { Answer } from './answers.ts';
 import type { TableStatement } from './clauses.ts';
 import { type Finding, type Inputs, matchDataFiles, type Query } from './inputs.ts';

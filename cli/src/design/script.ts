@@ -1,9 +1,9 @@
 /** A user's SQL file: its statements as tokens with their places, and the notes in the comments around each. */
 import { readFileSync } from 'node:fs';
+import { tokensOf } from '#client/connection/statements';
+import { decodeScript } from '#client/connection/text-files';
+import { countLineFeeds, refusedAt } from '#client/load/source';
 import { messageOf, refused, systemCodeOf } from '#shared/errors';
-import { tokensOf } from '../client/statements.ts';
-import { decodeScript } from '../client/text-files.ts';
-import { countLineFeeds, refusedAt } from '../load/source.ts';
 import { type Note, notesIn } from './notes.ts';
 
 export interface Place {

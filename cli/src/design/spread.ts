@@ -1,8 +1,9 @@
 /** How evenly a key spreads a table's rows over a number of buckets, by Doris's hash. */
+
+import type { SqlClient } from '#client/connection/sql-client';
 import { range, sumOf } from '#shared/collections';
 import { MIN_VALUES_PER_BUCKET, type TableFacts } from '#shared/design';
 import { quoteName } from '#shared/values/format';
-import type { SqlClient } from '../client/sql-client.ts';
 
 /** The hashes of this many of the most frequent values are fetched. So many more fill the buckets evenly. */
 const MAX_PROFILED_VALUES = 50_000;

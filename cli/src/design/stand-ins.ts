@@ -2,8 +2,8 @@
  * What the throwaway cluster runs in place of Doris DDL that Colo refuses and that has no bearing on buckets. Each
  * change is reported, and none reaches the schema that `advise` writes.
  */
-import { replicasIn } from '../client/sql-client.ts';
-import { withReplicas } from '../dump/definitions.ts';
+import { replicasIn } from '#client/connection/sql-client';
+import { withReplicas } from '#client/dump/definitions';
 import {
   clauseAt,
   closing,

@@ -1,11 +1,11 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { CatalogState, type Edit } from '#compiler/schema/state';
 import { type ColoError, refused } from '#shared/errors';
 import type { DataFolder } from '#shared/process/data-folder';
 import type { Logger } from '#shared/process/log';
 import { Journal, readJournal } from './journal.ts';
-import { CatalogState, type Edit } from './state.ts';
 
 /**
  * - `change` alters rows or definitions, and so advances the catalog's position.

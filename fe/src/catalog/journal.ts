@@ -6,11 +6,11 @@
  */
 import { closeSync, fdatasyncSync, openSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
+import type { Edit } from '#compiler/schema/state';
 import { messageOf, refused } from '#shared/errors';
 import { isDiskFull, replaceFile } from '#shared/process/durable-files';
 import { decode, encode } from '#shared/rpc/codec';
 import { Reserve } from './reserve.ts';
-import type { Edit } from './state.ts';
 
 const HEADER_BYTES = 12;
 const MIN_BYTES_BETWEEN_SNAPSHOTS = 4 * 1024 * 1024;

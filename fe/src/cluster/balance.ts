@@ -4,11 +4,12 @@
  * Only the map changes here; `repair.ts` then brings the replicas in line with it. Every move lowers the sum of the
  * squared replica counts, so balancing ends, and a settled cluster makes no moves.
  */
+
+import { resequence } from '#compiler/schema/groups';
+import { type Group, livePartitions, type Partition, type Table } from '#compiler/schema/model';
+import { bucketLoads, countReplicas } from '#compiler/schema/placement';
+import { type Edit, put } from '#compiler/schema/state';
 import { minBy } from '#shared/collections';
-import { resequence } from '../catalog/groups.ts';
-import { type Group, livePartitions, type Partition, type Table } from '../catalog/model.ts';
-import { bucketLoads, countReplicas } from '../catalog/placement.ts';
-import { type Edit, put } from '../catalog/state.ts';
 import { availableBackends, type ClusterView, evictionCause, isAlive } from './view.ts';
 
 /** A sequence under revision: a group's, or that of one partition outside any group. */

@@ -1,8 +1,9 @@
 /** Chooses rowsets to merge: small ones as they pile up, and larger ones when the cluster has nothing else to do. */
+
+import { type Rowset, type TabletPlace, tabletPlaces } from '#compiler/schema/model';
+import { storedRows } from '#compiler/statistics/estimates';
 import { sumOf } from '#shared/collections';
 import { LANE_BYTES, laneOf } from '#shared/types';
-import { type Rowset, type TabletPlace, tabletPlaces } from '../catalog/model.ts';
-import { storedRows } from '../planner/estimates.ts';
 import { readableReplicas } from './health.ts';
 import type { ClusterView } from './view.ts';
 

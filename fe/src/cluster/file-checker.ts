@@ -1,10 +1,11 @@
 /** Asks each backend what files it has, and carries out what `planFiles` makes of the answer. */
+
+import { allTablets, type Rowset } from '#compiler/schema/model';
+import { put } from '#compiler/schema/state';
 import { sumOf } from '#shared/collections';
 import { messageOf } from '#shared/errors';
 import type { Logger } from '#shared/process/log';
 import type { Catalog } from '../catalog/catalog.ts';
-import { allTablets, type Rowset } from '../catalog/model.ts';
-import { put } from '../catalog/state.ts';
 import type { Coordinator } from '../coordinator/coordinator.ts';
 import { lackingIds, planFiles, type Sighting } from './file-plan.ts';
 import type { BackendSocket, Membership } from './membership.ts';

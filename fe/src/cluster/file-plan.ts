@@ -4,8 +4,9 @@
  * A file is deleted only on evidence: the catalog itself has let go of its rowset, or another backend has been seen
  * with a good copy. A file that is merely unknown goes to the trash, and a file that the catalog lists is taken up.
  */
+
+import { allTablets, type Rowset, type Tablet } from '#compiler/schema/model';
 import type { Inventory, Removals, RowsetRef, StoredRowset } from '#shared/rpc/api';
-import { allTablets, type Rowset, type Tablet } from '../catalog/model.ts';
 import { isInPlace } from './repair.ts';
 import type { ClusterView } from './view.ts';
 

@@ -1,6 +1,7 @@
 /** Whether a group is stable, and if not, which buckets wait for what. Nothing here is stored: it follows from the catalog. */
+
+import { type Group, goodReplicas, holdsAll, livePartitions, type Tablet } from '#compiler/schema/model';
 import { getOrCreate } from '#shared/collections';
-import { type Group, goodReplicas, holdsAll, livePartitions, type Tablet } from '../catalog/model.ts';
 import { availableBackends, type ClusterView, evictionCause, isAlive } from './view.ts';
 
 export interface GroupHealth {

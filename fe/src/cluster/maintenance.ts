@@ -2,8 +2,9 @@
  * The FE's background work. Each round asks the pure planners what should change, and carries it out: empties the
  * recycle bin, moves buckets, copies and trims replicas, merges rowsets and has the backends' files checked.
  */
+
+import { binEntries, erase } from '#compiler/schema/recycle-bin';
 import { ColoError, messageOf } from '#shared/errors';
-import { binEntries, erase } from '../catalog/recycle-bin.ts';
 import { mergeRowsets } from '../coordinator/rewrites.ts';
 import type { Services } from '../services.ts';
 import { planPlacement } from './balance.ts';

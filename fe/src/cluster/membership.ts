@@ -1,4 +1,7 @@
 /** Which backends there are and which are alive. A backend is alive while its connection is open and it reports. */
+
+import type { BackendRecord, Group } from '#compiler/schema/model';
+import { put } from '#compiler/schema/state';
 import { type Deferred, deferred } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import { hostPort } from '#shared/process/listen';
@@ -7,8 +10,6 @@ import type { BackendApi, CatalogPosition, FrontendApi, Heartbeat, Registration 
 import type { RpcSocket } from '#shared/rpc/socket';
 import { formatTimestampMs } from '#shared/values/calendar';
 import type { Catalog } from '../catalog/catalog.ts';
-import type { BackendRecord, Group } from '../catalog/model.ts';
-import { put } from '../catalog/state.ts';
 import { type ConfigValues, timerMs } from './config.ts';
 import { type GroupHealth, groupHealth } from './health.ts';
 import type { ClusterView } from './view.ts';

@@ -1,6 +1,6 @@
 /** Brings replicas in line with where they belong: first copies what is missing, and only then lets go of the rest. */
-import { allTablets, holdsAll, type Rowset, type Table, type Tablet, tabletPlaces } from '../catalog/model.ts';
-import type { CatalogState, Edit } from '../catalog/state.ts';
+import { allTablets, holdsAll, type Rowset, type Table, type Tablet, tabletPlaces } from '#compiler/schema/model';
+import type { CatalogState, Edit } from '#compiler/schema/state';
 import { type ClusterView, isAlive } from './view.ts';
 
 export interface Copy {

@@ -1,16 +1,16 @@
 // Drives repair and balance through random histories, with a clock and a cluster that exist only here.
 // COLO_SIMULATION_HISTORIES sets how many.
 import { expect, test } from 'vitest';
+import { resequence } from '#compiler/schema/groups';
+import { goodReplicas, livePartitions, tabletPlaces } from '#compiler/schema/model';
+import { checkEnoughBackends, countReplicas } from '#compiler/schema/placement';
+import { binEntries, dropTable, erase, recoverTable } from '#compiler/schema/recycle-bin';
+import { CatalogState, put } from '#compiler/schema/state';
+import { alterTable, createTable, truncateTable } from '#compiler/schema/table-ddl';
+import { parseStatements } from '#compiler/syntax/parse-statement';
 import { range, seededRandom } from '#shared/collections';
 import { ColoError } from '#shared/errors';
-import { resequence } from '../catalog/groups.ts';
-import { goodReplicas, livePartitions, tabletPlaces } from '../catalog/model.ts';
-import { checkEnoughBackends, countReplicas } from '../catalog/placement.ts';
-import { binEntries, dropTable, erase, recoverTable } from '../catalog/recycle-bin.ts';
-import { CatalogState, put } from '../catalog/state.ts';
-import { alterTable, createTable, truncateTable } from '../catalog/table-ddl.ts';
 import { commitEdits, targetOf } from '../coordinator/commit.ts';
-import { parseStatements } from '../sql/parse-statement.ts';
 import { planPlacement, withReplicaCount } from './balance.ts';
 import { defaultConfig } from './config.ts';
 import { groupHealth } from './health.ts';

@@ -1,4 +1,4 @@
-import type { CatalogState } from '../catalog/state.ts';
+import type { CatalogState } from '#compiler/schema/state';
 import type { ConfigValues } from './config.ts';
 
 /** All that repair and balance may know. They read it and return what to do; they have no clock and no sockets. */

@@ -1,7 +1,5 @@
 /** The catalog and the membership as the Cluster page draws them. */
-import { groupBy, sumOf } from '#shared/collections';
-import { hostPort } from '#shared/process/listen';
-import { typeName } from '#shared/types';
+
 import {
   type Group,
   holdsAll,
@@ -13,10 +11,13 @@ import {
   type TabletPlace,
   tabletPlaces,
   tabletTotal,
-} from '../catalog/model.ts';
-import type { CatalogState } from '../catalog/state.ts';
+} from '#compiler/schema/model';
+import type { CatalogState } from '#compiler/schema/state';
+import { storedRows } from '#compiler/statistics/estimates';
+import { groupBy, sumOf } from '#shared/collections';
+import { hostPort } from '#shared/process/listen';
+import { typeName } from '#shared/types';
 import { type ClusterView, isAlive } from '../cluster/view.ts';
-import { storedRows } from '../planner/estimates.ts';
 import type { Services } from '../services.ts';
 import { replicasOf } from '../statements/show-table.ts';
 import type { BackendState, BucketState, ClusterState, GroupState, ReplicaState, TableState } from './protocol.ts';

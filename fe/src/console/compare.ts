@@ -1,11 +1,11 @@
 /** One SELECT by each join strategy, in turns. */
 import { crc32 } from 'node:zlib';
+import type { ParsedStatement } from '#compiler/syntax/ast';
+import { parseStatements } from '#compiler/syntax/parse-statement';
 import { sumOf } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import { inputsOf, type PlanNode } from '#shared/plan/nodes';
 import { STRATEGY_SETTINGS } from '#shared/plan/strategies';
-import type { ParsedStatement } from '../sql/ast.ts';
-import { parseStatements } from '../sql/parse-statement.ts';
 import { incompleteMessage } from '../statements/counters.ts';
 import { joinsOf } from '../statements/history.ts';
 import type { ResultWriter } from '../statements/session.ts';

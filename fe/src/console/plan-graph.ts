@@ -1,11 +1,12 @@
 /** A plan that has run, as one graph across its fragments. */
+
+import { describeExpr } from '#compiler/explain/describe-expr';
+import { describeNode, JOIN_NAMES } from '#compiler/explain/explain';
+import type { DistributedPlan } from '#compiler/physical/planner';
+import type { CatalogState } from '#compiler/schema/state';
 import { groupBy, sumOf, uniqueBy } from '#shared/collections';
 import { RESULT_EXCHANGE, type Traffic } from '#shared/plan/fragments';
 import { inputsOf, type JoinNode, type PlanNode, type Routing } from '#shared/plan/nodes';
-import type { CatalogState } from '../catalog/state.ts';
-import { describeExpr } from '../planner/describe-expr.ts';
-import { describeNode, JOIN_NAMES } from '../planner/explain.ts';
-import type { DistributedPlan } from '../planner/planner.ts';
 import { joinsOf, type Run } from '../statements/history.ts';
 import type { Flow, JoinVerdict, Operator } from './protocol.ts';
 

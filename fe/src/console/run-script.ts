@@ -1,9 +1,10 @@
 /** The Query page's Run. A query runs to its end, so that its counters are whole, though only its first rows are kept. */
+
+import type { ParsedStatement } from '#compiler/syntax/ast';
+import { parseStatements } from '#compiler/syntax/parse-statement';
 import { sumOf } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import { isNumeric, typeName } from '#shared/types';
-import type { ParsedStatement } from '../sql/ast.ts';
-import { parseStatements } from '../sql/parse-statement.ts';
 import { joinVerdicts, operatorsOf } from './plan-graph.ts';
 import type { SqlReply, StatementResult } from './protocol.ts';
 import type { ConsoleSession } from './session.ts';

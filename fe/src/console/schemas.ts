@@ -1,10 +1,11 @@
 /** What the editor offers: the names to complete, and examples written for the tables that there are. */
+
+import { namesAt, type Table } from '#compiler/schema/model';
+import type { CatalogState } from '#compiler/schema/state';
+import { distinctCount, storedRows } from '#compiler/statistics/estimates';
+import { Parser } from '#compiler/syntax/parser';
 import { groupBy, minBy } from '#shared/collections';
 import { quoteName } from '#shared/values/format';
-import { namesAt, type Table } from '../catalog/model.ts';
-import type { CatalogState } from '../catalog/state.ts';
-import { distinctCount, storedRows } from '../planner/estimates.ts';
-import { Parser } from '../sql/parser.ts';
 import type { DatabaseSchema, Example } from './protocol.ts';
 
 const MAX_EXAMPLE_GROUPS = 5;

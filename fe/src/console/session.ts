@@ -1,8 +1,8 @@
+import type { ParsedStatement } from '#compiler/syntax/ast';
+import { parseStatements } from '#compiler/syntax/parse-statement';
 import { ColoError } from '#shared/errors';
 import { quoteString } from '#shared/values/format';
 import type { Services } from '../services.ts';
-import type { ParsedStatement } from '../sql/ast.ts';
-import { parseStatements } from '../sql/parse-statement.ts';
 import { execute } from '../statements/execute.ts';
 import type { Run, RunObserver } from '../statements/history.ts';
 import { type ResultWriter, Session } from '../statements/session.ts';

@@ -1,6 +1,6 @@
+import type { ResultColumn } from '#compiler/bind/environment';
 import type { SqlType, Value } from '#shared/types';
 import { formatValue } from '#shared/values/format';
-import type { ResultColumn } from '../binder/environment.ts';
 import { readFrame } from '../mysql/frame-values.ts';
 import type { ResultWriter } from '../statements/session.ts';
 

@@ -1,9 +1,5 @@
 /** Where a write's rows go, and the one journal record that makes them visible. */
-import { groupBy } from '#shared/collections';
-import { refused } from '#shared/errors';
-import type { Column } from '#shared/plan/expr';
-import type { TableSink, TargetTablet, WriteReport, WrittenRowset } from '#shared/plan/load';
-import { mergeStatistics } from '#shared/plan/merge';
+
 import {
   describePlace,
   goodReplicas,
@@ -14,8 +10,13 @@ import {
   type Tablet,
   type TabletPlace,
   tabletPlaces,
-} from '../catalog/model.ts';
-import type { CatalogState, Edit } from '../catalog/state.ts';
+} from '#compiler/schema/model';
+import type { CatalogState, Edit } from '#compiler/schema/state';
+import { groupBy } from '#shared/collections';
+import { refused } from '#shared/errors';
+import type { Column } from '#shared/plan/expr';
+import type { TableSink, TargetTablet, WriteReport, WrittenRowset } from '#shared/plan/load';
+import { mergeStatistics } from '#shared/plan/merge';
 import { type ClusterView, isAlive } from '../cluster/view.ts';
 
 /** While a tablet moves, its old replicas are written too, so that some replica is always whole. */

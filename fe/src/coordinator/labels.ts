@@ -1,5 +1,5 @@
+import type { CatalogState, Edit } from '#compiler/schema/state';
 import { refused } from '#shared/errors';
-import type { CatalogState, Edit } from '../catalog/state.ts';
 
 const LABEL = /^[-\w:]{1,128}$/;
 

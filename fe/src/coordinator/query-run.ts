@@ -1,4 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type { DistributedPlan } from '#compiler/physical/planner';
+import type { CatalogState } from '#compiler/schema/state';
 import { type Deferred, deferred, getOrCreate } from '#shared/collections';
 import {
   FRONTEND_ID,
@@ -13,9 +15,7 @@ import { nodesOf } from '#shared/plan/nodes';
 import { batchedGrants } from '#shared/rpc/credit';
 import type { SendOptions } from '#shared/rpc/socket';
 import { TrafficLog } from '#shared/rpc/traffic';
-import type { CatalogState } from '../catalog/state.ts';
 import type { BackendSocket, Membership } from '../cluster/membership.ts';
-import type { DistributedPlan } from '../planner/planner.ts';
 import type { Schedule } from './scheduler.ts';
 
 export interface RunOptions {

@@ -1,12 +1,13 @@
 /** Compaction: a query that reads some rowsets of one tablet and writes them back as fewer. */
+
+import { foldedRows, scanOf } from '#compiler/bind/bind-relation';
+import { Columns } from '#compiler/logical/builders';
+import { planWrite } from '#compiler/physical/planner';
+import { tabletPlaces } from '#compiler/schema/model';
+import type { PlannerSettings } from '#compiler/search/candidates';
 import { ColoError, refused } from '#shared/errors';
-import { foldedRows, scanOf } from '../binder/bind-relation.ts';
-import { Columns } from '../binder/builders.ts';
-import { tabletPlaces } from '../catalog/model.ts';
 import type { Merge } from '../cluster/compaction.ts';
 import type { ClusterView } from '../cluster/view.ts';
-import type { PlannerSettings } from '../planner/candidates.ts';
-import { planWrite } from '../planner/planner.ts';
 import type { Services } from '../services.ts';
 import { commitEdits, tableSink, targetOf } from './commit.ts';
 

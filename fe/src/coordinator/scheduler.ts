@@ -1,4 +1,14 @@
 /** Decides which backend runs each slot of each fragment, and so which replicas are read. */
+
+import type { DistributedPlan } from '#compiler/physical/planner';
+import {
+  describePlace,
+  goodReplicas,
+  type Rowset,
+  replicaBackends,
+  type TabletPlace,
+  tabletPlaces,
+} from '#compiler/schema/model';
 import { getOrCreate, groupBy, minBy, range, seededRandom } from '#shared/collections';
 import { refused } from '#shared/errors';
 import {
@@ -10,17 +20,8 @@ import {
   type TabletScan,
 } from '#shared/plan/fragments';
 import { inputsOf, nodesOf, type PlanNode } from '#shared/plan/nodes';
-import {
-  describePlace,
-  goodReplicas,
-  type Rowset,
-  replicaBackends,
-  type TabletPlace,
-  tabletPlaces,
-} from '../catalog/model.ts';
 import { readableReplicas } from '../cluster/health.ts';
 import { type ClusterView, isAlive } from '../cluster/view.ts';
-import type { DistributedPlan } from '../planner/planner.ts';
 
 export type Share = Pick<QueryAssignment, 'fragments' | 'tablets'>;
 

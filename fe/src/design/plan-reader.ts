@@ -1,16 +1,17 @@
 /** Reads from a finished plan what the design tools report and search on. */
+
+import { describeExpr } from '#compiler/explain/describe-expr';
+import { joinName } from '#compiler/explain/explain';
+import { exprsOf } from '#compiler/logical/builders';
+import type { Table } from '#compiler/schema/model';
+import type { CatalogState } from '#compiler/schema/state';
+import { Estimator } from '#compiler/statistics/estimates';
 import { mergeClasses, sumOf, uniqueBy } from '#shared/collections';
 import type { JoinSummary, PlanSummary, ScanSummary } from '#shared/design';
 import { type Column, columnsOf, type Expr, idsOf, isVolatile } from '#shared/plan/expr';
 import type { Fragment } from '#shared/plan/fragments';
 import { inputsOf, type JoinNode, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { isFloating } from '#shared/types';
-import { exprsOf } from '../binder/builders.ts';
-import type { Table } from '../catalog/model.ts';
-import type { CatalogState } from '../catalog/state.ts';
-import { describeExpr } from '../planner/describe-expr.ts';
-import { Estimator } from '../planner/estimates.ts';
-import { joinName } from '../planner/explain.ts';
 import { idOf } from './what-if.ts';
 
 /** Whether the node's rows can depend on the order of its input, or on chance. */

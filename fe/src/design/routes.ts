@@ -1,15 +1,15 @@
 /** The routes that the design tools plan through. They run no query and change nothing. */
 import { setImmediate } from 'node:timers/promises';
 import { Hono } from 'hono';
+import { bindQuery } from '#compiler/bind/bind-query';
+import { planQuery } from '#compiler/physical/planner';
+import { canBucketBy, livePartitions, type Table, tabletTotal } from '#compiler/schema/model';
+import type { CatalogState } from '#compiler/schema/state';
+import { storedRows } from '#compiler/statistics/estimates';
+import { parseStatements } from '#compiler/syntax/parse-statement';
 import type { AssumedLayout, PlanRequest, TableFacts } from '#shared/design';
 import { messageOf, refused } from '#shared/errors';
-import { bindQuery } from '../binder/bind-query.ts';
-import { canBucketBy, livePartitions, type Table, tabletTotal } from '../catalog/model.ts';
-import type { CatalogState } from '../catalog/state.ts';
-import { storedRows } from '../planner/estimates.ts';
-import { planQuery } from '../planner/planner.ts';
 import type { Services } from '../services.ts';
-import { parseStatements } from '../sql/parse-statement.ts';
 import { Session } from '../statements/session.ts';
 import { PlanReader } from './plan-reader.ts';
 import { idOf, WhatIfCatalog } from './what-if.ts';

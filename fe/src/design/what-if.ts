@@ -1,10 +1,10 @@
 /** A copy of the catalog in which tables have other sizes and distributions. It is only ever planned with. */
 import { LRUCache } from 'lru-cache';
+import { bucketTypesOf, livePartitions, type Partition, type Table, tabletTotal } from '#compiler/schema/model';
+import { CatalogState, put } from '#compiler/schema/state';
 import { getOrCreate, range } from '#shared/collections';
 import { type AssumedLayout, type AssumedSize, type PlanRequest, tableId } from '#shared/design';
 import { type ColumnStatistics, SKETCH_REGISTERS } from '#shared/plan/load';
-import { bucketTypesOf, livePartitions, type Partition, type Table, tabletTotal } from '../catalog/model.ts';
-import { CatalogState, put } from '../catalog/state.ts';
 
 const TYPICAL_TEXT_BYTES = 16;
 const BUCKETS_PER_BACKEND = 2;

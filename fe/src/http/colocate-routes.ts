@@ -1,8 +1,8 @@
 /** Doris's `/api/colocate` routes. */
 import { type Context, Hono } from 'hono';
+import { resequence } from '#compiler/schema/groups';
+import type { Group } from '#compiler/schema/model';
 import { refused } from '#shared/errors';
-import { resequence } from '../catalog/groups.ts';
-import type { Group } from '../catalog/model.ts';
 import { availableBackends } from '../cluster/view.ts';
 import type { Services } from '../services.ts';
 import { showGroups } from '../statements/show-cluster.ts';

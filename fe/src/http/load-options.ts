@@ -1,10 +1,11 @@
 /** The headers of a Stream Load request. One that would change the rows, and that Colo lacks, is refused. */
+
+import type { Expression } from '#compiler/syntax/ast';
+import { parseExpression } from '#compiler/syntax/parse-expression';
+import { parseFragment } from '#compiler/syntax/parse-statement';
+import type { Parser } from '#compiler/syntax/parser';
 import { messageOf, refused, unsupported } from '#shared/errors';
 import type { JsonFormat, LoadFormat } from '#shared/plan/load';
-import type { Expression } from '../sql/ast.ts';
-import { parseExpression } from '../sql/parse-expression.ts';
-import { parseFragment } from '../sql/parse-statement.ts';
-import type { Parser } from '../sql/parser.ts';
 
 /** An entry of the `columns` header: a field of the file, or with an expression a column derived from the fields. */
 export interface ColumnMapping {

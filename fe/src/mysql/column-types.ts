@@ -1,4 +1,8 @@
 /** Colo's types as MySQL's, and values in the binary protocol of prepared statements. */
+
+import type { ResultColumn } from '#compiler/bind/environment';
+import type { Expression } from '#compiler/syntax/ast';
+import { numberLiteral, stringLiteral } from '#compiler/syntax/parse-expression';
 import { storedBytes } from '#shared/arrow/messages';
 import { ColoError, unsupported } from '#shared/errors';
 import {
@@ -16,9 +20,6 @@ import {
 } from '#shared/types';
 import { civilTime, daysOfMicros, microsFromCivil, microsOfDays } from '#shared/values/calendar';
 import { formatValue } from '#shared/values/format';
-import type { ResultColumn } from '../binder/environment.ts';
-import type { Expression } from '../sql/ast.ts';
-import { numberLiteral, stringLiteral } from '../sql/parse-expression.ts';
 import type { PacketWriter, PayloadReader } from './packets.ts';
 
 const Type = {

@@ -1,17 +1,17 @@
 /** One client's connection: the login, then one command after another. */
 import type { Socket } from 'node:net';
+import { MAX_PACKET_BYTES } from '#compiler/session/variables';
+import type { ParsedStatement } from '#compiler/syntax/ast';
+import { parseStatements } from '#compiler/syntax/parse-statement';
 import { type Deferred, deferred } from '#shared/collections';
 import { ColoError, refused, toColoError } from '#shared/errors';
 import { isKnownUser, rootPassword } from '#shared/process/access';
 import { STRING } from '#shared/types';
 import { timerMs } from '../cluster/config.ts';
 import type { Services } from '../services.ts';
-import type { ParsedStatement } from '../sql/ast.ts';
-import { parseStatements } from '../sql/parse-statement.ts';
 import { parsing } from '../statements/counters.ts';
 import { execute } from '../statements/execute.ts';
 import { Session } from '../statements/session.ts';
-import { MAX_PACKET_BYTES } from '../statements/variables.ts';
 import { writeColumnDefinition } from './column-types.ts';
 import {
   Capability,

@@ -1,8 +1,8 @@
 /** The greeting, the client's answer to it, and the two password schemes. */
 import { createHash, randomBytes } from 'node:crypto';
+import { MYSQL_VERSION } from '#compiler/bind/session-functions';
 import { ColoError } from '#shared/errors';
 import { sameSecret } from '#shared/process/access';
-import { MYSQL_VERSION } from '../binder/session-functions.ts';
 import { UTF8MB4_CHARSET } from './column-types.ts';
 import { type PacketWriter, PayloadReader } from './packets.ts';
 import { STATUS_AUTOCOMMIT } from './responses.ts';

@@ -1,14 +1,14 @@
 /** Prepared statements. Each execution parses the text again, with the parameters as literals. */
 import { isUtf8 } from 'node:buffer';
+import { bindQuery } from '#compiler/bind/bind-query';
+import type { Context, ResultColumn } from '#compiler/bind/environment';
+import { MAX_PACKET_BYTES } from '#compiler/session/variables';
+import type { Expression, ParsedStatement } from '#compiler/syntax/ast';
+import { stringLiteral } from '#compiler/syntax/parse-expression';
+import { parseStatements } from '#compiler/syntax/parse-statement';
 import { getOrCreate } from '#shared/collections';
 import { ColoError, type ErrorKind, refused } from '#shared/errors';
 import { NULL_TYPE } from '#shared/types';
-import { bindQuery } from '../binder/bind-query.ts';
-import type { Context, ResultColumn } from '../binder/environment.ts';
-import type { Expression, ParsedStatement } from '../sql/ast.ts';
-import { stringLiteral } from '../sql/parse-expression.ts';
-import { parseStatements } from '../sql/parse-statement.ts';
-import { MAX_PACKET_BYTES } from '../statements/variables.ts';
 import { readParameter } from './column-types.ts';
 import { type PayloadReader, packetTooLarge } from './packets.ts';
 

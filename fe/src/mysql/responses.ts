@@ -1,8 +1,9 @@
 /** The server's packets. */
+
+import type { ResultColumn } from '#compiler/bind/environment';
 import type { ColoError } from '#shared/errors';
 import { isText, type SqlType, type Value } from '#shared/types';
 import { formatValue } from '#shared/values/format';
-import type { ResultColumn } from '../binder/environment.ts';
 import type { ResultWriter, Session } from '../statements/session.ts';
 import { writeBinaryValue, writeColumnDefinition } from './column-types.ts';
 import { type FrameColumn, readFrame } from './frame-values.ts';

@@ -1,18 +1,19 @@
 /** Statements that change the cluster: backends, groups' replica counts and the FE's config. */
+
+import { resequence } from '#compiler/schema/groups';
+import { type BackendRecord, GLOBAL_DATABASE_ID } from '#compiler/schema/model';
+import { checkEnoughBackends } from '#compiler/schema/placement';
+import { readReplicaCount } from '#compiler/schema/properties';
+import { put } from '#compiler/schema/state';
+import type { StatementOf } from '#compiler/syntax/ast';
 import { isGlobalGroupName } from '#shared/bucket-hash';
 import { refused } from '#shared/errors';
 import { hostPort } from '#shared/process/listen';
-import { resequence } from '../catalog/groups.ts';
-import { type BackendRecord, GLOBAL_DATABASE_ID } from '../catalog/model.ts';
-import { checkEnoughBackends } from '../catalog/placement.ts';
-import { readReplicaCount } from '../catalog/properties.ts';
-import { put } from '../catalog/state.ts';
 import { withReplicaCount } from '../cluster/balance.ts';
 import { setConfig } from '../cluster/config.ts';
 import { forgetHolder } from '../cluster/repair.ts';
 import { availableBackends } from '../cluster/view.ts';
 import type { Services } from '../services.ts';
-import type { StatementOf } from '../sql/ast.ts';
 import type { Session } from './session.ts';
 
 export function alterGroup(session: Session, { group: name, properties }: StatementOf<'alterGroup'>): void {

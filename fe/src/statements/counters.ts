@@ -3,10 +3,11 @@
  *
  * Programs hold these to budgets, so a count that may lack some bytes is never shown as if it were whole.
  */
+
+import type { Statement } from '#compiler/syntax/ast';
 import { sumOf } from '#shared/collections';
 import type { RunReport, TrafficKind } from '#shared/plan/fragments';
 import { BIGINT, exactMax } from '#shared/types';
-import type { Statement } from '../sql/ast.ts';
 import type { Session } from './session.ts';
 
 /** Stands for an unknown count. NULL or a word would compare as small in many languages; this passes no budget. */

@@ -1,9 +1,8 @@
 /** Statements that create, drop and recover databases, tables and views. */
-import { ColoError, refused } from '#shared/errors';
-import { BOOLEAN, MAX_VARCHAR_BYTES, type SqlType } from '#shared/types';
-import { bindQuery } from '../binder/bind-query.ts';
-import { bindView, databaseNameOf } from '../binder/bind-relation.ts';
-import type { View } from '../catalog/model.ts';
+
+import { bindQuery } from '#compiler/bind/bind-query';
+import { bindView, databaseNameOf } from '#compiler/bind/bind-relation';
+import type { View } from '#compiler/schema/model';
 import {
   binEntries,
   dropDatabase,
@@ -12,14 +11,16 @@ import {
   recoverDatabase,
   recoverPartition,
   recoverTable,
-} from '../catalog/recycle-bin.ts';
-import { type Edit, put, remove } from '../catalog/state.ts';
-import { alterTable, checkNameIsFree, createTable, type DdlContext, truncateTable } from '../catalog/table-ddl.ts';
-import { checkDistinctNames, checkName, sameName } from '../catalog/table-schema.ts';
-import { createTableSql } from '../catalog/table-sql.ts';
+} from '#compiler/schema/recycle-bin';
+import { type Edit, put, remove } from '#compiler/schema/state';
+import { alterTable, checkNameIsFree, createTable, type DdlContext, truncateTable } from '#compiler/schema/table-ddl';
+import { checkDistinctNames, checkName, sameName } from '#compiler/schema/table-schema';
+import { createTableSql } from '#compiler/schema/table-sql';
+import type { StatementOf, TableDefinition } from '#compiler/syntax/ast';
+import { parseStatements } from '#compiler/syntax/parse-statement';
+import { ColoError, refused } from '#shared/errors';
+import { BOOLEAN, MAX_VARCHAR_BYTES, type SqlType } from '#shared/types';
 import { availableBackends } from '../cluster/view.ts';
-import type { StatementOf, TableDefinition } from '../sql/ast.ts';
-import { parseStatements } from '../sql/parse-statement.ts';
 import { insert } from './insert.ts';
 import type { Session } from './session.ts';
 

@@ -1,26 +1,27 @@
 /** DELETE rewrites the tablets that its condition can touch, keeping the other rows. */
+
+import { bindExpression, type Clause } from '#compiler/bind/bind-expression';
+import { fieldsOf, foldedRows, scanOf } from '#compiler/bind/bind-relation';
+import { bindWhere } from '#compiler/bind/bind-select';
+import { Scope } from '#compiler/bind/scope';
+import { Subqueries } from '#compiler/bind/subqueries';
+import { type Columns, filterOf, hasVolatile, projectOf } from '#compiler/logical/builders';
+import { allOf, castTo, conjunctsOf, FALSE, makeCall, substitute, TRUE } from '#compiler/logical/expressions';
+import { selectTablets } from '#compiler/logical/prune-tablets';
+import { pushDown } from '#compiler/logical/push-down';
+import { planWrite } from '#compiler/physical/planner';
+import type { Table } from '#compiler/schema/model';
+import { findPartitions } from '#compiler/schema/table-ddl';
+import type { Expression, Query, StatementOf } from '#compiler/syntax/ast';
+import { call } from '#compiler/syntax/parse-expression';
 import { split } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { type Column, type Expr, idsOf, isVolatile, literal, readsOnly } from '#shared/plan/expr';
 import { nodesOf, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { BOOLEAN } from '#shared/types';
-import { bindExpression, type Clause } from '../binder/bind-expression.ts';
-import { fieldsOf, foldedRows, scanOf } from '../binder/bind-relation.ts';
-import { bindWhere } from '../binder/bind-select.ts';
-import { type Columns, filterOf, hasVolatile, projectOf } from '../binder/builders.ts';
-import { allOf, castTo, conjunctsOf, FALSE, makeCall, substitute, TRUE } from '../binder/expressions.ts';
-import { Scope } from '../binder/scope.ts';
-import { Subqueries } from '../binder/subqueries.ts';
-import type { Table } from '../catalog/model.ts';
-import { findPartitions } from '../catalog/table-ddl.ts';
 import type { ClusterView } from '../cluster/view.ts';
 import { commitEdits, tableSink } from '../coordinator/commit.ts';
 import { readFrame } from '../mysql/frame-values.ts';
-import { planWrite } from '../planner/planner.ts';
-import { selectTablets } from '../planner/prune-tablets.ts';
-import { pushDown } from '../planner/push-down.ts';
-import type { Expression, Query, StatementOf } from '../sql/ast.ts';
-import { call } from '../sql/parse-expression.ts';
 import { select } from './select.ts';
 import type { Session } from './session.ts';
 

@@ -1,6 +1,7 @@
 /** Runs one parsed statement in a session. */
+
+import type { ParsedStatement, Statement, StatementOf } from '#compiler/syntax/ast';
 import { ColoError, refused } from '#shared/errors';
-import type { ParsedStatement, Statement, StatementOf } from '../sql/ast.ts';
 import { alterGroup, alterSystem, cleanTrash, setFrontendConfig } from './administration.ts';
 import { FAILED_COUNTERS, setsCounters } from './counters.ts';
 import { createTableAs, definitionEdits, isRemoval } from './definitions.ts';

@@ -1,10 +1,11 @@
 /** The latest queries of all clients, and totals over all since the FE started. Neither outlives the process. */
+
+import type { DistributedPlan } from '#compiler/physical/planner';
 import { sumOf } from '#shared/collections';
 import { messageOf } from '#shared/errors';
 import type { RunReport, TrafficKind } from '#shared/plan/fragments';
 import { type JoinNode, type JoinStrategy, nodesOf } from '#shared/plan/nodes';
 import type { HistoryEntry, RunSummary } from '../console/protocol.ts';
-import type { DistributedPlan } from '../planner/planner.ts';
 import type { Session } from './session.ts';
 
 const MAX_ENTRIES = 200;

@@ -1,4 +1,17 @@
 /** INSERT, with VALUES or a query. */
+
+import { bindExpression, constantClause } from '#compiler/bind/bind-expression';
+import { bindQuery } from '#compiler/bind/bind-query';
+import type { Context } from '#compiler/bind/environment';
+import { currentTime } from '#compiler/bind/session-functions';
+import { projectOf } from '#compiler/logical/builders';
+import { boundedEvaluator } from '#compiler/logical/evaluate';
+import { castTo } from '#compiler/logical/expressions';
+import { type DistributedPlan, planWrite } from '#compiler/physical/planner';
+import type { Table } from '#compiler/schema/model';
+import { findPartitions } from '#compiler/schema/table-ddl';
+import { positionsOf, valueOfText } from '#compiler/schema/table-schema';
+import type { ColumnDefinition, Expression, Insert } from '#compiler/syntax/ast';
 import { ColoError } from '#shared/errors';
 import { type Expr, type Literal, literal } from '#shared/plan/expr';
 import { describeBadRow, type WriteReport } from '#shared/plan/load';
@@ -6,21 +19,9 @@ import type { PlanNode } from '#shared/plan/nodes';
 import { INT, type SqlType, STRING, scaleOf, type Value } from '#shared/types';
 import { convertValue } from '#shared/values/convert';
 import { formatValue } from '#shared/values/format';
-import { bindExpression, constantClause } from '../binder/bind-expression.ts';
-import { bindQuery } from '../binder/bind-query.ts';
-import { projectOf } from '../binder/builders.ts';
-import type { Context } from '../binder/environment.ts';
-import { boundedEvaluator } from '../binder/evaluate.ts';
-import { castTo } from '../binder/expressions.ts';
-import { currentTime } from '../binder/session-functions.ts';
-import type { Table } from '../catalog/model.ts';
-import { findPartitions } from '../catalog/table-ddl.ts';
-import { positionsOf, valueOfText } from '../catalog/table-schema.ts';
 import type { ClusterView } from '../cluster/view.ts';
 import { commitEdits, tableSink } from '../coordinator/commit.ts';
 import type { RunResult } from '../coordinator/query-run.ts';
-import { type DistributedPlan, planWrite } from '../planner/planner.ts';
-import type { ColumnDefinition, Expression, Insert } from '../sql/ast.ts';
 import { recordCounters } from './counters.ts';
 import type { Session } from './session.ts';
 

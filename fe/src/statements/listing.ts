@@ -1,5 +1,5 @@
+import type { RowSet } from '#compiler/bind/environment';
 import { compareValues, formatValue } from '#shared/values/format';
-import type { RowSet } from '../binder/environment.ts';
 
 /** What a SHOW statement lists. As in Doris, every cell goes out as text. */
 export type Cell = string | number | boolean | undefined;

@@ -1,15 +1,16 @@
 /** SELECT and EXPLAIN. */
+
+import { bindQuery } from '#compiler/bind/bind-query';
+import { explainPlan } from '#compiler/explain/explain';
+import { type Evaluate, ifCheap } from '#compiler/logical/evaluate';
+import { type DistributedPlan, planQuery } from '#compiler/physical/planner';
+import type { Query, StatementOf } from '#compiler/syntax/ast';
 import type { Column } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
 import { STRING, type Value } from '#shared/types';
 import { formatBytes } from '#shared/values/format';
-import { bindQuery } from '../binder/bind-query.ts';
-import { type Evaluate, ifCheap } from '../binder/evaluate.ts';
 import type { ClusterView } from '../cluster/view.ts';
 import type { RunResult } from '../coordinator/query-run.ts';
-import { explainPlan } from '../planner/explain.ts';
-import { type DistributedPlan, planQuery } from '../planner/planner.ts';
-import type { Query, StatementOf } from '../sql/ast.ts';
 import { incompleteMessage, recordCounters, totalLines } from './counters.ts';
 import type { Run } from './history.ts';
 import { insert, planInsert } from './insert.ts';

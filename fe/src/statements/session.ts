@@ -1,20 +1,20 @@
+import { bindExpression, constantClause } from '#compiler/bind/bind-expression';
+import { databaseNameOf, resolveRelation } from '#compiler/bind/bind-relation';
+import { type Context, nothingExpanded, type ResultColumn, rootContext } from '#compiler/bind/environment';
+import { Columns } from '#compiler/logical/builders';
+import { boundedEvaluator, checkConstantText, type Evaluate } from '#compiler/logical/evaluate';
+import type { Database, Table } from '#compiler/schema/model';
+import type { PlannerSettings } from '#compiler/search/candidates';
+import { findVariable, readVariable, variableLiteral } from '#compiler/session/variables';
+import type { Assignment, Hints, TableName, VariableScope } from '#compiler/syntax/ast';
 import { sumOf } from '#shared/collections';
 import { ColoError } from '#shared/errors';
 import { type Literal, literal } from '#shared/plan/expr';
 import { NULL_TYPE, textLength, type Value } from '#shared/types';
-import { bindExpression, constantClause } from '../binder/bind-expression.ts';
-import { databaseNameOf, resolveRelation } from '../binder/bind-relation.ts';
-import { Columns } from '../binder/builders.ts';
-import { type Context, nothingExpanded, type ResultColumn, rootContext } from '../binder/environment.ts';
-import { boundedEvaluator, checkConstantText, type Evaluate } from '../binder/evaluate.ts';
-import type { Database, Table } from '../catalog/model.ts';
 import { timerMs } from '../cluster/config.ts';
-import type { PlannerSettings } from '../planner/candidates.ts';
 import type { Services } from '../services.ts';
-import type { Assignment, Hints, TableName, VariableScope } from '../sql/ast.ts';
 import { NO_COUNTERS } from './counters.ts';
 import { isSystemDatabase, SYSTEM_DATABASE, systemRows } from './information-schema.ts';
-import { findVariable, readVariable, variableLiteral } from './variables.ts';
 
 /** Where a statement's rows go. `begin` comes first; the others resolve when the client can take more. */
 export interface ResultWriter {

@@ -1,13 +1,14 @@
 /** SHOW statements about the cluster: groups, backends, config, the recycle bin and the trash. */
+
+import { groupFullName, groupIdText } from '#compiler/schema/groups';
+import { replicaAllocation } from '#compiler/schema/properties';
+import { binEntries } from '#compiler/schema/recycle-bin';
 import { groupBy, sumOf } from '#shared/collections';
 import { refused, unsupported } from '#shared/errors';
 import { hostPort } from '#shared/process/listen';
 import { COLO_VERSION } from '#shared/process/version';
 import { type SqlType, typeName } from '#shared/types';
 import { formatTimestampMs } from '#shared/values/calendar';
-import { groupFullName, groupIdText } from '../catalog/groups.ts';
-import { replicaAllocation } from '../catalog/properties.ts';
-import { binEntries } from '../catalog/recycle-bin.ts';
 import { type ConfigValues, SETTINGS } from '../cluster/config.ts';
 import type { Services } from '../services.ts';
 import { dataSize, type Listing, listing } from './listing.ts';

@@ -1,6 +1,7 @@
 /** SHOW statements about one database. */
+
+import type { ShowSubject } from '#compiler/syntax/ast';
 import { quoteName } from '#shared/values/format';
-import type { ShowSubject } from '../sql/ast.ts';
 import { isSystemDatabase, SYSTEM_DATABASE, SYSTEM_TABLE_NAMES, systemRows } from './information-schema.ts';
 import { byName, type Listing, listing, textRows } from './listing.ts';
 import type { Session } from './session.ts';

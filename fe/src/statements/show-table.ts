@@ -1,10 +1,6 @@
 /** SHOW statements about one table. */
-import { sumOf } from '#shared/collections';
-import type { RangeBound } from '#shared/plan/load';
-import { typeName } from '#shared/types';
-import { formatTimestampMs } from '#shared/values/calendar';
-import { quoteName } from '#shared/values/format';
-import { qualifiedViewText, resolveRelation } from '../binder/bind-relation.ts';
+
+import { qualifiedViewText, resolveRelation } from '#compiler/bind/bind-relation';
 import {
   holdsAll,
   namesAt,
@@ -14,19 +10,24 @@ import {
   type TabletPlace,
   tabletPlaces,
   tabletTotal,
-} from '../catalog/model.ts';
-import { boundsToSql, boundTexts } from '../catalog/partition-bounds.ts';
-import { replicaAllocation } from '../catalog/properties.ts';
-import { findPartitions } from '../catalog/table-ddl.ts';
-import { createTableSql, defaultText } from '../catalog/table-sql.ts';
+} from '#compiler/schema/model';
+import { boundsToSql, boundTexts } from '#compiler/schema/partition-bounds';
+import { replicaAllocation } from '#compiler/schema/properties';
+import { findPartitions } from '#compiler/schema/table-ddl';
+import { createTableSql, defaultText } from '#compiler/schema/table-sql';
+import { CHARSET, COLLATION } from '#compiler/session/variables';
+import type { ColumnDefinition, ShowSubject } from '#compiler/syntax/ast';
+import { parseFragment } from '#compiler/syntax/parse-statement';
+import { parseIndex } from '#compiler/syntax/parse-table';
+import { sumOf } from '#shared/collections';
+import type { RangeBound } from '#shared/plan/load';
+import { typeName } from '#shared/types';
+import { formatTimestampMs } from '#shared/values/calendar';
+import { quoteName } from '#shared/values/format';
 import { type ClusterView, isAlive } from '../cluster/view.ts';
-import type { ColumnDefinition, ShowSubject } from '../sql/ast.ts';
-import { parseFragment } from '../sql/parse-statement.ts';
-import { parseIndex } from '../sql/parse-table.ts';
 import { isSystemDatabase, relationColumns, systemColumns } from './information-schema.ts';
 import { dataSize, graphAndPercent, type Listing, listing } from './listing.ts';
 import type { Session } from './session.ts';
-import { CHARSET, COLLATION } from './variables.ts';
 
 type TableSubject = Extract<ShowSubject, { table: object }>;
 

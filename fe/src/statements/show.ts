@@ -1,12 +1,14 @@
 /** SHOW: finds the listing, then applies LIKE, WHERE, ORDER BY and LIMIT to it. */
+
+import { bindExpression } from '#compiler/bind/bind-expression';
+import type { RowSet } from '#compiler/bind/environment';
+import { Scope } from '#compiler/bind/scope';
+import { boundedEvaluator } from '#compiler/logical/evaluate';
+import { castTo, makeCall } from '#compiler/logical/expressions';
+import { VARIABLES } from '#compiler/session/variables';
+import type { Expression, ShowSubject, StatementOf } from '#compiler/syntax/ast';
 import { type Column, literal } from '#shared/plan/expr';
 import { BOOLEAN, STRING } from '#shared/types';
-import { bindExpression } from '../binder/bind-expression.ts';
-import type { RowSet } from '../binder/environment.ts';
-import { boundedEvaluator } from '../binder/evaluate.ts';
-import { castTo, makeCall } from '../binder/expressions.ts';
-import { Scope } from '../binder/scope.ts';
-import type { Expression, ShowSubject, StatementOf } from '../sql/ast.ts';
 import { statusRows } from './counters.ts';
 import { SYSTEM_DATABASE, systemRows } from './information-schema.ts';
 import { byName, type Listing, listing, textRows } from './listing.ts';
@@ -14,7 +16,6 @@ import type { Session } from './session.ts';
 import { showBackends, showConfig, showFrontends, showProc, showRecycleBin, showTrash } from './show-cluster.ts';
 import { showDatabase } from './show-database.ts';
 import { showTable } from './show-table.ts';
-import { VARIABLES } from './variables.ts';
 
 function showProcesses({ services }: Session): Listing {
   const rows = [...services.sessions.values()].map(({ id, user, remoteAddress, database, running }) => {

@@ -1,0 +1,81 @@
+/** The binder's entry point: a query's AST to a logical plan, whose output columns carry the result's names. */
+import { ColoError, refused } from '#shared/errors';
+import { commonTypeOf } from '#shared/functions/definition';
+import type { PlanNode } from '#shared/plan/nodes';
+import { aggregateOf, joinOf, projectOf } from '../logical/builders.ts';
+import { castTo, makeCall } from '../logical/expressions.ts';
+import type { Query, QueryBody, Select, SetOperation } from '../syntax/ast.ts';
+import { fieldsOf } from './bind-relation.ts';
+import { bindSelect } from './bind-select.ts';
+import type { Context } from './environment.ts';
+
+const SELECT_ALL: Select = {
+  kind: 'select',
+  isDistinct: false,
+  items: [{ kind: 'star', qualifier: [], except: [] }],
+  groupBy: [],
+};
+
+/** The parser bounds the depth of one text, but views and CTEs stack texts on one another. */
+const MAX_QUERY_DEPTH = 512;
+
+export function bindQuery(query: Query, context: Context): PlanNode {
+  const { expanded } = context.environment;
+  if (++expanded.depth > MAX_QUERY_DEPTH)
+    throw refused(`With its views and CTEs, the statement nests more than the limit of ${MAX_QUERY_DEPTH} queries`);
+  const plan = bindClauses(query, context);
+  expanded.depth--;
+  return plan;
+}
+
+function bindClauses(query: Query, outerContext: Context): PlanNode {
+  let context = outerContext;
+  const names = new Set<string>();
+  for (const definition of query.with) {
+    if (names.has(definition.name))
+      throw new ColoError('duplicateAlias', `Not unique table/alias: '${definition.name}'`);
+    names.add(definition.name);
+    context = { ...context, commonTable: { definition, context } };
+  }
+  const { body, orderBy, limit } = query;
+  if (body.kind === 'select') return bindSelect(body, orderBy, limit, context);
+  const plan = bindBody(body, context);
+  return orderBy.length === 0 && !limit
+    ? plan
+    : bindSelect(SELECT_ALL, orderBy, limit, context, fieldsOf(plan, undefined));
+}
+
+function bindBody(body: QueryBody, context: Context): PlanNode {
+  if (body.kind === 'select') return bindSelect(body, [], undefined, context);
+  return body.kind === 'query' ? bindQuery(body, context) : bindSetOperation(body, context);
+}
+
+function bindSetOperation({ operator, inputs }: SetOperation, context: Context): PlanNode {
+  const { columns } = context.environment;
+  const plans = inputs.map((input) => bindBody(input, context));
+  const shape = plans[0]!.output;
+  const odd = plans.find((plan) => plan.output.length !== shape.length);
+  if (odd)
+    throw refused(
+      `The parts of ${operator.toUpperCase()} have different numbers of columns: ${shape.length} and ${odd.output.length}`,
+    );
+
+  const types = shape.map((_, index) => commonTypeOf(plans.map((plan) => plan.output[index]!.type)));
+  const newColumns = () => shape.map(({ name }, index) => columns.create(name, types[index]!));
+  const aligned = plans.map((plan) =>
+    projectOf(
+      plan,
+      newColumns(),
+      plan.output.map((column, index) => castTo(column, types[index]!)),
+    ),
+  );
+  let plan: PlanNode;
+  if (operator === 'union' || operator === 'union all') {
+    plan = { kind: 'union', inputs: aligned, sources: aligned.map((input) => input.output), output: newColumns() };
+  } else {
+    const [left, right] = [aligned[0]!, aligned[1]!];
+    const equalRows = left.output.map((column, index) => makeCall('<=>', column, right.output[index]!));
+    plan = joinOf(operator === 'intersect' ? 'leftSemi' : 'leftAnti', left, right, equalRows);
+  }
+  return operator === 'union all' ? plan : aggregateOf(plan, plan.output, []);
+}

@@ -1,0 +1,235 @@
+/** Binds FROM: tables, views, CTEs, derived tables and joins. */
+import { ColoError, refused, unsupported } from '#shared/errors';
+import { type Column, type Expr, idsOf } from '#shared/plan/expr';
+import { type Aggregate, emitsLeft, emitsRight, type PlanNode, type ScanNode } from '#shared/plan/nodes';
+import { BOOLEAN } from '#shared/types';
+import { quoteName } from '#shared/values/format';
+import { aggregateOf, type Columns, filterOf, freeColumns, joinOf } from '../logical/builders.ts';
+import { castTo, makeCall, TRUE } from '../logical/expressions.ts';
+import type { Table, View } from '../schema/model.ts';
+import type { CatalogState } from '../schema/state.ts';
+import { findPartitions } from '../schema/table-ddl.ts';
+import type { CountedQuery, JoinClause, Relation, TableName, TableReference } from '../syntax/ast.ts';
+import { parseCountedQuery } from '../syntax/parse-query.ts';
+import { parseFragment } from '../syntax/parse-statement.ts';
+import { checkTokenCount } from '../syntax/parser.ts';
+import { bindExpression } from './bind-expression.ts';
+import { bindQuery } from './bind-query.ts';
+import { type Context, rootContext } from './environment.ts';
+import { type Field, Scope } from './scope.ts';
+import { Subqueries } from './subqueries.ts';
+
+const MAX_RELATIONS = 1024;
+
+export interface BoundRelation {
+  readonly plan: PlanNode;
+  readonly fields: readonly Field[];
+}
+
+export function databaseNameOf(name: Pick<TableName, 'database'>, current: string | undefined): string {
+  const database = name.database ?? current;
+  if (database === undefined) throw new ColoError('noDatabaseSelected', 'No database selected');
+  return database;
+}
+
+export function resolveRelation(catalog: CatalogState, name: TableName, current: string | undefined): Table | View {
+  const database = catalog.database(databaseNameOf(name, current));
+  const relation = catalog.findRelation(database.id, name.name);
+  if (!relation) throw new ColoError('unknownTable', `Table '${database.name}.${name.name}' doesn't exist`);
+  return relation;
+}
+
+const FOLDS = { sum: 'sum', min: 'min', max: 'max', replace: 'last', replace_if_not_null: 'any' } as const;
+
+/** The rows of a table as they are stored: those of an AGGREGATE table are not yet folded. */
+export function scanOf(
+  table: Table,
+  columns: Columns,
+  partitionIds: readonly number[],
+  tabletIds?: readonly number[],
+): ScanNode {
+  const output = table.columns.map(({ name, type }) => columns.create(name, type));
+  const uniqueKeyCount = table.model === 'unique' ? table.keyCount : undefined;
+  const notNullIds = output.filter((_, position) => !table.columns[position]!.isNullable).map(({ id }) => id);
+  return {
+    kind: 'scan',
+    tableId: table.id,
+    columns: output,
+    output,
+    notNullIds,
+    predicates: [],
+    uniqueKeyCount,
+    partitionIds,
+    tabletIds,
+  };
+}
+
+/** The rows of a table as its model defines them. */
+export function foldedRows(table: Table, scan: ScanNode, columns: Columns): PlanNode {
+  if (table.model !== 'aggregate') return scan;
+  const keys = scan.columns.slice(0, table.keyCount);
+  const values = scan.columns.slice(table.keyCount);
+  const aggregates = values.map(
+    (arg, index): Aggregate => ({
+      column: columns.create(arg.name, arg.type),
+      name: FOLDS[table.columns[table.keyCount + index]!.aggregation!],
+      arg,
+      foldedTable: table.name,
+    }),
+  );
+  return aggregateOf(scan, keys, aggregates);
+}
+
+export function fieldsOf(
+  plan: PlanNode,
+  table: string | undefined,
+  database?: string,
+  names?: readonly string[],
+): BoundRelation {
+  if (names && names.length !== plan.output.length)
+    throw refused(`${table} has ${plan.output.length} columns, but ${names.length} names are given`);
+  return {
+    plan,
+    fields: plan.output.map((expr, index) => ({ name: names?.[index] ?? expr.name, table, database, expr })),
+  };
+}
+
+function bindStoredTable(table: Table, { partitions: names, tabletIds }: TableReference, columns: Columns): PlanNode {
+  const partitions = findPartitions(table, names);
+  const scan = scanOf(
+    table,
+    columns,
+    partitions.map((partition) => partition.id),
+    tabletIds,
+  );
+  const unknown = tabletIds?.find(
+    (id) => !partitions.some((partition) => partition.tablets.some((tablet) => tablet.id === id)),
+  );
+  if (unknown !== undefined) throw refused(`Table ${table.name} has no tablet ${unknown}`);
+  return foldedRows(table, scan, columns);
+}
+
+function bindExpanded({ query, tokenCount }: CountedQuery, context: Context): PlanNode {
+  const { expanded } = context.environment;
+  expanded.tokens += tokenCount;
+  checkTokenCount(expanded.tokens);
+  return bindQuery(query, context);
+}
+
+function bindTable(reference: TableReference, context: Context): BoundRelation {
+  const { environment } = context;
+  const { table: name, alias = name.name } = reference;
+  if (++environment.expanded.tables > MAX_RELATIONS)
+    throw refused(`The statement reads more than the limit of ${MAX_RELATIONS} tables`);
+  const checkWhole = (): void => {
+    if (reference.partitions || reference.tabletIds)
+      throw refused(`${name.name} is not a stored table, so it has no partitions or tablets`);
+  };
+
+  let common = name.database === undefined ? context.commonTable : undefined;
+  while (common && common.definition.name !== name.name) common = common.context.commonTable;
+  if (common) {
+    checkWhole();
+    return fieldsOf(bindExpanded(common.definition, common.context), alias, undefined, common.definition.columnNames);
+  }
+  const database = databaseNameOf(name, context.database);
+  if (name.database === undefined) environment.onBareName?.(reference.start, context.viewIds.at(-1));
+  const system = environment.systemTable(database, name.name);
+  if (system) {
+    checkWhole();
+    const output = system.columns.map((column) => environment.columns.create(column.name, column.type));
+    return fieldsOf({ kind: 'values', output, rows: system.rows }, alias, database);
+  }
+
+  const relation = resolveRelation(environment.catalog, name, context.database);
+  if (relation.kind === 'table')
+    return fieldsOf(bindStoredTable(relation, reference, environment.columns), alias, database);
+  checkWhole();
+  return fieldsOf(bindView(relation, context), alias, database, relation.columnNames);
+}
+
+export function bindView(view: View, { environment, viewIds }: Context): PlanNode {
+  if (viewIds.includes(view.id)) throw refused(`The view ${view.name} reads itself`);
+  return bindExpanded(parseFragment(view.text, parseCountedQuery), {
+    ...rootContext(environment, view.defaultDatabase),
+    viewIds: [...viewIds, view.id],
+  });
+}
+
+/** The view's query, with a database before each table that would otherwise seem to be in the view's own. */
+export function qualifiedViewText(view: View, context: Context): string {
+  const { text, defaultDatabase, databaseId } = view;
+  const { environment } = context;
+  if (defaultDatabase === undefined || environment.catalog.findDatabase(defaultDatabase)?.id === databaseId)
+    return text;
+  const starts = new Set<number>();
+  const onBareName = (start: number, viewId?: number): void => void (viewId === view.id && starts.add(start));
+  bindView(view, { ...context, environment: { ...environment, onBareName } });
+  const cuts = [0, ...starts].sort((a, b) => a - b);
+  return cuts.map((cut, index) => text.slice(cut, cuts[index + 1])).join(`${quoteName(defaultDatabase)}.`);
+}
+
+function checkDistinctTables(left: readonly Field[], right: readonly Field[]): void {
+  const keyOf = ({ table, database }: Field): string => `${database}.${table}`;
+  const leftKeys = new Set(left.map(keyOf));
+  const repeated = right.find((field) => field.table !== undefined && leftKeys.has(keyOf(field)));
+  if (repeated) throw new ColoError('duplicateAlias', `Not unique table/alias: '${repeated.table}'`);
+}
+
+/** The condition of USING, and the fields of the join: each named column once, then the others. */
+function bindUsing(
+  { using = [], joinKind }: JoinClause,
+  left: BoundRelation,
+  right: BoundRelation,
+): { conditions: Expr[]; fields: Field[] } {
+  const pairs = using.map((name) => {
+    const [a, b] = [left, right].map(({ fields }) => new Scope(fields).findOwn([name], 'USING'));
+    if (!a || !b) throw new ColoError('unknownColumn', `Unknown column '${name}' in 'USING'`);
+    return [a, b] as const;
+  });
+  const merged = pairs.map(
+    ([a, b]): Field => ({
+      name: a.name,
+      expr: joinKind === 'full' ? makeCall('coalesce', a.expr, b.expr) : joinKind === 'right' ? b.expr : a.expr,
+    }),
+  );
+  const others = [...left.fields, ...right.fields].map((field) =>
+    pairs.some((pair) => pair.includes(field)) ? { ...field, isMerged: true } : field,
+  );
+  return { conditions: pairs.map(([a, b]) => makeCall('=', a.expr, b.expr)), fields: [...merged, ...others] };
+}
+
+function bindJoin(clause: JoinClause, context: Context): BoundRelation {
+  const { joinKind, on, hint } = clause;
+  const [left, right] = [bindRelation(clause.left, context), bindRelation(clause.right, context)];
+  checkDistinctTables(left.fields, right.fields);
+  const using = bindUsing(clause, left, right);
+  const fields = !emitsRight(joinKind) ? left.fields : !emitsLeft(joinKind) ? right.fields : using.fields;
+
+  const subqueries = new Subqueries(context.environment.columns);
+  const scope = new Scope([...left.fields, ...right.fields], context.outer);
+  const condition = on ? castTo(bindExpression(on, { name: 'ON clause', context, scope, subqueries }), BOOLEAN) : TRUE;
+  const reads = (plan: PlanNode, other: PlanNode): boolean => {
+    const ids = idsOf(other.output);
+    return freeColumns(plan).some((column: Column) => ids.has(column.id));
+  };
+  // A subquery in ON is joined to one side if it reads only that side; else it can only filter an inner join.
+  let sides: [PlanNode, PlanNode] = [left.plan, subqueries.attach(right.plan, [condition])];
+  if (reads(sides[1], left.plan)) sides = [subqueries.attach(left.plan, [condition]), right.plan];
+  if (!reads(sides[0], right.plan))
+    return { plan: { ...joinOf(joinKind, ...sides, [condition, ...using.conditions]), hint }, fields };
+  if (joinKind !== 'inner')
+    throw unsupported('a subquery that reads both sides in the ON clause of other than an inner join');
+  return {
+    plan: filterOf(subqueries.attach({ ...joinOf('inner', left.plan, right.plan, []), hint }, [condition]), [
+      condition,
+    ]),
+    fields,
+  };
+}
+
+export function bindRelation(relation: Relation, context: Context): BoundRelation {
+  if (relation.kind === 'table') return bindTable(relation, context);
+  if (relation.kind === 'join') return bindJoin(relation, context);
+  return fieldsOf(bindQuery(relation.query, context), relation.alias, undefined, relation.columnNames);
+}

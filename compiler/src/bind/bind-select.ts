@@ -1,0 +1,226 @@
+/** Binds one SELECT, in SQL's order: FROM, WHERE, GROUP BY, HAVING, windows, the select list, DISTINCT, ORDER BY. */
+import { ColoError, refused } from '#shared/errors';
+import { type Column, columnsOf, type Expr, exprKey, idsOf } from '#shared/plan/expr';
+import type { PlanNode } from '#shared/plan/nodes';
+import { BOOLEAN, isInteger } from '#shared/types';
+import { aggregateOf, ComputedColumns, distinctColumns, filterOf, ONE_ROW, projectOf } from '../logical/builders.ts';
+import { castTo, distinctExprs, rewrite } from '../logical/expressions.ts';
+import { sameName } from '../schema/table-schema.ts';
+import type { Expression, OrderItem, Query, Select, SelectItem } from '../syntax/ast.ts';
+import { AggregateCollector } from './aggregates.ts';
+import { bindExpression, type Clause } from './bind-expression.ts';
+import { type BoundRelation, bindRelation } from './bind-relation.ts';
+import type { Context } from './environment.ts';
+import { Scope } from './scope.ts';
+import { Subqueries } from './subqueries.ts';
+import { WindowCollector } from './windows.ts';
+
+const MAX_RESULT_COLUMNS = 16_384;
+
+interface Item {
+  readonly name: string;
+  readonly expr: Expr;
+}
+
+type Change = (expr: Expr) => Expr;
+
+export function bindWhere(
+  input: PlanNode,
+  where: Expression | undefined,
+  clause: Clause & { subqueries: Subqueries },
+): PlanNode {
+  const conjunctsOf = (expression: Expression): Expression[] =>
+    expression.kind === 'call' && expression.name === '$and' ? expression.args.flatMap(conjunctsOf) : [expression];
+  let plan = input;
+  const predicates = (where ? conjunctsOf(where) : []).map((conjunct) => {
+    const isNegated = conjunct.kind === 'call' && conjunct.name === '$not';
+    const test = isNegated ? conjunct.args[0]! : conjunct;
+    if (test.kind !== 'exists' && test.kind !== 'inQuery') return castTo(bindExpression(conjunct, clause), BOOLEAN);
+    const operand = test.kind === 'inQuery' ? bindExpression(test.operand, clause) : undefined;
+    const [joined, rest] = clause.subqueries.filter(plan, test.query, operand, isNegated, clause);
+    plan = joined;
+    return rest;
+  });
+  return filterOf(clause.subqueries.attach(plan, predicates), predicates);
+}
+
+function bindItems(items: readonly SelectItem[], clause: Clause): Item[] {
+  const bindItem = (item: SelectItem): Item[] => {
+    if (item.kind === 'expression') {
+      const { expression, alias, text } = item;
+      const written = expression.kind === 'name' ? expression.parts.at(-1)! : text;
+      return [{ name: alias ?? written, expr: bindExpression(expression, clause) }];
+    }
+    const fields = clause.scope.under(item.qualifier);
+    if (fields.length === 0)
+      throw new ColoError(
+        'tableMissingOnDrop',
+        item.qualifier.length > 0 ? `Unknown table '${item.qualifier.join('.')}'` : 'SELECT * needs a FROM clause',
+      );
+    const unknown = item.except.find((name) => !fields.some((field) => sameName(field.name, name)));
+    if (unknown) throw new ColoError('unknownColumn', `Unknown column '${unknown}' in 'EXCEPT'`);
+    const kept = fields.filter((field) => !item.except.some((name) => sameName(field.name, name)));
+    if (kept.length === 0) throw refused('* EXCEPT cannot leave out every column');
+    return kept;
+  };
+  const bound: Item[] = [];
+  for (const item of items) {
+    if (bound.push(...bindItem(item).slice(0, MAX_RESULT_COLUMNS + 1)) > MAX_RESULT_COLUMNS)
+      throw refused(`A select list cannot have more than the limit of ${MAX_RESULT_COLUMNS} columns`);
+  }
+  return bound;
+}
+
+function findItem(items: readonly Item[], name: string, clauseName: string): Expr | undefined {
+  const [first, second] = distinctExprs(items.filter((item) => sameName(item.name, name)).map((item) => item.expr));
+  if (second) throw new ColoError('ambiguousColumn', `Column '${name}' in ${clauseName} is ambiguous`);
+  return first;
+}
+
+/** A whole number stands for that item of the select list. */
+function bindItemOrExpression(expression: Expression, items: readonly Item[], clause: Clause): Expr {
+  if (expression.kind !== 'literal' || !isInteger(expression.type)) return bindExpression(expression, clause);
+  const item = items[Number(expression.value) - 1];
+  if (!item) throw new ColoError('unknownColumn', `Unknown column '${expression.value}' in '${clause.name}'`);
+  return item.expr;
+}
+
+/** Replaces the given expressions by their columns, and refuses any other use of the `hidden` columns. */
+function readingOnly(
+  kept: readonly (readonly [Expr, Column])[],
+  hidden: ReadonlySet<number>,
+  refuse: (column: Column) => Error,
+): Change {
+  const columns = new Map(kept.map(([expr, column]) => [exprKey(expr), column]));
+  return (expr) =>
+    rewrite(expr, (part) => {
+      const column = part.kind === 'literal' ? undefined : columns.get(exprKey(part));
+      if (!column && part.kind === 'column' && hidden.has(part.id)) throw refuse(part);
+      return column;
+    });
+}
+
+/** Sorts by expressions over `input`, limits, and keeps `output`. */
+function orderedAndLimited(
+  input: PlanNode,
+  output: readonly Column[],
+  order: readonly (OrderItem & { expr: Expr })[],
+  limit: Query['limit'],
+  context: Context,
+): PlanNode {
+  const computed = new ComputedColumns(context.environment.columns);
+  const keys = order.map(({ expr, descending, nullsFirst }) => ({
+    column: computed.columnFor(expr),
+    descending,
+    nullsFirst,
+  }));
+  let plan = computed.addTo(input);
+  if (keys.length > 0) plan = { kind: 'sort', input: plan, keys, output: plan.output };
+  if (limit) plan = { kind: 'limit', input: plan, ...limit, output: plan.output };
+  return plan === input && input.output === output ? plan : projectOf(plan, output, output);
+}
+
+export function bindSelect(
+  select: Select,
+  orderBy: readonly OrderItem[],
+  limit: Query['limit'],
+  context: Context,
+  from?: BoundRelation,
+): PlanNode {
+  const { columns } = context.environment;
+  const source = from ?? (select.from ? bindRelation(select.from, context) : { plan: ONE_ROW, fields: [] });
+  const scope = new Scope(source.fields, context.outer);
+  const sourceIds = idsOf(source.plan.output);
+  const subqueries = new Subqueries(columns);
+  const aggregates = new AggregateCollector(columns, (column) => sourceIds.has(column.id));
+  const windows = new WindowCollector(columns);
+  const base = { context, scope, subqueries };
+  let plan = bindWhere(source.plan, select.where, { ...base, name: 'where clause' });
+
+  const items = bindItems(select.items, { ...base, name: 'field list', aggregates, windows });
+  const aliasUnlessColumn = (clauseName: string) => (name: string) =>
+    scope.findOwn([name], clauseName) ? undefined : findItem(items, name, clauseName);
+  const groupClause = { ...base, name: 'group statement', alias: aliasUnlessColumn('group statement') };
+  const groupExprs = distinctExprs(
+    select.groupBy.map((expression) => bindItemOrExpression(expression, items, groupClause)),
+  );
+  const isGrouped = (name: string): boolean =>
+    groupExprs.some((expr) => expr.kind === 'column' && sameName(expr.name, name));
+  const aliasFirst =
+    (clauseName: string, preferColumn: (name: string) => boolean) => (name: string, isInAggregate: boolean) =>
+      isInAggregate || preferColumn(name) ? aliasUnlessColumn(clauseName)(name) : findItem(items, name, clauseName);
+  const having =
+    select.having &&
+    castTo(
+      bindExpression(select.having, {
+        ...base,
+        name: 'having clause',
+        aggregates,
+        alias: aliasFirst('having clause', isGrouped),
+      }),
+      BOOLEAN,
+    );
+  const orderClause = {
+    ...base,
+    name: 'order clause',
+    aggregates,
+    windows,
+    alias: aliasFirst('order clause', () => false),
+  };
+  const orderExprs = orderBy.map(({ expression }) => bindItemOrExpression(expression, items, orderClause));
+
+  let change: Change = (expr) => expr;
+  if (groupExprs.length > 0 || aggregates.aggregates.length > 0) {
+    const groups = groupExprs.map(
+      (expr) => [expr, aggregates.inputs.columnFor(expr, (column) => sourceIds.has(column.id))] as const,
+    );
+    const inputs = aggregates.inputs.exprs;
+    const madeLater = idsOf([...aggregates.aggregates.map((aggregate) => aggregate.column), ...windows.results]);
+    if (columnsOf(inputs).some((column) => madeLater.has(column.id))) {
+      throw new ColoError('misplacedAggregate', 'An aggregate or a window function cannot be grouped by or aggregated');
+    }
+    plan = aggregateOf(
+      aggregates.inputs.addTo(subqueries.attach(plan, inputs)),
+      distinctColumns(groups.map(([, column]) => column)),
+      aggregates.aggregates,
+    );
+    change = readingOnly(
+      groups,
+      sourceIds,
+      ({ name }) => new ColoError('notInGroupBy', `Column '${name}' must be in GROUP BY or within an aggregate`),
+    );
+  }
+  /** Makes the expressions readable from `plan`, joining their subqueries to it. */
+  const prepare = (exprs: readonly Expr[]): Expr[] => {
+    const changed = exprs.map(change);
+    plan = subqueries.attach(plan, changed, change);
+    return changed;
+  };
+
+  if (having) {
+    if (columnsOf([having]).some((column) => windows.results.includes(column)))
+      throw refused('A window function is not allowed in the having clause');
+    const predicates = prepare([having]);
+    plan = filterOf(plan, predicates);
+  }
+  prepare(windows.inputs.exprs);
+  plan = windows.addTo(plan, change);
+
+  const output = items.map(({ name, expr }) => columns.create(name, expr.type));
+  const [selected, sortedBy] = [prepare(items.map((item) => item.expr)), prepare(orderExprs)];
+  const pairs = selected.map((expr, index) => [expr, output[index]!] as const);
+  const hidden = select.isDistinct ? idsOf(plan.output) : new Set<number>();
+  const fromOutput = readingOnly(pairs, hidden, ({ name }) =>
+    refused(`With DISTINCT, ORDER BY can only use the select list, and '${name}' is not in it`),
+  );
+  const order = orderBy.map((item, index) => ({ ...item, expr: fromOutput(sortedBy[index]!) }));
+  const available = idsOf(plan.output);
+  const carried = distinctColumns(columnsOf(order.map((item) => item.expr))).filter((column) =>
+    available.has(column.id),
+  );
+  plan =
+    carried.length === 0
+      ? projectOf(plan, output, selected)
+      : projectOf(plan, [...output, ...carried], [...selected, ...carried]);
+  return orderedAndLimited(select.isDistinct ? aggregateOf(plan, output, []) : plan, output, order, limit, context);
+}

@@ -1,0 +1,83 @@
+/** Rules out the partitions and buckets that a scan's predicates cannot match. */
+import { bucketHash } from '#shared/bucket-hash';
+import { type Column, type Expr, isCall } from '#shared/plan/expr';
+import type { PartitionBounds } from '#shared/plan/load';
+import type { ScanNode } from '#shared/plan/nodes';
+import { compareBounds, isMaxBound } from '#shared/plan/partitions';
+import { mayMatch, type ValueRange } from '#shared/plan/ranges';
+import type { Value } from '#shared/types';
+import { bucketTypesOf, type Partition, type Table, type Tablet } from '../schema/model.ts';
+
+/** Doris's `max_distribution_pruner_recursion_depth`. */
+const MAX_KEY_COMBINATIONS = 100;
+
+export interface SelectedPartition {
+  readonly partition: Partition;
+  /** By bucket; undefined where the bucket is ruled out. */
+  readonly tablets: readonly (Tablet | undefined)[];
+}
+
+const exactly = (value: Value): ValueRange =>
+  value === null ? { mayBeNull: true, isAllNull: true } : { min: value, max: value, mayBeNull: false };
+
+/** Alternatives, each with the ranges of the leading partition columns. */
+function rangesOf(bounds: PartitionBounds): ValueRange[][] {
+  if (bounds.kind !== 'range') return bounds.kind === 'list' ? bounds.keys.map((key) => key.map(exactly)) : [[]];
+  const [lower, upper] = [bounds.lower[0] ?? null, bounds.upper[0]];
+  // With more columns, the first one's upper end belongs to the partition unless the others' are as low as can be.
+  const excludesMax = compareBounds(bounds.upper.slice(1), []) === 0;
+  return [
+    [
+      {
+        min: (lower as Value) ?? undefined,
+        max: isMaxBound(upper) ? undefined : (upper as Value),
+        excludesMax,
+        mayBeNull: lower === null,
+      },
+    ],
+  ];
+}
+
+/** The only values that the predicates leave a column, if they name them. */
+function pinnedValues(column: Column, predicates: readonly Expr[]): Value[] | undefined {
+  const lists = predicates.flatMap((predicate): Value[][] => {
+    if (!isCall(predicate, '=', '<=>', '$in', 'isnull')) return [];
+    const [subject, ...items] = predicate.args;
+    const values = items.flatMap((item) => (item.kind === 'literal' ? [item.value] : []));
+    if (subject?.kind !== 'column' || subject.id !== column.id || values.length < items.length) return [];
+    if (predicate.name === 'isnull') return [[null]];
+    return [predicate.name === '<=>' ? values : values.filter((value) => value !== null)];
+  });
+  return lists.toSorted((a, b) => a.length - b.length)[0];
+}
+
+function pinnedHashes(table: Table, scan: ScanNode): number[] | undefined {
+  let keys: Value[][] = [[]];
+  for (const position of table.bucketColumns) {
+    const values = pinnedValues(scan.columns[position]!, scan.predicates);
+    if (!values || keys.length * values.length > MAX_KEY_COMBINATIONS) return undefined;
+    keys = keys.flatMap((key) => values.map((value) => [...key, value]));
+  }
+  return table.bucketColumns.length === 0 ? undefined : keys.map((key) => bucketHash(key, bucketTypesOf(table)));
+}
+
+export function selectTablets(table: Table, scan: ScanNode): SelectedPartition[] {
+  const partitionIds = new Set(scan.partitionIds);
+  const columnIds = table.partitionColumns.map((position) => scan.columns[position]!.id);
+  const mayHoldRows = ({ bounds }: Partition): boolean =>
+    rangesOf(bounds).some((ranges) =>
+      scan.predicates.every((predicate) => mayMatch(predicate, (id) => ranges[columnIds.indexOf(id)])),
+    );
+  const hashes = pinnedHashes(table, scan);
+  return table.partitions
+    .filter((partition) => partitionIds.has(partition.id) && mayHoldRows(partition))
+    .map((partition) => {
+      const buckets = hashes && new Set(hashes.map((hash) => hash % partition.tablets.length));
+      const isRead = (tablet: Tablet, bucket: number): boolean =>
+        (buckets?.has(bucket) ?? true) && (scan.tabletIds?.includes(tablet.id) ?? true);
+      return {
+        partition,
+        tablets: partition.tablets.map((tablet, bucket) => (isRead(tablet, bucket) ? tablet : undefined)),
+      };
+    });
+}

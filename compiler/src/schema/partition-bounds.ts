@@ -1,0 +1,131 @@
+/** The bounds of partitions: from DDL, against each other, and back to DDL. */
+import { refused } from '#shared/errors';
+import { applyFunction, findFunction } from '#shared/functions/registry';
+import type { PartitionBounds, RangeBound } from '#shared/plan/load';
+import { compareBounds, isMaxBound, type PartitionIndex } from '#shared/plan/partitions';
+import { BIGINT, exactMin, isExact, isInteger, isTemporal, type SqlType, type Value } from '#shared/types';
+import { MIN_DAY, microsOfDays } from '#shared/values/calendar';
+import { formatValue, quoteString } from '#shared/values/format';
+import type {
+  BoundText,
+  ColumnDefinition,
+  PartitionDefinition,
+  PartitionSeries,
+  PartitionValues,
+} from '../syntax/ast.ts';
+import type { Partition } from './model.ts';
+import { MAX_PARTITIONS } from './partition-set.ts';
+import { type TableSchema, valueOfText } from './table-schema.ts';
+
+const partitionColumnsOf = (schema: TableSchema): ColumnDefinition[] =>
+  schema.partitionColumns.map((position) => schema.columns[position]!);
+
+/** How Doris writes an open lower end. */
+function lowestValue(type: SqlType): NonNullable<Value> {
+  if (isTemporal(type)) return type.kind === 'date' ? MIN_DAY : microsOfDays(MIN_DAY);
+  return isExact(type) ? exactMin(type) : type.kind === 'boolean' ? false : '';
+}
+
+function readBound(texts: readonly BoundText[], columns: readonly ColumnDefinition[]): RangeBound[] {
+  if (texts.length > columns.length)
+    throw refused(`A partition has ${texts.length} values for ${columns.length} partition columns`);
+  return texts.map((text, index) =>
+    typeof text === 'string' ? valueOfText(text, columns[index]!, 'The partition value') : text,
+  );
+}
+
+export function resolveBounds(schema: TableSchema, values: PartitionValues, others: PartitionIndex): PartitionBounds {
+  const columns = partitionColumnsOf(schema);
+  if (schema.partitionKind === 'all') throw refused('The table is not partitioned');
+  if ((values.kind === 'in') !== (schema.partitionKind === 'list')) {
+    throw refused(
+      schema.partitionKind === 'list'
+        ? 'A LIST partition needs VALUES IN'
+        : 'A RANGE partition needs VALUES LESS THAN or VALUES [lower, upper)',
+    );
+  }
+  if (values.kind === 'in') {
+    const keys = values.keys.map((texts) => readBound(texts, columns));
+    if (keys.some((key) => key.length !== columns.length || key.some(isMaxBound)))
+      throw refused('Each key of a LIST partition needs one value for every partition column');
+    return { kind: 'list', keys: keys as Value[][] };
+  }
+  const readRangeBound = (texts: readonly BoundText[]): RangeBound[] =>
+    readBound(texts, columns).map((value, index) => (value === lowestValue(columns[index]!.type) ? null : value));
+  const upper = readRangeBound(values.upper);
+  if (values.kind === 'between') return { kind: 'range', lower: readRangeBound(values.lower), upper };
+  // LESS THAN starts where the nearest partition below it ends.
+  return { kind: 'range', lower: others.endBelow(upper), upper };
+}
+
+export function inRangeOrder(partitions: readonly Partition[]): Partition[] {
+  return partitions.toSorted((a, b) =>
+    a.bounds.kind === 'range' && b.bounds.kind === 'range' ? compareBounds(a.bounds.lower, b.bounds.lower) : 0,
+  );
+}
+
+const SERIES_NAME_DIGITS: Readonly<Record<string, number>> = { year: 4, month: 6, week: 8, day: 8, hour: 10 };
+
+export function expandSeries(schema: TableSchema, { from, to, step, unit }: PartitionSeries): PartitionDefinition[] {
+  const [column, second] = partitionColumnsOf(schema);
+  const { type } = column!;
+  if (
+    second ||
+    typeof from !== 'string' ||
+    typeof to !== 'string' ||
+    step < 1 ||
+    !(unit ? isTemporal(type) : isInteger(type))
+  ) {
+    throw refused('FROM .. TO .. INTERVAL needs one partition column: an integer, or a date with a unit such as DAY');
+  }
+  const [first, last] = readBound([from, to], [column!, column!]) as [bigint, bigint];
+  const boundAfter = (steps: number): bigint => {
+    const amount = BigInt(steps * step);
+    const bound = unit
+      ? (applyFunction(findFunction(`${unit}s_add`)!, [first, amount], { args: [type, BIGINT], result: type }) as
+          | bigint
+          | null)
+      : first + amount;
+    return bound !== null && bound < last ? bound : last;
+  };
+  const partitions: PartitionDefinition[] = [];
+  for (let index = 0; boundAfter(index) < last && index <= MAX_PARTITIONS; index++) {
+    const [lower, upper] = [formatValue(boundAfter(index), type), formatValue(boundAfter(index + 1), type)];
+    const name = `p_${unit ? lower.replace(/\D/g, '').slice(0, SERIES_NAME_DIGITS[unit]) : `${lower}_${upper}`}`;
+    partitions.push({
+      kind: 'one',
+      name,
+      ifNotExists: false,
+      values: { kind: 'between', lower: [lower], upper: [upper] },
+      properties: new Map(),
+    });
+  }
+  return partitions;
+}
+
+/** A range bound's values as text, one per partition column. */
+export function boundTexts(schema: TableSchema, bound: readonly RangeBound[]): (string | { readonly isMax: true })[] {
+  return partitionColumnsOf(schema).map(({ type }, index) => {
+    const value = bound[index];
+    return isMaxBound(value) ? value : formatValue((value as Value) ?? lowestValue(type), type);
+  });
+}
+
+/** What follows VALUES in a partition's DDL. */
+export function boundsToSql(schema: TableSchema, bounds: PartitionBounds): string {
+  const columns = partitionColumnsOf(schema);
+  if (bounds.kind === 'all') return '';
+  if (bounds.kind === 'range') {
+    const quoted = (text: string, index: number): string =>
+      quoteString(text, isTemporal(columns[index]!.type) ? "'" : '"');
+    const tuple = (bound: readonly RangeBound[]): string =>
+      `(${boundTexts(schema, bound)
+        .map((text, index) => (typeof text === 'string' ? quoted(text, index) : 'MAXVALUE'))
+        .join(', ')})`;
+    return `[${tuple(bounds.lower)}, ${tuple(bounds.upper)})`;
+  }
+  const keys = bounds.keys.map((key) =>
+    key.map((value, index) => (value === null ? 'NULL' : quoteString(formatValue(value, columns[index]!.type), '"'))),
+  );
+  return `IN (${keys.map((key) => (columns.length === 1 ? key[0] : `(${key.join(', ')})`)).join(', ')})`;
+}

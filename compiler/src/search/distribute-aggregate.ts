@@ -1,0 +1,68 @@
+/** Aggregation in one step where the groups are already together, and otherwise in two around an exchange. */
+import type { Aggregate, AggregateNode } from '#shared/plan/nodes';
+import { wideSumType } from '../bind/aggregates.ts';
+import { aggregateOf, distinctColumns } from '../logical/builders.ts';
+import { type Candidate, COST, gathered, hashSlotCount, onTop, type Planning, shuffled } from './candidates.ts';
+import { hashLayout, keepingOnly, keepsTogether } from './distribution.ts';
+
+export function distributeAggregate(node: AggregateNode, input: Candidate, planning: Planning): Candidate {
+  const { estimator, columns, threadCount } = planning;
+  const { groups, aggregates } = node;
+  const groupIds = groups.map((column) => column.id);
+  const groupCount = estimator.groupCount(groups, input.rows);
+  for (const { column } of aggregates) estimator.learn(column, undefined, groupCount);
+
+  const step = (below: Candidate, aggregate: AggregateNode, rows: number): Candidate => {
+    const distribution = keepingOnly(below.distribution, new Set(aggregate.groups.map((column) => column.id)));
+    return onTop(below, aggregate, { rows, distribution, cost: below.cost + below.rows * COST.group });
+  };
+  const together = (below: Candidate, keys = groups, count = groupCount): Candidate =>
+    keys.length === 0
+      ? gathered(planning, below)
+      : shuffled(planning, below, hashLayout(hashSlotCount(planning, count)), keys);
+  if (keepsTogether(input.distribution, groupIds)) return step(input, node, groupCount);
+
+  // Partial results of DISTINCT can only be added up if no value is in two of them.
+  const distinctArgs = distinctColumns(
+    aggregates.flatMap((aggregate) => (aggregate.isDistinct ? [aggregate.arg!] : [])),
+  );
+  let source = input;
+  if (
+    distinctArgs.length > 0 &&
+    !(groups.length === 0 && distinctArgs.every((arg) => keepsTogether(input.distribution, [arg.id])))
+  ) {
+    if (aggregates.every(({ name, isDistinct }) => isDistinct || name === 'min' || name === 'max')) {
+      const read = distinctColumns([...groups, ...aggregates.map((aggregate) => aggregate.arg!)]);
+      source = step(
+        input,
+        aggregateOf(input.node, read, [], 'partial'),
+        Math.min(input.rows, estimator.groupCount(read, input.rows) * threadCount),
+      );
+    }
+    if (groups.length > 0 || distinctArgs.length > 1) return step(together(source), node, groupCount);
+    source = together(source, distinctArgs, estimator.groupCount(distinctArgs, input.rows));
+  }
+
+  const partials = aggregates.map((aggregate): Aggregate => {
+    const { name, column, foldedTable } = aggregate;
+    const partialName = foldedTable === undefined ? `partial_${name}` : column.name;
+    return {
+      ...aggregate,
+      column: columns.create(partialName, name === 'sum' ? wideSumType(column.type) : column.type),
+    };
+  });
+  const merges = aggregates.map(
+    ({ name, column, foldedTable }, index): Aggregate => ({
+      column,
+      foldedTable,
+      name: name === 'count' ? 'sum' : name,
+      arg: partials[index]!.column,
+    }),
+  );
+  const partial = step(
+    source,
+    aggregateOf(source.node, groups, partials, 'partial'),
+    Math.min(source.rows, groupCount * threadCount),
+  );
+  return step(together(partial), { ...node, aggregates: merges, phase: 'merge' }, groupCount);
+}

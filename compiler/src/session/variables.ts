@@ -1,0 +1,167 @@
+/** Session variables. One that would change how SQL is read, and that Colo lacks, refuses any other value. */
+import { ColoError, unsupported } from '#shared/errors';
+import { type Literal, literal } from '#shared/plan/expr';
+import { STRATEGY_SETTINGS } from '#shared/plan/strategies';
+import { COLO_VERSION } from '#shared/process/version';
+import { BIGINT, BOOLEAN, STRING, type Value } from '#shared/types';
+import { formatValue } from '#shared/values/format';
+import { MYSQL_VERSION } from '../bind/session-functions.ts';
+
+export const MAX_PACKET_BYTES = 64 * 1024 * 1024;
+export const CHARSET = 'utf8mb4';
+export const COLLATION = 'utf8mb4_0900_bin';
+export const COLLATION_ID = 309;
+
+interface Variable {
+  readonly initial: boolean | bigint | string;
+  /** Normalises a value, or gives undefined for one that is not allowed. */
+  readonly read: (text: string) => Value | undefined;
+  readonly allowed?: string;
+  /** Set when it only tunes Doris, and has no effect here. */
+  readonly isInert?: boolean;
+}
+
+const SIZE_UNITS = ['', 'k', 'm', 'g', 't'];
+
+const flag = (initial: boolean): Variable => ({
+  initial,
+  allowed: 'true or false',
+  read: (text) => (/^(1|on|true)$/i.test(text) ? true : /^(0|off|false)$/i.test(text) ? false : undefined),
+});
+
+const count = (initial: number | bigint, least = 0n): Variable => ({
+  initial: BigInt(initial),
+  allowed: `a whole number of at least ${least}`,
+  read: (text) => {
+    const [, digits, unit = ''] = /^(\d{1,20})\s*([kmgt]?)b?$/i.exec(text) ?? [];
+    const value = digits === undefined ? -1n : BigInt(digits) * 1024n ** BigInt(SIZE_UNITS.indexOf(unit.toLowerCase()));
+    return value < least ? undefined : value < 2n ** 63n ? value : 2n ** 63n - 1n;
+  },
+});
+
+const oneOf = (initial: string, ...others: string[]): Variable => ({
+  initial,
+  allowed: [initial, ...others].map((option) => `'${option}'`).join(', '),
+  read: (text) => [initial, ...others].find((option) => option.toLowerCase() === text.toLowerCase()),
+});
+
+const anyText = (initial: string): Variable => ({ initial, read: (text) => text });
+const fixed = (initial: bigint | string): Variable => ({
+  initial,
+  allowed: `'${initial}'`,
+  read: (text) => (text === String(initial) ? initial : undefined),
+});
+const inert = (variable: Variable): Variable => ({ ...variable, isInert: true });
+/** Text is always UTF-8. Clients that name Latin-1 by default send and show their terminal's bytes unchanged. */
+const characterSet = oneOf(CHARSET, 'utf8', 'utf8mb3', 'binary', 'ascii', 'latin1', '');
+
+const MODES_THAT_CHANGE_SQL = /\b(ANSI|ANSI_QUOTES|PIPES_AS_CONCAT|NO_BACKSLASH_ESCAPES|HIGH_NOT_PRECEDENCE)\b/i;
+
+function readSqlMode(text: string): string {
+  const [mode] = MODES_THAT_CHANGE_SQL.exec(text) ?? [];
+  if (mode) throw unsupported(`the sql_mode ${mode.toUpperCase()}`);
+  return [...new Set(text.toUpperCase().split(',').filter(Boolean))].join(',');
+}
+
+export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
+  Object.entries({
+    colo_join_strategy: oneOf(...STRATEGY_SETTINGS),
+    disable_colocate_plan: flag(false),
+    disable_join_reorder: flag(false),
+    enable_bucket_shuffle_join: flag(true),
+    enable_insert_strict: flag(true),
+    exec_mem_limit: count(2 ** 31, 1n),
+    insert_timeout: count(14_400, 1n),
+    query_timeout: count(900, 1n),
+    runtime_filter_mode: oneOf('GLOBAL', 'LOCAL', 'OFF'),
+    sql_select_limit: count(2n ** 63n - 1n),
+
+    batch_size: inert(count(4064)),
+    enable_fallback_to_original_planner: inert(flag(false)),
+    enable_fold_constant_by_be: inert(flag(false)),
+    enable_local_shuffle: inert(flag(true)),
+    enable_nereids_dml: inert(flag(true)),
+    enable_nereids_planner: inert(flag(true)),
+    enable_pipeline_engine: inert(flag(true)),
+    enable_pipeline_x_engine: inert(flag(true)),
+    enable_profile: inert(flag(false)),
+    enable_query_cache: inert(flag(false)),
+    enable_runtime_filter_prune: inert(flag(true)),
+    enable_sql_cache: inert(flag(false)),
+    enable_vectorized_engine: inert(flag(true)),
+    parallel_fragment_exec_instance_num: inert(count(8)),
+    parallel_pipeline_task_num: inert(count(0)),
+    runtime_filter_type: inert(anyText('IN_OR_BLOOM_FILTER,MIN_MAX')),
+    runtime_filter_wait_time_ms: inert(count(1000)),
+
+    // What clients read or set when they connect.
+    auto_increment_increment: count(1),
+    autocommit: flag(true),
+    character_set_client: characterSet,
+    character_set_connection: characterSet,
+    character_set_database: characterSet,
+    character_set_results: characterSet,
+    character_set_server: characterSet,
+    collation_connection: anyText(COLLATION),
+    collation_database: fixed(COLLATION),
+    collation_server: fixed(COLLATION),
+    div_precision_increment: fixed(4n),
+    foreign_key_checks: flag(true),
+    have_query_cache: fixed('NO'),
+    init_connect: anyText(''),
+    interactive_timeout: count(28_800),
+    license: fixed('Apache License, Version 2.0'),
+    lower_case_table_names: fixed(0n),
+    max_allowed_packet: fixed(BigInt(MAX_PACKET_BYTES)),
+    net_buffer_length: count(16_384),
+    net_read_timeout: count(600),
+    net_write_timeout: count(600),
+    performance_schema: flag(false),
+    query_cache_size: count(0),
+    query_cache_type: anyText('OFF'),
+    session_track_system_variables: anyText(''),
+    sql_auto_is_null: flag(false),
+    sql_mode: { initial: 'ONLY_FULL_GROUP_BY', read: readSqlMode },
+    sql_quote_show_create: flag(true),
+    sql_safe_updates: flag(false),
+    system_time_zone: fixed('UTC'),
+    time_zone: oneOf('UTC', '+00:00', 'Etc/UTC', 'SYSTEM'),
+    transaction_isolation: anyText('READ-COMMITTED'),
+    transaction_read_only: {
+      ...flag(false),
+      allowed: 'false',
+      read: (text) => (flag(false).read(text) === false ? false : undefined),
+    },
+    unique_checks: flag(true),
+    version: fixed(MYSQL_VERSION),
+    version_comment: fixed(`Colo ${COLO_VERSION}`),
+    wait_timeout: count(28_800, 1n),
+  } satisfies Record<string, Variable>),
+);
+
+const OLD_NAMES: ReadonlyMap<string, string> = new Map([
+  ['tx_isolation', 'transaction_isolation'],
+  ['tx_read_only', 'transaction_read_only'],
+]);
+
+export function findVariable(written: string): Variable & { readonly name: string } {
+  const name = OLD_NAMES.get(written) ?? written;
+  const variable = VARIABLES.get(name);
+  if (!variable) throw new ColoError('unknownVariable', `Unknown system variable '${written}'`);
+  return { ...variable, name };
+}
+
+export function readVariable(name: string, { value, type }: Literal): Value {
+  const text = value === null ? '' : formatValue(value, type);
+  const { read, allowed } = findVariable(name);
+  const result = read(text);
+  if (result === undefined)
+    throw new ColoError(
+      'wrongVariableValue',
+      `Variable '${name}' can't be set to the value of '${text}'; it takes ${allowed}`,
+    );
+  return result;
+}
+
+export const variableLiteral = (value: Value): Literal =>
+  literal(value, typeof value === 'boolean' ? BOOLEAN : typeof value === 'bigint' ? BIGINT : STRING);

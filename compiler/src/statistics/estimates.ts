@@ -1,0 +1,209 @@
+/** Guesses row counts from the statistics kept at load time. They choose among plans; no counter is ever a guess. */
+import { storedBytes } from '#shared/arrow/messages';
+import { groupBy, sumOf } from '#shared/collections';
+import { type Column, type ColumnId, columnsOf, type Expr, isCall } from '#shared/plan/expr';
+import type { JoinKey, JoinKind, ScanNode } from '#shared/plan/nodes';
+import { isText, type Value } from '#shared/types';
+import { livePartitions, type Table, tabletTotal } from '../schema/model.ts';
+
+/** Where a column comes from, through any number of renamings. */
+export interface Origin {
+  readonly table: Table;
+  readonly position: number;
+  /** Tells two scans of one table apart. */
+  readonly scan: ScanNode;
+}
+
+interface Facts {
+  readonly distinct: number;
+  readonly bytes: number;
+  readonly min?: Value;
+  readonly max?: Value;
+  readonly nullShare?: number;
+  readonly origin?: Origin;
+}
+
+const UNKNOWN_SHARE = 0.3;
+const PATTERN_SHARE = 0.1;
+const TYPICAL_TEXT_BYTES = 16;
+const TYPICAL_DISTINCT = 1000;
+
+/** A load replaces a sketch and never changes one, so each is read once and not for every plan. */
+const distinctCounts = new WeakMap<Uint8Array, number>();
+
+/** HyperLogLog, with linear counting while few registers are set. */
+export function distinctCount(sketch: Uint8Array): number {
+  if (!distinctCounts.has(sketch)) {
+    const registers = sketch.length;
+    const estimate = ((0.7213 / (1 + 1.079 / registers)) * registers ** 2) / sumOf(sketch, (rank) => 2 ** -rank);
+    const empty = sumOf(sketch, (rank) => Number(rank === 0));
+    const isSparse = estimate <= 2.5 * registers && empty > 0;
+    distinctCounts.set(sketch, isSparse ? registers * Math.log(registers / empty) : estimate);
+  }
+  return distinctCounts.get(sketch)!;
+}
+
+export const storedRows = (table: Table): number =>
+  tabletTotal(
+    livePartitions(table).flatMap((partition) => partition.tablets),
+    'rows',
+  );
+const product = (factors: readonly number[]): number => factors.reduce((a, b) => a * b, 1);
+
+export class Estimator {
+  readonly #facts = new Map<ColumnId, Facts>();
+  readonly #tableRows = new Map<Table, number>();
+
+  learnScan(scan: ScanNode, table: Table): void {
+    const rows = Math.max(1, storedRows(table));
+    const read = new Set(columnsOf([...scan.output, ...scan.predicates]).map((column) => column.id));
+    this.#tableRows.set(table, rows);
+    scan.columns.forEach((column, position) => {
+      if (!read.has(column.id)) return;
+      const statistics = table.statistics[position];
+      this.#facts.set(column.id, {
+        distinct: Math.max(1, Math.min(rows, statistics ? distinctCount(statistics.sketch) : 1)),
+        bytes: statistics && isText(column.type) ? 4 + statistics.bytes / rows : this.bytesOf(column),
+        min: statistics?.min,
+        max: statistics?.max,
+        nullShare: statistics && Math.min(1, statistics.nulls / rows),
+        origin: { table, position, scan },
+      });
+    });
+  }
+
+  /** Notes that `column` is `expr`, or else is new and has at most `rows` values. */
+  learn(column: Column, expr: Expr | undefined, rows: number): void {
+    const same = expr?.kind === 'column' ? this.#facts.get(expr.id) : undefined;
+    this.#facts.set(
+      column.id,
+      same ?? { distinct: Math.max(1, Math.min(rows, expr ? this.distinct(expr) : rows)), bytes: this.bytesOf(column) },
+    );
+  }
+
+  originOf(column: Column): Origin | undefined {
+    return this.#facts.get(column.id)?.origin;
+  }
+
+  bytesOf(column: Column): number {
+    return this.#facts.get(column.id)?.bytes ?? (isText(column.type) ? TYPICAL_TEXT_BYTES : storedBytes(column.type));
+  }
+
+  distinct(expr: Expr): number {
+    if (expr.kind === 'column') return this.#facts.get(expr.id)?.distinct ?? TYPICAL_DISTINCT;
+    return product(columnsOf([expr]).map((column) => this.distinct(column)));
+  }
+
+  groupCount(groups: readonly Column[], rows: number): number {
+    // Columns of one table cannot have more combinations than it has rows.
+    const byScan = groupBy(groups, (column) => this.originOf(column)?.scan ?? column);
+    const counts = [...byScan.values()].map((columns) =>
+      Math.min(product(columns.map((column) => this.distinct(column))), this.#rowsBehind(columns[0]!)),
+    );
+    return Math.max(1, Math.min(rows, product(counts)));
+  }
+
+  /** The share of rows that satisfy all the predicates. */
+  selectivity(predicates: readonly Expr[]): number {
+    const rangeSubject = (predicate: Expr): ColumnId | Expr =>
+      isCall(predicate, '<', '<=', '>', '>=') &&
+      predicate.args[0]!.kind === 'column' &&
+      predicate.args[1]!.kind === 'literal'
+        ? predicate.args[0]!.id
+        : predicate;
+    return product(
+      [...groupBy(predicates, rangeSubject).values()].map((group) => {
+        const shares = group.map((predicate) => this.#share(predicate));
+        // A lower and an upper bound on one column are not independent: each cuts off its own end.
+        const between = 1 - sumOf(shares, (share) => 1 - share);
+        return between > 0 ? between : product(shares) / group.length;
+      }),
+    );
+  }
+
+  joinRows(
+    joinKind: JoinKind,
+    leftRows: number,
+    rightRows: number,
+    keys: readonly JoinKey[],
+    conditions: readonly Expr[],
+  ): number {
+    const pairs = leftRows * rightRows * this.#keyShare(keys) * this.selectivity(conditions);
+    const matchedShare = (own: 'left' | 'right', otherRows: number): number => {
+      const other = own === 'left' ? 'right' : 'left';
+      const shares = keys.map((key) => Math.min(this.distinct(key[other]), otherRows) / this.distinct(key[own]));
+      return Math.min(1, ...shares) * (conditions.length > 0 ? 0.5 : 1);
+    };
+    const rows: Record<JoinKind, () => number> = {
+      inner: () => pairs,
+      left: () => Math.max(pairs, leftRows),
+      right: () => Math.max(pairs, rightRows),
+      full: () => Math.max(pairs, leftRows, rightRows),
+      mark: () => leftRows,
+      leftSemi: () => leftRows * matchedShare('left', rightRows),
+      rightSemi: () => rightRows * matchedShare('right', leftRows),
+      leftAnti: () => leftRows * Math.max(UNKNOWN_SHARE, 1 - matchedShare('left', rightRows)),
+      rightAnti: () => rightRows * Math.max(UNKNOWN_SHARE, 1 - matchedShare('right', leftRows)),
+    };
+    return Math.max(1, rows[joinKind]());
+  }
+
+  #rowsBehind(expr: Expr): number {
+    const [column] = columnsOf([expr]);
+    const origin = column && this.originOf(column);
+    return origin ? this.#tableRows.get(origin.table)! : Infinity;
+  }
+
+  /** The share of all pairs of rows whose keys match. Several keys between the same two tables act as one. */
+  #keyShare(keys: readonly JoinKey[]): number {
+    const scanOf = (expr: Expr): ColumnId | undefined =>
+      expr.kind === 'column' ? this.originOf(expr)?.scan.columns[0]?.id : undefined;
+    const groups = [...groupBy(keys, (key) => `${scanOf(key.left)} ${scanOf(key.right)}`).values()];
+    const counts = groups.map((group) => {
+      const distincts = group.map((key) => Math.max(this.distinct(key.left), this.distinct(key.right)));
+      const smallerTable = Math.min(this.#rowsBehind(group[0]!.left), this.#rowsBehind(group[0]!.right));
+      return Math.max(...distincts, Math.min(product(distincts), smallerTable));
+    });
+    return 1 / product(counts);
+  }
+
+  #share(predicate: Expr): number {
+    if (predicate.kind !== 'call') return predicate.kind === 'column' ? 0.5 : Number(predicate.value === true);
+    const [subject, other] = predicate.args as [Expr, Expr | undefined];
+    const facts = subject?.kind === 'column' ? this.#facts.get(subject.id) : undefined;
+    const equalShare = (): number =>
+      facts || other?.kind === 'column'
+        ? 1 / Math.max(this.distinct(subject), this.distinct(other!))
+        : PATTERN_SHARE / 2;
+    switch (predicate.name) {
+      case '$and':
+        return this.selectivity(predicate.args);
+      case '$or':
+        return 1 - product(predicate.args.map((arg) => 1 - this.#share(arg)));
+      case '$not':
+        return Math.max(1 - this.#share(subject), 0.01);
+      case '=':
+      case '<=>':
+        return equalShare();
+      case '!=':
+        return Math.max(1 - equalShare(), 0.5);
+      case '$in':
+        return Math.min(1, equalShare() * (predicate.args.length - 1));
+      case 'isnull':
+        return Math.max(facts?.nullShare ?? PATTERN_SHARE, 0.01);
+      case 'like':
+        return PATTERN_SHARE;
+      case '<':
+      case '<=':
+      case '>':
+      case '>=': {
+        const [min, max] = [Number(facts?.min ?? NaN), Number(facts?.max ?? NaN)];
+        if (other?.kind !== 'literal' || !(max > min)) return UNKNOWN_SHARE;
+        const below = (Number(other.value) - min) / (max - min);
+        return Math.max(1 / facts!.distinct, Math.min(1, predicate.name.startsWith('<') ? below : 1 - below));
+      }
+      default:
+        return UNKNOWN_SHARE;
+    }
+  }
+}
