@@ -8,11 +8,23 @@ export interface DecimalType {
   readonly scale: number;
 }
 
+/** A type of Doris's that the engine has no values of. Statements that use one can be planned, and never run. */
+export interface OpaqueType {
+  readonly kind: 'opaque';
+  /** In lower case, as in `array` or `bitmap`. It is `unknown` for the result of a user's own function. */
+  readonly family: string;
+  /** As Doris's DESC prints it. */
+  readonly name: string;
+  /** An array's element, a map's key and value, or a struct's fields. */
+  readonly members?: readonly { readonly name: string; readonly type: SqlType }[];
+}
+
 export type SqlType =
   | { readonly kind: 'null' | 'boolean' | IntegerKind | 'float' | 'double' | 'date' | 'string' }
   | { readonly kind: 'datetime'; readonly scale: number }
   | { readonly kind: 'char' | 'varchar'; readonly length: number }
-  | DecimalType;
+  | DecimalType
+  | OpaqueType;
 
 /**
  * One value outside the engine. Integers are bigints, a DECIMAL is its unscaled bigint, a DATE is a number of
@@ -36,6 +48,8 @@ export const DATE: SqlType = { kind: 'date' };
 export const DATETIME: SqlType = { kind: 'datetime', scale: 0 };
 export const DATETIME_MICROS: SqlType = { kind: 'datetime', scale: 6 };
 export const STRING: SqlType = { kind: 'string' };
+
+export const opaqueType = (family: string, name = family): OpaqueType => ({ kind: 'opaque', family, name });
 
 export const MAX_DECIMAL_DIGITS = 38;
 export const MAX_VARCHAR_BYTES = 65_533;
@@ -93,6 +107,7 @@ export function fitsExact(value: bigint, type: SqlType): boolean {
 
 /** The type as Doris's DESC prints it. */
 export function typeName(type: SqlType): string {
+  if (type.kind === 'opaque') return type.name;
   if (type.kind === 'decimal') return `decimal(${type.precision},${type.scale})`;
   if (type.kind === 'datetime') return type.scale === 0 ? 'datetime' : `datetime(${type.scale})`;
   if ('length' in type) return `${type.kind}(${type.length})`;

@@ -3,6 +3,7 @@ import type { SqlType, Value } from '#shared/types';
 import type { Columns } from '../logical/builders.ts';
 import type { CatalogState } from '../schema/state.ts';
 import type { CommonTable, VariableScope } from '../syntax/ast.ts';
+import type { GapHandler } from '../syntax/gaps.ts';
 import type { Scope } from './scope.ts';
 
 export interface ResultColumn {
@@ -20,6 +21,7 @@ export interface RowSet {
 export interface Environment {
   readonly catalog: CatalogState;
   readonly columns: Columns;
+  readonly onGap: GapHandler;
   readonly connectionId: number;
   readonly user: string;
   readonly nowMs: number;

@@ -4,7 +4,7 @@
  */
 import type { ColumnStatistics, PartitionBounds, RowsetFile } from '#shared/plan/load';
 import { isFloating, type SqlType } from '#shared/types';
-import type { ColumnDefinition, TableModel } from '../syntax/ast.ts';
+import type { ColumnDefinition, TableModel } from '../syntax/ast-definitions.ts';
 
 export interface Database {
   readonly kind: 'database';

@@ -12,7 +12,7 @@ import type {
   PartitionDefinition,
   PartitionSeries,
   PartitionValues,
-} from '../syntax/ast.ts';
+} from '../syntax/ast-definitions.ts';
 import type { Partition } from './model.ts';
 import { MAX_PARTITIONS } from './partition-set.ts';
 import { type TableSchema, valueOfText } from './table-schema.ts';

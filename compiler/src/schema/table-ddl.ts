@@ -1,12 +1,12 @@
 /** Creating and altering tables, as functions from the catalog's state to edits. A refusal changes nothing. */
 import { ColoError, refused, unsupported } from '#shared/errors';
+import type { Properties } from '../syntax/ast.ts';
 import type {
   DistributionClause,
   PartitionDefinition,
-  Properties,
   TableChange,
   TableDefinition,
-} from '../syntax/ast.ts';
+} from '../syntax/ast-definitions.ts';
 import { checkCanColocate, checkFitsGroup, joinGroup, leaveGroups, newGroup } from './groups.ts';
 import { type Database, type Group, livePartitions, namesAt, type Partition, type Table } from './model.ts';
 import { expandSeries, inRangeOrder, resolveBounds } from './partition-bounds.ts';

@@ -13,7 +13,7 @@ import {
   type Value,
 } from '#shared/types';
 import { convertValue } from '#shared/values/convert';
-import type { ColumnDefinition, DistributionClause, TableDefinition, TableModel } from '../syntax/ast.ts';
+import type { ColumnDefinition, DistributionClause, TableDefinition, TableModel } from '../syntax/ast-definitions.ts';
 import type { Table } from './model.ts';
 import { WITHOUT_KEYS } from './properties.ts';
 

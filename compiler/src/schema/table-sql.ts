@@ -1,7 +1,7 @@
 /** A table's DDL, laid out as Doris's SHOW CREATE TABLE does. */
 import { scaleOf, typeName } from '#shared/types';
 import { quoteName, quoteString } from '#shared/values/format';
-import type { ColumnDefinition } from '../syntax/ast.ts';
+import type { ColumnDefinition } from '../syntax/ast-definitions.ts';
 import { type Group, livePartitions, namesAt, type Partition, type Table } from './model.ts';
 import { boundsToSql } from './partition-bounds.ts';
 import { replicaAllocation } from './properties.ts';

@@ -1,19 +1,19 @@
 /** The parser's entry point: SQL text to statements. */
 import { unsupported } from '#shared/errors';
 import type { Assignment, Expression, Insert, ParsedStatement, Statement } from './ast.ts';
+import { parseAlter, parseCreate, parseDrop, parseRecover } from './parse-definition.ts';
 import { atQuery, parseExpression, parseVariable, stringLiteral } from './parse-expression.ts';
 import { parseHints, parseQuery, parseTableReference } from './parse-query.ts';
 import { parseShow } from './parse-show.ts';
-import { parseColumnsAndIndexes, parseTableChange, parseTableClauses } from './parse-table.ts';
-import { Parser } from './parser.ts';
+import { Parser, type ParserOptions } from './parser.ts';
 
 /** Statements of Doris or MySQL that Colo lacks. Any other first word is a syntax error. */
 const UNSUPPORTED_STATEMENTS =
   `UPDATE REPLACE MERGE GRANT REVOKE LOAD EXPORT BACKUP RESTORE ANALYZE REFRESH LOCK UNLOCK CALL PREPARE EXECUTE
   DEALLOCATE SAVEPOINT SWITCH PAUSE RESUME STOP INSTALL UNINSTALL BUILD CLEAN COPY FLUSH HELP UNSET`.split(/\s+/);
 
-export function parseStatements(sql: string, nextParameter?: () => Expression): ParsedStatement[] {
-  const parser = new Parser(sql, nextParameter);
+export function parseStatements(sql: string, options?: ParserOptions): ParsedStatement[] {
+  const parser = new Parser(sql, options);
   const statements: ParsedStatement[] = [];
   for (;;) {
     while (parser.skip(';'));
@@ -39,12 +39,7 @@ export function parseFragment<T>(text: string, parse: (parser: Parser) => T): T 
   return result;
 }
 
-const has = (parser: Parser, phrase: string): boolean => parser.accept(phrase) !== undefined;
 const atAnyQuery = (parser: Parser): boolean => atQuery(parser) || parser.at('(');
-
-function refuseRest(parser: Parser, verb: string): never {
-  throw parser.peek().kind === 'word' ? unsupported(`${verb} ${parser.peek().key}`) : parser.fail();
-}
 
 function parseStatement(parser: Parser): Statement {
   if (atAnyQuery(parser)) return parseQuery(parser);
@@ -66,7 +61,7 @@ function parseStatement(parser: Parser): Statement {
     if (parser.at('USING')) throw unsupported('DELETE ... USING');
     parser.expect('WHERE');
     const where = parseExpression(parser);
-    if (parser.at('ORDER') || parser.at('LIMIT')) refuseRest(parser, 'DELETE ...');
+    if (parser.at('ORDER') || parser.at('LIMIT')) parser.refuseRest('DELETE ...');
     return { kind: 'delete', from, where };
   }
   if (parser.skip('RENAME TABLE')) {
@@ -81,7 +76,7 @@ function parseAdministration(parser: Parser): Statement {
   const word = parser.skip('BEGIN', 'START TRANSACTION', 'COMMIT', 'ROLLBACK');
   if (word) {
     parser.skip('WORK', 'READ WRITE');
-    if (parser.peek().kind === 'word') refuseRest(parser, `${word} ...`);
+    if (parser.peek().kind === 'word') parser.refuseRest(`${word} ...`);
     return { kind: 'transaction', action: word === 'COMMIT' ? 'commit' : word === 'ROLLBACK' ? 'rollback' : 'begin' };
   }
   if (parser.skip('SYNC')) return { kind: 'set', assignments: [] };
@@ -101,7 +96,7 @@ function parseAdministration(parser: Parser): Statement {
   if (parser.skip('CANCEL DECOMMISSION BACKEND'))
     return { kind: 'alterSystem', action: 'cancelDecommission', backends: parser.list(() => parser.string()) };
   const verb = parser.skip('ADMIN', 'CANCEL');
-  if (verb) refuseRest(parser, verb);
+  if (verb) parser.refuseRest(verb);
   throw parser.fail('a statement such as SELECT, INSERT, CREATE or SHOW');
 }
 
@@ -110,13 +105,13 @@ function parseExplain(parser: Parser): Statement {
   if (parser.skip('INSERT')) return { kind: 'explain', isAnalyzed, subject: parseInsert(parser) };
   if (atAnyQuery(parser)) return { kind: 'explain', isAnalyzed, subject: parseQuery(parser) };
   if (parser.peek(1).key === 'ALL') throw unsupported('DESC ... ALL');
-  if (!parser.atName() || parser.peek(1).kind === 'word') refuseRest(parser, 'EXPLAIN');
+  if (!parser.atName() || parser.peek(1).kind === 'word') parser.refuseRest('EXPLAIN');
   return { kind: 'show', subject: { kind: 'columns', table: parser.tableName() }, orderBy: [] };
 }
 
 function parseInsert(parser: Parser): Insert {
   parseHints(parser);
-  if (parser.at('OVERWRITE') || parser.at('IGNORE')) refuseRest(parser, 'INSERT');
+  if (parser.at('OVERWRITE') || parser.at('IGNORE')) parser.refuseRest('INSERT');
   parser.expect('INTO');
   const table = parser.tableName();
   const partitions = parser.partitionNames();
@@ -127,107 +122,6 @@ function parseInsert(parser: Parser): Insert {
   const rows = parser.list(() => parser.parenthesized(() => parser.list(() => parseExpression(parser))));
   parser.refuse('ON DUPLICATE KEY UPDATE');
   return { kind: 'insert', table, partitions, label, columns, source: { kind: 'values', rows } };
-}
-
-function parseCreate(parser: Parser): Statement {
-  if (parser.accept('DATABASE', 'SCHEMA')) {
-    const statement = {
-      kind: 'createDatabase',
-      ifNotExists: has(parser, 'IF NOT EXISTS'),
-      name: parser.name('a database name'),
-    } as const;
-    if (parser.at('PROPERTIES')) throw unsupported('PROPERTIES of a database');
-    return statement;
-  }
-  const view = parser.accept('VIEW', 'OR REPLACE VIEW');
-  if (view) return parseView(parser, view !== 'VIEW');
-  if (!parser.accept('TABLE')) refuseRest(parser, 'CREATE');
-
-  const created = { ifNotExists: has(parser, 'IF NOT EXISTS'), table: parser.tableName() };
-  if (parser.accept('LIKE')) return { kind: 'createTableLike', ...created, source: parser.tableName() };
-  const hasNamesOnly = parser.at('(') && [',', ')'].includes(parser.peek(2).key);
-  if (parser.at('(') && !hasNamesOnly) {
-    return {
-      kind: 'createTable',
-      ...created,
-      definition: { ...parseColumnsAndIndexes(parser), ...parseTableClauses(parser) },
-    };
-  }
-  const columnNames = hasNamesOnly ? parser.nameList() : undefined;
-  const definition = { columns: [], indexes: [], ...parseTableClauses(parser) };
-  if (!atQuery(parser)) parser.expect('AS');
-  return { kind: 'createTableAs', ...created, columnNames, definition, query: parseQuery(parser) };
-}
-
-function parseView(parser: Parser, replaces: boolean): Statement {
-  const created = { ifNotExists: has(parser, 'IF NOT EXISTS'), table: parser.tableName() };
-  const commented = (name: string): string => {
-    if (parser.skip('COMMENT')) parser.string();
-    return name;
-  };
-  const columnNames = parser.at('(')
-    ? parser.parenthesized(() => parser.list(() => commented(parser.name())))
-    : undefined;
-  commented('');
-  parser.expect('AS');
-  const { start } = parser.peek();
-  return {
-    kind: 'createView',
-    ...created,
-    replaces,
-    columnNames,
-    query: parseQuery(parser),
-    text: parser.textFrom(start),
-  };
-}
-
-function parseDrop(parser: Parser): Statement {
-  if (parser.skip('CATALOG RECYCLE BIN')) {
-    parser.expect('WHERE');
-    const idName = parser.string("'DbId', 'TableId' or 'PartitionId'");
-    parser.expect('=');
-    return { kind: 'eraseRecycled', idName, id: parser.wholeNumber() };
-  }
-  const what = parser.accept('DATABASE', 'SCHEMA', 'TABLE', 'VIEW') ?? refuseRest(parser, 'DROP');
-  const ifExists = has(parser, 'IF EXISTS');
-  if (what === 'DATABASE' || what === 'SCHEMA')
-    return { kind: 'dropDatabase', ifExists, name: parser.name('a database name'), isForced: has(parser, 'FORCE') };
-  return {
-    kind: what === 'TABLE' ? 'dropTable' : 'dropView',
-    ifExists,
-    table: parser.tableName(),
-    isForced: has(parser, 'FORCE'),
-  };
-}
-
-function parseAlter(parser: Parser): Statement {
-  if (parser.accept('TABLE')) {
-    const statement = { kind: 'alterTable', table: parser.tableName(), change: parseTableChange(parser) } as const;
-    if (parser.at(',')) throw unsupported('several changes in one ALTER TABLE');
-    return statement;
-  }
-  if (parser.accept('VIEW')) return parseView(parser, true);
-  if (parser.accept('COLOCATE GROUP')) {
-    const group = parser.tableName();
-    parser.expect('SET');
-    return { kind: 'alterGroup', group, properties: parser.properties() };
-  }
-  if (!parser.accept('SYSTEM')) refuseRest(parser, 'ALTER');
-  const phrase =
-    parser.accept('ADD BACKEND', 'DROP BACKEND', 'DROPP BACKEND', 'DECOMMISSION BACKEND') ??
-    refuseRest(parser, 'ALTER SYSTEM');
-  const action = phrase.split(' ')[0]!.toLowerCase() as 'add' | 'drop' | 'dropp' | 'decommission';
-  return { kind: 'alterSystem', action, backends: parser.list(() => parser.string()) };
-}
-
-function parseRecover(parser: Parser): Statement {
-  const what = parser.expect('DATABASE', 'TABLE', 'PARTITION').toLowerCase() as 'database' | 'table' | 'partition';
-  const named = what === 'table' ? parser.tableName() : { name: parser.name() };
-  const id = parser.peek().kind === 'number' ? parser.wholeNumber() : undefined;
-  const newName = parser.accept('AS') && parser.name();
-  if (what !== 'partition') return { kind: 'recover', what, target: named, id, newName };
-  parser.expect('FROM');
-  return { kind: 'recover', what, target: parser.tableName(), partition: named.name, id, newName };
 }
 
 function parseAssignment(parser: Parser): Assignment[] {

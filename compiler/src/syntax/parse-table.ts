@@ -1,5 +1,6 @@
 /** The clauses of CREATE TABLE and ALTER TABLE. */
 import { unsupported } from '#shared/errors';
+import type { Properties } from './ast.ts';
 import type {
   Aggregation,
   BoundText,
@@ -10,11 +11,10 @@ import type {
   PartitionDefinition,
   PartitionSeries,
   PartitionValues,
-  Properties,
   TableChange,
   TableDefinition,
   TableModel,
-} from './ast.ts';
+} from './ast-definitions.ts';
 import { parseType } from './parse-type.ts';
 import type { Parser } from './parser.ts';
 

@@ -9,10 +9,13 @@ import {
   LARGEINT,
   MAX_DECIMAL_DIGITS,
   MAX_VARCHAR_BYTES,
+  type OpaqueType,
+  opaqueType,
   SMALLINT,
   type SqlType,
   STRING,
   TINYINT,
+  typeName,
 } from '#shared/types';
 import type { Parser } from './parser.ts';
 
@@ -33,10 +36,18 @@ const PLAIN_TYPES: Readonly<Record<string, SqlType>> = {
   STRING,
   TEXT: STRING,
 };
-const UNSUPPORTED_TYPES =
-  'ARRAY MAP STRUCT JSON JSONB VARIANT BITMAP HLL QUANTILE_STATE AGG_STATE IPV4 IPV6 TIME TIMESTAMP DATEV1 DATETIMEV1 DECIMALV2 VARBINARY'.split(
-    ' ',
-  );
+/** The family of each type that the engine lacks, by its keyword. */
+const OPAQUE_FAMILIES: Readonly<Record<string, string>> = {
+  ...Object.fromEntries(
+    'array map struct json variant bitmap hll quantile_state agg_state ipv4 ipv6 time timestamptz varbinary'
+      .split(' ')
+      .map((family) => [family.toUpperCase(), family]),
+  ),
+  JSONB: 'json',
+};
+/** Types that Doris stored in another way once. They are planned as the types that took their place. */
+const SUCCESSORS: Readonly<Record<string, string>> = { DATEV1: 'DATE', DATETIMEV1: 'DATETIME', DECIMALV2: 'DECIMAL' };
+const MAX_WIDE_DECIMAL_DIGITS = 76;
 const MAX_CHAR_BYTES = 255;
 
 function within(value: number, least: number, most: number, what: string): number {
@@ -44,9 +55,63 @@ function within(value: number, least: number, most: number, what: string): numbe
   return value;
 }
 
+function parseSizes(parser: Parser): number[] {
+  if (!parser.at('(')) return [];
+  return parser.parenthesized(() => (parser.skip('*') ? [] : parser.list(() => parser.wholeNumber())));
+}
+
+type Members = NonNullable<OpaqueType['members']>;
+
+function parseMembers(parser: Parser, family: string): Members {
+  const member = (name: string): Members[number] => ({ name, type: parser.nested(() => parseType(parser)) });
+  if (family === 'array') return [member('element')];
+  if (family === 'map') {
+    const key = member('key');
+    parser.expect(',');
+    return [key, member('value')];
+  }
+  return parser.list(() => {
+    const name = parser.anyName('a field name');
+    parser.expect(':');
+    const field = member(name);
+    if (parser.skip('COMMENT')) parser.string();
+    return field;
+  });
+}
+
+/** What VARIANT and AGG_STATE have in their angle brackets bears on no plan, so it is kept as text. */
+function bracketedText(parser: Parser): string {
+  const { start } = parser.peek();
+  let depth = 0;
+  do {
+    if (parser.peek().kind === 'end' || parser.at(';')) throw parser.fail("'>'");
+    const { key } = parser.advance();
+    if (key === '<') depth++;
+    else if (key === '>' || key === '>>') depth -= key.length;
+  } while (depth > 0);
+  return parser.textFrom(start);
+}
+
+function parseOpaqueType(parser: Parser, family: string): OpaqueType {
+  parser.lacks(`the type ${parser.advance().key}`);
+  if (!['array', 'map', 'struct'].includes(family)) {
+    if (parser.at('<')) return opaqueType(family, family + bracketedText(parser));
+    const sizes = parseSizes(parser);
+    return opaqueType(family, sizes.length > 0 ? `${family}(${sizes})` : family);
+  }
+  parser.expect('<');
+  const members = parseMembers(parser, family);
+  parser.closeAngleBracket();
+  const texts = members.map(({ name, type }) => (family === 'struct' ? `${name}:${typeName(type)}` : typeName(type)));
+  return { ...opaqueType(family, `${family}<${texts}>`), members };
+}
+
 export function parseType(parser: Parser, isCast = false): SqlType {
-  const { key } = parser.peek();
-  if (UNSUPPORTED_TYPES.includes(key)) throw unsupported(`the type ${key}`);
+  const written = parser.peek().key;
+  if (written === 'TIMESTAMP') throw unsupported('the type TIMESTAMP');
+  if (written in OPAQUE_FAMILIES) return parseOpaqueType(parser, OPAQUE_FAMILIES[written]!);
+  if (written in SUCCESSORS) parser.lacks(`the type ${written}`);
+  const key = SUCCESSORS[written] ?? written;
   const signedness = isCast ? parser.skip('SIGNED', 'UNSIGNED') : undefined;
   if (signedness) {
     parser.skip('INTEGER', 'INT');
@@ -55,9 +120,7 @@ export function parseType(parser: Parser, isCast = false): SqlType {
   if (!(key in PLAIN_TYPES) && !/^(DECIMAL(V3)?|NUMERIC|DATETIME(V2)?|(VAR)?CHAR)$/.test(key))
     throw parser.fail('a type');
   parser.advance();
-  const [first, second] = parser.at('(')
-    ? parser.parenthesized(() => (parser.skip('*') ? [] : parser.list(() => parser.wholeNumber())))
-    : [];
+  const [first, second] = parseSizes(parser);
   parser.refuse('UNSIGNED');
 
   if (key in PLAIN_TYPES) return PLAIN_TYPES[key]!;
@@ -70,6 +133,10 @@ export function parseType(parser: Parser, isCast = false): SqlType {
       kind: 'varchar',
       length: within(first ?? MAX_VARCHAR_BYTES, 1, MAX_VARCHAR_BYTES, 'The length of a VARCHAR'),
     };
+  if (first !== undefined && first > MAX_DECIMAL_DIGITS && first <= MAX_WIDE_DECIMAL_DIGITS) {
+    parser.onGap(refused(`The precision of a DECIMAL must be from 1 to ${MAX_DECIMAL_DIGITS}, not ${first}`));
+    return opaqueType('decimal256', `decimal(${first},${second ?? 0})`);
+  }
   const precision = within(first ?? MAX_DECIMAL_DIGITS, 1, MAX_DECIMAL_DIGITS, 'The precision of a DECIMAL');
   return {
     kind: 'decimal',

@@ -1,6 +1,7 @@
 /** The cursor that the recursive-descent parser moves over tokens. It remembers what it tried, for error messages. */
 import { type ColoError, refused, unsupported } from '#shared/errors';
 import type { Assignment, Expression, Properties, TableName } from './ast.ts';
+import { type GapHandler, refuseGap } from './gaps.ts';
 import { nextToken, syntaxError, type Token } from './lexer.ts';
 import { unsupportedAt } from './unsupported.ts';
 
@@ -25,6 +26,13 @@ export function checkTokenCount(count: number): void {
     );
 }
 
+export interface ParserOptions {
+  /** Gives the value of each `?` in turn; only a prepared statement has it. */
+  readonly nextParameter?: () => Expression;
+  /** Without it, the first gap is thrown. */
+  readonly onGap?: GapHandler;
+}
+
 export class Parser {
   readonly sql: string;
   /** Filled by the hints of the current statement. */
@@ -34,8 +42,8 @@ export class Parser {
   tokenCount = 0;
   /** Those of the FROM clause being read. */
   joinedTables = 0;
-  /** Gives the value of each `?` in turn; only a prepared statement has it. */
-  readonly nextParameter: (() => Expression) | undefined;
+  readonly nextParameter: ParserOptions['nextParameter'];
+  readonly onGap: GapHandler;
   readonly #ahead: Token[] = [];
   /** The first of `#ahead` that has not been taken. */
   #next = 0;
@@ -43,9 +51,10 @@ export class Parser {
   #tried: string[] = [];
   #depth = 0;
 
-  constructor(sql: string, nextParameter?: () => Expression, offset = 0) {
+  constructor(sql: string, { nextParameter, onGap = refuseGap }: ParserOptions = {}, offset = 0) {
     this.sql = sql;
     this.nextParameter = nextParameter;
+    this.onGap = onGap;
     this.#previousEnd = offset;
   }
 
@@ -109,10 +118,20 @@ export class Parser {
     return this.expect(...started.map((phrase) => phrase.slice(phrase.indexOf(' ') + 1))) as Phrase;
   }
 
+  /** Notes something that is read here and that the engine cannot run. */
+  lacks(what: string): void {
+    this.onGap(unsupported(what));
+  }
+
   /** Refuses, by name, valid Doris syntax that Colo lacks. */
   refuse(...phrases: string[]): void {
     const found = phrases.find((phrase) => this.at(phrase));
     if (found) throw unsupported(found);
+  }
+
+  /** Refuses a statement by its first words, when what follows `verb` is a word that Colo does not know there. */
+  refuseRest(verb: string): never {
+    throw this.peek().kind === 'word' ? unsupported(`${verb} ${this.peek().key}`) : this.fail();
   }
 
   fail(expected?: string): ColoError {
@@ -199,6 +218,13 @@ export class Parser {
     const result = inside();
     this.expect(')');
     return result;
+  }
+
+  /** Takes a `>`, which may be the first half of the `>>` that ends nested types. */
+  closeAngleBracket(): void {
+    const token = this.peek();
+    if (token.key !== '>>') this.expect('>');
+    else this.#ahead[this.#next] = { ...token, text: '>', key: '>', start: token.start + 1 };
   }
 
   nameList(): string[] {

@@ -47,9 +47,11 @@ export class PreparedStatement {
 
   constructor(sql: string, context: Context) {
     let count = 0;
-    const statements = parseStatements(sql, () => {
-      count++;
-      return NULL_PARAMETER;
+    const statements = parseStatements(sql, {
+      nextParameter: () => {
+        count++;
+        return NULL_PARAMETER;
+      },
     });
     if (statements.length !== 1) throw new ColoError('syntax', 'A prepared statement must be exactly one statement');
     if (count > MAX_PARAMETERS)
@@ -86,6 +88,6 @@ export class PreparedStatement {
       return (nulls[index >> 3]! >> (index & 7)) & 1 ? NULL_PARAMETER : readParameter(reader, type, decodeText);
     });
     let next = 0;
-    return parseStatements(this.#sql, () => parameters[next++]!)[0]!;
+    return parseStatements(this.#sql, { nextParameter: () => parameters[next++]! })[0]!;
   }
 }

@@ -7,7 +7,7 @@ import { boundsToSql } from '#compiler/schema/partition-bounds';
 import { sameName } from '#compiler/schema/table-schema';
 import { defaultText } from '#compiler/schema/table-sql';
 import { CHARSET, COLLATION, COLLATION_ID } from '#compiler/session/variables';
-import type { ColumnDefinition } from '#compiler/syntax/ast';
+import type { ColumnDefinition } from '#compiler/syntax/ast-definitions';
 import { ColoError, unsupported } from '#shared/errors';
 import { asDecimal } from '#shared/functions/definition';
 import { BIGINT, DATETIME, isExact, isText, STRING, scaleOf, typeName, type Value } from '#shared/types';

@@ -7,6 +7,7 @@ import type { Database, Table } from '#compiler/schema/model';
 import type { PlannerSettings } from '#compiler/search/candidates';
 import { findVariable, readVariable, variableLiteral } from '#compiler/session/variables';
 import type { Assignment, Hints, TableName, VariableScope } from '#compiler/syntax/ast';
+import { refuseGap } from '#compiler/syntax/gaps';
 import { sumOf } from '#shared/collections';
 import { ColoError } from '#shared/errors';
 import { type Literal, literal } from '#shared/plan/expr';
@@ -157,6 +158,7 @@ export class Session {
     const environment = {
       catalog: this.services.catalog,
       columns: new Columns(),
+      onGap: refuseGap,
       connectionId: this.id,
       user: this.user,
       nowMs: Date.now(),
