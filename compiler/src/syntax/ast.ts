@@ -181,8 +181,16 @@ export interface Insert {
   readonly source: Query | { readonly kind: 'values'; readonly rows: readonly (readonly Expression[])[] };
 }
 
+/** A statement of Doris's that bears on no plan and that Colo does not run. Only its first words are read. */
+export interface OtherStatement {
+  readonly kind: 'other';
+  /** Those words, as in `GRANT` or `CREATE USER`. */
+  readonly name: string;
+}
+
 export type Statement =
   | Query
+  | OtherStatement
   | Insert
   | { readonly kind: 'explain'; readonly isAnalyzed: boolean; readonly subject: Query | Insert }
   | { readonly kind: 'delete'; readonly from: TableReference; readonly where: Expression }

@@ -1,6 +1,6 @@
 /** The cursor that the recursive-descent parser moves over tokens. It remembers what it tried, for error messages. */
 import { type ColoError, refused, unsupported } from '#shared/errors';
-import type { Assignment, Expression, Properties, TableName } from './ast.ts';
+import type { Assignment, Expression, OtherStatement, Properties, TableName } from './ast.ts';
 import { type GapHandler, refuseGap } from './gaps.ts';
 import { nextToken, syntaxError, type Token } from './lexer.ts';
 import { unsupportedAt } from './unsupported.ts';
@@ -121,6 +121,24 @@ export class Parser {
   /** Notes something that is read here and that the engine cannot run. */
   lacks(what: string): void {
     this.onGap(unsupported(what));
+  }
+
+  /** Passes over what is left of the statement, up to its semicolon. */
+  skipStatement(): void {
+    while (this.peek().kind !== 'end' && this.peek().key !== ';') this.advance();
+  }
+
+  /** Reports a statement that bears on no plan as a gap, and passes over the rest of it. */
+  otherStatement(name: string, what = name): OtherStatement {
+    this.lacks(what);
+    this.skipStatement();
+    return { kind: 'other', name };
+  }
+
+  /** As `otherStatement`, for one that is named by `verb` and the word that comes next. */
+  otherStatementAfter(verb: string): OtherStatement {
+    if (this.peek().kind !== 'word') throw this.fail();
+    return this.otherStatement(`${verb} ${this.peek().key}`);
   }
 
   /** Refuses, by name, valid Doris syntax that Colo lacks. */

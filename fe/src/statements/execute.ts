@@ -1,7 +1,7 @@
 /** Runs one parsed statement in a session. */
 
 import type { ParsedStatement, Statement, StatementOf } from '#compiler/syntax/ast';
-import { ColoError, refused } from '#shared/errors';
+import { ColoError, refused, unsupported } from '#shared/errors';
 import { alterGroup, alterSystem, cleanTrash, setFrontendConfig } from './administration.ts';
 import { FAILED_COUNTERS, setsCounters } from './counters.ts';
 import { createTableAs, definitionEdits, isRemoval } from './definitions.ts';
@@ -65,6 +65,8 @@ async function dispatch(session: Session, statement: Statement, writer: ResultWr
       return setFrontendConfig(services, statement);
     case 'cleanTrash':
       return cleanTrash(services, statement);
+    case 'other':
+      throw unsupported(statement.name);
     default:
       services.catalog.commit(definitionEdits(session, statement), isRemoval(statement) ? 'removal' : 'change');
       return statement.kind === 'truncate' && wrote(session, 0);
