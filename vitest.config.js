@@ -1,10 +1,13 @@
 import { defineConfig } from 'vitest/config';
 
-/** These check answers alone, so they can share the machine with another file. */
-const PAIRED = [
-  '*/src/**/*.test.ts',
-  'tests/{advise,cases,check,coded-text,dump,fixes,fuzz,incomplete-counters,limits,load-command,load-types,no-skips,random-joins,released-folders,surface,tpch,windows}.test.ts',
-];
+const ALONE = 'tests/cluster/alone/*.test.ts';
+
+const project = (name, include, options) => ({
+  extends: true,
+  test: { name, include, exclude: [ALONE], maxWorkers: 2, sequence: { groupOrder: 1 }, ...options },
+});
+const folder = (name, options) => project(name, [`tests/${name}/**/*.test.ts`], options);
+const oneAtATime = { maxWorkers: 1, sequence: { groupOrder: 2 } };
 
 export default defineConfig({
   ssr: { resolve: { conditions: ['colo-source'] } },
@@ -14,18 +17,15 @@ export default defineConfig({
     hookTimeout: 120_000,
     expect: { poll: { timeout: 30_000, interval: 25 } },
     projects: [
-      { extends: true, test: { name: 'paired', include: PAIRED, maxWorkers: 2, sequence: { groupOrder: 1 } } },
-      {
-        extends: true,
-        test: {
-          name: 'alone',
-          include: ['tests/**/*.test.ts', 'examples/vitest/*.test.js'],
-          exclude: PAIRED,
-          // Some wait on heartbeats, and one reads the loopback device's own counter.
-          fileParallelism: false,
-          sequence: { groupOrder: 2 },
-        },
-      },
+      project('unit', ['*/src/**/*.test.ts']),
+      folder('plans'),
+      folder('design'),
+      folder('sql'),
+      folder('clients'),
+      project('packaging', ['tests/packaging/*.test.ts', 'examples/vitest/*.test.js']),
+      folder('cluster', oneAtATime),
+      // These read a counter of the whole machine.
+      project('alone', [ALONE], { ...oneAtATime, exclude: [] }),
     ],
   },
 });

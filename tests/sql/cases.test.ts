@@ -1,0 +1,35 @@
+// Runs tests/cases/*.slt under each join strategy.
+import { expect, test } from 'vitest';
+import { CASE_FILES, recordsOf } from '../support/cases.js';
+import { STRATEGIES, useCluster } from '../support/cluster.ts';
+
+const cluster = useCluster({ threads: 2 });
+
+async function checkQuery(db, { words, sql, rows }) {
+  const ordered = (lines) => (words[1] === 'rowsort' ? lines.toSorted() : lines);
+  for (const strategy of STRATEGIES.toReversed()) {
+    await db.query(`SET colo_join_strategy = '${strategy}'`);
+    expect
+      .soft(ordered(await db.lines(sql).catch((error) => [error.message])), `${strategy}: ${sql}`)
+      .toEqual(ordered(rows));
+  }
+}
+
+test.each(CASE_FILES)('%s', async (name) => {
+  const db = await cluster.fresh();
+  for (const record of recordsOf(name)) {
+    const { words, sql } = record;
+    if (words[0] === 'query') {
+      await checkQuery(db, record);
+    } else if (words[0] === 'plan') {
+      const joins = (await db.joins(sql)).map((strategy) => (strategy === 'COLOCATE' ? strategy : 'MOVED'));
+      expect.soft(joins.toSorted(), sql).toEqual(words.slice(1).toSorted());
+    } else if (words[1] === 'error') {
+      expect.soft((await db.error(sql)).message, sql).toMatch(new RegExp(words.slice(2).join(' '), 'i'));
+    } else {
+      expect(words, sql).toEqual(['statement', 'ok']);
+      await db.query(sql).catch((error) => Promise.reject(new Error(`${error.message}\n${sql}`)));
+    }
+  }
+  await db.query(`DROP DATABASE ${db.name} FORCE`);
+});

@@ -1,0 +1,73 @@
+// Random schemas, layouts, rows and queries: every strategy must give DuckDB's rows.
+// COLO_FUZZ_QUERIES sets how many queries to run, and COLO_FUZZ_SEED the seed of the first schema.
+import { expect, test } from 'vitest';
+import { STRATEGIES, useCluster } from '../support/cluster.ts';
+import { Dice } from '../support/dice.ts';
+import { comparable, openOracle } from '../support/duckdb.ts';
+import { inDialect, QueryMaker } from '../support/random-queries.ts';
+import { largeTables, randomTables } from '../support/random-tables.ts';
+
+const QUERIES_PER_SCHEMA = 20;
+const queryCount = Number(process.env.COLO_FUZZ_QUERIES ?? 400);
+const firstSeed = Number(process.env.COLO_FUZZ_SEED ?? 1);
+const timeout = 120_000 + queryCount * 1000;
+const cluster = useCluster({ threads: 2 });
+const MAX_LARGE_RESULT_ROWS = 100_000;
+
+async function compareStrategies(db, oracle, query, label) {
+  const sql = inDialect(query, 'colo');
+  const expected = comparable(await oracle.cells(inDialect(query, 'duck'))).sort();
+  for (const strategy of STRATEGIES.toReversed()) {
+    await db.query(`SET colo_join_strategy = '${strategy}'`);
+    const rows = comparable(await db.cells(sql).catch((error) => [[error.message]])).sort();
+    // A diff of many thousand rows would take minutes to print.
+    const from =
+      expected.length > 1000
+        ? Math.max(
+            0,
+            expected.findIndex((row, index) => row !== rows[index]),
+          )
+        : 0;
+    const around = (all) => ({ count: all.length, rows: all.slice(from, from + 1000) });
+    expect.soft(around(rows), `${label}, ${strategy}: ${sql}`).toEqual(around(expected));
+  }
+  return expected.length;
+}
+
+test(`${queryCount} random join queries give DuckDB's rows under every strategy`, { timeout }, async () => {
+  const [oracle, db] = [await openOracle(), await cluster.connect()];
+  const seen = { withRows: 0, COLOCATE: 0, BUCKET_SHUFFLE: 0, BROADCAST: 0, PARTITIONED: 0, NESTED_LOOP: 0 };
+  for (let seed = firstSeed; seed < firstSeed + queryCount / QUERIES_PER_SCHEMA; seed++) {
+    const dice = new Dice(seed);
+    const tables = randomTables(dice);
+    await db.run('CREATE DATABASE fuzz', 'USE fuzz', ...tables.flatMap((table) => table.colo));
+    for (const sql of tables.flatMap((table) => table.duck)) await oracle.run(sql);
+
+    const maker = new QueryMaker(dice, tables);
+    for (let count = 0; count < QUERIES_PER_SCHEMA; count++) {
+      const query = maker.make();
+      seen.withRows += Number((await compareStrategies(db, oracle, query, `seed ${seed}`)) > 0);
+      for (const strategy of new Set(await db.joins(inDialect(query, 'colo')).catch(() => []))) seen[strategy]++;
+    }
+    await db.query('DROP DATABASE fuzz FORCE');
+  }
+  // The generator must not drift into queries that prove nothing.
+  expect(seen.withRows).toBeGreaterThan(queryCount / 2);
+  expect(seen.COLOCATE).toBeGreaterThan(queryCount / 10);
+});
+
+test.each([1, 10])('so do queries over tables of many batches, with %i rows a key', { timeout }, async (rowsPerKey) => {
+  const dice = new Dice(firstSeed);
+  const [oracle, db] = [await openOracle(), await cluster.fresh()];
+  const tables = largeTables(dice, rowsPerKey);
+  await db.run(...tables.flatMap((table) => table.colo));
+  for (const sql of ['PRAGMA enable_optimizer', ...tables.flatMap((table) => table.duck)]) await oracle.run(sql);
+  const maker = new QueryMaker(dice, tables);
+  for (let count = 0; count < queryCount / QUERIES_PER_SCHEMA / 2; ) {
+    const query = maker.make();
+    if ((await db.joins(inDialect(query, 'colo'))).includes('NESTED_LOOP')) continue;
+    const [[rows]] = await oracle.cells(`SELECT count(*) FROM (${inDialect(query, 'duck')})`);
+    if (Number(rows) > MAX_LARGE_RESULT_ROWS) continue;
+    await compareStrategies(db, oracle, query, `large query ${++count}`);
+  }
+});
