@@ -4,18 +4,6 @@ import { refused } from '#shared/errors';
 import type { Partition, Table } from './model.ts';
 import type { CatalogState } from './state.ts';
 
-/** How many bucket replicas each backend has, counting a group's bucket once however many tables share it. */
-export function bucketLoads(state: CatalogState): Map<number, number> {
-  const ungrouped = [...state.tables.values()].filter((table) => table.groupId === undefined);
-  const entries = [
-    ...[...state.groups.values()].flatMap((group) => group.sequence),
-    ...ungrouped.flatMap((table) =>
-      table.partitions.flatMap((partition) => partition.tablets.map((tablet) => tablet.backendIds)),
-    ),
-  ];
-  return countReplicas(entries);
-}
-
 export function countReplicas(sequence: readonly (readonly number[])[]): Map<number, number> {
   const counts = new Map<number, number>();
   for (const backendIds of sequence) for (const id of backendIds) counts.set(id, (counts.get(id) ?? 0) + 1);
@@ -33,26 +21,30 @@ export function checkEnoughBackends(replicaCount: number, availableCount: number
 export class Placer {
   readonly #state: CatalogState;
   readonly #availableIds: readonly number[];
-  readonly #loads: Map<number, number>;
+  /** Made at the first use, since a table that joins a group needs none. */
+  #backends: { readonly id: number; load: number }[] | undefined;
 
   constructor(state: CatalogState, availableIds: readonly number[]) {
     this.#state = state;
     this.#availableIds = availableIds;
-    this.#loads = bucketLoads(state);
   }
 
   sequence(bucketCount: number, replicaCount: number): number[][] {
     checkEnoughBackends(replicaCount, this.#availableIds.length);
-    const loadOf = (id: number): number => this.#loads.get(id) ?? 0;
-    const order = this.#availableIds.toSorted((a, b) => loadOf(a) - loadOf(b) || a - b);
-    const sequence = range(bucketCount).map((bucket) => {
-      const backendIds = range(replicaCount).map((replica) => order[(bucket * replicaCount + replica) % order.length]!);
-      return replicaCount === order.length
-        ? [...backendIds.slice(bucket % replicaCount), ...backendIds.slice(0, bucket % replicaCount)]
-        : backendIds;
+    const loads = this.#state.bucketLoads();
+    this.#backends ??= this.#availableIds.map((id) => ({ id, load: loads.get(id) ?? 0 }));
+    // In place, because the last call has left them nearly in order.
+    const order = this.#backends.sort((a, b) => a.load - b.load || a.id - b.id);
+    const replicas = range(replicaCount);
+    return range(bucketCount).map((bucket) => {
+      // With a replica on every backend, the buckets still take turns at who comes first.
+      const first = replicaCount === order.length ? bucket : bucket * replicaCount;
+      return replicas.map((replica) => {
+        const backend = order[(first + replica) % order.length]!;
+        backend.load++;
+        return backend.id;
+      });
     });
-    for (const id of sequence.flat()) this.#loads.set(id, loadOf(id) + 1);
-    return sequence;
   }
 
   /** An empty partition, on the given sequence or else on a new one. */

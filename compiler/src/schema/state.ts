@@ -4,6 +4,7 @@ import { ColoError } from '#shared/errors';
 import type { ColumnStatistics } from '#shared/plan/load';
 import type { CatalogPosition } from '#shared/rpc/api';
 import type { Value } from '#shared/types';
+import { BucketLoads } from './bucket-loads.ts';
 import {
   type BackendRecord,
   type Database,
@@ -38,6 +39,16 @@ export const remove = ({ id }: Entity): Edit => ({ op: 'remove', id });
 
 const FIRST_ID = 10_001;
 
+const relationKey = (databaseId: number, name: string): string => `relation ${databaseId} ${name}`;
+const groupKey = (databaseId: number, name: string): string => `group ${databaseId} ${name}`;
+
+/** What an entity is found by. One in the recycle bin holds no name. */
+function nameKey(entity: Entity | undefined): string | undefined {
+  if (entity?.kind === 'group') return groupKey(entity.databaseId, entity.name);
+  const holdsName = entity?.kind === 'view' || (entity?.kind === 'table' && entity.droppedAtMs === undefined);
+  return holdsName ? relationKey(entity.databaseId, entity.name) : undefined;
+}
+
 export class CatalogState {
   readonly databases = new Map<number, Database>();
   readonly tables = new Map<number, Table>();
@@ -54,6 +65,8 @@ export class CatalogState {
   protected nextId = FIRST_ID;
   /** The last position of each FE process that has changed this catalog, by run id; oldest first. */
   readonly #runs = new Map<string, CatalogPosition>();
+  readonly #idsByName = new Map<string, number>();
+  readonly #loads = new BucketLoads();
 
   readonly #byKind: Readonly<Record<Entity['kind'], Map<number, Entity>>> = {
     database: this.databases,
@@ -111,12 +124,19 @@ export class CatalogState {
   }
 
   findRelation(databaseId: number, name: string): Table | View | undefined {
-    return this.relationsOf(databaseId).find((relation) => relation.name === name);
+    const id = this.#idsByName.get(relationKey(databaseId, name));
+    return id === undefined ? undefined : (this.tables.get(id) ?? this.views.get(id));
   }
 
   findGroup(databaseId: number, name: string): Group | undefined {
     const ownerId = isGlobalGroupName(name) ? GLOBAL_DATABASE_ID : databaseId;
-    return [...this.groups.values()].find((group) => group.databaseId === ownerId && group.name === name);
+    const id = this.#idsByName.get(groupKey(ownerId, name));
+    return id === undefined ? undefined : this.groups.get(id);
+  }
+
+  /** How many bucket replicas each backend has, counting a group's bucket once however many tables share it. */
+  bucketLoads(): ReadonlyMap<number, number> {
+    return this.#loads.current();
   }
 
   groupOf(table: Table): Group | undefined {
@@ -136,16 +156,29 @@ export class CatalogState {
     return this.labels.has(`${databaseId} ${name}`);
   }
 
+  /** Call before the entity with this id is replaced or removed. */
+  #reindex(id: number, next: Entity | undefined): void {
+    const oldKey = nameKey(this.tables.get(id) ?? this.views.get(id) ?? this.groups.get(id));
+    // When two tables swap names, the other one may hold this name already.
+    if (oldKey !== undefined && this.#idsByName.get(oldKey) === id) this.#idsByName.delete(oldKey);
+    const newKey = nameKey(next);
+    if (newKey !== undefined) this.#idsByName.set(newKey, id);
+    this.#loads.replace(id, next);
+  }
+
   #apply(edit: Edit): void {
     switch (edit.op) {
       case 'put':
+        this.#reindex(edit.entity.id, edit.entity);
         this.#byKind[edit.entity.kind].set(edit.entity.id, edit.entity);
         return;
       case 'remove':
+        this.#reindex(edit.id, undefined);
         for (const entities of Object.values(this.#byKind)) entities.delete(edit.id);
         return;
       case 'tablets':
         this.tables.set(edit.tableId, withTablets(this.tables.get(edit.tableId)!, edit));
+        this.#loads.replace(edit.tableId, this.tables.get(edit.tableId));
         return;
       case 'label':
         this.labels.set(`${edit.label.databaseId} ${edit.label.name}`, edit.label);

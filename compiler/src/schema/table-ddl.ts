@@ -7,6 +7,7 @@ import type {
   TableChange,
   TableDefinition,
 } from '../syntax/ast-definitions.ts';
+import type { GapHandler } from '../syntax/gaps.ts';
 import { checkCanColocate, checkFitsGroup, joinGroup, leaveGroups, newGroup } from './groups.ts';
 import { type Database, type Group, livePartitions, namesAt, type Partition, type Table } from './model.ts';
 import { expandSeries, inRangeOrder, resolveBounds } from './partition-bounds.ts';
@@ -22,6 +23,7 @@ export interface DdlContext {
   readonly availableIds: readonly number[];
   readonly nowMs: number;
   readonly warn: (message: string) => void;
+  readonly onGap: GapHandler;
 }
 
 export function checkNameIsFree(state: CatalogState, databaseId: number, name: string): void {

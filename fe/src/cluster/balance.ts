@@ -7,7 +7,7 @@
 
 import { resequence } from '#compiler/schema/groups';
 import { type Group, livePartitions, type Partition, type Table } from '#compiler/schema/model';
-import { bucketLoads, countReplicas } from '#compiler/schema/placement';
+import { countReplicas } from '#compiler/schema/placement';
 import { type Edit, put } from '#compiler/schema/state';
 import { minBy } from '#shared/collections';
 import { availableBackends, type ClusterView, evictionCause, isAlive } from './view.ts';
@@ -127,7 +127,12 @@ const partitionsOf = (view: ClusterView, group: Group): Partition[] =>
 
 /** A group's sequence with another replica count, for ALTER COLOCATE GROUP. */
 export function withReplicaCount(view: ClusterView, group: Group, replicaCount: number): Group['sequence'] {
-  const arrangement = new Arrangement(view, bucketLoads(view.state), group.sequence, partitionsOf(view, group));
+  const arrangement = new Arrangement(
+    view,
+    new Map(view.state.bucketLoads()),
+    group.sequence,
+    partitionsOf(view, group),
+  );
   arrangement.relocate(availableBackends(view), replicaCount);
   arrangement.balance(availableBackends(view));
   return arrangement.sequence;
@@ -136,7 +141,7 @@ export function withReplicaCount(view: ClusterView, group: Group, replicaCount: 
 export function planPlacement(view: ClusterView, mayBalanceAcrossGroups: boolean): Edit[] {
   const { state, config } = view;
   const availableIds = availableBackends(view);
-  const loads = bucketLoads(state);
+  const loads = new Map(state.bucketLoads());
   const arrange = (
     sequence: Group['sequence'],
     partitions: readonly Partition[],

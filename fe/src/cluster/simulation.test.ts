@@ -7,6 +7,7 @@ import { checkEnoughBackends, countReplicas } from '#compiler/schema/placement';
 import { binEntries, dropTable, erase, recoverTable } from '#compiler/schema/recycle-bin';
 import { CatalogState, put } from '#compiler/schema/state';
 import { alterTable, createTable, truncateTable } from '#compiler/schema/table-ddl';
+import { refuseGap } from '#compiler/syntax/gaps';
 import { parseStatements } from '#compiler/syntax/parse-statement';
 import { range, seededRandom } from '#shared/collections';
 import { ColoError } from '#shared/errors';
@@ -40,7 +41,13 @@ class World {
   deadSinceMs = (id) => this.deadSince.get(id);
   pick = (items) => items[Math.floor(this.random() * items.length)];
   places = () => [...this.state.tables.values()].flatMap((table) => tabletPlaces(table));
-  ddl = () => ({ state: this.state, availableIds: availableBackends(this), nowMs: this.nowMs, warn: () => {} });
+  ddl = () => ({
+    state: this.state,
+    availableIds: availableBackends(this),
+    nowMs: this.nowMs,
+    warn: () => {},
+    onGap: refuseGap,
+  });
 
   addBackend() {
     this.state.commit([

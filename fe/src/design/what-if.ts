@@ -56,7 +56,7 @@ export class WhatIfCatalog extends CatalogState {
     for (const table of real.tables.values()) {
       const id = idOf(real, table);
       const sized = sizes[id] ? resized(table, sizes[id]) : table;
-      this.tables.set(table.id, sized);
+      this.commit([put(sized)]);
       if (table.droppedAtMs === undefined) this.#originals.set(id, sized);
     }
   }
