@@ -6,7 +6,7 @@
  */
 import { setTimeout as delay } from 'node:timers/promises';
 import { Command } from 'commander';
-import { wholeNumber } from '#cli/options';
+import { wholeNumber } from '#cli/flags/options';
 import { type Endpoint, SqlClient } from '#client/connection/sql-client';
 import { streamLoad } from '#client/connection/stream-load';
 import { LocalCluster, stopOnSignals } from '#client/launcher/launcher';

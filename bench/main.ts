@@ -1,6 +1,7 @@
 /** `npm run bench -- SUITE`. docs/performance.md describes the suites. */
 import { Command } from 'commander';
-import { configEntry, DEFAULT_HTTP_PORT, DEFAULT_QUERY_PORT, port, wholeNumber } from '#cli/options';
+import { DEFAULT_HTTP_PORT, DEFAULT_QUERY_PORT } from '#cli/commands/default-address';
+import { configEntry, port, wholeNumber } from '#cli/flags/options';
 import { compaction } from './compaction.ts';
 import { joins } from './joins.ts';
 import { load } from './load.ts';

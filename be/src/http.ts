@@ -1,11 +1,11 @@
 /** A backend's HTTP port. It receives the bodies of Stream Loads; the FE plans and commits them. */
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { messageOf } from '#shared/errors';
-import { isAuthorized, isForeignRequest } from '#shared/process/access';
-import { ACCESS_DENIED, createGuardedServer, sendJson, streamLoadTarget } from '#shared/process/http';
+import { isAuthorized, isForeignRequest } from '#shared/net/access';
+import { ACCESS_DENIED, createGuardedServer, sendJson, streamLoadTarget } from '#shared/net/http';
 import { type Metric, renderMetrics } from '#shared/process/metrics';
+import type { FrontendSocket } from './exchange/peers.ts';
 import { RequestBody } from './load/request-body.ts';
-import type { FrontendSocket } from './services.ts';
 
 const BASE_URL = 'http://backend';
 

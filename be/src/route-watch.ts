@@ -5,7 +5,7 @@
 import { once } from 'node:events';
 import { createConnection } from 'node:net';
 import { routeOf } from '#shared/rpc/socket';
-import type { FrontendSocket } from './services.ts';
+import type { FrontendSocket } from './exchange/peers.ts';
 
 const SILENCE_MS = 2000;
 

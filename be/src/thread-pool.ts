@@ -1,6 +1,6 @@
 /** The threads that run a backend's drivers. */
 import type { Piscina } from 'piscina';
-import { requireLibrary } from '#shared/process/require-library';
+import { requireLibrary } from '#shared/require-library';
 import { createPulses, isHeld } from './exec/pulse.ts';
 
 const library: typeof import('piscina') = requireLibrary('piscina');

@@ -1,6 +1,6 @@
 /** `npm run load-test`. It fails on a wrong answer, an error, a shuffled byte in a colocated join or a leak; never on time. */
 import { Command } from 'commander';
-import { configEntry, names, wholeNumber } from '#cli/options';
+import { configEntry, names, wholeNumber } from '#cli/flags/options';
 import { type Obstacle, outwait } from '#client/connection/waiting';
 import { median, sumOf } from '#shared/collections';
 import type { Heartbeat } from '#shared/rpc/api';

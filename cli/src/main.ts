@@ -3,11 +3,11 @@
 import { Command, CommanderError, Option } from 'commander';
 import { messageOf, systemCodeOf } from '#shared/errors';
 import { COLO_VERSION } from '#shared/process/version';
-import { addNodeCommands } from './commands/nodes.ts';
 import { addDesignCommands } from './flags/design.ts';
 import { addDumpCommands } from './flags/dump.ts';
 import { withLoadFlags } from './flags/load.ts';
-import { asClient, port, wholeNumber, withExample } from './options.ts';
+import { addNodeCommands } from './flags/nodes.ts';
+import { asClient, port, wholeNumber, withExample } from './flags/options.ts';
 
 const EXIT_FAILED = 1;
 const EXIT_USAGE = 2;

@@ -1,8 +1,8 @@
 /** A frontend process: opens the catalog and serves MySQL clients, HTTP and the backends. */
 import { createServer } from 'node:net';
 import { fromErrorData, refused } from '#shared/errors';
+import { listen } from '#shared/net/listen';
 import { DataFolder } from '#shared/process/data-folder';
-import { listen } from '#shared/process/listen';
 import { createLogger } from '#shared/process/log';
 import type { FrontendOptions, FrontendPorts } from '#shared/process/node';
 import type { FrontendApi } from '#shared/rpc/api';

@@ -3,7 +3,7 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { listen } from '#shared/process/listen';
+import { listen } from '#shared/net/listen';
 import { useCluster } from '../support/cluster.ts';
 import { colo, coloUp, FREE_PORTS, isRunning, startColo, temporaryDir } from '../support/processes.ts';
 

@@ -6,8 +6,8 @@ import { Arena, Memory, MemoryBudget, Scope } from '#be/engine/memory';
 import { writeValues } from '#be/engine/values';
 import { parseFragment } from '#compiler/syntax/parse-statement';
 import { parseType } from '#compiler/syntax/parse-type';
-import { bucketHash } from '#shared/bucket-hash';
 import { STRING } from '#shared/types';
+import { bucketHash } from '#shared/values/bucket-hash';
 import { convertValue } from '#shared/values/convert';
 import { table, useCluster } from '../support/cluster.ts';
 

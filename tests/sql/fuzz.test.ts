@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { range, seededRandom } from '#shared/collections';
-import { clusterAuthorization } from '#shared/process/access';
+import { clusterAuthorization } from '#shared/net/access';
 import { encode } from '#shared/rpc/codec';
 import { COMMANDS, ENVELOPES, LOGIN, mutatedBytes, PREPARED_SQL, packet, pick, sqlMutator } from '../fuzz/inputs.js';
 import { CASE_FILES, recordsOf } from '../support/cases.js';

@@ -27,8 +27,8 @@ export function findProgram(...names) {
 }
 
 /** Starts a program that is stopped, at the latest, when the test ends. */
-export function start(program, args, { input, env } = {}) {
-  const child = spawn(program, args, { env: { ...process.env, ...env } });
+export function start(program, args, { input, env, cwd } = {}) {
+  const child = spawn(program, args, { cwd, env: { ...process.env, ...env } });
   const running = { child, stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr']) {
     child[stream].setEncoding('utf8').on('data', (text) => {

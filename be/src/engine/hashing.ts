@@ -1,6 +1,7 @@
 /** The two hashes of a row: the engine's own, and Doris's bucket hash. */
-import { hashedBytes } from '#shared/bucket-hash';
+
 import { INT, isTemporal, LANE_BYTES, Lane } from '#shared/types';
+import { hashedBytes } from '#shared/values/bucket-hash';
 import type { Pointer } from './kernels.ts';
 import type { Arena } from './memory.ts';
 import { gatherValues, type Vector, vectorOf } from './vector.ts';

@@ -1,11 +1,15 @@
 import { type Deferred, deferred, getOrCreate } from '#shared/collections';
 import type { ExchangeRoute } from '#shared/plan/fragments';
 import type { MemoryBudget } from '../engine/memory.ts';
-import type { TakenFrames } from '../exec/task.ts';
 
 interface Frame {
   readonly bytes: Uint8Array;
   readonly acknowledge: (bytes: number) => void;
+}
+
+export interface TakenFrames {
+  readonly frames: readonly Uint8Array[];
+  readonly isLast: boolean;
 }
 
 const MAX_FRAMES_PER_TAKE = 8;

@@ -1,11 +1,12 @@
 import { ColoError, messageOf } from '#shared/errors';
+import { hostPort } from '#shared/net/listen';
 import type { BackendAddress } from '#shared/plan/fragments';
-import { hostPort } from '#shared/process/listen';
-import type { FrameSenderApi, PeerApi } from '#shared/rpc/api';
+import type { BackendApi, FrameSenderApi, FrontendApi, PeerApi } from '#shared/rpc/api';
 import type { Handlers } from '#shared/rpc/channel';
 import type { Link } from '#shared/rpc/link';
 import { connect, type RpcSocket } from '#shared/rpc/socket';
 
+export type FrontendSocket = RpcSocket<FrontendApi, BackendApi>;
 export type PeerSocket = RpcSocket<PeerApi, FrameSenderApi>;
 
 /** This backend's outgoing connections to the others: one each, opened at first use and shared by all queries. */

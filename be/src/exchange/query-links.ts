@@ -7,14 +7,22 @@ import { batchedGrants, CreditWindow } from '#shared/rpc/credit';
 import type { RpcSocket } from '#shared/rpc/socket';
 import type { TrafficLog } from '#shared/rpc/traffic';
 import type { MemoryBudget } from '../engine/memory.ts';
-import type { Services } from '../services.ts';
+import type { RowsetStore } from '../storage/rowset-store.ts';
 import { Inbox } from './inbox.ts';
-import type { PeerSocket } from './peers.ts';
+import type { FrontendSocket, PeerSocket, Peers } from './peers.ts';
+
+/** Where a query's frames and rowsets can go from this backend. */
+export interface Destinations {
+  readonly backendId: number;
+  readonly frontend: FrontendSocket;
+  readonly peers: Peers;
+  readonly store: RowsetStore;
+}
 
 /** Everything that one query sends to and receives from other processes. What stays on this backend is not counted. */
 export class QueryLinks {
   readonly #assignment: QueryAssignment;
-  readonly #services: Services;
+  readonly #destinations: Destinations;
   readonly #traffic: TrafficLog;
   readonly #budget: MemoryBudget;
   readonly #fail: (error: unknown) => void;
@@ -29,13 +37,13 @@ export class QueryLinks {
 
   constructor(
     assignment: QueryAssignment,
-    services: Services,
+    destinations: Destinations,
     traffic: TrafficLog,
     budget: MemoryBudget,
     fail: (error: unknown) => void,
   ) {
     this.#assignment = assignment;
-    this.#services = services;
+    this.#destinations = destinations;
     this.#traffic = traffic;
     this.#budget = budget;
     this.#fail = fail;
@@ -69,7 +77,7 @@ export class QueryLinks {
   async sendFrame(exchangeId: number, slot: number, rows: number, bytes: Uint8Array): Promise<void> {
     const { kind, receivers } = this.#assignment.routes.get(exchangeId)!;
     const { queryId } = this.#assignment;
-    const senderId = this.#services.backendId;
+    const senderId = this.#destinations.backendId;
     const sendTo = (receiverId: number): Promise<void> => {
       const window = this.window(exchangeId, receiverId);
       return window.spend(bytes.length, async () => {
@@ -90,7 +98,7 @@ export class QueryLinks {
     const { queryId, routes } = this.#assignment;
     const endFor = (receiverId: number): Promise<void> =>
       this.window(exchangeId, receiverId).spend(0, async () => {
-        if (receiverId === this.#services.backendId) return this.inbox(exchangeId).endSender();
+        if (receiverId === this.#destinations.backendId) return this.inbox(exchangeId).endSender();
         (await this.#receiver(receiverId))?.notify(
           'endOfStream',
           { queryId, exchangeId },
@@ -106,7 +114,7 @@ export class QueryLinks {
     const failures: string[] = [];
     const writeTo = async (backendId: number): Promise<void> => {
       try {
-        if (backendId === this.#services.backendId) await this.#services.store.write(tablet.id, rowset, bytes);
+        if (backendId === this.#destinations.backendId) await this.#destinations.store.write(tablet.id, rowset, bytes);
         else {
           const options = { payload: bytes, count: this.#traffic.counter('write', backendId) };
           await (await this.#peer(backendId)).call('writeRowset', { tabletId: tablet.id, rowset }, options);
@@ -132,13 +140,13 @@ export class QueryLinks {
   #peer(backendId: number): Promise<PeerSocket> {
     const address = this.#assignment.addresses.get(backendId)!;
     return getOrCreate(this.#sockets, backendId, () =>
-      this.#services.peers.get(backendId, address, this.#traffic.counter('control', backendId)),
+      this.#destinations.peers.get(backendId, address, this.#traffic.counter('control', backendId)),
     );
   }
 
   /** Undefined once the query has ended: its counters are reported, so nothing more may be sent. */
   async #receiver(receiverId: number): Promise<Pick<RpcSocket<FrameReceiverApi, never>, 'notify'> | undefined> {
-    if (receiverId === FRONTEND_ID) return this.#isClosed ? undefined : this.#services.frontend;
+    if (receiverId === FRONTEND_ID) return this.#isClosed ? undefined : this.#destinations.frontend;
     await this.#opened.promise;
     const socket = await this.#peer(receiverId);
     if (this.#isClosed) return undefined;

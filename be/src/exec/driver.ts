@@ -6,11 +6,11 @@ import { workerData } from 'node:worker_threads';
 import { ColoError, toErrorData } from '#shared/errors';
 import type { OperatorProfile } from '#shared/plan/fragments';
 import { Memory, MemoryBudget, Scope } from '../engine/memory.ts';
-import { writeTable } from '../load/table-sink.ts';
 import { DriverContext } from './context.ts';
 import { sendFrames } from './frame-sink.ts';
 import { EVERY_SLOT, run } from './operators.ts';
 import { type Pulses, withPulse } from './pulse.ts';
+import { writeTable } from './table-sink.ts';
 import { type DriverResult, type HostApi, type NoApi, PortChannel, type ThreadTask } from './task.ts';
 
 // A WebAssembly memory never shrinks. Emptied ones are reused, since touching fresh pages is slow, and are dropped

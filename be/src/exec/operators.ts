@@ -3,10 +3,10 @@ import type { FilterNode, LimitNode, PlanNode, ProjectNode, UnionNode, ValuesNod
 import { Batch } from '../engine/batch.ts';
 import { writeValues } from '../engine/values.ts';
 import { BATCH_ROWS, sliceVector } from '../engine/vector.ts';
-import { loadBody } from '../load/source.ts';
 import { aggregate } from './aggregate.ts';
 import { type Batches, type DriverContext, Operation } from './context.ts';
 import { join } from './join.ts';
+import { loadBody } from './load-body.ts';
 import { receive } from './receive.ts';
 import { scan } from './scan.ts';
 import { sort } from './sort.ts';

@@ -3,8 +3,8 @@ import { freeBuffer } from '#shared/process/buffers';
 import { Batch } from '../engine/batch.ts';
 import { BATCH_ROWS, sliceVector } from '../engine/vector.ts';
 import { decodeFrame } from '../exchange/frames.ts';
+import type { TakenFrames } from '../exchange/inbox.ts';
 import type { Batches, Operation } from './context.ts';
-import type { TakenFrames } from './task.ts';
 
 /** The rows that an exchange brings for one slot. */
 export async function* receive(node: ReceiveNode, { context, arena, slot }: Operation): Batches {

@@ -11,6 +11,7 @@ import { type Fragment, RESULT_EXCHANGE, type RuntimeFilterData, type TabletScan
 import type { RowsetFile, TargetTablet, WriteReport, WrittenRowset } from '#shared/plan/load';
 import { ownsItsMemory } from '#shared/process/buffers';
 import { type Api, Channel, type Envelope, type Handlers } from '#shared/rpc/channel';
+import type { TakenFrames } from '../exchange/inbox.ts';
 import type { RowsetFolder } from '../storage/rowset-reader.ts';
 
 export interface DriverTask {
@@ -35,11 +36,6 @@ export interface ThreadTask extends RowsetFolder {
 export interface DriverResult {
   readonly write?: WriteReport;
   readonly filters: ReadonlyMap<number, RuntimeFilterData>;
-}
-
-export interface TakenFrames {
-  readonly frames: readonly Uint8Array[];
-  readonly isLast: boolean;
 }
 
 export interface HostApi {

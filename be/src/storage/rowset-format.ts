@@ -6,7 +6,7 @@
  * block, for each column, `[min, max]`, `[]` if all are NULL, or null if not recorded.
  */
 import type { DataType, TKeys } from 'apache-arrow/type';
-import { requireLibrary } from '#shared/process/require-library';
+import { requireLibrary } from '#shared/require-library';
 import { integerBits, isExact, isText, Lane, laneOf, type SqlType, typeName, type Value } from '#shared/types';
 
 const { DateUnit, Precision, TimeUnit }: typeof import('apache-arrow/enum') = requireLibrary('apache-arrow/enum');

@@ -11,7 +11,7 @@ import { getOrCreate } from '#shared/collections';
 import { ColoError, messageOf, systemCodeOf } from '#shared/errors';
 import type { RowsetFile } from '#shared/plan/load';
 import type { ValueRange } from '#shared/plan/ranges';
-import { requireLibrary } from '#shared/process/require-library';
+import { requireLibrary } from '#shared/require-library';
 import { SMALLINT, type SqlType, TINYINT } from '#shared/types';
 import { decodeColumn } from '../engine/arrow-codec.ts';
 import type { Pointer } from '../engine/kernels.ts';

@@ -2,7 +2,7 @@
 import { encodeSchemaHeader } from '#shared/arrow/messages';
 import { sumOf } from '#shared/collections';
 import type { TableSink } from '#shared/plan/load';
-import { requireLibrary } from '#shared/process/require-library';
+import { requireLibrary } from '#shared/require-library';
 import { Lane, SMALLINT, TINYINT } from '#shared/types';
 import { type EncodedBatch, encodeBatch } from '../engine/arrow-codec.ts';
 import type { ColumnStore } from '../engine/column-store.ts';

@@ -5,13 +5,13 @@ import { outwait } from '#client/connection/waiting';
 import { DEFAULT_BACKEND_COUNT, LocalCluster, stopOnSignals } from '#client/launcher/launcher';
 import { sumOf } from '#shared/collections';
 import { refused } from '#shared/errors';
-import { listen } from '#shared/process/listen';
+import { listen } from '#shared/net/listen';
 import { formatCount } from '#shared/values/format';
 import { ClickData, clickSchema, JOIN_QUERY, loadCsv } from '../demo/click-data.ts';
 import { type Bucket, bucketMap, strategyBars } from '../demo/pictures.ts';
 import { compareStrategies } from '../demo/strategies.ts';
-import { DEFAULT_HOST, DEFAULT_HTTP_PORT, DEFAULT_QUERY_PORT } from '../options.ts';
-import { progressBar } from '../progress.ts';
+import { progressBar } from '../shell/progress.ts';
+import { DEFAULT_HOST, DEFAULT_HTTP_PORT, DEFAULT_QUERY_PORT } from './default-address.ts';
 import { connectionHints, consoleUrl, serveUntilStopped } from './nodes.ts';
 
 export interface DemoOptions extends Partial<Omit<Endpoint, 'user'>> {

@@ -4,12 +4,13 @@ import { type FileHandle, mkdir, open, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Endpoint, SqlClient } from '#client/connection/sql-client';
 import { statementsOf } from '#client/connection/statements';
+import type { Undo } from '#client/connection/undo';
 import { type Definition, describeContents, portableViews } from '#client/dump/definitions';
 import { dataFileName, SCHEMA_FILE } from '#client/dump/folder';
 import { type DumpedColumn, dumpedColumns, jsonLines } from '#client/dump/json-lines';
 import { messageOf, refused, systemCodeOf } from '#shared/errors';
 import { counted, quoteName } from '#shared/values/format';
-import { type Undo, undoOnSignals } from '../undo.ts';
+import { undoOnSignals } from './signals.ts';
 
 export interface DumpOptions extends Endpoint {
   readonly tables?: readonly string[];

@@ -2,8 +2,8 @@ import { SqlClient } from '#client/connection/sql-client';
 import { loadFiles } from '#client/load/job';
 import type { LoadOptions, TableName } from '#client/load/options';
 import { counted } from '#shared/values/format';
-import { progressBar } from '../progress.ts';
-import { undoOnSignals } from '../undo.ts';
+import { progressBar } from '../shell/progress.ts';
+import { undoOnSignals } from './signals.ts';
 
 export async function load(name: TableName, paths: readonly string[], options: LoadOptions): Promise<void> {
   const client = await SqlClient.connect(options);

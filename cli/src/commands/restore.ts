@@ -6,6 +6,7 @@ import { type Endpoint, SqlClient } from '#client/connection/sql-client';
 import { statementsOf } from '#client/connection/statements';
 import { isCommitted, type LoadReply, streamLoad } from '#client/connection/stream-load';
 import { decodeScript } from '#client/connection/text-files';
+import type { Undo } from '#client/connection/undo';
 import { type Definition, definitionOf, describeContents, withReplicas } from '#client/dump/definitions';
 import { DATA_EXTENSION, dataFileName, SCHEMA_FILE } from '#client/dump/folder';
 import { describeTable, listed } from '#client/load/columns';
@@ -13,8 +14,8 @@ import { type OnBytes, refusedAt } from '#client/load/source';
 import { sumOf } from '#shared/collections';
 import { messageOf, refused } from '#shared/errors';
 import { counted, formatBytes, quoteName } from '#shared/values/format';
-import { progressBar } from '../progress.ts';
-import { type Undo, undoOnSignals } from '../undo.ts';
+import { progressBar } from '../shell/progress.ts';
+import { undoOnSignals } from './signals.ts';
 
 export interface RestoreOptions extends Endpoint {
   readonly replicas?: number;

@@ -1,7 +1,7 @@
 /** Runs one query by each join strategy, in turns. */
 
-import { joinStrategies, namedCounters, type SqlClient } from '#client/connection/sql-client';
-import type { Counters } from '#client/index';
+import { type Counters, namedCounters } from '#client/connection/counters';
+import { joinStrategies, type SqlClient } from '#client/connection/sql-client';
 import { median } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { STRATEGY_SETTINGS } from '#shared/plan/strategies';

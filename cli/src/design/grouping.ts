@@ -1,8 +1,9 @@
 /** From a key for each table to whole layouts: which tables share a group, its name, and its bucket count. */
-import { GLOBAL_GROUP_PREFIX, isGlobalGroupName } from '#shared/bucket-hash';
+
 import { groupBy, mergeClasses, minBy, sumOf } from '#shared/collections';
 import { groupNameFor, type PlanSummary, type TableFacts } from '#shared/design';
 import { typeName } from '#shared/types';
+import { GLOBAL_GROUP_PREFIX, isGlobalGroupName } from '#shared/values/bucket-hash';
 import { hasUseFor } from './cost-model.ts';
 import { isPresentKey, type KeyKnowledge, type KeyOption } from './key-options.ts';
 import { type Layout, replicaAllocations, type Schema } from './schema.ts';

@@ -1,7 +1,8 @@
 /** The bucket keys that each table could have: those that the queries have a use for, and that spread its rows. */
-import { canShareGroup } from '#shared/bucket-hash';
+
 import { getOrCreate, uniqueBy } from '#shared/collections';
 import type { PlanSummary, ScanSummary, TableFacts } from '#shared/design';
+import { canShareGroup } from '#shared/values/bucket-hash';
 import { columnId, joinedColumns } from './sizes.ts';
 import { bucketRowsOf, type Flaw, type KeyProfile, largestOverMean, type SpreadRules } from './spread.ts';
 

@@ -1,6 +1,6 @@
 /** The flags of `colo check` and `colo advise`. This is loaded by every command, so it imports none of their code. */
 import type { Command } from 'commander';
-import { wholeNumber, withExample } from '../options.ts';
+import { wholeNumber, withExample } from './options.ts';
 
 function withInputs(command: Command): Command {
   return command

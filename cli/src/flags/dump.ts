@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { asClient, names, wholeNumber, withExample } from '../options.ts';
+import { asClient, names, wholeNumber, withExample } from './options.ts';
 
 export function addDumpCommands(program: Command): void {
   withExample(

@@ -1,7 +1,7 @@
 /** The arguments and flags of `colo load`. This is loaded by every command, so it imports none of the readers. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type LoadOptions, qualifiedTable, type TableName } from '#client/load/options';
-import { configEntry, names, wholeNumber } from '../options.ts';
+import { configEntry, names, wholeNumber } from './options.ts';
 
 const CHARACTER_NAMES: ReadonlyMap<string, string> = new Map(
   Object.entries({ tab: '\t', '\\t': '\t', comma: ',', semicolon: ';', pipe: '|', space: ' ' }),

@@ -1,10 +1,9 @@
 import type { Connection, TypeCastField } from 'mysql2';
 import mysql from 'mysql2/promise';
-import type { Undo } from '#cli/undo';
 import { sumOf } from '#shared/collections';
 import { ColoError, messageOf, refused, systemCodeOf } from '#shared/errors';
-import { rootPassword } from '#shared/process/access';
-import type { Counters } from '../index.ts';
+import { rootPassword } from '#shared/net/access';
+import type { Undo } from './undo.ts';
 
 /** Where a client command finds its cluster. Nothing in it is specific to Colo. */
 export interface Endpoint {
@@ -108,17 +107,6 @@ export class SqlClient {
 /** The strategy of each hash join in a plan, from the top, in Doris's words. */
 export function joinStrategies(plan: string): string[] {
   return [...plan.matchAll(/join op: [A-Z ]+\((\w*)/g)].map((match) => match[1] || 'NESTED_LOOP');
-}
-
-/** What `SqlClient.counters` gives, as the library and the demo's JSON name it. */
-export function namedCounters(counters: Record<string, number>): Counters {
-  return {
-    timeMs: counters.time_ms!,
-    shuffleBytes: counters.shuffle_bytes!,
-    shuffleRows: counters.shuffle_rows!,
-    gatherBytes: counters.gather_bytes!,
-    controlBytes: counters.control_bytes!,
-  };
 }
 
 /** How many replicas an allocation such as `tag.location.default: 3` asks for. */

@@ -3,8 +3,8 @@ import { type IncomingMessage, request } from 'node:http';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { messageOf, refused } from '#shared/errors';
-import { basicAuthorization } from '#shared/process/access';
-import { hostPort } from '#shared/process/listen';
+import { basicAuthorization } from '#shared/net/access';
+import { hostPort } from '#shared/net/listen';
 import type { Endpoint } from './sql-client.ts';
 
 export interface LoadReply {

@@ -3,13 +3,14 @@ import { mkdtemp, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { refused } from '#shared/errors';
-import { joinStrategies, namedCounters, SqlClient } from '../connection/sql-client.ts';
+import { namedCounters } from '../connection/counters.ts';
+import { joinStrategies, SqlClient } from '../connection/sql-client.ts';
 import { statementsOf } from '../connection/statements.ts';
 import { instability, type Obstacle, outwait } from '../connection/waiting.ts';
-import type { Backend, Cluster, ClusterOptions, JoinStrategy, LoadOptions, LoadSource } from '../index.ts';
 import { LocalCluster } from '../launcher/launcher.ts';
 import { loadFiles } from '../load/job.ts';
 import { qualifiedTable, type TableName } from '../load/options.ts';
+import type { Backend, Cluster, ClusterOptions, JoinStrategy, LoadOptions, LoadSource } from './api.ts';
 import { bind, cellOf, jsonLineOf } from './values.ts';
 
 const MAX_COUNT = 256;

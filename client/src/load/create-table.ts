@@ -1,7 +1,8 @@
 /** The CREATE TABLE of `--create`. Where the flags are silent, it follows the colocation group that it joins. */
-import { isGlobalGroupName } from '#shared/bucket-hash';
+
 import { refused } from '#shared/errors';
 import { canBeKey, isVariableText, type SqlType, typeName } from '#shared/types';
+import { isGlobalGroupName } from '#shared/values/bucket-hash';
 import { quoteName, quoteString, unquoteName } from '#shared/values/format';
 import type { SqlClient } from '../connection/sql-client.ts';
 import { replicasIn } from '../connection/sql-client.ts';

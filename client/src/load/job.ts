@@ -5,13 +5,12 @@
  * abandons that load; the files are then surveyed and sent again.
  */
 import { setTimeout } from 'node:timers/promises';
-import type { progressBar } from '#cli/progress';
-import { Undo } from '#cli/undo';
 import { refused } from '#shared/errors';
 import { typeName } from '#shared/types';
 import { counted, formatBytes, quoteName } from '#shared/values/format';
 import type { SqlClient } from '../connection/sql-client.ts';
 import { isCommitted, type LoadReply, streamLoad } from '../connection/stream-load.ts';
+import { Undo } from '../connection/undo.ts';
 import { listBadRows } from './bad-rows.ts';
 import { FILTER_HINT, LoadBody, type PlannedFile } from './body.ts';
 import { NeedsSurvey } from './cells.ts';
@@ -29,10 +28,15 @@ const MAX_ROWS_IN_REFUSAL = 20;
 const LABEL_TRIES = 50;
 const LABEL_RETRY_MS = 100;
 
+export interface Progress {
+  add(amount: number): void;
+  stop(): void;
+}
+
 /** Where a load tells what it detects and how far it is. */
 export interface LoadDisplay {
   readonly note: (text: string) => void;
-  readonly progressBar?: typeof progressBar;
+  readonly progressBar?: (label: string, total: number, describe: (amount: number) => string) => Progress;
 }
 
 export interface LoadResult {

@@ -1,11 +1,12 @@
 /** Rules out the partitions and buckets that a scan's predicates cannot match. */
-import { bucketHash } from '#shared/bucket-hash';
+
 import { type Column, type Expr, isCall } from '#shared/plan/expr';
 import type { PartitionBounds } from '#shared/plan/load';
 import type { ScanNode } from '#shared/plan/nodes';
 import { compareBounds, isMaxBound } from '#shared/plan/partitions';
 import { mayMatch, type ValueRange } from '#shared/plan/ranges';
 import type { Value } from '#shared/types';
+import { bucketHash } from '#shared/values/bucket-hash';
 import { bucketTypesOf, type Partition, type Table, type Tablet } from '../schema/model.ts';
 
 /** Doris's `max_distribution_pruner_recursion_depth`. */

@@ -4,9 +4,10 @@
  * Bucket i of every partition of every member belongs on entry i of the group's backend sequence. This module
  * records that; the maintenance loop moves the data.
  */
-import { canShareGroup, isGlobalGroupName } from '#shared/bucket-hash';
+
 import { ColoError, refused } from '#shared/errors';
 import { typeName } from '#shared/types';
+import { canShareGroup, isGlobalGroupName } from '#shared/values/bucket-hash';
 import { bucketTypesOf, GLOBAL_DATABASE_ID, type Group, livePartitions, type Partition, type Table } from './model.ts';
 import { replicaAllocation } from './properties.ts';
 import { type CatalogState, type Edit, put, remove } from './state.ts';

@@ -1,9 +1,10 @@
 /** The catalog as a state machine: it changes only by edits, and knows nothing of files or clocks. */
-import { isGlobalGroupName } from '#shared/bucket-hash';
+
 import { ColoError } from '#shared/errors';
 import type { ColumnStatistics } from '#shared/plan/load';
 import type { CatalogPosition } from '#shared/rpc/api';
 import type { Value } from '#shared/types';
+import { isGlobalGroupName } from '#shared/values/bucket-hash';
 import { BucketLoads } from './bucket-loads.ts';
 import {
   type BackendRecord,

@@ -4,12 +4,13 @@
  * Doris cannot change a table's bucket columns, so a table that needs others is copied into a new one, which takes its
  * name. Of the ways to do it, the one that copies the fewest rows is chosen. No statement drops anything.
  */
-import { canShareGroup, GLOBAL_GROUP_PREFIX, isGlobalGroupName } from '#shared/bucket-hash';
+
 import { minBy, range, sumOf, uniqueBy } from '#shared/collections';
 import { groupNameFor, MIN_VALUES_PER_BUCKET } from '#shared/design';
 import { comparisonType } from '#shared/functions/definition';
 import type { Fix } from '#shared/plan/nodes';
 import { isFloating, isText, MAX_VARCHAR_BYTES, type SqlType, typeName } from '#shared/types';
+import { canShareGroup, GLOBAL_GROUP_PREFIX, isGlobalGroupName } from '#shared/values/bucket-hash';
 import { quoteName, quoteString } from '#shared/values/format';
 import { canBucketBy, type Group, livePartitions, namesAt, type Table } from '../schema/model.ts';
 import type { CatalogState } from '../schema/state.ts';

@@ -1,10 +1,11 @@
 /** Says why a join is not colocated, and what would mend it. */
-import { canShareGroup } from '#shared/bucket-hash';
+
 import { minBy } from '#shared/collections';
 import { comparisonType } from '#shared/functions/definition';
 import { type Column, columnsOf, type Expr, isCall } from '#shared/plan/expr';
 import { type Fix, inputsOf, type JoinKey, nodesOf, type PlanNode, type Refusal } from '#shared/plan/nodes';
 import { sameType, typeName } from '#shared/types';
+import { canShareGroup } from '#shared/values/bucket-hash';
 import type { Table } from '../schema/model.ts';
 import type { Origin } from '../statistics/estimates.ts';
 import type { Candidate, Planning } from './candidates.ts';

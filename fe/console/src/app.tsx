@@ -2,15 +2,15 @@
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import type { Comparison, LiveState, SqlReply } from '#fe/console/protocol';
-import { useLiveState, useTask } from './api.ts';
 import { ClusterPage } from './cluster/page.tsx';
+import { useLiveState, useTask } from './common/api.ts';
+import { capitalized, formatSpeed } from './common/format.ts';
+import { Badge, Choice, Empty, Notice } from './common/parts.tsx';
 import { ComparePage } from './compare/page.tsx';
 import { useChangeLog } from './drill/change-log.ts';
 import { DrillPage } from './drill/page.tsx';
-import { capitalized, formatSpeed } from './format.ts';
 import { HistoryPage } from './history/page.tsx';
 import logo from './logo.svg';
-import { Badge, Choice, Empty, Notice } from './parts.tsx';
 import { useDraft } from './query/draft.ts';
 import { QueryPage } from './query/page.tsx';
 

@@ -4,7 +4,7 @@ import type { BackendRecord, Group } from '#compiler/schema/model';
 import { put } from '#compiler/schema/state';
 import { type Deferred, deferred } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
-import { hostPort } from '#shared/process/listen';
+import { hostPort } from '#shared/net/listen';
 import type { Logger } from '#shared/process/log';
 import type { BackendApi, CatalogPosition, FrontendApi, Heartbeat, Registration } from '#shared/rpc/api';
 import type { RpcSocket } from '#shared/rpc/socket';

@@ -15,7 +15,7 @@ import {
 import type { CatalogState } from '#compiler/schema/state';
 import { storedRows } from '#compiler/statistics/estimates';
 import { groupBy, sumOf } from '#shared/collections';
-import { hostPort } from '#shared/process/listen';
+import { hostPort } from '#shared/net/listen';
 import { typeName } from '#shared/types';
 import { type ClusterView, isAlive } from '../cluster/view.ts';
 import type { Services } from '../services.ts';

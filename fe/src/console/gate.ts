@@ -4,7 +4,7 @@ import { IncomingMessage, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
-import { isAuthorized, isForeignRequest, mayBeRebound } from '#shared/process/access';
+import { isAuthorized, isForeignRequest, mayBeRebound } from '#shared/net/access';
 import type { Services } from '../services.ts';
 import type { WebConsole } from './web-console.ts';
 

@@ -2,8 +2,8 @@
 import type { IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
-import { requireLibrary } from '#shared/process/require-library';
 import { COLO_VERSION } from '#shared/process/version';
+import { requireLibrary } from '#shared/require-library';
 import type { Services } from '../services.ts';
 import { clusterState } from './cluster-state.ts';
 import type { LiveState } from './protocol.ts';

@@ -6,7 +6,7 @@ import { type Context, Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import { getMimeType } from 'hono/utils/mime';
 import { ColoError, refused, toColoError } from '#shared/errors';
-import { basicCredentials } from '#shared/process/access';
+import { basicCredentials } from '#shared/net/access';
 import { type LauncherApi, LauncherChannel, type NoCalls } from '#shared/process/launcher-channel';
 import type { ResultOf } from '#shared/rpc/channel';
 import type { Services } from '../services.ts';

@@ -1,7 +1,7 @@
 /** Passes a Stream Load on, for a client that cannot follow a redirect with its body, or cannot reach the backends. */
 import { request as httpRequest, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
 import { messageOf } from '#shared/errors';
-import { sendJson } from '#shared/process/http';
+import { sendJson } from '#shared/net/http';
 
 /** These describe one connection. Node throws for some that do not fit the next, such as `trailer` beside a length. */
 const HOP_BY_HOP = /^(?:connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade)$/;

@@ -5,7 +5,7 @@ import type { ParsedStatement } from '#compiler/syntax/ast';
 import { parseStatements } from '#compiler/syntax/parse-statement';
 import { type Deferred, deferred } from '#shared/collections';
 import { ColoError, refused, toColoError } from '#shared/errors';
-import { isKnownUser, rootPassword } from '#shared/process/access';
+import { isKnownUser, rootPassword } from '#shared/net/access';
 import { STRING } from '#shared/types';
 import { timerMs } from '../cluster/config.ts';
 import type { Services } from '../services.ts';

@@ -2,7 +2,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { MYSQL_VERSION } from '#compiler/bind/session-functions';
 import { ColoError } from '#shared/errors';
-import { sameSecret } from '#shared/process/access';
+import { sameSecret } from '#shared/net/access';
 import { UTF8MB4_CHARSET } from './column-types.ts';
 import { type PacketWriter, PayloadReader } from './packets.ts';
 import { STATUS_AUTOCOMMIT } from './responses.ts';

@@ -5,7 +5,7 @@ import { replicaAllocation } from '#compiler/schema/properties';
 import { binEntries } from '#compiler/schema/recycle-bin';
 import { groupBy, sumOf } from '#shared/collections';
 import { refused, unsupported } from '#shared/errors';
-import { hostPort } from '#shared/process/listen';
+import { hostPort } from '#shared/net/listen';
 import { COLO_VERSION } from '#shared/process/version';
 import { type SqlType, typeName } from '#shared/types';
 import { formatTimestampMs } from '#shared/values/calendar';

@@ -4,7 +4,7 @@
  */
 import type { Schema } from 'apache-arrow/schema';
 import { assert } from '../errors.ts';
-import { requireLibrary } from '../process/require-library.ts';
+import { requireLibrary } from '../require-library.ts';
 import { integerBits, isInteger, isText, LANE_BYTES, laneOf, type SqlType } from '../types.ts';
 
 const {

@@ -2,7 +2,7 @@
 import { type Context, createContext, Script } from 'node:vm';
 import type { RE2JS } from 're2js';
 import { messageOf, refused } from '../errors.ts';
-import { requireLibrary } from '../process/require-library.ts';
+import { requireLibrary } from '../require-library.ts';
 import { excerpt } from '../values/format.ts';
 import { finderOf } from './search.ts';
 import { spend } from './work.ts';

@@ -1,8 +1,8 @@
 /** Comparisons, three-valued logic, conditionals and casts. */
 
-import { bucketHash } from '../bucket-hash.ts';
 import { ColoError } from '../errors.ts';
 import { BIGINT, BOOLEAN, isNumeric, isText, typeName, type Value } from '../types.ts';
+import { bucketHash } from '../values/bucket-hash.ts';
 import { convertValue } from '../values/convert.ts';
 import { compareValues, excerpt, formatValue } from '../values/format.ts';
 import { overflow } from './arithmetic.ts';

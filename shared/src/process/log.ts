@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { requireLibrary } from './require-library.ts';
+import { requireLibrary } from '../require-library.ts';
 
 const { destination, pino }: typeof import('pino') = requireLibrary('pino');
 

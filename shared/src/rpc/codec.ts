@@ -1,5 +1,5 @@
 /** The msgpackr settings of every control message and journal record. */
-import { requireLibrary } from '../process/require-library.ts';
+import { requireLibrary } from '../require-library.ts';
 
 const { Packr }: typeof import('msgpackr') = requireLibrary('msgpackr');
 

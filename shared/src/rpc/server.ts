@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, type Server } from 'node:http';
 import type { WebSocket } from 'ws';
-import { isClusterMember } from '../process/access.ts';
-import { requireLibrary } from '../process/require-library.ts';
+import { isClusterMember } from '../net/access.ts';
+import { requireLibrary } from '../require-library.ts';
 import { MAX_MESSAGE_BYTES } from './socket.ts';
 
 const { WebSocketServer }: typeof import('ws') = requireLibrary('ws');

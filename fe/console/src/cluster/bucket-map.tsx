@@ -3,7 +3,7 @@ import { Fragment, type VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { BackendState, BucketState, GroupState, ReplicaState } from '#fe/console/protocol';
 import { range, sumOf } from '#shared/collections';
-import { capitalized, formatBytes, formatCompact, percent, plural } from '../format.ts';
+import { capitalized, formatBytes, formatCompact, percent, plural } from '../common/format.ts';
 import { type Move, useMoves } from './moves.ts';
 
 /** More buckets than this continue in another band below. */

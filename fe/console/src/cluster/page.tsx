@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import type { BackendState, GroupState, LiveState, TableState } from '#fe/console/protocol';
 import { sumOf } from '#shared/collections';
-import { formatBytes, formatCompact, percent, plural } from '../format.ts';
-import { Badge, Card, Empty, PageHead } from '../parts.tsx';
+import { formatBytes, formatCompact, percent, plural } from '../common/format.ts';
+import { Badge, Card, Empty, PageHead } from '../common/parts.tsx';
 import type { Draft } from '../query/draft.ts';
 import { NoTables } from '../query/no-tables.tsx';
 import { BucketMap } from './bucket-map.tsx';

@@ -1,8 +1,8 @@
 /** How the states of backends and groups look, on the Cluster page and in a drill. */
 import type { VNode } from 'preact';
 import type { BackendState, GroupState } from '#fe/console/protocol';
-import { capitalized } from '../format.ts';
-import { Badge, Notice, type Tone } from '../parts.tsx';
+import { capitalized } from '../common/format.ts';
+import { Badge, Notice, type Tone } from '../common/parts.tsx';
 
 export const BACKEND_LOOKS: Readonly<Record<BackendState['state'], { label: string; tone: Tone }>> = {
   alive: { label: 'Alive', tone: 'good' },

@@ -1,7 +1,7 @@
 /** The backends on a ring, with an arrow for each that sent another rows. */
 import type { VNode } from 'preact';
 import type { Flow } from '#fe/console/protocol';
-import { formatBytes, nodeName, plural } from '../format.ts';
+import { formatBytes, nodeName, plural } from '../common/format.ts';
 
 const SIZE = 280;
 const THINNEST = 0.6;

@@ -2,7 +2,7 @@
 import { useCallback, useEffect, useState } from 'preact/hooks';
 import type { ClusterState } from '#fe/console/protocol';
 import { BACKEND_LOOKS, groupLook, groupTitle } from '../cluster/states.tsx';
-import type { Tone } from '../parts.tsx';
+import type { Tone } from '../common/parts.tsx';
 
 const MAX_CHANGES_PER_LANE = 100;
 

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { BackendState, ClusterState, DrillAction } from '#fe/console/protocol';
-import { call, useTask } from '../api.ts';
 import { BackendBadge } from '../cluster/states.tsx';
-import { ConfigChoice } from '../config-choice.tsx';
-import { formatBytes } from '../format.ts';
-import { Card, Failure, Notice, Scroller } from '../parts.tsx';
+import { call, useTask } from '../common/api.ts';
+import { ConfigChoice } from '../common/config-choice.tsx';
+import { formatBytes } from '../common/format.ts';
+import { Card, Failure, Notice, Scroller } from '../common/parts.tsx';
 
 function noteOn({ graceSeconds, bytes, copiedBytes }: BackendState): string {
   if (graceSeconds) return `Keeps its buckets for ${graceSeconds} s more`;

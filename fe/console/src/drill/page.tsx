@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { GroupState, LiveState, SqlRequest } from '#fe/console/protocol';
-import { runSql, useTask } from '../api.ts';
 import { BucketMap } from '../cluster/bucket-map.tsx';
 import { groupTitle, Stability, StabilityReason } from '../cluster/states.tsx';
-import { Badge, Card, Choice, Empty, Failure, Notice, PageHead } from '../parts.tsx';
+import { runSql, useTask } from '../common/api.ts';
+import { Badge, Card, Choice, Empty, Failure, Notice, PageHead } from '../common/parts.tsx';
 import type { Draft } from '../query/draft.ts';
 import { NoTables } from '../query/no-tables.tsx';
 import { backendLane, type ChangeLog } from './change-log.ts';

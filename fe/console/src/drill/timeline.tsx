@@ -1,8 +1,8 @@
 import { Fragment, type VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { range } from '#shared/collections';
-import { formatClock, percent } from '../format.ts';
-import { Badge, Scroller } from '../parts.tsx';
+import { formatClock, percent } from '../common/format.ts';
+import { Badge, Scroller } from '../common/parts.tsx';
 import type { Change, ChangeLog } from './change-log.ts';
 
 const TICK_MS = 250;

@@ -1,8 +1,8 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { SqlRequest } from '#fe/console/protocol';
 import { messageOf } from '#shared/errors';
-import { call } from '../api.ts';
-import { formatBytes, formatMs, strategyMix } from '../format.ts';
+import { call } from '../common/api.ts';
+import { formatBytes, formatMs, strategyMix } from '../common/format.ts';
 import type { Change, ChangeLog } from './change-log.ts';
 
 export const JOIN_LANE = 'Watched join';

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { HistoryEntry } from '#fe/console/protocol';
-import { call, useTask } from '../api.ts';
-import { formatClock, formatMs, formatSent, plural } from '../format.ts';
-import { Badge, Card, Empty, Failure, PageHead, Strategies } from '../parts.tsx';
+import { call, useTask } from '../common/api.ts';
+import { formatClock, formatMs, formatSent, plural } from '../common/format.ts';
+import { Badge, Card, Empty, Failure, PageHead, Strategies } from '../common/parts.tsx';
 import type { Draft } from '../query/draft.ts';
 import './history.css';
 

@@ -4,8 +4,8 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Operator } from '#fe/console/protocol';
 import { sumOf } from '#shared/collections';
-import { formatBytes, formatCount, formatMs, nodeName, percent, plural } from '../format.ts';
-import { Card, Scroller, Strategies } from '../parts.tsx';
+import { formatBytes, formatCount, formatMs, nodeName, percent, plural } from '../common/format.ts';
+import { Card, Scroller, Strategies } from '../common/parts.tsx';
 
 const NODE_WIDTH = 248;
 const NODE_HEIGHT = 54;

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { StatementResult } from '#fe/console/protocol';
-import { formatCount, formatMs, formatSent, plural } from '../format.ts';
-import { Card, Failure, Notice, Scroller } from '../parts.tsx';
+import { formatCount, formatMs, formatSent, plural } from '../common/format.ts';
+import { Card, Failure, Notice, Scroller } from '../common/parts.tsx';
 import type { Draft } from './draft.ts';
 import { PlanGraph } from './plan-graph.tsx';
 import { Verdicts } from './verdicts.tsx';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { JoinVerdict } from '#fe/console/protocol';
-import { Strategies } from '../parts.tsx';
+import { Strategies } from '../common/parts.tsx';
 import type { Draft } from './draft.ts';
 
 /** Each join's strategy and, if it is not colocated, the reason and the fix. */

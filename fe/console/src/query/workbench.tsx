@@ -2,8 +2,8 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { DatabaseSchema } from '#fe/console/protocol';
-import type { Task } from '../api.ts';
-import { Choice } from '../parts.tsx';
+import type { Task } from '../common/api.ts';
+import { Choice } from '../common/parts.tsx';
 import { type Draft, SAMPLE_SCRIPT } from './draft.ts';
 import { Editor } from './editor.tsx';
 import './query.css';

@@ -1,7 +1,7 @@
 /** Doris's rules for groups, and its bucket hash for single keys, as pruning needs it. Columns are hashed by a kernel. */
 import { crc32 } from 'node:zlib';
-import { integerBits, isText, isVariableText, type SqlType, sameType, type Value } from './types.ts';
-import { civilDate, civilTime } from './values/calendar.ts';
+import { integerBits, isText, isVariableText, type SqlType, sameType, type Value } from '../types.ts';
+import { civilDate, civilTime } from './calendar.ts';
 
 /** A group with this prefix may have tables of any database. */
 export const GLOBAL_GROUP_PREFIX = '__global__';

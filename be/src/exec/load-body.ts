@@ -1,11 +1,11 @@
 /** The operator that reads the body of a Stream Load request. */
 import type { LoadNode } from '#shared/plan/nodes';
-import type { Batches, DriverContext, Operation } from '../exec/context.ts';
-import { readColumnar } from './columnar-reader.ts';
-import { csvScanner } from './csv-scanner.ts';
-import { checkDeleteSigns } from './hidden-fields.ts';
-import { jsonScanner } from './json-scanner.ts';
-import { RecordReader } from './record-reader.ts';
+import { csvScanner } from '../load/csv-scanner.ts';
+import { checkDeleteSigns } from '../load/hidden-fields.ts';
+import { jsonScanner } from '../load/json-scanner.ts';
+import { RecordReader } from '../load/record-reader.ts';
+import type { Batches, DriverContext, Operation } from './context.ts';
+import { readColumnar } from './load-columnar.ts';
 
 async function* readRecords(context: DriverContext, { bodyId, maxBytes }: LoadNode, reader: RecordReader): Batches {
   let next = context.host.call('readBody', { bodyId, maxBytes });

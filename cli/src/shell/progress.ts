@@ -1,9 +1,5 @@
 import cliProgress from 'cli-progress';
-
-export interface Progress {
-  add(amount: number): void;
-  stop(): void;
-}
+import type { Progress } from '#client/load/job';
 
 /** A bar on stderr. Where that is no terminal, it prints a line now and then and one at the end. */
 export function progressBar(label: string, total: number, describe: (amount: number) => string): Progress {

@@ -1,9 +1,6 @@
 /** Flags and parsers that several commands share. */
 import { type Command, InvalidArgumentError } from 'commander';
-
-export const DEFAULT_HOST = '127.0.0.1';
-export const DEFAULT_QUERY_PORT = 9030;
-export const DEFAULT_HTTP_PORT = 8030;
+import { DEFAULT_HOST, DEFAULT_HTTP_PORT, DEFAULT_QUERY_PORT } from '../commands/default-address.ts';
 
 export function wholeNumber(least: number, most: number): (text: string) => number {
   return (text) => {

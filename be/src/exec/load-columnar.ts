@@ -7,10 +7,10 @@ import { INT, STRING } from '#shared/types';
 import { Batch } from '../engine/batch.ts';
 import { writeValues } from '../engine/values.ts';
 import { selectFlagged, vectorOf } from '../engine/vector.ts';
-import type { Batches, DriverContext, Operation } from '../exec/context.ts';
-import type { TextBatch } from './columnar-texts.ts';
-import { Decoder } from './decoder.ts';
-import { batchRowsFor, MAX_RECORD_BYTES } from './record-reader.ts';
+import type { TextBatch } from '../load/columnar-texts.ts';
+import { Decoder } from '../load/decoder.ts';
+import { batchRowsFor, MAX_RECORD_BYTES } from '../load/record-reader.ts';
+import type { Batches, DriverContext, Operation } from './context.ts';
 
 /** How soon a load that has ended stops waiting for its decoder. */
 const CHECK_MS = 100;

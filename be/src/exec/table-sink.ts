@@ -11,11 +11,11 @@ import { ColumnStore } from '../engine/column-store.ts';
 import { crcRows } from '../engine/hashing.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { selectFlagged, splitByDestination } from '../engine/vector.ts';
-import type { Batches, DriverContext } from '../exec/context.ts';
+import { partitionFinder } from '../load/partition-finder.ts';
+import { type CheckedRows, checkRows } from '../load/row-checks.ts';
+import { StatisticsCollector } from '../load/statistics.ts';
 import { encodeRowset } from '../storage/rowset-writer.ts';
-import { partitionFinder } from './partition-finder.ts';
-import { type CheckedRows, checkRows } from './row-checks.ts';
-import { StatisticsCollector } from './statistics.ts';
+import type { Batches, DriverContext } from './context.ts';
 
 /** Bounds a load's memory, whatever its size. More gives fewer, better sorted rowsets. */
 const MAX_BUFFERED_BYTES = 64 * 1024 * 1024;
