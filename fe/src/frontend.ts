@@ -11,15 +11,15 @@ import { createRpcServer } from '#shared/rpc/server';
 import { RpcSocket } from '#shared/rpc/socket';
 import { Catalog } from './catalog/catalog.ts';
 import { defaultConfig, setConfig } from './cluster/config.ts';
-import { Maintenance } from './cluster/maintenance.ts';
 import { type BackendSocket, Membership } from './cluster/membership.ts';
 import { Coordinator } from './coordinator/coordinator.ts';
 import { Labels } from './coordinator/labels.ts';
 import { createHttpServer } from './http/server.ts';
 import { StreamLoads } from './http/stream-load.ts';
+import { Maintenance } from './maintenance/maintenance.ts';
 import { Connection } from './mysql/connection.ts';
-import type { Services } from './services.ts';
 import { History } from './statements/history.ts';
+import type { Services } from './statements/services.ts';
 
 /** The handlers for one backend's connection. */
 function backendHandlers(

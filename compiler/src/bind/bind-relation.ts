@@ -39,6 +39,12 @@ export function resolveRelation(catalog: CatalogState, name: TableName, current:
   return relation;
 }
 
+export function resolveTable(catalog: CatalogState, name: TableName, current: string | undefined): Table {
+  const relation = resolveRelation(catalog, name, current);
+  if (relation.kind === 'view') throw refused(`${name.name} is a view, not a table`);
+  return relation;
+}
+
 const FOLDS = { sum: 'sum', min: 'min', max: 'max', replace: 'last', replace_if_not_null: 'any' } as const;
 
 /** The rows of a table as they are stored: those of an AGGREGATE table are not yet folded. */

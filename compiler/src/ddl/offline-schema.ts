@@ -1,12 +1,9 @@
 /** A schema without a cluster: definitions are applied in-process, on backends that exist only as ids. */
 import { range } from '#shared/collections';
-import { literal } from '#shared/plan/expr';
-import { NULL_TYPE } from '#shared/types';
-import { type Context, nothingExpanded, rootContext } from '../bind/environment.ts';
-import { Columns } from '../logical/builders.ts';
+import type { Context } from '../bind/environment.ts';
 import type { Table } from '../schema/model.ts';
 import { CatalogState, put } from '../schema/state.ts';
-import { findVariable, variableLiteral } from '../session/variables.ts';
+import { bindingContext } from '../session/state.ts';
 import type { Statement } from '../syntax/ast.ts';
 import { type GapHandler, refuseGap } from '../syntax/gaps.ts';
 import { parseStatements } from '../syntax/parse-statement.ts';
@@ -95,20 +92,6 @@ export class OfflineSchema {
 
   /** A fresh context for binding one statement, in which every variable has its initial value. */
   bindingContext(): Context {
-    return rootContext(
-      {
-        catalog: this.state,
-        columns: new Columns(),
-        onGap: this.#onGap,
-        connectionId: 0,
-        user: 'root',
-        nowMs: this.#nowMs,
-        expanded: nothingExpanded(),
-        variable: (scope, name) =>
-          scope === 'user' ? literal(null, NULL_TYPE) : variableLiteral(findVariable(name).initial),
-        systemTable: () => undefined,
-      },
-      this.database,
-    );
+    return bindingContext({ schema: this.state, database: this.database, onGap: this.#onGap, nowMs: this.#nowMs });
   }
 }

@@ -2,12 +2,13 @@
 
 import { type Column, type Expr, isCall } from '#shared/plan/expr';
 import type { PartitionBounds } from '#shared/plan/load';
-import type { ScanNode } from '#shared/plan/nodes';
+import { mapInputs, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { compareBounds, isMaxBound } from '#shared/plan/partitions';
 import { mayMatch, type ValueRange } from '#shared/plan/ranges';
 import type { Value } from '#shared/types';
 import { bucketHash } from '#shared/values/bucket-hash';
 import { bucketTypesOf, type Partition, type Table, type Tablet } from '../schema/model.ts';
+import type { CatalogState } from '../schema/state.ts';
 
 /** Doris's `max_distribution_pruner_recursion_depth`. */
 const MAX_KEY_COMBINATIONS = 100;
@@ -81,4 +82,27 @@ export function selectTablets(table: Table, scan: ScanNode): SelectedPartition[]
         tablets: partition.tablets.map((tablet, bucket) => (isRead(tablet, bucket) ? tablet : undefined)),
       };
     });
+}
+
+/** The tablets that a scan names, whatever its predicates are. */
+export function tabletsOf(table: Table, { partitionIds, tabletIds }: ScanNode): SelectedPartition[] {
+  const [partitions, tablets] = [new Set(partitionIds), tabletIds && new Set(tabletIds)];
+  return table.partitions
+    .filter(({ id }) => partitions.has(id))
+    .map((partition) => ({
+      partition,
+      tablets: tablets ? partition.tablets.map((one) => (tablets.has(one.id) ? one : undefined)) : partition.tablets,
+    }));
+}
+
+/** Narrows every scan to the partitions and tablets that may hold its rows. */
+export function pruneTablets(node: PlanNode, schema: CatalogState): PlanNode {
+  if (node.kind !== 'scan') return mapInputs(node, (input) => pruneTablets(input, schema));
+  const selected = selectTablets(schema.tables.get(node.tableId)!, node);
+  const tablets = selected.flatMap((entry) => entry.tablets);
+  return {
+    ...node,
+    partitionIds: selected.map(({ partition }) => partition.id),
+    tabletIds: tablets.includes(undefined) ? tablets.flatMap((tablet) => tablet?.id ?? []) : undefined,
+  };
 }

@@ -1,14 +1,12 @@
 /**
  * The planner's entry point: a logical plan to fragments. Its passes, in order:
  *
- * 1. `pushDown` moves predicates to the scans and simplifies outer joins.
- * 2. `pruneColumns` drops unread columns, so that costs count only what will move.
- * 3. `distribute` prunes tablets, orders joins, picks strategies and adds exchanges.
+ * 1. The profile's rules rewrite the plan (`logical/rules.ts`).
+ * 2. The profile's search orders joins, picks strategies and adds exchanges.
+ * 3. Each join that is not colocated gets its reason.
  * 4. `pruneColumns` again, for the columns that the chosen order no longer needs.
  * 5. `addRuntimeFilters`.
  * 6. `cutFragments` splits the tree at its exchanges.
- *
- * It does not share work between two uses of a CTE, move aggregates below joins, or reorder outer joins.
  */
 import { sumOf } from '#shared/collections';
 import { type Expr, idsOf } from '#shared/plan/expr';
@@ -20,23 +18,18 @@ import { exprsOf, projectOf } from '../logical/builders.ts';
 import { checkConstantText } from '../logical/evaluate.ts';
 import { castTo } from '../logical/expressions.ts';
 import { pruneColumns } from '../logical/prune-columns.ts';
-import { pushDown } from '../logical/push-down.ts';
 import type { Partition, Table } from '../schema/model.ts';
-import {
-  type Candidate,
-  gathered,
-  hashSlotCount,
-  type PlannerInput,
-  type Planning,
-  shortlist,
-  shuffled,
-} from '../search/candidates.ts';
-import { bucketLayoutOf, distribute } from '../search/distribute.ts';
+import { type Candidate, gathered, hashSlotCount, shortlist, shuffled } from '../search/candidates.ts';
+import { bucketLayoutOf } from '../search/distribute-scan.ts';
 import { hashLayout, SINGLE_SLOT } from '../search/distribution.ts';
+import type { PlannerInput, Planning } from '../search/planning.ts';
 import { Estimator } from '../statistics/estimates.ts';
+import { cutFragments } from './fragments.ts';
 import { addRuntimeFilters } from './runtime-filters.ts';
 
 export interface DistributedPlan {
+  /** The plan as one tree, with its exchanges. */
+  readonly root: PlanNode;
   /** The root first; every fragment comes before those that send to it. */
   readonly fragments: readonly Fragment[];
   /** For each slot of the root fragment, the backends that should run it. */
@@ -49,25 +42,6 @@ export interface WriteTarget {
   readonly sink: TableSink;
   /** Set when the rows come from the very tablets that they go to, and must stay in their order. */
   readonly isRewrite?: boolean;
-}
-
-function cutFragments(root: PlanNode, rootSink: Sink): Fragment[] {
-  const fragments: Fragment[] = [];
-  let nextNodeId = 0;
-  const cut = (node: PlanNode): PlanNode => {
-    if (node.kind !== 'exchange') return { ...mapInputs(node, cut), id: nextNodeId++ };
-    const { input, routing, runtimeFilters = [], output, estimatedRows } = node;
-    const id = addFragment(input, (exchangeId) => ({ kind: 'exchange', exchangeId, routing, runtimeFilters }), output);
-    return { kind: 'receive', id, routing, output, estimatedRows };
-  };
-  const addFragment = (node: PlanNode, sinkOf: (exchangeId: number) => Sink, sent: PlanNode['output']): number => {
-    const id = fragments.length++;
-    const fragmentRoot = cut(node);
-    fragments[id] = { id, root: fragmentRoot, sink: sinkOf(nextNodeId), sent };
-    return nextNodeId++;
-  };
-  addFragment(root, () => rootSink, root.output);
-  return fragments;
 }
 
 const literalLength = (expr: Expr): number =>
@@ -84,10 +58,12 @@ function plan(
   input: PlannerInput,
   sink: Sink,
   deliver: (candidate: Candidate, planning: Planning) => Candidate,
-): Fragment[] {
-  const planning: Planning = { ...input, estimator: new Estimator(), refusals: new Map() };
+): DistributedPlan {
+  const planning: Planning = { ...input, estimator: new Estimator(input.statistics), refusals: new Map() };
   const needed = idsOf(logical.output);
-  const candidates = distribute(pruneColumns(pushDown(logical), needed), planning);
+  const { profile } = input;
+  const rewritten = profile.rules.reduce((before, rule) => rule(before, input), logical);
+  const candidates = profile.search(rewritten, planning);
   const best = shortlist(candidates.map((candidate) => deliver(candidate, planning)))[0]!.node;
   checkConstantText(sumOf(nodesOf(best), constantTextLength), 'The constants of the statement');
 
@@ -101,16 +77,12 @@ function plan(
   const isInOrder =
     root.output.length === logical.output.length &&
     root.output.every((column, index) => column.id === logical.output[index]!.id);
-  return cutFragments(
-    addRuntimeFilters(isInOrder ? root : projectOf(root, logical.output, logical.output), planning),
-    sink,
-  );
+  const finished = addRuntimeFilters(isInOrder ? root : projectOf(root, logical.output, logical.output), planning);
+  return { root: finished, fragments: cutFragments(finished, sink) };
 }
 
 export function planQuery(logical: PlanNode, input: PlannerInput): DistributedPlan {
-  return {
-    fragments: plan(logical, input, { kind: 'result' }, (candidate, planning) => gathered(planning, candidate)),
-  };
+  return plan(logical, input, { kind: 'result' }, (candidate, planning) => gathered(planning, candidate));
 }
 
 /** Rows are written from where they are if that is their bucket's place, or if they all are in one slot. */
@@ -124,7 +96,7 @@ export function planWrite(
     castTo(sink.sources[position]!, table.columns[position]!.type, '$try_cast'),
   );
   let isByBucket = false;
-  const fragments = plan(logical, input, sink, (candidate, planning) => {
+  const planned = plan(logical, input, sink, (candidate, planning) => {
     const { distribution } = candidate;
     if (isRewrite || keys.length === 0 || distribution.layout === SINGLE_SLOT) return candidate;
     if (!layout) return shuffled(planning, candidate, hashLayout(hashSlotCount(planning, 1)), keys);
@@ -134,5 +106,5 @@ export function planWrite(
     isByBucket = true;
     return isInPlace ? candidate : shuffled(planning, candidate, layout, keys);
   });
-  return { fragments, rootHosts: isByBucket ? partitions[0]?.tablets.map((tablet) => tablet.backendIds) : undefined };
+  return { ...planned, rootHosts: isByBucket ? partitions[0]?.tablets.map((tablet) => tablet.backendIds) : undefined };
 }

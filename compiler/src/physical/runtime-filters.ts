@@ -16,7 +16,7 @@ import {
   type RuntimeFilterSource,
 } from '#shared/plan/nodes';
 import { definitionsOf } from '../logical/builders.ts';
-import type { Planning } from '../search/candidates.ts';
+import type { Planning } from '../search/planning.ts';
 
 const MAX_KEPT_SHARE = 0.5;
 const BLOOM_BYTES_PER_KEY = 2;

@@ -1,39 +1,9 @@
 /** Candidate plans, their costs, and how one is preferred to another. */
 import { sumOf, uniqueBy } from '#shared/collections';
 import type { ColumnId, Expr } from '#shared/plan/expr';
-import type { JoinNode, JoinStrategy, PlanNode, Refusal, Routing, UnaryNode } from '#shared/plan/nodes';
-import type { Columns } from '../logical/builders.ts';
-import type { Group } from '../schema/model.ts';
-import type { CatalogState } from '../schema/state.ts';
-import type { Estimator } from '../statistics/estimates.ts';
+import type { PlanNode, Routing, UnaryNode } from '#shared/plan/nodes';
 import { type Distribution, isSingleSlot, type Layout, routedBy, SINGLE_SLOT } from './distribution.ts';
-
-export interface PlannerSettings {
-  readonly forcedStrategy?: Exclude<JoinStrategy, 'colocate'>;
-  readonly allowsColocate: boolean;
-  readonly allowsBucketShuffle: boolean;
-  readonly keepsJoinOrder: boolean;
-  readonly runtimeFilters: 'off' | 'local' | 'global';
-  readonly memoryLimitBytes: number;
-}
-
-/** What the planner knows besides the query. */
-export interface PlannerInput {
-  readonly catalog: CatalogState;
-  readonly columns: Columns;
-  readonly settings: PlannerSettings;
-  readonly backendCount: number;
-  /** Worker threads, over all live backends. */
-  readonly threadCount: number;
-  /** Why a group is unstable, or undefined when it is stable. */
-  readonly instabilityOf: (group: Group) => string | undefined;
-}
-
-export interface Planning extends PlannerInput {
-  readonly estimator: Estimator;
-  /** Worked out only for the joins of the plan that wins. */
-  readonly refusals: Map<JoinNode, () => Refusal>;
-}
+import type { Planning } from './planning.ts';
 
 export interface Candidate {
   readonly node: PlanNode;
@@ -42,8 +12,8 @@ export interface Candidate {
   readonly padded: readonly ColumnId[];
   readonly rows: number;
   readonly cost: number;
-  /** How many of its joins have the wanted strategy. This counts before cost: `auto` colocates whenever it can. */
-  readonly wanted: number;
+  /** How many of its joins have the preferred strategy. This counts before cost: `auto` colocates whenever it can. */
+  readonly preferredJoins: number;
 }
 
 type Shape = Pick<Candidate, 'node' | 'distribution' | 'padded'>;
@@ -53,15 +23,15 @@ export class LazyCandidate implements Candidate {
   readonly layout: Layout;
   readonly rows: number;
   readonly cost: number;
-  readonly wanted: number;
+  readonly preferredJoins: number;
   readonly #build: () => Shape;
   #built: Shape | undefined;
 
-  constructor(layout: Layout, rows: number, cost: number, wanted: number, build: () => Shape) {
+  constructor(layout: Layout, rows: number, cost: number, preferredJoins: number, build: () => Shape) {
     this.layout = layout;
     this.rows = rows;
     this.cost = cost;
-    this.wanted = wanted;
+    this.preferredJoins = preferredJoins;
     this.#build = build;
   }
 
@@ -86,9 +56,6 @@ export class LazyCandidate implements Candidate {
 export const layoutOf = (candidate: Candidate): Layout =>
   candidate instanceof LazyCandidate ? candidate.layout : candidate.distribution.layout;
 
-/** Per row, in about nanoseconds of this engine on loopback. */
-export const COST = { build: 25, probe: 8, output: 4, group: 12, send: 12, sendByte: 1 } as const;
-
 /** Hash tables up to this many rows stay in the cache, so a shuffle splits its rows into slots of about this size. */
 const ROWS_PER_SLOT = 128 * 1024;
 const MAX_SLOTS_PER_THREAD = 32;
@@ -99,7 +66,8 @@ export function hashSlotCount({ threadCount }: Planning, tableRows: number): num
   return threadCount * Math.min(perThread, MAX_SLOTS_PER_THREAD);
 }
 
-const compareCandidates = (a: Candidate, b: Candidate): number => b.wanted - a.wanted || a.cost - b.cost;
+const compareCandidates = (a: Candidate, b: Candidate): number =>
+  b.preferredJoins - a.preferredJoins || a.cost - b.cost;
 
 /** The best candidate of each layout, best first: a dearer one may save the node above an exchange. */
 export function shortlist(candidates: readonly Candidate[]): Candidate[] {
@@ -113,7 +81,7 @@ export function shortlist(candidates: readonly Candidate[]): Candidate[] {
 export function onTop(
   input: Candidate,
   node: UnaryNode,
-  changes: Partial<Omit<Candidate, 'node' | 'wanted'>> = {},
+  changes: Partial<Omit<Candidate, 'node' | 'preferredJoins'>> = {},
 ): Candidate {
   const { rows = input.rows, cost = input.cost, distribution = input.distribution, padded = input.padded } = changes;
   return {
@@ -122,7 +90,7 @@ export function onTop(
     padded,
     rows,
     cost,
-    wanted: input.wanted,
+    preferredJoins: input.preferredJoins,
   };
 }
 
@@ -130,9 +98,10 @@ export const rowBytes = ({ estimator }: Planning, { node }: Candidate): number =
   sumOf(node.output, (column) => estimator.bytesOf(column));
 
 function exchanged(planning: Planning, input: Candidate, routing: Routing, layout: Layout, copies: number): Candidate {
-  const cost = input.cost + input.rows * copies * (COST.send + COST.sendByte * rowBytes(planning, input));
+  const { costs } = planning.profile;
+  const cost = input.cost + input.rows * copies * (costs.send + costs.sendByte * rowBytes(planning, input));
   const { node, rows, padded } = input;
-  return new LazyCandidate(layout, rows, cost, input.wanted, () => ({
+  return new LazyCandidate(layout, rows, cost, input.preferredJoins, () => ({
     node: { kind: 'exchange', input: node, routing, output: node.output, estimatedRows: rows },
     distribution: routedBy(input.distribution, layout, 'keys' in routing ? routing.keys : []),
     padded,

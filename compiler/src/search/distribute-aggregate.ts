@@ -2,11 +2,12 @@
 import type { Aggregate, AggregateNode } from '#shared/plan/nodes';
 import { wideSumType } from '../bind/aggregates.ts';
 import { aggregateOf, distinctColumns } from '../logical/builders.ts';
-import { type Candidate, COST, gathered, hashSlotCount, onTop, type Planning, shuffled } from './candidates.ts';
+import { type Candidate, gathered, hashSlotCount, onTop, shuffled } from './candidates.ts';
 import { hashLayout, keepingOnly, keepsTogether } from './distribution.ts';
+import type { Planning } from './planning.ts';
 
 export function distributeAggregate(node: AggregateNode, input: Candidate, planning: Planning): Candidate {
-  const { estimator, columns, threadCount } = planning;
+  const { estimator, columns, threadCount, profile } = planning;
   const { groups, aggregates } = node;
   const groupIds = groups.map((column) => column.id);
   const groupCount = estimator.groupCount(groups, input.rows);
@@ -14,7 +15,7 @@ export function distributeAggregate(node: AggregateNode, input: Candidate, plann
 
   const step = (below: Candidate, aggregate: AggregateNode, rows: number): Candidate => {
     const distribution = keepingOnly(below.distribution, new Set(aggregate.groups.map((column) => column.id)));
-    return onTop(below, aggregate, { rows, distribution, cost: below.cost + below.rows * COST.group });
+    return onTop(below, aggregate, { rows, distribution, cost: below.cost + below.rows * profile.costs.group });
   };
   const together = (below: Candidate, keys = groups, count = groupCount): Candidate =>
     keys.length === 0

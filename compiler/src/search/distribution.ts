@@ -8,6 +8,7 @@
 import { mergeClasses } from '#shared/collections';
 import type { ColumnId, Expr } from '#shared/plan/expr';
 import type { JoinKey } from '#shared/plan/nodes';
+import { equalityClasses } from '../logical/predicates.ts';
 
 export interface Layout {
   /**
@@ -33,6 +34,9 @@ export const hashLayout = (slotCount: number): Layout => ({ kind: 'hash', id: `h
 export const unsharedLayout = (slotCount: number): Layout => ({ kind: 'other', id: Symbol(), slotCount });
 
 export const isSingleSlot = ({ layout }: Distribution): boolean => layout.slotCount === 1;
+
+export const equalIds = (predicates: readonly Expr[]): ColumnId[][] =>
+  equalityClasses(predicates).map((columns) => columns.map((column) => column.id));
 
 /** Adds sets of equal columns, which makes each of them as good a key as the others. */
 export function withEqual(distribution: Distribution, more: readonly (readonly ColumnId[])[]): Distribution {

@@ -11,8 +11,9 @@ import type { JoinNode, PlanNode } from '#shared/plan/nodes';
 import { filterOf } from '../logical/builders.ts';
 import { makeCall } from '../logical/expressions.ts';
 import { equalColumns, equalityClasses } from '../logical/predicates.ts';
-import { type Candidate, type Planning, shortlist } from './candidates.ts';
+import { type Candidate, shortlist } from './candidates.ts';
 import { type JoinSpec, joinCandidates, withKeys } from './join-strategies.ts';
+import type { Planning } from './planning.ts';
 
 const MAX_SEARCHED_RELATIONS = 10;
 const MAX_SEARCHED_SPLITS = 1000;
@@ -189,22 +190,25 @@ function pairsOf(graph: JoinGraph, parts: readonly Part[], allowsCross: boolean)
   const isFull = (part: Part): boolean => isLarge && counts.get(part) === MAX_PARTNERS;
   const layoutOf = (part: Part) => part.candidates[0]!.distribution.layout.id;
   const pairs: [Part, Part][] = [];
-  for (const isAlike of isLarge ? [true, false] : [undefined]) {
+  const addPairs = (isWanted: (a: Part, b: Part) => boolean): void => {
     for (const [index, a] of parts.entries()) {
       for (let later = index + 1; later < parts.length && !isFull(a); later++) {
         const b = parts[later]!;
         if (!allowsCross && (a.reach & b.members) === 0n && (b.reach & a.members) === 0n) continue;
-        if (isFull(b) || (isLarge && isAlike !== (layoutOf(a) === layoutOf(b)))) continue;
+        if (isFull(b) || !isWanted(a, b)) continue;
         if (!graph.link(a, b, allowsCross)) continue;
         pairs.push([a, b]);
         for (const part of [a, b]) counts.set(part, (counts.get(part) ?? 0) + 1);
       }
     }
-  }
+  };
+  const areAlike = (a: Part, b: Part): boolean => layoutOf(a) === layoutOf(b);
+  if (isLarge) addPairs(areAlike);
+  addPairs((a, b) => !isLarge || !areAlike(a, b));
   return pairs;
 }
 
-/** Joins next whichever two parts give a wanted strategy, and then the fewest rows. */
+/** Joins next whichever two parts give a preferred strategy, and then the fewest rows. */
 function searchGreedily(graph: JoinGraph): Part {
   let parts = [...graph.leaves];
   const tried = new Map<Part, Map<Part, Part>>();
@@ -216,7 +220,12 @@ function searchGreedily(graph: JoinGraph): Part {
         b,
         () => graph.join(a, b, true)!,
       );
-      return { a, b, joined, gain: joined.candidates[0]!.wanted - a.candidates[0]!.wanted - b.candidates[0]!.wanted };
+      return {
+        a,
+        b,
+        joined,
+        gain: joined.candidates[0]!.preferredJoins - a.candidates[0]!.preferredJoins - b.candidates[0]!.preferredJoins,
+      };
     });
     const gaining = steps.filter((step) => step.gain > 0);
     const { a, b, joined } = minBy(gaining.length > 0 ? gaining : steps, (step) => step.joined.candidates[0]!.rows)!;

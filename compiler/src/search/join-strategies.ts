@@ -14,16 +14,15 @@ import { joinOutput } from '../logical/builders.ts';
 import {
   broadcast,
   type Candidate,
-  COST,
   gathered,
   hashSlotCount,
   LazyCandidate,
   layoutOf,
-  type Planning,
   rowBytes,
   shuffled,
 } from './candidates.ts';
 import { areAligned, coveringKeys, type Distribution, hashLayout, withEqual } from './distribution.ts';
+import type { Planning } from './planning.ts';
 import { explainRefusal } from './refusals.ts';
 
 /** Doris's `broadcast_row_count_limit` and `broadcast_hashtable_mem_limit_percentage`. */
@@ -173,14 +172,15 @@ function paddedColumns(joinKind: JoinKind, left: Candidate, right: Candidate): n
 
 function oriented(planning: Planning, spec: JoinSpec, left: Candidate, right: Candidate, rows: number): Candidate[] {
   const asked = spec.hint === 'broadcast' ? spec.hint : planning.settings.forcedStrategy;
+  const { costs } = planning.profile;
   return placements(planning, spec, left, right).map((placement) => {
     const { strategy, copies = 1 } = placement;
     const { joinKind, keys, conditions, mark, isNullAware, hint } = spec;
-    const work = keys.length === 0 ? left.rows * right.rows * COST.probe : left.rows * COST.probe;
+    const work = keys.length === 0 ? left.rows * right.rows * costs.probe : left.rows * costs.probe;
     const cost =
-      placement.left.cost + placement.right.cost + right.rows * copies * COST.build + work + rows * COST.output;
-    const wanted = left.wanted + right.wanted + Number(strategy === (asked ?? 'colocate'));
-    return new LazyCandidate(layoutOf(placement.left), rows, cost, wanted, () => {
+      placement.left.cost + placement.right.cost + right.rows * copies * costs.build + work + rows * costs.output;
+    const preferredJoins = left.preferredJoins + right.preferredJoins + Number(strategy === (asked ?? 'colocate'));
+    return new LazyCandidate(layoutOf(placement.left), rows, cost, preferredJoins, () => {
       const node: JoinNode = {
         kind: 'join',
         joinKind,

@@ -15,8 +15,8 @@ import { quoteName, quoteString } from '#shared/values/format';
 import { canBucketBy, type Group, livePartitions, namesAt, type Table } from '../schema/model.ts';
 import type { CatalogState } from '../schema/state.ts';
 import { createTableSql } from '../schema/table-sql.ts';
-import { distinctCount, storedRows } from '../statistics/estimates.ts';
-import type { PlannerInput } from './candidates.ts';
+import type { Statistics } from '../statistics/statistics.ts';
+import type { PlannerInput } from './planning.ts';
 
 const MIN_ROWS_PER_CROWDED_VALUE = 20;
 
@@ -57,7 +57,11 @@ function needsCopy({ table, bucketColumns, types, bucketCount, replicaCount }: T
 }
 
 /** Pairs of targets: each table's present key, if the join covers it, and all the columns that the join equates. */
-function layoutsFor(tables: readonly [Table, Table], pairs: readonly ColumnPair[], backendCount: number): Target[][] {
+function layoutsFor(
+  tables: readonly [Table, Table],
+  pairs: readonly ColumnPair[],
+  { backendCount, statistics }: PlannerInput,
+): Target[][] {
   const layout = (key: readonly ColumnPair[], { bucketCount, replicaCount }: Table): Target[] => {
     const types = key.map(([a, b]) => sharedType(typeAt(tables[0], a), typeAt(tables[1], b)));
     return tables.map((table, side) => {
@@ -70,7 +74,8 @@ function layoutsFor(tables: readonly [Table, Table], pairs: readonly ColumnPair[
     const isCovered = key.length > 0 && new Set(key.map((pair) => pair[1 - side])).size === table.bucketColumns.length;
     // A small table's few buckets would leave backends without work, or make a large table's tablets too large.
     const isTooFew =
-      table.bucketCount < backendCount || (table.groupId === undefined && storedRows(wider) > storedRows(table));
+      table.bucketCount < backendCount ||
+      (table.groupId === undefined && statistics(wider).rows > statistics(table).rows);
     return isCovered ? [layout(key, isTooFew && table.bucketCount < wider.bucketCount ? wider : table)] : [];
   });
   const equated = uniqueBy(
@@ -87,14 +92,10 @@ function freeName(wanted: string, isTaken: (name: string) => boolean): string {
 }
 
 /** A join is not worth colocating at the price of crowding a table into a few of its buckets. */
-function crowdingOf({ table, bucketColumns, bucketCount }: Target): string | undefined {
-  if (table.statistics.length === 0) return undefined;
-  const values = bucketColumns.reduce(
-    (count, at) => count * Math.max(1, distinctCount(table.statistics[at]!.sketch)),
-    1,
-  );
-  const isCrowded =
-    values < MIN_VALUES_PER_BUCKET * bucketCount && values <= storedRows(table) / MIN_ROWS_PER_CROWDED_VALUE;
+function crowdingOf({ table, bucketColumns, bucketCount }: Target, statistics: Statistics): string | undefined {
+  const { rows, columns } = statistics(table);
+  const values = bucketColumns.reduce((count, at) => count * Math.max(1, columns[at]?.distinct ?? Infinity), 1);
+  const isCrowded = values < MIN_VALUES_PER_BUCKET * bucketCount && values <= rows / MIN_ROWS_PER_CROWDED_VALUE;
   return isCrowded
     ? `but that key has too few values in ${table.name} (about ${Math.round(values)}) for ${bucketCount} buckets, so the join may be better left as it is`
     : undefined;
@@ -193,17 +194,16 @@ function whyNoBucketColumn(tables: readonly [Table, Table], pair: ColumnPair): s
 }
 
 /** `pairs` is not empty. The advice is empty when the layout is right already. */
-export function layoutFix(
-  { catalog, backendCount }: PlannerInput,
-  tables: readonly [Table, Table],
-  pairs: readonly ColumnPair[],
-): Fix {
+export function layoutFix(input: PlannerInput, tables: readonly [Table, Table], pairs: readonly ColumnPair[]): Fix {
+  const { catalog, statistics } = input;
   const [a, b] = tables;
   const usable = pairs.filter((pair) => range(2).every((side) => canBucketBy(tables[side]!, pair[side]!)));
   if (usable.length === 0) return { advice: whyNoBucketColumn(tables, pairs[0]!), statements: [] };
   const onBothSides = a === b ? usable.filter(([left, right]) => left === right) : [];
-  const layouts = layoutsFor(tables, onBothSides.length > 0 ? onBothSides : usable, backendCount);
-  const targets = minBy(layouts, (layout) => sumOf(layout.filter(needsCopy), ({ table }) => 1 + storedRows(table)))!;
+  const layouts = layoutsFor(tables, onBothSides.length > 0 ? onBothSides : usable, input);
+  const targets = minBy(layouts, (layout) =>
+    sumOf(layout.filter(needsCopy), ({ table }) => 1 + statistics(table).rows),
+  )!;
 
   const staying = targets.filter((target) => !needsCopy(target)).map(({ table }) => table);
   const groups = staying.flatMap((table) => catalog.groupOf(table) ?? []);
@@ -228,6 +228,6 @@ export function layoutFix(
     if (needsTwoLayouts && index === 0) script.duplicate(target, groupName);
     else script.rebuild(target, groupName);
   }
-  const crowding = copies.flatMap((target) => crowdingOf(target) ?? []).slice(0, 1);
+  const crowding = copies.flatMap((target) => crowdingOf(target, statistics) ?? []).slice(0, 1);
   return { advice: [...script.steps, ...crowding].join('; '), statements: script.statements };
 }

@@ -8,10 +8,11 @@ import { sameType, typeName } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
 import type { Table } from '../schema/model.ts';
 import type { Origin } from '../statistics/estimates.ts';
-import type { Candidate, Planning } from './candidates.ts';
+import type { Candidate } from './candidates.ts';
 import { areAligned } from './distribution.ts';
 import type { JoinSpec } from './join-strategies.ts';
 import { type ColumnPair, layoutFix } from './layout-fix.ts';
+import type { Planning } from './planning.ts';
 
 /** From the most basic obstacle to the slightest. Of several pairs of tables, the one that gets furthest is named. */
 const CAUSES = [

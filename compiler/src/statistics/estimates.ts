@@ -1,10 +1,12 @@
-/** Guesses row counts from the statistics kept at load time. They choose among plans; no counter is ever a guess. */
+/** Guesses row counts from statistics. They choose among plans; no counter is ever a guess. */
 import { storedBytes } from '#shared/arrow/messages';
 import { groupBy, sumOf } from '#shared/collections';
 import { type Column, type ColumnId, columnsOf, type Expr, isCall } from '#shared/plan/expr';
 import type { JoinKey, JoinKind, ScanNode } from '#shared/plan/nodes';
 import { isText, type Value } from '#shared/types';
-import { livePartitions, type Table, tabletTotal } from '../schema/model.ts';
+import { tabletsOf } from '../logical/prune-tablets.ts';
+import type { Table } from '../schema/model.ts';
+import { rowsIn, type Statistics } from './statistics.ts';
 
 /** Where a column comes from, through any number of renamings. */
 export interface Origin {
@@ -26,50 +28,46 @@ interface Facts {
 const UNKNOWN_SHARE = 0.3;
 const PATTERN_SHARE = 0.1;
 const TYPICAL_TEXT_BYTES = 16;
+const OFFSET_BYTES = 4;
 const TYPICAL_DISTINCT = 1000;
 
-/** A load replaces a sketch and never changes one, so each is read once and not for every plan. */
-const distinctCounts = new WeakMap<Uint8Array, number>();
-
-/** HyperLogLog, with linear counting while few registers are set. */
-export function distinctCount(sketch: Uint8Array): number {
-  if (!distinctCounts.has(sketch)) {
-    const registers = sketch.length;
-    const estimate = ((0.7213 / (1 + 1.079 / registers)) * registers ** 2) / sumOf(sketch, (rank) => 2 ** -rank);
-    const empty = sumOf(sketch, (rank) => Number(rank === 0));
-    const isSparse = estimate <= 2.5 * registers && empty > 0;
-    distinctCounts.set(sketch, isSparse ? registers * Math.log(registers / empty) : estimate);
-  }
-  return distinctCounts.get(sketch)!;
-}
-
-export const storedRows = (table: Table): number =>
-  tabletTotal(
-    livePartitions(table).flatMap((partition) => partition.tablets),
-    'rows',
-  );
 const product = (factors: readonly number[]): number => factors.reduce((a, b) => a * b, 1);
 
 export class Estimator {
   readonly #facts = new Map<ColumnId, Facts>();
   readonly #tableRows = new Map<Table, number>();
+  readonly #statistics: Statistics;
 
-  learnScan(scan: ScanNode, table: Table): void {
-    const rows = Math.max(1, storedRows(table));
+  constructor(statistics: Statistics) {
+    this.#statistics = statistics;
+  }
+
+  /** Notes what is known of the scan's columns, and gives its rows. Its tablets have been pruned. */
+  scanRows(scan: ScanNode, table: Table): number {
+    const statistics = this.#statistics(table);
+    const rows = Math.max(1, statistics.rows);
     const read = new Set(columnsOf([...scan.output, ...scan.predicates]).map((column) => column.id));
     this.#tableRows.set(table, rows);
     scan.columns.forEach((column, position) => {
       if (!read.has(column.id)) return;
-      const statistics = table.statistics[position];
+      const { distinct = rows, bytes, min, max, nulls } = statistics.columns[position] ?? {};
       this.#facts.set(column.id, {
-        distinct: Math.max(1, Math.min(rows, statistics ? distinctCount(statistics.sketch) : 1)),
-        bytes: statistics && isText(column.type) ? 4 + statistics.bytes / rows : this.bytesOf(column),
-        min: statistics?.min,
-        max: statistics?.max,
-        nullShare: statistics && Math.min(1, statistics.nulls / rows),
+        distinct: Math.max(1, Math.min(rows, distinct)),
+        bytes: bytes !== undefined && isText(column.type) ? OFFSET_BYTES + bytes / rows : this.bytesOf(column),
+        min,
+        max,
+        nullShare: nulls === undefined ? undefined : Math.min(1, nulls / rows),
         origin: { table, position, scan },
       });
     });
+    const rowsOf = rowsIn(statistics, table);
+    const stored = sumOf(tabletsOf(table, scan), ({ partition, tablets }) =>
+      rowsOf(
+        partition,
+        tablets.filter((tablet) => tablet !== undefined),
+      ),
+    );
+    return Math.max(1, Math.min(stored, statistics.rows * this.selectivity(scan.predicates)));
   }
 
   /** Notes that `column` is `expr`, or else is new and has at most `rows` values. */

@@ -1,7 +1,7 @@
 /** Chooses rowsets to merge: small ones as they pile up, and larger ones when the cluster has nothing else to do. */
 
 import { type Rowset, type TabletPlace, tabletPlaces } from '#compiler/schema/model';
-import { storedRows } from '#compiler/statistics/estimates';
+import { storedRows } from '#compiler/statistics/loaded';
 import { sumOf } from '#shared/collections';
 import { LANE_BYTES, laneOf } from '#shared/types';
 import { readableReplicas } from './health.ts';

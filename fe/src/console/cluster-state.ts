@@ -13,12 +13,12 @@ import {
   tabletTotal,
 } from '#compiler/schema/model';
 import type { CatalogState } from '#compiler/schema/state';
-import { storedRows } from '#compiler/statistics/estimates';
+import { storedRows } from '#compiler/statistics/loaded';
 import { groupBy, sumOf } from '#shared/collections';
 import { hostPort } from '#shared/net/listen';
 import { typeName } from '#shared/types';
 import { type ClusterView, isAlive } from '../cluster/view.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../statements/services.ts';
 import { replicasOf } from '../statements/show-table.ts';
 import type { BackendState, BucketState, ClusterState, GroupState, ReplicaState, TableState } from './protocol.ts';
 import { written } from './schemas.ts';

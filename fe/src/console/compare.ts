@@ -1,4 +1,5 @@
 /** One SELECT by each join strategy, in turns. */
+
 import { crc32 } from 'node:zlib';
 import type { ParsedStatement } from '#compiler/syntax/ast';
 import { parseStatements } from '#compiler/syntax/parse-statement';
@@ -8,6 +9,7 @@ import { inputsOf, type PlanNode } from '#shared/plan/nodes';
 import { STRATEGY_SETTINGS } from '#shared/plan/strategies';
 import { incompleteMessage } from '../statements/counters.ts';
 import { joinsOf } from '../statements/history.ts';
+import type { Services } from '../statements/services.ts';
 import type { ResultWriter } from '../statements/session.ts';
 import { flowsOf, joinVerdicts } from './plan-graph.ts';
 import type { Comparison, RunSummary, Trial } from './protocol.ts';
@@ -73,8 +75,11 @@ function trialOf(setting: string, runs: readonly MeasuredRun[]): Trial {
   return { ...summary, setting, joinBytes, flows: flowsOf(shuffled) };
 }
 
-export async function compare(session: ConsoleSession, sql: string): Promise<Comparison> {
-  const { catalog, config, membership } = session.services;
+export async function compare(
+  { catalog, config, membership }: Services,
+  session: ConsoleSession,
+  sql: string,
+): Promise<Comparison> {
   const query = await soleQuery(session, sql);
   const entrants: (Awaited<ReturnType<typeof warmUp>> & { setting: string; timed: MeasuredRun[] })[] = [];
   const skipped: { setting: string; reason: string }[] = [];

@@ -5,7 +5,7 @@ import type { Duplex } from 'node:stream';
 import type { HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
 import { isAuthorized, isForeignRequest, mayBeRebound } from '#shared/net/access';
-import type { Services } from '../services.ts';
+import type { Services } from '../statements/services.ts';
 import type { WebConsole } from './web-console.ts';
 
 const LIVE_PATH = '/api/console/live';

@@ -4,7 +4,7 @@ import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { COLO_VERSION } from '#shared/process/version';
 import { requireLibrary } from '#shared/require-library';
-import type { Services } from '../services.ts';
+import type { Services } from '../statements/services.ts';
 import { clusterState } from './cluster-state.ts';
 import type { LiveState } from './protocol.ts';
 import { databaseSchemas } from './schemas.ts';

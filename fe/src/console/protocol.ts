@@ -1,5 +1,8 @@
 /** What the FE and the console's page send each other, as JSON. The page imports these types and nothing else of the FE. */
 import type { Fix, JoinStrategy } from '#shared/plan/nodes';
+import type { HistoryEntry, RunSummary } from '../statements/history-entry.ts';
+
+export type { HistoryEntry, RunSummary };
 
 export interface BackendState {
   readonly id: number;
@@ -70,28 +73,6 @@ export interface DatabaseSchema {
   /** Column names by table. */
   readonly tables: Readonly<Record<string, readonly string[]>>;
   readonly examples: readonly Example[];
-}
-
-export interface RunSummary {
-  /** One for each join. */
-  readonly strategies: readonly JoinStrategy[];
-  readonly timeMs: number;
-  readonly shuffleBytes: number;
-  readonly gatherBytes: number;
-  readonly controlBytes: number;
-  /** Why the bytes are only lower bounds. */
-  readonly incomplete?: string;
-}
-
-export interface HistoryEntry {
-  readonly id: number;
-  readonly startedAtMs: number;
-  readonly sql: string;
-  readonly isCut: boolean;
-  readonly database?: string;
-  readonly client: string;
-  readonly summary?: RunSummary;
-  readonly error?: string;
 }
 
 /** The socket's first message has all of this, and each later one the parts that have changed. */

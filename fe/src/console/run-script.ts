@@ -19,7 +19,7 @@ const MAX_TITLE_LENGTH = 200;
 const cut = (text: string, length: number): string => (text.length > length ? `${text.slice(0, length)}…` : text);
 
 async function runStatement(session: ConsoleSession, statement: ParsedStatement): Promise<StatementResult> {
-  const { catalog } = session.services;
+  const catalog = session.state.schema;
   const sql = cut(statement.text, MAX_TITLE_LENGTH);
   const rows: TextRow[] = [];
   let length = 0;

@@ -2,7 +2,7 @@
 
 import { namesAt, type Table } from '#compiler/schema/model';
 import type { CatalogState } from '#compiler/schema/state';
-import { distinctCount, storedRows } from '#compiler/statistics/estimates';
+import { distinctCount, storedRows } from '#compiler/statistics/loaded';
 import { Parser } from '#compiler/syntax/parser';
 import { groupBy, minBy } from '#shared/collections';
 import { quoteName } from '#shared/values/format';

@@ -2,9 +2,9 @@ import type { ParsedStatement } from '#compiler/syntax/ast';
 import { parseStatements } from '#compiler/syntax/parse-statement';
 import { ColoError } from '#shared/errors';
 import { quoteString } from '#shared/values/format';
-import type { Services } from '../services.ts';
 import { execute } from '../statements/execute.ts';
 import type { Run, RunObserver } from '../statements/history.ts';
+import type { Services } from '../statements/services.ts';
 import { type ResultWriter, Session } from '../statements/session.ts';
 import type { RunSummary } from './protocol.ts';
 
@@ -25,10 +25,12 @@ export const DISCARD_ROWS: ResultWriter = { begin: () => {}, rows: async () => {
 
 /** The session of one request of the console. SHOW PROCESSLIST and KILL see it like any connection. */
 export class ConsoleSession extends Session {
+  readonly #services: Services;
   #isClosed = false;
 
   constructor(services: Services, { user, address, signal }: Caller) {
-    super(services, services.nextSessionId++, user, address);
+    super(services.catalog, services.nextSessionId++, user, address);
+    this.#services = services;
     const { sessions, config } = services;
     if (sessions.size >= config.qe_max_connection)
       throw new ColoError(
@@ -43,7 +45,7 @@ export class ConsoleSession extends Session {
   close(): void {
     this.#isClosed = true;
     this.cancel('its client has disconnected');
-    this.services.sessions.delete(this.id);
+    this.#services.sessions.delete(this.id);
   }
 
   async forceStrategy(setting: string): Promise<void> {
@@ -57,7 +59,7 @@ export class ConsoleSession extends Session {
     const onRun: RunObserver['onRun'] = (ended, summary) => {
       run = { ...ended, summary };
     };
-    this.services.history.observe(this, { isListed, onRun });
-    return { affectedRows: await execute(this, statement, writer), run };
+    this.#services.history.observe(this, { isListed, onRun });
+    return { affectedRows: await execute(this.#services, this, statement, writer), run };
   }
 }

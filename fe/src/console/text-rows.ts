@@ -1,7 +1,7 @@
 import type { ResultColumn } from '#compiler/bind/environment';
 import type { SqlType, Value } from '#shared/types';
 import { formatValue } from '#shared/values/format';
-import { readFrame } from '../mysql/frame-values.ts';
+import { readFrame } from '../coordinator/frame-values.ts';
 import type { ResultWriter } from '../statements/session.ts';
 
 export type TextRow = (string | null)[];

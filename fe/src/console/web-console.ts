@@ -9,7 +9,7 @@ import { ColoError, refused, toColoError } from '#shared/errors';
 import { basicCredentials } from '#shared/net/access';
 import { type LauncherApi, LauncherChannel, type NoCalls } from '#shared/process/launcher-channel';
 import type { ResultOf } from '#shared/rpc/channel';
-import type { Services } from '../services.ts';
+import type { Services } from '../statements/services.ts';
 import { compare, probe } from './compare.ts';
 import { LiveFeed } from './live-feed.ts';
 import type { ConsoleApi } from './protocol.ts';
@@ -57,7 +57,7 @@ function apiHandlers(services: Services, feed: LiveFeed): Handlers {
     state: () => feed.state(),
     history: () => services.history.entries.toReversed(),
     sql: inSession(runScript),
-    compare: inSession(compare),
+    compare: inSession((session, sql) => compare(services, session, sql)),
     probe: inSession(probe),
     controls: async () => ({ backendIds: launcher ? await launcher.call('backendIds', undefined) : null }),
     drill: async ({ action, id }) => {

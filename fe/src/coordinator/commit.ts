@@ -1,12 +1,10 @@
-/** Where a write's rows go, and the one journal record that makes them visible. */
+/** The one journal record that makes a write's rows visible. */
 
 import {
   describePlace,
   goodReplicas,
   livePartitions,
-  type Partition,
   type Rowset,
-  type Table,
   type Tablet,
   type TabletPlace,
   tabletPlaces,
@@ -14,40 +12,8 @@ import {
 import type { CatalogState, Edit } from '#compiler/schema/state';
 import { groupBy } from '#shared/collections';
 import { refused } from '#shared/errors';
-import type { Column } from '#shared/plan/expr';
-import type { TableSink, TargetTablet, WriteReport, WrittenRowset } from '#shared/plan/load';
+import type { WriteReport, WrittenRowset } from '#shared/plan/load';
 import { mergeStatistics } from '#shared/plan/merge';
-import { type ClusterView, isAlive } from '../cluster/view.ts';
-
-/** While a tablet moves, its old replicas are written too, so that some replica is always whole. */
-export function targetOf(view: ClusterView, tablet: Tablet): TargetTablet {
-  return {
-    id: tablet.id,
-    backendIds: [...new Set([...tablet.backendIds, ...goodReplicas(tablet)])].filter((id) => isAlive(view, id)),
-  };
-}
-
-export function tableSink(
-  view: ClusterView,
-  table: Table,
-  partitions: readonly Partition[],
-  sources: readonly Column[],
-): TableSink {
-  return {
-    kind: 'table',
-    columns: table.columns.map(({ name, type, isNullable }) => ({ name, type, isNullable })),
-    sources,
-    keyCount: table.keyCount,
-    keepsLastPerKey: table.model === 'unique',
-    partitionColumns: table.partitionColumns,
-    bucketColumns: table.bucketColumns,
-    partitions: partitions.map(({ bounds, tablets }) => ({
-      bounds,
-      tablets: tablets.map((tablet) => targetOf(view, tablet)),
-    })),
-    isStrict: true,
-  };
-}
 
 function quorumOf({ table, partition }: TabletPlace): number {
   const asked = Number(table.properties.get('min_load_replica_num') ?? -1);

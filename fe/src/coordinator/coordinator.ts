@@ -1,7 +1,6 @@
-import type { Columns } from '#compiler/logical/builders';
+import { type Bound, type ClusterShape, planStatement } from '#compiler/compile';
 import type { DistributedPlan } from '#compiler/physical/planner';
 import { describePlace, type Rowset, type Tablet, type TabletPlace, tabletPlaces } from '#compiler/schema/model';
-import type { PlannerInput, PlannerSettings } from '#compiler/search/candidates';
 import { getOrCreate, sumOf } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import type { TargetTablet } from '#shared/plan/load';
@@ -87,24 +86,23 @@ export class Coordinator {
     return targets.some((target) => !tablet.backendIds.every((id) => target.backendIds.includes(id)));
   }
 
-  plannerInput(view: ClusterView, columns: Columns, settings: PlannerSettings): PlannerInput {
+  clusterShape(view: ClusterView): Required<ClusterShape> {
     const aliveIds = this.#membership.aliveIds().filter((id) => isAlive(view, id));
     const instabilities = new Map<number, string | undefined>();
     return {
-      catalog: this.#catalog,
-      columns,
-      settings,
-      backendCount: Math.max(1, aliveIds.length),
-      threadCount: Math.max(
-        1,
-        sumOf(aliveIds, (id) => this.#membership.status(id)!.registration.threads),
-      ),
+      backends: aliveIds.length,
+      threads: sumOf(aliveIds, (id) => this.#membership.status(id)!.registration.threads),
+      isAlive: (backendId) => isAlive(view, backendId),
       instabilityOf: (group) =>
         getOrCreate(instabilities, group.id, () => {
           const { isStable, message } = this.#membership.health(group, view);
           return isStable ? undefined : message;
         }),
     };
+  }
+
+  plan(bound: Bound, view: ClusterView): DistributedPlan {
+    return planStatement(bound, { schema: this.#catalog, cluster: this.clusterShape(view) });
   }
 
   /** Call it in the same tick as the planner: the query reads the rowsets that are visible now. */

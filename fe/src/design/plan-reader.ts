@@ -6,6 +6,7 @@ import { exprsOf } from '#compiler/logical/builders';
 import type { Table } from '#compiler/schema/model';
 import type { CatalogState } from '#compiler/schema/state';
 import { Estimator } from '#compiler/statistics/estimates';
+import { loadedStatistics } from '#compiler/statistics/loaded';
 import { mergeClasses, sumOf, uniqueBy } from '#shared/collections';
 import type { JoinSummary, PlanSummary, ScanSummary } from '#shared/design';
 import { type Column, columnsOf, type Expr, idsOf, isVolatile } from '#shared/plan/expr';
@@ -51,7 +52,7 @@ export class PlanReader {
   readonly #senders = new Map<number, Fragment>();
   /** Inputs first. */
   readonly #nodes: readonly PlanNode[];
-  readonly #estimator = new Estimator();
+  readonly #estimator = new Estimator(loadedStatistics);
 
   constructor(fragments: readonly Fragment[], catalog: CatalogState) {
     this.#catalog = catalog;
@@ -60,7 +61,7 @@ export class PlanReader {
       if (fragment.sink.kind === 'exchange') this.#senders.set(fragment.sink.exchangeId, fragment);
     this.#nodes = this.#below(this.#root.root);
     for (const node of this.#nodes) {
-      if (node.kind === 'scan') this.#estimator.learnScan(node, this.#tableOf(node));
+      if (node.kind === 'scan') this.#estimator.scanRows(node, this.#tableOf(node));
       if (node.kind !== 'project') continue;
       for (const [index, column] of node.output.entries())
         this.#estimator.learn(column, node.exprs[index], node.estimatedRows ?? Infinity);

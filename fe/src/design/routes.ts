@@ -1,15 +1,14 @@
 /** The routes that the design tools plan through. They run no query and change nothing. */
 import { setImmediate } from 'node:timers/promises';
 import { Hono } from 'hono';
-import { bindQuery } from '#compiler/bind/bind-query';
-import { planQuery } from '#compiler/physical/planner';
+import { planStatement } from '#compiler/compile';
 import { canBucketBy, livePartitions, type Table, tabletTotal } from '#compiler/schema/model';
 import type { CatalogState } from '#compiler/schema/state';
-import { storedRows } from '#compiler/statistics/estimates';
+import { storedRows } from '#compiler/statistics/loaded';
 import { parseStatements } from '#compiler/syntax/parse-statement';
 import type { AssumedLayout, PlanRequest, TableFacts } from '#shared/design';
 import { messageOf, refused } from '#shared/errors';
-import type { Services } from '../services.ts';
+import type { Services } from '../statements/services.ts';
 import { Session } from '../statements/session.ts';
 import { PlanReader } from './plan-reader.ts';
 import { idOf, WhatIfCatalog } from './what-if.ts';
@@ -37,7 +36,7 @@ function factsOf(catalog: CatalogState, table: Table): TableFacts {
 }
 
 function sessionAfter(services: Services, setup: readonly string[]): Session {
-  const session = new Session(services, 0, 'root', '');
+  const session = new Session(services.catalog, 0, 'root', '');
   for (const { statement } of setup.flatMap((sql) => parseStatements(sql))) {
     if (statement.kind === 'use') session.use(statement.database);
     else if (statement.kind === 'set' && statement.assignments.every(({ scope }) => scope !== 'global'))
@@ -60,14 +59,12 @@ function plannerFor(
   if (parsed?.statement.kind !== 'query') throw refused('The statement is not a query');
   const { statement, text, hints } = parsed;
   return session.during(text, hints, async () => {
-    const context = session.bindingContext();
-    const logical = bindQuery(statement, context);
-    const view = services.membership.view();
-    const real = services.coordinator.plannerInput(view, context.environment.columns, session.plannerSettings());
+    const bound = session.bind(statement);
+    const real = services.coordinator.clusterShape(services.membership.view());
     return (layout) => {
       for (const [id, assumed] of Object.entries(layout ?? {})) catalog.assume(id, assumed);
-      const instabilityOf = layout ? () => undefined : real.instabilityOf;
-      return new PlanReader(planQuery(logical, { ...real, catalog, instabilityOf }).fragments, catalog);
+      const cluster = layout ? { ...real, instabilityOf: undefined } : real;
+      return new PlanReader(planStatement(bound, { schema: catalog, cluster }).fragments, catalog);
     };
   });
 }

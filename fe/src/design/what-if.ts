@@ -24,7 +24,11 @@ const sketches = new LRUCache<number, Uint8Array>({
 
 function withEvenRows(partition: Partition, rows: number, bucketCount = partition.tablets.length): Partition {
   const rowset = { id: '', version: 1, holders: [], rows: rows / bucketCount, bytes: 0, checksum: 0 };
-  const tablets = range(bucketCount).map((bucket) => ({ id: -bucket - 1, backendIds: [], rowsets: [rowset] }));
+  const tablets = range(bucketCount).map((bucket) => ({
+    id: -bucket - 1 - partition.id * 2 ** 16,
+    backendIds: [],
+    rowsets: [rowset],
+  }));
   return { ...partition, tablets };
 }
 

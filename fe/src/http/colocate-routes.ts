@@ -4,7 +4,7 @@ import { resequence } from '#compiler/schema/groups';
 import type { Group } from '#compiler/schema/model';
 import { refused } from '#shared/errors';
 import { availableBackends } from '../cluster/view.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../statements/services.ts';
 import { showGroups } from '../statements/show-cluster.ts';
 
 export const success = (context: Context, data: unknown = null): Response =>

@@ -1,6 +1,6 @@
 import { split } from '#shared/collections';
 import type { Metric } from '#shared/process/metrics';
-import type { Services } from '../services.ts';
+import type { Services } from '../statements/services.ts';
 
 const by = (label: string, values: Readonly<Record<string, number>>): Metric['value'] =>
   Object.entries(values).map(([key, value]) => [{ [label]: key }, value]);

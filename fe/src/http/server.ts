@@ -13,7 +13,7 @@ import { formatBytes } from '#shared/values/format';
 import { availableBackends } from '../cluster/view.ts';
 import { ConsoleGate, ConsoleRequest } from '../console/gate.ts';
 import { designRoutes } from '../design/routes.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../statements/services.ts';
 import { colocateRoutes, success } from './colocate-routes.ts';
 import { frontendMetrics } from './metrics.ts';
 import { passOn } from './pass-on.ts';

@@ -2,10 +2,13 @@
 import { randomInt, randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { bindExpression } from '#compiler/bind/bind-expression';
+import { defaultOf } from '#compiler/bind/bind-insert';
 import { Scope } from '#compiler/bind/scope';
+import { plannerInput, plannerSettings } from '#compiler/compile';
 import { filterOf, projectOf } from '#compiler/logical/builders';
 import { anyOf, castTo, makeCall } from '#compiler/logical/expressions';
 import { type DistributedPlan, planWrite } from '#compiler/physical/planner';
+import { tableSink } from '#compiler/physical/table-sink';
 import type { Table } from '#compiler/schema/model';
 import { findPartitions } from '#compiler/schema/table-ddl';
 import { checkDistinctNames, positionsOf, sameName } from '#compiler/schema/table-schema';
@@ -18,9 +21,9 @@ import type { PlanNode } from '#shared/plan/nodes';
 import type { FrontendApi, StreamLoadRequest } from '#shared/rpc/api';
 import { BOOLEAN, INT, STRING } from '#shared/types';
 import type { ClusterView } from '../cluster/view.ts';
-import { commitEdits, tableSink } from '../coordinator/commit.ts';
-import type { Services } from '../services.ts';
-import { defaultOf, summarizeBadRows } from '../statements/insert.ts';
+import { commitEdits } from '../coordinator/commit.ts';
+import { summarizeBadRows } from '../statements/insert.ts';
+import type { Services } from '../statements/services.ts';
 import { NO_HINTS, Session } from '../statements/session.ts';
 import { LoadClock } from './load-clock.ts';
 import { type ColumnMapping, type LoadOptions, readLoadOptions } from './load-options.ts';
@@ -50,6 +53,7 @@ function toSingleTablet(sink: TableSink): TableSink {
 }
 
 function planLoad(
+  { config, coordinator }: Services,
   session: Session,
   view: ClusterView,
   table: Table,
@@ -88,7 +92,7 @@ function planLoad(
     const fallback = column?.default && castTo(defaultOf(column, nowMs), STRING);
     return fallback?.kind === 'literal' ? (fallback.value as string) : null;
   });
-  const maxBytes = session.services.config.streaming_load_max_mb * 1024 * 1024;
+  const maxBytes = config.streaming_load_max_mb * 1024 * 1024;
   const body: PlanNode = {
     kind: 'load',
     bodyId,
@@ -119,8 +123,10 @@ function planLoad(
     rows = filterOf(rows, [anyOf([condition, ...isBad])]);
   }
   const partitions = findPartitions(table, options.partitions);
-  const sink = { ...tableSink(view, table, partitions, sources), lineColumn, isStrict: options.isStrict };
-  return planWrite(rows, session.services.coordinator.plannerInput(view, columns, session.plannerSettings()), {
+  const cluster = coordinator.clusterShape(view);
+  const input = plannerInput({ ...session.state, cluster }, { columns, settings: plannerSettings(session.state) });
+  const sink = { ...tableSink(cluster.isAlive, table, partitions, sources), lineColumn, isStrict: options.isStrict };
+  return planWrite(rows, input, {
     table,
     partitions,
     sink: options.isToSingleTablet ? toSingleTablet(sink) : sink,
@@ -191,7 +197,7 @@ export class StreamLoads {
   ): Promise<Reply['reply']> {
     const { catalog, coordinator, labels, membership } = this.#services;
     const { clock } = progress;
-    const session = new Session(this.#services, 0, 'root', '');
+    const session = new Session(catalog, 0, 'root', '');
     clock.enter('plan');
     const options = readLoadOptions(headers);
     clock.enter('begin');
@@ -206,7 +212,7 @@ export class StreamLoads {
 
     clock.enter('plan');
     const view = membership.view();
-    const plan = { ...planLoad(session, view, table, options, bodyId), rootHosts: [[backendId]] };
+    const plan = { ...planLoad(this.#services, session, view, table, options, bodyId), rootHosts: [[backendId]] };
     clock.enter('begin');
     await labels.using(table.databaseId, label, (labelEdits) =>
       session.during('Stream Load', NO_HINTS, () => {

@@ -8,9 +8,9 @@ import { ColoError, refused, toColoError } from '#shared/errors';
 import { isKnownUser, rootPassword } from '#shared/net/access';
 import { STRING } from '#shared/types';
 import { timerMs } from '../cluster/config.ts';
-import type { Services } from '../services.ts';
 import { parsing } from '../statements/counters.ts';
 import { execute } from '../statements/execute.ts';
+import type { Services } from '../statements/services.ts';
 import { Session } from '../statements/session.ts';
 import { writeColumnDefinition } from './column-types.ts';
 import {
@@ -189,7 +189,7 @@ export class Connection {
         'tooManyConnections',
         `Too many connections: the limit, qe_max_connection, is ${config.qe_max_connection}`,
       );
-    const session = new Session(this.#services, this.#id, user, `${address}:${this.#socket.remotePort}`);
+    const session = new Session(this.#services.catalog, this.#id, user, `${address}:${this.#socket.remotePort}`);
     if (database !== '') session.use(database);
     session.disconnect = () => this.#socket.destroy();
     sessions.set(this.#id, session);
@@ -204,7 +204,7 @@ export class Connection {
     for (const [index, statement] of statements.entries()) {
       if (this.#socket.destroyed) return;
       const result = new ResultSet(this.#out, isBinary, statusOf(session), () => this.#flush());
-      const affectedRows = await execute(session, statement, result).finally(() => result.abandon());
+      const affectedRows = await execute(this.#services, session, statement, result).finally(() => result.abandon());
       const status = statusOf(session) | (index < statements.length - 1 ? STATUS_MORE_RESULTS : 0);
       // SHOW WARNINGS keeps the warnings of the statement before it, and has none of its own.
       const warnings = statement.statement.kind === 'show' ? 0 : session.warnings.length;

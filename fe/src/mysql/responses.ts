@@ -4,9 +4,9 @@ import type { ResultColumn } from '#compiler/bind/environment';
 import type { ColoError } from '#shared/errors';
 import { isText, type SqlType, type Value } from '#shared/types';
 import { formatValue } from '#shared/values/format';
+import { type FrameColumn, readFrame } from '../coordinator/frame-values.ts';
 import type { ResultWriter, Session } from '../statements/session.ts';
 import { writeBinaryValue, writeColumnDefinition } from './column-types.ts';
-import { type FrameColumn, readFrame } from './frame-values.ts';
 import type { PacketWriter } from './packets.ts';
 
 const STATUS_IN_TRANSACTION = 0x0001;

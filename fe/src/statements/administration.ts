@@ -13,11 +13,14 @@ import { withReplicaCount } from '../cluster/balance.ts';
 import { setConfig } from '../cluster/config.ts';
 import { forgetHolder } from '../cluster/repair.ts';
 import { availableBackends } from '../cluster/view.ts';
-import type { Services } from '../services.ts';
+import type { Services } from './services.ts';
 import type { Session } from './session.ts';
 
-export function alterGroup(session: Session, { group: name, properties }: StatementOf<'alterGroup'>): void {
-  const { catalog, membership } = session.services;
+export function alterGroup(
+  { catalog, membership }: Services,
+  session: Session,
+  { group: name, properties }: StatementOf<'alterGroup'>,
+): void {
   const isGlobal = isGlobalGroupName(name.name);
   if (isGlobal && name.database !== undefined)
     throw refused(`The global group ${name.name} belongs to no database: leave out ${name.database}`);

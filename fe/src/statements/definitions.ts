@@ -7,6 +7,7 @@ import type { Definition } from '#compiler/syntax/ast-definitions';
 import { refuseGap } from '#compiler/syntax/gaps';
 import { availableBackends } from '../cluster/view.ts';
 import { insert } from './insert.ts';
+import type { QueryServices } from './services.ts';
 import type { Session } from './session.ts';
 
 export function isRemoval(statement: Definition): boolean {
@@ -14,8 +15,8 @@ export function isRemoval(statement: Definition): boolean {
   return ['dropDatabase', 'dropTable', 'truncate', 'eraseRecycled'].includes(statement.kind);
 }
 
-export function definitionEdits(session: Session, statement: Definition): Edit[] {
-  const view = session.services.membership.view();
+export function definitionEdits({ membership }: QueryServices, session: Session, statement: Definition): Edit[] {
+  const view = membership.view();
   return applyDefinition(statement, {
     state: view.state,
     database: session.database,
@@ -28,14 +29,18 @@ export function definitionEdits(session: Session, statement: Definition): Edit[]
 }
 
 /** Returns how many rows were inserted. If that fails, the table is gone again. */
-export async function createTableAs(session: Session, statement: StatementOf<'createTableAs'>): Promise<number> {
-  const { catalog } = session.services;
-  const edits = definitionEdits(session, statement);
+export async function createTableAs(
+  services: QueryServices,
+  session: Session,
+  statement: StatementOf<'createTableAs'>,
+): Promise<number> {
+  const { catalog } = services;
+  const edits = definitionEdits(services, session, statement);
   if (edits.length === 0) return 0;
   catalog.commit(edits);
   const { id, databaseId } = session.table(statement.table);
   try {
-    return (await insert(session, { kind: 'insert', table: statement.table, source: statement.query })).write
+    return (await insert(services, session, { kind: 'insert', table: statement.table, source: statement.query })).write
       .acceptedRows;
   } catch (error) {
     catalog.commit(erase(catalog, [{ databaseId, tableId: id }]), 'removal');

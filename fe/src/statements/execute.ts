@@ -8,11 +8,16 @@ import { createTableAs, definitionEdits, isRemoval } from './definitions.ts';
 import { deleteRows } from './delete.ts';
 import { insert } from './insert.ts';
 import { explain, select } from './select.ts';
+import type { Services } from './services.ts';
 import type { ResultWriter, Session } from './session.ts';
 import { show } from './show.ts';
 
-function kill(session: Session, { connectionId, isQueryOnly }: StatementOf<'kill'>): void {
-  const victim = session.services.sessions.get(connectionId);
+function kill(
+  { sessions }: Pick<Services, 'sessions'>,
+  session: Session,
+  { connectionId, isQueryOnly }: StatementOf<'kill'>,
+): void {
+  const victim = sessions.get(connectionId);
   if (!victim) throw new ColoError('unknownConnection', `Unknown thread id: ${connectionId}`);
   victim.cancel(`it was killed by connection ${session.id}`);
   if (!isQueryOnly) victim.disconnect();
@@ -31,24 +36,28 @@ function wrote(session: Session, rows: number): number {
   return rows;
 }
 
-async function dispatch(session: Session, statement: Statement, writer: ResultWriter): Promise<unknown> {
-  const { services } = session;
+async function dispatch(
+  services: Services,
+  session: Session,
+  statement: Statement,
+  writer: ResultWriter,
+): Promise<unknown> {
   switch (statement.kind) {
     case 'query':
-      return services.history.track(session, () => select(session, statement, writer));
+      return services.history.track(session, () => select(services, session, statement, writer));
     case 'explain':
-      return explain(session, statement, writer);
+      return explain(services, session, statement, writer);
     case 'show': {
-      const { columns, rows } = show(session, statement);
+      const { columns, rows } = show(services, session, statement);
       writer.begin(columns);
       return writer.rows(rows);
     }
     case 'insert':
-      return wrote(session, (await insert(session, statement)).write.acceptedRows);
+      return wrote(session, (await insert(services, session, statement)).write.acceptedRows);
     case 'delete':
-      return wrote(session, await deleteRows(session, statement));
+      return wrote(session, await deleteRows(services, session, statement));
     case 'createTableAs':
-      return wrote(session, await createTableAs(session, statement));
+      return wrote(session, await createTableAs(services, session, statement));
     case 'use':
       return session.use(statement.database);
     case 'set':
@@ -56,9 +65,9 @@ async function dispatch(session: Session, statement: Statement, writer: ResultWr
     case 'transaction':
       return transact(session, statement);
     case 'kill':
-      return kill(session, statement);
+      return kill(services, session, statement);
     case 'alterGroup':
-      return alterGroup(session, statement);
+      return alterGroup(services, session, statement);
     case 'alterSystem':
       return alterSystem(services, statement);
     case 'setConfig':
@@ -68,22 +77,26 @@ async function dispatch(session: Session, statement: Statement, writer: ResultWr
     case 'other':
       throw unsupported(statement.name);
     default:
-      services.catalog.commit(definitionEdits(session, statement), isRemoval(statement) ? 'removal' : 'change');
+      services.catalog.commit(
+        definitionEdits(services, session, statement),
+        isRemoval(statement) ? 'removal' : 'change',
+      );
       return statement.kind === 'truncate' && wrote(session, 0);
   }
 }
 
 /** Returns the number of affected rows. A statement with a result has called `writer.begin` by then. */
 export async function execute(
+  services: Services,
   session: Session,
   { statement, text, hints }: ParsedStatement,
   writer: ResultWriter,
 ): Promise<number> {
-  const { catalog, membership } = session.services;
+  const { catalog, membership } = services;
   await membership.returned;
   if (statement.kind !== 'show' || !['warnings', 'errors'].includes(statement.subject.kind)) session.resetDiagnostics();
   try {
-    const affectedRows = await session.during(text, hints, () => dispatch(session, statement, writer));
+    const affectedRows = await session.during(text, hints, () => dispatch(services, session, statement, writer));
     if (catalog.staleness && session.warnings.length === 0) session.warnings.push(catalog.staleness.message);
     return typeof affectedRows === 'number' ? affectedRows : 0;
   } catch (error) {

@@ -5,7 +5,7 @@ import { sumOf } from '#shared/collections';
 import { messageOf } from '#shared/errors';
 import type { RunReport, TrafficKind } from '#shared/plan/fragments';
 import { type JoinNode, type JoinStrategy, nodesOf } from '#shared/plan/nodes';
-import type { HistoryEntry, RunSummary } from '../console/protocol.ts';
+import type { HistoryEntry, RunSummary } from './history-entry.ts';
 import type { Session } from './session.ts';
 
 const MAX_ENTRIES = 200;

@@ -1,9 +1,8 @@
 /** SELECT and EXPLAIN. */
 
-import { bindQuery } from '#compiler/bind/bind-query';
 import { explainPlan } from '#compiler/explain/explain';
 import { type Evaluate, ifCheap } from '#compiler/logical/evaluate';
-import { type DistributedPlan, planQuery } from '#compiler/physical/planner';
+import type { DistributedPlan } from '#compiler/physical/planner';
 import type { Query, StatementOf } from '#compiler/syntax/ast';
 import type { Column } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
@@ -13,7 +12,8 @@ import type { ClusterView } from '../cluster/view.ts';
 import type { RunResult } from '../coordinator/query-run.ts';
 import { incompleteMessage, recordCounters, totalLines } from './counters.ts';
 import type { Run } from './history.ts';
-import { insert, planInsert } from './insert.ts';
+import { insert } from './insert.ts';
+import type { QueryServices } from './services.ts';
 import type { ResultWriter, Session } from './session.ts';
 
 function computeRows(node: PlanNode, evaluate: Evaluate): Value[][] | undefined {
@@ -28,26 +28,12 @@ function computeRows(node: PlanNode, evaluate: Evaluate): Value[][] | undefined 
 /** The rows of a cheap query that reads no table, such as a client's `SELECT @@version`. They need no backend. */
 const constantRows = (node: PlanNode): Value[][] | undefined => ifCheap((evaluate) => computeRows(node, evaluate));
 
-function prepare(
+export async function select(
+  { coordinator }: Pick<QueryServices, 'coordinator'>,
   session: Session,
   query: Query,
-): { logical: PlanNode; planFor: (view: ClusterView) => DistributedPlan } {
-  const context = session.bindingContext();
-  const count = Number(session.variable('sql_select_limit'));
-  const logical = bindQuery(
-    query.limit || count >= Number.MAX_SAFE_INTEGER ? query : { ...query, limit: { count, offset: 0 } },
-    context,
-  );
-  const { coordinator } = session.services;
-  return {
-    logical,
-    planFor: (view) =>
-      planQuery(logical, coordinator.plannerInput(view, context.environment.columns, session.plannerSettings())),
-  };
-}
-
-export async function select(session: Session, query: Query, writer: ResultWriter): Promise<Run | undefined> {
-  const { coordinator } = session.services;
+  writer: ResultWriter,
+): Promise<Run | undefined> {
   const startMs = performance.now();
   let hasBegun = false;
 
@@ -55,7 +41,8 @@ export async function select(session: Session, query: Query, writer: ResultWrite
   const run = (leaveQueue: () => void) =>
     coordinator.withRetries(
       async (view) => {
-        const { logical, planFor } = prepare(session, query);
+        const bound = session.bind(query);
+        const { logical } = bound;
         const begin = (): void => {
           if (!hasBegun) writer.begin(logical.output);
           hasBegun = true;
@@ -66,7 +53,7 @@ export async function select(session: Session, query: Query, writer: ResultWrite
           begin();
           return writer.frame(frame);
         };
-        const plan = constants ? undefined : planFor(view);
+        const plan = constants ? undefined : coordinator.plan(bound, view);
         const result = plan && {
           plan,
           ...(await coordinator.execute(plan, view, { ...session.limits('query_timeout'), onFrame })),
@@ -78,7 +65,7 @@ export async function select(session: Session, query: Query, writer: ResultWrite
       () => !hasBegun,
     );
   // A client must be able to connect to a busy cluster, so what needs no backend does not wait.
-  const isExempt = coordinator.admission.isFull && constantRows(prepare(session, query).logical) !== undefined;
+  const isExempt = coordinator.admission.isFull && constantRows(session.bind(query).logical) !== undefined;
   const result = await (isExempt
     ? run(() => {})
     : coordinator.admission.run(session.limits('query_timeout').signal, run));
@@ -87,13 +74,13 @@ export async function select(session: Session, query: Query, writer: ResultWrite
 }
 
 export async function explain(
+  services: QueryServices,
   session: Session,
   { subject, isAnalyzed }: StatementOf<'explain'>,
   writer: ResultWriter,
 ): Promise<void> {
-  const { catalog, coordinator, history, membership } = session.services;
-  const planFor = (view: ClusterView): DistributedPlan =>
-    subject.kind === 'insert' ? planInsert(session, subject, view).plan : prepare(session, subject).planFor(view);
+  const { catalog, coordinator, history, membership } = services;
+  const planFor = (view: ClusterView): DistributedPlan => coordinator.plan(session.bind(subject), view);
   let lines: string[];
   if (isAnalyzed) {
     const startMs = performance.now();
@@ -102,7 +89,7 @@ export async function explain(
       return { plan, ...(await coordinator.execute(plan, view, session.limits('query_timeout'))) };
     };
     const { plan, report } = await (subject.kind === 'insert'
-      ? insert(session, subject)
+      ? insert(services, session, subject)
       : history.track(session, () =>
           coordinator.admission.run(session.limits('query_timeout').signal, () => coordinator.withRetries(runQuery)),
         ));

@@ -10,8 +10,8 @@ import { COLO_VERSION } from '#shared/process/version';
 import { type SqlType, typeName } from '#shared/types';
 import { formatTimestampMs } from '#shared/values/calendar';
 import { type ConfigValues, SETTINGS } from '../cluster/config.ts';
-import type { Services } from '../services.ts';
 import { dataSize, type Listing, listing } from './listing.ts';
+import type { Services } from './services.ts';
 import { replicasOf } from './show-table.ts';
 
 const DEFAULT_TAG = '{"location" : "default"}';

@@ -1,8 +1,13 @@
 /** SHOW statements about one database. */
 
+import {
+  isSystemDatabase,
+  SYSTEM_DATABASE,
+  SYSTEM_TABLE_NAMES,
+  systemRows,
+} from '#compiler/session/information-schema';
 import type { ShowSubject } from '#compiler/syntax/ast';
 import { quoteName } from '#shared/values/format';
-import { isSystemDatabase, SYSTEM_DATABASE, SYSTEM_TABLE_NAMES, systemRows } from './information-schema.ts';
 import { byName, type Listing, listing, textRows } from './listing.ts';
 import type { Session } from './session.ts';
 
@@ -21,7 +26,7 @@ export function showDatabase(session: Session, subject: DatabaseSubject): Listin
   const database = isSystemDatabase(subject.database ?? session.database) ? undefined : session.databaseOf(subject);
   const name = database?.name ?? SYSTEM_DATABASE;
   const tables = database
-    ? byName(session.services.catalog.relationsOf(database.id)).map((relation) => [
+    ? byName(session.state.schema.relationsOf(database.id)).map((relation) => [
         relation.name,
         relation.kind === 'view' ? 'VIEW' : 'BASE TABLE',
       ])

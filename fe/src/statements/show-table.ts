@@ -15,6 +15,7 @@ import { boundsToSql, boundTexts } from '#compiler/schema/partition-bounds';
 import { replicaAllocation } from '#compiler/schema/properties';
 import { findPartitions } from '#compiler/schema/table-ddl';
 import { createTableSql, defaultText } from '#compiler/schema/table-sql';
+import { isSystemDatabase, relationColumns, systemColumns } from '#compiler/session/information-schema';
 import { CHARSET, COLLATION } from '#compiler/session/variables';
 import type { ShowSubject } from '#compiler/syntax/ast';
 import type { ColumnDefinition } from '#compiler/syntax/ast-definitions';
@@ -26,8 +27,8 @@ import { typeName } from '#shared/types';
 import { formatTimestampMs } from '#shared/values/calendar';
 import { quoteName } from '#shared/values/format';
 import { type ClusterView, isAlive } from '../cluster/view.ts';
-import { isSystemDatabase, relationColumns, systemColumns } from './information-schema.ts';
 import { dataSize, graphAndPercent, type Listing, listing } from './listing.ts';
+import type { Services } from './services.ts';
 import type { Session } from './session.ts';
 
 type TableSubject = Extract<ShowSubject, { table: object }>;
@@ -88,7 +89,7 @@ function describeColumns(session: Session, subject: TableSubject): Listing {
   const { table } = subject;
   const relation = isSystemDatabase(table.database ?? session.database)
     ? undefined
-    : resolveRelation(session.services.catalog, table, session.database);
+    : resolveRelation(session.state.schema, table, session.database);
   const columns: readonly ColumnDefinition[] = relation
     ? relationColumns(relation, session.bindingContext())
     : systemColumns(table.name).map((column) => ({ ...column, isNullable: true }));
@@ -114,7 +115,7 @@ function describeColumns(session: Session, subject: TableSubject): Listing {
 }
 
 function showCreate(session: Session, subject: TableSubject): Listing {
-  const { catalog } = session.services;
+  const catalog = session.state.schema;
   const relation = resolveRelation(catalog, subject.table, session.database);
   if (relation.kind === 'table')
     return {
@@ -131,7 +132,7 @@ function showCreate(session: Session, subject: TableSubject): Listing {
 
 /** As in Doris, these are the INDEX clauses, not the table's key. */
 function showIndexes(session: Session, subject: TableSubject): Listing {
-  const relation = resolveRelation(session.services.catalog, subject.table, session.database);
+  const relation = resolveRelation(session.state.schema, subject.table, session.database);
   const indexes = relation.kind === 'table' ? relation.indexes.map((text) => parseFragment(text, parseIndex)) : [];
   return listing(
     'Table Non_unique Key_name Seq_in_index Column_name Collation Cardinality Sub_part Packed Null Index_type Comment',
@@ -141,11 +142,11 @@ function showIndexes(session: Session, subject: TableSubject): Listing {
   );
 }
 
-export function showTable(session: Session, subject: TableSubject): Listing {
+export function showTable({ membership }: Services, session: Session, subject: TableSubject): Listing {
   if (subject.kind === 'columns' || subject.kind === 'fullColumns') return describeColumns(session, subject);
   if (subject.kind === 'createTable') return showCreate(session, subject);
   if (subject.kind === 'indexes') return showIndexes(session, subject);
-  const view = session.services.membership.view();
+  const view = membership.view();
   const table = session.table(subject.table);
   const partitions = findPartitions(table, subject.partitions);
   const replicas = replicasOf(table, partitions);

@@ -5,20 +5,21 @@ import type { RowSet } from '#compiler/bind/environment';
 import { Scope } from '#compiler/bind/scope';
 import { boundedEvaluator } from '#compiler/logical/evaluate';
 import { castTo, makeCall } from '#compiler/logical/expressions';
+import { SYSTEM_DATABASE, systemRows } from '#compiler/session/information-schema';
 import { VARIABLES } from '#compiler/session/variables';
 import type { Expression, ShowSubject, StatementOf } from '#compiler/syntax/ast';
 import { type Column, literal } from '#shared/plan/expr';
 import { BOOLEAN, STRING } from '#shared/types';
 import { statusRows } from './counters.ts';
-import { SYSTEM_DATABASE, systemRows } from './information-schema.ts';
 import { byName, type Listing, listing, textRows } from './listing.ts';
+import type { Services } from './services.ts';
 import type { Session } from './session.ts';
 import { showBackends, showConfig, showFrontends, showProc, showRecycleBin, showTrash } from './show-cluster.ts';
 import { showDatabase } from './show-database.ts';
 import { showTable } from './show-table.ts';
 
-function showProcesses({ services }: Session): Listing {
-  const rows = [...services.sessions.values()].map(({ id, user, remoteAddress, database, running }) => {
+function showProcesses({ sessions }: Services): Listing {
+  const rows = [...sessions.values()].map(({ id, user, remoteAddress, database, running }) => {
     const seconds = running ? Math.floor((Date.now() - running.startedAtMs) / 1000) : 0;
     return [
       id,
@@ -34,9 +35,8 @@ function showProcesses({ services }: Session): Listing {
   return listing('Id User Host Db Command Time State Info', rows);
 }
 
-function listingOf(session: Session, subject: ShowSubject): Listing {
-  const { services } = session;
-  if ('table' in subject) return showTable(session, subject);
+function listingOf(services: Services, session: Session, subject: ShowSubject): Listing {
+  if ('table' in subject) return showTable(services, session, subject);
   const rowsOf = (systemTable: string) => textRows(systemRows(systemTable, session.bindingContext()));
   switch (subject.kind) {
     case 'databases':
@@ -57,7 +57,7 @@ function listingOf(session: Session, subject: ShowSubject): Listing {
     case 'trash':
       return showTrash(services);
     case 'processlist':
-      return showProcesses(session);
+      return showProcesses(services);
     case 'status':
       return listing('Variable_name Value', statusRows(session.lastQuery));
     case 'globalStatus':
@@ -112,8 +112,12 @@ const IGNORES_CASE: readonly ShowSubject['kind'][] = [
 ];
 const naturalOrder = new Intl.Collator('en', { numeric: true });
 
-export function show(session: Session, { subject, like, where, orderBy, limit }: StatementOf<'show'>): RowSet {
-  const { columns: names, rows: cells, likeColumn } = listingOf(session, subject);
+export function show(
+  services: Services,
+  session: Session,
+  { subject, like, where, orderBy, limit }: StatementOf<'show'>,
+): RowSet {
+  const { columns: names, rows: cells, likeColumn } = listingOf(services, session, subject);
   const context = session.bindingContext();
   const columns = names.map((name) => context.environment.columns.create(name, STRING));
   const clause = {

@@ -1,16 +1,16 @@
 /** The tables of information_schema, with MySQL's columns, made from the catalog whenever they are read. */
 
-import { bindView } from '#compiler/bind/bind-relation';
-import { type Context, nothingExpanded, type ResultColumn, type RowSet, rootContext } from '#compiler/bind/environment';
-import { livePartitions, namesAt, type Table, tabletTotal, type View } from '#compiler/schema/model';
-import { boundsToSql } from '#compiler/schema/partition-bounds';
-import { sameName } from '#compiler/schema/table-schema';
-import { defaultText } from '#compiler/schema/table-sql';
-import { CHARSET, COLLATION, COLLATION_ID } from '#compiler/session/variables';
-import type { ColumnDefinition } from '#compiler/syntax/ast-definitions';
 import { ColoError, unsupported } from '#shared/errors';
 import { asDecimal } from '#shared/functions/definition';
 import { BIGINT, DATETIME, isExact, isText, STRING, scaleOf, typeName, type Value } from '#shared/types';
+import { bindView } from '../bind/bind-relation.ts';
+import { type Context, nothingExpanded, type ResultColumn, type RowSet, rootContext } from '../bind/environment.ts';
+import { livePartitions, namesAt, type Table, tabletTotal, type View } from '../schema/model.ts';
+import { boundsToSql } from '../schema/partition-bounds.ts';
+import { sameName } from '../schema/table-schema.ts';
+import { defaultText } from '../schema/table-sql.ts';
+import type { ColumnDefinition } from '../syntax/ast-definitions.ts';
+import { CHARSET, COLLATION, COLLATION_ID } from './variables.ts';
 
 export const SYSTEM_DATABASE = 'information_schema';
 const CATALOG = 'internal';

@@ -5,13 +5,16 @@
 
 import { binEntries, erase } from '#compiler/schema/recycle-bin';
 import { ColoError, messageOf } from '#shared/errors';
-import { mergeRowsets } from '../coordinator/rewrites.ts';
-import type { Services } from '../services.ts';
-import { planPlacement } from './balance.ts';
-import { planMerges } from './compaction.ts';
-import { timerMs } from './config.ts';
+import type { Logger } from '#shared/process/log';
+import type { Catalog } from '../catalog/catalog.ts';
+import { planPlacement } from '../cluster/balance.ts';
+import { planMerges } from '../cluster/compaction.ts';
+import { type ConfigValues, timerMs } from '../cluster/config.ts';
+import type { Membership } from '../cluster/membership.ts';
+import { type Copy, forgetHolder, planCopies, planTrims, recordCopy } from '../cluster/repair.ts';
+import type { Coordinator } from '../coordinator/coordinator.ts';
 import { FileChecker } from './file-checker.ts';
-import { type Copy, forgetHolder, planCopies, planTrims, recordCopy } from './repair.ts';
+import { mergeRowsets } from './merge-rowsets.ts';
 
 const MAX_COPIES_AT_ONCE = 4;
 /** After a change, the next round comes this soon rather than at the regular time. */
@@ -21,6 +24,14 @@ const RETRY_RARELY_AFTER_MS = 3_600_000;
 const IDLE_BEFORE_MERGE_MS = 1000;
 /** Balancing across groups waits for a pause in DDL, as Doris's 20 s check does, unless a backend has just joined. */
 const QUIET_GROUPS_MS = 20_000;
+
+interface Services {
+  readonly catalog: Catalog;
+  readonly config: ConfigValues;
+  readonly membership: Membership;
+  readonly coordinator: Coordinator;
+  readonly log: Logger;
+}
 
 export class Maintenance {
   readonly #services: Services;

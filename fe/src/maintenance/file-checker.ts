@@ -6,10 +6,10 @@ import { sumOf } from '#shared/collections';
 import { messageOf } from '#shared/errors';
 import type { Logger } from '#shared/process/log';
 import type { Catalog } from '../catalog/catalog.ts';
+import { lackingIds, planFiles, type Sighting } from '../cluster/file-plan.ts';
+import type { BackendSocket, Membership } from '../cluster/membership.ts';
+import { adoptFiles, forgetHolder, isInUse } from '../cluster/repair.ts';
 import type { Coordinator } from '../coordinator/coordinator.ts';
-import { lackingIds, planFiles, type Sighting } from './file-plan.ts';
-import type { BackendSocket, Membership } from './membership.ts';
-import { adoptFiles, forgetHolder, isInUse } from './repair.ts';
 
 const IDLE_CHECK_MS = 5000;
 

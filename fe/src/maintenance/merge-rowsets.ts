@@ -1,15 +1,23 @@
 /** Compaction: a query that reads some rowsets of one tablet and writes them back as fewer. */
 
 import { foldedRows, scanOf } from '#compiler/bind/bind-relation';
+import { plannerInput } from '#compiler/compile';
 import { Columns } from '#compiler/logical/builders';
 import { planWrite } from '#compiler/physical/planner';
+import { tableSink, targetOf } from '#compiler/physical/table-sink';
 import { tabletPlaces } from '#compiler/schema/model';
-import type { PlannerSettings } from '#compiler/search/candidates';
+import type { PlannerSettings } from '#compiler/search/planning';
 import { ColoError, refused } from '#shared/errors';
+import type { Catalog } from '../catalog/catalog.ts';
 import type { Merge } from '../cluster/compaction.ts';
 import type { ClusterView } from '../cluster/view.ts';
-import type { Services } from '../services.ts';
-import { commitEdits, tableSink, targetOf } from './commit.ts';
+import { commitEdits } from '../coordinator/commit.ts';
+import type { Coordinator } from '../coordinator/coordinator.ts';
+
+interface Services {
+  readonly catalog: Catalog;
+  readonly coordinator: Coordinator;
+}
 
 const SETTINGS: PlannerSettings = {
   allowsColocate: true,
@@ -30,12 +38,18 @@ async function rewrite(
   const place = table && tabletPlaces(table).find(({ tablet }) => tablet.id === merge.tablet.id);
   if (!table || !place || !rowsets.every(({ id }) => place.tablet.rowsets.some((rowset) => rowset.id === id))) return;
 
+  const cluster = coordinator.clusterShape(view);
   const columns = new Columns();
   const scan = scanOf(table, columns, [place.partition.id], [place.tablet.id]);
   const rows = folds ? foldedRows(table, scan, columns) : scan;
-  const partitions = [{ bounds: { kind: 'all' } as const, tablets: [targetOf(view, place.tablet)] }];
-  const sink = { ...tableSink(view, table, [], rows.output), partitions, partitionColumns: [], bucketColumns: [] };
-  const plan = planWrite(rows, coordinator.plannerInput(view, columns, SETTINGS), {
+  const partitions = [{ bounds: { kind: 'all' } as const, tablets: [targetOf(cluster.isAlive, place.tablet)] }];
+  const sink = {
+    ...tableSink(cluster.isAlive, table, [], rows.output),
+    partitions,
+    partitionColumns: [],
+    bucketColumns: [],
+  };
+  const plan = planWrite(rows, plannerInput({ schema: catalog, cluster }, { columns, settings: SETTINGS }), {
     table,
     partitions: [place.partition],
     sink,

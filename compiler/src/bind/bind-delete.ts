@@ -1,0 +1,98 @@
+/** DELETE rewrites the tablets that its condition can touch, keeping the other rows. */
+import { split } from '#shared/collections';
+import { type Column, type Expr, idsOf, isVolatile, literal, readsOnly } from '#shared/plan/expr';
+import { nodesOf, type PlanNode, type ScanNode } from '#shared/plan/nodes';
+import { BOOLEAN } from '#shared/types';
+import { type Columns, filterOf, hasVolatile, projectOf } from '../logical/builders.ts';
+import { allOf, castTo, conjunctsOf, FALSE, makeCall, substitute, TRUE } from '../logical/expressions.ts';
+import { selectTablets } from '../logical/prune-tablets.ts';
+import { pushDown } from '../logical/push-down.ts';
+import type { Table } from '../schema/model.ts';
+import { findPartitions } from '../schema/table-ddl.ts';
+import type { Expression, StatementOf } from '../syntax/ast.ts';
+import { bindExpression, type Clause } from './bind-expression.ts';
+import type { BoundWrite } from './bind-insert.ts';
+import { databaseNameOf, fieldsOf, foldedRows, resolveTable, scanOf } from './bind-relation.ts';
+import { bindWhere } from './bind-select.ts';
+import type { Context } from './environment.ts';
+import { Scope } from './scope.ts';
+import { Subqueries } from './subqueries.ts';
+
+type Delete = StatementOf<'delete'>;
+
+interface Target {
+  readonly table: Table;
+  readonly columns: Columns;
+  /** The table's rows as the model defines them, and a clause in which to bind the condition over them. */
+  open(scan: ScanNode): { rows: PlanNode; clause: Clause & { subqueries: Subqueries } };
+}
+
+function targetOf({ from }: Delete, context: Context): Target {
+  const { catalog, columns } = context.environment;
+  const table = resolveTable(catalog, from.table, context.database);
+  const open: Target['open'] = (scan) => {
+    const rows = foldedRows(table, scan, columns);
+    const { fields } = fieldsOf(rows, from.alias ?? table.name, databaseNameOf(from.table, context.database));
+    const clause = { name: 'where clause', context, scope: new Scope(fields), subqueries: new Subqueries(columns) };
+    return { rows, clause };
+  };
+  return { table, columns, open };
+}
+
+/** The plan that selects the matching rows, and its scan of the table. */
+function matchingRows({ table, columns, open }: Target, { from, where }: Delete): { plan: PlanNode; scan: ScanNode } {
+  const partitionIds = findPartitions(table, from.partitions).map((partition) => partition.id);
+  const whole = scanOf(table, columns, partitionIds, from.tabletIds);
+  const { rows, clause } = open(whole);
+  const plan = pushDown(bindWhere(rows, where, clause));
+  const ids = idsOf(whole.columns);
+  const scan = nodesOf(plan).find((node) => node.kind === 'scan' && ids.has(node.columns[0]!.id)) as ScanNode;
+  return { plan, scan };
+}
+
+const isTrue = (condition: Expr): Expr => makeCall('<=>', condition, TRUE);
+
+/**
+ * Every row that `scan` reads, with a last column that says whether it is deleted.
+ *
+ * Of an AGGREGATE table, only the keys that the condition may select are folded, and the others are kept as stored.
+ * So a row whose sum has overflowed, and which cannot be folded, neither stops a DELETE by key nor escapes it.
+ */
+function signedRows({ table, columns, open }: Target, scan: () => ScanNode, where: Expression): PlanNode {
+  const { rows, clause } = open(scan());
+  const keyIds = idsOf(rows.output.slice(0, table.keyCount));
+  const [onKeys, others] = split(
+    conjunctsOf(castTo(bindExpression(where, clause), BOOLEAN)),
+    (conjunct) => table.model === 'aggregate' && readsOnly(conjunct, keyIds) && !isVolatile(conjunct),
+  );
+  const newOutput = (): Column[] => [
+    ...table.columns.map(({ name, type }) => columns.create(name, type)),
+    columns.create('deleted', BOOLEAN),
+  ];
+  const values = others.length > 0 ? rows.output : rows.output.map(({ type }) => literal(null, type));
+  const candidates = clause.subqueries.attach(filterOf(rows, onKeys), others);
+  const signed = projectOf(candidates, newOutput(), [...values, isTrue(allOf(others))]);
+  if (onKeys.length === 0) return signed;
+
+  const stored = scan();
+  const asStored = new Map(rows.output.map(({ id }, position) => [id, stored.columns[position]!]));
+  const isSpared = makeCall('$not', isTrue(substitute(allOf(onKeys), asStored)));
+  const inputs = [signed, projectOf(filterOf(stored, [isSpared]), newOutput(), [...stored.columns, FALSE])];
+  return { kind: 'union', inputs, sources: inputs.map((input) => input.output), output: newOutput() };
+}
+
+/** Whether chance decides which rows match. */
+export const isVolatileDelete = (statement: Delete, context: Context): boolean =>
+  hasVolatile(matchingRows(targetOf(statement, context), statement).plan);
+
+export function bindDelete(statement: Delete, context: Context): BoundWrite {
+  const target = targetOf(statement, context);
+  const { table, columns } = target;
+  const selected = selectTablets(table, matchingRows(target, statement).scan);
+  const partitions = selected.map(({ partition }) => partition);
+  const partitionIds = partitions.map(({ id }) => id);
+  const tabletIds = selected.flatMap((entry) => entry.tablets.flatMap((tablet) => tablet?.id ?? []));
+  const rows = signedRows(target, () => scanOf(table, columns, partitionIds, tabletIds), statement.where);
+  const rewrite = { tabletIds, deleteSign: rows.output.at(-1)! };
+  return { rows, table, partitions, sources: rows.output.slice(0, -1), rewrite };
+}

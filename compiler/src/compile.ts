@@ -1,0 +1,126 @@
+/**
+ * The compiler's entry point. It needs no process and does no I/O: a schema, statistics and a cluster's shape go in,
+ * and a plan comes out. The FE, the design tools and the plan tests all call it.
+ *
+ * One SELECT passes through `syntax/` (`parseStatements`), `bind/` (`bindQuery`), `logical/` (the profile's rules),
+ * `search/` (the profile's search) and `physical/` (`planQuery`), and `explain/` prints what comes out.
+ */
+import type { PlanNode } from '#shared/plan/nodes';
+import { bindDelete } from './bind/bind-delete.ts';
+import { type BoundWrite, bindInsert } from './bind/bind-insert.ts';
+import { bindQuery } from './bind/bind-query.ts';
+import type { Context } from './bind/environment.ts';
+import type { Columns } from './logical/builders.ts';
+import { type DistributedPlan, planQuery, planWrite } from './physical/planner.ts';
+import { tableSink } from './physical/table-sink.ts';
+import type { Group } from './schema/model.ts';
+import { COLO_PROFILE } from './search/colo-profile.ts';
+import type { PlannerInput, PlannerSettings, Profile } from './search/planning.ts';
+import { bindingContext, type SessionState, variableOf, withHints } from './session/state.ts';
+import { loadedStatistics } from './statistics/loaded.ts';
+import type { Statistics } from './statistics/statistics.ts';
+import type { Hints, Query, StatementOf } from './syntax/ast.ts';
+
+export interface ClusterShape {
+  /** Those that are alive. */
+  readonly backends: number;
+  /** Worker threads, over all of them. */
+  readonly threads: number;
+  /** Why a group is unstable, if it is. Without it, all are stable. */
+  readonly instabilityOf?: (group: Group) => string | undefined;
+  /** A write leaves out the replicas of dead backends. Without it, all are alive. */
+  readonly isAlive?: (backendId: number) => boolean;
+}
+
+export interface CompileInput extends SessionState {
+  readonly cluster: ClusterShape;
+  /** Without them, what loads have left in the schema. */
+  readonly statistics?: Statistics;
+  readonly profile?: Profile;
+}
+
+/** A statement that has a plan. */
+export type Plannable = StatementOf<'query' | 'insert' | 'delete'>;
+
+export interface Hinted {
+  readonly statement: Plannable;
+  readonly hints?: Hints;
+}
+
+/** It depends on the tables' columns and partitions alone, so it can be planned again for other keys or sizes. */
+export interface Bound {
+  /** The result's rows, or those that are written. */
+  readonly logical: PlanNode;
+  readonly write?: BoundWrite;
+  readonly columns: Columns;
+  readonly settings: PlannerSettings;
+}
+
+export interface Compiled extends Bound {
+  readonly plan: DistributedPlan;
+}
+
+export function plannerSettings(state: SessionState, hints?: Hints): PlannerSettings {
+  const variable = (name: string) => variableOf(state, name);
+  const strategy = variable('colo_join_strategy') as PlannerSettings['forcedStrategy'] | 'auto';
+  return {
+    forcedStrategy: strategy === 'auto' ? undefined : strategy,
+    allowsColocate: !variable('disable_colocate_plan'),
+    allowsBucketShuffle: variable('enable_bucket_shuffle_join') === true,
+    keepsJoinOrder: hints?.keepsJoinOrder === true || variable('disable_join_reorder') === true,
+    runtimeFilters: String(variable('runtime_filter_mode')).toLowerCase() as PlannerSettings['runtimeFilters'],
+    memoryLimitBytes: Number(variable('exec_mem_limit')),
+  };
+}
+
+function bindLimitedQuery(query: Query, context: Context, state: SessionState): PlanNode {
+  const count = Number(variableOf(state, 'sql_select_limit'));
+  const isLimited = !query.limit && count < Number.MAX_SAFE_INTEGER;
+  return bindQuery(isLimited ? { ...query, limit: { count, offset: 0 } } : query, context);
+}
+
+export function bindStatement({ statement, hints }: Hinted, session: SessionState): Bound {
+  const state = hints ? withHints(session, hints) : session;
+  const context = bindingContext(state);
+  const common = { columns: context.environment.columns, settings: plannerSettings(state, hints) };
+  if (statement.kind === 'query') return { ...common, logical: bindLimitedQuery(statement, context, state) };
+  const write = statement.kind === 'insert' ? bindInsert(statement, context) : bindDelete(statement, context);
+  return { ...common, logical: write.rows, write };
+}
+
+export function plannerInput(
+  { schema, cluster, statistics = loadedStatistics, profile = COLO_PROFILE }: CompileInput,
+  { columns, settings }: Pick<Bound, 'columns' | 'settings'>,
+): PlannerInput {
+  return {
+    catalog: schema,
+    statistics,
+    profile,
+    columns,
+    settings,
+    backendCount: Math.max(1, cluster.backends),
+    threadCount: Math.max(1, cluster.threads),
+    instabilityOf: cluster.instabilityOf ?? (() => undefined),
+  };
+}
+
+export function planStatement(bound: Bound, input: CompileInput): DistributedPlan {
+  const { logical, write } = bound;
+  if (!write) return planQuery(logical, plannerInput(input, bound));
+  // The schema may lay the table out in another way than the one that the statement was bound in.
+  const table = input.schema.tables.get(write.table.id)!;
+  const partitionIds = new Set(write.partitions.map(({ id }) => id));
+  const partitions = table.partitions.filter(({ id }) => partitionIds.has(id));
+  const sink = {
+    ...tableSink(input.cluster.isAlive ?? (() => true), table, partitions, write.sources),
+    lineColumn: write.lineColumn,
+    deleteSign: write.rewrite?.deleteSign,
+  };
+  const isRewrite = write.rewrite !== undefined;
+  return planWrite(logical, plannerInput(input, bound), { table, partitions, sink, isRewrite });
+}
+
+export function compile(statement: Hinted, input: CompileInput): Compiled {
+  const bound = bindStatement(statement, input);
+  return { ...bound, plan: planStatement(bound, input) };
+}

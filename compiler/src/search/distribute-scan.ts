@@ -1,0 +1,51 @@
+/** Where a table's rows are before anything has moved them. */
+import type { ScanNode } from '#shared/plan/nodes';
+import { tabletsOf } from '../logical/prune-tablets.ts';
+import type { Table } from '../schema/model.ts';
+import type { Candidate } from './candidates.ts';
+import { equalIds, type Layout, unsharedLayout, withEqual } from './distribution.ts';
+import type { PlannerInput, Planning } from './planning.ts';
+
+/** A table is in place when bucket i of all that is read lies together: in a stable group, or in one partition. */
+export function bucketLayoutOf(
+  planning: PlannerInput,
+  table: Table,
+  partitions: Table['partitions'],
+): Layout | undefined {
+  const group = planning.catalog.groupOf(table);
+  if (group && planning.instabilityOf(group) === undefined)
+    return { kind: 'bucket', id: `group ${group.id}`, slotCount: group.sequence.length };
+  const [only, second] = partitions;
+  return only && !second && table.bucketColumns.length > 0
+    ? { kind: 'bucket', id: `partition ${only.id}`, slotCount: only.tablets.length }
+    : undefined;
+}
+
+export function distributeScan(node: ScanNode, planning: Planning): Candidate {
+  const table = planning.catalog.tables.get(node.tableId)!;
+  const selected = tabletsOf(table, node);
+  const partitions = selected.map(({ partition }) => partition);
+  const tablets = selected.flatMap((entry) => entry.tablets.filter((tablet) => tablet !== undefined));
+  const inPlace = bucketLayoutOf(planning, table, partitions);
+  const slotTablets = inPlace
+    ? Array.from({ length: inPlace.slotCount }, (_, bucket) =>
+        selected.flatMap((entry) => entry.tablets[bucket]?.id ?? []),
+      )
+    : tablets.length > 0
+      ? tablets.map((tablet) => [tablet.id])
+      : [[]];
+  // Otherwise each tablet is a slot, and rows are together when they agree on their bucket and their partition.
+  const placing =
+    inPlace || table.bucketColumns.length === 0
+      ? table.bucketColumns
+      : [...table.bucketColumns, ...table.partitionColumns];
+  const keys = placing.map((position) => [node.columns[position]!.id]);
+
+  const rows = planning.estimator.scanRows(node, table);
+  const distribution = withEqual(
+    { layout: inPlace ?? unsharedLayout(slotTablets.length), keys, equal: [] },
+    equalIds(node.predicates),
+  );
+  const scan = { ...node, tabletIds: undefined, slotTablets, estimatedRows: rows };
+  return { node: scan, distribution, padded: [], rows, cost: 0, preferredJoins: 0 };
+}

@@ -1,0 +1,52 @@
+/** Projections, sorts, limits and windows: what each needs of its input's distribution, and what it leaves of it. */
+import { idsOf } from '#shared/plan/expr';
+import type { LimitNode, ProjectNode, SortNode, WindowNode } from '#shared/plan/nodes';
+import { type Candidate, gathered, hashSlotCount, onTop, shuffled } from './candidates.ts';
+import { hashLayout, isSingleSlot, keepingOnly, keepsTogether, withEqual } from './distribution.ts';
+import type { Planning } from './planning.ts';
+
+export function distributeProject(node: ProjectNode, input: Candidate, { estimator }: Planning): Candidate {
+  const renamed = node.output.flatMap((column, index) => {
+    const expr = node.exprs[index]!;
+    if (expr !== column) estimator.learn(column, expr, input.rows);
+    return expr.kind === 'column' && expr.id !== column.id ? [[expr.id, column.id] as const] : [];
+  });
+  const placed = new Set([...input.distribution.keys.flat(), ...input.distribution.equal.flat()]);
+  const distribution = keepingOnly(
+    withEqual(
+      input.distribution,
+      renamed.filter(([from]) => placed.has(from)),
+    ),
+    idsOf(node.output),
+  );
+  const padded = [...input.padded, ...renamed.filter(([from]) => input.padded.includes(from)).map(([, to]) => to)];
+  return onTop(input, node, { distribution, padded });
+}
+
+/** Each slot first keeps what could be among the leading rows; then one slot decides. */
+export function distributeLeadingRows(node: SortNode | LimitNode, input: Candidate, planning: Planning): Candidate {
+  const leading = node.kind === 'sort' ? node.limit : node.offset + node.count;
+  let source = input;
+  if (leading !== undefined && !isSingleSlot(input.distribution)) {
+    const first = node.kind === 'sort' ? node : { ...node, offset: 0, count: leading };
+    source = onTop(
+      input,
+      { ...first, output: input.node.output },
+      { rows: Math.min(input.rows, leading * planning.threadCount) },
+    );
+  }
+  return onTop(gathered(planning, source), node, { rows: Math.max(1, Math.min(input.rows, leading ?? Infinity)) });
+}
+
+export function distributeWindow(node: WindowNode, input: Candidate, planning: Planning): Candidate {
+  for (const { column } of node.calls) planning.estimator.learn(column, undefined, input.rows);
+  if (
+    keepsTogether(
+      input.distribution,
+      node.partitionBy.map((column) => column.id),
+    )
+  )
+    return onTop(input, node);
+  if (node.partitionBy.length === 0) return onTop(gathered(planning, input), node);
+  return onTop(shuffled(planning, input, hashLayout(hashSlotCount(planning, input.rows)), node.partitionBy), node);
+}

@@ -1,0 +1,114 @@
+/** What a connection's USE and SET statements leave behind, as plain data, and how a statement is bound in it. */
+import { sumOf } from '#shared/collections';
+import { type Literal, literal } from '#shared/plan/expr';
+import { NULL_TYPE, textLength, type Value } from '#shared/types';
+import { bindExpression, constantClause } from '../bind/bind-expression.ts';
+import { type Context, type Environment, nothingExpanded, rootContext } from '../bind/environment.ts';
+import { Columns } from '../logical/builders.ts';
+import { boundedEvaluator, checkConstantText, type Evaluate } from '../logical/evaluate.ts';
+import type { CatalogState } from '../schema/state.ts';
+import type { Assignment, Hints, VariableScope } from '../syntax/ast.ts';
+import { type GapHandler, refuseGap } from '../syntax/gaps.ts';
+import { isSystemDatabase, SYSTEM_DATABASE, systemRows } from './information-schema.ts';
+import { findVariable, readVariable, variableLiteral } from './variables.ts';
+
+/** Only those that have been set. */
+export interface Variables {
+  readonly system: ReadonlyMap<string, Value>;
+  readonly user: ReadonlyMap<string, Literal>;
+}
+
+export interface SessionState {
+  readonly schema: CatalogState;
+  readonly database?: string;
+  /** Without them, those of a new connection. */
+  readonly variables?: Variables;
+  /** Without it, the first gap is thrown. */
+  readonly onGap?: GapHandler;
+  readonly connection?: { readonly id: number; readonly user: string };
+  /** What `now()` gives. Without it, the time of the call. */
+  readonly nowMs?: number;
+}
+
+export const initialVariables = (schema: CatalogState): Variables => ({
+  system: new Map(schema.globalVariables),
+  user: new Map(),
+});
+
+export function variableOf({ schema, variables }: SessionState, written: string, scope?: VariableScope): Value {
+  const { name, initial } = findVariable(written);
+  return (scope === 'global' || !variables ? schema.globalVariables : variables.system).get(name) ?? initial;
+}
+
+/** The current database after USE. */
+export const usedDatabase = (schema: CatalogState, name: string): string =>
+  isSystemDatabase(name) ? SYSTEM_DATABASE : schema.database(name).name;
+
+/** A fresh context for binding one statement. */
+export function bindingContext(state: SessionState): Context {
+  const { schema, onGap = refuseGap, connection = { id: 0, user: 'root' }, nowMs = Date.now() } = state;
+  const environment: Environment = {
+    catalog: schema,
+    columns: new Columns(),
+    onGap,
+    connectionId: connection.id,
+    user: connection.user,
+    nowMs,
+    expanded: nothingExpanded(),
+    variable: (scope, name) =>
+      scope === 'user'
+        ? (state.variables?.user.get(name) ?? literal(null, NULL_TYPE))
+        : variableLiteral(variableOf(state, name, scope)),
+    systemTable: (database, name) => (isSystemDatabase(database) ? systemRows(name, context) : undefined),
+  };
+  const context = rootContext(environment, state.database);
+  return context;
+}
+
+function assignedValue(state: SessionState, { scope, name, value }: Assignment, evaluate: Evaluate): Literal {
+  if (scope !== 'user' && value.kind === 'default')
+    return variableLiteral(scope === 'global' ? findVariable(name).initial : variableOf(state, name, 'global'));
+  // A bare word is its own text, as in SET runtime_filter_mode = OFF.
+  const expr =
+    scope !== 'user' && value.kind === 'name'
+      ? variableLiteral(value.parts.join('.'))
+      : bindExpression(value, constantClause(bindingContext(state), 'SET statement'));
+  const constant = literal(evaluate(expr), expr.type);
+  return scope === 'user' ? constant : variableLiteral(readVariable(name, constant));
+}
+
+export interface Assigned {
+  readonly variables: Variables;
+  /** What SET GLOBAL has set, for the caller to keep in the schema. */
+  readonly globals: ReadonlyMap<string, Value>;
+  readonly warnings: readonly string[];
+}
+
+/** The outcome of a SET statement. If one of its assignments is wrong, this throws and none is made. */
+export function assign(state: SessionState, assignments: readonly Assignment[], statement = 'SET'): Assigned {
+  const before = state.variables ?? initialVariables(state.schema);
+  const [system, user, globals] = [new Map(before.system), new Map(before.user), new Map<string, Value>()];
+  const warnings: string[] = [];
+  const evaluate = boundedEvaluator(statement);
+  for (const assignment of assignments) {
+    const constant = assignedValue(state, assignment, evaluate);
+    if (assignment.scope === 'user') {
+      // Copied, because a slice keeps all of its text alive.
+      user.set(assignment.name, structuredClone(constant));
+      continue;
+    }
+    const { name, isInert } = findVariable(assignment.name);
+    system.set(name, constant.value);
+    if (assignment.scope === 'global') globals.set(name, constant.value);
+    if (isInert) warnings.push(`${name} only tunes Doris, and has no effect in Colo`);
+  }
+  checkConstantText(
+    sumOf(user.values(), ({ value }) => textLength(value)),
+    "The connection's user variables",
+  );
+  return { variables: { system, user }, globals, warnings };
+}
+
+/** The state in which a statement with SET_VAR hints runs. */
+export const withHints = <State extends SessionState>(state: State, { variables }: Hints): State =>
+  variables.length === 0 ? state : { ...state, variables: assign(state, variables, 'SET_VAR').variables };

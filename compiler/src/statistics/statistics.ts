@@ -1,0 +1,34 @@
+/** What the planner knows of the data: plain numbers per table and column, whoever counted or stated them. */
+import { sumOf } from '#shared/collections';
+import type { Value } from '#shared/types';
+import { livePartitions, type Partition, type Table, type Tablet } from '../schema/model.ts';
+
+/** A figure that is left out is not known. */
+export interface ColumnFigures {
+  readonly distinct?: number;
+  readonly nulls?: number;
+  readonly min?: Value;
+  readonly max?: Value;
+  /** Of all the column's values together. */
+  readonly bytes?: number;
+}
+
+export interface TableStatistics {
+  readonly rows: number;
+  /** In the order of the table's columns. */
+  readonly columns: readonly (ColumnFigures | undefined)[];
+  /** By tablet id. Without it, the rows count as evenly spread over the partitions, and over each one's buckets. */
+  readonly tabletRows?: ReadonlyMap<number, number>;
+}
+
+export type Statistics = (table: Table) => TableStatistics;
+
+/** How many rows some tablets of a partition hold. */
+export function rowsIn(
+  { rows, tabletRows }: TableStatistics,
+  table: Table,
+): (partition: Partition, tablets: readonly Tablet[]) => number {
+  if (tabletRows) return (_, tablets) => sumOf(tablets, ({ id }) => tabletRows.get(id) ?? 0);
+  const perPartition = rows / Math.max(1, livePartitions(table).length);
+  return (partition, tablets) => (perPartition * tablets.length) / partition.tablets.length;
+}
