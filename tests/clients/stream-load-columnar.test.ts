@@ -156,6 +156,14 @@ describe('Arrow', () => {
     expect(await db.lines('SELECT v FROM t WHERE v IS NOT NULL ORDER BY k')).toEqual(texts);
   });
 
+  test('a damaged LZ4 frame fails the load', async () => {
+    await db.run(table('t', 'k INT'));
+    const body = fixture('lz4.arrow');
+    // The first block's length, after the frame's magic number and its three bytes of settings.
+    body[body.indexOf(Buffer.from('04224d18', 'hex')) + 8] ^= 0x40;
+    expect((await db.load('t', body, headers)).Message).toContain('an LZ4 frame is damaged');
+  });
+
   test('a damaged length in the metadata fails the load', async () => {
     await db.run(table('t', 'k INT'));
     const body = Buffer.from(arrow.tableToIPC(new arrow.Table({ k: ints(1, 2, 3, 4, 5) })));

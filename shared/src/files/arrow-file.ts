@@ -15,20 +15,30 @@ import {
 import { Endianness } from 'apache-arrow/fb/endianness';
 import { decompressZstd } from 'hyparquet-compressors';
 import { messageOf } from '../errors.ts';
+import { requireLibrary } from '../require-library.ts';
 import { chunkReader, columnOf, present } from './arrow-values.ts';
 import { ARROW_START, checkColumnBytes, type FileColumn, type FilePart, type PartOptions } from './columnar.ts';
-import { decompressLz4Frame } from './lz4-frame.ts';
 
 const FILE_MAGIC = Buffer.from('ARROW1');
 const ZERO_LENGTH = Buffer.alloc(4);
 const NO_END_MARKER = 'it lacks its end marker, so it is cut short or its writer was not closed';
+
+/** The library is a prebuilt binary, loaded late so that a platform without one still reads every other file. */
+function decompressLz4Frame(bytes: Uint8Array): Uint8Array {
+  const { decompressFrameSync }: typeof import('lz4-napi') = requireLibrary('lz4-napi');
+  try {
+    return decompressFrameSync(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
+  } catch (error) {
+    throw new Error(`an LZ4 frame is damaged (${messageOf(error)})`);
+  }
+}
 
 function registerCodec(type: CompressionType, decompress: (bytes: Uint8Array) => Uint8Array): void {
   const decode = (bytes: Uint8Array): Uint8Array => {
     // The format puts a buffer's decompressed length in the 8 bytes before it.
     checkColumnBytes(Number(new DataView(bytes.buffer).getBigInt64(bytes.byteOffset - 8, true)));
     // Copied, because Arrow lays typed arrays over the result and those must be aligned.
-    return decompress(bytes).slice();
+    return new Uint8Array(decompress(bytes));
   };
   compressionRegistry.set(type, { decode });
 }
