@@ -61,6 +61,8 @@ export function bindExpression(expression: Expression, clause: Clause): Expr {
       return subqueriesOf(clause).test(expression.query, bindExpression(expression.operand, clause), clause);
     case 'interval':
       throw refused('An INTERVAL can only be added to or subtracted from a date');
+    case 'lambda':
+      throw unsupported('lambdas');
     case 'default':
       throw refused('DEFAULT is only allowed as a whole value of INSERT ... VALUES');
   }

@@ -1,5 +1,5 @@
 /** The binder's entry point: a query's AST to a logical plan, whose output columns carry the result's names. */
-import { ColoError, refused } from '#shared/errors';
+import { ColoError, refused, unsupported } from '#shared/errors';
 import { commonTypeOf } from '#shared/functions/definition';
 import type { PlanNode } from '#shared/plan/nodes';
 import { aggregateOf, joinOf, projectOf } from '../logical/builders.ts';
@@ -47,6 +47,7 @@ function bindClauses(query: Query, outerContext: Context): PlanNode {
 
 function bindBody(body: QueryBody, context: Context): PlanNode {
   if (body.kind === 'select') return bindSelect(body, [], undefined, context);
+  if (body.kind === 'values') throw unsupported('VALUES outside an INSERT');
   return body.kind === 'query' ? bindQuery(body, context) : bindSetOperation(body, context);
 }
 

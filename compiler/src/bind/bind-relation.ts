@@ -139,7 +139,7 @@ function bindTable(reference: TableReference, context: Context): BoundRelation {
     return fieldsOf(bindExpanded(common.definition, common.context), alias, undefined, common.definition.columnNames);
   }
   const database = databaseNameOf(name, context.database);
-  if (name.database === undefined) environment.onBareName?.(reference.start, context.viewIds.at(-1));
+  if (name.database === undefined) environment.onBareName?.(reference.nameSpan.start, context.viewIds.at(-1));
   const system = environment.systemTable(database, name.name);
   if (system) {
     checkWhole();
@@ -156,7 +156,7 @@ function bindTable(reference: TableReference, context: Context): BoundRelation {
 
 export function bindView(view: View, { environment, viewIds }: Context): PlanNode {
   if (viewIds.includes(view.id)) throw refused(`The view ${view.name} reads itself`);
-  return bindExpanded(parseFragment(view.text, parseCountedQuery), {
+  return bindExpanded(parseFragment(view.text, parseCountedQuery, { onGap: environment.onGap }), {
     ...rootContext(environment, view.defaultDatabase),
     viewIds: [...viewIds, view.id],
   });
@@ -237,5 +237,6 @@ function bindJoin(clause: JoinClause, context: Context): BoundRelation {
 export function bindRelation(relation: Relation, context: Context): BoundRelation {
   if (relation.kind === 'table') return bindTable(relation, context);
   if (relation.kind === 'join') return bindJoin(relation, context);
+  if (relation.kind !== 'derived') throw unsupported('table functions and lateral views');
   return fieldsOf(bindQuery(relation.query, context), relation.alias, undefined, relation.columnNames);
 }

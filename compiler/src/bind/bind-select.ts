@@ -1,5 +1,5 @@
 /** Binds one SELECT, in SQL's order: FROM, WHERE, GROUP BY, HAVING, windows, the select list, DISTINCT, ORDER BY. */
-import { ColoError, refused } from '#shared/errors';
+import { ColoError, refused, unsupported } from '#shared/errors';
 import { type Column, columnsOf, type Expr, exprKey, idsOf } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
 import { BOOLEAN, isInteger } from '#shared/types';
@@ -128,6 +128,8 @@ export function bindSelect(
   from?: BoundRelation,
 ): PlanNode {
   const { columns } = context.environment;
+  if (select.groupingSets) throw unsupported('GROUPING SETS, ROLLUP and CUBE');
+  if (select.qualify) throw unsupported('QUALIFY');
   const source = from ?? (select.from ? bindRelation(select.from, context) : { plan: ONE_ROW, fields: [] });
   const scope = new Scope(source.fields, context.outer);
   const sourceIds = idsOf(source.plan.output);

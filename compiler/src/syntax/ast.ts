@@ -1,120 +1,21 @@
 /** Statements as written. Names are not resolved and nothing has a type yet. */
-import type { JoinKind, WindowFrame } from '#shared/plan/nodes';
-import type { SqlType, Value } from '#shared/types';
 import type { Definition } from './ast-definitions.ts';
 
-export interface TableName {
-  readonly database?: string;
-  readonly name: string;
-}
+import type {
+  CommonTable,
+  Expression,
+  OrderItem,
+  Properties,
+  Query,
+  Relation,
+  Span,
+  TableName,
+  TableReference,
+  Values,
+  VariableScope,
+} from './ast-query.ts';
 
-/** Operators are calls too, under their names in the function registry. */
-export interface CallExpression {
-  readonly kind: 'call';
-  readonly name: string;
-  readonly args: readonly Expression[];
-  readonly isDistinct?: boolean;
-  readonly isStar?: boolean;
-  readonly over?: WindowSpec;
-}
-
-export type VariableScope = 'session' | 'global' | 'user';
-
-export type Expression =
-  | CallExpression
-  | { readonly kind: 'name'; readonly parts: readonly string[] }
-  | { readonly kind: 'literal'; readonly value: Value; readonly type: SqlType }
-  | { readonly kind: 'cast'; readonly operand: Expression; readonly type: SqlType }
-  | { readonly kind: 'interval'; readonly amount: Expression; readonly unit: string }
-  | { readonly kind: 'subquery' | 'exists'; readonly query: Query }
-  | { readonly kind: 'inQuery'; readonly operand: Expression; readonly query: Query }
-  | { readonly kind: 'variable'; readonly scope: VariableScope; readonly name: string }
-  | { readonly kind: 'default' };
-
-export interface OrderItem {
-  readonly expression: Expression;
-  readonly descending: boolean;
-  readonly nullsFirst: boolean;
-}
-
-export interface WindowSpec {
-  readonly partitionBy: readonly Expression[];
-  readonly orderBy: readonly OrderItem[];
-  readonly frame?: WindowFrame;
-}
-
-export type SelectItem =
-  | { readonly kind: 'star'; readonly qualifier: readonly string[]; readonly except: readonly string[] }
-  | { readonly kind: 'expression'; readonly expression: Expression; readonly alias?: string; readonly text: string };
-
-export interface JoinClause {
-  readonly kind: 'join';
-  readonly joinKind: JoinKind;
-  readonly left: Relation;
-  readonly right: Relation;
-  readonly on?: Expression;
-  readonly using?: readonly string[];
-  readonly hint?: 'broadcast' | 'shuffle';
-}
-
-export interface TableReference {
-  readonly kind: 'table';
-  readonly table: TableName;
-  /** Where the name starts in the SQL text. */
-  readonly start: number;
-  readonly alias?: string;
-  readonly partitions?: readonly string[];
-  readonly tabletIds?: readonly number[];
-}
-
-export type Relation =
-  | JoinClause
-  | TableReference
-  | {
-      readonly kind: 'derived';
-      readonly query: Query;
-      readonly alias?: string;
-      readonly columnNames?: readonly string[];
-    };
-
-export interface Select {
-  readonly kind: 'select';
-  readonly isDistinct: boolean;
-  readonly items: readonly SelectItem[];
-  readonly from?: Relation;
-  readonly where?: Expression;
-  readonly groupBy: readonly Expression[];
-  readonly having?: Expression;
-}
-
-export interface SetOperation {
-  readonly kind: 'setOperation';
-  readonly operator: 'union all' | 'union' | 'intersect' | 'except';
-  readonly inputs: readonly QueryBody[];
-}
-
-export type QueryBody = Select | SetOperation | Query;
-
-/** A query that may be read many times over, with its size. */
-export interface CountedQuery {
-  readonly query: Query;
-  readonly tokenCount: number;
-}
-
-export interface CommonTable extends CountedQuery {
-  readonly name: string;
-  readonly columnNames?: readonly string[];
-}
-
-export interface Query {
-  readonly kind: 'query';
-  readonly with: readonly CommonTable[];
-  readonly body: QueryBody;
-  readonly orderBy: readonly OrderItem[];
-  readonly limit?: { readonly count: number; readonly offset: number };
-}
-
-export type Properties = ReadonlyMap<string, string>;
+export type * from './ast-query.ts';
 
 export type ShowSubject =
   | {
@@ -178,7 +79,67 @@ export interface Insert {
   readonly partitions?: readonly string[];
   readonly label?: string;
   readonly columns?: readonly string[];
-  readonly source: Query | { readonly kind: 'values'; readonly rows: readonly (readonly Expression[])[] };
+  readonly source: Query | Values;
+  /** The new rows take the place of those in the table, in `partitions`, or with `PARTITION (*)` in those they reach. */
+  readonly isOverwrite?: boolean;
+  readonly isTemporary?: boolean;
+}
+
+export interface ColumnAssignment {
+  /** With any qualifiers. */
+  readonly column: readonly string[];
+  readonly value: Expression;
+}
+
+interface RowChange {
+  readonly with: readonly CommonTable[];
+  readonly target: TableReference;
+}
+
+export interface Update extends RowChange {
+  readonly kind: 'update';
+  readonly assignments: readonly ColumnAssignment[];
+  readonly from?: Relation;
+  readonly where?: Expression;
+}
+
+/** A DELETE that Doris runs as a query whose rows are written back as deleted. */
+export interface DeleteUsing extends RowChange {
+  readonly kind: 'deleteUsing';
+  readonly using?: Relation;
+  readonly where?: Expression;
+}
+
+/** One WHEN of a MERGE. Only `insert` is for the rows without a match. */
+export type MergeAction = { readonly condition?: Expression } & (
+  | { readonly kind: 'update'; readonly assignments: readonly ColumnAssignment[] }
+  | { readonly kind: 'delete' }
+  | { readonly kind: 'insert'; readonly columns?: readonly string[]; readonly values: readonly Expression[] }
+);
+
+export interface Merge extends RowChange {
+  readonly kind: 'merge';
+  readonly source: Relation;
+  readonly on: Expression;
+  readonly actions: readonly MergeAction[];
+}
+
+export interface Delete {
+  readonly kind: 'delete';
+  readonly from: TableReference;
+  readonly where: Expression;
+}
+
+export type Write = Insert | Delete | Update | DeleteUsing | Merge;
+
+export interface Explain {
+  readonly kind: 'explain';
+  readonly isAnalyzed: boolean;
+  /** The stage of planning to show. */
+  readonly planType?: 'parsed' | 'analyzed' | 'rewritten' | 'optimized' | 'shape' | 'memo' | 'distributed' | 'all';
+  readonly level?: 'verbose' | 'tree' | 'graph' | 'plan' | 'dump';
+  readonly showsProcess?: boolean;
+  readonly subject: Query | Write;
 }
 
 /** A statement of Doris's that bears on no plan and that Colo does not run. Only its first words are read. */
@@ -191,9 +152,8 @@ export interface OtherStatement {
 export type Statement =
   | Query
   | OtherStatement
-  | Insert
-  | { readonly kind: 'explain'; readonly isAnalyzed: boolean; readonly subject: Query | Insert }
-  | { readonly kind: 'delete'; readonly from: TableReference; readonly where: Expression }
+  | Write
+  | Explain
   | Definition
   | { readonly kind: 'alterGroup'; readonly group: TableName; readonly properties: Properties }
   | {
@@ -221,5 +181,6 @@ export type StatementOf<Kind extends Statement['kind']> = Statement & { readonly
 export interface ParsedStatement {
   readonly statement: Statement;
   readonly text: string;
+  readonly span: Span;
   readonly hints: Hints;
 }

@@ -1,5 +1,6 @@
 /** Splits SQL text into tokens, one at a time. */
 import { ColoError } from '#shared/errors';
+import type { Span } from './ast.ts';
 
 export interface Token {
   /** A `word` is a keyword or a bare name; a `name` was in backticks. A `hint` is the inside of a hint comment. */
@@ -12,18 +13,34 @@ export interface Token {
   readonly end: number;
 }
 
-export function syntaxError(sql: string, offset: number, problem: string): ColoError {
-  const lines = sql.slice(0, offset).split('\n');
-  return new ColoError(
-    'syntax',
-    `Syntax error at line ${lines.length}, column ${[...lines.at(-1)!].length + 1}: ${problem}`,
-  );
+export class SqlSyntaxError extends ColoError {
+  readonly offset: number;
+  /** Both from 1. A column counts characters. */
+  readonly line: number;
+  readonly column: number;
+  /** The message without the place. */
+  readonly problem: string;
+
+  constructor(sql: string, offset: number, problem: string) {
+    const lines = sql.slice(0, offset).split('\n');
+    const column = [...lines.at(-1)!].length + 1;
+    super('syntax', `Syntax error at line ${lines.length}, column ${column}: ${problem}`);
+    this.offset = offset;
+    this.line = lines.length;
+    this.column = column;
+    this.problem = problem;
+  }
 }
+
+export const syntaxError = (sql: string, offset: number, problem: string): ColoError =>
+  new SqlSyntaxError(sql, offset, problem);
 
 const SPACE = /\s+|(?:--|#)[^\n]*/y;
 const NUMBER = /(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?/y;
-const WORD = /[\p{L}\p{N}\p{M}_$]+/uy;
-const SYMBOL = /<=>|<>|<=|>=|!=|==|\|\||&&|<<|>>|:=|@@|->|[-+*/%=<>!~&|^(),.;@?[\]{}:]/y;
+/** As in Doris, every character outside ASCII is a letter. Only spaces are left out. */
+const WORD =
+  /[\w$\u0080-\u009f\u00a1-\u167f\u1681-\u1fff\u200b-\u2027\u202a-\u202e\u2030-\u205e\u2060-\u2fff\u3001-\ufefe\uff00-\uffff]+/y;
+const SYMBOL = /<=>|<>|<=|>=|![=<>]|==|\|\||&&|<<|>>|:=|@@|->|[-+*/%=<>!~&|^(),.;@?[\]{}:]/y;
 const ESCAPES: Readonly<Record<string, string>> = {
   0: '\0',
   b: '\b',
@@ -55,17 +72,19 @@ function readQuoted(sql: string, start: number): Token {
   throw syntaxError(sql, start, `expected a closing ${quote} for the one here`);
 }
 
-/** The first token at or after `offset`. */
-export function nextToken(sql: string, offset: number): Token {
+/** The first token at or after `offset`. The comments before it are added to `comments`. */
+export function nextToken(sql: string, offset: number, comments?: Span[]): Token {
   let start = offset;
   for (;;) {
     const space = matchAt(SPACE, sql, start);
     if (space) {
+      if (comments && '-#'.includes(space[0]!)) comments.push({ start, end: start + space.length });
       start += space.length;
     } else if (sql.startsWith('/*', start)) {
       const end = sql.indexOf('*/', start + 2) + 2;
       if (end === 1) throw syntaxError(sql, start, 'expected */ to close the comment that starts here');
       if (sql[start + 2] === '+') return { kind: 'hint', text: sql.slice(start + 3, end - 2), key: '', start, end };
+      comments?.push({ start, end });
       start = end;
     } else {
       break;

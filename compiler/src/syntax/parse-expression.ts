@@ -1,25 +1,10 @@
 /** Expressions, by precedence climbing. */
 import { refused, unsupported } from '#shared/errors';
-import { INTERVAL_UNITS } from '#shared/functions/dates';
-import type { WindowFrame } from '#shared/plan/nodes';
-import {
-  BOOLEAN,
-  DATE,
-  DATETIME,
-  DATETIME_MICROS,
-  DOUBLE,
-  decimalType,
-  fitsExact,
-  INTEGER_TYPES,
-  MAX_DECIMAL_DIGITS,
-  NULL_TYPE,
-  STRING,
-} from '#shared/types';
-import { convertValue } from '#shared/values/convert';
+import { BOOLEAN, DOUBLE, decimalType, fitsExact, INTEGER_TYPES, MAX_DECIMAL_DIGITS, STRING } from '#shared/types';
 import { digitCount, parseDecimal } from '#shared/values/decimal';
-import type { CallExpression, Expression, OrderItem, VariableScope, WindowSpec } from './ast.ts';
+import type { CallExpression, Expression, OrderItem, VariableScope } from './ast.ts';
+import { parsePrimary } from './parse-primary.ts';
 import { parseQuery } from './parse-query.ts';
-import { parseType } from './parse-type.ts';
 import type { Parser } from './parser.ts';
 
 const OR = 1;
@@ -38,6 +23,8 @@ const BINARY: Readonly<Record<string, readonly [number, string]>> = {
   ...Object.fromEntries(['=', '!=', '<', '<=', '>', '>=', '<=>'].map((name) => [name, [COMPARISON, name] as const])),
   '==': [COMPARISON, '='],
   '<>': [COMPARISON, '!='],
+  '!>': [COMPARISON, '<='],
+  '!<': [COMPARISON, '>='],
   '|': [6, '|'],
   '&': [7, '&'],
   '+': [8, '+'],
@@ -50,20 +37,20 @@ const BINARY: Readonly<Record<string, readonly [number, string]>> = {
   '^': [10, '^'],
 };
 const PREDICATE_WORDS = ['IS', 'IN', 'BETWEEN', 'LIKE', 'REGEXP', 'RLIKE'];
-const CALLED_WITHOUT_PARENTHESES = [
-  'CURRENT_DATE',
-  'CURRENT_TIME',
-  'CURRENT_TIMESTAMP',
-  'LOCALTIMESTAMP',
-  'LOCALTIME',
-  'CURRENT_USER',
-];
-const EXTRACTED: Readonly<Record<string, string>> = { dow: 'dayofweek', doy: 'dayofyear' };
+const MATCH_WORDS = ['', '_ANY', '_ALL', '_PHRASE', '_PHRASE_PREFIX', '_PHRASE_EDGE', '_REGEXP'].map(
+  (end) => `MATCH${end}`,
+);
 
 export const call = (name: string, ...args: Expression[]): CallExpression => ({ kind: 'call', name, args });
+/** For syntax that has just been reported as a gap. */
+export const opaqueCall = (name: string, args: readonly Expression[]): CallExpression => ({
+  kind: 'call',
+  name,
+  args,
+  isOpaque: true,
+});
 export const stringLiteral = (value: string): Expression => ({ kind: 'literal', value, type: STRING });
-const booleanLiteral = (value: boolean): Expression => ({ kind: 'literal', value, type: BOOLEAN });
-const NULL_LITERAL: Expression = { kind: 'literal', value: null, type: NULL_TYPE };
+export const booleanLiteral = (value: boolean): Expression => ({ kind: 'literal', value, type: BOOLEAN });
 const negatedIf = (isNegated: boolean, expression: Expression): Expression =>
   isNegated ? call('$not', expression) : expression;
 
@@ -81,26 +68,43 @@ export function numberLiteral(text: string): Expression {
   return { kind: 'literal', value: Number(text) + 0, type: DOUBLE };
 }
 
+/** Gives the expression the span from `start` to the last token taken. */
+function spanned(parser: Parser, start: number, expression: Expression): Expression {
+  return expression.kind === 'literal' ? expression : { ...expression, span: parser.spanFrom(start) };
+}
+
+function atPredicate(parser: Parser): boolean {
+  const isNegated = parser.peek().key === 'NOT';
+  const { key } = parser.peek(isNegated ? 1 : 0);
+  // Doris does not reserve these words, so one may be an alias.
+  if (key === 'RLIKE' || MATCH_WORDS.includes(key)) return isNegated || !parser.atLastWordOfItem();
+  return PREDICATE_WORDS.includes(key);
+}
+
 export function parseExpression(parser: Parser, minPrecedence = OR): Expression {
   // Most of a long statement is the items of VALUES and IN.
-  const { kind } = parser.peek();
+  const { kind, start } = parser.peek();
   if ((kind === 'number' || kind === 'string') && [',', ')'].includes(parser.peek(1).key)) return parsePrimary(parser);
   return parser.nested((deepen) => {
     const tokensBefore = parser.tokenCount;
-    let left = parsePrefixed(parser);
+    let left = spanned(parser, start, parsePrefixed(parser, deepen));
     for (;;) {
       const { key } = parser.peek();
-      const isPredicate = PREDICATE_WORDS.includes(key === 'NOT' ? parser.peek(1).key : key);
+      const isPredicate = atPredicate(parser);
       const [precedence = 0, name = ''] = isPredicate ? [COMPARISON] : Object.hasOwn(BINARY, key) ? BINARY[key]! : [];
-      parser.refuse('COLLATE', '->', '<<', '>>');
+      parser.refuse('->', '<<', '>>');
       if (precedence < minPrecedence) return left;
       deepen();
-      left = isPredicate
+      const whole = isPredicate
         ? parsePredicate(parser, left, parser.tokenCount - tokensBefore)
         : parseOperands(parser, left, precedence, name);
+      left = spanned(parser, start, whole);
     }
   });
 }
+
+/** An operand of a comparison. */
+export const parseValue = (parser: Parser): Expression => parseExpression(parser, COMPARISON + 1);
 
 function parseOperands(parser: Parser, left: Expression, precedence: number, name: string): Expression {
   const args = [left];
@@ -117,10 +121,31 @@ function parseOperands(parser: Parser, left: Expression, precedence: number, nam
 }
 
 export const atQuery = (parser: Parser, distance = 0): boolean =>
-  ['SELECT', 'WITH'].includes(parser.peek(distance).key);
+  ['SELECT', 'WITH', 'VALUES'].includes(parser.peek(distance).key);
+
+const MAX_LEADING_PARENTHESES = 64;
+const GOES_ON_WITH_QUERY = ['UNION', 'EXCEPT', 'MINUS', 'INTERSECT', 'ORDER', 'LIMIT', ')'];
+
+/**
+ * Whether the `(` that comes next holds a query. `((SELECT ..) UNION ..)` does, while `((SELECT ..) a JOIN ..)` and
+ * `((SELECT ..) + 1)` do not: what follows each inner parenthesis tells them apart.
+ */
+export function atParenthesizedQuery(parser: Parser): boolean {
+  let opened = 0;
+  while (parser.peek(opened).key === '(' && opened < MAX_LEADING_PARENTHESES) opened++;
+  if (opened === 0 || !atQuery(parser, opened)) return false;
+  for (let distance = opened, depth = opened; opened > 1 && parser.peek(distance).kind !== 'end'; distance++) {
+    const { key } = parser.peek(distance);
+    depth += key === '(' ? 1 : key === ')' ? -1 : 0;
+    if (depth >= opened) continue;
+    if (!GOES_ON_WITH_QUERY.includes(parser.peek(distance + 1).key)) return false;
+    opened = depth;
+  }
+  return true;
+}
 
 function parsePredicate(parser: Parser, subject: Expression, subjectTokens: number): Expression {
-  const operand = (): Expression => parseExpression(parser, COMPARISON + 1);
+  const operand = (): Expression => parseValue(parser);
   if (parser.skip('IS')) {
     const isNegated = parser.accept('NOT') !== undefined;
     const what = parser.expect('NULL', 'TRUE', 'FALSE', 'DISTINCT FROM');
@@ -132,6 +157,14 @@ function parsePredicate(parser: Parser, subject: Expression, subjectTokens: numb
     );
   }
   const isNegated = parser.skip('NOT') !== undefined;
+  const match = parser.skip(...MATCH_WORDS);
+  if (match) {
+    parser.lacks(isNegated ? `NOT ${match}` : match);
+    return negatedIf(
+      isNegated,
+      opaqueCall(match === 'MATCH' ? 'match_any' : match.toLowerCase(), [subject, operand()]),
+    );
+  }
   const word = parser.expect('IN', 'BETWEEN', 'LIKE', 'REGEXP', 'RLIKE');
   if (word === 'IN') {
     const item = (): Expression => {
@@ -139,33 +172,32 @@ function parsePredicate(parser: Parser, subject: Expression, subjectTokens: numb
       if (parsed.kind !== 'literal') parser.countAgain(subjectTokens);
       return parsed;
     };
+    const isQuery = atParenthesizedQuery(parser);
     const inside = (): Expression =>
-      atQuery(parser)
+      isQuery
         ? { kind: 'inQuery', operand: subject, query: parseQuery(parser) }
         : { kind: 'call', name: '$in', args: [subject, ...parser.list(item)] };
     return negatedIf(isNegated, parser.parenthesized(inside));
   }
   const first = operand();
-  if (word !== 'BETWEEN')
-    return negatedIf(
-      isNegated,
-      call(
-        word === 'LIKE' ? 'like' : 'regexp',
-        subject,
-        parser.skip('ESCAPE') ? withEscape(first, parser.string()) : first,
-      ),
-    );
+  if (word !== 'BETWEEN') {
+    const name = word === 'LIKE' ? 'like' : 'regexp';
+    if (!parser.skip('ESCAPE')) return negatedIf(isNegated, call(name, subject, first));
+    const escaper = operand();
+    const pattern = withEscape(first, escaper);
+    if (!pattern) parser.lacks('ESCAPE other than one character after a literal pattern');
+    return negatedIf(isNegated, pattern ? call(name, subject, pattern) : opaqueCall(name, [subject, first, escaper]));
+  }
   parser.expect('AND');
   parser.countAgain(subjectTokens);
   return negatedIf(isNegated, call('$and', call('>=', subject, first), call('<=', subject, operand())));
 }
 
 /** Rewrites a pattern with its own escape character into one that uses the backslash. */
-function withEscape(pattern: Expression, escaper: string): Expression {
-  if (pattern.kind !== 'literal' || typeof pattern.value !== 'string' || [...escaper].length !== 1) {
-    throw unsupported('ESCAPE other than one character after a literal pattern');
-  }
-  const characters = [...pattern.value];
+function withEscape(pattern: Expression, escapeText: Expression): Expression | undefined {
+  const [text, escaper] = [pattern, escapeText].map((part) => (part.kind === 'literal' ? part.value : undefined));
+  if (typeof text !== 'string' || typeof escaper !== 'string' || [...escaper].length !== 1) return undefined;
+  const characters = [...text];
   let rewritten = '';
   for (let index = 0; index < characters.length; index++) {
     const isEscaped = characters[index] === escaper && index + 1 < characters.length;
@@ -175,13 +207,36 @@ function withEscape(pattern: Expression, escaper: string): Expression {
   return stringLiteral(rewritten);
 }
 
-function parsePrefixed(parser: Parser): Expression {
-  if (parser.peek().kind !== 'symbol' && !parser.at('NOT')) return parsePrimary(parser);
+/** A primary expression with any subscripts, fields and collations after it. */
+function parsePostfixed(parser: Parser, deepen: () => void): Expression {
+  let value = parsePrimary(parser);
+  for (let word = parser.skip('[', '.', 'COLLATE'); word; word = parser.skip('[', '.', 'COLLATE')) {
+    deepen();
+    parser.lacks(word === '[' ? 'arrays and subscripts' : word === '.' ? 'maps and structs' : word);
+    if (word === '[') value = parseSubscript(parser, value);
+    else if (word === '.') value = opaqueCall('element_at', [value, stringLiteral(parser.anyName('a field name'))]);
+    // Doris reads a collation and does nothing with it.
+    else if (parser.peek().kind === 'string') parser.string();
+    else parser.anyName('a collation');
+  }
+  return value;
+}
+
+function parseSubscript(parser: Parser, subject: Expression): Expression {
+  const args = [subject, parseValue(parser)];
+  const isSlice = parser.accept(':') !== undefined;
+  if (isSlice && !parser.at(']')) args.push(parseValue(parser));
+  parser.expect(']');
+  return opaqueCall(isSlice ? 'array_slice' : 'element_at', args);
+}
+
+function parsePrefixed(parser: Parser, deepen: () => void): Expression {
+  if (parser.peek().kind !== 'symbol' && !parser.at('NOT')) return parsePostfixed(parser, deepen);
   if (parser.skip('NOT')) return call('$not', parseExpression(parser, NOT));
   if (parser.skip('!')) return call('$not', parseExpression(parser, UNARY));
   if (parser.skip('~')) return call('bitnot', parseExpression(parser, UNARY));
   if (parser.skip('+')) return parseExpression(parser, UNARY);
-  if (!parser.skip('-')) return parsePrimary(parser);
+  if (!parser.skip('-')) return parsePostfixed(parser, deepen);
   return parser.peek().kind === 'number'
     ? numberLiteral(`-${parser.advance().text}`)
     : call('negative', parseExpression(parser, UNARY));
@@ -197,145 +252,6 @@ export function parseVariable(parser: Parser): { scope: VariableScope; name: str
   return { scope: prefix === 'GLOBAL .' ? 'global' : 'session', name: parser.anyName('a variable').toLowerCase() };
 }
 
-function parsePrimary(parser: Parser): Expression {
-  const token = parser.peek();
-  if (token.kind === 'number') return numberLiteral(parser.advance().text);
-  if (token.kind === 'string') {
-    let text = '';
-    while (parser.peek().kind === 'string') text += parser.advance().text;
-    return stringLiteral(text);
-  }
-  if (parser.at('@@') || parser.at('@')) return { kind: 'variable', ...parseVariable(parser) };
-  if (parser.nextParameter && parser.skip('?')) return parser.nextParameter();
-  if (parser.at('(')) {
-    return parser.parenthesized((): Expression => {
-      if (atQuery(parser)) return { kind: 'subquery', query: parseQuery(parser) };
-      const inner = parseExpression(parser);
-      if (parser.at(',')) throw unsupported('row values such as (a, b)');
-      return inner;
-    });
-  }
-  return parseKeywordForm(parser) ?? parseNameOrCall(parser);
-}
-
-function parseUnit(parser: Parser): string {
-  const unit = parser.peek().key.toLowerCase().replace(/s$/, '');
-  if (!INTERVAL_UNITS.includes(unit)) throw parser.fail(`one of ${INTERVAL_UNITS.join(', ').toUpperCase()}`);
-  parser.advance();
-  return unit;
-}
-
-function parseKeywordForm(parser: Parser): Expression | undefined {
-  const { key, text, end } = parser.peek();
-  if (parser.skip('NULL')) return NULL_LITERAL;
-  if (parser.skip('TRUE', 'FALSE')) return booleanLiteral(key === 'TRUE');
-  if (parser.skip('DEFAULT')) return { kind: 'default' };
-  if (parser.skip('CASE')) return parseCase(parser);
-  if (parser.skip('EXISTS')) return { kind: 'exists', query: parser.parenthesized(() => parseQuery(parser)) };
-  if (parser.skip('INTERVAL')) return { kind: 'interval', amount: parseExpression(parser), unit: parseUnit(parser) };
-  if (/^0[xb]/i.test(text) && key !== '') throw unsupported(`the hexadecimal or binary literal ${text}`);
-  if (parser.peek(1).kind !== 'string') return undefined;
-  // Drivers mark bytes and national text in this way. All text is UTF-8 here.
-  if (/^(_BINARY|_UTF8(MB[34])?)$/.test(key) || (key === 'N' && parser.peek(1).start === end)) {
-    parser.advance();
-    return parsePrimary(parser);
-  }
-  if (/^(X|B|_[A-Z0-9]+)$/.test(key) && parser.peek(1).start === end)
-    throw unsupported(`literals that start with ${text}'`);
-  if (!parser.skip('DATE', 'TIMESTAMP', 'DATETIME')) return undefined;
-  const written = parser.string();
-  const type = key === 'DATE' ? DATE : /:\d+\.\d/.test(written) ? DATETIME_MICROS : DATETIME;
-  const value = convertValue(written, STRING, type);
-  if (value === undefined) throw refused(`'${written}' is not a valid ${key}`);
-  return { kind: 'literal', value, type };
-}
-
-function parseCase(parser: Parser): Expression {
-  const tokensBefore = parser.tokenCount;
-  const subject = parser.at('WHEN') ? undefined : parseExpression(parser);
-  const subjectTokens = parser.tokenCount - tokensBefore;
-  const args: Expression[] = [];
-  parser.expect('WHEN');
-  do {
-    if (args.length > 0) parser.countAgain(subjectTokens);
-    const test = parseExpression(parser);
-    parser.expect('THEN');
-    args.push(subject ? call('=', subject, test) : test, parseExpression(parser));
-  } while (parser.accept('WHEN'));
-  args.push(parser.accept('ELSE') ? parseExpression(parser) : NULL_LITERAL);
-  parser.expect('END');
-  return { kind: 'call', name: '$case', args };
-}
-
-function parseNameOrCall(parser: Parser): Expression {
-  const { kind, key } = parser.peek();
-  if (kind === 'word' && parser.peek(1).key === '(' && (parser.atName() || key === 'LEFT' || key === 'RIGHT')) {
-    const name = parser.advance().text.toLowerCase();
-    const expression = parser.parenthesized(() => parseSpecialArguments(parser, name) ?? parseArguments(parser, name));
-    parser.refuse('IGNORE NULLS', 'FILTER (', 'WITHIN GROUP');
-    return expression.kind === 'call' && parser.skip('OVER')
-      ? { ...expression, over: parseWindow(parser) }
-      : expression;
-  }
-  if (CALLED_WITHOUT_PARENTHESES.includes(key)) return call(parser.advance().text.toLowerCase());
-  const parts = [parser.name('an expression')];
-  while (parser.skip('.')) parts.push(parser.anyName());
-  return { kind: 'name', parts };
-}
-
-function parseArguments(parser: Parser, name: string): Expression {
-  if (parser.skip('*')) return { ...call(name), isStar: true };
-  const isDistinct = parser.skip('DISTINCT', 'ALL') === 'DISTINCT';
-  const args = parser.at(')') ? [] : parser.list(() => parseExpression(parser));
-  if (name.startsWith('substr') && parser.skip('FROM')) {
-    args.push(parseExpression(parser));
-    if (parser.accept('FOR')) args.push(parseExpression(parser));
-  }
-  if (parser.at('ORDER BY') || parser.at('SEPARATOR')) throw unsupported(`${parser.peek().key} within ${name}()`);
-  return { kind: 'call', name, args, isDistinct };
-}
-
-/** Functions whose arguments are set apart by keywords. */
-function parseSpecialArguments(parser: Parser, name: string): Expression | undefined {
-  const after = (phrase: string): Expression => {
-    parser.expect(phrase);
-    return parseExpression(parser);
-  };
-  switch (name) {
-    case 'cast':
-    case 'convert': {
-      const operand = parseExpression(parser);
-      parser.refuse('USING');
-      parser.expect(name === 'cast' ? 'AS' : ',');
-      return { kind: 'cast', operand, type: parseType(parser, true) };
-    }
-    case 'try_cast':
-      throw unsupported('TRY_CAST; CAST gives NULL for a value that does not convert');
-    case 'extract': {
-      const part = parser.anyName('a part of a date').toLowerCase();
-      if (!INTERVAL_UNITS.includes(part) && !Object.hasOwn(EXTRACTED, part))
-        throw unsupported(`EXTRACT of ${part.toUpperCase()}`);
-      return call(EXTRACTED[part] ?? part, after('FROM'));
-    }
-    case 'timestampdiff':
-    case 'timestampadd': {
-      const [unit, first, second] = [parseUnit(parser), after(','), after(',')];
-      return call(`${unit}s_${name.slice('timestamp'.length)}`, second, first);
-    }
-    case 'position':
-      return call('locate', parseExpression(parser, COMPARISON + 1), after('IN'));
-    case 'trim': {
-      const side = parser.skip('BOTH', 'LEADING', 'TRAILING');
-      const trimmer = side === 'LEADING' ? 'ltrim' : side === 'TRAILING' ? 'rtrim' : 'trim';
-      const first = parser.at('FROM') ? stringLiteral(' ') : parseExpression(parser);
-      if (side || parser.at('FROM')) return call(trimmer, after('FROM'), first);
-      return parser.at(',') ? call(trimmer, first, after(',')) : call(trimmer, first);
-    }
-    default:
-      return undefined;
-  }
-}
-
 export function parseOrderBy(parser: Parser): OrderItem[] {
   if (!parser.accept('ORDER')) return [];
   parser.expect('BY');
@@ -345,30 +261,4 @@ export function parseOrderBy(parser: Parser): OrderItem[] {
     const nulls = parser.skip('NULLS FIRST', 'NULLS LAST');
     return { expression, descending, nullsFirst: nulls ? nulls === 'NULLS FIRST' : !descending };
   });
-}
-
-function parseWindow(parser: Parser): WindowSpec {
-  if (parser.atName()) throw unsupported('named windows');
-  return parser.parenthesized(() => ({
-    partitionBy: parser.accept('PARTITION BY') ? parser.list(() => parseExpression(parser)) : [],
-    orderBy: parseOrderBy(parser),
-    frame: parseFrame(parser),
-  }));
-}
-
-function parseFrame(parser: Parser): WindowFrame | undefined {
-  const unit = parser.accept('ROWS', 'RANGE');
-  if (!unit) return undefined;
-  const bound = (unbounded: string): number | null => {
-    if (parser.accept(unbounded)) return null;
-    if (parser.accept('CURRENT ROW')) return 0;
-    if (unit === 'RANGE') throw unsupported('a RANGE frame with an offset');
-    const rows = Math.min(parser.wholeNumber(), 2 ** 30);
-    return parser.expect('PRECEDING', 'FOLLOWING') === 'PRECEDING' ? -rows : rows;
-  };
-  const isBetween = parser.accept('BETWEEN');
-  const start = bound('UNBOUNDED PRECEDING');
-  const end = isBetween && parser.expect('AND') ? bound('UNBOUNDED FOLLOWING') : 0;
-  if (start !== null && end !== null && start > end) throw refused('A window frame cannot start after its end');
-  return { unit: unit === 'ROWS' ? 'rows' : 'range', start, end };
 }

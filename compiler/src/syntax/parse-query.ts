@@ -1,59 +1,67 @@
-/** SELECT, joins and set operations. */
+/** Queries: WITH, set operations, SELECT and VALUES. */
 import { refused, unsupported } from '#shared/errors';
-import type { JoinKind } from '#shared/plan/nodes';
 import type {
   CommonTable,
   CountedQuery,
-  JoinClause,
+  Expression,
+  NamedExpression,
+  OrderItem,
   Query,
   QueryBody,
-  Relation,
   Select,
   SelectItem,
   SetOperation,
-  TableReference,
+  Star,
+  Values,
 } from './ast.ts';
 import { atQuery, parseExpression, parseOrderBy } from './parse-expression.ts';
-import { Parser } from './parser.ts';
+import { parseHints } from './parse-hints.ts';
+import { parseAlias, parseFrom } from './parse-relation.ts';
+import type { Parser } from './parser.ts';
 
-/** Ordering joins costs more than their number. */
-const MAX_JOINED_TABLES = 256;
+const SET_OPERATORS = ['UNION', 'EXCEPT', 'MINUS', 'INTERSECT'];
+/** Each set is one more copy of every row. */
+const MAX_GROUPING_SETS = 4096;
 
-const JOIN_KINDS: Readonly<Record<string, JoinKind>> = {
-  INNER: 'inner',
-  CROSS: 'inner',
-  'LEFT OUTER': 'left',
-  'LEFT SEMI': 'leftSemi',
-  'LEFT ANTI': 'leftAnti',
-  LEFT: 'left',
-  'RIGHT OUTER': 'right',
-  'RIGHT SEMI': 'rightSemi',
-  'RIGHT ANTI': 'rightAnti',
-  RIGHT: 'right',
-  'FULL OUTER': 'full',
-  FULL: 'full',
-  SEMI: 'leftSemi',
-  ANTI: 'leftAnti',
-};
+type Ordering = Pick<Query, 'orderBy' | 'limit'>;
 
-export function parseQuery(parser: Parser): Query {
-  return parser.nested(() => {
-    parser.refuse('WITH RECURSIVE');
-    const commonTables = parser.skip('WITH') ? parser.list(() => parseCommonTable(parser)) : [];
-    const body = parseSetOperation(parser, ['UNION', 'EXCEPT', 'MINUS'], () =>
-      parseSetOperation(parser, ['INTERSECT'], () => parseQueryTerm(parser)),
-    );
-    const query: Query = {
-      kind: 'query',
-      with: commonTables,
-      body,
-      orderBy: parseOrderBy(parser),
-      limit: parseLimit(parser),
-    };
-    parser.refuse('INTO OUTFILE', 'INTO', 'FOR UPDATE', 'FETCH');
-    return query;
+/** What the terms of one query have shown about its ORDER BY and LIMIT. */
+interface Terms {
+  /** Some SELECT without parentheses has its own. Then, as in Doris, so has the last. */
+  areOrdered: boolean;
+  /** Those after the last SELECT, where they are the whole query's. */
+  last?: Ordering;
+}
+
+export function parseCommonTables(parser: Parser): CommonTable[] {
+  if (!parser.skip('WITH')) return [];
+  const mayRecurse = parser.atName(1) && parser.skip('RECURSIVE') !== undefined;
+  if (mayRecurse) parser.lacks('WITH RECURSIVE');
+  return parser.list(() => {
+    const name = parser.name();
+    const columnNames = parser.at('(') ? parser.nameList() : undefined;
+    parser.expect('AS');
+    return { name, columnNames, mayRecurse, ...parser.parenthesized(() => parseCountedQuery(parser)) };
   });
 }
+
+export function parseQuery(parser: Parser): Query {
+  const { start } = parser.peek();
+  return parser.nested(() => parseQueryAfter(parser, parseCommonTables(parser), start));
+}
+
+/** The rest of a query whose WITH has been read. */
+export function parseQueryAfter(parser: Parser, commonTables: readonly CommonTable[], start: number): Query {
+  const terms: Terms = { areOrdered: false };
+  const body = parseSetOperation(parser, ['UNION', 'EXCEPT', 'MINUS'], () =>
+    parseSetOperation(parser, ['INTERSECT'], () => parseTerm(parser, terms)),
+  );
+  const ordering = terms.last ?? parseOrdering(parser);
+  if (!parser.at('INTO OUTFILE')) parser.refuse('INTO', 'FOR UPDATE', 'FETCH');
+  return { kind: 'query', with: commonTables, body, ...ordering, span: parser.spanFrom(start) };
+}
+
+const parseOrdering = (parser: Parser): Ordering => ({ orderBy: parseOrderBy(parser), limit: parseLimit(parser) });
 
 export function parseLimit(parser: Parser): Query['limit'] {
   if (!parser.accept('LIMIT'))
@@ -61,13 +69,6 @@ export function parseLimit(parser: Parser): Query['limit'] {
   const first = parser.wholeNumber();
   if (parser.accept(',')) return { offset: first, count: parser.wholeNumber() };
   return { count: first, offset: parser.accept('OFFSET') ? parser.wholeNumber() : 0 };
-}
-
-function parseCommonTable(parser: Parser): CommonTable {
-  const name = parser.name();
-  const columnNames = parser.at('(') ? parser.nameList() : undefined;
-  parser.expect('AS');
-  return { name, columnNames, ...parser.parenthesized(() => parseCountedQuery(parser)) };
 }
 
 export function parseCountedQuery(parser: Parser): CountedQuery {
@@ -95,161 +96,158 @@ function parseSetOperation(parser: Parser, words: readonly string[], parseInput:
   });
 }
 
-function parseQueryTerm(parser: Parser): QueryBody {
-  return parser.at('(') ? parser.parenthesized(() => parseQuery(parser)) : parseSelect(parser);
-}
-
-/** Hint comments after SELECT or INSERT. */
-export function parseHints(parser: Parser): void {
-  while (parser.peek().kind === 'hint') {
-    const { start, end } = parser.advance();
-    const inner = new Parser(parser.sql.slice(0, end - 2), undefined, start + 3);
-    while (inner.peek().kind !== 'end') {
-      if (inner.accept('ORDERED')) parser.keepsJoinOrder = true;
-      else if (inner.accept('SET_VAR')) inner.parenthesized(() => inner.list(() => parseHintedVariable(parser, inner)));
-      else if (!inner.skip(',')) throw unsupported(`the hint ${inner.peek().text.toUpperCase()}`);
-    }
+function parseTerm(parser: Parser, terms: Terms): QueryBody {
+  if (parser.at('(')) return parser.parenthesized(() => parseQuery(parser));
+  if (parser.skip('VALUES')) {
+    parser.lacks('VALUES outside an INSERT');
+    return parseValues(parser);
   }
+  const { start } = parser.peek();
+  const select = parseSelect(parser);
+  const ordering = parseOrdering(parser);
+  if (ordering.orderBy.length === 0 && !ordering.limit) return select;
+  terms.areOrdered ||= [...SET_OPERATORS, 'ORDER', 'LIMIT'].includes(parser.peek().key);
+  if (terms.areOrdered) return { kind: 'query', with: [], body: select, ...ordering, span: parser.spanFrom(start) };
+  terms.last = ordering;
+  return select;
 }
 
-function parseHintedVariable(parser: Parser, inner: Parser): void {
-  const name = (inner.peek().kind === 'string' ? inner.string() : inner.name('a variable')).toLowerCase();
-  inner.expect('=');
-  parser.hintedVariables.push({ scope: 'session', name, value: parseExpression(inner) });
+/** What follows the word VALUES. */
+export function parseValues(parser: Parser): Values {
+  const names: (string | undefined)[] = [];
+  let isFirstRow = true;
+  const cell = (): Expression => {
+    const value = parseExpression(parser);
+    // Without AS, an alias would hide a missing comma.
+    const alias = parser.peek().key === 'AS' ? parseAlias(parser) : undefined;
+    if (isFirstRow) names.push(alias);
+    return value;
+  };
+  const cells = (): Expression[] => (parser.at(')') ? [] : parser.list(cell));
+  const rows = parser.list(() => {
+    const row = parser.parenthesized(cells);
+    isFirstRow = false;
+    return row;
+  });
+  return { kind: 'values', rows, names };
 }
 
 function parseSelect(parser: Parser): Select {
+  const { start } = parser.peek();
   parser.expect('SELECT');
-  parseHints(parser);
+  const hints = parseHints(parser);
   const isDistinct = parser.skip('DISTINCT', 'ALL') === 'DISTINCT';
-  const items = parser.list(() => parseSelectItem(parser));
-  const outerTables = parser.joinedTables;
-  parser.joinedTables = 0;
+  const items = parser.list(() => {
+    for (const hint of parseHints(parser)) hints.push(hint);
+    return parseSelectItem(parser);
+  });
   const from = parser.accept('FROM') && !parser.skip('DUAL') ? parseFrom(parser) : undefined;
-  parser.joinedTables = outerTables;
   const where = parser.accept('WHERE') && parseExpression(parser);
-  let groupBy: Select['groupBy'] = [];
-  if (parser.accept('GROUP')) {
-    parser.expect('BY');
-    parser.refuse('ROLLUP', 'CUBE', 'GROUPING SETS');
-    groupBy = parser.list(() => parseExpression(parser));
-    parser.refuse('WITH ROLLUP');
-  }
+  const grouping = parser.accept('GROUP') ? parseGrouping(parser) : { groupBy: [] };
   const having = parser.accept('HAVING') && parseExpression(parser);
-  parser.refuse('QUALIFY', 'WINDOW');
-  return { kind: 'select', isDistinct, items, from, where, groupBy, having };
+  const qualify = parser.skip('QUALIFY') && parseExpression(parser);
+  parser.refuse('WINDOW');
+  return {
+    kind: 'select',
+    hints,
+    isDistinct,
+    items,
+    from,
+    where,
+    ...grouping,
+    having,
+    qualify,
+    span: parser.spanFrom(start),
+  };
 }
 
-function parseAlias(parser: Parser): string | undefined {
-  const isExplicit = parser.skip('AS');
-  if (parser.peek().kind === 'string') return parser.string();
-  if (isExplicit) return parser.anyName('an alias');
-  return parser.atName() && !(parser.at('OFFSET') && parser.peek(1).kind === 'number') ? parser.name() : undefined;
+function checkSetCount(count: number): number {
+  if (count > MAX_GROUPING_SETS)
+    throw refused(`GROUP BY cannot have more than the limit of ${MAX_GROUPING_SETS} grouping sets`);
+  return count;
+}
+
+/** All of the positions, then all but the last, and so on down to none. */
+function rollup(positions: readonly number[]): number[][] {
+  return Array.from({ length: checkSetCount(positions.length + 1) }, (_, dropped) =>
+    positions.slice(0, positions.length - dropped),
+  );
+}
+
+function cube(positions: readonly number[]): number[][] {
+  return Array.from({ length: checkSetCount(2 ** positions.length) }, (_, dropped) =>
+    positions.filter((_, index) => (dropped >> (positions.length - 1 - index)) % 2 === 0),
+  );
+}
+
+function parseGrouping(parser: Parser): Pick<Select, 'groupBy' | 'groupingSets' | 'groupOrder'> {
+  parser.expect('BY');
+  const groupBy: Expression[] = [];
+  const set = (): number[] =>
+    parser.parenthesized(() => (parser.at(')') ? [] : parser.list(() => groupBy.push(parseExpression(parser)) - 1)));
+  if (parser.skip('GROUPING SETS')) {
+    const groupingSets = parser.parenthesized(() => parser.list(set));
+    checkSetCount(groupingSets.length);
+    return { groupBy, groupingSets };
+  }
+  const form = parser.peek(1).key === '(' ? parser.skip('ROLLUP', 'CUBE') : undefined;
+  if (form) return { groupBy, groupingSets: (form === 'CUBE' ? cube : rollup)(set()) };
+
+  let isOrdered = false;
+  const order = parser.list((): OrderItem => {
+    const expression = parseExpression(parser);
+    const direction = parser.skip('ASC', 'DESC');
+    groupBy.push(expression);
+    isOrdered ||= direction !== undefined;
+    return { expression, descending: direction === 'DESC', nullsFirst: direction !== 'DESC' };
+  });
+  if (isOrdered) parser.lacks('ASC and DESC in GROUP BY');
+  return {
+    groupBy,
+    groupingSets: parser.skip('WITH ROLLUP') && rollup([...groupBy.keys()]),
+    groupOrder: isOrdered ? order : undefined,
+  };
+}
+
+function parseNamedExpression(parser: Parser): NamedExpression {
+  const { start } = parser.peek();
+  const expression = parseExpression(parser);
+  return {
+    kind: 'expression',
+    expression,
+    text: parser.textFrom(start),
+    alias: parseAlias(parser),
+    span: parser.spanFrom(start),
+  };
+}
+
+function parseStar(parser: Parser): Star {
+  const { start } = parser.peek();
+  const qualifier: string[] = [];
+  while (!parser.skip('*')) {
+    qualifier.push(parser.anyName());
+    parser.expect('.');
+  }
+  const replacements = (): NamedExpression[] | undefined => {
+    if (!parser.at('REPLACE (')) return undefined;
+    parser.lacks('* REPLACE');
+    parser.advance();
+    return parser.parenthesized(() =>
+      parser.list(() => {
+        const item = parseNamedExpression(parser);
+        if (item.alias === undefined) throw parser.fail('AS and the column to replace');
+        return item;
+      }),
+    );
+  };
+  const before = replacements();
+  const hasExcept = parser.at('EXCEPT (') && !atQuery(parser, 2) && parser.peek(2).key !== '(' && parser.skip('EXCEPT');
+  const except = hasExcept ? parser.nameList() : [];
+  return { kind: 'star', qualifier, except, replace: before ?? replacements(), span: parser.spanFrom(start) };
 }
 
 function parseSelectItem(parser: Parser): SelectItem {
   let distance = 0;
-  while (parser.peek(distance + 1).key === '.') distance += 2;
-  if (parser.peek(distance).key === '*') {
-    const qualifier: string[] = [];
-    while (!parser.skip('*')) {
-      qualifier.push(parser.anyName());
-      parser.expect('.');
-    }
-    const except = parser.at('EXCEPT (') && !atQuery(parser, 2) && parser.advance() ? parser.nameList() : [];
-    return { kind: 'star', qualifier, except };
-  }
-  const { start } = parser.peek();
-  const expression = parseExpression(parser);
-  return { kind: 'expression', expression, text: parser.textFrom(start), alias: parseAlias(parser) };
-}
-
-/** A comma binds less tightly than JOIN. */
-function parseFrom(parser: Parser): Relation {
-  return parser.nested((deepen) => {
-    let left = parseJoins(parser);
-    while (parser.accept(',')) {
-      deepen();
-      left = { kind: 'join', joinKind: 'inner', left, right: parseJoins(parser) };
-    }
-    return left;
-  });
-}
-
-function parseJoins(parser: Parser): Relation {
-  return parser.nested((deepen) => {
-    let left = parseRelation(parser);
-    for (;;) {
-      parser.refuse('NATURAL', 'STRAIGHT_JOIN', 'LATERAL VIEW', 'TABLESAMPLE', 'ASOF');
-      const phrase = parser.skip(...Object.keys(JOIN_KINDS));
-      if (!(phrase ? parser.expect('JOIN') : parser.accept('JOIN'))) return left;
-      deepen();
-      const joinKind = phrase ? JOIN_KINDS[phrase]! : 'inner';
-      const hint = parseJoinHint(parser);
-      const right = parseRelation(parser);
-      const word = joinKind === 'inner' ? parser.accept('ON', 'USING') : parser.expect('ON', 'USING');
-      left = {
-        kind: 'join',
-        joinKind,
-        left,
-        right,
-        hint,
-        on: word === 'ON' ? parseExpression(parser) : undefined,
-        using: word === 'USING' ? parser.nameList() : undefined,
-      };
-    }
-  });
-}
-
-function parseJoinHint(parser: Parser): JoinClause['hint'] {
-  let hint: string;
-  if (parser.peek().kind === 'hint') {
-    hint = parser.advance().text.trim().toLowerCase();
-  } else if (parser.skip('[')) {
-    hint = parser.anyName('BROADCAST or SHUFFLE').toLowerCase();
-    parser.expect(']');
-  } else {
-    return undefined;
-  }
-  if (hint !== 'broadcast' && hint !== 'shuffle') throw unsupported(`the join hint [${hint}]`);
-  return hint;
-}
-
-function parseRelation(parser: Parser): Relation {
-  parser.refuse('LATERAL');
-  if (parser.at('(') && !startsDerivedTable(parser)) return parser.parenthesized(() => parseFrom(parser));
-  if (++parser.joinedTables > MAX_JOINED_TABLES)
-    throw refused(`A FROM clause cannot join more than the limit of ${MAX_JOINED_TABLES} tables`);
-  if (!parser.at('(')) return parseTableReference(parser);
-  const query = parser.parenthesized(() => parseQuery(parser));
-  const alias = parseAlias(parser);
-  return {
-    kind: 'derived',
-    query,
-    alias,
-    columnNames: alias !== undefined && parser.at('(') ? parser.nameList() : undefined,
-  };
-}
-
-/** Tells `((SELECT ..) UNION ..)` from `((SELECT ..) a JOIN ..)` by what follows the inner parentheses. */
-function startsDerivedTable(parser: Parser): boolean {
-  let opened = 0;
-  while (parser.peek(opened).key === '(' && opened < 64) opened++;
-  if (!atQuery(parser, opened)) return false;
-  for (let distance = opened, depth = opened; opened > 1 && parser.peek(distance).kind !== 'end'; distance++) {
-    const { key } = parser.peek(distance);
-    depth += key === '(' ? 1 : key === ')' ? -1 : 0;
-    if (depth === 1)
-      return ['UNION', 'EXCEPT', 'MINUS', 'INTERSECT', 'ORDER', 'LIMIT', ')'].includes(parser.peek(distance + 1).key);
-  }
-  return true;
-}
-
-export function parseTableReference(parser: Parser): TableReference {
-  const { start } = parser.peek();
-  const table = parser.tableName();
-  if (parser.at('(')) throw unsupported(`the table function ${table.name}()`);
-  const partitions = parser.partitionNames();
-  const tabletIds = parser.skip('TABLET') && parser.parenthesized(() => parser.list(() => parser.wholeNumber()));
-  return { kind: 'table', table, start, partitions, tabletIds, alias: parseAlias(parser) };
+  while (parser.peek(distance + 1).key === '.' && parser.peek(distance).kind !== 'symbol') distance += 2;
+  return parser.peek(distance).key === '*' ? parseStar(parser) : parseNamedExpression(parser);
 }

@@ -1,5 +1,4 @@
 /** SHOW statements. */
-import { unsupported } from '#shared/errors';
 import type { ShowSubject, Statement } from './ast.ts';
 import { parseExpression, parseOrderBy } from './parse-expression.ts';
 import { parseLimit } from './parse-query.ts';
@@ -60,8 +59,20 @@ function skipOneOf<Kind>(parser: Parser, subjects: Readonly<Record<string, Kind>
   return phrase === undefined ? undefined : subjects[phrase];
 }
 
-function parseSubject(parser: Parser): ShowSubject {
-  if (parser.at('TRASH ON')) throw unsupported('SHOW TRASH ON');
+/** Statements of Doris's that start as one of Colo's does. */
+const LOOKALIKES = [
+  'TRASH ON',
+  'FRONTENDS DISKS',
+  'TABLETS BELONG',
+  'INDEX STATS',
+  'INDEX ANALYZER',
+  'INDEX TOKENIZER',
+  'DATABASES FROM',
+  'SCHEMAS FROM',
+];
+
+function parseSubject(parser: Parser): ShowSubject | undefined {
+  if (LOOKALIKES.some((phrase) => parser.at(phrase))) return undefined;
   const plain = skipOneOf(parser, PLAIN_SUBJECTS);
   if (plain) return { kind: plain };
   const ofDatabase = skipOneOf(parser, DATABASE_SUBJECTS);
@@ -80,12 +91,16 @@ function parseSubject(parser: Parser): ShowSubject {
   if (parser.skip('CREATE DATABASE', 'CREATE SCHEMA'))
     return { kind: 'createDatabase', database: parser.name('a database name') };
   if (parser.peek().kind !== 'word') throw parser.fail('what to show, such as TABLES');
-  throw unsupported(`SHOW ${parser.peek().key} ${parser.peek(1).kind === 'word' ? parser.peek(1).key : ''}`.trim());
+  return undefined;
 }
 
 /** What follows the word SHOW. */
 export function parseShow(parser: Parser): Statement {
   const subject = parseSubject(parser);
+  if (!subject)
+    return parser.otherStatement(
+      `SHOW ${parser.peek().key} ${parser.peek(1).kind === 'word' ? parser.peek(1).key : ''}`.trim(),
+    );
   const like = parser.accept('LIKE') && parser.string();
   const where = parser.accept('WHERE') && parseExpression(parser);
   return { kind: 'show', subject, like, where, orderBy: parseOrderBy(parser), limit: parseLimit(parser) };

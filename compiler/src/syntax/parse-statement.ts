@@ -1,69 +1,107 @@
 /** The parser's entry point: SQL text to statements. */
 import { unsupported } from '#shared/errors';
-import type { Assignment, Expression, Insert, ParsedStatement, Statement } from './ast.ts';
+import type { Assignment, Explain, Expression, ParsedStatement, Query, Statement, Write } from './ast.ts';
 import { parseAlter, parseCreate, parseDrop, parseRecover } from './parse-definition.ts';
 import { atQuery, parseExpression, parseVariable, stringLiteral } from './parse-expression.ts';
-import { parseHints, parseQuery, parseTableReference } from './parse-query.ts';
+import { parseCommonTables, parseQueryAfter } from './parse-query.ts';
 import { parseShow } from './parse-show.ts';
+import { parseWrite } from './parse-write.ts';
 import { Parser, type ParserOptions } from './parser.ts';
 
-/** Statements of Doris or MySQL that Colo lacks. Any other first word is a syntax error. */
-const UNSUPPORTED_STATEMENTS =
-  `UPDATE REPLACE MERGE GRANT REVOKE LOAD EXPORT BACKUP RESTORE ANALYZE REFRESH LOCK UNLOCK CALL PREPARE EXECUTE
-  DEALLOCATE SAVEPOINT SWITCH PAUSE RESUME STOP INSTALL UNINSTALL BUILD CLEAN COPY FLUSH HELP UNSET`.split(/\s+/);
+/** The first words of Doris's statements that bear on no plan and that Colo lacks. */
+const OTHER_STATEMENTS =
+  `GRANT REVOKE LOAD EXPORT BACKUP RESTORE ANALYZE REFRESH LOCK UNLOCK CALL SWITCH PAUSE RESUME STOP INSTALL UNINSTALL
+  BUILD CLEAN COPY HELP UNSET WARM PLAN`.split(/\s+/);
+/** Those that only MySQL has. Any other first word is a syntax error. */
+const MYSQL_STATEMENTS = ['REPLACE', 'PREPARE', 'EXECUTE', 'DEALLOCATE', 'SAVEPOINT', 'FLUSH'];
 
+const PLAN_TYPES: Readonly<Record<string, Explain['planType']>> = {
+  PARSED: 'parsed',
+  ANALYZED: 'analyzed',
+  REWRITTEN: 'rewritten',
+  LOGICAL: 'rewritten',
+  OPTIMIZED: 'optimized',
+  PHYSICAL: 'optimized',
+  SHAPE: 'shape',
+  MEMO: 'memo',
+  DISTRIBUTED: 'distributed',
+  ALL: 'all',
+};
+
+/** Throws at the first statement that cannot be read. `parseScript` goes on instead. */
 export function parseStatements(sql: string, options?: ParserOptions): ParsedStatement[] {
   const parser = new Parser(sql, options);
   const statements: ParsedStatement[] = [];
   for (;;) {
     while (parser.skip(';'));
-    const { kind, start } = parser.peek();
-    if (kind === 'end') return statements;
-    parser.hintedVariables = [];
-    parser.keepsJoinOrder = false;
-    const statement = parseStatement(parser);
-    if (parser.peek().kind !== 'end' && !parser.at(';')) throw parser.fail('the end of the statement');
-    statements.push({
-      statement,
-      text: parser.textFrom(start),
-      hints: { variables: parser.hintedVariables, keepsJoinOrder: parser.keepsJoinOrder },
-    });
+    parser.checkNoHints();
+    if (parser.peek().kind === 'end') return statements;
+    statements.push(parseWholeStatement(parser));
   }
 }
 
+/** Reads one statement, up to its semicolon. */
+export function parseWholeStatement(parser: Parser): ParsedStatement {
+  const { start } = parser.peek();
+  parser.hintedVariables = [];
+  parser.keepsJoinOrder = false;
+  const statement = parseStatement(parser);
+  if (!parser.atStatementEnd()) throw parser.fail('the end of the statement');
+  parser.checkNoHints();
+  return {
+    statement,
+    text: parser.textFrom(start),
+    span: parser.spanFrom(start),
+    hints: { variables: parser.hintedVariables, keepsJoinOrder: parser.keepsJoinOrder },
+  };
+}
+
 /** Parses all of `text`, such as a header of a load, with one of the parser's parts. */
-export function parseFragment<T>(text: string, parse: (parser: Parser) => T): T {
-  const parser = new Parser(text);
+export function parseFragment<T>(text: string, parse: (parser: Parser) => T, options?: ParserOptions): T {
+  const parser = new Parser(text, options);
   const result = parse(parser);
   if (parser.peek().kind !== 'end') throw parser.fail('the end of the text');
+  parser.checkNoHints();
   return result;
 }
 
-const atAnyQuery = (parser: Parser): boolean => atQuery(parser) || parser.at('(');
+const atQueryOrWrite = (parser: Parser): boolean =>
+  atQuery(parser) || ['(', 'INSERT', 'UPDATE', 'DELETE', 'MERGE'].includes(parser.peek().key);
+
+function parseQueryOrWrite(parser: Parser): Query | Write {
+  const { start } = parser.peek();
+  const commonTables = parseCommonTables(parser);
+  const write = parseWrite(parser, commonTables);
+  if (write) return write;
+  const query = parser.nested(() => parseQueryAfter(parser, commonTables, start));
+  if (parser.skip('INTO OUTFILE')) {
+    // Where the rows go bears on nothing before them.
+    parser.lacks('INTO OUTFILE');
+    parser.string('the path of a file');
+    if (parser.accept('FORMAT AS')) parser.anyName('a format');
+    if (parser.accept('PROPERTIES')) parser.properties();
+  }
+  return query;
+}
 
 function parseStatement(parser: Parser): Statement {
-  if (atAnyQuery(parser)) return parseQuery(parser);
-  if (UNSUPPORTED_STATEMENTS.includes(parser.peek().key)) throw unsupported(`the ${parser.peek().key} statement`);
-  if (parser.skip('INSERT')) return parseInsert(parser);
+  if (atQueryOrWrite(parser)) return parseQueryOrWrite(parser);
+  const { key } = parser.peek();
+  if (MYSQL_STATEMENTS.includes(key)) throw unsupported(`the ${key} statement`);
+  if (OTHER_STATEMENTS.includes(key)) return parser.otherStatement(key, `the ${key} statement`);
   if (parser.skip('SHOW', 'ADMIN SHOW')) return parseShow(parser);
   if (parser.skip('EXPLAIN', 'DESCRIBE', 'DESC')) return parseExplain(parser);
   if (parser.skip('CREATE')) return parseCreate(parser);
   if (parser.skip('DROP')) return parseDrop(parser);
   if (parser.skip('ALTER')) return parseAlter(parser);
   if (parser.skip('RECOVER')) return parseRecover(parser);
-  if (parser.skip('SET')) return { kind: 'set', assignments: parser.list(() => parseAssignment(parser)).flat() };
-  if (parser.skip('USE')) return { kind: 'use', database: parser.databaseName() };
+  if (parser.skip('SET')) return parseSet(parser);
+  if (parser.skip('USE')) {
+    const database = parser.at('@') ? '' : parser.databaseName();
+    return parser.at('@') ? parser.otherStatement('USE', 'USE with a compute group') : { kind: 'use', database };
+  }
   if (parser.skip('TRUNCATE TABLE', 'TRUNCATE'))
     return { kind: 'truncate', table: parser.tableName(), partitions: parser.partitionNames() };
-  if (parser.skip('DELETE')) {
-    parser.expect('FROM');
-    const from = parseTableReference(parser);
-    if (parser.at('USING')) throw unsupported('DELETE ... USING');
-    parser.expect('WHERE');
-    const where = parseExpression(parser);
-    if (parser.at('ORDER') || parser.at('LIMIT')) parser.refuseRest('DELETE ...');
-    return { kind: 'delete', from, where };
-  }
   if (parser.skip('RENAME TABLE')) {
     const table = parser.tableName();
     parser.expect('TO');
@@ -76,10 +114,13 @@ function parseAdministration(parser: Parser): Statement {
   const word = parser.skip('BEGIN', 'START TRANSACTION', 'COMMIT', 'ROLLBACK');
   if (word) {
     parser.skip('WORK', 'READ WRITE');
-    if (parser.peek().kind === 'word') parser.refuseRest(`${word} ...`);
+    if (parser.peek().kind === 'word') return parser.otherStatement(word, `${word} ... ${parser.peek().key}`);
     return { kind: 'transaction', action: word === 'COMMIT' ? 'commit' : word === 'ROLLBACK' ? 'rollback' : 'begin' };
   }
   if (parser.skip('SYNC')) return { kind: 'set', assignments: [] };
+  if (parser.at('KILL ANALYZE')) return parser.otherStatement('KILL ANALYZE');
+  if (parser.at('KILL QUERY') && parser.peek(2).kind === 'string')
+    return parser.otherStatement('KILL QUERY', "KILL QUERY with a query's id");
   if (parser.skip('KILL'))
     return {
       kind: 'kill',
@@ -96,37 +137,57 @@ function parseAdministration(parser: Parser): Statement {
   if (parser.skip('CANCEL DECOMMISSION BACKEND'))
     return { kind: 'alterSystem', action: 'cancelDecommission', backends: parser.list(() => parser.string()) };
   const verb = parser.skip('ADMIN', 'CANCEL');
-  if (verb) parser.refuseRest(verb);
+  if (verb) return parser.otherStatementAfter(verb);
   throw parser.fail('a statement such as SELECT, INSERT, CREATE or SHOW');
 }
 
+/** What follows EXPLAIN, DESCRIBE or DESC. */
 function parseExplain(parser: Parser): Statement {
-  const isAnalyzed = parser.skip('ANALYZE', 'VERBOSE') === 'ANALYZE';
-  if (parser.skip('INSERT')) return { kind: 'explain', isAnalyzed, subject: parseInsert(parser) };
-  if (atAnyQuery(parser)) return { kind: 'explain', isAnalyzed, subject: parseQuery(parser) };
-  if (parser.peek(1).key === 'ALL') throw unsupported('DESC ... ALL');
-  if (!parser.atName() || parser.peek(1).kind === 'word') parser.refuseRest('EXPLAIN');
-  return { kind: 'show', subject: { kind: 'columns', table: parser.tableName() }, orderBy: [] };
+  const isTable = parser.atName() && (parser.peek(1).kind === 'end' || [';', '.'].includes(parser.peek(1).key));
+  if (!isTable && parser.atName() && parser.peek(1).key === 'ALL') return parser.otherStatement('DESC', 'DESC ... ALL');
+  if (isTable) return parseDescribe(parser);
+
+  const isAnalyzed = parser.skip('ANALYZE') !== undefined;
+  const typeWord = parser.skip(...Object.keys(PLAN_TYPES));
+  const levelWord = parser.skip('VERBOSE', 'TREE', 'GRAPH', 'PLAN', 'DUMP');
+  const processWord = parser.skip('PROCESS');
+  const lacking = typeWord ?? (levelWord === 'VERBOSE' ? undefined : levelWord) ?? processWord;
+  if (lacking) parser.lacks(`EXPLAIN ${lacking}`);
+  if (['FUNCTION', 'DICTIONARY', 'WARM'].includes(parser.peek().key)) return parser.otherStatementAfter('EXPLAIN');
+  if (!atQueryOrWrite(parser)) {
+    if (parser.atName() && /^(TEMPORARY|PARTITIONS?)$/.test(parser.peek(1).key))
+      return parser.otherStatement('DESC', 'DESC ... PARTITION');
+    if (!parser.atName() || parser.peek(1).kind === 'word') parser.refuseRest('EXPLAIN');
+    return parseDescribe(parser);
+  }
+  if (['UPDATE', 'DELETE', 'MERGE'].includes(parser.peek().key)) parser.lacks(`EXPLAIN ${parser.peek().key}`);
+  return {
+    kind: 'explain',
+    isAnalyzed,
+    planType: typeWord === undefined ? undefined : PLAN_TYPES[typeWord],
+    level: levelWord?.toLowerCase() as Explain['level'],
+    showsProcess: processWord !== undefined,
+    subject: parseQueryOrWrite(parser),
+  };
 }
 
-function parseInsert(parser: Parser): Insert {
-  parseHints(parser);
-  if (parser.at('OVERWRITE') || parser.at('IGNORE')) parser.refuseRest('INSERT');
-  parser.expect('INTO');
+function parseDescribe(parser: Parser): Statement {
   const table = parser.tableName();
-  const partitions = parser.partitionNames();
-  const label = parser.skip('WITH LABEL') && parser.name('a label');
-  const columns = parser.at('(') && !atQuery(parser, 1) && parser.peek(1).key !== '(' ? parser.nameList() : undefined;
-  if (!parser.accept('VALUES') && !parser.skip('VALUE'))
-    return { kind: 'insert', table, partitions, label, columns, source: parseQuery(parser) };
-  const rows = parser.list(() => parser.parenthesized(() => parser.list(() => parseExpression(parser))));
-  parser.refuse('ON DUPLICATE KEY UPDATE');
-  return { kind: 'insert', table, partitions, label, columns, source: { kind: 'values', rows } };
+  const option = parser.skip('ALL', 'PARTITION', 'PARTITIONS', 'TEMPORARY');
+  if (option) return parser.otherStatement('DESC', `DESC ... ${option}`);
+  return { kind: 'show', subject: { kind: 'columns', table }, orderBy: [] };
+}
+
+function parseSet(parser: Parser): Statement {
+  const other = parser.skip('PASSWORD', 'PROPERTY', 'LDAP_ADMIN_PASSWORD');
+  if (other) return parser.otherStatement(`SET ${other}`, other);
+  if (parser.peek(1).key === 'AS') return parser.otherStatement('SET DEFAULT STORAGE VAULT');
+  return { kind: 'set', assignments: parser.list(() => parseAssignment(parser)).flat() };
 }
 
 function parseAssignment(parser: Parser): Assignment[] {
   const word = (): Expression => stringLiteral(parser.peek().kind === 'string' ? parser.string() : parser.anyName());
-  if (parser.skip('NAMES', 'CHARACTER SET', 'CHARSET')) {
+  if (parser.skip('NAMES', 'CHARACTER SET', 'CHAR SET', 'CHARSET')) {
     const value = word();
     const collation: Assignment[] = parser.accept('COLLATE')
       ? [{ scope: 'session', name: 'collation_connection', value: word() }]
@@ -145,11 +206,14 @@ function parseAssignment(parser: Parser): Assignment[] {
     return [{ scope: 'session', name: 'transaction_isolation', value: stringLiteral(level.replace(' ', '-')) }];
   }
   if (parser.skip('TRANSACTION READ WRITE')) return [];
-  parser.refuse('TRANSACTION READ ONLY');
+  if (parser.skip('TRANSACTION READ ONLY')) {
+    parser.lacks('TRANSACTION READ ONLY');
+    return [];
+  }
   const target =
     parser.at('@@') || parser.at('@')
       ? parseVariable(parser)
       : ({ scope: isGlobal ? 'global' : 'session', name: parser.name('a variable').toLowerCase() } as const);
   parser.expect('=', ':=');
-  return [{ ...target, value: parser.at('ON') ? word() : parseExpression(parser) }];
+  return [{ ...target, value: parser.at('ON') || parser.at('ALL') ? word() : parseExpression(parser) }];
 }

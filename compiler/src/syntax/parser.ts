@@ -1,6 +1,6 @@
 /** The cursor that the recursive-descent parser moves over tokens. It remembers what it tried, for error messages. */
 import { type ColoError, refused, unsupported } from '#shared/errors';
-import type { Assignment, Expression, OtherStatement, Properties, TableName } from './ast.ts';
+import type { Assignment, Expression, OtherStatement, Properties, Span, TableName } from './ast.ts';
 import { type GapHandler, refuseGap } from './gaps.ts';
 import { nextToken, syntaxError, type Token } from './lexer.ts';
 import { unsupportedAt } from './unsupported.ts';
@@ -14,10 +14,12 @@ const MAX_LISTED_EXPECTATIONS = 14;
 /** Words that cannot be a bare name or alias. */
 const RESERVED = new Set(
   `ALL AND ANTI AS ASC BETWEEN BY CASE CREATE CROSS DEFAULT DELETE DESC DISTINCT DISTRIBUTED DIV DROP ELSE EXCEPT EXISTS
-  FALSE FETCH FOR FROM FULL GROUP HAVING IN INNER INSERT INTERSECT INTERVAL INTO IS JOIN LATERAL LEFT LIKE LIMIT MINUS
-  NATURAL NOT NULL ON OR ORDER OUTER OVER PARTITION QUALIFY REGEXP RIGHT RLIKE SELECT SEMI SET STRAIGHT_JOIN TABLE
-  TABLESAMPLE TABLET THEN TRUE UNION UPDATE USING VALUES WHEN WHERE WINDOW WITH XOR ASOF $$`.split(/\s+/),
+  FALSE FOR FROM FULL GROUP HAVING IN INNER INTERSECT INTERVAL INTO IS JOIN LATERAL LEFT LIKE LIMIT MINUS NATURAL NOT
+  NULL ON OR ORDER OUTER OVER PARTITION REGEXP RIGHT SELECT SEMI SET TABLE TABLESAMPLE TABLET THEN TRUE UNION UPDATE
+  USING VALUES WHEN WHERE WITH XOR $$`.split(/\s+/),
 );
+/** What may come right after an alias, and cannot start an operand or go on with a clause. */
+const AFTER_ALIAS = new Set(', ) ; FROM WHERE ON USING GROUP HAVING ORDER LIMIT UNION EXCEPT INTERSECT SET'.split(' '));
 
 export function checkTokenCount(count: number): void {
   if (count > MAX_TOKENS)
@@ -48,6 +50,8 @@ export class Parser {
   /** The first of `#ahead` that has not been taken. */
   #next = 0;
   #previousEnd = 0;
+  /** The hint comments that nothing has taken yet, by where the token after them starts. */
+  readonly #hints = new Map<number, Token[]>();
   #tried: string[] = [];
   #depth = 0;
 
@@ -61,13 +65,39 @@ export class Parser {
   peek(distance = 0): Token {
     while (this.#ahead.length <= this.#next + distance) {
       checkTokenCount(this.tokenCount + distance);
-      this.#ahead.push(nextToken(this.sql, this.#ahead.at(-1)?.end ?? this.#previousEnd));
+      const token = nextToken(this.sql, this.#ahead.at(-1)?.end ?? this.#previousEnd);
+      this.#ahead.push(token.kind === 'hint' ? this.#setHintsAside(token) : token);
     }
     return this.#ahead[this.#next + distance]!;
   }
 
+  /** A hint is a comment to the grammar, so it may stand anywhere. Returns the token after the hints. */
+  #setHintsAside(first: Token): Token {
+    const hints: Token[] = [];
+    let token = first;
+    for (; token.kind === 'hint'; token = nextToken(this.sql, token.end)) hints.push(token);
+    this.countAgain(hints.length);
+    this.#hints.set(token.start, hints);
+    return token;
+  }
+
+  /** The hint comments just before the next token. */
+  takeHints(): readonly Token[] {
+    const { start } = this.peek();
+    const hints = this.#hints.get(start) ?? [];
+    this.#hints.delete(start);
+    return hints;
+  }
+
+  /** Reports the hints before the next token, if no clause has taken them. */
+  checkNoHints(): void {
+    if (this.#hints.size > 0 && this.takeHints().length > 0)
+      this.lacks('a hint other than after SELECT, INSERT or JOIN');
+  }
+
   advance(): Token {
     const token = this.peek();
+    this.checkNoHints();
     if (++this.#next === this.#ahead.length) this.#next = this.#ahead.length = 0;
     this.#previousEnd = token.end;
     this.#tried = [];
@@ -84,6 +114,20 @@ export class Parser {
   /** The source from `start` to the end of the last token taken. */
   textFrom(start: number): string {
     return this.sql.slice(start, this.#previousEnd);
+  }
+
+  /** From `start` to the end of the last token taken. */
+  spanFrom(start: number): Span {
+    return { start, end: this.#previousEnd };
+  }
+
+  atStatementEnd(): boolean {
+    return this.peek().kind === 'end' || this.peek().key === ';';
+  }
+
+  /** For a word that is a keyword or an alias: whether what follows it shows it to be an alias. */
+  atLastWordOfItem(): boolean {
+    return this.peek(1).kind === 'end' || AFTER_ALIAS.has(this.peek(1).key);
   }
 
   /** Whether the next tokens are these keywords and symbols, separated by spaces. */
@@ -125,7 +169,7 @@ export class Parser {
 
   /** Passes over what is left of the statement, up to its semicolon. */
   skipStatement(): void {
-    while (this.peek().kind !== 'end' && this.peek().key !== ';') this.advance();
+    for (this.takeHints(); !this.atStatementEnd(); this.takeHints()) this.advance();
   }
 
   /** Reports a statement that bears on no plan as a gap, and passes over the rest of it. */
@@ -141,7 +185,7 @@ export class Parser {
     return this.otherStatement(`${verb} ${this.peek().key}`);
   }
 
-  /** Refuses, by name, valid Doris syntax that Colo lacks. */
+  /** Refuses, by name, syntax that other databases have and Doris does not. */
   refuse(...phrases: string[]): void {
     const found = phrases.find((phrase) => this.at(phrase));
     if (found) throw unsupported(found);
@@ -179,8 +223,8 @@ export class Parser {
     return result;
   }
 
-  atName(): boolean {
-    const { kind, key } = this.peek();
+  atName(distance = 0): boolean {
+    const { kind, key } = this.peek(distance);
     return kind === 'name' || (kind === 'word' && !RESERVED.has(key));
   }
 
@@ -197,16 +241,18 @@ export class Parser {
   databaseName(): string {
     const first = this.name('a database name');
     if (!this.skip('.')) return first;
-    if (first !== 'internal') throw unsupported(`the external catalog ${first}`);
-    return this.anyName('a database name');
+    if (first === 'internal') return this.anyName('a database name');
+    this.lacks(`the external catalog ${first}`);
+    return `${first}.${this.anyName('a database name')}`;
   }
 
   tableName(): TableName {
     const parts = [this.name('a table name')];
     while (this.skip('.')) parts.push(this.anyName());
-    if (parts.length > 3 || (parts.length === 3 && parts[0] !== 'internal'))
-      throw unsupported(`the external catalog ${parts[0]}`);
-    return { database: parts.at(-2), name: parts.at(-1)! };
+    const name = parts.pop()!;
+    if (parts.length < 2 || (parts.length === 2 && parts[0] === 'internal')) return { database: parts.at(-1), name };
+    this.lacks(`the external catalog ${parts[0]}`);
+    return { catalog: parts[0], database: parts.join('.'), name };
   }
 
   string(what = 'a quoted string'): string {
@@ -258,8 +304,10 @@ export class Parser {
 
   /** `("key" = "value", ...)`. */
   properties(): Properties {
-    const word = (): string =>
-      ['string', 'number', 'word', 'name'].includes(this.peek().kind) ? this.advance().text : this.string();
+    const word = (): string => {
+      if (this.at('-') && this.peek(1).kind === 'number') return this.advance().text + this.advance().text;
+      return ['string', 'number', 'word', 'name'].includes(this.peek().kind) ? this.advance().text : this.string();
+    };
     const entry = (): [string, string] => {
       const key = word();
       this.expect('=');

@@ -1,23 +1,16 @@
-/** Syntax of Doris or MySQL that Colo lacks, so that a statement that stops there is told more than "syntax error". */
+/** Syntax that other databases have and Doris does not, so that a statement that stops there is told more than "syntax error". */
 
 /** Each is tried at the token where parsing failed. Without a name, the words that matched are the name. */
 const CONSTRUCTS: readonly (readonly [pattern: string, name?: string])[] = [
-  [String.raw`\[`, 'arrays and subscripts'],
-  [String.raw`\{`, 'maps and structs'],
   ['::', 'the cast operator ::'],
-  [String.raw`/\*\+`, 'a hint other than after SELECT, INSERT or JOIN'],
-  [String.raw`(NOT\s+)?(MATCH\w*|ILIKE|SOUNDS\s+LIKE)\b`],
-  [String.raw`FOR\s+(VERSION|TIME)\s+AS\s+OF\b`],
+  [String.raw`(NOT\s+)?(ILIKE|SOUNDS\s+LIKE)\b`],
   [String.raw`(?<=\bBY\s+)ALL\b`, 'GROUP BY ALL and ORDER BY ALL'],
-  [String.raw`(?<=\*\s*)REPLACE\b`, '* REPLACE'],
   [String.raw`(?<=\bIS\s+(NOT\s+)?)UNKNOWN\b`, 'IS UNKNOWN'],
   [String.raw`(?<=\bTEMPORARY\s+)PARTITION`, 'temporary partitions'],
   [String.raw`(?<=\bPARTITIONS?\s*\(\s*)\*`, 'PARTITION (*)'],
   [String.raw`(?<=\b(USE|FORCE|IGNORE)\s+)(INDEX|KEY)\b`, 'index hints'],
   [String.raw`(?<=\bDEFAULT\s+)(PI|E|BITMAP_EMPTY)\b`, 'a DEFAULT other than a value or the current time'],
   [String.raw`(DEFAULT\s+)?(CHARACTER\s+SET|CHARSET|COLLATE)\b`],
-  [String.raw`(?<=(^|;|\bFROM\s*\()\s*)VALUES\b`, 'VALUES outside an INSERT'],
-  [String.raw`(?<=\)\s*)(INSERT|DELETE|UPDATE)\b`, 'WITH before INSERT, DELETE or UPDATE'],
   [String.raw`(YEAR|DAY|HOUR|MINUTE|SECOND)_(MONTH|HOUR|MINUTE|SECOND|MICROSECOND)\b`],
   [String.raw`((TINY|MEDIUM|LONG)(TEXT|BLOB)|BLOB|MEDIUMINT|ENUM)\b`],
 ];

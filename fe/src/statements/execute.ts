@@ -74,6 +74,12 @@ async function dispatch(
       return setFrontendConfig(services, statement);
     case 'cleanTrash':
       return cleanTrash(services, statement);
+    case 'update':
+    case 'merge':
+    case 'deleteUsing':
+      throw unsupported(
+        `the ${statement.kind === 'deleteUsing' ? 'DELETE ... USING' : statement.kind.toUpperCase()} statement`,
+      );
     case 'other':
       throw unsupported(statement.name);
     default:
