@@ -9,6 +9,7 @@ import type { PlanNode } from '#shared/plan/nodes';
 import { bindDelete } from './bind/bind-delete.ts';
 import { type BoundWrite, bindInsert } from './bind/bind-insert.ts';
 import { bindQuery } from './bind/bind-query.ts';
+import { bindRowChange } from './bind/bind-update.ts';
 import type { Context } from './bind/environment.ts';
 import type { Columns } from './logical/builders.ts';
 import { type DistributedPlan, planQuery, planWrite } from './physical/planner.ts';
@@ -19,7 +20,7 @@ import type { PlannerInput, PlannerSettings, Profile } from './search/planning.t
 import { bindingContext, type SessionState, variableOf, withHints } from './session/state.ts';
 import { loadedStatistics } from './statistics/loaded.ts';
 import type { Statistics } from './statistics/statistics.ts';
-import type { Hints, Query, StatementOf } from './syntax/ast.ts';
+import type { Hints, Query, Statement, Write } from './syntax/ast.ts';
 
 export interface ClusterShape {
   /** Those that are alive. */
@@ -40,7 +41,10 @@ export interface CompileInput extends SessionState {
 }
 
 /** A statement that has a plan. */
-export type Plannable = StatementOf<'query' | 'insert' | 'delete'>;
+export type Plannable = Query | Write;
+
+export const isPlannable = (statement: Statement): statement is Plannable =>
+  ['query', 'insert', 'delete', 'update', 'deleteUsing', 'merge'].includes(statement.kind);
 
 export interface Hinted {
   readonly statement: Plannable;
@@ -79,12 +83,17 @@ function bindLimitedQuery(query: Query, context: Context, state: SessionState): 
   return bindQuery(isLimited ? { ...query, limit: { count, offset: 0 } } : query, context);
 }
 
+function bindWrite(statement: Write, context: Context): BoundWrite {
+  if (statement.kind === 'insert') return bindInsert(statement, context);
+  return statement.kind === 'delete' ? bindDelete(statement, context) : bindRowChange(statement, context);
+}
+
 export function bindStatement({ statement, hints }: Hinted, session: SessionState): Bound {
   const state = hints ? withHints(session, hints) : session;
   const context = bindingContext(state);
   const common = { columns: context.environment.columns, settings: plannerSettings(state, hints) };
   if (statement.kind === 'query') return { ...common, logical: bindLimitedQuery(statement, context, state) };
-  const write = statement.kind === 'insert' ? bindInsert(statement, context) : bindDelete(statement, context);
+  const write = bindWrite(statement, context);
   return { ...common, logical: write.rows, write };
 }
 

@@ -29,7 +29,10 @@ const MYSQL_CODES = {
   unsupported: [1235, '42000'],
   subqueryRows: [1242, '21000'],
   unknownStatement: [1243, 'HY000'],
+  /** Not a built-in function of Doris's either, so perhaps a user's own. */
   unknownFunction: [1305, '42000'],
+  /** A built-in function of Doris's that the engine lacks. */
+  unsupportedFunction: [1305, '42000'],
   interrupted: [1317, '70100'],
   badValue: [1366, 'HY000'],
   outOfRange: [1690, '22003'],

@@ -51,6 +51,9 @@ export const STRING: SqlType = { kind: 'string' };
 
 export const opaqueType = (family: string, name = family): OpaqueType => ({ kind: 'opaque', family, name });
 
+export const UNKNOWN_TYPE = opaqueType('unknown');
+export const isOpaque = (type: SqlType): type is OpaqueType => type.kind === 'opaque';
+
 export const MAX_DECIMAL_DIGITS = 38;
 export const MAX_VARCHAR_BYTES = 65_533;
 

@@ -1,4 +1,4 @@
-import { ColoError } from '#shared/errors';
+import { assert, ColoError } from '#shared/errors';
 import { overflow } from '#shared/functions/arithmetic';
 import type { Aggregate } from '#shared/plan/nodes';
 import { DOUBLE, INT, isFloating, LARGEINT, Lane } from '#shared/types';
@@ -19,8 +19,11 @@ import {
   widthOf,
   withoutIdleMask,
 } from '../engine/vector.ts';
+import { foldMoments, MOMENT_STATE_BYTES, readMoments } from './moments.ts';
 
 const KEPT_ORDER = { min: -1, max: 1, last: 0, any: 0 } as const;
+
+const isMoment = (name: Aggregate['name']): name is 'mean' | 'm2' => name === 'mean' || name === 'm2';
 
 /** The running state of one aggregate, for every group. */
 export class Accumulator {
@@ -42,7 +45,11 @@ export class Accumulator {
     this.#seen = new GrowingBuffer(scope, true);
     this.#text = new Arena(scope);
     this.#isExactSum = aggregate.name === 'sum' && !isFloating(aggregate.column.type);
-    this.#stateBytes = this.#isExactSum ? 16 : widthOf(aggregate.column.type);
+    this.#stateBytes = this.#isExactSum
+      ? 16
+      : isMoment(aggregate.name)
+        ? MOMENT_STATE_BYTES
+        : widthOf(aggregate.column.type);
     this.#counted = aggregate.isDistinct ? new KeyTable(scope, [INT, aggregate.arg!.type]) : undefined;
     this.#reserve(1);
   }
@@ -50,9 +57,13 @@ export class Accumulator {
   /** `ids` is 0 when there is one group. */
   add(arena: Arena, batch: Batch, ids: Pointer, groupCount: number): void {
     this.#reserve(groupCount);
-    const { arg } = this.#aggregate;
+    const { arg, moreArgs } = this.#aggregate;
     if (!arg) {
       arena.kernels.countRows(0, ids, batch.count, groupCount, this.#states.pointer);
+    } else if (moreArgs) {
+      const [means, counts] = batch.columns(moreArgs) as [Vector, Vector];
+      const partials = [batch.column(arg), means, castVector(arena, '$cast', counts, DOUBLE, batch.count)];
+      this.#foldMoments(arena, partials, ids, batch.count);
     } else if (this.#counted) {
       const firstSeen = arena.filled(batch.count, 0);
       this.#counted.add(
@@ -93,6 +104,7 @@ export class Accumulator {
     const nulls = invertFlags(arena, this.#seen.pointer + firstGroup, count);
     let vector = vectorOf(column.type, states, nulls);
     if (this.#isExactSum) vector = narrowSums(arena, states, nulls, column.type, count);
+    else if (isMoment(name)) vector = vectorOf(DOUBLE, readMoments(arena, name, states, count), nulls);
     else if (name === 'sum' && column.type.kind === 'float')
       vector = castVector(arena, '$exact_cast', vectorOf(DOUBLE, states, nulls), column.type, count);
     return withoutIdleMask(arena, vector, count);
@@ -129,6 +141,11 @@ export class Accumulator {
     });
   }
 
+  #foldMoments(arena: Arena, args: readonly Vector[], ids: Pointer, count: number): void {
+    const states = { pointer: this.#states.pointer, seen: this.#seen.pointer, groupCount: this.#groupCount };
+    foldMoments(arena, states, args, ids, count);
+  }
+
   #fold(arena: Arena, vector: Vector, ids: Pointer, count: number): void {
     const { kernels } = arena;
     const { lane, values, nulls } = vector;
@@ -143,7 +160,10 @@ export class Accumulator {
       if (overflowed && foldedTable === undefined) throw overflow(column.type, 'a sum');
       const group = overflowed ? this.#overflowedGroup(arena, vector, ids, count) : undefined;
       if (group !== undefined) throw this.#overflowOf(group);
+    } else if (isMoment(name)) {
+      this.#foldMoments(arena, [vector], ids, count);
     } else {
+      assert(name !== 'opaque', 'an opaque aggregate is only planned');
       kernels.keepValues(lane, KEPT_ORDER[name], values, nulls, ids, count, states, seen);
       if (name === 'last' && nulls) kernels.keepLatestNulls(nulls, ids, count, seen);
       const textBytes = lane === Lane.text ? kernels.adoptKeptText(values, ids, count, states, 0) : 0;

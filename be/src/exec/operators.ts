@@ -1,5 +1,13 @@
 /** Turns plan nodes into running operators: each is an async generator of batches that pulls from its inputs. */
-import type { FilterNode, LimitNode, PlanNode, ProjectNode, UnionNode, ValuesNode } from '#shared/plan/nodes';
+import type {
+  FilterNode,
+  LimitNode,
+  PlanNode,
+  ProjectNode,
+  RepeatNode,
+  UnionNode,
+  ValuesNode,
+} from '#shared/plan/nodes';
 import { Batch } from '../engine/batch.ts';
 import { writeValues } from '../engine/values.ts';
 import { BATCH_ROWS, sliceVector } from '../engine/vector.ts';
@@ -43,6 +51,18 @@ async function* project(node: ProjectNode, { context, arena, open }: Operation):
   }
 }
 
+async function* repeat({ input, added, sets }: RepeatNode, { context, arena, open }: Operation): Batches {
+  for await (const batch of open(input)) {
+    for (const set of sets) {
+      arena.reset();
+      yield new Batch(batch.count, (column) => {
+        const expr = set[added.findIndex(({ id }) => id === column.id)] ?? column;
+        return context.evaluator.evaluate(arena, expr, batch);
+      });
+    }
+  }
+}
+
 async function* limit(node: LimitNode, { open }: Operation): Batches {
   let [toSkip, toEmit] = [node.offset, node.count];
   if (toEmit === 0) return;
@@ -83,6 +103,8 @@ function start(node: PlanNode, operation: Operation): Batches {
       return filter(node, operation);
     case 'project':
       return project(node, operation);
+    case 'repeat':
+      return repeat(node, operation);
     case 'join':
       return join(node, operation);
     case 'aggregate':
@@ -95,6 +117,9 @@ function start(node: PlanNode, operation: Operation): Batches {
       return window(node, operation);
     case 'union':
       return union(node, operation);
+    case 'external':
+    case 'generate':
+      throw new Error(`a node of kind ${node.kind} can only be planned`);
     case 'exchange':
       throw new Error('an exchange was left in a fragment');
   }
@@ -106,7 +131,7 @@ function start(node: PlanNode, operation: Operation): Batches {
  */
 function spansSlots(node: PlanNode): boolean {
   if (node.kind === 'aggregate') return node.phase === 'partial';
-  return node.kind === 'project' || node.kind === 'filter' || node.kind === 'sort' || node.kind === 'limit';
+  return ['project', 'filter', 'repeat', 'sort', 'limit'].includes(node.kind);
 }
 
 /** Runs a node for one slot, or for `EVERY_SLOT`. No batch that comes out is empty. */

@@ -10,6 +10,7 @@ import { Arena, type Scope } from '../engine/memory.ts';
 import { ascending, flagKeyStarts, sortedRows } from '../engine/sorting.ts';
 import { chunksOf, gather, gatherPadded, sliceVector, type Vector, vectorOf } from '../engine/vector.ts';
 import type { Batches, Operation } from './context.ts';
+import { momentsOfFrames } from './moments.ts';
 import { sortVectors, storedRows } from './sort.ts';
 
 /** For each row, where its span starts and ends (exclusive). Neither ever decreases from row to row. */
@@ -90,9 +91,12 @@ function sumDoubles(arena: Arena, arg: Vector, { starts, ends }: Spans, out: Poi
   return !sums.every(Number.isFinite);
 }
 
+const flagEmptyFrames = (arena: Arena, arg: Vector, frames: Spans): Pointer =>
+  arena.copyIn(new Uint8Array(countPresent(arena, arg, frames).map((present) => Number(present === 0))));
+
 function sumFrames(arena: Arena, { column }: WindowCall, arg: Vector, frames: Spans): Vector {
   const count = frames.starts.length;
-  const nulls = arena.copyIn(new Uint8Array(countPresent(arena, arg, frames).map((present) => Number(present === 0))));
+  const nulls = flagEmptyFrames(arena, arg, frames);
   const [starts, ends, sums] = [
     arena.copyInInts(frames.starts),
     arena.copyInInts(frames.ends),
@@ -125,6 +129,14 @@ function compute(
       return asBigint(countPresent(arena, arg, frames));
     case 'sum':
       return sumFrames(arena, call, arg!, frames);
+    case 'm2':
+      return vectorOf(
+        call.column.type,
+        momentsOfFrames(arena, arg!, frames.starts, frames.ends),
+        flagEmptyFrames(arena, arg!, frames),
+      );
+    case 'opaque':
+      throw new Error('an opaque window call can only be planned');
     case 'min':
     case 'max':
       return valuesAt(bestRows(scope, arena, arg!, call.name === 'max', frames));

@@ -2,7 +2,7 @@
 import { getOrCreate } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { asNumeric } from '#shared/functions/definition';
-import { type Column, type Expr, literal } from '#shared/plan/expr';
+import { type Call, type Column, type Expr, exprKey, literal } from '#shared/plan/expr';
 import type { Aggregate } from '#shared/plan/nodes';
 import {
   BIGINT,
@@ -10,12 +10,14 @@ import {
   DOUBLE,
   decimalType,
   isInteger,
+  isOpaque,
   isTemporal,
   LARGEINT,
   MAX_DECIMAL_DIGITS,
   type SqlType,
   STRING,
   typeName,
+  UNKNOWN_TYPE,
 } from '#shared/types';
 import { type Columns, ComputedColumns } from '../logical/builders.ts';
 import { castTo, FALSE, makeCall, makeCallOf } from '../logical/expressions.ts';
@@ -23,6 +25,13 @@ import type { CallExpression } from '../syntax/ast.ts';
 
 /** Doris estimates the first two. Here they are exact. */
 const DISTINCT_COUNTS = ['approx_count_distinct', 'ndv', 'multi_distinct_count'];
+/** Whether each is of a sample, and whether it is the root of the variance. */
+const SPREADS: Readonly<Record<string, { isSample: boolean; isRoot: boolean }>> = Object.fromEntries([
+  ...['variance', 'variance_pop', 'var_pop'].map((name) => [name, { isSample: false, isRoot: false }]),
+  ...['variance_samp', 'var_samp'].map((name) => [name, { isSample: true, isRoot: false }]),
+  ...['stddev', 'stddev_pop', 'std'].map((name) => [name, { isSample: false, isRoot: true }]),
+  ['stddev_samp', { isSample: true, isRoot: true }],
+]);
 export const AGGREGATE_NAMES: readonly string[] = [
   'count',
   'sum',
@@ -32,6 +41,7 @@ export const AGGREGATE_NAMES: readonly string[] = [
   'any_value',
   'count_if',
   ...DISTINCT_COUNTS,
+  ...Object.keys(SPREADS),
 ];
 const MIN_AVERAGE_SCALE = 4;
 
@@ -42,12 +52,17 @@ export const takesDistinct = ({ name, isDistinct }: CallExpression): boolean =>
 
 /** A type that holds any sum of values of `type`. */
 export function wideSumType(type: SqlType): SqlType {
+  if (isOpaque(type)) return type;
   if (type.kind === 'decimal') return decimalType(MAX_DECIMAL_DIGITS, type.scale);
   return isInteger(type) ? LARGEINT : DOUBLE;
 }
 
 /** Makes one primitive over groups or over window frames, and returns its column. */
-export type Primitive = (name: 'count' | 'sum' | 'min' | 'max' | 'any', arg: Expr | undefined, type: SqlType) => Column;
+export type Primitive = (
+  name: 'count' | 'sum' | 'min' | 'max' | 'any' | 'm2',
+  arg: Expr | undefined,
+  type: SqlType,
+) => Column;
 
 /** Several values as one, for COUNT(DISTINCT a, b): NULL if any is, and with lengths so that no two lists collide. */
 function tupleOf(args: readonly Expr[]): Expr {
@@ -56,6 +71,16 @@ function tupleOf(args: readonly Expr[]): Expr {
     'concat',
     texts.flatMap((text) => [makeCall('length', text), literal(':', STRING), text]),
   );
+}
+
+/** As in Doris, the spread of a sample of one value is 0, where the standard has NULL. */
+function spreadOf(name: string, arg: Expr, primitive: Primitive): Expr {
+  const { isSample, isRoot } = SPREADS[name]!;
+  const number = castTo(arg, DOUBLE);
+  const [m2, count] = [primitive('m2', number, DOUBLE), primitive('count', number, BIGINT)];
+  const one = literal(1n, BIGINT);
+  const variance = makeCall('/', m2, isSample ? makeCall('greatest', makeCall('-', count, one), one) : count);
+  return isRoot ? makeCall('sqrt', variance) : variance;
 }
 
 export function expandAggregate(
@@ -76,7 +101,8 @@ export function expandAggregate(
 
   if (isTemporal(arg.type))
     throw refused(`The aggregate ${name} needs a number, not a ${typeName(arg.type).toUpperCase()}`);
-  const number = castTo(arg, asNumeric(arg.type));
+  if (Object.hasOwn(SPREADS, name)) return spreadOf(name, arg, primitive);
+  const number = castTo(arg, isOpaque(arg.type) ? UNKNOWN_TYPE : asNumeric(arg.type));
   const wide = wideSumType(number.type);
   if (name === 'sum')
     return primitive('sum', number, isInteger(number.type) && number.type.kind !== 'largeint' ? BIGINT : wide);
@@ -90,6 +116,11 @@ export function expandAggregate(
   };
 }
 
+export interface GroupingCall {
+  readonly column: Column;
+  readonly args: readonly Expr[];
+}
+
 /** Collects the aggregates of one SELECT while its clauses are bound. */
 export class AggregateCollector {
   /** The aggregates' arguments and the GROUP BY expressions. */
@@ -97,6 +128,7 @@ export class AggregateCollector {
   readonly #columns: Columns;
   readonly #isOwn: (column: Column) => boolean;
   readonly #aggregates = new Map<string, Aggregate>();
+  readonly #groupings = new Map<string, GroupingCall>();
 
   constructor(columns: Columns, isOwn: (column: Column) => boolean) {
     this.inputs = new ComputedColumns(columns);
@@ -104,14 +136,44 @@ export class AggregateCollector {
     this.#isOwn = isOwn;
   }
 
+  get groupings(): GroupingCall[] {
+    return [...this.#groupings.values()];
+  }
+
   get aggregates(): Aggregate[] {
     return [...this.#aggregates.values()];
+  }
+
+  /** An aggregate that the engine lacks. It is taken to have partial results that can be merged, as Doris's have. */
+  addOpaque({ name: opaqueName, args, type }: Call, isDistinct = false): Column {
+    const [arg, ...moreArgs] = args.map((expr) => this.inputs.columnFor(expr, this.#isOwn));
+    const key = `${opaqueName}() ${isDistinct} ${[arg, ...moreArgs].map((column) => column?.id)}`;
+    return getOrCreate(
+      this.#aggregates,
+      key,
+      (): Aggregate => ({
+        column: this.#columns.create(opaqueName, type),
+        name: 'opaque',
+        opaqueName,
+        arg,
+        moreArgs,
+        isDistinct,
+      }),
+    ).column;
+  }
+
+  /** A call of `grouping` or `grouping_id`. */
+  addGrouping(args: readonly Expr[]): Column {
+    return getOrCreate(this.#groupings, args.map(exprKey).join(), () => ({
+      column: this.#columns.create('grouping', BIGINT),
+      args,
+    })).column;
   }
 
   add(call: CallExpression, args: readonly Expr[]): Expr {
     return expandAggregate(call, args, (name, argExpr, type) => {
       const arg = argExpr && this.inputs.columnFor(argExpr, this.#isOwn);
-      const isDistinct = takesDistinct(call) && (name === 'count' || name === 'sum');
+      const isDistinct = takesDistinct(call) && (name === 'count' || name === 'sum' || name === 'm2');
       const key = `${name} ${isDistinct} ${arg?.id} ${typeName(type)}`;
       return getOrCreate(this.#aggregates, key, () => ({
         column: this.#columns.create(name, type),

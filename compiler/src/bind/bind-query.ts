@@ -1,10 +1,10 @@
 /** The binder's entry point: a query's AST to a logical plan, whose output columns carry the result's names. */
-import { ColoError, refused, unsupported } from '#shared/errors';
+import { ColoError, refused } from '#shared/errors';
 import { commonTypeOf } from '#shared/functions/definition';
 import type { PlanNode } from '#shared/plan/nodes';
 import { aggregateOf, joinOf, projectOf } from '../logical/builders.ts';
 import { castTo, makeCall } from '../logical/expressions.ts';
-import type { Query, QueryBody, Select, SetOperation } from '../syntax/ast.ts';
+import type { CommonTable, Query, QueryBody, Select, SetOperation, Values } from '../syntax/ast.ts';
 import { fieldsOf } from './bind-relation.ts';
 import { bindSelect } from './bind-select.ts';
 import type { Context } from './environment.ts';
@@ -23,20 +23,25 @@ export function bindQuery(query: Query, context: Context): PlanNode {
   const { expanded } = context.environment;
   if (++expanded.depth > MAX_QUERY_DEPTH)
     throw refused(`With its views and CTEs, the statement nests more than the limit of ${MAX_QUERY_DEPTH} queries`);
-  const plan = bindClauses(query, context);
+  const plan = bindClauses(query, context.root ? context : { ...context, root: query });
   expanded.depth--;
   return plan;
 }
 
-function bindClauses(query: Query, outerContext: Context): PlanNode {
+export function withCommonTables(outerContext: Context, definitions: readonly CommonTable[]): Context {
   let context = outerContext;
   const names = new Set<string>();
-  for (const definition of query.with) {
+  for (const definition of definitions) {
     if (names.has(definition.name))
       throw new ColoError('duplicateAlias', `Not unique table/alias: '${definition.name}'`);
     names.add(definition.name);
     context = { ...context, commonTable: { definition, context } };
   }
+  return context;
+}
+
+function bindClauses(query: Query, outerContext: Context): PlanNode {
+  const context = withCommonTables(outerContext, query.with);
   const { body, orderBy, limit } = query;
   if (body.kind === 'select') return bindSelect(body, orderBy, limit, context);
   const plan = bindBody(body, context);
@@ -45,10 +50,26 @@ function bindClauses(query: Query, outerContext: Context): PlanNode {
     : bindSelect(SELECT_ALL, orderBy, limit, context, fieldsOf(plan, undefined));
 }
 
-function bindBody(body: QueryBody, context: Context): PlanNode {
+export function bindBody(body: QueryBody, context: Context): PlanNode {
   if (body.kind === 'select') return bindSelect(body, [], undefined, context);
-  if (body.kind === 'values') throw unsupported('VALUES outside an INSERT');
+  if (body.kind === 'values') return bindInlineTable(body, context);
   return body.kind === 'query' ? bindQuery(body, context) : bindSetOperation(body, context);
+}
+
+/** VALUES as a query: a UNION ALL of its rows. */
+function bindInlineTable({ rows, names = [] }: Values, context: Context): PlanNode {
+  const inputs = rows.map(
+    (row): Select => ({
+      ...SELECT_ALL,
+      items: row.map((expression, index) => ({
+        kind: 'expression',
+        expression,
+        text: '',
+        alias: names[index] ?? `col${index + 1}`,
+      })),
+    }),
+  );
+  return bindSetOperation({ kind: 'setOperation', operator: 'union all', inputs }, context);
 }
 
 function bindSetOperation({ operator, inputs }: SetOperation, context: Context): PlanNode {

@@ -15,6 +15,7 @@ import { parseFragment } from '../syntax/parse-statement.ts';
 import { checkTokenCount } from '../syntax/parser.ts';
 import { bindExpression } from './bind-expression.ts';
 import { bindQuery } from './bind-query.ts';
+import { bindLateralView, bindRecursive, bindTableFunction, bindUndeclared, readsItself } from './bind-sources.ts';
 import { type Context, rootContext } from './environment.ts';
 import { type Field, Scope } from './scope.ts';
 import { Subqueries } from './subqueries.ts';
@@ -136,8 +137,18 @@ function bindTable(reference: TableReference, context: Context): BoundRelation {
   while (common && common.definition.name !== name.name) common = common.context.commonTable;
   if (common) {
     checkWhole();
-    return fieldsOf(bindExpanded(common.definition, common.context), alias, undefined, common.definition.columnNames);
+    const { definition, previousRound } = common;
+    const plan =
+      previousRound?.() ??
+      (readsItself(definition) ? bindRecursive(definition, common.context) : bindExpanded(definition, common.context));
+    return fieldsOf(plan, alias, undefined, definition.columnNames);
   }
+  if (name.catalog !== undefined)
+    return fieldsOf(
+      bindUndeclared(`${name.database}.${name.name}`, context),
+      alias,
+      name.database!.slice(name.catalog.length + 1),
+    );
   const database = databaseNameOf(name, context.database);
   if (name.database === undefined) environment.onBareName?.(reference.nameSpan.start, context.viewIds.at(-1));
   const system = environment.systemTable(database, name.name);
@@ -182,9 +193,11 @@ function checkDistinctTables(left: readonly Field[], right: readonly Field[]): v
   if (repeated) throw new ColoError('duplicateAlias', `Not unique table/alias: '${repeated.table}'`);
 }
 
+type JoinCondition = Omit<JoinClause, 'kind' | 'left' | 'right'>;
+
 /** The condition of USING, and the fields of the join: each named column once, then the others. */
 function bindUsing(
-  { using = [], joinKind }: JoinClause,
+  { using = [], joinKind }: JoinCondition,
   left: BoundRelation,
   right: BoundRelation,
 ): { conditions: Expr[]; fields: Field[] } {
@@ -205,9 +218,13 @@ function bindUsing(
   return { conditions: pairs.map(([a, b]) => makeCall('=', a.expr, b.expr)), fields: [...merged, ...others] };
 }
 
-function bindJoin(clause: JoinClause, context: Context): BoundRelation {
+export function bindJoin(
+  clause: JoinCondition,
+  left: BoundRelation,
+  right: BoundRelation,
+  context: Context,
+): BoundRelation {
   const { joinKind, on, hint } = clause;
-  const [left, right] = [bindRelation(clause.left, context), bindRelation(clause.right, context)];
   checkDistinctTables(left.fields, right.fields);
   const using = bindUsing(clause, left, right);
   const fields = !emitsRight(joinKind) ? left.fields : !emitsLeft(joinKind) ? right.fields : using.fields;
@@ -235,8 +252,16 @@ function bindJoin(clause: JoinClause, context: Context): BoundRelation {
 }
 
 export function bindRelation(relation: Relation, context: Context): BoundRelation {
-  if (relation.kind === 'table') return bindTable(relation, context);
-  if (relation.kind === 'join') return bindJoin(relation, context);
-  if (relation.kind !== 'derived') throw unsupported('table functions and lateral views');
-  return fieldsOf(bindQuery(relation.query, context), relation.alias, undefined, relation.columnNames);
+  switch (relation.kind) {
+    case 'table':
+      return bindTable(relation, context);
+    case 'join':
+      return bindJoin(relation, bindRelation(relation.left, context), bindRelation(relation.right, context), context);
+    case 'derived':
+      return fieldsOf(bindQuery(relation.query, context), relation.alias, undefined, relation.columnNames);
+    case 'tableFunction':
+      return fieldsOf(bindTableFunction(relation, context), relation.alias);
+    case 'lateralView':
+      return bindLateralView(relation, bindRelation(relation.input, context), context);
+  }
 }

@@ -1,17 +1,18 @@
-/** Binds one SELECT, in SQL's order: FROM, WHERE, GROUP BY, HAVING, windows, the select list, DISTINCT, ORDER BY. */
-import { ColoError, refused, unsupported } from '#shared/errors';
-import { type Column, columnsOf, type Expr, exprKey, idsOf } from '#shared/plan/expr';
+/** Binds one SELECT, in SQL's order: FROM, WHERE, GROUP BY, HAVING, windows, QUALIFY, the items, DISTINCT, ORDER BY. */
+import { ColoError, refused } from '#shared/errors';
+import { type Column, columnsOf, type Expr, idsOf } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
 import { BOOLEAN, isInteger } from '#shared/types';
 import { aggregateOf, ComputedColumns, distinctColumns, filterOf, ONE_ROW, projectOf } from '../logical/builders.ts';
-import { castTo, distinctExprs, rewrite } from '../logical/expressions.ts';
+import { castTo, distinctExprs } from '../logical/expressions.ts';
 import { sameName } from '../schema/table-schema.ts';
 import type { Expression, OrderItem, Query, Select, SelectItem } from '../syntax/ast.ts';
 import { AggregateCollector } from './aggregates.ts';
 import { bindExpression, type Clause } from './bind-expression.ts';
 import { type BoundRelation, bindRelation } from './bind-relation.ts';
 import type { Context } from './environment.ts';
-import { Scope } from './scope.ts';
+import { bindGroups, type Change, readingOnly } from './grouping.ts';
+import { isUndeclared, Scope } from './scope.ts';
 import { Subqueries } from './subqueries.ts';
 import { WindowCollector } from './windows.ts';
 
@@ -21,8 +22,6 @@ interface Item {
   readonly name: string;
   readonly expr: Expr;
 }
-
-type Change = (expr: Expr) => Expr;
 
 export function bindWhere(
   input: PlanNode,
@@ -57,11 +56,20 @@ function bindItems(items: readonly SelectItem[], clause: Clause): Item[] {
         'tableMissingOnDrop',
         item.qualifier.length > 0 ? `Unknown table '${item.qualifier.join('.')}'` : 'SELECT * needs a FROM clause',
       );
-    const unknown = item.except.find((name) => !fields.some((field) => sameName(field.name, name)));
-    if (unknown) throw new ColoError('unknownColumn', `Unknown column '${unknown}' in 'EXCEPT'`);
+    const replaced =
+      item.replace?.map(({ alias, expression }) => ({ name: alias!, expr: bindExpression(expression, clause) })) ?? [];
+    const checkKnown = (names: readonly string[], word: string): void => {
+      const unknown = names.find((name) => !fields.some((field) => sameName(field.name, name)));
+      if (unknown) throw new ColoError('unknownColumn', `Unknown column '${unknown}' in '${word}'`);
+    };
+    checkKnown(item.except, 'EXCEPT');
+    checkKnown(
+      replaced.map(({ name }) => name),
+      'REPLACE',
+    );
     const kept = fields.filter((field) => !item.except.some((name) => sameName(field.name, name)));
     if (kept.length === 0) throw refused('* EXCEPT cannot leave out every column');
-    return kept;
+    return kept.map((field) => replaced.find(({ name }) => sameName(field.name, name)) ?? field);
   };
   const bound: Item[] = [];
   for (const item of items) {
@@ -85,20 +93,8 @@ function bindItemOrExpression(expression: Expression, items: readonly Item[], cl
   return item.expr;
 }
 
-/** Replaces the given expressions by their columns, and refuses any other use of the `hidden` columns. */
-function readingOnly(
-  kept: readonly (readonly [Expr, Column])[],
-  hidden: ReadonlySet<number>,
-  refuse: (column: Column) => Error,
-): Change {
-  const columns = new Map(kept.map(([expr, column]) => [exprKey(expr), column]));
-  return (expr) =>
-    rewrite(expr, (part) => {
-      const column = part.kind === 'literal' ? undefined : columns.get(exprKey(part));
-      if (!column && part.kind === 'column' && hidden.has(part.id)) throw refuse(part);
-      return column;
-    });
-}
+const readsWindow = (expr: Expr, { results }: WindowCollector): boolean =>
+  columnsOf([expr]).some((column) => results.includes(column));
 
 /** Sorts by expressions over `input`, limits, and keeps `output`. */
 function orderedAndLimited(
@@ -122,14 +118,13 @@ function orderedAndLimited(
 
 export function bindSelect(
   select: Select,
-  orderBy: readonly OrderItem[],
+  writtenOrder: readonly OrderItem[],
   limit: Query['limit'],
   context: Context,
   from?: BoundRelation,
 ): PlanNode {
   const { columns } = context.environment;
-  if (select.groupingSets) throw unsupported('GROUPING SETS, ROLLUP and CUBE');
-  if (select.qualify) throw unsupported('QUALIFY');
+  const orderBy = writtenOrder.length > 0 ? writtenOrder : (select.groupOrder ?? []);
   const source = from ?? (select.from ? bindRelation(select.from, context) : { plan: ONE_ROW, fields: [] });
   const scope = new Scope(source.fields, context.outer);
   const sourceIds = idsOf(source.plan.output);
@@ -140,12 +135,12 @@ export function bindSelect(
   let plan = bindWhere(source.plan, select.where, { ...base, name: 'where clause' });
 
   const items = bindItems(select.items, { ...base, name: 'field list', aggregates, windows });
-  const aliasUnlessColumn = (clauseName: string) => (name: string) =>
-    scope.findOwn([name], clauseName) ? undefined : findItem(items, name, clauseName);
+  const aliasUnlessColumn = (clauseName: string) => (name: string) => {
+    const field = scope.findOwn([name], clauseName);
+    return field && !isUndeclared(field.expr) ? undefined : findItem(items, name, clauseName);
+  };
   const groupClause = { ...base, name: 'group statement', alias: aliasUnlessColumn('group statement') };
-  const groupExprs = distinctExprs(
-    select.groupBy.map((expression) => bindItemOrExpression(expression, items, groupClause)),
-  );
+  const groupExprs = select.groupBy.map((expression) => bindItemOrExpression(expression, items, groupClause));
   const isGrouped = (name: string): boolean =>
     groupExprs.some((expr) => expr.kind === 'column' && sameName(expr.name, name));
   const aliasFirst =
@@ -162,6 +157,17 @@ export function bindSelect(
       }),
       BOOLEAN,
     );
+  const isPlain = groupExprs.length === 0 && aggregates.aggregates.length === 0;
+  const qualifyClause = {
+    ...base,
+    name: 'qualify clause',
+    aggregates,
+    windows,
+    alias: aliasFirst('qualify clause', (name) => isPlain || isGrouped(name)),
+  };
+  const qualify = select.qualify && castTo(bindExpression(select.qualify, qualifyClause), BOOLEAN);
+  if (qualify && qualify.kind !== 'literal' && !readsWindow(qualify, windows))
+    throw refused('QUALIFY needs a window function; use WHERE or HAVING');
   const orderClause = {
     ...base,
     name: 'order clause',
@@ -171,27 +177,23 @@ export function bindSelect(
   };
   const orderExprs = orderBy.map(({ expression }) => bindItemOrExpression(expression, items, orderClause));
 
-  let change: Change = (expr) => expr;
-  if (groupExprs.length > 0 || aggregates.aggregates.length > 0) {
-    const groups = groupExprs.map(
-      (expr) => [expr, aggregates.inputs.columnFor(expr, (column) => sourceIds.has(column.id))] as const,
-    );
-    const inputs = aggregates.inputs.exprs;
-    const madeLater = idsOf([...aggregates.aggregates.map((aggregate) => aggregate.column), ...windows.results]);
-    if (columnsOf(inputs).some((column) => madeLater.has(column.id))) {
-      throw new ColoError('misplacedAggregate', 'An aggregate or a window function cannot be grouped by or aggregated');
-    }
-    plan = aggregateOf(
-      aggregates.inputs.addTo(subqueries.attach(plan, inputs)),
-      distinctColumns(groups.map(([, column]) => column)),
-      aggregates.aggregates,
-    );
-    change = readingOnly(
-      groups,
-      sourceIds,
-      ({ name }) => new ColoError('notInGroupBy', `Column '${name}' must be in GROUP BY or within an aggregate`),
-    );
-  }
+  const grouped = bindGroups(plan, {
+    columns,
+    aggregates,
+    subqueries,
+    sourceIds,
+    keys: groupExprs,
+    sets: select.groupingSets,
+    later: [
+      ...items.map((item) => item.expr),
+      ...orderExprs,
+      ...windows.inputs.exprs,
+      ...[having, qualify].filter((expr) => expr !== undefined),
+    ],
+    windowResults: windows.results,
+  });
+  const change: Change = grouped?.change ?? ((expr) => expr);
+  plan = grouped?.plan ?? plan;
   /** Makes the expressions readable from `plan`, joining their subqueries to it. */
   const prepare = (exprs: readonly Expr[]): Expr[] => {
     const changed = exprs.map(change);
@@ -200,13 +202,16 @@ export function bindSelect(
   };
 
   if (having) {
-    if (columnsOf([having]).some((column) => windows.results.includes(column)))
-      throw refused('A window function is not allowed in the having clause');
+    if (readsWindow(having, windows)) throw refused('A window function is not allowed in the having clause');
     const predicates = prepare([having]);
     plan = filterOf(plan, predicates);
   }
   prepare(windows.inputs.exprs);
   plan = windows.addTo(plan, change);
+  if (qualify) {
+    const predicates = prepare([qualify]);
+    plan = filterOf(plan, predicates);
+  }
 
   const output = items.map(({ name, expr }) => columns.create(name, expr.type));
   const [selected, sortedBy] = [prepare(items.map((item) => item.expr)), prepare(orderExprs)];

@@ -9,6 +9,7 @@ import {
   type Columns,
   ComputedColumns,
   distinctColumns,
+  exprsOf,
   filterOf,
   freeColumns,
   joinOutput,
@@ -120,6 +121,13 @@ export function lift(node: PlanNode, columns: Columns): Lifted {
         plan: aggregateOf(grouped.plan, distinctColumns([...node.groups, ...grouped.groups]), node.aggregates),
         conditions: grouped.conditions,
       };
+    }
+    case 'generate':
+    case 'repeat': {
+      const { plan, conditions } = lift(node.input, columns);
+      if (!exprsOf(node).every((expr) => readsOnly(expr, idsOf(plan.output))))
+        throw cannotDecorrelate('in a LATERAL VIEW');
+      return { plan: { ...node, input: plan, output: [...plan.output, ...node.added] }, conditions };
     }
     case 'join':
       return liftFromJoin(node, columns);

@@ -1,4 +1,5 @@
 import type { Literal } from '#shared/plan/expr';
+import type { PlanNode } from '#shared/plan/nodes';
 import type { SqlType, Value } from '#shared/types';
 import type { Columns } from '../logical/builders.ts';
 import type { CatalogState } from '../schema/state.ts';
@@ -38,7 +39,14 @@ export interface Context {
   readonly environment: Environment;
   readonly database: string | undefined;
   /** The latest CTE, with the context that it was defined in, which has the one before it. */
-  readonly commonTable?: { readonly definition: CommonTable; readonly context: Context };
+  readonly commonTable?: {
+    readonly definition: CommonTable;
+    readonly context: Context;
+    /** Set within the recursive part of the CTE itself, where its name means the rows of the round before. */
+    readonly previousRound?: () => PlanNode;
+  };
+  /** The whole statement or view. */
+  readonly root?: object;
   readonly outer?: Scope;
   /** The views being expanded, to catch one that reads itself. */
   readonly viewIds: readonly number[];

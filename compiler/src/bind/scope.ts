@@ -1,6 +1,11 @@
 import { groupBy } from '#shared/collections';
 import { ColoError } from '#shared/errors';
 import type { Expr } from '#shared/plan/expr';
+import { opaqueType } from '#shared/types';
+
+/** The type of a column that is only supposed to exist, in a source whose columns no schema gives. */
+export const UNDECLARED_TYPE = opaqueType('unknown', 'undeclared');
+export const isUndeclared = ({ type }: Expr): boolean => type === UNDECLARED_TYPE;
 
 /** A name that FROM brings into view. */
 export interface Field {
@@ -32,14 +37,17 @@ export class Scope {
 
   findOwn(parts: readonly string[], clause: string): Field | undefined {
     this.#byName ??= groupBy(this.fields, (field) => field.name.toLowerCase());
-    const [first, second] = this.under(parts.slice(0, -1), this.#byName.get(parts.at(-1)!.toLowerCase()) ?? []);
+    const found = this.under(parts.slice(0, -1), this.#byName.get(parts.at(-1)!.toLowerCase()) ?? []);
+    const declared = found.filter((field) => !isUndeclared(field.expr));
+    const [first, second] = declared.length > 0 ? declared : found;
     if (second) throw new ColoError('ambiguousColumn', `Column '${parts.join('.')}' in ${clause} is ambiguous`);
     return first;
   }
 
-  resolve(parts: readonly string[], clause: string): Expr {
-    const expr = this.findOwn(parts, clause)?.expr ?? this.outer?.resolve(parts, clause);
-    if (!expr) throw new ColoError('unknownColumn', `Unknown column '${parts.join('.')}' in '${clause}'`);
-    return expr;
+  find(parts: readonly string[], clause: string): Expr | undefined {
+    return this.findOwn(parts, clause)?.expr ?? this.outer?.find(parts, clause);
   }
 }
+
+export const unknownColumn = (parts: readonly string[], clause: string): ColoError =>
+  new ColoError('unknownColumn', `Unknown column '${parts.join('.')}' in '${clause}'`);

@@ -1,13 +1,13 @@
 /** Window calls, reduced to the few primitives that the backends have. */
 import { getOrCreate } from '#shared/collections';
-import { refused, unsupported } from '#shared/errors';
-import { type Column, type Expr, literal } from '#shared/plan/expr';
+import { refused } from '#shared/errors';
+import { type Call, type Column, type Expr, literal } from '#shared/plan/expr';
 import type { PlanNode, SortKey, WindowCall, WindowFrame } from '#shared/plan/nodes';
 import { BIGINT, DOUBLE, isInteger, type SqlType } from '#shared/types';
 import { type Columns, ComputedColumns, distinctColumns } from '../logical/builders.ts';
 import { makeCall } from '../logical/expressions.ts';
 import type { CallExpression, Expression, WindowSpec } from '../syntax/ast.ts';
-import { expandAggregate, isAggregateName, takesDistinct } from './aggregates.ts';
+import { expandAggregate, isAggregateName } from './aggregates.ts';
 
 export const WINDOW_NAMES: readonly string[] = [
   'row_number',
@@ -32,7 +32,15 @@ interface Window {
   readonly calls: WindowCall[];
 }
 
+type Bind = (expression: Expression) => Expr;
 type Primitive = (name: WindowCall['name'], arg: Expr | undefined, type: SqlType, frame?: WindowFrame) => Column;
+
+/** Whether the engine has a window function for a call with this many arguments. */
+export function isOwnWindow(name: string, argCount: number): boolean {
+  // Doris's second argument says whether to pass over NULLs.
+  const takesNullsOption = (name === 'first_value' || name === 'last_value') && argCount === 2;
+  return isAggregateName(name) || (WINDOW_NAMES.includes(name) && !takesNullsOption);
+}
 
 const number = (value: bigint): Expr => literal(value, BIGINT);
 
@@ -55,10 +63,8 @@ function tileOf(tiles: Expr, primitive: Primitive): Expr {
 
 function expand(call: CallExpression, args: readonly Expr[], primitive: Primitive): Expr {
   const { name } = call;
-  if (takesDistinct(call)) throw unsupported('DISTINCT in a window function');
   if (isAggregateName(name))
     return expandAggregate(call, args, (kind, arg, type) => primitive(kind === 'any' ? 'max' : kind, arg, type));
-  if (!WINDOW_NAMES.includes(name)) throw unsupported(`the window function ${name}`);
   const isShift = name === 'lag' || name === 'lead';
   const least = isShift || name === 'ntile' || name.endsWith('_value') ? 1 : 0;
   if (args.length < least || args.length > (isShift ? 3 : least))
@@ -112,23 +118,45 @@ export class WindowCollector {
     return [...this.#windows.values()].flatMap((window) => window.calls.map((call) => call.column));
   }
 
-  add(call: CallExpression, spec: WindowSpec, bind: (expression: Expression) => Expr): Expr {
-    const columnFor = (expr: Expr): Column => this.inputs.columnFor(expr, () => false);
-    const partitionBy = distinctColumns(spec.partitionBy.map((expression) => columnFor(bind(expression))));
+  add(call: CallExpression, spec: WindowSpec, bind: Bind): Expr {
+    const calls = this.#callsOver(spec, bind);
+    return expand(call, call.args.map(bind), (name, arg, type, frame = spec.frame ?? UP_TO_PEERS) => {
+      const column = this.#columns.create(name, type);
+      calls.push({ column, name, arg: arg && this.#inputFor(arg), frame });
+      return column;
+    });
+  }
+
+  /** A window call that the engine lacks. */
+  addOpaque({ name, args, type }: Call, spec: WindowSpec, bind: Bind): Column {
+    const [arg, ...moreArgs] = args.map((expr) => this.#inputFor(expr));
+    const column = this.#columns.create(name, type);
+    this.#callsOver(spec, bind).push({
+      column,
+      name: 'opaque',
+      opaqueName: name,
+      arg,
+      moreArgs,
+      frame: spec.frame ?? UP_TO_PEERS,
+    });
+    return column;
+  }
+
+  #inputFor(expr: Expr): Column {
+    return this.inputs.columnFor(expr, () => false);
+  }
+
+  #callsOver(spec: WindowSpec, bind: Bind): WindowCall[] {
+    const partitionBy = distinctColumns(spec.partitionBy.map((expression) => this.#inputFor(bind(expression))));
     const orderBy = spec.orderBy.map(({ expression, ...direction }) => ({
-      column: columnFor(bind(expression)),
+      column: this.#inputFor(bind(expression)),
       ...direction,
     }));
     const key = JSON.stringify([
       partitionBy.map((column) => column.id),
       orderBy.map(({ column, ...direction }) => [column.id, direction]),
     ]);
-    const { calls } = getOrCreate(this.#windows, key, () => ({ partitionBy, orderBy, calls: [] }));
-    return expand(call, call.args.map(bind), (name, arg, type, frame = spec.frame ?? UP_TO_PEERS) => {
-      const column = this.#columns.create(name, type);
-      calls.push({ column, name, arg: arg && columnFor(arg), frame });
-      return column;
-    });
+    return getOrCreate(this.#windows, key, () => ({ partitionBy, orderBy, calls: [] })).calls;
   }
 
   /** `change` is applied to what the windows read. */

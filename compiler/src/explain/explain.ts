@@ -1,14 +1,16 @@
 /** EXPLAIN in Doris's layout. With a profile, EXPLAIN ANALYZE adds what each operator and exchange really did. */
 import { groupBy, sumOf } from '#shared/collections';
-import { type Column, type Expr, exprKey } from '#shared/plan/expr';
+import { type Expr, exprKey } from '#shared/plan/expr';
 import { FRONTEND_ID, type Fragment, type QueryReport, RESULT_EXCHANGE, type Traffic } from '#shared/plan/fragments';
 import {
   type AggregateNode,
+  argsOf,
   inputsOf,
   type JoinKind,
   type JoinNode,
   nodesOf,
   type PlanNode,
+  type Reduction,
   type Refusal,
   type Routing,
   type ScanNode,
@@ -44,8 +46,11 @@ const conjunction = (exprs: readonly Expr[]): string => exprs.map(describeExpr).
 const filterName = (id: number): string => `RF${String(id).padStart(3, '0')}[in_or_bloom]`;
 const sortKeys = (keys: readonly SortKey[]): string =>
   keys.map((key) => `${describeColumn(key.column)} ${key.descending ? 'DESC' : 'ASC'}`).join(', ');
-const callText = (call: { column: Column; name: string; arg?: Column; isDistinct?: boolean }): string =>
-  `${call.name}(${call.isDistinct ? 'DISTINCT ' : ''}${call.arg ? describeColumn(call.arg) : call.name === 'count' ? '*' : ''})[#${call.column.id}]`;
+
+function callText(call: Reduction & { name: string; isDistinct?: boolean }): string {
+  const args = call.name === 'count' && !call.arg ? '*' : list(argsOf(call));
+  return `${call.opaqueName ?? call.name}(${call.isDistinct ? 'DISTINCT ' : ''}${args})[#${call.column.id}]`;
+}
 
 function describeRouting(routing: Routing): string {
   if (!('keys' in routing)) return 'UNPARTITIONED';
@@ -137,7 +142,20 @@ export function describeNode(node: PlanNode, catalog: CatalogState): string[] {
     case 'values':
       return ['VUNION', `constant rows: ${node.rows.length}`];
     case 'union':
-      return ['VUNION'];
+      return [node.isRecursive ? 'VRECURSIVE CTE' : 'VUNION'];
+    case 'repeat':
+      return [
+        'VREPEAT_NODE',
+        `repeat: ${abbreviated(
+          node.sets.map((set) => `(${list(set)})`),
+          ', ',
+        )}`,
+        `output slots: ${list(node.added)}`,
+      ];
+    case 'generate':
+      return ['VTABLE FUNCTION NODE', `table function: ${describeExpr(node.generator)}`];
+    case 'external':
+      return ['VEXTERNAL SCAN', `source: ${node.name}`];
     default:
       return ['VEXCHANGE'];
   }
@@ -221,6 +239,7 @@ class Explainer {
   #partition(node: PlanNode): string {
     const [first] = inputsOf(node);
     if (first) return node.kind === 'union' && node.slotCounts ? 'RANDOM' : this.#partition(first);
+    if (node.kind === 'external') return 'RANDOM';
     if (node.kind !== 'scan') return node.kind === 'receive' ? describeRouting(node.routing) : 'UNPARTITIONED';
     const { bucketColumns } = this.#catalog.tables.get(node.tableId)!;
     return bucketColumns.length === 0

@@ -4,6 +4,7 @@ import { type Column, type ColumnId, columnsOf, type Expr, exprKey, idsOf, isVol
 import {
   type Aggregate,
   type AggregateNode,
+  argsOf,
   emitsLeft,
   emitsRight,
   inputsOf,
@@ -123,15 +124,15 @@ export function exprsOf(node: PlanNode): readonly Expr[] {
     case 'join':
       return [...node.keys.flatMap((key) => [key.left, key.right]), ...node.conditions];
     case 'aggregate':
-      return [...node.groups, ...node.aggregates.flatMap((aggregate) => aggregate.arg ?? [])];
+      return [...node.groups, ...node.aggregates.flatMap(argsOf)];
     case 'sort':
       return node.keys.map((key) => key.column);
     case 'window':
-      return [
-        ...node.partitionBy,
-        ...node.orderBy.map((key) => key.column),
-        ...node.calls.flatMap((call) => call.arg ?? []),
-      ];
+      return [...node.partitionBy, ...node.orderBy.map((key) => key.column), ...node.calls.flatMap(argsOf)];
+    case 'generate':
+      return [node.generator];
+    case 'repeat':
+      return node.sets.flat();
     case 'union':
       return node.sources.flat();
     case 'exchange':

@@ -4,7 +4,7 @@
  */
 import { getHeapStatistics } from 'node:v8';
 import { sumOf } from '#shared/collections';
-import { ColoError, refused } from '#shared/errors';
+import { ColoError, refused, unsupported } from '#shared/errors';
 import { applyFunction, findFunction } from '#shared/functions/registry';
 import { spend, watching } from '#shared/functions/work';
 import { type Call, type Column, type Expr, isVolatile, literal } from '#shared/plan/expr';
@@ -35,6 +35,7 @@ function compute(expr: Expr, read: Read | undefined, onValue: (value: Value) => 
     if (!read) throw refused('Only a constant expression is allowed here');
     return read(expr);
   }
+  if (expr.opaque) throw unsupported(`computing ${expr.name} here`);
   const args = expr.args.map((arg) => compute(arg, read, onValue));
   const signature = { args: expr.args.map((arg) => arg.type), result: expr.type };
   const value = applyFunction(findFunction(expr.name)!, args, signature);
@@ -61,7 +62,7 @@ const ignore = (): void => {};
 
 /** A call that is costly is left as it is, and so is one that fails: it may sit in a branch that no row takes. */
 export function folded(call: Call): Expr {
-  if (!call.args.every((arg) => arg.kind === 'literal') || isVolatile(call)) return call;
+  if (call.opaque || !call.args.every((arg) => arg.kind === 'literal') || isVolatile(call)) return call;
   try {
     const value = within(MAX_FOLDING_UNITS, () => compute(call, undefined, ignore));
     if (value === undefined) return call;

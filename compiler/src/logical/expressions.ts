@@ -13,9 +13,10 @@ import {
   type Literal,
   literal,
 } from '#shared/plan/expr';
-import { BOOLEAN, isText, type SqlType, sameType, typeName } from '#shared/types';
+import { BOOLEAN, isOpaque, isText, type SqlType, sameType, typeName } from '#shared/types';
 import { adapted, withQuotedNumbers } from './adapt-literals.ts';
 import { folded } from './evaluate.ts';
+import { callOnOpaque, hasOpaqueType, opaqueCall, opaqueCast, opaqueComparison } from './opaque-calls.ts';
 
 export const TRUE = literal(true, BOOLEAN);
 export const FALSE = literal(false, BOOLEAN);
@@ -38,12 +39,14 @@ const isLiteral = (expr: Expr): expr is Literal => expr.kind === 'literal';
 /** Text needs no cast to become other text, which keeps a key a plain column. */
 export function castTo(expr: Expr, type: SqlType, name = '$cast'): Expr {
   if (sameType(expr.type, type) || (isText(expr.type) && isText(type))) return expr;
+  if (isOpaque(type) || hasOpaqueType(expr)) return opaqueCast(expr, type);
   return folded({ kind: 'call', name, args: [expr], type });
 }
 
 function resolved(name: string, args: readonly Expr[]): Expr {
   const entry = findFunction(name);
   if (!entry) throw new ColoError('unknownFunction', `Colo does not support the function ${name}`);
+  if (args.some(hasOpaqueType)) return callOnOpaque(entry, args);
   const signature = entry.resolve(
     args.map((arg) => arg.type),
     args.map((arg) => (isLiteral(arg) ? arg.value : undefined)),
@@ -89,19 +92,23 @@ export function makeCall(name: string, ...args: Expr[]): Expr {
 /** Comparisons come out with their literal on the right, and AND and OR flat. */
 export function makeCallOf(name: string, args: readonly Expr[]): Expr {
   if (name === '$and' || name === '$or') return connect(name, args);
-  if (name === '$in') return listTest(args);
+  if (name === '$in') return args.some(hasOpaqueType) ? opaqueCall(name, args, BOOLEAN) : listTest(args);
   const [first, second] = args;
   if (name === '$not' && first?.kind === 'call') {
     if (first.name === '$not') return first.args[0]!;
     if (first.name in NEGATED) return { ...first, name: NEGATED[first.name]! };
   }
   if (Object.hasOwn(MIRRORED, name) && first && second) {
+    if (args.some(hasOpaqueType)) return opaqueComparison(name, first, second);
     if (isLiteral(first) === isLiteral(second)) return compared(name, args);
     return isLiteral(second)
       ? compared(name, [first, adapted(second, first.type)])
       : makeCallOf(MIRRORED[name]!, [second, first]);
   }
-  return resolved(name, TAKES_QUOTED_NUMBERS.includes(name) ? withQuotedNumbers(args) : args);
+  return resolved(
+    name,
+    TAKES_QUOTED_NUMBERS.includes(name) && !args.some(hasOpaqueType) ? withQuotedNumbers(args) : args,
+  );
 }
 
 export const allOf = (operands: readonly Expr[]): Expr => connect('$and', operands);

@@ -24,7 +24,8 @@ const NULL = literal(null, NULL_TYPE);
 function isNullWith(expr: Expr, ids: ReadonlySet<ColumnId>): boolean {
   if (expr.kind !== 'call') return expr.kind === 'column' && ids.has(expr.id);
   if (expr.name === '$in') return isNullWith(expr.args[0]!, ids);
-  return !findFunction(expr.name)!.seesNulls && expr.args.some((arg) => isNullWith(arg, ids));
+  const entry = findFunction(expr.name);
+  return entry !== undefined && !entry.seesNulls && expr.args.some((arg) => isNullWith(arg, ids));
 }
 
 /** Whether the predicate drops every row in which an outer join has padded the given columns. */

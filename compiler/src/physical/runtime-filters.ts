@@ -45,6 +45,7 @@ function offerBelow(node: PlanNode, column: Column, offer: Offer, isGlobal: bool
       return source?.kind === 'column' ? { ...node, input: offerBelow(node.input, source, offer, isGlobal) } : node;
     }
     case 'union': {
+      if (node.isRecursive) return node;
       const position = node.output.findIndex(({ id }) => id === column.id);
       return {
         ...node,
@@ -66,6 +67,8 @@ function offerBelow(node: PlanNode, column: Column, offer: Offer, isGlobal: bool
     case 'aggregate':
       return node.groups.some(({ id }) => id === column.id) ? passOn() : node;
     case 'filter':
+    case 'generate':
+    case 'repeat':
       return passOn();
     default:
       return node;

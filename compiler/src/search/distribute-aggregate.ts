@@ -1,10 +1,30 @@
 /** Aggregation in one step where the groups are already together, and otherwise in two around an exchange. */
-import type { Aggregate, AggregateNode } from '#shared/plan/nodes';
+import { type Aggregate, type AggregateNode, argsOf } from '#shared/plan/nodes';
+import { BIGINT, DOUBLE } from '#shared/types';
 import { wideSumType } from '../bind/aggregates.ts';
-import { aggregateOf, distinctColumns } from '../logical/builders.ts';
+import { aggregateOf, type Columns, distinctColumns } from '../logical/builders.ts';
 import { type Candidate, gathered, hashSlotCount, onTop, shuffled } from './candidates.ts';
 import { hashLayout, keepingOnly, keepsTogether } from './distribution.ts';
 import type { Planning } from './planning.ts';
+
+/** What each slot computes of an aggregate, and what combines those results. */
+export function splitAggregate(aggregate: Aggregate, columns: Columns): { partials: Aggregate[]; merge: Aggregate } {
+  const { name, column, foldedTable, opaqueName } = aggregate;
+  const partialName = foldedTable === undefined ? `partial_${opaqueName ?? name}` : column.name;
+  const arg = columns.create(partialName, name === 'sum' ? wideSumType(column.type) : column.type);
+  const moments: Aggregate[] =
+    name === 'm2'
+      ? [
+          { ...aggregate, name: 'mean', column: columns.create('partial_mean', DOUBLE) },
+          { ...aggregate, name: 'count', column: columns.create('partial_count', BIGINT) },
+        ]
+      : [];
+  const moreArgs = name === 'm2' ? moments.map((moment) => moment.column) : undefined;
+  return {
+    partials: [{ ...aggregate, column: arg }, ...moments],
+    merge: { column, foldedTable, opaqueName, name: name === 'count' ? 'sum' : name, arg, moreArgs },
+  };
+}
 
 export function distributeAggregate(node: AggregateNode, input: Candidate, planning: Planning): Candidate {
   const { estimator, columns, threadCount, profile } = planning;
@@ -25,7 +45,7 @@ export function distributeAggregate(node: AggregateNode, input: Candidate, plann
 
   // Partial results of DISTINCT can only be added up if no value is in two of them.
   const distinctArgs = distinctColumns(
-    aggregates.flatMap((aggregate) => (aggregate.isDistinct ? [aggregate.arg!] : [])),
+    aggregates.flatMap((aggregate) => (aggregate.isDistinct ? argsOf(aggregate) : [])),
   );
   let source = input;
   if (
@@ -33,7 +53,7 @@ export function distributeAggregate(node: AggregateNode, input: Candidate, plann
     !(groups.length === 0 && distinctArgs.every((arg) => keepsTogether(input.distribution, [arg.id])))
   ) {
     if (aggregates.every(({ name, isDistinct }) => isDistinct || name === 'min' || name === 'max')) {
-      const read = distinctColumns([...groups, ...aggregates.map((aggregate) => aggregate.arg!)]);
+      const read = distinctColumns([...groups, ...aggregates.flatMap(argsOf)]);
       source = step(
         input,
         aggregateOf(input.node, read, [], 'partial'),
@@ -44,22 +64,8 @@ export function distributeAggregate(node: AggregateNode, input: Candidate, plann
     source = together(source, distinctArgs, estimator.groupCount(distinctArgs, input.rows));
   }
 
-  const partials = aggregates.map((aggregate): Aggregate => {
-    const { name, column, foldedTable } = aggregate;
-    const partialName = foldedTable === undefined ? `partial_${name}` : column.name;
-    return {
-      ...aggregate,
-      column: columns.create(partialName, name === 'sum' ? wideSumType(column.type) : column.type),
-    };
-  });
-  const merges = aggregates.map(
-    ({ name, column, foldedTable }, index): Aggregate => ({
-      column,
-      foldedTable,
-      name: name === 'count' ? 'sum' : name,
-      arg: partials[index]!.column,
-    }),
-  );
+  const steps = aggregates.map((aggregate) => splitAggregate(aggregate, columns));
+  const [partials, merges] = [steps.flatMap((split) => split.partials), steps.map((split) => split.merge)];
   const partial = step(
     source,
     aggregateOf(source.node, groups, partials, 'partial'),

@@ -1,5 +1,5 @@
 /** Where a table's rows are before anything has moved them. */
-import type { ScanNode } from '#shared/plan/nodes';
+import type { ExternalNode, ScanNode } from '#shared/plan/nodes';
 import { tabletsOf } from '../logical/prune-tablets.ts';
 import type { Table } from '../schema/model.ts';
 import type { Candidate } from './candidates.ts';
@@ -48,4 +48,15 @@ export function distributeScan(node: ScanNode, planning: Planning): Candidate {
   );
   const scan = { ...node, tabletIds: undefined, slotTablets, estimatedRows: rows };
   return { node: scan, distribution, padded: [], rows, cost: 0, preferredJoins: 0 };
+}
+
+/** A guess for rows of which nothing is known. */
+const EXTERNAL_ROWS = 1000;
+
+/** They may be read anywhere, and no column says where. */
+export function distributeExternal(node: ExternalNode, { estimator, threadCount }: Planning): Candidate {
+  const rows = Math.max(1, node.rowCount ?? EXTERNAL_ROWS);
+  for (const column of node.output) estimator.learn(column, undefined, rows);
+  const distribution = { layout: unsharedLayout(threadCount), keys: [], equal: [] };
+  return { node: { ...node, estimatedRows: rows }, distribution, padded: [], rows, cost: 0, preferredJoins: 0 };
 }

@@ -1,6 +1,8 @@
-/** Projections, sorts, limits and windows: what each needs of its input's distribution, and what it leaves of it. */
+/** Nodes of one input: what each needs of its input's distribution, and what it leaves of it. */
+import { sumOf } from '#shared/collections';
 import { idsOf } from '#shared/plan/expr';
-import type { LimitNode, ProjectNode, SortNode, WindowNode } from '#shared/plan/nodes';
+import type { GenerateNode, LimitNode, ProjectNode, RepeatNode, SortNode, WindowNode } from '#shared/plan/nodes';
+import { distinctExprs } from '../logical/expressions.ts';
 import { type Candidate, gathered, hashSlotCount, onTop, shuffled } from './candidates.ts';
 import { hashLayout, isSingleSlot, keepingOnly, keepsTogether, withEqual } from './distribution.ts';
 import type { Planning } from './planning.ts';
@@ -21,6 +23,23 @@ export function distributeProject(node: ProjectNode, input: Candidate, { estimat
   );
   const padded = [...input.padded, ...renamed.filter(([from]) => input.padded.includes(from)).map(([, to]) => to)];
   return onTop(input, node, { distribution, padded });
+}
+
+/** A guess: no statistic tells how long arrays are. */
+const ROWS_PER_GENERATOR_CALL = 4;
+
+/** The copies of a row stay where it is, so the input's columns place them as before. The added ones place nothing. */
+export function distributeCopies(
+  node: GenerateNode | RepeatNode,
+  input: Candidate,
+  { estimator }: Planning,
+): Candidate {
+  const rows = input.rows * (node.kind === 'repeat' ? node.sets.length : ROWS_PER_GENERATOR_CALL);
+  node.added.forEach((column, index) => {
+    const values = node.kind === 'repeat' ? distinctExprs(node.sets.map((set) => set[index]!)) : undefined;
+    estimator.learn(column, undefined, values ? sumOf(values, (value) => estimator.distinct(value)) : rows);
+  });
+  return onTop(input, node, { rows });
 }
 
 /** Each slot first keeps what could be among the leading rows; then one slot decides. */

@@ -1,11 +1,14 @@
 import { sumOf } from '#shared/collections';
 import type { UnionNode } from '#shared/plan/nodes';
-import type { Candidate } from './candidates.ts';
+import { type Candidate, gathered } from './candidates.ts';
 import { type Distribution, unsharedLayout } from './distribution.ts';
 import type { Planning } from './planning.ts';
 
 /** Inputs of one layout are united slot by slot, and keep a key that all of them supply in the same column. */
-export function distributeUnion(node: UnionNode, inputs: readonly Candidate[], { estimator }: Planning): Candidate {
+export function distributeUnion(node: UnionNode, candidates: readonly Candidate[], planning: Planning): Candidate {
+  const { estimator } = planning;
+  // As in Doris, one place collects every round of a recursion.
+  const inputs = node.isRecursive ? candidates.map((input) => gathered(planning, input)) : candidates;
   const rows = sumOf(inputs, (input) => input.rows);
   for (const column of node.output) estimator.learn(column, undefined, rows);
   const first = inputs[0]!.distribution;

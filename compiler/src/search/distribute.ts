@@ -2,8 +2,8 @@
 import type { PlanNode } from '#shared/plan/nodes';
 import { type Candidate, onTop, shortlist } from './candidates.ts';
 import { distributeAggregate } from './distribute-aggregate.ts';
-import { distributeScan } from './distribute-scan.ts';
-import { distributeLeadingRows, distributeProject, distributeWindow } from './distribute-unary.ts';
+import { distributeExternal, distributeScan } from './distribute-scan.ts';
+import { distributeCopies, distributeLeadingRows, distributeProject, distributeWindow } from './distribute-unary.ts';
 import { distributeUnion } from './distribute-union.ts';
 import { equalIds, SINGLE_SLOT, withEqual } from './distribution.ts';
 import { isReorderable, joinAll, orderJoins } from './join-order.ts';
@@ -32,6 +32,11 @@ export function distribute(node: PlanNode, planning: Planning): Candidate[] {
         },
       ];
     }
+    case 'external':
+      return [distributeExternal(node, planning)];
+    case 'generate':
+    case 'repeat':
+      return each(node.input, (input) => distributeCopies(node, input, planning));
     case 'filter':
       return each(node.input, (input) => {
         const rows = Math.max(1, input.rows * planning.estimator.selectivity(node.predicates));

@@ -64,6 +64,8 @@ function captionOf(node: PlanNode, catalog: CatalogState): [title: string, subje
       return ['Filter', node.predicates.map(describeExpr).join(' AND ')];
     case 'project':
       return ['Compute', node.exprs.flatMap((expr) => (expr.kind === 'call' ? describeExpr(expr) : [])).join(', ')];
+    case 'repeat':
+      return ['Repeat', `${node.sets.length} grouping sets`];
     case 'window':
       return ['Window', names(node.calls)];
     default:

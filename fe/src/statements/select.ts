@@ -4,7 +4,6 @@ import { explainPlan } from '#compiler/explain/explain';
 import { type Evaluate, ifCheap } from '#compiler/logical/evaluate';
 import type { DistributedPlan } from '#compiler/physical/planner';
 import type { Query, StatementOf } from '#compiler/syntax/ast';
-import { unsupported } from '#shared/errors';
 import type { Column } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
 import { STRING, type Value } from '#shared/types';
@@ -81,7 +80,6 @@ export async function explain(
   writer: ResultWriter,
 ): Promise<void> {
   const { catalog, coordinator, history, membership } = services;
-  if (subject.kind !== 'query' && subject.kind !== 'insert') throw unsupported('EXPLAIN of UPDATE, DELETE or MERGE');
   const planFor = (view: ClusterView): DistributedPlan => coordinator.plan(session.bind(subject), view);
   let lines: string[];
   if (isAnalyzed) {

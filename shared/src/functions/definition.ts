@@ -87,6 +87,7 @@ export function commonNumeric(left: SqlType, right: SqlType, spareDigits = 0): S
 function commonType(a: SqlType, b: SqlType): SqlType {
   if (sameType(a, b) || b.kind === 'null') return a;
   if (a.kind === 'null') return b;
+  if (a.kind === 'opaque' || b.kind === 'opaque') return a.kind === 'opaque' ? a : b;
   if (isText(a) || isText(b)) return STRING;
   if (isTemporal(a) && isTemporal(b)) return { kind: 'datetime', scale: Math.max(scaleOf(a), scaleOf(b)) };
   return isTemporal(a) || isTemporal(b) ? STRING : commonNumeric(a, b);

@@ -24,6 +24,11 @@ export interface Call {
   readonly name: string;
   readonly args: readonly Expr[];
   readonly type: SqlType;
+  /**
+   * Set when the engine cannot compute the call, so that it is only planned. Its name may then be any, and its
+   * arguments are as written. `user` marks a function that Doris does not have built in.
+   */
+  readonly opaque?: 'stable' | 'volatile' | 'user';
 }
 
 export type Expr = Column | Literal | Call;
@@ -49,8 +54,12 @@ export function readsOnly(expr: Expr, ids: ReadonlySet<ColumnId>): boolean {
 }
 
 export function isVolatile(expr: Expr): boolean {
-  return expr.kind === 'call' && (findFunction(expr.name)!.isVolatile === true || expr.args.some(isVolatile));
+  if (expr.kind !== 'call') return false;
+  return expr.opaque === 'volatile' || findFunction(expr.name)?.isVolatile === true || expr.args.some(isVolatile);
 }
+
+export const hasOpaqueCall = (expr: Expr): boolean =>
+  expr.kind === 'call' && (expr.opaque !== undefined || expr.args.some(hasOpaqueCall));
 
 const LONG_TEXT = 1024;
 const digests = new WeakMap<Literal, string>();

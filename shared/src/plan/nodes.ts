@@ -5,7 +5,7 @@
  * A node runs once per *slot*: a bucket, a hash partition, or the single slot of a gathered input.
  */
 import type { Value } from '../types.ts';
-import type { Column, ColumnId, Expr } from './expr.ts';
+import type { Call, Column, ColumnId, Expr } from './expr.ts';
 import type { LoadFormat } from './load.ts';
 
 interface NodeBase {
@@ -70,6 +70,34 @@ export interface LoadNode extends NodeBase {
   readonly deleteSign?: Column;
 }
 
+/** Rows that the engine cannot read: a table function, an external table, or a recursive CTE's previous round. */
+export interface ExternalNode extends NodeBase {
+  readonly kind: 'external';
+  readonly name: string;
+  /** Left out where nothing tells how many there are. */
+  readonly rowCount?: number;
+}
+
+/** LATERAL VIEW: each row once for every result of `generator`. It is planned, and never run. */
+export interface GenerateNode extends NodeBase {
+  readonly kind: 'generate';
+  readonly input: PlanNode;
+  readonly generator: Call;
+  readonly added: readonly Column[];
+}
+
+/**
+ * Each row once for every grouping set, with columns added. A key that some set leaves out is added as a new column,
+ * which is NULL in those copies. So nothing that is known about the input's columns is taken to hold for it.
+ */
+export interface RepeatNode extends NodeBase {
+  readonly kind: 'repeat';
+  readonly input: PlanNode;
+  readonly added: readonly Column[];
+  /** For each set, the value of each added column: a column of the input, or a literal. */
+  readonly sets: readonly (readonly Expr[])[];
+}
+
 export interface FilterNode extends NodeBase {
   readonly kind: 'filter';
   readonly input: PlanNode;
@@ -130,14 +158,27 @@ export interface JoinNode extends NodeBase {
   readonly runtimeFilters?: readonly RuntimeFilterSource[];
 }
 
-/** `sum` is exact in 128 bits, or a DOUBLE. `last` keeps NULLs and `any` skips them; both take the latest row. */
-export type AggregateFunction = 'count' | 'sum' | 'min' | 'max' | 'last' | 'any';
+/**
+ * `sum` is exact in 128 bits, or a DOUBLE. `last` keeps NULLs and `any` skips them; both take the latest row.
+ * `m2` is the sum of the squared distances from the `mean`; both are of DOUBLEs. An `opaque` one is only planned.
+ */
+export type AggregateFunction = 'count' | 'sum' | 'min' | 'max' | 'last' | 'any' | 'mean' | 'm2' | 'opaque';
 
-export interface Aggregate {
+/** What an aggregate and a window call have in common. */
+export interface Reduction {
   readonly column: Column;
-  readonly name: AggregateFunction;
   /** Left out for `count(*)`. */
   readonly arg?: Column;
+  /** The other arguments of an opaque call. To merge partial results of `m2`, their means and counts. */
+  readonly moreArgs?: readonly Column[];
+  /** The function behind an opaque call. */
+  readonly opaqueName?: string;
+}
+
+export const argsOf = ({ arg, moreArgs = [] }: Reduction): Column[] => (arg ? [arg, ...moreArgs] : []);
+
+export interface Aggregate extends Reduction {
+  readonly name: AggregateFunction;
   readonly isDistinct?: boolean;
   /** The AGGREGATE table whose column this folds. An overflow then names the row. */
   readonly foldedTable?: string;
@@ -180,10 +221,19 @@ export interface WindowFrame {
   readonly end: number | null;
 }
 
-export interface WindowCall {
-  readonly column: Column;
-  readonly name: 'row_number' | 'rank' | 'dense_rank' | 'first_value' | 'last_value' | 'count' | 'sum' | 'min' | 'max';
-  readonly arg?: Column;
+export interface WindowCall extends Reduction {
+  readonly name:
+    | 'row_number'
+    | 'rank'
+    | 'dense_rank'
+    | 'first_value'
+    | 'last_value'
+    | 'count'
+    | 'sum'
+    | 'min'
+    | 'max'
+    | 'm2'
+    | 'opaque';
   readonly frame: WindowFrame;
 }
 
@@ -202,6 +252,8 @@ export interface UnionNode extends NodeBase {
   readonly sources: readonly (readonly Column[])[];
   /** Set when the inputs' slots follow one another. Otherwise slot i is made of slot i of every input. */
   readonly slotCounts?: readonly number[];
+  /** Set for a recursive CTE, whose last input reads the node's own rows again and again. It is never run. */
+  readonly isRecursive?: boolean;
 }
 
 /** `bucket` routes by Doris's CRC32 and `hash` by the engine's own hash. */
@@ -227,6 +279,9 @@ export type PlanNode =
   | ScanNode
   | ValuesNode
   | LoadNode
+  | ExternalNode
+  | GenerateNode
+  | RepeatNode
   | FilterNode
   | ProjectNode
   | JoinNode

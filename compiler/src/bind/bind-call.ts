@@ -1,0 +1,131 @@
+/** Tells what kind of function a call names, and binds it as one of that kind. */
+import { ColoError, refused, unsupported } from '#shared/errors';
+import { INTERVAL_UNITS } from '#shared/functions/dates';
+import { findFunction } from '#shared/functions/registry';
+import type { Expr } from '#shared/plan/expr';
+import { DATETIME_MICROS } from '#shared/types';
+import { makeCall, makeCallOf } from '../logical/expressions.ts';
+import { opaqueCall } from '../logical/opaque-calls.ts';
+import type { CallExpression, Expression, WindowSpec } from '../syntax/ast.ts';
+import { type AggregateCollector, isAggregateName, takesDistinct } from './aggregates.ts';
+import { bindExpression, type Clause } from './bind-expression.ts';
+import { bindOpaqueArgs, builtInOf, missingFunction, typedOpaqueCall } from './bind-opaque.ts';
+import type { Context } from './environment.ts';
+import { currentTime, SESSION_FUNCTIONS, takesScale } from './session-functions.ts';
+import { isOwnWindow, WINDOW_NAMES } from './windows.ts';
+
+const DATE_SHIFTS: Readonly<Record<string, 'add' | 'sub'>> = {
+  '+': 'add',
+  date_add: 'add',
+  adddate: 'add',
+  '-': 'sub',
+  date_sub: 'sub',
+  subdate: 'sub',
+};
+
+/** The bits of a BIGINT, without its sign. */
+const MAX_GROUPING_ARGS = 63;
+
+export function bindCall(call: CallExpression, clause: Clause): Expr {
+  const { name } = call;
+  if (call.over) return bindWindowCall(call, call.over, clause);
+  if (name === 'grouping' || name === 'grouping_id') return bindGrouping(call, clause);
+  if (isAggregateName(name) && !call.isOpaque) {
+    const aggregates = aggregatesOf(name, clause);
+    return aggregates.add(
+      call,
+      call.args.map((arg) => bindExpression(arg, withinAggregate(clause))),
+    );
+  }
+  const shifted = bindDateShift(call, clause);
+  if (shifted) return shifted;
+  if (call.isOpaque || !(findFunction(name) || SESSION_FUNCTIONS.has(name))) return bindOpaqueCall(call, clause);
+
+  const args = call.args.map((arg) => bindExpression(arg, clause));
+  const result = bindSessionCall(name, args, clause.context) ?? makeCallOf(name, args);
+  if (call.isStar || call.isDistinct)
+    throw refused(`The function ${name} cannot take ${call.isStar ? '*' : 'DISTINCT'}`);
+  return result;
+}
+
+const withinAggregate = (clause: Clause): Clause => ({
+  ...clause,
+  aggregates: undefined,
+  windows: undefined,
+  isInAggregate: true,
+});
+
+function aggregatesOf(name: string, clause: Clause): AggregateCollector {
+  if (clause.aggregates) return clause.aggregates;
+  throw new ColoError(
+    'misplacedAggregate',
+    `The aggregate ${name} is not allowed ${clause.isInAggregate ? 'within another' : `in the ${clause.name}`}`,
+  );
+}
+
+function bindGrouping({ name, args, isDistinct }: CallExpression, clause: Clause): Expr {
+  const aggregates = aggregatesOf(name, clause);
+  if (isDistinct || args.length === 0 || args.length > (name === 'grouping' ? 1 : MAX_GROUPING_ARGS))
+    throw refused(`The function ${name} cannot take these arguments`);
+  return aggregates.addGrouping(args.map((arg) => bindExpression(arg, withinAggregate(clause))));
+}
+
+function bindWindowCall(call: CallExpression, spec: WindowSpec, clause: Clause): Expr {
+  const { name } = call;
+  const { windows, context } = clause;
+  if (!windows)
+    throw refused(
+      `The window function ${name} is not allowed in the ${clause.name}, nor within an aggregate or another window`,
+    );
+  const inner = { ...clause, windows: undefined };
+  const bind = (arg: Expression): Expr => bindExpression(arg, inner);
+  const isOwn = isOwnWindow(name, call.args.length);
+  if (isOwn && !takesDistinct(call) && !call.isOpaque) return windows.add(call, spec, bind);
+
+  if (takesDistinct(call)) context.environment.onGap(unsupported('DISTINCT in a window function'));
+  else if (!isOwn && WINDOW_NAMES.includes(name))
+    context.environment.onGap(refused(`The window function ${name} cannot take ${call.args.length} arguments`));
+  else if (!isOwn) context.environment.onGap(unsupported(`the window function ${name}`));
+  if (!isOwn && !WINDOW_NAMES.includes(name) && !builtInOf(name))
+    context.environment.onGap(missingFunction(name, false));
+  return windows.addOpaque(typedOpaqueCall(call, bindOpaqueArgs(call, inner)), spec, bind);
+}
+
+function bindOpaqueCall(call: CallExpression, clause: Clause): Expr {
+  const { name } = call;
+  const builtIn = builtInOf(name);
+  // Only an aggregate takes DISTINCT, `*` or ORDER BY.
+  const isAggregate = builtIn
+    ? builtIn.family === 'aggregate'
+    : call.isDistinct || call.isStar || call.orderBy !== undefined;
+  const args = bindOpaqueArgs(call, isAggregate ? withinAggregate(clause) : clause);
+  if (WINDOW_NAMES.includes(name)) throw missingFunction(name, true);
+  if (!call.isOpaque) clause.context.environment.onGap(missingFunction(name, builtIn !== undefined));
+  if (builtIn?.family === 'window') throw refused(`The window function ${name} needs OVER`);
+  const typed = typedOpaqueCall(call, args);
+  return isAggregate ? aggregatesOf(name, clause).addOpaque(typed, call.isDistinct) : typed;
+}
+
+/** A date plus or minus an INTERVAL. */
+function bindDateShift({ name, args }: CallExpression, clause: Clause): Expr | undefined {
+  const intervalAt = args.findIndex((arg) => arg.kind === 'interval');
+  const interval = args[intervalAt];
+  if (interval?.kind !== 'interval' || !Object.hasOwn(DATE_SHIFTS, name) || args.length !== 2) return undefined;
+  if (intervalAt !== 1 && name !== '+') return undefined;
+  const operands = [bindExpression(args[1 - intervalAt]!, clause), bindExpression(interval.amount, clause)];
+  // The parser has reported any other unit as a gap.
+  return INTERVAL_UNITS.includes(interval.unit)
+    ? makeCallOf(`${interval.unit}s_${DATE_SHIFTS[name]}`, operands)
+    : opaqueCall(`${interval.unit}_${DATE_SHIFTS[name]}`, operands, DATETIME_MICROS);
+}
+
+function bindSessionCall(name: string, args: readonly Expr[], context: Context): Expr | undefined {
+  if (name === 'unix_timestamp' && args.length === 0) return makeCall(name, currentTime(context.environment.nowMs, 0));
+  if (name === 'unix_timestamp' && args.length === 2) return makeCall(name, makeCallOf('str_to_date', args));
+  const compute = SESSION_FUNCTIONS.get(name);
+  if (!compute) return undefined;
+  const scale = args[0]?.kind === 'literal' ? Number(args[0].value) : args.length === 0 ? 0 : -1;
+  if (args.length > (takesScale(name) ? 1 : 0) || ![0, 1, 2, 3, 4, 5, 6].includes(scale))
+    throw refused(`The function ${name} cannot take these arguments`);
+  return compute(context, scale);
+}

@@ -1,0 +1,126 @@
+/** What FROM may read and the engine cannot: table functions, external tables, lateral views and recursive CTEs. */
+import { refused } from '#shared/errors';
+import type { Column } from '#shared/plan/expr';
+import type { PlanNode } from '#shared/plan/nodes';
+import { BIGINT, opaqueType, UNKNOWN_TYPE } from '#shared/types';
+import { aggregateOf, projectOf } from '../logical/builders.ts';
+import { castTo } from '../logical/expressions.ts';
+import { opaqueCall } from '../logical/opaque-calls.ts';
+import type {
+  CommonTable,
+  Expression,
+  JoinClause,
+  LateralView,
+  QueryBody,
+  Relation,
+  TableFunction,
+} from '../syntax/ast.ts';
+import { bindOpaqueArgs, missingFunction } from './bind-opaque.ts';
+import { bindBody, withCommonTables } from './bind-query.ts';
+import type { BoundRelation } from './bind-relation.ts';
+import { generatedTypes, TABLE_FUNCTIONS } from './doris-functions.ts';
+import type { Context } from './environment.ts';
+import { isUndeclared, Scope, UNDECLARED_TYPE } from './scope.ts';
+
+/** The name of a column that stands for all those of a source that the statement does not name. */
+const OTHER_COLUMNS = '*';
+
+/** Whether `*` has brought in columns whose number nobody knows. */
+export const hasUnknownWidth = (columns: readonly Column[]): boolean =>
+  columns.some((column) => isUndeclared(column) && column.name === OTHER_COLUMNS);
+
+/** Visits every node of a syntax tree. */
+function walk(tree: unknown, visit: (node: Expression | Relation) => void): void {
+  if (typeof tree !== 'object' || tree === null) return;
+  if ('kind' in tree) visit(tree as Expression | Relation);
+  for (const part of Object.values(tree)) walk(part, visit);
+}
+
+/** No schema gives the columns of such a source, so it is supposed to have each one that the statement names. */
+export function bindUndeclared(name: string, { root, environment }: Context): PlanNode {
+  const names = new Map([[OTHER_COLUMNS, OTHER_COLUMNS]]);
+  const namesIn = (node: Expression | Relation): JoinClause['using'] =>
+    node.kind === 'name' ? node.parts.slice(-1) : node.kind === 'join' ? node.using : [];
+  walk(root, (node) => {
+    for (const column of namesIn(node) ?? []) names.set(column.toLowerCase(), column);
+  });
+  return {
+    kind: 'external',
+    name,
+    output: [...names.values()].map((column) => environment.columns.create(column, UNDECLARED_TYPE)),
+  };
+}
+
+export function bindTableFunction({ name, properties }: TableFunction, context: Context): PlanNode {
+  if (!TABLE_FUNCTIONS.includes(name)) throw refused(`Doris has no table function ${name}()`);
+  if (name !== 'numbers') return bindUndeclared(`${name}()`, context);
+  const rowCount = Number(properties.get('number'));
+  if (!Number.isInteger(rowCount)) throw refused('The table function numbers() needs a whole number as its "number"');
+  return {
+    kind: 'external',
+    name: 'numbers()',
+    rowCount,
+    output: [context.environment.columns.create('number', BIGINT)],
+  };
+}
+
+export function bindLateralView(
+  { generator: call, alias, columnNames }: LateralView,
+  { plan, fields }: BoundRelation,
+  context: Context,
+): BoundRelation {
+  const { columns, onGap } = context.environment;
+  const args = bindOpaqueArgs(call, { name: 'LATERAL VIEW', context, scope: new Scope(fields, context.outer) });
+  let types = generatedTypes(
+    call.name,
+    args.map((arg) => arg.type),
+  );
+  if (!types) onGap(missingFunction(call.name, false));
+  // Under one name, several results are one struct.
+  else if (columnNames.length === 1 && types.length > 1) types = [opaqueType('struct')];
+  const added = columnNames.map((name, index) => columns.create(name, types?.[index] ?? UNKNOWN_TYPE));
+  const generator = opaqueCall(call.name, args, UNKNOWN_TYPE, types ? 'stable' : 'user');
+  return {
+    plan: { kind: 'generate', input: plan, generator, added, output: [...plan.output, ...added] },
+    fields: [...fields, ...added.map((expr) => ({ name: expr.name, table: alias, expr }))],
+  };
+}
+
+export function readsItself({ name, query, mayRecurse }: CommonTable): boolean {
+  let isRead = false;
+  if (mayRecurse)
+    walk(query, (node) => {
+      isRead ||= node.kind === 'table' && node.table.database === undefined && node.table.name === name;
+    });
+  return isRead;
+}
+
+/** A UNION of a first part, which gives the columns their types, and a last one that reads the round before. */
+export function bindRecursive(definition: CommonTable, outer: Context): PlanNode {
+  const { name, query } = definition;
+  const { columns } = outer.environment;
+  const { body } = query;
+  if (body.kind !== 'setOperation' || !body.operator.startsWith('union') || query.limit || query.orderBy.length > 0)
+    throw refused(`The recursive CTE ${name} must be a UNION, without ORDER BY or LIMIT`);
+  const context = withCommonTables(outer, query.with);
+  const firstParts: QueryBody =
+    body.inputs.length === 2 ? body.inputs[0]! : { ...body, inputs: body.inputs.slice(0, -1) };
+  const anchor = bindBody(firstParts, context);
+  const newOutput = (): Column[] => anchor.output.map((column) => columns.create(column.name, column.type));
+  const previousRound = (): PlanNode => ({ kind: 'external', name, output: newOutput() });
+  const step = bindBody(body.inputs.at(-1)!, { ...context, commonTable: { definition, context, previousRound } });
+  if (step.output.length !== anchor.output.length)
+    throw refused(
+      `The parts of ${name} have different numbers of columns: ${anchor.output.length} and ${step.output.length}`,
+    );
+  const converted = step.output.map((column, index) => castTo(column, anchor.output[index]!.type));
+  const inputs = [anchor, projectOf(step, newOutput(), converted)];
+  const plan: PlanNode = {
+    kind: 'union',
+    isRecursive: true,
+    inputs,
+    sources: inputs.map((input) => input.output),
+    output: newOutput(),
+  };
+  return body.operator === 'union' ? aggregateOf(plan, plan.output, []) : plan;
+}
