@@ -1,13 +1,20 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
+// With this set, Node reads every root certificate as it starts, which can triple its start-up time. The tests start
+// over a thousand processes, and none of them uses TLS.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
+/** These read a counter of the whole machine. */
 const ALONE = 'tests/cluster/alone/*.test.ts';
+/** One more than the cores, since many files spend part of their time waiting for heartbeats and timeouts. */
+const SIDE_BY_SIDE = { maxWorkers: Math.min(availableParallelism() + 1, 8), sequence: { groupOrder: 1 } };
 
 const project = (name, include, options) => ({
   extends: true,
-  test: { name, include, exclude: [ALONE], maxWorkers: 2, sequence: { groupOrder: 1 }, ...options },
+  test: { name, include, exclude: [ALONE], ...SIDE_BY_SIDE, ...options },
 });
 const folder = (name, options) => project(name, [`tests/${name}/**/*.test.ts`], options);
-const oneAtATime = { maxWorkers: 1, sequence: { groupOrder: 2 } };
 
 export default defineConfig({
   ssr: { resolve: { conditions: ['colo-source'] } },
@@ -20,12 +27,11 @@ export default defineConfig({
       project('unit', ['*/src/**/*.test.ts']),
       folder('plans'),
       folder('design'),
-      folder('sql'),
+      folder('sql', { globalSetup: './tests/support/shared-cluster.js' }),
+      folder('cluster'),
       folder('clients'),
       project('packaging', ['tests/packaging/*.test.ts', 'examples/vitest/*.test.js']),
-      folder('cluster', oneAtATime),
-      // These read a counter of the whole machine.
-      project('alone', [ALONE], { ...oneAtATime, exclude: [] }),
+      project('alone', [ALONE], { exclude: [], maxWorkers: 1, sequence: { groupOrder: 2 } }),
     ],
   },
 });

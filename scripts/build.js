@@ -59,6 +59,7 @@ build('dist/cli/src/main.js', [...sources, 'bench'], () => {
   // The output of a file that has been moved or deleted must not be packed.
   for (const folder of [...sources, 'bench']) rmSync(join('dist', folder), { recursive: true, force: true });
   runTool('typescript', 'tsc', ['-p', 'tsconfig.json']);
+  execFileSync(process.execPath, ['scripts/bundle.js'], { stdio });
   chmodSync('dist/cli/src/main.js', 0o755);
 });
 build('dist/fe/console/index.html', ['fe/console', 'shared/src'], () =>

@@ -34,7 +34,7 @@ jobs:
             tests: ""
           # Windows has no signals, by which most other tests stop, pause and kill processes.
           - os: windows-2022
-            tests: --project unit --project plans --project design --project sql
+            tests: /src/ tests/plans tests/design tests/sql tests/packaging tests/clients/load tests/clients/dump
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     defaults:

@@ -9,12 +9,12 @@ import { parseType } from '#compiler/syntax/parse-type';
 import { STRING } from '#shared/types';
 import { bucketHash } from '#shared/values/bucket-hash';
 import { convertValue } from '#shared/values/convert';
-import { table, useCluster } from '../support/cluster.ts';
+import { table, useSharedCluster } from '../support/cluster.ts';
 
 const file = JSON.parse(readFileSync(new URL('../fixtures/bucket-hash-vectors.json', import.meta.url), 'utf8'));
 const isSupported = (type) => !/V1$|^DECIMALV2/.test(type) && !(Number(/^DECIMAL\((\d+)/.exec(type)?.[1]) > 38);
 const vectors = [...file.vectors, ...file.published].filter((vector) => vector.types.every(isSupported));
-const cluster = useCluster();
+const cluster = useSharedCluster();
 
 test('the planner and the kernel compute every vector', () => {
   const arena = new Arena(new Scope(new Memory(), new MemoryBudget(2 ** 30)));

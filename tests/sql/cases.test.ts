@@ -1,9 +1,9 @@
 // Runs tests/cases/*.slt under each join strategy.
 import { expect, test } from 'vitest';
 import { CASE_FILES, recordsOf } from '../support/cases.js';
-import { STRATEGIES, useCluster } from '../support/cluster.ts';
+import { STRATEGIES, useSharedCluster } from '../support/cluster.ts';
 
-const cluster = useCluster({ threads: 2 });
+const cluster = useSharedCluster();
 
 async function checkQuery(db, { words, sql, rows }) {
   const ordered = (lines) => (words[1] === 'rowsort' ? lines.toSorted() : lines);

@@ -1,7 +1,7 @@
 // Random schemas, layouts, rows and queries: every strategy must give DuckDB's rows.
 // COLO_FUZZ_QUERIES sets how many queries to run, and COLO_FUZZ_SEED the seed of the first schema.
 import { expect, test } from 'vitest';
-import { STRATEGIES, useCluster } from '../support/cluster.ts';
+import { STRATEGIES, useSharedCluster } from '../support/cluster.ts';
 import { Dice } from '../support/dice.ts';
 import { comparable, openOracle } from '../support/duckdb.ts';
 import { inDialect, QueryMaker } from '../support/random-queries.ts';
@@ -11,7 +11,7 @@ const QUERIES_PER_SCHEMA = 20;
 const queryCount = Number(process.env.COLO_FUZZ_QUERIES ?? 400);
 const firstSeed = Number(process.env.COLO_FUZZ_SEED ?? 1);
 const timeout = 120_000 + queryCount * 1000;
-const cluster = useCluster({ threads: 2 });
+const cluster = useSharedCluster();
 const MAX_LARGE_RESULT_ROWS = 100_000;
 
 async function compareStrategies(db, oracle, query, label) {
@@ -35,12 +35,13 @@ async function compareStrategies(db, oracle, query, label) {
 }
 
 test(`${queryCount} random join queries give DuckDB's rows under every strategy`, { timeout }, async () => {
-  const [oracle, db] = [await openOracle(), await cluster.connect()];
+  const oracle = await openOracle();
   const seen = { withRows: 0, COLOCATE: 0, BUCKET_SHUFFLE: 0, BROADCAST: 0, PARTITIONED: 0, NESTED_LOOP: 0 };
   for (let seed = firstSeed; seed < firstSeed + queryCount / QUERIES_PER_SCHEMA; seed++) {
     const dice = new Dice(seed);
     const tables = randomTables(dice);
-    await db.run('CREATE DATABASE fuzz', 'USE fuzz', ...tables.flatMap((table) => table.colo));
+    const db = await cluster.fresh();
+    await db.run(...tables.flatMap((table) => table.colo));
     for (const sql of tables.flatMap((table) => table.duck)) await oracle.run(sql);
 
     const maker = new QueryMaker(dice, tables);
@@ -49,7 +50,8 @@ test(`${queryCount} random join queries give DuckDB's rows under every strategy`
       seen.withRows += Number((await compareStrategies(db, oracle, query, `seed ${seed}`)) > 0);
       for (const strategy of new Set(await db.joins(inDialect(query, 'colo')).catch(() => []))) seen[strategy]++;
     }
-    await db.query('DROP DATABASE fuzz FORCE');
+    await db.query(`DROP DATABASE ${db.name} FORCE`);
+    db.client.close();
   }
   // The generator must not drift into queries that prove nothing.
   expect(seen.withRows).toBeGreaterThan(queryCount / 2);

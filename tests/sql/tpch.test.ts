@@ -1,12 +1,12 @@
 // All of TPC-H, from the folder in COLO_TPCH_DIR. scripts/generate-tpch makes one.
 import { beforeAll, describe, expect, test } from 'vitest';
 import { differenceFrom, loadTpch, tpchQueries } from '../../dist/bench/tpch-data.js';
-import { STRATEGIES, useCluster } from '../support/cluster.ts';
+import { STRATEGIES, useSharedCluster } from '../support/cluster.ts';
 
 const dir = process.env.COLO_TPCH_DIR;
 
 describe.skipIf(!dir)('TPC-H', () => {
-  const cluster = useCluster();
+  const cluster = useSharedCluster();
   const queries = dir ? tpchQueries(dir) : [];
   let db;
 

@@ -1,12 +1,12 @@
 // Window functions over random frames, against DuckDB.
 import { expect, test } from 'vitest';
 import { range } from '#shared/collections';
-import { table, useCluster } from '../support/cluster.ts';
+import { table, useSharedCluster } from '../support/cluster.ts';
 import { Dice } from '../support/dice.ts';
 import { comparable, openOracle } from '../support/duckdb.ts';
 
 const COLUMNS = 'g INT, id INT, o INT, v DECIMAL(9,2), f DOUBLE, s VARCHAR(30)';
-const cluster = useCluster();
+const cluster = useSharedCluster();
 
 function randomCall(dice) {
   const partition = dice.pick(['', 'PARTITION BY g', 'PARTITION BY o', 'PARTITION BY g, o % 2']);

@@ -1,5 +1,6 @@
 // Real processes and a real client. The launcher comes from `dist`, which `npm test` builds first.
-import { afterAll, beforeAll, expect } from 'vitest';
+import { randomUUID } from 'node:crypto';
+import { afterAll, beforeAll, expect, inject } from 'vitest';
 import { joinStrategies, SqlClient } from '../../dist/client/src/connection/sql-client.js';
 import { streamLoad } from '../../dist/client/src/connection/stream-load.js';
 import { LocalCluster } from '../../dist/client/src/launcher/launcher.js';
@@ -122,6 +123,26 @@ export function useCluster(options) {
   beforeAll(() => cluster.start());
   afterAll(() => cluster.stop());
   return cluster;
+}
+
+/**
+ * For a file in tests/sql that only checks answers. Other files use the same three backends at the same time, so a
+ * test keeps to its own database and changes no setting of the cluster.
+ */
+export function useSharedCluster() {
+  const endpoint = inject('sharedEndpoint');
+  const clients = [];
+  afterAll(() => {
+    for (const client of clients) client.close();
+  });
+  return {
+    async fresh() {
+      const db = new Db(await SqlClient.connect(endpoint), endpoint, `db_${randomUUID().slice(0, 8)}`);
+      clients.push(db.client);
+      await db.run(`CREATE DATABASE ${db.name}`, `USE ${db.name}`);
+      return db;
+    },
+  };
 }
 
 export async function withCluster(options, test) {
