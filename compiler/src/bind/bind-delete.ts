@@ -8,7 +8,7 @@ import { allOf, castTo, conjunctsOf, FALSE, makeCall, substitute, TRUE } from '.
 import { selectTablets } from '../logical/prune-tablets.ts';
 import { pushDown } from '../logical/push-down.ts';
 import type { Table } from '../schema/model.ts';
-import { findPartitions } from '../schema/table-ddl.ts';
+import { findPartitions } from '../schema/partition-ddl.ts';
 import type { Expression, StatementOf } from '../syntax/ast.ts';
 import { bindExpression, type Clause } from './bind-expression.ts';
 import type { BoundWrite } from './bind-insert.ts';

@@ -3,7 +3,7 @@ import { ColoError } from '#shared/errors';
 import { type Call, type Expr, literal } from '#shared/plan/expr';
 import { isOpaque, STRING, UNKNOWN_TYPE } from '#shared/types';
 import { opaqueCall } from '../logical/opaque-calls.ts';
-import { sameName } from '../schema/table-schema.ts';
+import { sameName } from '../schema/names.ts';
 import type { CallExpression, Expression } from '../syntax/ast.ts';
 import { isAggregateName } from './aggregates.ts';
 import { bindExpression, type Clause } from './bind-expression.ts';

@@ -7,8 +7,8 @@ import { quoteName } from '#shared/values/format';
 import { aggregateOf, type Columns, filterOf, freeColumns, joinOf } from '../logical/builders.ts';
 import { castTo, makeCall, TRUE } from '../logical/expressions.ts';
 import type { Table, View } from '../schema/model.ts';
+import { findPartitions } from '../schema/partition-ddl.ts';
 import type { CatalogState } from '../schema/state.ts';
-import { findPartitions } from '../schema/table-ddl.ts';
 import type { CountedQuery, JoinClause, Relation, TableName, TableReference } from '../syntax/ast.ts';
 import { parseCountedQuery } from '../syntax/parse-query.ts';
 import { parseFragment } from '../syntax/parse-statement.ts';
@@ -46,7 +46,18 @@ export function resolveTable(catalog: CatalogState, name: TableName, current: st
   return relation;
 }
 
-const FOLDS = { sum: 'sum', min: 'min', max: 'max', replace: 'last', replace_if_not_null: 'any' } as const;
+/** The engine holds no sketch or state, so for those only the shape of the plan matters. */
+const FOLDS = {
+  sum: 'sum',
+  min: 'min',
+  max: 'max',
+  replace: 'last',
+  replace_if_not_null: 'any',
+  hll_union: 'any',
+  bitmap_union: 'any',
+  quantile_union: 'any',
+  generic: 'any',
+} as const;
 
 /** The rows of a table as they are stored: those of an AGGREGATE table are not yet folded. */
 export function scanOf(

@@ -5,7 +5,7 @@ import type { PlanNode } from '#shared/plan/nodes';
 import { BOOLEAN, isInteger } from '#shared/types';
 import { aggregateOf, ComputedColumns, distinctColumns, filterOf, ONE_ROW, projectOf } from '../logical/builders.ts';
 import { castTo, distinctExprs } from '../logical/expressions.ts';
-import { sameName } from '../schema/table-schema.ts';
+import { sameName } from '../schema/names.ts';
 import type { Expression, OrderItem, Query, Select, SelectItem } from '../syntax/ast.ts';
 import { AggregateCollector } from './aggregates.ts';
 import { bindExpression, type Clause } from './bind-expression.ts';

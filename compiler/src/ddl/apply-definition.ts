@@ -4,10 +4,10 @@
  * Nothing changes until the caller commits the edits, so a statement that is refused leaves no trace.
  */
 import { ColoError, refused } from '#shared/errors';
-import { BOOLEAN, MAX_VARCHAR_BYTES, type SqlType } from '#shared/types';
-import { bindQuery } from '../bind/bind-query.ts';
 import { bindView, databaseNameOf } from '../bind/bind-relation.ts';
 import type { View } from '../schema/model.ts';
+import { checkDistinctNames, checkName, sameName } from '../schema/names.ts';
+import { readReplicas } from '../schema/properties.ts';
 import {
   binEntries,
   dropDatabase,
@@ -18,25 +18,30 @@ import {
   recoverTable,
 } from '../schema/recycle-bin.ts';
 import { type Edit, put, remove } from '../schema/state.ts';
-import { alterTable, checkNameIsFree, createTable, truncateTable } from '../schema/table-ddl.ts';
-import { checkDistinctNames, checkName, sameName } from '../schema/table-schema.ts';
-import { createTableSql } from '../schema/table-sql.ts';
+import { checkNameIsFree, createTable, truncateTable } from '../schema/table-ddl.ts';
 import type { Statement, StatementOf } from '../syntax/ast.ts';
 import type { Definition, TableDefinition } from '../syntax/ast-definitions.ts';
-import { parseStatements } from '../syntax/parse-statement.ts';
+import { alterGroup } from './alter-group.ts';
+import { alterTable } from './alter-table.ts';
 import { type DefinitionContext, databaseOf, tableOf } from './context.ts';
+import { createSyncView, definitionAs, definitionLike, definitionOfAsyncView } from './derived-tables.ts';
 
 const DEFINITION_KINDS: Readonly<Record<Definition['kind'], true>> = {
   createDatabase: true,
+  alterDatabase: true,
   dropDatabase: true,
   createTable: true,
   createTableLike: true,
   createTableAs: true,
   createView: true,
+  createAsyncView: true,
+  createSyncView: true,
+  dropAsyncView: true,
   dropTable: true,
   dropView: true,
   truncate: true,
   alterTable: true,
+  alterGroup: true,
   recover: true,
   eraseRecycled: true,
 };
@@ -68,9 +73,11 @@ function defineView(context: DefinitionContext, statement: StatementOf<'createVi
   return [put({ ...view, columnNames })];
 }
 
+const DROPPED_KINDS = { dropTable: 'table', dropView: 'view', dropAsyncView: 'materialized view' } as const;
+
 function dropRelation(
   context: DefinitionContext,
-  { kind, table: name, ifExists, isForced }: StatementOf<'dropTable' | 'dropView'>,
+  { kind, table: name, ifExists, isForced }: StatementOf<'dropTable' | 'dropView' | 'dropAsyncView'>,
 ): Edit[] {
   const { state } = context;
   const databaseName = databaseNameOf(name, context.database);
@@ -78,8 +85,8 @@ function dropRelation(
   const relation = state.findRelation(state.database(databaseName).id, name.name);
   if (!relation && ifExists) return [];
   if (!relation) throw new ColoError('tableMissingOnDrop', `Unknown table '${databaseName}.${name.name}'`);
-  if ((relation.kind === 'view') !== (kind === 'dropView'))
-    throw refused(`${name.name} is a ${relation.kind}: use DROP ${relation.kind.toUpperCase()}`);
+  const actual = relation.kind === 'table' && relation.viewSource ? 'materialized view' : relation.kind;
+  if (actual !== DROPPED_KINDS[kind]) throw refused(`${name.name} is a ${actual}: use DROP ${actual.toUpperCase()}`);
   return relation.kind === 'view' ? [remove(relation)] : dropTable(state, relation, isForced, context.nowMs);
 }
 
@@ -93,18 +100,47 @@ function eraseRecycled(context: DefinitionContext, { idName, id }: StatementOf<'
   return erase(state, entries);
 }
 
+const isDatabaseNameTaken = ({ state }: DefinitionContext, name: string): boolean =>
+  state.findDatabase(name) !== undefined || sameName(name, 'information_schema');
+const databaseExists = (name: string): ColoError =>
+  new ColoError('databaseExists', `Can't create database '${name}'; database exists`);
+
+function createDatabase(
+  context: DefinitionContext,
+  { name, ifNotExists, properties }: StatementOf<'createDatabase'>,
+): Edit[] {
+  checkName(name, 'database');
+  if (properties) readReplicas(properties, context.onGap);
+  if (!isDatabaseNameTaken(context, name))
+    return [put({ kind: 'database', id: context.state.allocateId(), name, properties })];
+  if (ifNotExists) return [];
+  throw databaseExists(name);
+}
+
+function alterDatabase(
+  context: DefinitionContext,
+  { name, newName, properties = new Map() }: StatementOf<'alterDatabase'>,
+): Edit[] {
+  const database = context.state.database(name);
+  if (newName === undefined) {
+    // One way to give the replicas takes the place of the other.
+    const setsReplicas = readReplicas(properties, context.onGap) !== undefined;
+    const kept = [...(database.properties ?? [])].filter(([key]) => !(setsReplicas && key.startsWith('replication_')));
+    return [put({ ...database, properties: new Map([...kept, ...properties]) })];
+  }
+  checkName(newName, 'database');
+  if (isDatabaseNameTaken(context, newName)) throw databaseExists(newName);
+  return [put({ ...database, name: newName })];
+}
+
 /** For a CREATE TABLE AS, the edits make the table and leave it empty. */
 export function applyDefinition(statement: Definition, context: DefinitionContext): Edit[] {
   const { state } = context;
   switch (statement.kind) {
-    case 'createDatabase': {
-      const { name, ifNotExists } = statement;
-      checkName(name, 'database');
-      if (!state.findDatabase(name) && !sameName(name, 'information_schema'))
-        return [put({ kind: 'database', id: state.allocateId(), name })];
-      if (ifNotExists) return [];
-      throw new ColoError('databaseExists', `Can't create database '${name}'; database exists`);
-    }
+    case 'createDatabase':
+      return createDatabase(context, statement);
+    case 'alterDatabase':
+      return alterDatabase(context, statement);
     case 'dropDatabase': {
       const database = state.findDatabase(statement.name);
       if (!database && !statement.ifExists)
@@ -113,20 +149,30 @@ export function applyDefinition(statement: Definition, context: DefinitionContex
     }
     case 'createTable':
     case 'createTableLike':
-    case 'createTableAs': {
+    case 'createTableAs':
+    case 'createAsyncView': {
       const database = databaseOf(context, statement.table);
       if (statement.ifNotExists && state.findRelation(database.id, statement.table.name)) return [];
-      return createTable(context, database, statement.table.name, definitionOf(context, statement));
+      const viewSource =
+        statement.kind === 'createAsyncView'
+          ? { query: statement.text, defaultDatabase: context.database, refresh: statement.refresh }
+          : undefined;
+      return createTable(context, database, statement.table.name, definitionOf(context, statement), viewSource);
     }
     case 'createView':
       return defineView(context, statement);
+    case 'createSyncView':
+      return createSyncView(context, statement);
+    case 'dropAsyncView':
     case 'dropTable':
     case 'dropView':
       return dropRelation(context, statement);
     case 'truncate':
       return truncateTable(context, tableOf(context, statement.table), statement.partitions);
     case 'alterTable':
-      return alterTable(context, tableOf(context, statement.table), statement.change);
+      return alterTable(context, tableOf(context, statement.table), statement.changes);
+    case 'alterGroup':
+      return alterGroup(statement, context);
     case 'recover': {
       const { what, target } = statement;
       if (what === 'database') return recoverDatabase(state, target.name, statement);
@@ -138,38 +184,18 @@ export function applyDefinition(statement: Definition, context: DefinitionContex
   }
 }
 
-/** As in Doris, the source's DDL is replayed, so the copy joins the group of that name in its own database. */
-function definitionLike(context: DefinitionContext, { source }: StatementOf<'createTableLike'>): TableDefinition {
-  const table = tableOf(context, source);
-  const [replayed] = parseStatements(createTableSql(table, context.state.groupOf(table)));
-  return (replayed!.statement as StatementOf<'createTable'>).definition;
-}
-
-function definitionOfQuery(
-  context: DefinitionContext,
-  { definition, columnNames, query }: StatementOf<'createTableAs'>,
-): TableDefinition {
-  const { output } = bindQuery(query, context.bindingContext());
-  if (columnNames && columnNames.length !== output.length)
-    throw refused(`The query has ${output.length} columns, but ${columnNames.length} names are given`);
-
-  const keyNames = [...(definition.keys?.columns ?? []), ...(definition.partitioning?.columns ?? [])];
-  const columns = output.map((column, index) => {
-    const columnName = columnNames?.[index] ?? column.name;
-    const mustBeKeyable = index === 0 || keyNames.some((key) => sameName(key, columnName));
-    const stored: SqlType =
-      column.type.kind === 'string' && mustBeKeyable ? { kind: 'varchar', length: MAX_VARCHAR_BYTES } : column.type;
-    return { name: columnName, type: stored.kind === 'null' ? BOOLEAN : stored, isNullable: true };
-  });
-  return { ...definition, columns };
-}
-
 function definitionOf(
   context: DefinitionContext,
-  statement: StatementOf<'createTable' | 'createTableLike' | 'createTableAs'>,
+  statement: StatementOf<'createTable' | 'createTableLike' | 'createTableAs' | 'createAsyncView'>,
 ): TableDefinition {
-  if (statement.kind === 'createTable') return statement.definition;
-  return statement.kind === 'createTableLike'
-    ? definitionLike(context, statement)
-    : definitionOfQuery(context, statement);
+  switch (statement.kind) {
+    case 'createTable':
+      return statement.definition;
+    case 'createTableLike':
+      return definitionLike(context, statement);
+    case 'createTableAs':
+      return definitionAs(context, statement);
+    case 'createAsyncView':
+      return definitionOfAsyncView(context, statement);
+  }
 }

@@ -1,9 +1,7 @@
-/** What applying one definition may look at, and how it finds the things that it names. */
-import { refused } from '#shared/errors';
-import { databaseNameOf, resolveRelation } from '../bind/bind-relation.ts';
+import { databaseNameOf, resolveTable } from '../bind/bind-relation.ts';
 import type { Context } from '../bind/environment.ts';
+import type { DdlContext } from '../schema/ddl-context.ts';
 import type { Database, Table } from '../schema/model.ts';
-import type { DdlContext } from '../schema/table-ddl.ts';
 import type { TableName } from '../syntax/ast.ts';
 
 export interface DefinitionContext extends DdlContext {
@@ -17,7 +15,5 @@ export const databaseOf = ({ state, database }: DefinitionContext, name: Pick<Ta
   state.database(databaseNameOf(name, database));
 
 export function tableOf({ state, database }: DefinitionContext, name: TableName): Table {
-  const relation = resolveRelation(state, name, database);
-  if (relation.kind === 'view') throw refused(`${name.name} is a view, not a table`);
-  return relation;
+  return resolveTable(state, name, database);
 }

@@ -14,6 +14,8 @@ export interface OfflineOptions {
   readonly backendCount: number;
   /** Created and made current, if given. */
   readonly database?: string;
+  /** Lets a table ask for more replicas than there are backends. */
+  readonly allowsMissingReplicas?: boolean;
   readonly nowMs?: number;
   /** Without it, the first gap is thrown, as on a cluster. */
   readonly onGap?: GapHandler;
@@ -45,13 +47,22 @@ export class OfflineSchema {
   readonly backendIds: readonly number[];
   /** The current database. */
   database: string | undefined;
+  readonly #allowsMissingReplicas: boolean;
   readonly #nowMs: number;
   readonly #onGap: GapHandler;
   readonly #warn: (message: string) => void;
 
-  constructor({ backendCount, database, nowMs = 0, onGap = refuseGap, warn = () => {} }: OfflineOptions) {
+  constructor({
+    backendCount,
+    database,
+    allowsMissingReplicas = false,
+    nowMs = 0,
+    onGap = refuseGap,
+    warn = () => {},
+  }: OfflineOptions) {
     this.state = imaginaryCluster(backendCount);
     this.backendIds = [...this.state.backends.keys()];
+    this.#allowsMissingReplicas = allowsMissingReplicas;
     this.#nowMs = nowMs;
     this.#onGap = onGap;
     this.#warn = warn;
@@ -83,6 +94,7 @@ export class OfflineSchema {
       state: this.state,
       database: this.database,
       availableIds: this.backendIds,
+      allowsMissingReplicas: this.#allowsMissingReplicas,
       nowMs: this.#nowMs,
       warn: this.#warn,
       onGap: this.#onGap,

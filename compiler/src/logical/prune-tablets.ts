@@ -9,6 +9,7 @@ import type { Value } from '#shared/types';
 import { bucketHash } from '#shared/values/bucket-hash';
 import { bucketTypesOf, type Partition, type Table, type Tablet } from '../schema/model.ts';
 import type { CatalogState } from '../schema/state.ts';
+import { countNotionalMatches } from './prune-notional.ts';
 
 /** Doris's `max_distribution_pruner_recursion_depth`. */
 const MAX_KEY_COMBINATIONS = 100;
@@ -63,6 +64,18 @@ function pinnedHashes(table: Table, scan: ScanNode): number[] | undefined {
   return table.bucketColumns.length === 0 ? undefined : keys.map((key) => bucketHash(key, bucketTypesOf(table)));
 }
 
+/** Of the partitions that stand for a rule's, the latest are kept, since they have the rule's present bucket count. */
+function withoutUnmatchedNotional(table: Table, scan: ScanNode, partitions: Partition[]): Partition[] {
+  if (!table.partitionRule) return partitions;
+  const columns = table.partitionColumns.map((position) => scan.columns[position]!);
+  const count = countNotionalMatches(table, table.partitionRule, columns, scan.predicates);
+  const notional = partitions.filter(({ isNotional }) => isNotional);
+  return [
+    ...partitions.filter(({ isNotional }) => !isNotional),
+    ...notional.slice(Math.max(0, notional.length - count)),
+  ];
+}
+
 export function selectTablets(table: Table, scan: ScanNode): SelectedPartition[] {
   const partitionIds = new Set(scan.partitionIds);
   const columnIds = table.partitionColumns.map((position) => scan.columns[position]!.id);
@@ -71,17 +84,16 @@ export function selectTablets(table: Table, scan: ScanNode): SelectedPartition[]
       scan.predicates.every((predicate) => mayMatch(predicate, (id) => ranges[columnIds.indexOf(id)])),
     );
   const hashes = pinnedHashes(table, scan);
-  return table.partitions
-    .filter((partition) => partitionIds.has(partition.id) && mayHoldRows(partition))
-    .map((partition) => {
-      const buckets = hashes && new Set(hashes.map((hash) => hash % partition.tablets.length));
-      const isRead = (tablet: Tablet, bucket: number): boolean =>
-        (buckets?.has(bucket) ?? true) && (scan.tabletIds?.includes(tablet.id) ?? true);
-      return {
-        partition,
-        tablets: partition.tablets.map((tablet, bucket) => (isRead(tablet, bucket) ? tablet : undefined)),
-      };
-    });
+  const candidates = table.partitions.filter((partition) => partitionIds.has(partition.id) && mayHoldRows(partition));
+  return withoutUnmatchedNotional(table, scan, candidates).map((partition) => {
+    const buckets = hashes && new Set(hashes.map((hash) => hash % partition.tablets.length));
+    const isRead = (tablet: Tablet, bucket: number): boolean =>
+      (buckets?.has(bucket) ?? true) && (scan.tabletIds?.includes(tablet.id) ?? true);
+    return {
+      partition,
+      tablets: partition.tablets.map((tablet, bucket) => (isRead(tablet, bucket) ? tablet : undefined)),
+    };
+  });
 }
 
 /** The tablets that a scan names, whatever its predicates are. */

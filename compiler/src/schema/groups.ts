@@ -9,15 +9,16 @@ import { ColoError, refused } from '#shared/errors';
 import { typeName } from '#shared/types';
 import { canShareGroup, isGlobalGroupName } from '#shared/values/bucket-hash';
 import { bucketTypesOf, GLOBAL_DATABASE_ID, type Group, livePartitions, type Partition, type Table } from './model.ts';
-import { replicaAllocation } from './properties.ts';
+import { checkName } from './names.ts';
+import { allocationOf, replicaAllocation } from './properties.ts';
 import { type CatalogState, type Edit, put, remove } from './state.ts';
-import { checkName } from './table-schema.ts';
 
 export const groupIdText = (group: Group): string => `${group.databaseId}.${group.id}`;
 export const groupFullName = (group: Group): string =>
   group.databaseId === GLOBAL_DATABASE_ID ? group.name : `${group.databaseId}_${group.name}`;
 
 export function checkCanColocate(table: Table): void {
+  if (table.external) throw refused(`Table ${table.name} is external, so it cannot be colocated`);
   if (table.bucketColumns.length === 0)
     throw refused(`Table ${table.name} has RANDOM distribution, which cannot be colocated: use DISTRIBUTED BY HASH`);
   if (table.isAutoBucketed)
@@ -47,9 +48,17 @@ export function checkFitsGroup(
       `Table ${table.name} does not fit colocation group ${group.name}: expected ${what} ${expected}, actual ${actual}${recycleBinNote(state, group)}`,
     );
   };
+  const checkDynamicBuckets = (): void =>
+    expect(
+      'bucket count in dynamic_partition.buckets',
+      group.sequence.length,
+      Number(table.properties.get('dynamic_partition.buckets') ?? table.bucketCount),
+    );
   checkCanColocate(table);
-  for (const count of [table.bucketCount, ...partitions.map((partition) => partition.tablets.length)])
-    expect('bucket count', group.sequence.length, count);
+  expect('bucket count', group.sequence.length, table.bucketCount);
+  // A rule's count is the cause of any mismatch of its partitions, so it is named first.
+  if (table.partitionRule) checkDynamicBuckets();
+  for (const { tablets } of partitions) expect('bucket count', group.sequence.length, tablets.length);
   expect('number of bucket columns', group.bucketTypes.length, table.bucketColumns.length);
   table.bucketColumns.forEach((position, index) => {
     const { name, type } = table.columns[position]!;
@@ -58,11 +67,8 @@ export function checkFitsGroup(
   });
   for (const { replicaCount } of [table, ...partitions])
     expect('replica allocation', replicaAllocation(group.replicaCount), replicaAllocation(replicaCount));
-  expect(
-    'bucket count in dynamic_partition.buckets',
-    group.sequence.length,
-    Number(table.properties.get('dynamic_partition.buckets') ?? table.bucketCount),
-  );
+  expect('replica allocation', allocationOf(group), allocationOf(table));
+  checkDynamicBuckets();
 }
 
 /** A group made in a table's image, without members yet. */
@@ -76,13 +82,14 @@ export function newGroup(state: CatalogState, name: string, table: Table, sequen
     name,
     bucketTypes: bucketTypesOf(table),
     replicaCount: table.replicaCount,
+    taggedAllocation: table.taggedAllocation,
     sequence,
     tableIds: [],
   };
 }
 
 /** The table with its tablets assigned to the group's backends. A dropped partition of another shape stays put. */
-function following(table: Table, { id, sequence, replicaCount }: Group): Table {
+function following(table: Table, { id, sequence, replicaCount, taggedAllocation }: Group): Table {
   const follow = (partition: Partition): Partition =>
     partition.tablets.length === sequence.length
       ? {
@@ -91,7 +98,15 @@ function following(table: Table, { id, sequence, replicaCount }: Group): Table {
           tablets: partition.tablets.map((tablet, bucket) => ({ ...tablet, backendIds: sequence[bucket]! })),
         }
       : partition;
-  return { ...table, groupId: id, replicaCount, partitions: table.partitions.map(follow) };
+  const partitionRule = table.partitionRule && { ...table.partitionRule, replicaCount };
+  return {
+    ...table,
+    groupId: id,
+    replicaCount,
+    taggedAllocation,
+    partitionRule,
+    partitions: table.partitions.map(follow),
+  };
 }
 
 export function joinGroup(state: CatalogState, group: Group, table: Table): Edit[] {
@@ -109,7 +124,12 @@ export function leaveGroups(state: CatalogState, tables: readonly Table[]): Edit
 }
 
 /** Gives a group a new sequence. A bucket moves for all the group's tables together. */
-export function resequence(state: CatalogState, group: Group, sequence: Group['sequence']): Edit[] {
-  const changed = { ...group, sequence, replicaCount: sequence[0]!.length };
+export function resequence(
+  state: CatalogState,
+  group: Group,
+  sequence: Group['sequence'],
+  replicaCount = sequence[0]!.length,
+): Edit[] {
+  const changed = { ...group, sequence, replicaCount };
   return [put(changed), ...state.membersOf(group).map((table) => put(following(table, changed)))];
 }

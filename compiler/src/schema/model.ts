@@ -1,10 +1,88 @@
 /**
  * What the catalog holds: plain, immutable data, stored in the journal as it is here.
  * Changing the meaning of a field changes the data folder's format.
+ *
+ * A field marked "planned only" describes something that the engine lacks. A cluster refuses the statement that would
+ * set it, so only a schema without a cluster has it, and no journal does.
  */
 import type { ColumnStatistics, PartitionBounds, RowsetFile } from '#shared/plan/load';
-import { isFloating, type SqlType } from '#shared/types';
-import type { ColumnDefinition, TableModel } from '../syntax/ast-definitions.ts';
+import type { SqlType } from '#shared/types';
+import { canBeBucketType } from './column-types.ts';
+
+export type TableModel = 'duplicate' | 'unique' | 'aggregate';
+/** Those after `replace_if_not_null` are planned only. */
+export type Aggregation =
+  | 'sum'
+  | 'min'
+  | 'max'
+  | 'replace'
+  | 'replace_if_not_null'
+  | 'hll_union'
+  | 'bitmap_union'
+  | 'quantile_union'
+  | 'generic';
+
+export interface TableColumn {
+  /** Unique within its table. It stays when the column moves or is renamed, and is never used again. */
+  readonly id: number;
+  readonly name: string;
+  readonly type: SqlType;
+  readonly isNullable: boolean;
+  readonly aggregation?: Aggregation;
+  readonly default?: { readonly kind: 'text'; readonly text: string } | { readonly kind: 'now' };
+  readonly comment?: string;
+  /** Planned only, as are the next two: the text of the expression that computes it. */
+  readonly generatedBy?: string;
+  readonly autoIncrementFrom?: bigint;
+  readonly isSetOnUpdate?: boolean;
+}
+
+/** A column without its place in a table, such as one of a view. */
+export type ColumnShape = Omit<TableColumn, 'id'>;
+
+export type TimeUnit = 'year' | 'quarter' | 'month' | 'week' | 'day' | 'hour' | 'minute' | 'second';
+
+/** How a table gets partitions that no statement lists. */
+export interface PartitionRule {
+  /** By the clock, by the rows that are loaded, or, for a materialized view, by the partitions of a table that it reads. */
+  readonly kind: 'dynamic' | 'automatic' | 'followed';
+  /** Each partition holds one such period. Without it, each holds one key. */
+  readonly unit?: TimeUnit;
+  /** How many days after Monday, or after the first of the month, a period starts. */
+  readonly offsetDays: number;
+  /** In steady state. Undefined where the rule sets no bound. */
+  readonly partitionCount?: number;
+  /** What plans count with: `partitionCount`, or a guess where that is unknown. At least 2. */
+  readonly assumedCount: number;
+  /** Of the partitions that the rule makes, as is `replicaCount`. */
+  readonly bucketCount: number;
+  readonly replicaCount: number;
+}
+
+/** A copy of some columns in another order, or a synchronous materialized view. It has its table's buckets. */
+export interface Rollup {
+  readonly name: string;
+  /** The columns that it holds, or that its query reads. */
+  readonly columnIds: readonly number[];
+  readonly keyColumnIds?: readonly number[];
+  /** The text of a materialized view's query. */
+  readonly query?: string;
+}
+
+/** Declared for the planner's sake. Doris does not hold rows to it. */
+export type Constraint = { readonly name: string; readonly columnIds: readonly number[] } & (
+  | { readonly kind: 'primaryKey' | 'unique' }
+  | { readonly kind: 'foreignKey'; readonly referencedTableId: number; readonly referencedColumnIds: readonly number[] }
+);
+
+/** What makes a table an asynchronous materialized view. */
+export interface ViewSource {
+  readonly query: string;
+  /** As for a view. */
+  readonly defaultDatabase?: string;
+  /** The clauses that say when it is filled, such as `BUILD DEFERRED`, `COMPLETE` and `ON COMMIT`. */
+  readonly refresh: { readonly build?: string; readonly method?: string; readonly trigger?: string };
+}
 
 export interface Database {
   readonly kind: 'database';
@@ -12,6 +90,8 @@ export interface Database {
   readonly name: string;
   /** Set while it is in the recycle bin. */
   readonly droppedAtMs?: number;
+  /** Planned only. */
+  readonly properties?: ReadonlyMap<string, string>;
 }
 
 export interface Rowset extends RowsetFile {
@@ -33,7 +113,10 @@ export interface Tablet {
 export interface Partition {
   readonly id: number;
   readonly name: string;
+  /** `all` also for a default LIST partition and for a notional one, which any key may belong to. */
   readonly bounds: PartitionBounds;
+  /** Planned only: it stands for one of the partitions that the table's rule makes, without saying for which. */
+  readonly isNotional?: boolean;
   readonly replicaCount: number;
   readonly version: number;
   readonly versionAtMs: number;
@@ -47,7 +130,8 @@ export interface Table {
   readonly id: number;
   readonly databaseId: number;
   readonly name: string;
-  readonly columns: readonly ColumnDefinition[];
+  readonly columns: readonly TableColumn[];
+  readonly nextColumnId: number;
   readonly model: TableModel;
   /** The key is this many leading columns. */
   readonly keyCount: number;
@@ -65,7 +149,7 @@ export interface Table {
   readonly indexes: readonly string[];
   /** Other than the replica count and the group. */
   readonly properties: ReadonlyMap<string, string>;
-  /** Dropped ones too, while they are in the recycle bin. Range partitions are in order. */
+  /** Dropped ones too, while they are in the recycle bin. Range partitions are in order, and notional ones last. */
   readonly partitions: readonly Partition[];
   /** By column; empty before the first load. */
   readonly statistics: readonly ColumnStatistics[];
@@ -73,6 +157,24 @@ export interface Table {
   readonly droppedAtMs?: number;
   /** Set when it went to the bin with its database, and so comes back with it. */
   readonly isDroppedWithDatabase?: boolean;
+
+  // The rest is planned only.
+  /** `AUTO PARTITION`, or the PARTITION BY of a materialized view, with the unit of its `date_trunc`. */
+  readonly automaticPartitioning?: { readonly unit?: TimeUnit };
+  /** Follows from `automaticPartitioning` and the properties. */
+  readonly partitionRule?: PartitionRule;
+  /** Read only by a statement that names them. */
+  readonly temporaryPartitions?: readonly Partition[];
+  /** Set where replicas go to backends with tags other than the default, as in `tag.location.ssd: 3`. */
+  readonly taggedAllocation?: string;
+  /** The order of rows in a tablet, where that is not the key's. */
+  readonly sortColumnIds?: readonly number[];
+  readonly rollups?: readonly Rollup[];
+  readonly constraints?: readonly Constraint[];
+  readonly viewSource?: ViewSource;
+  /** Set for a table whose rows are in another system. It has no key and no bucket columns. */
+  readonly external?: { readonly engine: string; readonly brokerProperties?: ReadonlyMap<string, string> };
+  readonly isTemporary?: boolean;
 }
 
 export interface View {
@@ -96,6 +198,8 @@ export interface Group {
   readonly name: string;
   readonly bucketTypes: readonly SqlType[];
   readonly replicaCount: number;
+  /** As for a table. */
+  readonly taggedAllocation?: string;
   /** The backends of each bucket. */
   readonly sequence: readonly (readonly number[])[];
   /** In order of joining, with those in the recycle bin. */
@@ -124,10 +228,24 @@ export interface Label {
 
 export const livePartitions = (table: Table): Partition[] =>
   table.partitions.filter((partition) => partition.droppedAtMs === undefined);
+/** Without those that stand for what a rule makes. */
+export const listedPartitions = (table: Table): Partition[] =>
+  livePartitions(table).filter(({ isNotional }) => !isNotional);
+/** That of the partitions that the table gets from now on: a dynamic rule's own count wins over the table's. */
+export const effectiveBucketCount = (table: Table): number => table.partitionRule?.bucketCount ?? table.bucketCount;
+export const positionOfId = (table: Pick<Table, 'columns'>, id: number): number =>
+  table.columns.findIndex((column) => column.id === id);
+export const namesOfIds = (table: Table, ids: readonly number[]): string[] =>
+  namesAt(
+    table,
+    ids.map((id) => positionOfId(table, id)),
+  );
 export const bucketTypesOf = (table: Table): SqlType[] =>
   table.bucketColumns.map((position) => table.columns[position]!.type);
 export const canBucketBy = (table: Table, position: number): boolean =>
-  !isFloating(table.columns[position]!.type) && (table.model === 'duplicate' || position < table.keyCount);
+  !table.external &&
+  canBeBucketType(table.columns[position]!.type) &&
+  (table.model === 'duplicate' || position < table.keyCount);
 export const namesAt = (table: Table, positions: readonly number[]): string[] =>
   positions.map((position) => table.columns[position]!.name);
 

@@ -6,18 +6,13 @@ import { compareBounds, isMaxBound, type PartitionIndex } from '#shared/plan/par
 import { BIGINT, exactMin, isExact, isInteger, isTemporal, type SqlType, type Value } from '#shared/types';
 import { MIN_DAY, microsOfDays } from '#shared/values/calendar';
 import { formatValue, quoteString } from '#shared/values/format';
-import type {
-  BoundText,
-  ColumnDefinition,
-  PartitionDefinition,
-  PartitionSeries,
-  PartitionValues,
-} from '../syntax/ast-definitions.ts';
-import type { Partition } from './model.ts';
+import type { BoundText, PartitionDefinition, PartitionSeries, PartitionValues } from '../syntax/ast-definitions.ts';
+import { valueOfText } from './columns.ts';
+import type { Partition, TableColumn } from './model.ts';
 import { MAX_PARTITIONS } from './partition-set.ts';
-import { type TableSchema, valueOfText } from './table-schema.ts';
+import type { TableSchema } from './table-schema.ts';
 
-const partitionColumnsOf = (schema: TableSchema): ColumnDefinition[] =>
+const partitionColumnsOf = (schema: TableSchema): TableColumn[] =>
   schema.partitionColumns.map((position) => schema.columns[position]!);
 
 /** How Doris writes an open lower end. */
@@ -26,7 +21,7 @@ function lowestValue(type: SqlType): NonNullable<Value> {
   return isExact(type) ? exactMin(type) : type.kind === 'boolean' ? false : '';
 }
 
-function readBound(texts: readonly BoundText[], columns: readonly ColumnDefinition[]): RangeBound[] {
+function readBound(texts: readonly BoundText[], columns: readonly TableColumn[]): RangeBound[] {
   if (texts.length > columns.length)
     throw refused(`A partition has ${texts.length} values for ${columns.length} partition columns`);
   return texts.map((text, index) =>
@@ -37,13 +32,14 @@ function readBound(texts: readonly BoundText[], columns: readonly ColumnDefiniti
 export function resolveBounds(schema: TableSchema, values: PartitionValues, others: PartitionIndex): PartitionBounds {
   const columns = partitionColumnsOf(schema);
   if (schema.partitionKind === 'all') throw refused('The table is not partitioned');
-  if ((values.kind === 'in') !== (schema.partitionKind === 'list')) {
+  if ((values.kind === 'in' || values.kind === 'default') !== (schema.partitionKind === 'list')) {
     throw refused(
       schema.partitionKind === 'list'
         ? 'A LIST partition needs VALUES IN'
         : 'A RANGE partition needs VALUES LESS THAN or VALUES [lower, upper)',
     );
   }
+  if (values.kind === 'default') return { kind: 'all' };
   if (values.kind === 'in') {
     const keys = values.keys.map((texts) => readBound(texts, columns));
     if (keys.some((key) => key.length !== columns.length || key.some(isMaxBound)))
@@ -60,13 +56,18 @@ export function resolveBounds(schema: TableSchema, values: PartitionValues, othe
 
 export function inRangeOrder(partitions: readonly Partition[]): Partition[] {
   return partitions.toSorted((a, b) =>
-    a.bounds.kind === 'range' && b.bounds.kind === 'range' ? compareBounds(a.bounds.lower, b.bounds.lower) : 0,
+    a.bounds.kind === 'range' && b.bounds.kind === 'range'
+      ? compareBounds(a.bounds.lower, b.bounds.lower)
+      : Number(a.isNotional ?? false) - Number(b.isNotional ?? false),
   );
 }
 
 const SERIES_NAME_DIGITS: Readonly<Record<string, number>> = { year: 4, month: 6, week: 8, day: 8, hour: 10 };
 
-export function expandSeries(schema: TableSchema, { from, to, step, unit }: PartitionSeries): PartitionDefinition[] {
+export function expandSeries(
+  schema: TableSchema,
+  { from, to, step, unit, properties }: PartitionSeries,
+): PartitionDefinition[] {
   const [column, second] = partitionColumnsOf(schema);
   const { type } = column!;
   if (
@@ -89,25 +90,31 @@ export function expandSeries(schema: TableSchema, { from, to, step, unit }: Part
     return bound !== null && bound < last ? bound : last;
   };
   const partitions: PartitionDefinition[] = [];
-  for (let index = 0; boundAfter(index) < last && index <= MAX_PARTITIONS; index++) {
-    const [lower, upper] = [formatValue(boundAfter(index), type), formatValue(boundAfter(index + 1), type)];
+  for (let start = boundAfter(0); start < last && partitions.length <= MAX_PARTITIONS; ) {
+    const end = boundAfter(partitions.length + 1);
+    const [lower, upper] = [formatValue(start, type), formatValue(end, type)];
+    start = end;
     const name = `p_${unit ? lower.replace(/\D/g, '').slice(0, SERIES_NAME_DIGITS[unit]) : `${lower}_${upper}`}`;
     partitions.push({
       kind: 'one',
       name,
       ifNotExists: false,
       values: { kind: 'between', lower: [lower], upper: [upper] },
-      properties: new Map(),
+      properties,
     });
   }
   return partitions;
 }
 
+/** A value of an opaque type is held as the text that it was written with. */
+const boundText = (value: NonNullable<Value>, type: SqlType): string =>
+  type.kind === 'opaque' ? String(value) : formatValue(value, type);
+
 /** A range bound's values as text, one per partition column. */
 export function boundTexts(schema: TableSchema, bound: readonly RangeBound[]): (string | { readonly isMax: true })[] {
   return partitionColumnsOf(schema).map(({ type }, index) => {
     const value = bound[index];
-    return isMaxBound(value) ? value : formatValue((value as Value) ?? lowestValue(type), type);
+    return isMaxBound(value) ? value : boundText((value as Value) ?? lowestValue(type), type);
   });
 }
 
@@ -125,7 +132,7 @@ export function boundsToSql(schema: TableSchema, bounds: PartitionBounds): strin
     return `[${tuple(bounds.lower)}, ${tuple(bounds.upper)})`;
   }
   const keys = bounds.keys.map((key) =>
-    key.map((value, index) => (value === null ? 'NULL' : quoteString(formatValue(value, columns[index]!.type), '"'))),
+    key.map((value, index) => (value === null ? 'NULL' : quoteString(boundText(value, columns[index]!.type), '"'))),
   );
   return `IN (${keys.map((key) => (columns.length === 1 ? key[0] : `(${key.join(', ')})`)).join(', ')})`;
 }

@@ -4,7 +4,7 @@ import { compareBounds, PartitionIndex } from '#shared/plan/partitions';
 import type { Partition } from './model.ts';
 
 export const MAX_PARTITIONS = 4096;
-const MAX_TABLETS = 262_144;
+export const MAX_TABLETS = 262_144;
 
 type Named = Pick<Partition, 'name' | 'bounds'>;
 
@@ -14,9 +14,10 @@ export class PartitionSet {
   readonly #names: string[] = [];
   readonly #takenNames = new Set<string>();
   #tabletCount = 0;
+  #hasDefault = false;
 
   constructor(partitions: readonly Partition[] = []) {
-    for (const partition of partitions) this.#index(partition, partition.tablets.length);
+    for (const partition of partitions) if (!partition.isNotional) this.#index(partition, partition.tablets.length);
   }
 
   /** Refuses a partition that does not fit among the others. */
@@ -30,6 +31,7 @@ export class PartitionSet {
     if (this.#takenNames.has(name.toLowerCase())) throw refused(`Partition ${name} already exists`);
     if (bounds.kind === 'range' && compareBounds(bounds.lower, bounds.upper) >= 0)
       throw refused(`The range of partition ${name} is empty`);
+    if (bounds.kind === 'all' && this.#hasDefault) throw refused('A table can have only one default partition');
     const overlapped = this.bounds.overlapping(bounds);
     if (overlapped !== undefined) throw refused(`Partition ${name} overlaps partition ${this.#names[overlapped]}`);
     this.#index({ name, bounds }, bucketCount);
@@ -38,6 +40,7 @@ export class PartitionSet {
   #index({ name, bounds }: Named, bucketCount: number): void {
     this.bounds.add(bounds);
     this.#names.push(name);
+    this.#hasDefault ||= bounds.kind === 'all';
     this.#takenNames.add(name.toLowerCase());
     this.#tabletCount += bucketCount;
   }

@@ -1,6 +1,7 @@
 /** Chooses backends for new tablets. */
 import { range } from '#shared/collections';
 import { refused } from '#shared/errors';
+import type { DdlContext } from './ddl-context.ts';
 import type { Partition, Table } from './model.ts';
 import type { CatalogState } from './state.ts';
 
@@ -21,16 +22,23 @@ export function checkEnoughBackends(replicaCount: number, availableCount: number
 export class Placer {
   readonly #state: CatalogState;
   readonly #availableIds: readonly number[];
+  readonly #allowsMissingReplicas: boolean;
   /** Made at the first use, since a table that joins a group needs none. */
   #backends: { readonly id: number; load: number }[] | undefined;
 
-  constructor(state: CatalogState, availableIds: readonly number[]) {
+  constructor({ state, availableIds, allowsMissingReplicas = false }: DdlContext) {
+    this.#allowsMissingReplicas = allowsMissingReplicas;
     this.#state = state;
     this.#availableIds = availableIds;
   }
 
-  sequence(bucketCount: number, replicaCount: number): number[][] {
-    checkEnoughBackends(replicaCount, this.#availableIds.length);
+  checkCanPlace(replicaCount: number): void {
+    if (!this.#allowsMissingReplicas) checkEnoughBackends(replicaCount, this.#availableIds.length);
+  }
+
+  sequence(bucketCount: number, wantedReplicaCount: number): number[][] {
+    this.checkCanPlace(wantedReplicaCount);
+    const replicaCount = Math.min(wantedReplicaCount, this.#availableIds.length);
     const loads = this.#state.bucketLoads();
     this.#backends ??= this.#availableIds.map((id) => ({ id, load: loads.get(id) ?? 0 }));
     // In place, because the last call has left them nearly in order.

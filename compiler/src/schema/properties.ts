@@ -1,8 +1,14 @@
-/** Table properties: the few that Colo acts on, those that only tune Doris's storage, and the rest, refused. */
+/** Table properties: the few that Colo acts on, those that only tune Doris's storage, and the rest, which are gaps. */
+import { sumOf } from '#shared/collections';
 import { refused, unsupported } from '#shared/errors';
+import { quoteString } from '#shared/values/format';
 import type { Properties } from '../syntax/ast.ts';
+import type { GapHandler } from '../syntax/gaps.ts';
+import type { Table } from './model.ts';
 
 export const DEFAULT_REPLICA_COUNT = 3;
+export const SEQUENCE_COLUMN = 'function_column.sequence_col';
+export const SEQUENCE_TYPE = 'function_column.sequence_type';
 export const WITHOUT_KEYS = 'enable_duplicate_without_keys_by_default';
 
 /** No answer depends on these. */
@@ -25,8 +31,16 @@ const INERT_VALUES: ReadonlyMap<string, string> = new Map([
   ['storage_type', 'column'],
 ]);
 
+/** A name that Doris lacks and that speaks of placement is likely a slip, and to pass over it would give wrong verdicts. */
+const ABOUT_PLACEMENT = /coloc|bucket|distribut|hash_(?!shard)|replica/;
+
+export interface Replicas {
+  readonly replicaCount: number;
+  readonly taggedAllocation?: string;
+}
+
 export interface TableProperties {
-  readonly replicaCount?: number;
+  readonly replicas?: Replicas;
   /** Empty for no group. */
   readonly groupName?: string;
   /** To be stored and shown again. */
@@ -35,31 +49,50 @@ export interface TableProperties {
   readonly inert: readonly string[];
 }
 
-export function readReplicaCount(properties: Properties): number | undefined {
-  const [number, allocation] = ['replication_num', 'replication_allocation'].map(
-    (key) => properties.get(key) ?? properties.get(`default.${key}`),
+function replicaCountOf(text: string): number {
+  if (!(/^\d+$/.test(text.trim()) && Number(text) >= 1))
+    throw refused(`The replica count must be a whole number of at least 1, not "${text}"`);
+  return Number(text);
+}
+
+function readAllocation(allocation: string, onGap: GapHandler): Replicas {
+  const parts = allocation.split(',').map((part) => /^\s*tag\.location\.([\w-]+)\s*:\s*(\d+)\s*$/.exec(part));
+  const tags = parts.flatMap((part) => (part ? { tag: part[1]!, count: Number(part[2]) } : []));
+  const total = String(sumOf(tags, ({ count }) => count));
+  if (parts.length === 1 && tags[0]?.tag === 'default') return { replicaCount: replicaCountOf(total) };
+  const gap = unsupported(
+    `the replication_allocation "${allocation}": every backend has the tag default, so write "tag.location.default: N"`,
+  );
+  if (tags.length < parts.length) throw gap;
+  onGap(gap);
+  const taggedAllocation = tags
+    .map(({ tag, count }) => `tag.location.${tag}: ${count}`)
+    .sort()
+    .join(', ');
+  return { replicaCount: replicaCountOf(total), taggedAllocation };
+}
+
+/** Reads `replication_num` or `replication_allocation`, after the first of the prefixes that it is written with. */
+export function readReplicas(
+  properties: Properties,
+  onGap: GapHandler,
+  prefixes = ['', 'default.'],
+): Replicas | undefined {
+  const [number, allocation] = ['replication_num', 'replication_allocation'].map((key) =>
+    prefixes.map((prefix) => properties.get(prefix + key)).find((value) => value !== undefined),
   );
   if (number !== undefined && allocation !== undefined)
     throw refused('Give replication_num or replication_allocation, not both');
-  let text = number;
-  if (allocation !== undefined) {
-    const [, tag, count] = /^\s*tag\.location\.(\w+)\s*:\s*(\d+)\s*$/.exec(allocation) ?? [];
-    if (tag !== 'default')
-      throw unsupported(
-        `the replication_allocation "${allocation}": every backend has the tag default, so write "tag.location.default: N"`,
-      );
-    text = count;
-  }
-  if (text !== undefined && !(/^\d+$/.test(text.trim()) && Number(text) >= 1))
-    throw refused(`The replica count must be a whole number of at least 1, not "${text}"`);
-  return text === undefined ? undefined : Number(text);
+  if (allocation !== undefined) return readAllocation(allocation, onGap);
+  return number === undefined ? undefined : { replicaCount: replicaCountOf(number) };
 }
 
-export function readTableProperties(properties: Properties): TableProperties {
+export function readTableProperties(properties: Properties, onGap: GapHandler): TableProperties {
   const kept = new Map<string, string>();
   const inert: string[] = [];
   // Doris takes dynamic partitioning to be on once any of its properties is given.
   const isDynamicOff = properties.get('dynamic_partition.enable')?.toLowerCase() === 'false';
+  const firstDynamicKey = [...properties.keys()].find((key) => key.startsWith('dynamic_partition.'));
   for (const [key, value] of properties) {
     if (key === 'colocate_with' || /^(default\.)?replication_(num|allocation)$/.test(key)) continue;
     kept.set(key, value);
@@ -71,20 +104,24 @@ export function readTableProperties(properties: Properties): TableProperties {
     } else if (STORAGE_TUNING.has(key) || STORAGE_TUNING_PREFIXES.some((prefix) => key.startsWith(prefix))) {
       inert.push(key);
     } else if (INERT_VALUES.has(key)) {
-      if (value.toLowerCase() !== INERT_VALUES.get(key)) throw unsupported(`the table property "${key}" = "${value}"`);
-      inert.push(key);
+      if (value.toLowerCase() === INERT_VALUES.get(key)) inert.push(key);
+      else onGap(unsupported(`the table property "${key}" = "${value}"`));
     } else if (key.startsWith('dynamic_partition.')) {
-      if (!isDynamicOff)
-        throw unsupported(
-          `dynamic partitions ("${key}"): set "dynamic_partition.enable" = "false" and list the partitions`,
+      if (isDynamicOff) inert.push(key);
+      else if (key === firstDynamicKey)
+        onGap(
+          unsupported(
+            `dynamic partitions ("${key}"): set "dynamic_partition.enable" = "false" and list the partitions`,
+          ),
         );
-      inert.push(key);
     } else {
-      throw unsupported(`the table property "${key}"`);
+      const gap = unsupported(`the table property "${key}"`);
+      if (ABOUT_PLACEMENT.test(key) && key !== 'distribution_type') throw gap;
+      onGap(gap);
     }
   }
   return {
-    replicaCount: readReplicaCount(properties),
+    replicas: readReplicas(properties, onGap),
     groupName: properties.get('colocate_with')?.trim(),
     kept,
     inert,
@@ -92,3 +129,10 @@ export function readTableProperties(properties: Properties): TableProperties {
 }
 
 export const replicaAllocation = (replicaCount: number): string => `tag.location.default: ${replicaCount}`;
+export const allocationOf = ({
+  replicaCount,
+  taggedAllocation,
+}: Pick<Table, 'replicaCount' | 'taggedAllocation'>): string => taggedAllocation ?? replicaAllocation(replicaCount);
+
+export const propertyListSql = (properties: Iterable<readonly [string, string]>): string[] =>
+  [...properties].map((pair) => pair.map((text) => quoteString(text, '"')).join(' = '));

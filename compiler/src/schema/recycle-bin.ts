@@ -2,11 +2,11 @@
 import { ColoError, refused } from '#shared/errors';
 import { checkFitsGroup, leaveGroups } from './groups.ts';
 import { type Database, livePartitions, type Partition, type Table, tabletTotal } from './model.ts';
+import { checkName, sameName } from './names.ts';
 import { inRangeOrder } from './partition-bounds.ts';
 import { PartitionSet } from './partition-set.ts';
 import { type CatalogState, type Edit, put, remove } from './state.ts';
 import { checkNameIsFree } from './table-ddl.ts';
-import { checkName, sameName } from './table-schema.ts';
 
 export interface BinEntry {
   readonly type: 'Database' | 'Table' | 'Partition';
@@ -67,7 +67,10 @@ export function erase(
   const isErased = (entity: { id: number; databaseId?: number }): boolean =>
     ids.has(entity.id) || ids.has(entity.databaseId ?? -1);
   const tables = [...state.tables.values()];
-  const thinned = tables.filter((table) => !isErased(table) && table.partitions.some(isErased));
+  const thinnedIds = new Set(entries.map(({ tableId }) => tableId));
+  const thinned = tables.filter(
+    (table) => thinnedIds.has(table.id) && !isErased(table) && table.partitions.some(isErased),
+  );
   return [
     ...leaveGroups(state, tables.filter(isErased)),
     ...[...tables, ...state.views.values(), ...state.databases.values()].filter(isErased).map(remove),
@@ -78,7 +81,7 @@ export function erase(
 }
 
 export function dropTable(state: CatalogState, table: Table, isForced: boolean, nowMs: number): Edit[] {
-  return isForced
+  return isForced || table.isTemporary
     ? erase(state, [{ databaseId: table.databaseId, tableId: table.id }])
     : [put({ ...table, droppedAtMs: nowMs })];
 }

@@ -1,25 +1,17 @@
 /** Checks the columns, keys and distribution of a CREATE TABLE against Doris's rules. */
 import { storedBytes } from '#shared/arrow/messages';
-import { ColoError, refused } from '#shared/errors';
-import {
-  canBeKey,
-  isFloating,
-  isNumeric,
-  isTemporal,
-  isText,
-  type SqlType,
-  STRING,
-  typeName,
-  type Value,
-} from '#shared/types';
-import { convertValue } from '#shared/values/convert';
-import type { ColumnDefinition, DistributionClause, TableDefinition, TableModel } from '../syntax/ast-definitions.ts';
-import type { Table } from './model.ts';
-import { WITHOUT_KEYS } from './properties.ts';
+import { refused } from '#shared/errors';
+import { isInteger, isTemporal, isText, type SqlType, typeName } from '#shared/types';
+import type { DistributionClause, PartitionClause, TableDefinition } from '../syntax/ast-definitions.ts';
+import { canBeBucketType, canBeKeyType, isInstant, OPAQUE_KEY_BYTES } from './column-types.ts';
+import { checkGeneratedColumns, checkRole, resolveColumn } from './columns.ts';
+import type { ColumnShape, Table, TableColumn, TableModel } from './model.ts';
+import { checkDistinctNames, idsOfNames, positionsOf } from './names.ts';
+import { TIME_UNITS } from './periods.ts';
+import { SEQUENCE_COLUMN, SEQUENCE_TYPE, WITHOUT_KEYS } from './properties.ts';
 
 const MAX_COLUMNS = 2048;
 const MAX_BUCKETS = 4096;
-const MAX_NAME_LENGTH = 256;
 const DEFAULT_BUCKET_COUNT = 10;
 const DEFAULT_KEY_COLUMNS = 3;
 const DEFAULT_KEY_BYTES = 36;
@@ -27,6 +19,7 @@ const DEFAULT_KEY_BYTES = 36;
 export type TableSchema = Pick<
   Table,
   | 'columns'
+  | 'nextColumnId'
   | 'model'
   | 'keyCount'
   | 'partitionKind'
@@ -36,59 +29,32 @@ export type TableSchema = Pick<
   | 'isAutoBucketed'
   | 'comment'
   | 'indexes'
+  | 'automaticPartitioning'
+  | 'sortColumnIds'
 >;
 
-export const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
-
-export function checkName(name: string, what: string): void {
-  if (name === '' || name.length > MAX_NAME_LENGTH || /\p{Cc}/u.test(name)) {
-    throw refused(
-      `A ${what} name must have from 1 to the limit of ${MAX_NAME_LENGTH} characters, none of them a control character`,
-    );
-  }
+export function checkColumnCount(count: number): void {
+  if (count < 1 || count > MAX_COLUMNS)
+    throw refused(`A table must have from 1 to the limit of ${MAX_COLUMNS} columns, not ${count}`);
 }
 
-export function checkDistinctNames(names: readonly string[]): void {
-  const seen = new Set<string>();
-  for (const name of names) {
-    if (seen.has(name.toLowerCase())) throw new ColoError('duplicateColumn', `Duplicate column name '${name}'`);
-    seen.add(name.toLowerCase());
-  }
-}
-
-export function positionsOf(columns: readonly ColumnDefinition[], names: readonly string[], clause: string): number[] {
-  checkDistinctNames(names);
-  return names.map((name) => {
-    const position = columns.findIndex((column) => sameName(column.name, name));
-    if (position < 0) throw new ColoError('unknownColumn', `Unknown column '${name}' in '${clause}'`);
-    return position;
-  });
-}
-
-/** Reads a value written in DDL, such as a default or a partition's bound. */
-export function valueOfText(text: string, { name, type }: ColumnDefinition, what: string): NonNullable<Value> {
-  const value = convertValue(text, STRING, type, true);
-  if (value === undefined || ('length' in type && Buffer.byteLength(text) > type.length)) {
-    throw refused(`${what} '${text}' is not a valid ${typeName(type).toUpperCase()} for column ${name}`);
-  }
-  return value;
-}
-
-function checkColumn(column: ColumnDefinition): void {
-  checkName(column.name, 'column');
-  if (column.default?.kind === 'text') valueOfText(column.default.text, column, 'The default');
-  if (column.default?.kind === 'now' && !isTemporal(column.type))
-    throw refused(`Column ${column.name} must be a DATE or DATETIME to default to the current time`);
-  if (column.aggregation === 'sum' && !isNumeric(column.type))
-    throw refused(`SUM needs a number, but column ${column.name} is ${typeName(column.type)}`);
+export function resolveColumns({ columns }: TableDefinition): TableColumn[] {
+  checkColumnCount(columns.length);
+  checkDistinctNames(columns.map((column) => column.name));
+  return columns.map(resolveColumn);
 }
 
 /** Doris's choice when no key is given: a short prefix of the columns. */
-function defaultKeyCount(columns: readonly ColumnDefinition[]): number {
+function defaultKeyCount(columns: readonly ColumnShape[]): number {
   let [count, bytes] = [0, 0];
   for (const { type } of columns.slice(0, DEFAULT_KEY_COLUMNS)) {
-    bytes += 'length' in type ? type.length : Math.max(1, storedBytes(type));
-    if (!canBeKey(type) || (bytes > DEFAULT_KEY_BYTES && !isText(type))) break;
+    bytes +=
+      'length' in type
+        ? type.length
+        : type.kind === 'opaque'
+          ? (OPAQUE_KEY_BYTES.get(type.family) ?? 0)
+          : Math.max(1, storedBytes(type));
+    if (!canBeKeyType(type) || (bytes > DEFAULT_KEY_BYTES && !isText(type))) break;
     count++;
     if (type.kind === 'varchar' || bytes > DEFAULT_KEY_BYTES) break;
   }
@@ -111,17 +77,7 @@ function resolveKeys({ columns, keys, properties }: TableDefinition): { model: T
       );
     }
   });
-  columns.forEach(({ name, type, aggregation }, position) => {
-    const isKey = position < keyCount;
-    if (isKey && !canBeKey(type))
-      throw refused(`Key column ${name} cannot be ${typeName(type).toUpperCase()}: use DECIMAL or VARCHAR`);
-    if (aggregation && (isKey || model !== 'aggregate'))
-      throw refused(
-        `Column ${name} cannot have ${aggregation.toUpperCase()}: only the value columns of an AGGREGATE table do`,
-      );
-    if (!aggregation && !isKey && model === 'aggregate')
-      throw refused(`Value column ${name} of an AGGREGATE table needs SUM, MIN, MAX, REPLACE or REPLACE_IF_NOT_NULL`);
-  });
+  for (const [position, column] of columns.entries()) checkRole(column, model, position < keyCount);
   return { model, keyCount };
 }
 
@@ -132,13 +88,75 @@ export function bucketCountOf(distribution: DistributionClause | undefined, othe
   return count;
 }
 
-export function resolveSchema(definition: TableDefinition): TableSchema {
-  const { columns, distribution, partitioning, comment, indexes } = definition;
-  if (columns.length < 1 || columns.length > MAX_COLUMNS)
-    throw refused(`A table must have from 1 to the limit of ${MAX_COLUMNS} columns, not ${columns.length}`);
-  checkDistinctNames(columns.map((column) => column.name));
-  for (const column of columns) checkColumn(column);
+export function checkCanBeRandom({ model, columns }: Pick<Table, 'model' | 'columns'>): void {
+  if (model === 'unique' || columns.some((column) => column.aggregation?.startsWith('replace'))) {
+    throw refused(
+      'A table whose rows replace earlier ones by key cannot have RANDOM distribution: add DISTRIBUTED BY HASH with key columns',
+    );
+  }
+}
+
+/** The sequence column decides which of two rows with one key is kept. */
+export function checkSequence(
+  { model, columns }: Pick<Table, 'model' | 'columns'>,
+  properties: Table['properties'],
+): void {
+  const [name, typeText] = [properties.get(SEQUENCE_COLUMN), properties.get(SEQUENCE_TYPE)];
+  if (name === undefined && typeText === undefined) return;
+  if (model !== 'unique') throw refused('Only a UNIQUE table can have a sequence column');
+  if (name === undefined) return;
+  if (typeText !== undefined) throw refused(`Give "${SEQUENCE_COLUMN}" or "${SEQUENCE_TYPE}", not both`);
+  const { type } = columns[positionsOf(columns, [name], SEQUENCE_COLUMN)[0]!]!;
+  if (!isInteger(type) && !isTemporal(type) && !isInstant(type))
+    throw refused(`The sequence column ${name} must be an integer or a date, not ${typeName(type).toUpperCase()}`);
+}
+
+function resolveSortColumns(
+  { sortColumns, properties }: TableDefinition,
+  columns: readonly TableColumn[],
+  model: TableModel,
+): number[] | undefined {
+  if (!sortColumns) return undefined;
+  if (model !== 'unique' || properties.get('enable_unique_key_merge_on_write')?.toLowerCase() === 'false')
+    throw refused('Only a UNIQUE table with merge-on-write can be sorted by other than its key');
+  const ids = idsOfNames(columns, sortColumns, 'CLUSTER BY');
+  const unsortable = columns.find(({ id, type }) => ids.includes(id) && !canBeKeyType(type));
+  if (unsortable)
+    throw refused(`Rows cannot be sorted by ${unsortable.name}, which is ${typeName(unsortable.type).toUpperCase()}`);
+  return ids;
+}
+
+function resolveAutomatic(
+  { kind, isAutomatic, keys }: PartitionClause,
+  [column]: readonly TableColumn[],
+  isView: boolean,
+): Table['automaticPartitioning'] {
+  if (!isAutomatic) return undefined;
+  const { call } = keys[0]!;
+  if (keys.every((key) => !key.call) && (kind === 'list' || isView)) return {};
+  const unitText = call?.args.find((arg) => arg.kind === 'literal')?.value;
+  const unit = TIME_UNITS.find((name) => name === String(unitText).toLowerCase());
+  if (kind === 'list') throw refused('A LIST partition key must be a column');
+  if (
+    keys.length > 1 ||
+    call?.name !== 'date_trunc' ||
+    !unit ||
+    !(isTemporal(column!.type) || isInstant(column!.type) || isView)
+  )
+    throw refused(
+      "Automatic RANGE partitions need one key of the form date_trunc(column, 'unit'), on a DATE or DATETIME",
+    );
+  if (column!.isNullable && !isView)
+    throw refused(`Column ${column!.name} must be NOT NULL for automatic RANGE partitions`);
+  return { unit };
+}
+
+/** `isView` is set for an asynchronous materialized view, whose partitions follow another table's. */
+export function resolveSchema(definition: TableDefinition, isView: boolean): TableSchema {
+  const { distribution, partitioning, comment, indexes } = definition;
+  const columns = resolveColumns(definition);
   const { model, keyCount } = resolveKeys(definition);
+  checkGeneratedColumns(columns);
 
   const placing = (names: readonly string[], role: string, isAllowed: (type: SqlType) => boolean): number[] =>
     positionsOf(columns, names, `the ${role} columns`).map((position) => {
@@ -152,18 +170,14 @@ export function resolveSchema(definition: TableDefinition): TableSchema {
       }
       return position;
     });
-  const bucketColumns = placing(distribution?.columns ?? [], 'bucket', (type) => !isFloating(type));
-  const partitionColumns = placing(partitioning?.columns ?? [], 'partition', canBeKey);
-  if (
-    bucketColumns.length === 0 &&
-    (model === 'unique' || columns.some((column) => column.aggregation?.startsWith('replace')))
-  ) {
-    throw refused(
-      'A table whose rows replace earlier ones by key cannot have RANDOM distribution: add DISTRIBUTED BY HASH with key columns',
-    );
-  }
+  const bucketColumns = placing(distribution?.columns ?? [], 'bucket', canBeBucketType);
+  const partitionColumns = placing(partitioning?.keys.map(({ column }) => column) ?? [], 'partition', canBeKeyType);
+  if (bucketColumns.length === 0) checkCanBeRandom({ model, columns });
+  if (partitioning?.isAutomatic && partitioning.kind === 'list' && distribution?.buckets === 'auto')
+    throw refused('A table with automatic LIST partitions cannot have BUCKETS AUTO');
   return {
     columns,
+    nextColumnId: columns.length,
     model,
     keyCount,
     partitionKind: partitioning?.kind ?? 'all',
@@ -173,5 +187,13 @@ export function resolveSchema(definition: TableDefinition): TableSchema {
     isAutoBucketed: distribution === undefined || distribution.buckets === 'auto',
     comment,
     indexes,
+    automaticPartitioning:
+      partitioning &&
+      resolveAutomatic(
+        partitioning,
+        partitionColumns.map((position) => columns[position]!),
+        isView,
+      ),
+    sortColumnIds: resolveSortColumns(definition, columns, model),
   };
 }

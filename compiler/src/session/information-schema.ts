@@ -5,11 +5,10 @@ import { asDecimal } from '#shared/functions/definition';
 import { BIGINT, DATETIME, isExact, isText, STRING, scaleOf, typeName, type Value } from '#shared/types';
 import { bindView } from '../bind/bind-relation.ts';
 import { type Context, nothingExpanded, type ResultColumn, type RowSet, rootContext } from '../bind/environment.ts';
-import { livePartitions, namesAt, type Table, tabletTotal, type View } from '../schema/model.ts';
+import { type ColumnShape, livePartitions, namesAt, type Table, tabletTotal, type View } from '../schema/model.ts';
+import { sameName } from '../schema/names.ts';
 import { boundsToSql } from '../schema/partition-bounds.ts';
-import { sameName } from '../schema/table-schema.ts';
 import { defaultText } from '../schema/table-sql.ts';
-import type { ColumnDefinition } from '../syntax/ast-definitions.ts';
 import { CHARSET, COLLATION, COLLATION_ID } from './variables.ts';
 
 export const SYSTEM_DATABASE = 'information_schema';
@@ -28,7 +27,7 @@ interface SystemTable {
 export const isSystemDatabase = (name: string | undefined): boolean => sameName(name ?? '', SYSTEM_DATABASE);
 
 /** A view's types come from binding it. That reads no rows of system tables, which would bind it again. */
-export function relationColumns(relation: Table | View, { environment }: Context): readonly ColumnDefinition[] {
+export function relationColumns(relation: Table | View, { environment }: Context): readonly ColumnShape[] {
   if (relation.kind === 'table') return relation.columns;
   const systemTable = (database: string, name: string): RowSet | undefined =>
     isSystemDatabase(database) ? { columns: systemColumns(name), rows: [] } : undefined;
@@ -69,7 +68,7 @@ function tableRow(relation: Table | View): Row {
   };
 }
 
-function columnRow(relation: Table | View, column: ColumnDefinition, index: number): Row {
+function columnRow(relation: Table | View, column: ColumnShape, index: number): Row {
   const { name, type, isNullable, comment = '' } = column;
   // Drivers know a BOOLEAN only by MySQL's name for it.
   const written = type.kind === 'boolean' ? 'tinyint(1)' : typeName(type);

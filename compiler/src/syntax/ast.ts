@@ -1,6 +1,5 @@
 /** Statements as written. Names are not resolved and nothing has a type yet. */
 import type { Definition } from './ast-definitions.ts';
-
 import type {
   CommonTable,
   Expression,
@@ -14,6 +13,7 @@ import type {
   Values,
   VariableScope,
 } from './ast-query.ts';
+import type { StatisticsStatement } from './ast-statistics.ts';
 
 export type * from './ast-query.ts';
 
@@ -155,7 +155,7 @@ export type Statement =
   | Write
   | Explain
   | Definition
-  | { readonly kind: 'alterGroup'; readonly group: TableName; readonly properties: Properties }
+  | StatisticsStatement
   | {
       readonly kind: 'alterSystem';
       readonly action: 'add' | 'drop' | 'dropp' | 'decommission' | 'cancelDecommission';

@@ -1,63 +1,38 @@
-/** CREATE, DROP, ALTER and RECOVER. */
-import { unsupported } from '#shared/errors';
+/** CREATE, DROP, ALTER and RECOVER. An object that bears on no plan, such as a user or a job, is passed over. */
 import type { Statement } from './ast.ts';
-import { atQuery } from './parse-expression.ts';
-import { parseQuery } from './parse-query.ts';
-import { parseColumnsAndIndexes, parseTableChange, parseTableClauses } from './parse-table.ts';
+import { parseAlterTable, parseCreateIndex, parseDropIndex } from './parse-alter-table.ts';
+import { parseProperties, parsePropertyClause } from './parse-properties.ts';
+import { parseDropStatistics } from './parse-statistics.ts';
+import { parseCreateTable } from './parse-table.ts';
+import {
+  parseAlterMaterializedView,
+  parseDropMaterializedView,
+  parseMaterializedView,
+  parseView,
+} from './parse-view.ts';
 import type { Parser } from './parser.ts';
 
 const has = (parser: Parser, phrase: string): boolean => parser.accept(phrase) !== undefined;
 
-export function parseCreate(parser: Parser): Statement {
-  if (parser.accept('DATABASE', 'SCHEMA')) {
-    const statement = {
-      kind: 'createDatabase',
-      ifNotExists: has(parser, 'IF NOT EXISTS'),
-      name: parser.name('a database name'),
-    } as const;
-    if (parser.at('PROPERTIES')) throw unsupported('PROPERTIES of a database');
-    return statement;
-  }
-  const view = parser.accept('VIEW', 'OR REPLACE VIEW');
-  if (view) return parseView(parser, view !== 'VIEW');
-  if (!parser.accept('TABLE')) parser.refuseRest('CREATE');
-
-  const created = { ifNotExists: has(parser, 'IF NOT EXISTS'), table: parser.tableName() };
-  if (parser.accept('LIKE')) return { kind: 'createTableLike', ...created, source: parser.tableName() };
-  const hasNamesOnly = parser.at('(') && [',', ')'].includes(parser.peek(2).key);
-  if (parser.at('(') && !hasNamesOnly) {
-    return {
-      kind: 'createTable',
-      ...created,
-      definition: { ...parseColumnsAndIndexes(parser), ...parseTableClauses(parser) },
-    };
-  }
-  const columnNames = hasNamesOnly ? parser.nameList() : undefined;
-  const definition = { columns: [], indexes: [], ...parseTableClauses(parser) };
-  if (!atQuery(parser)) parser.expect('AS');
-  return { kind: 'createTableAs', ...created, columnNames, definition, query: parseQuery(parser) };
+function parseCreateDatabase(parser: Parser): Statement {
+  const named = { ifNotExists: has(parser, 'IF NOT EXISTS'), name: parser.databaseName() };
+  if (!parser.at('PROPERTIES')) return { kind: 'createDatabase', ...named };
+  parser.lacks('PROPERTIES of a database');
+  return { kind: 'createDatabase', ...named, properties: parsePropertyClause(parser)?.properties };
 }
 
-function parseView(parser: Parser, replaces: boolean): Statement {
-  const created = { ifNotExists: has(parser, 'IF NOT EXISTS'), table: parser.tableName() };
-  const commented = (name: string): string => {
-    if (parser.skip('COMMENT')) parser.string();
-    return name;
-  };
-  const columnNames = parser.at('(')
-    ? parser.parenthesized(() => parser.list(() => commented(parser.name())))
-    : undefined;
-  commented('');
-  parser.expect('AS');
-  const { start } = parser.peek();
-  return {
-    kind: 'createView',
-    ...created,
-    replaces,
-    columnNames,
-    query: parseQuery(parser),
-    text: parser.textFrom(start),
-  };
+export function parseCreate(parser: Parser): Statement {
+  const { start } = parser.advance();
+  if (parser.accept('DATABASE', 'SCHEMA')) return parseCreateDatabase(parser);
+  const view = parser.accept('VIEW', 'OR REPLACE VIEW');
+  if (view) return parseView(parser, view !== 'VIEW');
+  if (parser.accept('TABLE')) return parseCreateTable(parser, start, undefined);
+  if (parser.skip('MATERIALIZED VIEW')) return parseMaterializedView(parser, start);
+  if (parser.skip('INDEX')) return parseCreateIndex(parser);
+  const phrase = parser.skip('TEMPORARY TABLE', 'EXTERNAL TABLE');
+  if (!phrase) return parser.otherStatementAfter('CREATE');
+  parser.lacks(`CREATE ${phrase}`);
+  return parseCreateTable(parser, start, phrase === 'TEMPORARY TABLE' ? 'TEMPORARY' : 'EXTERNAL');
 }
 
 export function parseDrop(parser: Parser): Statement {
@@ -67,10 +42,15 @@ export function parseDrop(parser: Parser): Statement {
     parser.expect('=');
     return { kind: 'eraseRecycled', idName, id: parser.wholeNumber() };
   }
-  const what = parser.accept('DATABASE', 'SCHEMA', 'TABLE', 'VIEW') ?? parser.refuseRest('DROP');
+  if (parser.skip('MATERIALIZED VIEW')) return parseDropMaterializedView(parser);
+  if (parser.skip('INDEX')) return parseDropIndex(parser);
+  if (parser.skip('STATS')) return parseDropStatistics(parser);
+  if (parser.at('TEMPORARY TABLE')) parser.lacks(`DROP ${parser.advance().key} TABLE`);
+  const what = parser.accept('DATABASE', 'SCHEMA', 'TABLE', 'VIEW');
+  if (!what) return parser.otherStatementAfter('DROP');
   const ifExists = has(parser, 'IF EXISTS');
   if (what === 'DATABASE' || what === 'SCHEMA')
-    return { kind: 'dropDatabase', ifExists, name: parser.name('a database name'), isForced: has(parser, 'FORCE') };
+    return { kind: 'dropDatabase', ifExists, name: parser.databaseName(), isForced: has(parser, 'FORCE') };
   return {
     kind: what === 'TABLE' ? 'dropTable' : 'dropView',
     ifExists,
@@ -79,24 +59,33 @@ export function parseDrop(parser: Parser): Statement {
   };
 }
 
+function parseAlterDatabase(parser: Parser): Statement {
+  if (parser.peek(1).key === 'SET' && parser.peek(3).key === 'QUOTA')
+    return parser.otherStatement('ALTER DATABASE ... QUOTA');
+  parser.lacks('ALTER DATABASE');
+  const name = parser.name('a database name');
+  if (parser.expect('RENAME', 'SET PROPERTIES') === 'RENAME')
+    return { kind: 'alterDatabase', name, newName: parser.name('a database name') };
+  return { kind: 'alterDatabase', name, properties: parseProperties(parser).properties };
+}
+
 export function parseAlter(parser: Parser): Statement {
-  if (parser.accept('TABLE')) {
-    const statement = { kind: 'alterTable', table: parser.tableName(), change: parseTableChange(parser) } as const;
-    if (parser.at(',')) throw unsupported('several changes in one ALTER TABLE');
-    return statement;
-  }
+  if (parser.accept('TABLE')) return parseAlterTable(parser);
   if (parser.accept('VIEW')) return parseView(parser, true);
+  if (parser.skip('MATERIALIZED VIEW')) return parseAlterMaterializedView(parser);
+  if (parser.skip('DATABASE')) return parseAlterDatabase(parser);
   if (parser.accept('COLOCATE GROUP')) {
     const group = parser.tableName();
     parser.expect('SET');
-    return { kind: 'alterGroup', group, properties: parser.properties() };
+    return { kind: 'alterGroup', group, properties: parseProperties(parser).properties };
   }
-  if (!parser.accept('SYSTEM')) parser.refuseRest('ALTER');
-  const phrase =
-    parser.accept('ADD BACKEND', 'DROP BACKEND', 'DROPP BACKEND', 'DECOMMISSION BACKEND') ??
-    parser.refuseRest('ALTER SYSTEM');
+  if (!parser.accept('SYSTEM')) return parser.otherStatementAfter('ALTER');
+  const phrase = parser.accept('ADD BACKEND', 'DROP BACKEND', 'DROPP BACKEND', 'DECOMMISSION BACKEND');
+  if (!phrase) return parser.otherStatementAfter('ALTER SYSTEM');
   const action = phrase.split(' ')[0]!.toLowerCase() as 'add' | 'drop' | 'dropp' | 'decommission';
-  return { kind: 'alterSystem', action, backends: parser.list(() => parser.string()) };
+  const backends = parser.list(() => parser.string());
+  if (parser.at('PROPERTIES')) return parser.otherStatement(`ALTER SYSTEM ${phrase} ... PROPERTIES`);
+  return { kind: 'alterSystem', action, backends };
 }
 
 export function parseRecover(parser: Parser): Statement {

@@ -4,6 +4,7 @@ import type { JoinKind } from '#shared/plan/nodes';
 import type { LateralView, Relation, TableReference } from './ast.ts';
 import { atParenthesizedQuery, parseExpression } from './parse-expression.ts';
 import { parseJoinHint } from './parse-hints.ts';
+import { parseProperties } from './parse-properties.ts';
 import { parseQuery } from './parse-query.ts';
 import type { Parser } from './parser.ts';
 
@@ -124,7 +125,7 @@ function parseTableFunction(parser: Parser): Relation {
   // Those of Doris take nothing but properties.
   if (parser.peek(1).key !== ')' && parser.peek(2).key !== '=') throw gap;
   parser.onGap(gap);
-  const properties = parser.properties();
+  const properties = parseProperties(parser).properties;
   return {
     kind: 'tableFunction',
     name: text.toLowerCase(),
@@ -168,7 +169,7 @@ export function parsePartitions(parser: Parser): Pick<TableReference, 'partition
 export function skipScanParameters(parser: Parser): void {
   if (!parser.skip('@')) return;
   parser.lacks(`the scan parameter @${parser.anyName()}`);
-  if (parser.peek(1).key === ')' || parser.peek(2).key === '=') parser.properties();
+  if (parser.peek(1).key === ')' || parser.peek(2).key === '=') parseProperties(parser);
   else parser.nameList();
 }
 

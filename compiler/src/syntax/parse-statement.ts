@@ -1,17 +1,20 @@
 /** The parser's entry point: SQL text to statements. */
 import { unsupported } from '#shared/errors';
 import type { Assignment, Explain, Expression, ParsedStatement, Query, Statement, Write } from './ast.ts';
+import { parseBuildIndex } from './parse-alter-table.ts';
 import { parseAlter, parseCreate, parseDrop, parseRecover } from './parse-definition.ts';
 import { atQuery, parseExpression, parseVariable, stringLiteral } from './parse-expression.ts';
+import { parseProperties } from './parse-properties.ts';
 import { parseCommonTables, parseQueryAfter } from './parse-query.ts';
 import { parseShow } from './parse-show.ts';
+import { parseAnalyze } from './parse-statistics.ts';
 import { parseWrite } from './parse-write.ts';
 import { Parser, type ParserOptions } from './parser.ts';
 
 /** The first words of Doris's statements that bear on no plan and that Colo lacks. */
 const OTHER_STATEMENTS =
-  `GRANT REVOKE LOAD EXPORT BACKUP RESTORE ANALYZE REFRESH LOCK UNLOCK CALL SWITCH PAUSE RESUME STOP INSTALL UNINSTALL
-  BUILD CLEAN COPY HELP UNSET WARM PLAN`.split(/\s+/);
+  `GRANT REVOKE LOAD EXPORT BACKUP RESTORE REFRESH LOCK UNLOCK CALL SWITCH PAUSE RESUME STOP INSTALL UNINSTALL
+  CLEAN COPY HELP UNSET WARM PLAN`.split(/\s+/);
 /** Those that only MySQL has. Any other first word is a syntax error. */
 const MYSQL_STATEMENTS = ['REPLACE', 'PREPARE', 'EXECUTE', 'DEALLOCATE', 'SAVEPOINT', 'FLUSH'];
 
@@ -79,7 +82,7 @@ function parseQueryOrWrite(parser: Parser): Query | Write {
     parser.lacks('INTO OUTFILE');
     parser.string('the path of a file');
     if (parser.accept('FORMAT AS')) parser.anyName('a format');
-    if (parser.accept('PROPERTIES')) parser.properties();
+    if (parser.accept('PROPERTIES')) parseProperties(parser);
   }
   return query;
 }
@@ -91,7 +94,9 @@ function parseStatement(parser: Parser): Statement {
   if (OTHER_STATEMENTS.includes(key)) return parser.otherStatement(key, `the ${key} statement`);
   if (parser.skip('SHOW', 'ADMIN SHOW')) return parseShow(parser);
   if (parser.skip('EXPLAIN', 'DESCRIBE', 'DESC')) return parseExplain(parser);
-  if (parser.skip('CREATE')) return parseCreate(parser);
+  if (parser.skip('ANALYZE')) return parseAnalyze(parser);
+  if (parser.skip('BUILD INDEX')) return parseBuildIndex(parser);
+  if (parser.at('CREATE')) return parseCreate(parser);
   if (parser.skip('DROP')) return parseDrop(parser);
   if (parser.skip('ALTER')) return parseAlter(parser);
   if (parser.skip('RECOVER')) return parseRecover(parser);
@@ -100,12 +105,16 @@ function parseStatement(parser: Parser): Statement {
     const database = parser.at('@') ? '' : parser.databaseName();
     return parser.at('@') ? parser.otherStatement('USE', 'USE with a compute group') : { kind: 'use', database };
   }
-  if (parser.skip('TRUNCATE TABLE', 'TRUNCATE'))
-    return { kind: 'truncate', table: parser.tableName(), partitions: parser.partitionNames() };
+  if (parser.skip('TRUNCATE TABLE', 'TRUNCATE')) {
+    const statement = { kind: 'truncate', table: parser.tableName(), partitions: parser.partitionNames() } as const;
+    // The rows never go to the recycle bin, so every TRUNCATE is forced.
+    parser.skip('FORCE');
+    return statement;
+  }
   if (parser.skip('RENAME TABLE')) {
     const table = parser.tableName();
     parser.expect('TO');
-    return { kind: 'alterTable', table, change: { kind: 'rename', name: parser.name('a table name') } };
+    return { kind: 'alterTable', table, changes: [{ kind: 'rename', name: parser.name('a table name') }] };
   }
   return parseAdministration(parser);
 }
@@ -128,7 +137,7 @@ function parseAdministration(parser: Parser): Statement {
       connectionId: parser.wholeNumber(),
     };
   if (parser.skip('ADMIN SET FRONTEND CONFIG', 'ADMIN SET ALL FRONTENDS CONFIG'))
-    return { kind: 'setConfig', properties: parser.properties() };
+    return { kind: 'setConfig', properties: parseProperties(parser).properties };
   if (parser.skip('ADMIN CLEAN TRASH'))
     return {
       kind: 'cleanTrash',

@@ -1,208 +1,188 @@
-/** The clauses of CREATE TABLE and ALTER TABLE. */
-import { unsupported } from '#shared/errors';
-import type { Properties } from './ast.ts';
+/** CREATE TABLE. */
+import type { Span, Statement, TableName } from './ast.ts';
 import type {
-  Aggregation,
-  BoundText,
-  ColumnDefault,
   ColumnDefinition,
   DistributionClause,
-  IndexDefinition,
-  PartitionDefinition,
-  PartitionSeries,
-  PartitionValues,
-  TableChange,
+  DistributionSpans,
+  RollupDefinition,
   TableDefinition,
   TableModel,
+  TableSpans,
 } from './ast-definitions.ts';
-import { parseType } from './parse-type.ts';
+import { parseColumn, parseIndex } from './parse-column.ts';
+import { atQuery } from './parse-expression.ts';
+import { parsePartitioning } from './parse-partition.ts';
+import { NO_PROPERTIES, optionalProperties, parsePropertyClause } from './parse-properties.ts';
+import { parseQuery } from './parse-query.ts';
 import type { Parser } from './parser.ts';
 
-const NO_PROPERTIES: Properties = new Map();
-
-/** A quoted string, or a number with its sign. */
-function parseValueText(parser: Parser): string {
-  const sign = parser.skip('-', '+') ?? '';
-  if (parser.peek().kind === 'number') return sign + parser.advance().text;
-  return parser.skip('TRUE', 'FALSE')?.toLowerCase() ?? parser.string('a quoted value');
+/** Some clauses of a table's definition, and where they stand. */
+interface Part<Fields extends keyof TableDefinition, Spans extends keyof TableSpans> {
+  readonly definition: Pick<TableDefinition, Fields>;
+  readonly spans: Pick<TableSpans, Spans>;
 }
 
-function parseDefault(parser: Parser): ColumnDefault | undefined {
-  if (parser.accept('NULL')) return undefined;
-  if (!parser.accept('CURRENT_TIMESTAMP', 'CURRENT_DATE')) return { kind: 'text', text: parseValueText(parser) };
-  if (parser.at('(')) parser.parenthesized(() => parser.at(')') || parser.wholeNumber());
-  return { kind: 'now' };
+/** Also gives the span of what `parse` took, which is undefined if it took nothing. */
+export function spanned<T>(parser: Parser, parse: () => T): [T, Span | undefined] {
+  const { start } = parser.peek();
+  const result = parse();
+  return [result, parser.peek().start === start ? undefined : parser.spanFrom(start)];
 }
 
-function parseColumn(parser: Parser): ColumnDefinition {
-  let column: ColumnDefinition = { name: parser.name('a column name'), type: parseType(parser), isNullable: true };
-  for (;;) {
-    parser.refuse(
-      'AUTO_INCREMENT',
-      'ON UPDATE',
-      'GENERATED ALWAYS',
-      'HLL_UNION',
-      'BITMAP_UNION',
-      'QUANTILE_UNION',
-      'GENERIC',
-      'PRIMARY KEY',
-      'KEY',
-    );
-    if (parser.at('AS')) throw unsupported('generated columns');
-    const aggregation = parser.skip('SUM', 'MIN', 'MAX', 'REPLACE', 'REPLACE_IF_NOT_NULL');
-    const nullability = aggregation ? undefined : parser.accept('NOT NULL', 'NULL');
-    if (aggregation) column = { ...column, aggregation: aggregation.toLowerCase() as Aggregation };
-    else if (nullability) column = { ...column, isNullable: nullability === 'NULL' };
-    else if (parser.accept('DEFAULT')) column = { ...column, default: parseDefault(parser) };
-    else if (parser.accept('COMMENT')) column = { ...column, comment: parser.string() };
-    else if (!parser.skip('NONE')) return column;
-  }
+export function parseCreatedName(parser: Parser): { ifNotExists: boolean; table: TableName; nameSpan: Span } {
+  const ifNotExists = parser.accept('IF NOT EXISTS') !== undefined;
+  const { start } = parser.peek();
+  return { ifNotExists, table: parser.tableName(), nameSpan: parser.spanFrom(start) };
 }
 
-export function parseIndex(parser: Parser): IndexDefinition {
-  const { start } = parser.advance();
-  parser.skip('IF NOT EXISTS');
-  const [name, columns] = [parser.name(), parser.nameList()];
-  const method = parser.accept('USING') ? parser.anyName('a kind of index').toUpperCase() : 'INVERTED';
-  if (parser.accept('PROPERTIES')) parser.properties();
-  const comment = parser.accept('COMMENT') ? parser.string() : '';
-  return { name, columns, method, comment, text: parser.textFrom(start) };
-}
-
-export function parseColumnsAndIndexes(parser: Parser): Pick<TableDefinition, 'columns' | 'indexes'> {
+function parseColumnsAndIndexes(parser: Parser): Part<'columns' | 'indexes', 'columns'> {
   const columns: ColumnDefinition[] = [];
   const indexes: string[] = [];
+  const spans: TableSpans['columns'][number][] = [];
   parser.expect('(');
   do {
     parser.refuse('PRIMARY KEY', 'FOREIGN KEY', 'UNIQUE KEY', 'CONSTRAINT');
-    if (parser.at('INDEX')) indexes.push(parseIndex(parser).text);
-    else columns.push(parseColumn(parser));
+    const { start, end } = parser.peek();
+    if (parser.at('INDEX')) {
+      parseIndex(parser);
+      indexes.push(parser.textFrom(start));
+    } else {
+      columns.push(parseColumn(parser));
+      spans.push({ name: { start, end }, definition: parser.spanFrom(start) });
+    }
   } while (parser.accept(',') && !parser.at(')'));
   parser.expect(')');
-  return { columns, indexes };
+  return { definition: { columns, indexes }, spans: { columns: spans } };
 }
 
-function parseBound(parser: Parser): BoundText {
-  if (parser.accept('MAXVALUE')) return { isMax: true };
-  return parser.skip('NULL', 'MIN_VALUE') ? null : parseValueText(parser);
-}
-
-function parseBounds(parser: Parser): BoundText[] {
-  return parser.at('(') ? parser.parenthesized(() => parser.list(() => parseBound(parser))) : [parseBound(parser)];
-}
-
-function parsePartitionValues(parser: Parser): PartitionValues {
-  parser.expect('VALUES');
-  const form = parser.expect('LESS THAN', 'IN', '[');
-  if (form === 'LESS THAN') return { kind: 'lessThan', upper: parseBounds(parser) };
-  if (form === 'IN') return { kind: 'in', keys: parser.parenthesized(() => parser.list(() => parseBounds(parser))) };
-  const lower = parseBounds(parser);
-  parser.expect(',');
-  const upper = parseBounds(parser);
-  parser.expect(')');
-  return { kind: 'between', lower, upper };
-}
-
-/** What follows the word PARTITION. */
-function parsePartition(parser: Parser): PartitionDefinition {
-  const ifNotExists = parser.skip('IF NOT EXISTS') !== undefined;
-  const name = parser.name('a partition name');
-  if (parser.at(',') || parser.at(')')) throw unsupported('a default partition, without VALUES');
-  const values = parsePartitionValues(parser);
-  return { kind: 'one', name, ifNotExists, values, properties: parser.at('(') ? parser.properties() : NO_PROPERTIES };
-}
-
-function parsePartitionOrSeries(parser: Parser): PartitionDefinition | PartitionSeries {
-  if (parser.expect('PARTITION', 'FROM') === 'PARTITION') return parsePartition(parser);
-  const from = parser.parenthesized(() => parseBound(parser));
-  parser.expect('TO');
-  const to = parser.parenthesized(() => parseBound(parser));
-  parser.expect('INTERVAL');
-  return {
-    kind: 'series',
-    from,
-    to,
-    step: parser.wholeNumber(),
-    unit: parser.accept('YEAR', 'MONTH', 'WEEK', 'DAY', 'HOUR')?.toLowerCase(),
-  };
-}
-
-function parsePartitioning(parser: Parser): TableDefinition['partitioning'] {
-  parser.refuse('AUTO PARTITION');
-  if (!parser.accept('PARTITION BY')) return undefined;
-  const kind = parser.expect('RANGE', 'LIST') === 'RANGE' ? 'range' : 'list';
-  if (parser.peek(2).key === '(') throw unsupported('partitioning by an expression');
-  const columns = parser.nameList();
-  return {
-    kind,
-    columns,
-    partitions: parser.parenthesized(() => (parser.at(')') ? [] : parser.list(() => parsePartitionOrSeries(parser)))),
-  };
-}
-
-function parseDistribution(parser: Parser): DistributionClause | undefined {
+export function parseDistribution(
+  parser: Parser,
+): { clause: DistributionClause; spans: DistributionSpans } | undefined {
+  const { start } = parser.peek();
   if (!parser.accept('DISTRIBUTED')) return undefined;
   parser.expect('BY');
+  const methodStart = parser.peek().start;
   const columns = parser.expect('HASH', 'RANDOM') === 'HASH' ? parser.nameList() : [];
-  return { columns, buckets: parser.accept('BUCKETS') && (parser.accept('AUTO') ? 'auto' : parser.wholeNumber()) };
+  const method = parser.spanFrom(methodStart);
+  const [buckets, bucketCount] = parser.accept('BUCKETS')
+    ? spanned(parser, () => (parser.accept('AUTO') ? ('auto' as const) : parser.wholeNumber()))
+    : [];
+  return { clause: { columns, buckets }, spans: { clause: parser.spanFrom(start), method, bucketCount } };
 }
 
-/** Everything after the column list. */
-export function parseTableClauses(parser: Parser): Omit<TableDefinition, 'columns' | 'indexes'> {
-  const hasEngine = parser.accept('ENGINE') !== undefined;
-  if (hasEngine) {
-    parser.skip('=');
-    const engine = parser.anyName('an engine').toUpperCase();
-    if (engine !== 'OLAP') throw unsupported(`ENGINE = ${engine}`);
-  }
-  parser.refuse('PRIMARY KEY');
-  const model = parser.accept('DUPLICATE KEY', 'UNIQUE KEY', 'AGGREGATE KEY')?.replace(' KEY', '').toLowerCase() as
-    | TableModel
-    | undefined;
-  const keys = model && { model, columns: parser.nameList() };
-  parser.refuse('CLUSTER BY', 'ORDER BY');
-  const comment = parser.accept('COMMENT') && parser.string();
-  const partitioning = parsePartitioning(parser);
+export function parseRollup(parser: Parser): RollupDefinition {
+  const rollup = {
+    name: parser.name('a rollup name'),
+    columns: parser.nameList(),
+    keyColumns: parser.accept('DUPLICATE KEY') && parser.nameList(),
+  };
+  // Neither what a rollup is built from nor how it is stored changes what it holds.
+  if (parser.skip('FROM')) parser.name('a rollup name');
+  optionalProperties(parser);
+  return rollup;
+}
+
+/** DISTRIBUTED BY, ROLLUP and PROPERTIES, which end a table's definition and a materialized view's. */
+export function parseLayout(
+  parser: Parser,
+): Part<
+  'distribution' | 'rollups' | 'properties',
+  'distribution' | 'properties' | 'beforeDistribution' | 'beforeProperties'
+> {
+  const beforeDistribution = parser.spanFrom(0).end;
   const distribution = parseDistribution(parser);
-  parser.refuse('ROLLUP');
+  if (parser.at('ROLLUP')) parser.lacks('ROLLUP');
+  const rollups = parser.skip('ROLLUP') && parser.parenthesized(() => parser.list(() => parseRollup(parser)));
+  const beforeProperties = parser.spanFrom(0).end;
+  const list = parsePropertyClause(parser);
   return {
-    hasEngine,
-    keys,
-    comment,
-    partitioning,
-    distribution,
-    properties: parser.accept('PROPERTIES') ? parser.properties() : NO_PROPERTIES,
+    definition: { distribution: distribution?.clause, rollups, properties: list?.properties ?? NO_PROPERTIES },
+    spans: { distribution: distribution?.spans, properties: list?.spans, beforeDistribution, beforeProperties },
   };
 }
 
-export function parseTableChange(parser: Parser): TableChange {
-  if (parser.accept('SET')) return { kind: 'setProperties', properties: parser.properties() };
-  if (parser.accept('ADD PARTITION')) {
-    const partition = parsePartition(parser);
-    const distribution = parseDistribution(parser);
-    const properties = parser.accept('PROPERTIES') || parser.at('(') ? parser.properties() : NO_PROPERTIES;
+function parseEngine(parser: Parser): string | undefined {
+  if (!parser.accept('ENGINE')) return undefined;
+  parser.skip('=');
+  const engine = parser.anyName('an engine').toLowerCase();
+  if (engine !== 'olap') parser.lacks(`ENGINE = ${engine.toUpperCase()}`);
+  return engine;
+}
+
+function parseKeys(parser: Parser): TableDefinition['keys'] {
+  parser.refuse('PRIMARY KEY');
+  const phrase = parser.accept('DUPLICATE KEY', 'UNIQUE KEY', 'AGGREGATE KEY');
+  return phrase && { model: phrase.replace(' KEY', '').toLowerCase() as TableModel, columns: parser.nameList() };
+}
+
+function parseSortColumns(parser: Parser): string[] | undefined {
+  const phrase = parser.skip('CLUSTER BY', 'ORDER BY');
+  if (!phrase) return undefined;
+  parser.lacks(phrase);
+  return parser.nameList();
+}
+
+function parseBrokerProperties(parser: Parser): TableDefinition['brokerProperties'] {
+  if (!parser.at('BROKER PROPERTIES')) return undefined;
+  parser.lacks(`${parser.advance().key} PROPERTIES`);
+  return optionalProperties(parser);
+}
+
+function parseCopiedRollups(parser: Parser): string[] | 'all' {
+  if (!parser.skip('WITH ROLLUP')) return [];
+  parser.lacks('LIKE ... WITH ROLLUP');
+  return parser.at('(') ? parser.nameList() : 'all';
+}
+
+/** What follows the word TABLE. `start` is that of the statement. */
+export function parseCreateTable(
+  parser: Parser,
+  start: number,
+  modifier: 'TEMPORARY' | 'EXTERNAL' | undefined,
+): Statement {
+  const { nameSpan: name, ...created } = parseCreatedName(parser);
+  const isTemporary = modifier === 'TEMPORARY';
+  if (parser.accept('LIKE')) {
+    const [source, rollups] = [parser.tableName(), parseCopiedRollups(parser)];
     return {
-      kind: 'addPartition',
-      partition: { ...partition, properties: new Map([...partition.properties, ...properties]) },
-      distribution,
+      kind: 'createTableLike',
+      ...created,
+      source,
+      rollups,
+      isTemporary,
+      spans: { statement: parser.spanFrom(start), name },
     };
   }
-  if (parser.accept('DROP PARTITION')) {
-    const ifExists = parser.skip('IF EXISTS') !== undefined;
-    return {
-      kind: 'dropPartition',
-      ifExists,
-      name: parser.name('a partition name'),
-      isForced: parser.accept('FORCE') !== undefined,
-    };
-  }
-  if (parser.skip('RENAME PARTITION')) return { kind: 'renamePartition', from: parser.name(), to: parser.name() };
-  if (!parser.at('RENAME COLUMN') && !parser.at('RENAME ROLLUP') && parser.accept('RENAME')) {
-    if (parser.peek(1).kind !== 'end') parser.skip('TO', 'AS');
-    return { kind: 'rename', name: parser.name('a table name') };
-  }
-  if (['ADD', 'DROP', 'MODIFY', 'RENAME', 'REPLACE', 'ORDER', 'ENABLE'].includes(parser.peek().key)) {
-    throw unsupported(`ALTER TABLE ... ${parser.peek().key} ${parser.peek(1).text.toUpperCase()}`);
-  }
-  throw parser.fail();
+  const hasList = parser.at('(') && !atQuery(parser, 1) && parser.peek(1).key !== '(';
+  const columnNames = hasList && [',', ')'].includes(parser.peek(2).key) ? parser.nameList() : undefined;
+  const body = hasList && !columnNames ? parseColumnsAndIndexes(parser) : undefined;
+  const engine = parseEngine(parser);
+  const [keys, keySpan] = spanned(parser, () => parseKeys(parser));
+  const sortColumns = parseSortColumns(parser);
+  const comment = parser.accept('COMMENT') && parser.string();
+  const [partitioning, partitionSpan] = spanned(parser, () => parsePartitioning(parser));
+  const layout = parseLayout(parser);
+  const definition: TableDefinition = {
+    ...(body?.definition ?? { columns: [], indexes: [] }),
+    isTemporary,
+    isExternal: modifier === 'EXTERNAL',
+    engine,
+    keys,
+    sortColumns,
+    comment,
+    partitioning,
+    ...layout.definition,
+    brokerProperties: parseBrokerProperties(parser),
+  };
+  const spans = (): TableSpans => ({
+    statement: parser.spanFrom(start),
+    name,
+    columns: body?.spans.columns ?? [],
+    keys: keySpan,
+    partitioning: partitionSpan,
+    ...layout.spans,
+  });
+  if (body) return { kind: 'createTable', ...created, definition, spans: spans() };
+  if (!atQuery(parser) && !parser.at('(')) parser.expect('AS');
+  return { kind: 'createTableAs', ...created, columnNames, definition, query: parseQuery(parser), spans: spans() };
 }

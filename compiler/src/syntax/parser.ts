@@ -1,6 +1,6 @@
 /** The cursor that the recursive-descent parser moves over tokens. It remembers what it tried, for error messages. */
 import { type ColoError, refused, unsupported } from '#shared/errors';
-import type { Assignment, Expression, OtherStatement, Properties, Span, TableName } from './ast.ts';
+import type { Assignment, Expression, OtherStatement, Span, TableName } from './ast.ts';
 import { type GapHandler, refuseGap } from './gaps.ts';
 import { nextToken, syntaxError, type Token } from './lexer.ts';
 import { unsupportedAt } from './unsupported.ts';
@@ -300,19 +300,5 @@ export class Parser {
     if (!this.at('PARTITIONS (') && !this.at('PARTITION')) return undefined;
     this.advance();
     return this.at('(') ? this.nameList() : [this.name()];
-  }
-
-  /** `("key" = "value", ...)`. */
-  properties(): Properties {
-    const word = (): string => {
-      if (this.at('-') && this.peek(1).kind === 'number') return this.advance().text + this.advance().text;
-      return ['string', 'number', 'word', 'name'].includes(this.peek().kind) ? this.advance().text : this.string();
-    };
-    const entry = (): [string, string] => {
-      const key = word();
-      this.expect('=');
-      return [key.toLowerCase(), word()];
-    };
-    return new Map(this.parenthesized(() => (this.at(')') ? [] : this.list(entry))));
   }
 }

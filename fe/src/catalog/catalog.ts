@@ -6,6 +6,7 @@ import { type ColoError, refused } from '#shared/errors';
 import type { DataFolder } from '#shared/process/data-folder';
 import type { Logger } from '#shared/process/log';
 import { Journal, readJournal } from './journal.ts';
+import { upgraded } from './upgrade.ts';
 
 /**
  * - `change` alters rows or definitions, and so advances the catalog's position.
@@ -36,7 +37,7 @@ export class Catalog extends CatalogState {
       Journal.create(path, this.snapshot());
     }
     const { records, validBytes, tornBytes } = readJournal(path);
-    for (const edits of records) super.commit(edits);
+    for (const edits of records) super.commit(edits.map(upgraded));
     if (tornBytes > 0) log.warn({ tornBytes }, 'dropping the torn tail of the journal');
     folder.update({ clusterId: folder.manifest.clusterId ?? randomUUID() });
     this.clusterId = folder.manifest.clusterId!;

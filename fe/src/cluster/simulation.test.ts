@@ -1,6 +1,7 @@
 // Drives repair and balance through random histories, with a clock and a cluster that exist only here.
 // COLO_SIMULATION_HISTORIES sets how many.
 import { expect, test } from 'vitest';
+import { targetOf } from '#compiler/physical/table-sink';
 import { resequence } from '#compiler/schema/groups';
 import { goodReplicas, livePartitions, tabletPlaces } from '#compiler/schema/model';
 import { checkEnoughBackends, countReplicas } from '#compiler/schema/placement';
@@ -11,7 +12,7 @@ import { refuseGap } from '#compiler/syntax/gaps';
 import { parseStatements } from '#compiler/syntax/parse-statement';
 import { range, seededRandom } from '#shared/collections';
 import { ColoError } from '#shared/errors';
-import { commitEdits, targetOf } from '../coordinator/commit.ts';
+import { commitEdits } from '../coordinator/commit.ts';
 import { planPlacement, withReplicaCount } from './balance.ts';
 import { defaultConfig } from './config.ts';
 import { groupHealth } from './health.ts';
@@ -79,7 +80,7 @@ class World {
           rows: 1,
           bytes: 1,
           tabletId: tablet.id,
-          holders: targetOf(this, tablet).backendIds,
+          holders: targetOf((id) => isAlive(this, id), tablet).backendIds,
           failures: [],
         }));
       return commitEdits(state, { tableId: table.id, write: { rowsets, statistics: [] } });

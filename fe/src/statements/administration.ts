@@ -1,38 +1,11 @@
-/** Statements that change the cluster: backends, groups' replica counts and the FE's config. */
-
-import { resequence } from '#compiler/schema/groups';
-import { type BackendRecord, GLOBAL_DATABASE_ID } from '#compiler/schema/model';
-import { checkEnoughBackends } from '#compiler/schema/placement';
-import { readReplicaCount } from '#compiler/schema/properties';
+import type { BackendRecord } from '#compiler/schema/model';
 import { put } from '#compiler/schema/state';
 import type { StatementOf } from '#compiler/syntax/ast';
 import { refused } from '#shared/errors';
 import { hostPort } from '#shared/net/listen';
-import { isGlobalGroupName } from '#shared/values/bucket-hash';
-import { withReplicaCount } from '../cluster/balance.ts';
 import { setConfig } from '../cluster/config.ts';
 import { forgetHolder } from '../cluster/repair.ts';
-import { availableBackends } from '../cluster/view.ts';
 import type { Services } from './services.ts';
-import type { Session } from './session.ts';
-
-export function alterGroup(
-  { catalog, membership }: Services,
-  session: Session,
-  { group: name, properties }: StatementOf<'alterGroup'>,
-): void {
-  const isGlobal = isGlobalGroupName(name.name);
-  if (isGlobal && name.database !== undefined)
-    throw refused(`The global group ${name.name} belongs to no database: leave out ${name.database}`);
-  const group = catalog.findGroup(isGlobal ? GLOBAL_DATABASE_ID : session.databaseOf(name).id, name.name);
-  if (!group) throw refused(`Unknown colocation group '${name.name}'`);
-  const replicaCount = readReplicaCount(properties);
-  if (replicaCount === undefined || properties.size !== 1)
-    throw refused('ALTER COLOCATE GROUP takes one property: replication_num or replication_allocation');
-  const view = membership.view();
-  checkEnoughBackends(replicaCount, availableBackends(view).length);
-  catalog.commit(resequence(catalog, group, withReplicaCount(view, group, replicaCount)));
-}
 
 export function setFrontendConfig(
   { config, membership, coordinator }: Services,

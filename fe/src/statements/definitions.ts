@@ -1,23 +1,27 @@
 /** Runs definitions on a cluster: the compiler gives the edits, and the catalog commits them. */
+
+import { alterGroup } from '#compiler/ddl/alter-group';
 import { applyDefinition } from '#compiler/ddl/apply-definition';
+import type { DefinitionContext } from '#compiler/ddl/context';
 import { erase } from '#compiler/schema/recycle-bin';
 import type { Edit } from '#compiler/schema/state';
 import type { StatementOf } from '#compiler/syntax/ast';
 import type { Definition } from '#compiler/syntax/ast-definitions';
 import { refuseGap } from '#compiler/syntax/gaps';
+import { withReplicaCount } from '../cluster/balance.ts';
 import { availableBackends } from '../cluster/view.ts';
 import { insert } from './insert.ts';
 import type { QueryServices } from './services.ts';
 import type { Session } from './session.ts';
 
 export function isRemoval(statement: Definition): boolean {
-  if (statement.kind === 'alterTable') return statement.change.kind === 'dropPartition';
+  if (statement.kind === 'alterTable') return statement.changes.every(({ kind }) => kind === 'dropPartition');
   return ['dropDatabase', 'dropTable', 'truncate', 'eraseRecycled'].includes(statement.kind);
 }
 
 export function definitionEdits({ membership }: QueryServices, session: Session, statement: Definition): Edit[] {
   const view = membership.view();
-  return applyDefinition(statement, {
+  const context: DefinitionContext = {
     state: view.state,
     database: session.database,
     availableIds: availableBackends(view),
@@ -25,7 +29,10 @@ export function definitionEdits({ membership }: QueryServices, session: Session,
     warn: (message) => session.warnings.push(message),
     onGap: refuseGap,
     bindingContext: () => session.bindingContext(),
-  });
+  };
+  return statement.kind === 'alterGroup'
+    ? alterGroup(statement, context, (group, replicaCount) => withReplicaCount(view, group, replicaCount))
+    : applyDefinition(statement, context);
 }
 
 /** Returns how many rows were inserted. If that fails, the table is gone again. */

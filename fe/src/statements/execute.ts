@@ -2,7 +2,7 @@
 
 import type { ParsedStatement, Statement, StatementOf } from '#compiler/syntax/ast';
 import { ColoError, refused, unsupported } from '#shared/errors';
-import { alterGroup, alterSystem, cleanTrash, setFrontendConfig } from './administration.ts';
+import { alterSystem, cleanTrash, setFrontendConfig } from './administration.ts';
 import { FAILED_COUNTERS, setsCounters } from './counters.ts';
 import { createTableAs, definitionEdits, isRemoval } from './definitions.ts';
 import { deleteRows } from './delete.ts';
@@ -66,8 +66,6 @@ async function dispatch(
       return transact(session, statement);
     case 'kill':
       return kill(services, session, statement);
-    case 'alterGroup':
-      return alterGroup(services, session, statement);
     case 'alterSystem':
       return alterSystem(services, statement);
     case 'setConfig':
@@ -80,6 +78,10 @@ async function dispatch(
       throw unsupported(
         `the ${statement.kind === 'deleteUsing' ? 'DELETE ... USING' : statement.kind.toUpperCase()} statement`,
       );
+    case 'analyze':
+    case 'setStatistics':
+    case 'dropStatistics':
+      throw unsupported('statements on statistics');
     case 'other':
       throw unsupported(statement.name);
     default:

@@ -1,7 +1,9 @@
 /** SHOW statements about one table. */
 
 import { qualifiedViewText, resolveRelation } from '#compiler/bind/bind-relation';
+import { indexOfText } from '#compiler/schema/index-ddl';
 import {
+  type ColumnShape,
   holdsAll,
   namesAt,
   type Partition,
@@ -12,15 +14,12 @@ import {
   tabletTotal,
 } from '#compiler/schema/model';
 import { boundsToSql, boundTexts } from '#compiler/schema/partition-bounds';
+import { findPartitions } from '#compiler/schema/partition-ddl';
 import { replicaAllocation } from '#compiler/schema/properties';
-import { findPartitions } from '#compiler/schema/table-ddl';
 import { createTableSql, defaultText } from '#compiler/schema/table-sql';
 import { isSystemDatabase, relationColumns, systemColumns } from '#compiler/session/information-schema';
 import { CHARSET, COLLATION } from '#compiler/session/variables';
 import type { ShowSubject } from '#compiler/syntax/ast';
-import type { ColumnDefinition } from '#compiler/syntax/ast-definitions';
-import { parseFragment } from '#compiler/syntax/parse-statement';
-import { parseIndex } from '#compiler/syntax/parse-table';
 import { sumOf } from '#shared/collections';
 import type { RangeBound } from '#shared/plan/load';
 import { typeName } from '#shared/types';
@@ -90,7 +89,7 @@ function describeColumns(session: Session, subject: TableSubject): Listing {
   const relation = isSystemDatabase(table.database ?? session.database)
     ? undefined
     : resolveRelation(session.state.schema, table, session.database);
-  const columns: readonly ColumnDefinition[] = relation
+  const columns: readonly ColumnShape[] = relation
     ? relationColumns(relation, session.bindingContext())
     : systemColumns(table.name).map((column) => ({ ...column, isNullable: true }));
   const rows = columns.map((column, index) => {
@@ -133,7 +132,7 @@ function showCreate(session: Session, subject: TableSubject): Listing {
 /** As in Doris, these are the INDEX clauses, not the table's key. */
 function showIndexes(session: Session, subject: TableSubject): Listing {
   const relation = resolveRelation(session.state.schema, subject.table, session.database);
-  const indexes = relation.kind === 'table' ? relation.indexes.map((text) => parseFragment(text, parseIndex)) : [];
+  const indexes = relation.kind === 'table' ? relation.indexes.map(indexOfText) : [];
   return listing(
     'Table Non_unique Key_name Seq_in_index Column_name Collation Cardinality Sub_part Packed Null Index_type Comment',
     indexes.flatMap(({ name, columns, method, comment }) =>

@@ -1,0 +1,14 @@
+import type { GapHandler } from '../syntax/gaps.ts';
+import type { CatalogState } from './state.ts';
+
+/** What a change to a table may look at, and where it reports. */
+export interface DdlContext {
+  readonly state: CatalogState;
+  /** The backends that may get new tablets. */
+  readonly availableIds: readonly number[];
+  /** Lets a table ask for more replicas than there are backends. It keeps that count, and each backend gets one replica. */
+  readonly allowsMissingReplicas?: boolean;
+  readonly nowMs: number;
+  readonly warn: (message: string) => void;
+  readonly onGap: GapHandler;
+}

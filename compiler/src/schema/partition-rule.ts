@@ -1,0 +1,150 @@
+/**
+ * Partitions that Doris makes by itself: dynamic ones by the clock, and automatic ones as rows arrive.
+ *
+ * Which of them exist depends on the day and on the data, and a verdict should depend on neither. So a table with a rule
+ * gets as many notional partitions as the rule keeps, with the rule's bucket count and without bounds. A scan then takes
+ * as many of them as its predicates span periods (`logical/prune-notional.ts`). There are always at least two, because
+ * Doris plans a table of one partition in another way.
+ */
+import { range } from '#shared/collections';
+import { refused } from '#shared/errors';
+import { isInteger, isTemporal } from '#shared/types';
+import { isInstant } from './column-types.ts';
+import type { DdlContext } from './ddl-context.ts';
+import {
+  type Group,
+  listedPartitions,
+  type Partition,
+  type PartitionRule,
+  type Table,
+  type TimeUnit,
+} from './model.ts';
+import { MAX_PARTITIONS, MAX_TABLETS } from './partition-set.ts';
+import { Placer } from './placement.ts';
+import { readReplicas } from './properties.ts';
+import { bucketCountOf } from './table-schema.ts';
+
+/** For a rule that sets no bound. It is a guess, a month of days, and only estimates depend on it. */
+const GUESSED_PARTITION_COUNT = 30;
+const MIN_NOTIONAL_PARTITIONS = 2;
+/** Doris's way to write that no partition is ever dropped. */
+const NO_START = -(2 ** 31);
+const PREFIX = 'dynamic_partition.';
+const DYNAMIC_UNITS: readonly TimeUnit[] = ['hour', 'day', 'week', 'month', 'year'];
+const DYNAMIC_SETTINGS = new Set(
+  `enable time_unit time_zone start end prefix buckets replication_num replication_allocation start_day_of_week
+  start_day_of_month create_history_partition history_partition_num hot_partition_num reserved_history_periods
+  storage_policy storage_medium`.split(/\s+/),
+);
+
+export const isDynamicProperty = (key: string): boolean => key.startsWith(PREFIX);
+
+/** Doris takes dynamic partitioning to be on once any of its properties is given. */
+export const isDynamicOn = ({ properties }: Pick<Table, 'properties'>): boolean =>
+  [...properties.keys()].some(isDynamicProperty) && properties.get(`${PREFIX}enable`)?.toLowerCase() !== 'false';
+
+function wholeSetting({ properties }: Table, key: string, least: number, most = Infinity): number | undefined {
+  const text = properties.get(key);
+  if (text === undefined) return undefined;
+  if (!/^-?\d+$/.test(text.trim()) || Number(text) < least || Number(text) > most) {
+    const bounds = most === Infinity ? `of at least ${least}` : `from ${least} to ${most}`;
+    throw refused(`"${key}" must be a whole number ${bounds}, not "${text}"`);
+  }
+  return Number(text);
+}
+
+function dynamicUnit(table: Table): TimeUnit {
+  const text = table.properties.get(`${PREFIX}time_unit`)?.toLowerCase();
+  const unit = DYNAMIC_UNITS.find((name) => name === text);
+  if (!unit) throw refused(`"${PREFIX}time_unit" must be one of ${DYNAMIC_UNITS.join(', ').toUpperCase()}`);
+  const { name, type } = table.columns[table.partitionColumns[0]!]!;
+  const hasHours = type.kind === 'datetime' || isInstant(type);
+  if (!hasHours && (unit === 'hour' || !(isTemporal(type) || isInteger(type))))
+    throw refused(`Column ${name} cannot have a dynamic partition for each ${unit}`);
+  if (table.automaticPartitioning && table.automaticPartitioning.unit !== unit)
+    throw refused('Dynamic and automatic partitions of one table must have the same unit');
+  return unit;
+}
+
+function dynamicRule(table: Table, { onGap }: DdlContext): PartitionRule {
+  const { properties, automaticPartitioning } = table;
+  if (table.partitionKind !== 'range' || table.partitionColumns.length !== 1)
+    throw refused('Dynamic partitions need PARTITION BY RANGE on one column');
+  const unknown = [...properties.keys()].find(
+    (key) => isDynamicProperty(key) && !DYNAMIC_SETTINGS.has(key.slice(PREFIX.length)),
+  );
+  if (unknown) throw refused(`Dynamic partitions have no property "${unknown}"`);
+  const missing = ['time_unit', 'prefix', 'end'].find((name) => !properties.get(PREFIX + name));
+  if (missing) throw refused(`Dynamic partitions need the property "${PREFIX}${missing}"`);
+
+  const unit = dynamicUnit(table);
+  const end = wholeSetting(table, `${PREFIX}end`, automaticPartitioning ? 0 : 1) ?? 0;
+  const start = wholeSetting(table, `${PREFIX}start`, NO_START, -1) ?? NO_START;
+  const historyCount = wholeSetting(table, `${PREFIX}history_partition_num`, -1) ?? -1;
+  const createsHistory = properties.get(`${PREFIX}create_history_partition`)?.toLowerCase() === 'true';
+  if (createsHistory && start === NO_START && historyCount < 0)
+    throw refused(`"${PREFIX}create_history_partition" needs "${PREFIX}start" or "${PREFIX}history_partition_num"`);
+  // History only gives the table a head start: in time it has every period back to `start`, and no earlier one.
+  const keptCount = start === NO_START ? undefined : end - start + 1;
+  const initialCount = end + 1 + (createsHistory ? Math.max(0, historyCount) : 0);
+  const reservesMore = !/^(null)?$/i.test(properties.get(`${PREFIX}reserved_history_periods`) ?? '');
+  const firstDay = {
+    week: wholeSetting(table, `${PREFIX}start_day_of_week`, 1, 7),
+    month: wholeSetting(table, `${PREFIX}start_day_of_month`, 1, 28),
+  };
+  return {
+    kind: 'dynamic',
+    unit,
+    offsetDays: ((unit === 'week' || unit === 'month' ? firstDay[unit] : undefined) ?? 1) - 1,
+    partitionCount: reservesMore || automaticPartitioning ? undefined : keptCount,
+    assumedCount: keptCount ?? Math.max(initialCount, GUESSED_PARTITION_COUNT),
+    bucketCount: bucketCountOf({ columns: [], buckets: wholeSetting(table, `${PREFIX}buckets`, 1) }, table.bucketCount),
+    replicaCount: readReplicas(properties, onGap, [PREFIX])?.replicaCount ?? table.replicaCount,
+  };
+}
+
+function ruleOf(table: Table, context: DdlContext): PartitionRule | undefined {
+  if (isDynamicOn(table)) return dynamicRule(table, context);
+  // A dynamic rule that is switched off leaves the partitions that it has made.
+  if (!table.automaticPartitioning) return table.partitionRule;
+  const retainedCount = wholeSetting(table, 'partition.retention_count', 1);
+  return {
+    kind: table.viewSource ? 'followed' : 'automatic',
+    unit: table.automaticPartitioning.unit,
+    offsetDays: 0,
+    assumedCount: retainedCount === undefined ? GUESSED_PARTITION_COUNT : retainedCount + 1,
+    bucketCount: table.bucketCount,
+    replicaCount: table.replicaCount,
+  };
+}
+
+interface RuleOptions {
+  /** Replaces the rule's own, for a caller that knows how many partitions there are. */
+  readonly assumedCount?: number;
+  /** Those of a statement that is creating the table. */
+  readonly placer?: Placer;
+  readonly group?: Group;
+}
+
+/** Brings a table's rule and notional partitions in line with its properties. */
+export function withPartitionRule(context: DdlContext, table: Table, options: RuleOptions = {}): Table {
+  const { assumedCount, placer = new Placer(context), group = context.state.groupOf(table) } = options;
+  const stated = ruleOf(table, context);
+  if (!stated) return table;
+  const rule = { ...stated, assumedCount: Math.max(MIN_NOTIONAL_PARTITIONS, assumedCount ?? stated.assumedCount) };
+  // SHOW CREATE TABLE lists the partitions that the rule has made, and they must not count twice.
+  const wantedCount = rule.assumedCount - listedPartitions(table).length;
+  const count = Math.max(
+    MIN_NOTIONAL_PARTITIONS,
+    Math.min(wantedCount, MAX_PARTITIONS, Math.floor(MAX_TABLETS / rule.bucketCount)),
+  );
+  // A new bucket count holds only for new partitions, so after a change the table has both kinds.
+  const earlier = table.partitions.filter(({ isNotional }) => isNotional);
+  const kept = earlier.slice(0, earlier[count - 1]?.tablets.length === rule.bucketCount ? count : count - 1);
+  const made = range(count - kept.length).map((index): Partition => {
+    const named = { name: `${rule.kind}#${kept.length + index + 1}`, bounds: { kind: 'all' } } as const;
+    return { ...placer.partition(named, rule, group?.sequence, context.nowMs), isNotional: true };
+  });
+  const listed = table.partitions.filter(({ isNotional }) => !isNotional);
+  return { ...table, partitionRule: rule, partitions: [...listed, ...kept, ...made] };
+}

@@ -1,0 +1,65 @@
+/** Cuts time into the numbered periods that a partition rule makes one partition for. */
+import { isInteger, type SqlType, type Value } from '#shared/types';
+import {
+  civilDate,
+  daysFromCivil,
+  daysOfMicros,
+  floorDivide,
+  formatDate,
+  formatDateTime,
+  MICROS_PER_DAY,
+  MICROS_PER_SECOND,
+  microsOfDays,
+  parseDateTime,
+} from '#shared/values/calendar';
+import type { TimeUnit } from './model.ts';
+
+export const TIME_UNITS: readonly TimeUnit[] = ['year', 'quarter', 'month', 'week', 'day', 'hour', 'minute', 'second'];
+
+export interface Periods {
+  readonly unit: TimeUnit;
+  readonly offsetDays: number;
+}
+
+const LENGTHS: Readonly<Record<TimeUnit, { months: number } | { micros: bigint }>> = {
+  year: { months: 12 },
+  quarter: { months: 3 },
+  month: { months: 1 },
+  week: { micros: 7n * MICROS_PER_DAY },
+  day: { micros: MICROS_PER_DAY },
+  hour: { micros: 3600n * MICROS_PER_SECOND },
+  minute: { micros: 60n * MICROS_PER_SECOND },
+  second: { micros: MICROS_PER_SECOND },
+};
+const FIRST_MONDAY = daysFromCivil(1970, 1, 5);
+
+const originOf = ({ unit, offsetDays }: Periods): bigint =>
+  microsOfDays(offsetDays + (unit === 'week' ? FIRST_MONDAY : 0));
+
+/** The number of the period that holds a time, given in microseconds since 1970. */
+export function periodOf(micros: bigint, periods: Periods): number {
+  const [length, shifted] = [LENGTHS[periods.unit], micros - originOf(periods)];
+  if ('micros' in length) return Number(floorDivide(shifted, length.micros));
+  const { year, month } = civilDate(daysOfMicros(shifted));
+  return Math.floor((year * 12 + month - 1) / length.months);
+}
+
+export function periodStart(period: number, periods: Periods): bigint {
+  const length = LENGTHS[periods.unit];
+  if ('micros' in length) return BigInt(period) * length.micros + originOf(periods);
+  const months = period * length.months;
+  return microsOfDays(daysFromCivil(Math.floor(months / 12), (months % 12) + 1, 1)) + originOf(periods);
+}
+
+/** The time that a partition column's value stands for. A dynamic rule reads an integer as the digits of a date. */
+export function timeOf(value: Value, type: SqlType): bigint | undefined {
+  if (value === null) return undefined;
+  if (type.kind === 'date') return microsOfDays(Number(value));
+  return type.kind === 'datetime' ? BigInt(value) : parseDateTime(String(value));
+}
+
+/** A time as a partition's bound on a column of this type. */
+export function timeText(micros: bigint, type: SqlType): string {
+  if (isInteger(type)) return formatDate(daysOfMicros(micros)).replaceAll('-', '');
+  return type.kind === 'date' ? formatDate(daysOfMicros(micros)) : formatDateTime(micros, 0);
+}
