@@ -2,8 +2,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
-import { formatTable } from '#cli/shell/result-formats';
 import { formatBytes } from '#shared/values/format';
+import { formatTable } from '#shared/values/text-table';
 import type { Timing } from './measure.ts';
 
 export interface Result {

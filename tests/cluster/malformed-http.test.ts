@@ -85,20 +85,14 @@ const UPGRADE = [
 const READ_PATHS = ['/', '/assets/', '/metrics', '/api/health', '/api/_load_error_log?file=', '/api/colocate', '*'];
 const POST_PATHS = [
   ...['state', 'history', 'sql', 'compare', 'probe', 'controls', 'drill'].map((name) => `/api/console/${name}`),
-  ...['tables', 'plans', 'costs'].map((name) => `/api/colo_design/${name}`),
   ...['group_stable', 'bucketseq'].map((name) => `/api/colocate/${name}?db_id=1&group_id=`),
 ];
 
 function randomJson(dice) {
   const odd = (usual) => (dice.chance(0.8) ? usual : dice.pick([null, -1, 0, 0.5, 1e12, 'x', [], [1e9], {}]));
-  const [id, sql] = ['["db1","t"]', 'SELECT count(*) FROM db1.t a JOIN db1.t b USING (k)'];
-  const layout = { bucketColumns: odd([0]), group: odd('g'), fewBuckets: odd(2) };
+  const sql = 'SELECT count(*) FROM db1.t a JOIN db1.t b USING (k)';
   return JSON.stringify(
-    odd({
-      ...{ sql: odd(sql), database: odd('db1'), strategy: odd('shuffle'), action: odd('none'), id: odd(1) },
-      sizes: odd({ [id]: odd({ rows: odd(9), distinct: odd([3]) }) }),
-      queries: odd([{ setup: odd([]), sql: odd(sql), layouts: odd([{ [id]: odd(layout) }]) }]),
-    }),
+    odd({ sql: odd(sql), database: odd('db1'), strategy: odd('shuffle'), action: odd('none'), id: odd(1) }),
   );
 }
 

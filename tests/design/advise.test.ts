@@ -4,23 +4,23 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { range, sumOf } from '#shared/collections';
-import { adviceFrom } from '../../dist/cli/src/design/advice.js';
-import { Advisor } from '../../dist/cli/src/design/advisor.js';
-import { runCheck } from '../../dist/cli/src/design/check.js';
-import { solve } from '../../dist/cli/src/design/search.js';
+import { adviceFrom } from '../../dist/design/src/advise/advice.js';
+import { advise as findAdvice, searchSpaceOf } from '../../dist/design/src/advise/advisor.js';
+import { solve } from '../../dist/design/src/advise/search.js';
+import { runCheck } from '../../dist/design/src/check/check.js';
 import { table, useCluster } from '../support/cluster.ts';
-import { csv, flagsOf, randomWorkload, sandboxOn, writeInputs } from '../support/design.ts';
+import { csv, flagsOf, inputsOn, randomWorkload, writeInputs } from '../support/design.ts';
 import { colo, temporaryDir } from '../support/processes.ts';
 
 const cluster = useCluster();
 const example = (path) => fileURLToPath(new URL(`../../examples/${path}`, import.meta.url));
 
 async function adviseOn(options) {
-  const [sandbox, inputs] = sandboxOn(cluster, options);
-  const outcome = await new Advisor(sandbox, inputs).advise();
-  const advice = adviceFrom(outcome, inputs.queries, 3);
+  const [workload, measuring] = inputsOn(cluster, options);
+  const outcome = await findAdvice(workload, { cluster: measuring });
+  const advice = adviceFrom(outcome);
   const layouts = Object.fromEntries(advice.tables.map(({ name, after }) => [name, after]));
-  return { ...advice, layouts, text: outcome.after.schema.text };
+  return { ...advice, layouts, text: outcome.after.workload.schema.source.text };
 }
 const advise = (files) => adviseOn(writeInputs(files));
 
@@ -32,7 +32,7 @@ test("the shop's mistake fails the check, and the advised schema passes it", asy
   const data = temporaryDir();
   execFileSync(process.execPath, [example('shop/make-data.js'), data]);
   const options = { schema: example('shop/schema.sql'), queries: example('shop/queries.sql'), data };
-  expect((await runCheck(...sandboxOn(cluster, options))).ok).toBe(false);
+  expect((await runCheck(...inputsOn(cluster, options))).ok).toBe(false);
   const out = join(temporaryDir(), 'advised.sql');
   const { status, stdout } = await colo(['advise', ...flagsOf({ ...options, out })]);
   expect(status).toBe(0);
@@ -40,7 +40,7 @@ test("the shop's mistake fails the check, and the advised schema passes it", asy
   expect(readFileSync(out, 'utf8')).toBe(
     readFileSync(options.schema, 'utf8').replace('HASH(item_id)', 'HASH(order_id)'),
   );
-  expect(await runCheck(...sandboxOn(cluster, { ...options, schema: out }))).toMatchObject({ ok: true, findings: [] });
+  expect(await runCheck(...inputsOn(cluster, { ...options, schema: out }))).toMatchObject({ ok: true, findings: [] });
 });
 
 test("Doris's own DDL is kept to the letter, with what Colo cannot run", async () => {
@@ -65,8 +65,18 @@ PROPERTIES (\n"replication_allocation" = "tag.location.default: 5",\n"dynamic_pa
   const out = join(temporaryDir(), 'advised.sql');
   const { status, stdout } = await colo(['advise', ...flagsOf({ ...options, out, backends: 2 })]);
   expect(status).toBe(0);
-  expect(stdout).toMatch(/2 of its 5 replicas.*sequence_col.*two fixed partitions.*figures are estimates/s);
+  expect(stdout).toMatch(/has 5 replicas, which 2 backends could not hold.*figures are estimates/s);
   expect(readFileSync(out, 'utf8')).toBe(schema(48, 'HASH(`uid`)', ',\n"colocate_with" = "by_uid"'));
+
+  const { data } = writeInputs({
+    'data/users.csv': 'uid,seen\n1,2020-01-01',
+    'data/events.csv': 'day,uid\n2020-01-01,1',
+  });
+  const { findings, queries } = await runCheck(...inputsOn(cluster, { ...options, data }));
+  expect(findings.map(({ message }) => message).join()).toMatch(
+    /3 of its 5 replicas.*sequence_col.*2 fixed partitions/,
+  );
+  expect(queries).toMatchObject([{ answersEqual: true }]);
 });
 
 test('weights decide between two joins, and the loser is listed as traded away', async () => {
@@ -155,7 +165,7 @@ test('on small random workloads the advice is the optimum of a brute-force searc
   let searched = 0;
   for (const seed of range(Number(process.env.COLO_ADVISE_WORKLOADS ?? 8))) {
     const options = writeInputs(randomWorkload(seed, 3 + (seed % 3), 3 + (seed % 5)));
-    const { model } = await new Advisor(...sandboxOn(cluster, options)).study();
+    const { model } = await searchSpaceOf(inputsOn(cluster, options)[0]);
     const { choices, isExact } = await solve(model);
     const all = model.choiceCosts.reduce(
       (heads, own) => heads.flatMap((head) => own.map((_, one) => [...head, one])),
@@ -188,7 +198,7 @@ test.skipIf(!tpchDir)("from RANDOM, TPC-H gets a layout that moves no more than 
     .replace(/HASH\(.*?\)/g, 'RANDOM')
     .replace(/, "colocate_with" = "\w+"/g, '');
   const advice = await adviseOn({ ...options, schema: writeInputs({ 'schema.sql': random }).schema });
-  const doris = await runCheck(...sandboxOn(cluster, options));
+  const doris = await runCheck(...inputsOn(cluster, options));
   expect([advice.findings, doris.findings]).toEqual([[], []]);
   expect(advice.shuffleBytes.after).toBeLessThanOrEqual(sumOf(doris.queries, (query) => query.shuffleBytes));
 });

@@ -2,13 +2,13 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { runCheck } from '../../dist/cli/src/design/check.js';
+import { runCheck } from '../../dist/design/src/check/check.js';
 import { table, useCluster } from '../support/cluster.ts';
-import { csv, flagsOf, sandboxOn, writeInputs } from '../support/design.ts';
+import { csv, flagsOf, inputsOn, writeInputs } from '../support/design.ts';
 import { colo, temporaryDir } from '../support/processes.ts';
 
 const cluster = useCluster();
-const check = (files) => runCheck(...sandboxOn(cluster, writeInputs(files)));
+const check = async (files) => runCheck(...inputsOn(cluster, writeInputs(files)));
 const messagesOf = ({ findings }) => findings.map(({ severity, line, message }) => `${line} ${severity}: ${message}`);
 
 const SCHEMA = ['a', 'b'].map((name) => `${table(name, 'k INT, j INT', { group: 'g' })};\n`).join('');
@@ -79,10 +79,8 @@ test('USE and SET last to the end of their file, and views and INSERT ... SELECT
     [],
     ['no-group'],
   ]);
-  expect(messagesOf(result)).toEqual([
-    '2 error: The statement is not a query',
-    '2 warning: max-shuffle-bytes was not checked, because that needs --data',
-  ]);
+  expect(result.queries.map(({ writes }) => writes)).toEqual(['a', undefined, 'a', undefined]);
+  expect(messagesOf(result)).toEqual(['2 warning: max-shuffle-bytes was not checked, because that needs --data']);
 });
 
 test('printed fixes can be added to the schema, and a copy keeps what the table lacks here', async () => {
@@ -93,13 +91,13 @@ test('printed fixes can be added to the schema, and a copy keeps what the table 
   expect(await check({ 'schema.sql': SCHEMA + statements, ...queries })).toMatchObject({ ok: true, findings: [] });
   const real = SCHEMA.replaceAll('"1"', '"7"').replaceAll('j INT', 'j INT, doc JSON -- why\n');
   const copies = (await fixFor(real)).statements;
-  expect(copies[0]).toMatch(/^CREATE TABLE `a_new` \(k INT, j INT, doc JSON \).*HASH\(j\).*"7".*"by_j"/);
-  const emptied = real + copies.filter((sql) => !sql.startsWith('INSERT')).join('\n');
-  expect(await check({ 'schema.sql': emptied, ...queries })).toMatchObject({ ok: true });
-  expect(await fixFor(real.replace('j INT', 'j SMALLINT'))).toMatchObject({ statements: [] });
+  expect(copies[0]).toMatch(/^CREATE TABLE `a_new` \(`k` int.*`j` int.*`doc` json.*HASH\(`j`\).*default: 7".*"by_j"/);
+  expect(await check({ 'schema.sql': real + copies.join('\n'), ...queries })).toMatchObject({ ok: true });
+  const retyped = (await fixFor(real.replace('j INT', 'j SMALLINT'))).statements;
+  expect(retyped[0]).toMatch(/^CREATE TABLE `a_new` .*`j` int.*`doc` json/);
 });
 
-test('columns that Colo lacks are text that a query may select, and no more', async () => {
+test('a query may select a column that Colo lacks, and one that computes with it is unmeasured', async () => {
   const schema = `CREATE TABLE a (k BIGINT AUTO_INCREMENT(5), ip IPV4, m MAP<TEXT, ARRAY<DECIMAL(9, 2)>> NOT NULL,
       doc JSON, twice INT AS (k * 2), seen DATETIME DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP)
       UNIQUE KEY(k, ip) CLUSTER BY (seen) DISTRIBUTED BY HASH(k);
@@ -118,16 +116,21 @@ test('columns that Colo lacks are text that a query may select, and no more', as
     'data/a.jsonl': '{"k": 1, "ip": "10.0.0.10", "m": {"x": [1.5]}, "doc": [1]}',
     'data/b.csv': 'k\n1',
   };
-  const [selecting, ...others] = (await check(files)).queries;
-  expect(selecting).toMatchObject({ findings: [], answersEqual: true });
-  expect(others.map(({ findings }) => /support (\w+) columns/.exec(findings[0].message)[1]).join()).toBe(
+  const { ok, queries } = await check(files);
+  const [selecting, ...others] = queries;
+  expect([ok, selecting]).toMatchObject([true, { findings: [], answersEqual: true }]);
+  expect(others.map(({ unmeasured }) => /support (\w+) columns/.exec(unmeasured)[1]).join()).toBe(
     'IPV4,BITMAP,JSON,generated,MAP',
   );
   await expect(check({ ...files, 'data/a.jsonl': '{"ip": "10.0.0.1"}' })).rejects.toThrow('lacks `k`');
-  await expect(check({ ...files, 'schema.sql': schema.replace('HASH(k)', 'HASH(ip)') })).rejects.toThrow('type IPV4');
-  await expect(check({ ...files, 'schema.sql': `${schema} CREATE TABLE c AS SELECT * FROM v` })).rejects.toThrow(
-    'No table can be filled from v',
-  );
+  const byAddress = await check({ ...files, 'schema.sql': schema.replace('HASH(k)', 'HASH(ip)') });
+  expect(byAddress.queries[0]).toMatchObject({ unmeasured: expect.stringContaining('IPV4 column ip'), joins: [{}] });
+  const copied = await check({
+    ...files,
+    'schema.sql': `${schema} INSERT INTO a (k, ip) VALUES (2, '10.0.0.2'); CREATE TABLE c AS SELECT k, ip FROM v`,
+    'queries.sql': 'SELECT k FROM c',
+  });
+  expect(copied.queries[0].unmeasured).toMatch(/^c lacks its rows here/);
 });
 
 test('query files may repeat a view, but not give its name to another', async () => {
@@ -137,7 +140,7 @@ test('query files may repeat a view, but not give its name to another', async ()
     'queries/2.sql': `CREATE OR REPLACE VIEW v AS SELECT k FROM ${source}; SELECT * FROM v`,
   });
   expect((await check(files('a'))).ok).toBe(true);
-  expect(() => check(files('b'))).toThrow(/2\.sql, line 1: .*1\.sql:1 has another view v/);
+  await expect(check(files('b'))).rejects.toThrow(/2\.sql, line 1: .*1\.sql:1 has another view v/);
 });
 
 test.each([
@@ -227,4 +230,34 @@ test('skew, NULLs, few values, few buckets and the patterns of CRC32 are found',
     'data/pattern.csv': csv('k', 512, (row) => [row]),
   });
   expect(mended.tables).toMatchObject([{ emptyBuckets: 0, warnings: [] }]);
+});
+
+test('a query that has a plan but cannot run is unmeasured, which fails only a budget', async () => {
+  const result = await check({
+    'schema.sql': SCHEMA,
+    'queries.sql': `-- expect: colocate\nSELECT our_score(a.j) FROM a JOIN b USING (k);
+      -- max-shuffle-bytes: 0\nSELECT our_score(j) FROM a; DELETE FROM a WHERE k = 2;
+      INSERT INTO a SELECT k, b.j FROM a JOIN b USING (k)`,
+    ...DATA,
+  });
+  expect(result.queries).toMatchObject([
+    { unmeasured: expect.stringContaining('our_score'), findings: [{ severity: 'warning' }] },
+    { unmeasured: expect.stringContaining('our_score'), findings: [{ severity: 'error' }] },
+    { unmeasured: expect.stringContaining('writes rows') },
+    { shuffleBytes: 0, answersEqual: true },
+  ]);
+  expect(result.tables.map(({ rows }) => rows)).toEqual([2000, 2000]);
+});
+
+test.each([
+  ['that the cluster runs as it is', SCHEMA],
+  ['that the cluster cannot run as it is', SCHEMA.replaceAll('"1"', '"5"')],
+])('rows count as data when they are inserted by a schema %s', async (_, schema) => {
+  const { queries, tables } = await check({
+    'schema.sql': `${schema} INSERT INTO a VALUES (1, 1), (2, 2); INSERT INTO b SELECT * FROM a WHERE k = 1;
+      CREATE TABLE c PROPERTIES ("replication_num" = "1") AS SELECT k FROM a; CREATE VIEW v (n) AS SELECT k FROM c`,
+    'queries.sql': 'SELECT count(*) FROM v JOIN b ON n = k',
+    'data/README': '',
+  });
+  expect([tables.map(({ rows }) => rows), queries[0].answersEqual]).toEqual([[2, 1, 2], true]);
 });

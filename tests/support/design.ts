@@ -2,8 +2,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { range, seededRandom } from '#shared/collections';
-import { readInputs } from '../../dist/cli/src/design/inputs.js';
-import { Sandbox } from '../../dist/cli/src/design/sandbox.js';
+import { ClusterWithFiles } from '../../dist/cli/src/design/cluster.js';
+import { readInputs } from '../../dist/cli/src/design/files.js';
 import { temporaryDir } from './processes.ts';
 
 /** Writes `schema.sql`, `queries.sql` or `queries/`, and perhaps `data/`, and gives the options that name them. */
@@ -20,9 +20,11 @@ export function writeInputs(files) {
 
 export const flagsOf = (options) => Object.entries(options).flatMap(([name, value]) => [`--${name}`, String(value)]);
 
-export function sandboxOn(cluster, options) {
-  const inputs = readInputs(options);
-  return [new Sandbox(cluster.endpoint, cluster.backends.length, inputs), inputs];
+/** The workload, and `cluster` as its measuring cluster if there is data. */
+export function inputsOn(cluster, options) {
+  const backends = cluster.backends.length;
+  const { workload } = readInputs({ backends, ...options });
+  return [workload, options.data && new ClusterWithFiles(cluster.endpoint, backends, options.data)];
 }
 
 export const csv = (header, count, cellsOf) => [header, ...range(count).map((row) => cellsOf(row).join())].join('\n');

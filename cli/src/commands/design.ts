@@ -1,13 +1,25 @@
 /** `colo check` and `colo advise`. */
 import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { type CheckResult, runCheck } from '#design/check/check';
+import type { MeasuringCluster } from '#design/measure/cluster';
+import { checkText } from '#design/report/check-text';
+import { checkJunit, failureJunit } from '#design/report/junit';
+import type { Workload } from '#design/workload/workload';
 import { messageOf, refused } from '#shared/errors';
-import { adviceFrom, adviceText } from '../design/advice.ts';
-import { Advisor } from '../design/advisor.ts';
-import { type CheckResult, runCheck } from '../design/check.ts';
-import { checkJunit, checkText, failureJunit } from '../design/check-report.ts';
-import { type DesignOptions, readInputs } from '../design/inputs.ts';
-import { withSandbox } from '../design/sandbox.ts';
+import { type DesignOptions, readInputs } from '../design/files.ts';
+
+/** Without data there is no cluster, and none of its code is loaded. */
+async function withCluster<T>(
+  { data }: DesignOptions,
+  { backendCount }: Workload,
+  work: (cluster?: MeasuringCluster) => Promise<T>,
+): Promise<T> {
+  return data === undefined
+    ? work()
+    : (await import('../design/cluster.ts')).withMeasuringCluster(backendCount, data, work);
+}
 
 /** Before the work, so that none of it is lost to a bad path. */
 function prepareOutput(file: string | undefined, ...inputs: string[]): void {
@@ -27,8 +39,8 @@ export async function check(options: DesignOptions & { readonly junit?: string }
   prepareOutput(junit, options.schema, options.queries);
   let result: CheckResult;
   try {
-    const inputs = readInputs(options);
-    result = await withSandbox(inputs, options.backends, (sandbox) => runCheck(sandbox, inputs));
+    const { workload } = readInputs(options);
+    result = await withCluster(options, workload, (cluster) => runCheck(workload, cluster));
   } catch (error) {
     if (junit !== undefined) writeFileSync(junit, failureJunit(options.schema, messageOf(error)));
     throw error;
@@ -40,18 +52,23 @@ export async function check(options: DesignOptions & { readonly junit?: string }
 
 export async function advise(options: DesignOptions & { readonly out?: string }): Promise<void> {
   const { out, json } = options;
-  const inputs = readInputs(options, out);
+  const { workload, hasByteOrderMark } = readInputs(options, out);
   // The schema may be replaced in place, even if it holds the queries.
   prepareOutput(out, ...(resolve(options.queries) === resolve(options.schema) ? [] : [options.queries]));
-  const { outcome, backends } = await withSandbox(inputs, options.backends, async (sandbox) => ({
-    outcome: await new Advisor(sandbox, inputs).advise(),
-    backends: sandbox.backendCount,
-  }));
-  const advice = adviceFrom(outcome, inputs.queries, backends);
+  const [advisor, { adviceFrom }, { adviceText }] = await Promise.all([
+    import('#design/advise/advisor'),
+    import('#design/advise/advice'),
+    import('#design/report/advice-text'),
+  ]);
+  // During a long search, a cluster must still be stopped by Ctrl-C.
+  const outcome = await withCluster(options, workload, (cluster) =>
+    advisor.advise(workload, { cluster, onProgress: console.error, pause: cluster && (() => setImmediate()) }),
+  );
+  const advice = adviceFrom(outcome);
   console.log(json ? JSON.stringify(advice) : adviceText(advice));
 
   if (out !== undefined) {
-    writeFileSync(out, (inputs.hasByteOrderMark ? '\uFEFF' : '') + outcome.after.schema.text);
+    writeFileSync(out, (hasByteOrderMark ? '\uFEFF' : '') + outcome.after.workload.schema.source.text);
     console.error(`Wrote ${out}${advice.changed ? '' : ', the same as the schema'}`);
   } else if (advice.changed) {
     console.error('Add --out FILE to write the new schema.');

@@ -9,8 +9,9 @@ import { type ScriptStatement, splitStatements, statementsOf } from '#client/con
 import { decodeScript } from '#client/connection/text-files';
 import { messageOf, refused } from '#shared/errors';
 import { counted } from '#shared/values/format';
+import type { Cells, ResultFormat } from '#shared/values/text-table';
 import { HISTORY_LENGTH, History } from '../shell/history.ts';
-import { type Cells, RESULT_FORMATS, type ResultFormat } from '../shell/result-formats.ts';
+import { RESULT_FORMATS } from '../shell/result-formats.ts';
 
 export interface SqlOptions extends Endpoint {
   readonly execute?: string;

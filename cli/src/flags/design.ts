@@ -2,13 +2,30 @@
 import type { Command } from 'commander';
 import { wholeNumber, withExample } from './options.ts';
 
+const MAX_PLANNED_BACKENDS = 10_000;
+/** With data, each backend is a process on this machine. */
+const MAX_STARTED_BACKENDS = 64;
+
+function checkBackends(command: Command): void {
+  const { data, backends = 0 } = command.opts<{ data?: string; backends?: number }>();
+  if (data !== undefined && backends > MAX_STARTED_BACKENDS)
+    command.error(
+      `error: with --data each backend is a process, so --backends can be at most ${MAX_STARTED_BACKENDS}. Leave out --data to plan for ${backends}.`,
+    );
+}
+
 function withInputs(command: Command): Command {
   return command
     .requiredOption('--schema <file>', 'Doris DDL')
     .requiredOption('--queries <file-or-dir>', 'a file of queries, or a folder of .sql files')
     .option('--data <dir>', 'files named after their tables, in any format that `colo load` reads')
-    .option('--backends <n>', 'how many BEs (default: 3, or more if the schema has more replicas)', wholeNumber(1, 64))
-    .option('--json', 'print the result as one line of JSON');
+    .option(
+      '--backends <n>',
+      'how many BEs (default: 3, or more if the schema has more replicas)',
+      wholeNumber(1, MAX_PLANNED_BACKENDS),
+    )
+    .option('--json', 'print the result as one line of JSON')
+    .hook('preAction', checkBackends);
 }
 
 export function addDesignCommands(program: Command): void {

@@ -13,14 +13,18 @@ export function abbreviated(items: readonly (string | number)[], separator: stri
 }
 
 export function describeExpr(expr: Expr): string {
-  if (expr.kind === 'column') return describeColumn(expr);
+  return describeExprWith(expr, describeColumn);
+}
+
+export function describeExprWith(expr: Expr, nameOf: (column: Column) => string): string {
+  if (expr.kind === 'column') return nameOf(expr);
   if (expr.kind === 'literal') {
     if (expr.value === null || typeof expr.value === 'boolean') return String(expr.value).toUpperCase();
     const text = formatValue(expr.value, expr.type);
     return isText(expr.type) || isTemporal(expr.type) ? quoteString(text) : text;
   }
   const { name, type } = expr;
-  const args = expr.args.map(describeExpr);
+  const args = expr.args.map((arg) => describeExprWith(arg, nameOf));
   if (name.endsWith('cast')) return `CAST(${args[0]} AS ${typeName(type)})`;
   if (name === '$in') return `${args[0]} IN (${abbreviated(args.slice(1), ', ')})`;
   if (name === '$not') return `NOT ${args[0]}`;

@@ -6,12 +6,12 @@
  */
 
 import { minBy, range, sumOf, uniqueBy } from '#shared/collections';
-import { groupNameFor, MIN_VALUES_PER_BUCKET } from '#shared/design';
 import { comparisonType } from '#shared/functions/definition';
 import type { Fix } from '#shared/plan/nodes';
 import { isFloating, isText, MAX_VARCHAR_BYTES, type SqlType, typeName } from '#shared/types';
 import { canShareGroup, GLOBAL_GROUP_PREFIX, isGlobalGroupName } from '#shared/values/bucket-hash';
 import { quoteName, quoteString } from '#shared/values/format';
+import { groupNameFor, MIN_VALUES_PER_BUCKET } from '../schema/layout-advice.ts';
 import { canBucketBy, type Group, livePartitions, namesAt, type Table } from '../schema/model.ts';
 import type { CatalogState } from '../schema/state.ts';
 import { createTableSql } from '../schema/table-sql.ts';

@@ -3,7 +3,6 @@ import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
-import { DESIGN_PATH } from '#shared/design';
 import { refused } from '#shared/errors';
 import { basicCredentials, isAuthorized, isForeignRequest } from '#shared/net/access';
 import { ACCESS_DENIED, createGuardedServer, sendJson, streamLoadTarget } from '#shared/net/http';
@@ -12,7 +11,6 @@ import { renderMetrics } from '#shared/process/metrics';
 import { formatBytes } from '#shared/values/format';
 import { availableBackends } from '../cluster/view.ts';
 import { ConsoleGate, ConsoleRequest } from '../console/gate.ts';
-import { designRoutes } from '../design/routes.ts';
 import type { Services } from '../statements/services.ts';
 import { colocateRoutes, success } from './colocate-routes.ts';
 import { frontendMetrics } from './metrics.ts';
@@ -54,7 +52,6 @@ function routes(services: Services, loads: StreamLoads, gate: ConsoleGate): Hono
       return context.body(text, 200, { 'content-type': contentType });
     })
     .route('/api/colocate', colocateRoutes(services))
-    .route(DESIGN_PATH, designRoutes(services))
     .route('/', gate.routes())
     .notFound((context) =>
       context.json(

@@ -1,0 +1,105 @@
+/** Holds one query to its notes, and runs it if there is data. */
+import type { Fix } from '#shared/plan/nodes';
+import { formatBytes, formatCount, quoteName } from '#shared/values/format';
+import type { Runnable, Sample } from '../measure/sample.ts';
+import type { Planned } from '../plan/planner.ts';
+import type { JoinSummary, PlanSummary } from '../plan/summary.ts';
+import { errorAt, type Finding, failureAt, type Place, warningAt } from '../workload/findings.ts';
+import type { Query } from '../workload/queries.ts';
+import { UNNAMED_DATABASE } from '../workload/workload.ts';
+
+const FORCE_SHUFFLE = "SET colo_join_strategy = 'shuffle'";
+
+export type CheckedJoin = Omit<JoinSummary, 'fix' | 'hasTypeMismatch'> & { readonly fix?: Fix };
+
+interface Measurement {
+  readonly shuffleBytes?: number;
+  /** With every join shuffled. */
+  readonly shuffledRunBytes?: number;
+  readonly answersEqual?: boolean;
+  /** Why it was not run although there is data. */
+  readonly unmeasured?: string;
+  readonly findings: readonly Finding[];
+}
+
+export interface CheckedQuery extends Place, Measurement {
+  readonly sql: string;
+  /** The table that the statement would write to. */
+  readonly writes?: string;
+  readonly joins: readonly CheckedJoin[];
+}
+
+function checkedJoin({ kind, strategy, tables, condition, cause, reason, fix }: JoinSummary): CheckedJoin {
+  const steps = fix?.();
+  // The user's own cluster has no database of that name.
+  const statements = steps?.statements.map((sql) => sql.replaceAll(`${quoteName(UNNAMED_DATABASE)}.`, '')) ?? [];
+  return { kind, strategy, tables, condition, cause, reason, fix: steps && { advice: steps.advice, statements } };
+}
+
+function colocationFindings(query: Query, { joins }: PlanSummary): Finding[] {
+  if (!query.expectsColocate) return [];
+  if (joins.length === 0) return [warningAt(query, 'expect: colocate, but the query has no join')];
+  return joins.flatMap(({ strategy, reason, tables }) =>
+    reason ? errorAt(query, `expect: colocate, but the join of ${tables.join(', ')} is ${strategy}: ${reason}`) : [],
+  );
+}
+
+function budgetFindings(query: Query, plan: PlanSummary, shuffleBytes: number): Finding[] {
+  const { maxShuffleBytes: budget } = query;
+  if (budget === undefined) return [];
+  const moved = `${formatCount(shuffleBytes)} (${formatBytes(shuffleBytes)})`;
+  if (shuffleBytes > budget)
+    return [errorAt(query, `max-shuffle-bytes is ${formatCount(budget)}, but the query moved ${moved}`)];
+  const partly = 'max-shuffle-bytes was checked for the query alone, and writing its rows moves more';
+  return plan.movesWrittenRows ? [warningAt(query, partly)] : [];
+}
+
+async function measure(query: Query, plan: PlanSummary, runnable: Runnable): Promise<Measurement> {
+  if (runnable.obstacle !== undefined) {
+    const finding =
+      query.maxShuffleBytes === undefined
+        ? warningAt(query, `the query is unmeasured: ${runnable.obstacle}`)
+        : errorAt(query, `max-shuffle-bytes cannot be checked, because the query is unmeasured: ${runnable.obstacle}`);
+    return { unmeasured: runnable.obstacle, findings: [finding] };
+  }
+  const findings: Finding[] = [];
+  try {
+    const { shuffleBytes, answer } = await runnable.run();
+    findings.push(...budgetFindings(query, plan, shuffleBytes));
+    const [judged, ran] = [plan.joins.map(({ strategy }) => strategy), await runnable.joinStrategies()].map(
+      (strategies) => strategies.toSorted().join(', '),
+    );
+    if (judged !== ran)
+      findings.push(warningAt(query, `the bytes are those of another plan: the measuring cluster's joins were ${ran}`));
+
+    const shuffled = await runnable.run(FORCE_SHUFFLE);
+    const answersEqual = answer.equals(shuffled.answer);
+    if (!answersEqual) {
+      const differs = `the answer differs when shuffled (${formatCount(shuffled.answer.rows)} rows against ${formatCount(answer.rows)})`;
+      // The clock is a constant by the time there is a plan, so only another run shows that it matters.
+      const mayVary = plan.mayVary || !answer.equals((await runnable.run()).answer);
+      findings.push(
+        mayVary
+          ? warningAt(query, `${differs}; it depends on the order of rows, on chance or on the clock`)
+          : errorAt(query, differs),
+      );
+    }
+    return { shuffleBytes, shuffledRunBytes: shuffled.shuffleBytes, answersEqual, findings };
+  } catch (error) {
+    return { findings: [...findings, failureAt(query, error)] };
+  }
+}
+
+export async function checkQuery(query: Query, { plan, failure }: Planned, sample?: Sample): Promise<CheckedQuery> {
+  const { file, line, sql, maxShuffleBytes, bound } = query;
+  if (failure) return { file, line, sql, joins: [], findings: [failure] };
+  const unchecked = warningAt(query, 'max-shuffle-bytes was not checked, because that needs --data');
+  const measurement = sample
+    ? await measure(query, plan, sample.prepare(query, plan))
+    : { findings: maxShuffleBytes === undefined ? [] : [unchecked] };
+  return {
+    ...{ file, line, sql, writes: bound?.write?.table.name, joins: plan.joins.map(checkedJoin) },
+    ...measurement,
+    findings: [...colocationFindings(query, plan), ...measurement.findings],
+  };
+}

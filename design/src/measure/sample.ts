@@ -1,0 +1,175 @@
+/** The user's schema and data on a measuring cluster: the tables as they lie there, and queries run on them. */
+import type { ColumnFigures, TableStatistics } from '#compiler/statistics/statistics';
+import { parseScript } from '#compiler/syntax/script';
+import { groupBy } from '#shared/collections';
+import { isFloating } from '#shared/types';
+import { quoteName } from '#shared/values/format';
+import { assumedStatistics, type StatisticsByTable } from '../plan/assumed-statistics.ts';
+import type { PlanSummary } from '../plan/summary.ts';
+import { bindIn, tablesReadBy } from '../workload/binding.ts';
+import { abortAt, type Finding, warningAt } from '../workload/findings.ts';
+import type { Query } from '../workload/queries.ts';
+import { setupOf } from '../workload/session.ts';
+import type { TableFacts, TableKey } from '../workload/tables.ts';
+import type { Workload } from '../workload/workload.ts';
+import { Answer } from './answers.ts';
+import type { MeasuringCluster } from './cluster.ts';
+import { measureProfile } from './key-profile.ts';
+import { measureColumn, tabletRowsOf, withBucketRows } from './loaded-statistics.ts';
+import { RunnableSchema } from './runnable-schema.ts';
+import type { KeyProfile } from './spread.ts';
+
+export interface Run {
+  readonly shuffleBytes: number;
+  readonly answer: Answer;
+}
+
+/** A query as the cluster can run it, or else why it cannot. */
+export type Runnable =
+  | { readonly obstacle: string }
+  | {
+      readonly obstacle?: undefined;
+      run(...moreSetup: string[]): Promise<Run>;
+      /** By the cluster's own plan, which is the one that is measured. */
+      joinStrategies(): Promise<string[]>;
+    };
+
+export class Sample {
+  readonly tables: readonly TableFacts[];
+  readonly warnings: readonly Finding[];
+  readonly #cluster: MeasuringCluster;
+  readonly #workload: Workload;
+  readonly #runnable: RunnableSchema;
+  /** Why each of these tables lacks rows that it should have. */
+  readonly #unfilled: ReadonlyMap<TableKey, string>;
+
+  private constructor(
+    cluster: MeasuringCluster,
+    workload: Workload,
+    runnable: RunnableSchema,
+    loaded: { tables: TableFacts[]; warnings: Finding[]; unfilled: Map<TableKey, string> },
+  ) {
+    this.#cluster = cluster;
+    this.#workload = workload;
+    this.#runnable = runnable;
+    this.tables = loaded.tables;
+    this.warnings = loaded.warnings;
+    this.#unfilled = loaded.unfilled;
+  }
+
+  /** Empties the cluster, runs the schema and loads the data. An earlier sample on that cluster is then of no use. */
+  static async load(cluster: MeasuringCluster, workload: Workload): Promise<Sample> {
+    const { schema } = workload;
+    const runnable = new RunnableSchema(workload);
+    await cluster.connected([], async (connection) => {
+      for (const { Database: name } of await connection.query('SHOW DATABASES'))
+        if (name !== 'information_schema') await connection.query(`DROP DATABASE ${quoteName(name!)} FORCE`);
+      for (const step of runnable.steps)
+        await connection.query(step.sql).catch((error) => step.mayFail || abortAt(step, error));
+    });
+    const files = await cluster.load(schema.tables, {
+      mayLackFiles: schema.insertions.length > 0,
+      isLoaded: ({ id }) => !runnable.absent.has(id),
+    });
+    // ALTER TABLE in a schema leaves a group unstable until its tablets have moved.
+    await cluster.waitUntilStable();
+
+    const tables: TableFacts[] = [];
+    const unfilled = new Map(runnable.absent);
+    const warnings = [
+      ...runnable.warnings,
+      ...files.unusedFiles.map((file) =>
+        warningAt({ file, line: 1 }, 'no table has this name, so the file was not loaded'),
+      ),
+    ];
+    await cluster.connected([], async (connection) => {
+      for (const defined of schema.tables) {
+        const { id, name } = defined;
+        if (runnable.absent.has(id)) {
+          tables.push({ ...defined, columns: defined.columns.map((one) => ({ ...one, canBucket: false })) });
+          continue;
+        }
+        const lacked = runnable.lackedColumns(id);
+        const columns = defined.columns.map((one, at) => (lacked.has(at) ? { ...one, canBucket: false } : one));
+        const table = await withBucketRows(connection, { ...defined, columns });
+        tables.push(table);
+        const hasFiles = files.tablesWithFiles.has(defined);
+        const cause = runnable.whyUnfilled(id, hasFiles);
+        if (cause !== undefined) unfilled.set(id, `${name} lacks its rows here: ${cause}`);
+        else if (table.rows === 0 && !hasFiles)
+          warnings.push(warningAt(schema.sourceOf(id), `${name} has no file in ${files.folder}, so it is empty`));
+      }
+    });
+    return new Sample(cluster, workload, runnable, { tables, warnings, unfilled });
+  }
+
+  /**
+   * Counts the columns that `plans` read. A table that lacks its rows here has the figures that are assumed without
+   * data. `earlier` is for the same rows in another layout, and saves counting.
+   */
+  statistics(plans: readonly PlanSummary[], earlier?: StatisticsByTable): Promise<StatisticsByTable> {
+    const scans = groupBy(
+      plans.flatMap((plan) => plan.scans),
+      (scan) => scan.table,
+    );
+    const assumed = earlier ?? assumedStatistics(this.tables, plans);
+    return this.#cluster.connected([], async (connection) => {
+      const statistics = new Map<TableKey, TableStatistics>();
+      for (const table of this.tables) {
+        const { id, rows } = table;
+        const read = new Set(scans.get(id)?.flatMap((scan) => scan.read));
+        if (this.#unfilled.has(id)) {
+          statistics.set(id, assumed.get(id)!);
+          continue;
+        }
+        const lacked = this.#runnable.lackedColumns(id);
+        const columns: (ColumnFigures | undefined)[] = [];
+        for (const position of table.columns.keys()) {
+          const isCounted = read.has(position) && !lacked.has(position) && rows > 0;
+          const known = earlier?.get(id)?.columns[position];
+          columns.push(known ?? (isCounted ? await measureColumn(connection, table, position) : undefined));
+        }
+        statistics.set(id, { rows, columns, tabletRows: tabletRowsOf(this.#workload.schema.tableAt(id), table) });
+      }
+      return statistics;
+    });
+  }
+
+  /** Undefined for a table that lacks its rows here. */
+  async profileOf(table: TableFacts, key: readonly number[]): Promise<KeyProfile | undefined> {
+    if (this.#unfilled.has(table.id)) return undefined;
+    return this.#cluster.connected([], (connection) => measureProfile(connection, table, key));
+  }
+
+  /** Only the part of a statement that reads is ever run. */
+  prepare({ readingSql: sql, session, catalog }: Query, plan: PlanSummary): Runnable {
+    const [read] = parseScript(sql ?? '').statements;
+    if (sql === undefined || !read || read.error || read.parsed.statement.kind !== 'query')
+      return { obstacle: 'it writes rows and has no query that could be run apart from that' };
+    // It is bound by itself, since what Colo lacks may be in the part of the statement that is not run.
+    const { bound, gaps, refusedHints } = bindIn(session, catalog, read.parsed.statement, read.parsed.hints);
+    const [gap] = [...read.gaps, ...gaps, ...refusedHints];
+    const made = tablesReadBy(bound, catalog).find((table) => this.#workload.schema.keyOf(table) === undefined);
+    const obstacle =
+      gap?.message ??
+      (made && `it reads ${made.name}, which a query file creates`) ??
+      plan.scans.flatMap((scan) => this.#obstacleIn(scan) ?? [])[0];
+    if (obstacle !== undefined) return { obstacle };
+
+    const floating = bound.logical.output.map(({ type }) => isFloating(type));
+    return {
+      run: (...moreSetup) =>
+        this.#cluster.connected([...setupOf(session), ...moreSetup], async (connection) => {
+          const answer = new Answer(floating);
+          return { answer, shuffleBytes: await connection.measure(sql, (cells) => answer.add(cells)) };
+        }),
+      joinStrategies: () => this.#cluster.connected(setupOf(session), (connection) => connection.joinStrategies(sql)),
+    };
+  }
+
+  /** What the cluster holds in place of a column does not compare, sort or add up as the real one does. */
+  #obstacleIn({ table, computed }: PlanSummary['scans'][number]): string | undefined {
+    const lacked = this.#runnable.lackedColumns(table);
+    return this.#unfilled.get(table) ?? computed.flatMap((position) => lacked.get(position) ?? [])[0];
+  }
+}

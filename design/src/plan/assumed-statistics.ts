@@ -1,0 +1,63 @@
+/** What is assumed about tables when there is no data: their `-- rows:` notes, and guesses from the joins. */
+import type { ColumnFigures, TableStatistics } from '#compiler/statistics/statistics';
+import { groupBy, mergeClasses } from '#shared/collections';
+import type { SqlType } from '#shared/types';
+import type { TableFacts, TableKey } from '../workload/tables.ts';
+import type { PlanSummary } from './summary.ts';
+
+export const UNNOTED_ROWS = 1_000_000;
+/** Left unknown, the column would count as unique, and an equality on it would seem to leave a single row. */
+const UNJOINED_DISTINCT = 1000;
+const MOST_VALUES: Partial<Record<SqlType['kind'], number>> = { boolean: 2, tinyint: 16, smallint: 65_536, date: 1000 };
+/** A declared length says more than the planner's own guess at a width only if it is below this. */
+const SHORT_TEXT_BYTES = 12;
+
+export type StatisticsByTable = ReadonlyMap<TableKey, TableStatistics>;
+
+export interface TableColumn {
+  readonly table: TableKey;
+  readonly position: number;
+}
+
+export const columnId = ({ table, position }: TableColumn): string => `${table} ${position}`;
+
+/** Sets of columns that the queries equate, directly or by way of others. */
+export function joinedColumns(plans: readonly PlanSummary[]): TableColumn[][] {
+  const links = plans.flatMap(({ scans }) => {
+    const joined = scans.flatMap(({ table, joined }) => joined.map((column) => ({ table, ...column })));
+    return [...groupBy(joined, ({ link }) => link).values()];
+  });
+  return mergeClasses<TableColumn>(links, columnId);
+}
+
+/** `plans` tell which columns are joined. Bounds and NULLs are left unknown. */
+export function assumedStatistics(tables: readonly TableFacts[], plans: readonly PlanSummary[]): StatisticsByTable {
+  const byId = new Map(tables.map((table) => [table.id, table]));
+  const rowsOf = (id: TableKey): number => byId.get(id)!.notedRows ?? UNNOTED_ROWS;
+  const isUnique = ({ table, position }: TableColumn): boolean =>
+    position === 0 && byId.get(table)!.uniqueKeyCount === 1;
+  // Joined columns are taken to refer to one table: the one with that unique key, or else the smallest with rows.
+  const guesses = new Map(
+    joinedColumns(plans).flatMap((columns) => {
+      const [owners, all] = [columns.filter(isUnique), columns].map((some) =>
+        some.map(({ table }) => rowsOf(table)).filter((rows) => rows > 0),
+      );
+      const distinct = owners!.length > 0 ? Math.max(...owners!) : Math.min(...all!);
+      return columns.map((column) => [columnId(column), distinct] as const);
+    }),
+  );
+  return new Map(
+    tables.map(({ id, columns }) => {
+      const rows = rowsOf(id);
+      const figures = columns.map(({ type }, position): ColumnFigures => {
+        const column = { table: id, position };
+        const guess = isUnique(column) ? rows : (guesses.get(columnId(column)) ?? UNJOINED_DISTINCT);
+        return {
+          distinct: Math.max(1, Math.min(rows, guess, MOST_VALUES[type.kind] ?? Infinity)),
+          bytes: 'length' in type && type.length < SHORT_TEXT_BYTES ? rows * type.length : undefined,
+        };
+      });
+      return [id, { rows, columns: figures }];
+    }),
+  );
+}

@@ -1,0 +1,82 @@
+/** The design tools' only way to a plan. This is where the compiler gets its profile, statistics and cluster. */
+import { type ClusterShape, planStatement } from '#compiler/compile';
+import type { Table } from '#compiler/schema/model';
+import type { CatalogState } from '#compiler/schema/state';
+import { COLO_PROFILE } from '#compiler/search/colo-profile';
+import type { Profile } from '#compiler/search/planning';
+import type { Statistics } from '#compiler/statistics/statistics';
+import { getOrCreate } from '#shared/collections';
+import { assert, ColoError } from '#shared/errors';
+import { type Finding, failureAt } from '../workload/findings.ts';
+import type { Query } from '../workload/queries.ts';
+import type { Workload } from '../workload/workload.ts';
+import type { StatisticsByTable } from './assumed-statistics.ts';
+import { PlanReader } from './plan-reader.ts';
+import { type PlanSummary, summarize } from './summary.ts';
+import { type AssumedLayouts, WhatIfCatalog } from './what-if.ts';
+
+/** The rules and costs that verdicts and advice follow. */
+const PROFILE: Profile = COLO_PROFILE;
+
+export type Planned =
+  | { readonly plan: PlanSummary; readonly failure?: undefined }
+  | { readonly failure: Finding; readonly plan?: undefined };
+
+export const plansIn = (planned: readonly Planned[]): PlanSummary[] => planned.flatMap(({ plan }) => plan ?? []);
+
+export class Planner {
+  /** By query, for the layout that the schema has. */
+  readonly planned: readonly Planned[];
+  readonly #workload: Workload;
+  readonly #cluster: ClusterShape;
+  readonly #known: StatisticsByTable;
+  /** By id, for the tables that query files create: the rows that are estimated to be written to them. */
+  readonly #writtenRows = new Map<number, number>();
+  readonly #whatIfs = new Map<CatalogState, WhatIfCatalog>();
+
+  /** Without a cluster to ask, a backend counts as one thread, so that no verdict depends on the machine. */
+  constructor(workload: Workload, statistics: StatisticsByTable, threadCount = workload.backendCount) {
+    this.#workload = workload;
+    this.#cluster = { backends: workload.backendCount, threads: threadCount };
+    this.#known = statistics;
+    this.planned = workload.queries.map((query) => this.#summarize(query));
+  }
+
+  /** The bytes that a query which has a plan would move under other layouts of the tables that it reads. */
+  estimateUnder(query: Query, layouts: AssumedLayouts): number {
+    const catalog = getOrCreate(
+      this.#whatIfs,
+      query.catalog,
+      () => new WhatIfCatalog(query.catalog, this.#statistics, this.#cluster.backends),
+    );
+    for (const [key, layout] of layouts) catalog.assume(this.#workload.schema.tableAt(key).id, layout);
+    return this.#plan(query, catalog, catalog.statistics).estimatedBytes();
+  }
+
+  readonly #statistics: Statistics = (table: Table) => {
+    const key = this.#workload.schema.keyOf(table);
+    return key === undefined ? { rows: this.#writtenRows.get(table.id) ?? 0, columns: [] } : this.#known.get(key)!;
+  };
+
+  #plan({ bound }: Query, schema: CatalogState, statistics: Statistics): PlanReader {
+    assert(bound, 'only a query that is bound is planned');
+    const { root } = planStatement(bound, { schema, statistics, cluster: this.#cluster, profile: PROFILE });
+    return new PlanReader(root, schema, statistics, this.#cluster.backends);
+  }
+
+  #summarize(query: Query): Planned {
+    if (query.failure) return { failure: query.failure };
+    try {
+      const reader = this.#plan(query, query.catalog, this.#statistics);
+      const writtenId = query.bound?.write?.table.id;
+      if (writtenId !== undefined) {
+        const rows = reader.nodes.findLast(({ estimatedRows }) => estimatedRows !== undefined)?.estimatedRows ?? 0;
+        this.#writtenRows.set(writtenId, Math.max(rows, this.#writtenRows.get(writtenId) ?? 0));
+      }
+      return { plan: summarize(reader, (table) => this.#workload.schema.keyOf(table)) };
+    } catch (error) {
+      if (!(error instanceof ColoError)) throw error;
+      return { failure: failureAt(query, error) };
+    }
+  }
+}

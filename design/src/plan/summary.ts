@@ -1,0 +1,148 @@
+/** What the design tools report and search on, read from the nodes of a finished plan. */
+import { describeExprWith } from '#compiler/explain/describe-expr';
+import { joinName } from '#compiler/explain/explain';
+import { exprsOf } from '#compiler/logical/builders';
+import type { Table } from '#compiler/schema/model';
+import { mergeClasses, sumOf, uniqueBy } from '#shared/collections';
+import { type Column, columnsOf, type Expr, idsOf, isVolatile } from '#shared/plan/expr';
+import type { Fix, JoinNode, PlanNode, ScanNode } from '#shared/plan/nodes';
+import { STRATEGY_NAMES } from '#shared/plan/strategies';
+import type { SqlType } from '#shared/types';
+import { canShareGroup } from '#shared/values/bucket-hash';
+import type { TableKey } from '../workload/tables.ts';
+import { type PlanReader, scansBelow } from './plan-reader.ts';
+
+export interface JoinSummary {
+  readonly kind: string;
+  /** In the words of Doris's EXPLAIN, or NESTED_LOOP. */
+  readonly strategy: string;
+  readonly tables: readonly string[];
+  readonly condition: string;
+  /** These three are left out for a join that is colocated. */
+  readonly cause?: string;
+  readonly reason?: string;
+  readonly fix?: () => Fix;
+  /** Whether it equates only columns whose types no group can hold together. */
+  readonly hasTypeMismatch: boolean;
+}
+
+/** One reading of a table of the schema by a query. Columns are given by their positions. */
+export interface ScanSummary {
+  readonly table: TableKey;
+  /** The columns that joins compare. Those with the same `link`, in any scan of the query, must be equal. */
+  readonly joined: readonly { readonly position: number; readonly link: number }[];
+  /** The columns of each GROUP BY, DISTINCT and PARTITION BY. */
+  readonly grouped: readonly (readonly number[])[];
+  readonly read: readonly number[];
+  /** The columns that the query does more with than pass on. */
+  readonly computed: readonly number[];
+  readonly skipsBuckets: boolean;
+}
+
+export interface PlanSummary {
+  /** In the order in which they run. */
+  readonly joins: readonly JoinSummary[];
+  readonly scans: readonly ScanSummary[];
+  readonly estimatedBytes: number;
+  /** Whether the statement writes rows, and has to move them to their buckets first. */
+  readonly movesWrittenRows: boolean;
+  /** Whether the order of rows, or chance, can change the answer. */
+  readonly mayVary: boolean;
+}
+
+/** Whether the node's rows can depend on the order of its input, or on chance. */
+function mayVary(node: PlanNode): boolean {
+  if (node.kind === 'limit' || node.kind === 'window') return true;
+  if (node.kind === 'aggregate' && node.aggregates.some(({ name }) => name === 'any')) return true;
+  return (node.kind === 'scan' ? node.predicates : exprsOf(node)).some(isVolatile);
+}
+
+/** Sets of columns that hold the same value wherever the node lets a row through or pairs it. */
+function equalColumnsOf(node: PlanNode): Column[][] {
+  const plain = (exprs: readonly Expr[]): Column[][] =>
+    [exprs.filter((expr) => expr.kind === 'column')].filter((columns) => columns.length > 0);
+  if (node.kind === 'project') return node.exprs.flatMap((expr, index) => plain([expr, node.output[index]!]));
+  if (node.kind === 'union') return node.output.map((column, at) => [column, ...node.sources.map((own) => own[at]!)]);
+  return node.kind === 'join' && !node.isNullAware ? node.keys.flatMap(({ left, right }) => plain([left, right])) : [];
+}
+
+function groupingsOf(node: PlanNode): (readonly Column[])[] {
+  if (node.kind === 'window') return [node.partitionBy];
+  if (node.kind !== 'aggregate') return [];
+  return node.groups.length > 0
+    ? [node.groups]
+    : node.aggregates.flatMap(({ arg, isDistinct }) => (isDistinct ? [[arg!]] : []));
+}
+
+function computedColumnsOf(node: PlanNode): Column[] {
+  if (node.kind === 'union') return [];
+  if (node.kind === 'project') return columnsOf(node.exprs.filter((expr) => expr.kind !== 'column'));
+  return columnsOf(node.kind === 'scan' ? node.predicates : exprsOf(node));
+}
+
+function summarizeJoin(join: JoinNode, reader: PlanReader): JoinSummary {
+  const { keys, conditions, strategy, refusal } = join;
+  const storedColumnOf = (column: Column): { name: string; type: SqlType } | undefined => {
+    const origin = reader.estimator.originOf(column);
+    const stored = origin?.table.columns[origin.position];
+    return stored && { name: `${origin!.table.name}.${stored.name}`, type: stored.type };
+  };
+  const textOf = (expr: Expr): string => describeExprWith(expr, (column) => (storedColumnOf(column) ?? column).name);
+  const typesIn = (expr: Expr): SqlType[] => columnsOf([expr]).flatMap((column) => storedColumnOf(column)?.type ?? []);
+  const typesFit = keys.flatMap(({ left, right }) =>
+    typesIn(left).flatMap((one) => typesIn(right).map((other) => canShareGroup(one, other))),
+  );
+  const equalities = keys.map((key) => `${textOf(key.left)} ${key.nullSafe ? '<=>' : '='} ${textOf(key.right)}`);
+  return {
+    kind: joinName(join),
+    strategy: keys.length > 0 ? STRATEGY_NAMES[strategy!] : 'NESTED_LOOP',
+    tables: [...new Set(scansBelow(join).map((scan) => reader.tableOf(scan).name))],
+    condition: (keys.length > 0 ? equalities : conditions.map(textOf)).join(' AND '),
+    cause: refusal?.cause,
+    reason: refusal?.message,
+    fix: refusal && (() => refusal.fix()),
+    hasTypeMismatch: typesFit.length > 0 && !typesFit.includes(true),
+  };
+}
+
+/** `keyOf` gives nothing for a table that is not one of the schema's. */
+export function summarize(reader: PlanReader, keyOf: (table: Table) => TableKey | undefined): PlanSummary {
+  const { nodes } = reader;
+  const classes = mergeClasses(nodes.flatMap(equalColumnsOf), (column) => column.id);
+  const links = new Map(classes.flatMap((members, link) => members.map(({ id }) => [id, link])));
+  const joins = nodes.filter((node) => node.kind === 'join');
+  const joinedLinks = new Set(joins.flatMap(equalColumnsOf).map(([column]) => links.get(column!.id)));
+  const groupings = nodes.flatMap(groupingsOf);
+  const computed = nodes.flatMap(computedColumnsOf);
+
+  const summarizeScan = (scan: ScanNode): ScanSummary[] => {
+    const table = reader.tableOf(scan);
+    const key = keyOf(table);
+    if (key === undefined) return [];
+    const positionsOf = (columns: readonly Column[]): number[] => {
+      const ids = idsOf(columns.flatMap((column) => classes[links.get(column.id) ?? -1] ?? column));
+      return scan.columns.flatMap(({ id }, position) => (ids.has(id) ? position : []));
+    };
+    const partitionIds = new Set(scan.partitionIds);
+    const tabletCount = sumOf(table.partitions, ({ id, tablets }) => (partitionIds.has(id) ? tablets.length : 0));
+    return [
+      {
+        table: key,
+        joined: scan.columns.flatMap(({ id }, position) =>
+          joinedLinks.has(links.get(id)) ? { position, link: links.get(id)! } : [],
+        ),
+        grouped: uniqueBy(groupings.map(positionsOf), String).filter((positions) => positions.length > 0),
+        read: positionsOf(columnsOf([...scan.output, ...scan.predicates])),
+        computed: positionsOf(computed),
+        skipsBuckets: sumOf(scan.slotTablets!, ({ length }) => length) < tabletCount,
+      },
+    ];
+  };
+  return {
+    joins: joins.map((join) => summarizeJoin(join, reader)),
+    scans: scansBelow(reader.root).flatMap(summarizeScan),
+    estimatedBytes: reader.estimatedBytes(),
+    movesWrittenRows: reader.writeExchange !== undefined,
+    mayVary: nodes.some(mayVary),
+  };
+}

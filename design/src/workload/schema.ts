@@ -1,0 +1,225 @@
+/** The user's schema file, applied in-process: the catalog that it leaves, and which statements made each table. */
+import { isPlannable, type Plannable } from '#compiler/compile';
+import { isDefinition } from '#compiler/ddl/apply-definition';
+import { OfflineSchema } from '#compiler/ddl/offline-schema';
+import type { Table } from '#compiler/schema/model';
+import { type CatalogState, put } from '#compiler/schema/state';
+import { usedDatabase } from '#compiler/session/state';
+import type { ParsedStatement, Statement, StatementOf, TableName } from '#compiler/syntax/ast';
+import type { Definition } from '#compiler/syntax/ast-definitions';
+import { minBy } from '#shared/collections';
+import { assert, type ColoError, refused } from '#shared/errors';
+import { quoteName } from '#shared/values/format';
+import { bindIn, readingSqlOf, statementName, tablesReadBy } from './binding.ts';
+import { abortAt, type Finding, type Place, warningAt } from './findings.ts';
+import { type Note, noteValue } from './notes.ts';
+import { type FileStatement, readStatements, type SourceFile } from './script.ts';
+import { afterSet, newSession, type Session, useSql } from './session.ts';
+import { factsOf, replicaCountOf, type TableFacts, type TableKey, tableSql } from './tables.ts';
+
+export type Creation = Extract<Definition, { readonly spans: object }>;
+
+export const isCreation = (statement: Statement): statement is Creation =>
+  isDefinition(statement) && 'spans' in statement;
+
+export interface TableSource extends Place {
+  readonly create: Creation;
+  /** For CREATE TABLE ... LIKE, the statement that has the clauses. Otherwise `create`. */
+  readonly written: Exclude<Creation, { readonly kind: 'createTableLike' }>;
+  readonly alterations: StatementOf<'alterTable'>[];
+  /** The table as `create` left it. */
+  readonly created: Table;
+  readonly notedRows?: number;
+}
+
+export interface SchemaStep extends Place {
+  readonly sql: string;
+}
+
+/** A statement of the schema that writes rows, with the tables as they were then. */
+export interface SchemaWrite extends SchemaStep {
+  readonly session: Session;
+  readonly target: Table;
+  readonly reads: readonly Table[];
+  /** The first thing in it that Colo's engine cannot run. */
+  readonly gap?: ColoError;
+}
+
+export class Schema {
+  readonly source: SourceFile;
+  /** Where the script starts, and so where its tables are if it names no database. */
+  readonly firstDatabase: string;
+  readonly catalog: CatalogState;
+  readonly tables: readonly TableFacts[];
+  /** What took effect, as statements for one connection to a cluster. */
+  readonly steps: SchemaStep[] = [];
+  readonly writes: SchemaWrite[] = [];
+  readonly warnings: Finding[] = [];
+  /** What the steps use that Colo's engine cannot run. */
+  readonly gaps: ColoError[] = [];
+  /** The most replicas that any table has had at any step. */
+  mostReplicas = 1;
+  readonly #offline: OfflineSchema;
+  /** By the table's number, which a renaming keeps. */
+  readonly #sources = new Map<number, TableSource>();
+  readonly #keys = new Map<number, TableKey>();
+  readonly #byKey = new Map<TableKey, Table>();
+  #session: Session;
+  #hasUse = false;
+
+  /** Throws at the first statement that Doris would refuse. */
+  constructor(source: SourceFile, firstDatabase: string, statements = readStatements(source)) {
+    this.source = source;
+    this.firstDatabase = firstDatabase;
+    this.#offline = new OfflineSchema({
+      // Where replicas lie bears on no plan.
+      backendCount: 1,
+      allowsMissingReplicas: true,
+      database: firstDatabase,
+      nowMs: Date.now(),
+      onGap: (gap) => void this.gaps.push(gap),
+    });
+    this.catalog = this.#offline.state;
+    this.#session = newSession(firstDatabase);
+    const start = { file: source.name, line: 1 };
+    this.steps.push(
+      { ...start, sql: `CREATE DATABASE ${quoteName(firstDatabase)}` },
+      { ...start, sql: useSql(firstDatabase) },
+    );
+    // A note above DROP TABLE IF EXISTS is meant for the CREATE TABLE below it.
+    let notes: Note[] = [];
+    for (const statement of statements) {
+      notes.push(...statement.notes);
+      try {
+        this.#follow(statement, noteValue(notes, 'rows'));
+      } catch (error) {
+        abortAt(statement, error);
+      }
+      if (isCreation(statement.parsed!.statement)) notes = [];
+    }
+    const relations = this.catalog.liveDatabases().flatMap(({ id }) => this.catalog.relationsOf(id));
+    this.tables = relations.flatMap((relation) => (relation.kind === 'table' ? this.#register(relation) : []));
+    if (this.tables.length === 0) throw refused(`${source.name} has no CREATE TABLE`);
+  }
+
+  /** Where queries start: the last database that the script uses, or else the one with the most tables. */
+  get defaultDatabase(): string {
+    if (this.#hasUse) return this.#session.database;
+    return minBy(this.catalog.liveDatabases(), ({ id }) => -this.catalog.relationsOf(id).length)!.name;
+  }
+
+  /** The statements that put rows of their own into a table. */
+  get insertions(): SchemaWrite[] {
+    return this.writes.filter(({ reads }) => reads.length === 0);
+  }
+
+  /** Undefined for a table that the schema file has not made. */
+  keyOf({ id }: Table): TableKey | undefined {
+    return this.#keys.get(id);
+  }
+
+  tableAt(key: TableKey): Table {
+    const table = this.#byKey.get(key);
+    assert(table, `the schema has the table ${key}`);
+    return table;
+  }
+
+  sourceOf(key: TableKey): TableSource {
+    return this.#sources.get(this.tableAt(key).id)!;
+  }
+
+  #register(table: Table): TableFacts {
+    const source = this.#sources.get(table.id);
+    assert(source, `a statement has created ${table.name}`);
+    const facts = factsOf(this.catalog, table, source.created, source.notedRows);
+    this.#keys.set(table.id, facts.id);
+    this.#byKey.set(facts.id, table);
+    return facts;
+  }
+
+  #follow({ file, line, ...read }: FileStatement, notedRows: number | undefined): void {
+    if (read.error) throw read.error;
+    const { parsed } = read;
+    const { statement, text } = parsed;
+    const place = { file, line };
+    const warn = (message: string): void => void this.warnings.push(warningAt(place, message));
+    if (statement.kind === 'query' || statement.kind === 'explain') return;
+    if (statement.kind === 'use') {
+      this.#ensureDatabase(statement.database, place);
+      this.#offline.database = usedDatabase(this.catalog, statement.database);
+      this.#session = { ...this.#session, database: this.#offline.database };
+      this.#hasUse = true;
+      this.steps.push({ ...place, sql: useSql(this.#session.database) });
+    } else if (statement.kind === 'set') {
+      const doneCount = this.#session.settings.length;
+      this.#session = afterSet(this.#session, this.catalog, { ...statement, text }, ({ message }) =>
+        warn(`SET is passed over: ${message}`),
+      );
+      this.steps.push(...this.#session.settings.slice(doneCount).map((sql) => ({ ...place, sql })));
+    } else if (statement.kind === 'createDatabase') {
+      // A script need not create the databases that it uses, so one may be there before its CREATE DATABASE.
+      this.#offline.apply({ ...statement, ifNotExists: true });
+      this.steps.push({ ...place, sql: `CREATE DATABASE IF NOT EXISTS ${quoteName(statement.name)}` });
+    } else if (statement.kind === 'dropDatabase' && !this.catalog.findDatabase(statement.name)) {
+      return;
+    } else if (isPlannable(statement)) {
+      this.gaps.push(...read.gaps);
+      this.#write(statement, parsed, { ...place, sql: text }, read.gaps);
+      this.steps.push({ ...place, sql: text });
+    } else if (isDefinition(statement)) {
+      this.gaps.push(...read.gaps);
+      this.#define(statement, place, notedRows);
+      this.steps.push({ ...place, sql: text });
+      if (statement.kind === 'createTableAs') this.#fill(statement, parsed, place, read.gaps);
+    } else {
+      warn(`${statementName(statement, text)} is passed over, because it bears on no plan`);
+    }
+  }
+
+  #write(statement: Plannable, { hints }: ParsedStatement, step: SchemaStep, syntaxGaps: readonly ColoError[]): void {
+    const { bound, gaps, refusedHints } = bindIn(this.#session, this.catalog, statement, hints);
+    const [gap] = [...syntaxGaps, ...gaps, ...refusedHints];
+    if (gap) this.gaps.push(gap);
+    const reads = tablesReadBy(bound, this.catalog);
+    this.writes.push({ ...step, session: this.#session, target: bound.write!.table, reads, gap });
+  }
+
+  #fill(
+    { table, query }: StatementOf<'createTableAs'>,
+    parsed: ParsedStatement,
+    place: Place,
+    gaps: readonly ColoError[],
+  ): void {
+    // With IF NOT EXISTS, the table may be another statement's.
+    if (this.#sources.get(this.#find(table)?.id ?? NaN)?.create !== parsed.statement) return;
+    const target = tableSql({ database: table.database ?? this.#session.database, name: table.name });
+    const step = { ...place, sql: `INSERT INTO ${target} ${readingSqlOf(parsed)}` };
+    this.#write({ kind: 'insert', table, source: query }, parsed, step, gaps);
+  }
+
+  #define(statement: Definition, place: Place, notedRows: number | undefined): void {
+    const name = 'table' in statement ? statement.table : undefined;
+    if (name && 'ifNotExists' in statement) this.#ensureDatabase(name.database ?? this.#session.database, place);
+    const old = name && this.#find(name);
+    this.#offline.apply(statement);
+    const table = old ? this.catalog.tables.get(old.id) : name && this.#find(name);
+    if (table) this.mostReplicas = Math.max(this.mostReplicas, replicaCountOf(table));
+    if (table && !old && isCreation(statement)) {
+      const written =
+        statement.kind === 'createTableLike' ? this.#sources.get(this.#find(statement.source)!.id)!.written : statement;
+      this.#sources.set(table.id, { ...place, create: statement, written, alterations: [], created: table, notedRows });
+    }
+    if (old && statement.kind === 'alterTable') this.#sources.get(old.id)!.alterations.push(statement);
+  }
+
+  #ensureDatabase(name: string, place: Place): void {
+    if (this.catalog.findDatabase(name)) return;
+    this.catalog.commit([put({ kind: 'database', id: this.catalog.allocateId(), name })]);
+    this.steps.push({ ...place, sql: `CREATE DATABASE IF NOT EXISTS ${quoteName(name)}` });
+  }
+
+  #find({ database = this.#session.database, name }: TableName): Table | undefined {
+    const relation = this.catalog.findRelation(this.catalog.findDatabase(database)?.id ?? NaN, name);
+    return relation?.kind === 'table' ? relation : undefined;
+  }
+}

@@ -1,0 +1,91 @@
+/** A schema and the queries that run on it: the input of every design tool. */
+import type { Statement } from '#compiler/syntax/ast';
+import { refused } from '#shared/errors';
+import { counted } from '#shared/values/format';
+import { type Finding, folded, warningAt } from './findings.ts';
+import { type Queries, readQueries } from './queries.ts';
+import { withLayouts } from './rewrite-schema.ts';
+import { isCreation, Schema } from './schema.ts';
+import { type FileStatement, readStatements, type SourceFile } from './script.ts';
+import { type Layout, replicaCountOf, type TableKey } from './tables.ts';
+
+/** For tables whose database neither the schema nor the queries name. */
+export const UNNAMED_DATABASE = 'colo_design';
+const DEFAULT_BACKENDS = { least: 3, most: 8 };
+
+export interface WorkloadSource {
+  readonly schema: SourceFile;
+  /** `'schema'` if the schema file holds the queries too. */
+  readonly queries: readonly SourceFile[] | 'schema';
+  /** What messages call the queries: their file or folder. */
+  readonly queriesName: string;
+  /** Without it, three, or as many as the schema has replicas. */
+  readonly backendCount?: number;
+}
+
+export interface Workload extends Queries {
+  readonly schema: Schema;
+  readonly backendCount: number;
+  /** The same queries on the same schema, in which some tables have other layouts. */
+  withLayouts(changes: ReadonlyMap<TableKey, Layout>): Workload;
+}
+
+/** The database that some part of a syntax tree puts before one of those tables. */
+function qualifierIn(node: unknown, tableNames: ReadonlySet<string>): string | undefined {
+  if (typeof node !== 'object' || node === null) return undefined;
+  if ('database' in node && 'name' in node && !('catalog' in node && node.catalog) && tableNames.has(String(node.name)))
+    return typeof node.database === 'string' ? node.database : undefined;
+  for (const part of Object.values(node)) {
+    const database = qualifierIn(part, tableNames);
+    if (database !== undefined) return database;
+  }
+  return undefined;
+}
+
+/** A schema that names no database takes the name that the queries use. */
+function firstDatabaseOf(schema: readonly FileStatement[], queries: readonly FileStatement[]): string {
+  const parsed = (statements: readonly FileStatement[]): Statement[] =>
+    statements.flatMap((read) => read.parsed?.statement ?? []);
+  const tableNames = new Set(
+    parsed(schema).flatMap((statement) => (isCreation(statement) ? statement.table.name : [])),
+  );
+  for (const statement of parsed(queries)) {
+    const database = statement.kind === 'use' ? statement.database : qualifierIn(statement, tableNames);
+    if (database !== undefined) return database;
+  }
+  return parsed(schema).find((statement) => statement.kind === 'createDatabase')?.name ?? UNNAMED_DATABASE;
+}
+
+export function readWorkload(source: WorkloadSource): Workload {
+  const schemaStatements = readStatements(source.schema);
+  const files = source.queries === 'schema' ? [schemaStatements] : source.queries.map(readStatements);
+  const first = new Schema(source.schema, firstDatabaseOf(schemaStatements, files.flat()), schemaStatements);
+  const replicaCounts = first.tables.map(({ id }) => replicaCountOf(first.tableAt(id)));
+  const backendCount =
+    source.backendCount ?? Math.min(DEFAULT_BACKENDS.most, Math.max(DEFAULT_BACKENDS.least, ...replicaCounts));
+
+  const workloadOn = (schema: Schema): Workload => {
+    const { queries, views, warnings } = readQueries(schema, files, source.queries === 'schema');
+    return {
+      ...{ schema, backendCount, queries, views },
+      warnings: folded([...schema.warnings, ...warnings]),
+      withLayouts: (changes) =>
+        workloadOn(new Schema({ ...schema.source, text: withLayouts(schema, changes) }, schema.firstDatabase)),
+    };
+  };
+  const workload = workloadOn(first);
+  if (workload.queries.length === 0)
+    throw refused(`${source.queriesName} has no queries${files.length === 0 ? ': no file in it ends in .sql' : ''}`);
+  return workload;
+}
+
+/** What a run without data has to say of the schema. With data, the measuring cluster says what it lacks. */
+export function warningsWithoutData({ schema, backendCount }: Workload): Finding[] {
+  const crowded = schema.tables.flatMap(({ id, name }) => {
+    const replicaCount = replicaCountOf(schema.tableAt(id));
+    const message = `${name} has ${replicaCount} replicas, which ${counted(backendCount, 'backend')} could not hold`;
+    return replicaCount > backendCount ? warningAt(schema.sourceOf(id), message) : [];
+  });
+  const unloaded = 'the rows that the schema inserts are loaded only with --data, which may name an empty folder';
+  return [...crowded, ...folded(schema.insertions.map((place) => warningAt(place, unloaded)))];
+}
