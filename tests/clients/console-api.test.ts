@@ -153,6 +153,8 @@ describe('without a password', () => {
         ...text.matchAll(new RegExp(`^colo_network_bytes_total{kind="${kind}",peer="(?:fe|\\d+)"} (\\d+)$`, 'gm')),
       ].reduce((sum, match) => sum + Number(match[1]), 0);
     await db.run("SET colo_join_strategy = 'shuffle'");
+    // The query that the test above abandoned may still be reporting.
+    await expect.poll(scrape).not.toMatch(/^colo_running_queries [1-9]/m);
     const before = await scrape();
     await db.query(JOIN);
     const [after, counters] = [await scrape(), await db.counters()];

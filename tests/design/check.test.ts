@@ -98,7 +98,7 @@ test('printed fixes can be added to the schema, and a copy keeps what the table 
 });
 
 test('a query may select a column that Colo lacks, and one that computes with it is unmeasured', async () => {
-  const schema = `CREATE TABLE a (k BIGINT AUTO_INCREMENT(5), ip IPV4, m MAP<TEXT, ARRAY<DECIMAL(9, 2)>> NOT NULL,
+  const schema = `CREATE TABLE a (k BIGINT, ip IPV4, serial BIGINT NOT NULL AUTO_INCREMENT(5), m MAP<TEXT, ARRAY<DECIMAL(9, 2)>> NOT NULL,
       doc JSON, twice INT AS (k * 2), seen DATETIME DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP)
       UNIQUE KEY(k, ip) CLUSTER BY (seen) DISTRIBUTED BY HASH(k);
     CREATE TABLE b (k BIGINT, users BITMAP BITMAP_UNION DEFAULT BITMAP_EMPTY) ROLLUP (r(k));
@@ -113,7 +113,7 @@ test('a query may select a column that Colo lacks, and one that computes with it
   const files = {
     'schema.sql': schema,
     'queries.sql': ['SELECT v.* FROM v JOIN b USING (k)', ...misreadings].join(';'),
-    'data/a.jsonl': '{"k": 1, "ip": "10.0.0.10", "m": {"x": [1.5]}, "doc": [1]}',
+    'data/a.jsonl': '{"k": 1, "serial": 5, "ip": "10.0.0.10", "m": {"x": [1.5]}, "doc": [1]}',
     'data/b.csv': 'k\n1',
   };
   const { ok, queries } = await check(files);

@@ -66,7 +66,7 @@ function dynamicUnit(table: Table): TimeUnit {
   return unit;
 }
 
-function dynamicRule(table: Table, { onGap }: DdlContext): PartitionRule {
+function dynamicRule(table: Table, { onGap, warn }: DdlContext): PartitionRule | undefined {
   const { properties, automaticPartitioning } = table;
   if (table.partitionKind !== 'range' || table.partitionColumns.length !== 1)
     throw refused('Dynamic partitions need PARTITION BY RANGE on one column');
@@ -75,7 +75,9 @@ function dynamicRule(table: Table, { onGap }: DdlContext): PartitionRule {
   );
   if (unknown) throw refused(`Dynamic partitions have no property "${unknown}"`);
   const missing = ['time_unit', 'prefix', 'end'].find((name) => !properties.get(PREFIX + name));
-  if (missing) throw refused(`Dynamic partitions need the property "${PREFIX}${missing}"`);
+  // A schema that is cut down to its layout often leaves these out, and no verdict on a join depends on them.
+  if (missing) warn(`Doris will refuse ${table.name}: dynamic partitions need the property "${PREFIX}${missing}"`);
+  if (missing === 'time_unit') return undefined;
 
   const unit = dynamicUnit(table);
   const end = wholeSetting(table, `${PREFIX}end`, automaticPartitioning ? 0 : 1) ?? 0;

@@ -12,7 +12,7 @@ import { isFloating, isText, MAX_VARCHAR_BYTES, type SqlType, typeName } from '#
 import { canShareGroup, GLOBAL_GROUP_PREFIX, isGlobalGroupName } from '#shared/values/bucket-hash';
 import { quoteName, quoteString } from '#shared/values/format';
 import { groupNameFor, MIN_VALUES_PER_BUCKET } from '../schema/layout-advice.ts';
-import { canBucketBy, type Group, livePartitions, namesAt, type Table } from '../schema/model.ts';
+import { canBucketBy, effectiveBucketCount, type Group, livePartitions, namesAt, type Table } from '../schema/model.ts';
 import type { CatalogState } from '../schema/state.ts';
 import { createTableSql } from '../schema/table-sql.ts';
 import type { Statistics } from '../statistics/statistics.ts';
@@ -51,6 +51,7 @@ function needsCopy({ table, bucketColumns, types, bucketCount, replicaCount }: T
     table.bucketColumns.join() !== bucketColumns.join() ||
     bucketColumns.some((position, index) => !canShareGroup(typeAt(table, position), types[index]!)) ||
     table.bucketCount !== bucketCount ||
+    effectiveBucketCount(table) !== bucketCount ||
     table.replicaCount !== replicaCount ||
     livePartitions(table).some((one) => one.tablets.length !== bucketCount || one.replicaCount !== replicaCount)
   );
@@ -62,21 +63,24 @@ function layoutsFor(
   pairs: readonly ColumnPair[],
   { backendCount, statistics }: PlannerInput,
 ): Target[][] {
-  const layout = (key: readonly ColumnPair[], { bucketCount, replicaCount }: Table): Target[] => {
+  const layout = (key: readonly ColumnPair[], model: Table): Target[] => {
+    const [bucketCount, { replicaCount }] = [effectiveBucketCount(model), model];
     const types = key.map(([a, b]) => sharedType(typeAt(tables[0], a), typeAt(tables[1], b)));
     return tables.map((table, side) => {
       return { table, bucketColumns: key.map((pair) => pair[side]!), types, bucketCount, replicaCount };
     });
   };
-  const wider = minBy(tables, (table) => -table.bucketCount)!;
+  const wider = minBy(tables, (table) => -effectiveBucketCount(table))!;
   const kept = tables.flatMap((table, side) => {
     const key = table.bucketColumns.flatMap((position) => pairs.filter((pair) => pair[side] === position).slice(0, 1));
     const isCovered = key.length > 0 && new Set(key.map((pair) => pair[1 - side])).size === table.bucketColumns.length;
     // A small table's few buckets would leave backends without work, or make a large table's tablets too large.
     const isTooFew =
-      table.bucketCount < backendCount ||
+      effectiveBucketCount(table) < backendCount ||
       (table.groupId === undefined && statistics(wider).rows > statistics(table).rows);
-    return isCovered ? [layout(key, isTooFew && table.bucketCount < wider.bucketCount ? wider : table)] : [];
+    return isCovered
+      ? [layout(key, isTooFew && effectiveBucketCount(table) < effectiveBucketCount(wider) ? wider : table)]
+      : [];
   });
   const equated = uniqueBy(
     uniqueBy(pairs, ([a]) => a),
@@ -154,12 +158,13 @@ class Script {
         .replace(/\r?\n\s*/g, ' '),
       `INSERT INTO ${this.#path(table, name)} SELECT * FROM ${this.#path(table, table.name)};`,
     );
+    const oldCount = effectiveBucketCount(table);
     const changes = [
       `bucketed by (${namesAt(table, bucketColumns).join(', ')}) in group ${groupName}`,
       ...columns.flatMap((column, position) =>
         column === table.columns[position] ? [] : `with ${column.name} as ${typeName(column.type)}`,
       ),
-      ...(bucketCount === table.bucketCount ? [] : [`with ${bucketCount} buckets in place of ${table.bucketCount}`]),
+      ...(bucketCount === oldCount ? [] : [`with ${bucketCount} buckets in place of ${oldCount}`]),
       ...(replicaCount === table.replicaCount ? [] : [`with the group's replica count of ${replicaCount}`]),
     ];
     return { name, changes: changes.join(', ') };

@@ -1,13 +1,14 @@
 // Drives repair and balance through random histories, with a clock and a cluster that exist only here.
 // COLO_SIMULATION_HISTORIES sets how many.
 import { expect, test } from 'vitest';
+import { alterTable } from '#compiler/ddl/alter-table';
 import { targetOf } from '#compiler/physical/table-sink';
 import { resequence } from '#compiler/schema/groups';
 import { goodReplicas, livePartitions, tabletPlaces } from '#compiler/schema/model';
 import { checkEnoughBackends, countReplicas } from '#compiler/schema/placement';
 import { binEntries, dropTable, erase, recoverTable } from '#compiler/schema/recycle-bin';
 import { CatalogState, put } from '#compiler/schema/state';
-import { alterTable, createTable, truncateTable } from '#compiler/schema/table-ddl';
+import { createTable, truncateTable } from '#compiler/schema/table-ddl';
 import { refuseGap } from '#compiler/syntax/gaps';
 import { parseStatements } from '#compiler/syntax/parse-statement';
 import { range, seededRandom } from '#shared/collections';
@@ -62,7 +63,7 @@ class World {
     const backend = pick(state.knownBackends());
     const table = pick(state.relationsOf(this.database.id));
     const group = pick([...state.groups.values()]);
-    const alter = (change) => alterTable(this.ddl(), table, parse(`ALTER TABLE t ${change}`).change);
+    const alter = (change) => alterTable(this.ddl(), table, parse(`ALTER TABLE t ${change}`).changes);
     const create = () => {
       const shape =
         group && this.random() < 0.5
