@@ -122,7 +122,7 @@ test('a query may select a column that Colo lacks, and one that computes with it
   expect(others.map(({ unmeasured }) => /support (\w+) columns/.exec(unmeasured)[1]).join()).toBe(
     'IPV4,BITMAP,JSON,generated,MAP',
   );
-  await expect(check({ ...files, 'data/a.jsonl': '{"ip": "10.0.0.1"}' })).rejects.toThrow('lacks `k`');
+  await expect(check({ ...files, 'data/a.jsonl': '{"serial": 5, "ip": "10.0.0.1"}' })).rejects.toThrow('lacks `k`');
   const byAddress = await check({ ...files, 'schema.sql': schema.replace('HASH(k)', 'HASH(ip)') });
   expect(byAddress.queries[0]).toMatchObject({ unmeasured: expect.stringContaining('IPV4 column ip'), joins: [{}] });
   const copied = await check({

@@ -29,7 +29,8 @@ function withPlaceholders(table: Table): Table {
   const columns = table.columns.map((column, position): TableColumn => {
     if (!isLacked(column) || position < table.keyCount || placing.includes(position)) return column;
     const { id, name, type, aggregation } = column;
-    return { id, name, type: isOpaque(type) ? STRING : type, isNullable: true, aggregation: aggregation && 'replace' };
+    // Any aggregation will do but REPLACE, which RANDOM distribution forbids.
+    return { id, name, type: isOpaque(type) ? STRING : type, isNullable: true, aggregation: aggregation && 'max' };
   });
   return { ...table, columns };
 }
