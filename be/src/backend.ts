@@ -110,7 +110,7 @@ export class Backend {
   }
 
   #queryMemoryBytes(): number {
-    return sumOf(this.#queries.values(), (query) => query.budget.usedBytes);
+    return sumOf([...this.#queries.values()], (query) => query.budget.usedBytes);
   }
 
   #metrics(): Metric[] {

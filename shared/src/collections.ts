@@ -1,52 +1,23 @@
-/** Small helpers over arrays and maps that the standard library of Node 20 lacks. */
+/** Helpers over arrays and maps that the standard library of Node 20 lacks. */
 
-export function range(count: number): number[] {
-  return Array.from({ length: count }, (_, index) => index);
-}
-
-export function sumOf<T>(items: Iterable<T>, measure: (item: T) => number): number {
-  let total = 0;
-  for (const item of items) total += measure(item);
-  return total;
-}
-
-export function median(numbers: readonly number[]): number {
-  const sorted = numbers.toSorted((a, b) => a - b);
-  return (sorted[(sorted.length - 1) >> 1]! + sorted[sorted.length >> 1]!) / 2;
-}
-
-/** The first item with the lowest score. */
-export function minBy<T>(items: Iterable<T>, score: (item: T) => number): T | undefined {
-  let best: { item: T; score: number } | undefined;
-  for (const item of items) {
-    const itemScore = score(item);
-    if (best === undefined || itemScore < best.score) best = { item, score: itemScore };
-  }
-  return best?.item;
-}
+// One file each: the library's index takes a tenth of a second to load, in every process and thread.
+export { minBy } from 'es-toolkit/array/minBy';
+export { partition as split } from 'es-toolkit/array/partition';
+export { uniqBy as uniqueBy } from 'es-toolkit/array/uniqBy';
+export { median } from 'es-toolkit/math/median';
+export { range } from 'es-toolkit/math/range';
+export { sumBy as sumOf } from 'es-toolkit/math/sumBy';
 
 export function getOrCreate<K, V>(map: Map<K, V>, key: K, create: () => V): V {
   if (!map.has(key)) map.set(key, create());
   return map.get(key) as V;
 }
 
+/** As `Map.groupBy` of Node 21: the keys may be objects, and they keep their order. */
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>();
   for (const item of items) getOrCreate(groups, keyOf(item), () => []).push(item);
   return groups;
-}
-
-/** Keeps the first item of each key, in order. */
-export function uniqueBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): T[] {
-  return [...groupBy(items, keyOf).values()].map((group) => group[0]!);
-}
-
-/** The items that pass the test, and those that do not. */
-export function split<T>(items: Iterable<T>, test: (item: T) => boolean): [T[], T[]] {
-  const passed: T[] = [];
-  const failed: T[] = [];
-  for (const item of items) (test(item) ? passed : failed).push(item);
-  return [passed, failed];
 }
 
 /** Merges overlapping sets. */

@@ -98,7 +98,7 @@ test('printed fixes can be added to the schema, and a copy keeps what the table 
 });
 
 test('a query may select a column that Colo lacks, and one that computes with it is unmeasured', async () => {
-  const schema = `CREATE TABLE a (k BIGINT, ip IPV4, serial BIGINT NOT NULL AUTO_INCREMENT(5), m MAP<TEXT, ARRAY<DECIMAL(9, 2)>> NOT NULL,
+  const schema = `CREATE TABLE a (k BIGINT NOT NULL, ip IPV4, serial BIGINT NOT NULL AUTO_INCREMENT(5), m MAP<TEXT, ARRAY<DECIMAL(9, 2)>> NOT NULL,
       doc JSON, twice INT AS (k * 2), seen DATETIME DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP)
       UNIQUE KEY(k, ip) CLUSTER BY (seen) DISTRIBUTED BY HASH(k);
     CREATE TABLE b (k BIGINT, users BITMAP BITMAP_UNION DEFAULT BITMAP_EMPTY) ROLLUP (r(k));
@@ -127,7 +127,7 @@ test('a query may select a column that Colo lacks, and one that computes with it
   expect(byAddress.queries[0]).toMatchObject({ unmeasured: expect.stringContaining('IPV4 column ip'), joins: [{}] });
   const copied = await check({
     ...files,
-    'schema.sql': `${schema} INSERT INTO a (k, ip) VALUES (2, '10.0.0.2'); CREATE TABLE c AS SELECT k, ip FROM v`,
+    'schema.sql': `${schema} INSERT INTO a (k, serial, ip) VALUES (2, 6, '10.0.0.2'); CREATE TABLE c AS SELECT k, ip FROM v`,
     'queries.sql': 'SELECT k FROM c',
   });
   expect(copied.queries[0].unmeasured).toMatch(/^c lacks its rows here/);

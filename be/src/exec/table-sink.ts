@@ -76,7 +76,7 @@ class TabletWriter {
       if (store.usedBytes >= MAX_ROWSET_BYTES) await this.#flush(tablet);
     }
     while (this.#bufferedBytes > Math.min(MAX_BUFFERED_BYTES, this.#context.thread.memoryLimitBytes / 8)) {
-      await this.#flush(minBy(this.#buffers, ([, { store }]) => -store.usedBytes)![0]);
+      await this.#flush(minBy([...this.#buffers], ([, { store }]) => -store.usedBytes)![0]);
     }
   }
 

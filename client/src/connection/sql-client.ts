@@ -111,4 +111,4 @@ export function joinStrategies(plan: string): string[] {
 
 /** How many replicas an allocation such as `tag.location.default: 3` asks for. */
 export const replicasIn = (allocation: string): number =>
-  sumOf(allocation.matchAll(/:\s*(\d+)/g), ([, count]) => Number(count));
+  sumOf([...allocation.matchAll(/:\s*(\d+)/g)], ([, count]) => Number(count));

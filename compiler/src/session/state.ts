@@ -103,7 +103,7 @@ export function assign(state: SessionState, assignments: readonly Assignment[], 
     if (isInert) warnings.push(`${name} only tunes Doris, and has no effect in Colo`);
   }
   checkConstantText(
-    sumOf(user.values(), ({ value }) => textLength(value)),
+    sumOf([...user.values()], ({ value }) => textLength(value)),
     "The connection's user variables",
   );
   return { variables: { system, user }, globals, warnings };

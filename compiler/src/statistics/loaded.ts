@@ -10,8 +10,8 @@ const distinctCounts = new WeakMap<Uint8Array, number>();
 export function distinctCount(sketch: Uint8Array): number {
   if (!distinctCounts.has(sketch)) {
     const registers = sketch.length;
-    const estimate = ((0.7213 / (1 + 1.079 / registers)) * registers ** 2) / sumOf(sketch, (rank) => 2 ** -rank);
-    const empty = sumOf(sketch, (rank) => Number(rank === 0));
+    const estimate = ((0.7213 / (1 + 1.079 / registers)) * registers ** 2) / sumOf([...sketch], (rank) => 2 ** -rank);
+    const empty = sumOf([...sketch], (rank) => Number(rank === 0));
     const isSparse = estimate <= 2.5 * registers && empty > 0;
     distinctCounts.set(sketch, isSparse ? registers * Math.log(registers / empty) : estimate);
   }

@@ -4,6 +4,8 @@
  * Each function takes the text that was parsed and gives edits at offsets in it. `applyEdits` then makes any number of
  * them at once, from one statement or from several. Two edits of one PROPERTIES clause must come from one call.
  */
+
+import MagicString from 'magic-string';
 import { assert } from '#shared/errors';
 import { quoteName, quoteString } from '#shared/values/format';
 import type { Span, TableName } from './ast.ts';
@@ -35,13 +37,14 @@ export function applyEdits(
   edits: readonly TextEdit[],
   within: Span = { start: 0, end: sql.length },
 ): string {
-  let [result, copiedTo] = ['', within.start];
-  for (const { start, end, text } of edits.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
-    assert(start >= copiedTo && end <= within.end, 'edits lie inside the text and do not overlap');
-    result += sql.slice(copiedTo, start) + text;
-    copiedTo = end;
+  const edited = new MagicString(sql);
+  for (const { start, end, text } of edits) {
+    assert(start >= within.start && end <= within.end, 'edits lie inside the text');
+    if (start === end) edited.appendLeft(start, text);
+    else edited.update(start, end, text);
   }
-  return result + sql.slice(copiedTo, within.end);
+  const result = edited.toString();
+  return result.slice(within.start, result.length - (sql.length - within.end));
 }
 
 /** What goes before a new clause: a line break if the statement has any. */

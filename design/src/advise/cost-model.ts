@@ -97,7 +97,7 @@ export class CostModel implements Problem {
   }
 
   async total(choices: readonly number[]): Promise<number> {
-    const own = sumOf(choices.entries(), ([variable, choice]) => this.choiceCosts[variable]![choice]!);
+    const own = sumOf([...choices.entries()], ([variable, choice]) => this.choiceCosts[variable]![choice]!);
     return own + sumOf(await this.costs(this.#requestsFor(choices)), Number);
   }
 

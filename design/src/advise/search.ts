@@ -105,7 +105,7 @@ class Search {
     );
 
     const present = order.map((variable) => choices[variable]!);
-    let best = { choices: present, bound: sumOf(order.keys(), stepCost) * (1 - LEAST_GAIN) };
+    let best = { choices: present, bound: sumOf([...order.keys()], stepCost) * (1 - LEAST_GAIN) };
     const descend = (step: number, cost: number): void => {
       if (cost + leastFrom[step]! >= best.bound) return;
       if (step === order.length) {

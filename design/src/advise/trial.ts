@@ -42,6 +42,6 @@ export async function runTrial(studied: Study): Promise<Trial> {
     });
     runs.push({ plan, bytes: shuffleBytes, answer });
   }
-  const weightedBytes = sumOf(runs.entries(), ([index, { bytes }]) => bytes * workload.queries[index]!.weight);
+  const weightedBytes = sumOf([...runs.entries()], ([index, { bytes }]) => bytes * workload.queries[index]!.weight);
   return { ...studied, runs, weightedBytes };
 }

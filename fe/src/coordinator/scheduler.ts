@@ -158,10 +158,7 @@ class Scheduler {
   }
 
   #busiest(slots: readonly number[]): number {
-    return minBy(
-      groupBy(slots, (id) => id),
-      ([, own]) => -own.length,
-    )![0];
+    return minBy([...groupBy(slots, (id) => id)], ([, own]) => -own.length)![0];
   }
 
   /** The live backends that have all the tablets. */

@@ -8,7 +8,7 @@ const by = (label: string, values: Readonly<Record<string, number>>): Metric['va
 export function frontendMetrics({ catalog, coordinator, history, membership, sessions }: Services): Metric[] {
   const { succeeded, failed, timeMs } = history.totals;
   const alive = membership.aliveIds().length;
-  const [stable, unstable] = split(catalog.groups.values(), (group) => membership.health(group).isStable);
+  const [stable, unstable] = split([...catalog.groups.values()], (group) => membership.health(group).isStable);
   return [
     { name: 'colo_queries_total', help: 'SELECTs and INSERTs', value: by('outcome', { succeeded, failed }) },
     { name: 'colo_query_seconds_total', help: 'Wall time of the queries that succeeded', value: timeMs / 1000 },
