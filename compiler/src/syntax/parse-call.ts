@@ -77,8 +77,8 @@ function parseCharset(parser: Parser): Expression {
 }
 
 function parseArguments(parser: Parser, name: string): CallExpression {
-  if (parser.skip('*')) return { ...call(name), isStar: true };
   const isDistinct = parser.skip('DISTINCT', 'ALL') === 'DISTINCT';
+  if (!isDistinct && parser.skip('*')) return { ...call(name), isStar: true };
   skipOperandHint(parser);
   const args = parser.at(')') ? [] : parser.list(() => parseArgument(parser));
   if ((name.startsWith('substr') || name === 'mid') && parser.skip('FROM')) {

@@ -111,7 +111,7 @@ export function parseType(parser: Parser, isCast = false): SqlType {
   if (written === 'TIMESTAMP') throw unsupported('the type TIMESTAMP');
   if (written in OPAQUE_FAMILIES) return parseOpaqueType(parser, OPAQUE_FAMILIES[written]!);
   if (written in SUCCESSORS) parser.lacks(`the type ${written}`);
-  const key = SUCCESSORS[written] ?? written;
+  const key = written === 'CHARACTER' ? 'CHAR' : (SUCCESSORS[written] ?? written);
   const signedness = isCast ? parser.skip('SIGNED', 'UNSIGNED') : undefined;
   if (signedness) {
     parser.skip('INTEGER', 'INT');
