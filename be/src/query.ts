@@ -2,6 +2,7 @@ import { MessageChannel } from 'node:worker_threads';
 import { type Deferred, deferred, getOrCreate, range } from '#shared/collections';
 import { fromErrorData, refused, toErrorData } from '#shared/errors';
 import {
+  exchangeIdOf,
   FRONTEND_ID,
   type Fragment,
   type OperatorProfile,
@@ -16,7 +17,6 @@ import { QueryLinks } from './exchange/query-links.ts';
 import {
   type DriverResult,
   type DriverTask,
-  exchangeIdOf,
   type HostApi,
   type NoApi,
   PortChannel,

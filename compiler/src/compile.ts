@@ -10,15 +10,17 @@ import { bindDelete } from './bind/bind-delete.ts';
 import { type BoundWrite, bindInsert } from './bind/bind-insert.ts';
 import { bindQuery } from './bind/bind-query.ts';
 import { bindRowChange } from './bind/bind-update.ts';
-import type { Context } from './bind/environment.ts';
+import type { Context, Notes } from './bind/environment.ts';
 import type { Columns } from './logical/builders.ts';
 import { type DistributedPlan, planQuery, planWrite } from './physical/planner.ts';
 import { tableSink } from './physical/table-sink.ts';
 import type { Group } from './schema/model.ts';
 import { COLO_PROFILE } from './search/colo-profile.ts';
+import { DORIS_PROFILE } from './search/doris/profile.ts';
 import type { PlannerInput, PlannerSettings, Profile } from './search/planning.ts';
+import { plannerSettings } from './session/planner-settings.ts';
 import { bindingContext, type SessionState, variableOf, withHints } from './session/state.ts';
-import { loadedStatistics } from './statistics/loaded.ts';
+import { catalogStatistics } from './statistics/recorded.ts';
 import type { Statistics } from './statistics/statistics.ts';
 import type { Hints, Query, Statement, Write } from './syntax/ast.ts';
 
@@ -35,8 +37,9 @@ export interface ClusterShape {
 
 export interface CompileInput extends SessionState {
   readonly cluster: ClusterShape;
-  /** Without them, what loads have left in the schema. */
+  /** Without them, what the schema records. */
   readonly statistics?: Statistics;
+  /** Without it, the one that `colo_planner` names. */
   readonly profile?: Profile;
 }
 
@@ -58,23 +61,11 @@ export interface Bound {
   readonly write?: BoundWrite;
   readonly columns: Columns;
   readonly settings: PlannerSettings;
+  readonly notes?: Readonly<Notes>;
 }
 
 export interface Compiled extends Bound {
   readonly plan: DistributedPlan;
-}
-
-export function plannerSettings(state: SessionState, hints?: Hints): PlannerSettings {
-  const variable = (name: string) => variableOf(state, name);
-  const strategy = variable('colo_join_strategy') as PlannerSettings['forcedStrategy'] | 'auto';
-  return {
-    forcedStrategy: strategy === 'auto' ? undefined : strategy,
-    allowsColocate: !variable('disable_colocate_plan'),
-    allowsBucketShuffle: variable('enable_bucket_shuffle_join') === true,
-    keepsJoinOrder: hints?.keepsJoinOrder === true || variable('disable_join_reorder') === true,
-    runtimeFilters: String(variable('runtime_filter_mode')).toLowerCase() as PlannerSettings['runtimeFilters'],
-    memoryLimitBytes: Number(variable('exec_mem_limit')),
-  };
 }
 
 function bindLimitedQuery(query: Query, context: Context, state: SessionState): PlanNode {
@@ -91,21 +82,24 @@ function bindWrite(statement: Write, context: Context): BoundWrite {
 export function bindStatement({ statement, hints }: Hinted, session: SessionState): Bound {
   const state = hints ? withHints(session, hints) : session;
   const context = bindingContext(state);
-  const common = { columns: context.environment.columns, settings: plannerSettings(state, hints) };
-  if (statement.kind === 'query') return { ...common, logical: bindLimitedQuery(statement, context, state) };
-  const write = bindWrite(statement, context);
-  return { ...common, logical: write.rows, write };
+  const write = statement.kind === 'query' ? undefined : bindWrite(statement, context);
+  const logical = write?.rows ?? bindLimitedQuery(statement as Query, context, state);
+  const { columns, notes } = context.environment;
+  const settings = plannerSettings(state, hints?.keepsJoinOrder || notes.followsLeading);
+  // Doris marks deleted rows where Colo rewrites their tablets, so it has no such plan to follow.
+  return { logical, write, columns, notes, settings: write?.rewrite ? { ...settings, planner: 'colo' } : settings };
 }
 
 export function plannerInput(
-  { schema, cluster, statistics = loadedStatistics, profile = COLO_PROFILE }: CompileInput,
-  { columns, settings }: Pick<Bound, 'columns' | 'settings'>,
+  { schema, cluster, statistics = catalogStatistics, profile }: CompileInput,
+  { columns, settings, notes }: Pick<Bound, 'columns' | 'settings' | 'notes'>,
 ): PlannerInput {
   return {
     catalog: schema,
     statistics,
-    profile,
+    profile: profile ?? (settings.planner === 'doris' ? DORIS_PROFILE : COLO_PROFILE),
     columns,
+    fromLists: notes?.fromLists ?? [],
     settings,
     backendCount: Math.max(1, cluster.backends),
     threadCount: Math.max(1, cluster.threads),

@@ -59,6 +59,7 @@ export async function startFrontend(options: FrontendOptions): Promise<FrontendP
   const config = defaultConfig();
   for (const [key, value] of options.config) setConfig(config, key, value);
   const catalog = new Catalog(new DataFolder(options.dataDir, 'fe'), log);
+  if (options.planner) catalog.variableDefaults.set('colo_planner', options.planner);
   const membership = new Membership(catalog, config, log);
   const coordinator = new Coordinator(catalog, membership, config);
   const services: Services = {

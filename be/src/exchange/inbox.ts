@@ -31,7 +31,7 @@ export class Inbox {
   constructor(route: ExchangeRoute, budget: MemoryBudget) {
     this.#kind = route.kind;
     this.#budget = budget;
-    this.#openSenders = route.senders.length;
+    this.#openSenders = route.kind === 'keep' ? 1 : route.senders.length;
   }
 
   put(slot: number, bytes: Uint8Array, acknowledge: Frame['acknowledge']): void {
@@ -46,13 +46,14 @@ export class Inbox {
     this.#wake();
   }
 
-  /** A broadcast's frames stay, for the other drivers. */
+  /** A broadcast's frames stay for the other drivers, and a shared result's for the other readers. */
   async take(slot: number, taken: number): Promise<TakenFrames> {
     const waiting = this.#framesOf(slot);
-    const start = this.#kind === 'broadcast' ? taken : 0;
+    const stays = this.#kind === 'broadcast' || this.#kind === 'keep';
+    const start = stays ? taken : 0;
     while (waiting.length <= start && this.#openSenders > 0) await this.#changed.promise;
     const isLast = this.#openSenders === 0 && waiting.length <= start + MAX_FRAMES_PER_TAKE;
-    if (this.#kind === 'broadcast')
+    if (stays)
       return {
         frames: waiting.slice(start, start + MAX_FRAMES_PER_TAKE).map(({ bytes }) => new Uint8Array(bytes)),
         isLast,

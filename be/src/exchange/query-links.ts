@@ -1,6 +1,6 @@
 import { deferred, getOrCreate, uniqueBy } from '#shared/collections';
 import { messageOf } from '#shared/errors';
-import { FRONTEND_ID, type QueryAssignment } from '#shared/plan/fragments';
+import { exchangeIdOf, FRONTEND_ID, type QueryAssignment } from '#shared/plan/fragments';
 import type { RowsetFile, TargetTablet, WrittenRowset } from '#shared/plan/load';
 import type { FrameReceiverApi } from '#shared/rpc/api';
 import { batchedGrants, CreditWindow } from '#shared/rpc/credit';
@@ -33,6 +33,7 @@ export class QueryLinks {
   readonly #sockets = new Map<number, Promise<PeerSocket>>();
   readonly #unwatch = new Map<number, () => void>();
   readonly #opened = deferred();
+  #keptFrames = 0;
   #isClosed = false;
 
   constructor(
@@ -78,6 +79,7 @@ export class QueryLinks {
     const { kind, receivers } = this.#assignment.routes.get(exchangeId)!;
     const { queryId } = this.#assignment;
     const senderId = this.#destinations.backendId;
+    if (kind === 'keep') return this.#keep(exchangeId, bytes);
     const sendTo = (receiverId: number): Promise<void> => {
       const window = this.window(exchangeId, receiverId);
       return window.spend(bytes.length, async () => {
@@ -96,6 +98,7 @@ export class QueryLinks {
 
   async endStream(exchangeId: number): Promise<void> {
     const { queryId, routes } = this.#assignment;
+    if (routes.get(exchangeId)!.kind === 'keep') return this.inbox(exchangeId).endSender();
     const endFor = (receiverId: number): Promise<void> =>
       this.window(exchangeId, receiverId).spend(0, async () => {
         if (receiverId === this.#destinations.backendId) return this.inbox(exchangeId).endSender();
@@ -135,6 +138,12 @@ export class QueryLinks {
   close(): void {
     this.#isClosed = true;
     for (const unwatch of this.#unwatch.values()) unwatch();
+  }
+
+  /** A shared result's frames are dealt to the slots that made them here, so that its readers work side by side. */
+  #keep(exchangeId: number, bytes: Uint8Array): void {
+    const { slots } = this.#assignment.fragments.find(({ fragment }) => exchangeIdOf(fragment) === exchangeId)!;
+    this.inbox(exchangeId).put(slots[this.#keptFrames++ % slots.length]!, bytes, () => {});
   }
 
   #peer(backendId: number): Promise<PeerSocket> {

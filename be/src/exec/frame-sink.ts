@@ -2,7 +2,7 @@
 import { sumOf } from '#shared/collections';
 import { ColoError } from '#shared/errors';
 import type { Column } from '#shared/plan/expr';
-import type { RuntimeFilterData } from '#shared/plan/fragments';
+import { exchangeIdOf, type RuntimeFilterData } from '#shared/plan/fragments';
 import type { Routing, RuntimeFilterSource } from '#shared/plan/nodes';
 import { Lane } from '#shared/types';
 import { formatBytes } from '#shared/values/format';
@@ -14,7 +14,6 @@ import { allRows, BATCH_ROWS, chunksOf, type Selection, splitByDestination, type
 import { FrameBuffers } from '../exchange/frames.ts';
 import type { Batches, DriverContext } from './context.ts';
 import { FilterBuilder } from './runtime-filters.ts';
-import { exchangeIdOf } from './task.ts';
 
 /** A frame costs about the same to hand over whatever its size, so frames are large, within a bound on all slots. */
 const FRAME_BYTES = 768 * 1024;

@@ -98,6 +98,7 @@ function start(node: PlanNode, operation: Operation): Batches {
     case 'load':
       return loadBody(node, operation);
     case 'receive':
+    case 'sharedRead':
       return receive(node, operation);
     case 'filter':
       return filter(node, operation);
@@ -121,7 +122,9 @@ function start(node: PlanNode, operation: Operation): Batches {
     case 'generate':
       throw new Error(`a node of kind ${node.kind} can only be planned`);
     case 'exchange':
-      throw new Error('an exchange was left in a fragment');
+    case 'shared':
+    case 'with':
+      throw new Error(`a node of kind ${node.kind} was left in a fragment`);
   }
 }
 

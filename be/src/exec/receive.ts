@@ -1,4 +1,4 @@
-import type { ReceiveNode } from '#shared/plan/nodes';
+import type { ReceiveNode, SharedReadNode } from '#shared/plan/nodes';
 import { freeBuffer } from '#shared/process/buffers';
 import { Batch } from '../engine/batch.ts';
 import { BATCH_ROWS, sliceVector } from '../engine/vector.ts';
@@ -6,11 +6,12 @@ import { decodeFrame } from '../exchange/frames.ts';
 import type { TakenFrames } from '../exchange/inbox.ts';
 import type { Batches, Operation } from './context.ts';
 
-/** The rows that an exchange brings for one slot. */
-export async function* receive(node: ReceiveNode, { context, arena, slot }: Operation): Batches {
-  const types = node.output.map((column) => column.type);
+/** The rows that an exchange brings for one slot, or that a shared result has there. */
+export async function* receive(node: ReceiveNode | SharedReadNode, { context, arena, slot }: Operation): Batches {
+  const [exchangeId, columns] = node.kind === 'receive' ? [node.id!, node.output] : [node.sharedId, node.columns];
+  const types = columns.map((column) => column.type);
   let taken = 0;
-  const take = (): Promise<TakenFrames> => context.host.call('takeFrames', { exchangeId: node.id!, slot, taken });
+  const take = (): Promise<TakenFrames> => context.host.call('takeFrames', { exchangeId, slot, taken });
 
   for (let next: Promise<TakenFrames> | undefined = take(); next; ) {
     const { frames, isLast }: TakenFrames = await context.wait(next);
@@ -21,7 +22,7 @@ export async function* receive(node: ReceiveNode, { context, arena, slot }: Oper
       const { rows, vectors } = decodeFrame(arena, frame, types);
       freeBuffer(frame);
       for (let start = 0; start < rows; start += BATCH_ROWS) {
-        yield Batch.of(Math.min(BATCH_ROWS, rows - start), node.output, (index) => sliceVector(vectors[index]!, start));
+        yield Batch.of(Math.min(BATCH_ROWS, rows - start), columns, (index) => sliceVector(vectors[index]!, start));
       }
     }
   }

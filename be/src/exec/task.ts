@@ -7,7 +7,7 @@
  */
 import type { MessagePort } from 'node:worker_threads';
 import type { ErrorData } from '#shared/errors';
-import { type Fragment, RESULT_EXCHANGE, type RuntimeFilterData, type TabletScan } from '#shared/plan/fragments';
+import type { Fragment, RuntimeFilterData, TabletScan } from '#shared/plan/fragments';
 import type { RowsetFile, TargetTablet, WriteReport, WrittenRowset } from '#shared/plan/load';
 import { ownsItsMemory } from '#shared/process/buffers';
 import { type Api, Channel, type Envelope, type Handlers } from '#shared/rpc/channel';
@@ -54,9 +54,6 @@ export interface HostApi {
 }
 
 export type NoApi = Record<never, never>;
-
-export const exchangeIdOf = ({ sink }: Fragment): number =>
-  sink.kind === 'exchange' ? sink.exchangeId : RESULT_EXCHANGE;
 
 /** A buffer that has its ArrayBuffer to itself moves to the other thread; one from a pool must be copied. */
 function transferablesOf(body: unknown): ArrayBuffer[] {

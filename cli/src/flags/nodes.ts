@@ -5,7 +5,7 @@ import { refused } from '#shared/errors';
 import { isLoopback } from '#shared/net/access';
 import type { BackendOptions, FrontendOptions } from '#shared/process/node';
 import { DEFAULT_HOST } from '../commands/default-address.ts';
-import { configEntry, port, wholeNumber, withAddress, withExample } from './options.ts';
+import { configEntry, plannerOption, port, wholeNumber, withAddress, withExample } from './options.ts';
 
 const CONFIG_HELP = 'an FE setting; may be repeated';
 const commands = () => import('../commands/nodes.ts');
@@ -41,6 +41,7 @@ export function addNodeCommands(program: Command): void {
     .option('--backends <n>', 'how many BEs (default: as many as the folder has, or 3)', wholeNumber(1, 256))
     .option('--data-dir <dir>', 'where the cluster keeps its data; reopened if it holds one', 'colo-data')
     .option('--threads <n>', 'worker threads per BE (default: the cores, shared out)', threads)
+    .addOption(plannerOption('colo'))
     .option('--config <key=value>', CONFIG_HELP, configEntry)
     .option('--json', 'print one line of JSON once the cluster is ready')
     .action(async (options) => (await commands()).up(options));
@@ -52,6 +53,7 @@ export function addNodeCommands(program: Command): void {
     .description('run one FE')
     .option('--rpc-port <port>', 'the port that BEs connect to', port, 9020)
     .option('--data-dir <dir>', 'where the FE keeps its catalog', 'colo-data/fe')
+    .addOption(plannerOption('colo'))
     .option('--config <key=value>', CONFIG_HELP, configEntry)
     .action(async (options: Omit<FrontendOptions, 'config'> & Partial<FrontendOptions>) =>
       (await commands()).runHere('fe', { config: [], ...options }),

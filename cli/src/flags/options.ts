@@ -1,5 +1,6 @@
 /** Flags and parsers that several commands share. */
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { PLANNER_NAMES, type PlannerName } from '#shared/plan/strategies';
 import { DEFAULT_HOST, DEFAULT_HTTP_PORT, DEFAULT_QUERY_PORT } from '../commands/default-address.ts';
 
 export function wholeNumber(least: number, most: number): (text: string) => number {
@@ -19,6 +20,16 @@ export function configEntry(text: string, earlier: [string, string][] = []): [st
   const at = text.indexOf('=');
   if (at < 1) throw new InvalidArgumentError('It must be KEY=VALUE.');
   return [...earlier, [text.slice(0, at), text.slice(at + 1)]];
+}
+
+export const plannerOption = (initial: PlannerName): Option =>
+  new Option('--planner <name>', "plan by Colo's own rules, or as Doris would").choices(PLANNER_NAMES).default(initial);
+
+export function serverAddress(text: string): { host: string; queryPort: number } {
+  const [, bracketed, plain, portText] = /^(?:\[(.+)\]|([^:\s/]+))(?::(\d+))?$/.exec(text) ?? [];
+  const host = bracketed ?? plain;
+  if (!host) throw new InvalidArgumentError('It must be HOST or HOST:PORT.');
+  return { host, queryPort: portText === undefined ? DEFAULT_QUERY_PORT : port(portText) };
 }
 
 export function withAddress(command: Command, hostHelp: string): Command {

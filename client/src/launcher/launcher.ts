@@ -28,6 +28,7 @@ export interface LaunchOptions {
   readonly httpPort?: number;
   readonly threads?: number;
   readonly config?: FrontendOptions['config'];
+  readonly planner?: FrontendOptions['planner'];
   /** Of the children, unless COLO_LOG_LEVEL is set. */
   readonly logLevel?: string;
 }
@@ -191,7 +192,7 @@ export class LocalCluster {
   }
 
   async #startFrontend(ports: FrontendPorts): Promise<void> {
-    const { host = this.host } = this.#options;
+    const { host = this.host, planner } = this.#options;
     // The backends stay on loopback, where a client from elsewhere cannot follow a redirect.
     const config = [
       ['colo_stream_load_redirect', String(host === this.host)] as const,
@@ -200,7 +201,7 @@ export class LocalCluster {
     this.#frontend = this.#spawn('fe');
     new LauncherChannel<NoCalls, LauncherApi>(this.#frontend.process, backendControls(this));
     const dataDir = join(this.dataDir, 'fe');
-    this.ports = await this.#frontend.start({ ...ports, dataDir, host, config, hasLauncher: true });
+    this.ports = await this.#frontend.start({ ...ports, dataDir, host, config, planner, hasLauncher: true });
   }
 
   async #startBackend(child: Child<'be'>, dataDir: string): Promise<RunningBackend> {

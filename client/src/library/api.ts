@@ -6,6 +6,8 @@ export interface ClusterOptions {
   readonly backends?: number;
   /** Worker threads per BE. By default the cores are shared out. */
   readonly threads?: number;
+  /** Whose rules queries are planned by, as `colo up --planner` takes it. The default is `colo`. */
+  readonly planner?: 'colo' | 'doris';
   /** FE settings, as `colo up --config` takes them. */
   readonly config?: Readonly<Record<string, string | number | boolean>>;
 }

@@ -1,8 +1,10 @@
 /** What `startCluster` returns: a launcher, the user's session, and a second session that leaves the first untouched. */
+
 import { mkdtemp, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { refused } from '#shared/errors';
+import { PLANNER_NAMES } from '#shared/plan/strategies';
 import { namedCounters } from '../connection/counters.ts';
 import { joinStrategies, SqlClient } from '../connection/sql-client.ts';
 import { statementsOf } from '../connection/statements.ts';
@@ -143,9 +145,11 @@ function clusterOf(nodes: LocalCluster, ...clients: [SqlClient, SqlClient]): Clu
   };
 }
 
-export async function start({ backends, threads, config, ...others }: ClusterOptions): Promise<Cluster> {
+export async function start({ backends, threads, planner, config, ...others }: ClusterOptions): Promise<Cluster> {
   const [unknown] = Object.keys(others);
-  if (unknown) throw refused(`startCluster has no option ${unknown}; it takes backends, threads and config`);
+  if (unknown) throw refused(`startCluster has no option ${unknown}; it takes backends, threads, planner and config`);
+  if (planner !== undefined && !PLANNER_NAMES.includes(planner))
+    throw refused(`The option planner must be ${PLANNER_NAMES.join(' or ')}, not ${planner}`);
   for (const [name, count = 1] of Object.entries({ backends, threads }))
     if (!Number.isInteger(count) || count < 1 || count > MAX_COUNT)
       throw refused(`The option ${name} must be a whole number from 1 to ${MAX_COUNT}, not ${count}`);
@@ -154,6 +158,7 @@ export async function start({ backends, threads, config, ...others }: ClusterOpt
   const nodes = await new LocalCluster({
     backends,
     threads,
+    planner,
     config: settings.map(([key, value]) => [key, String(value)]),
     logLevel: 'error',
   }).start();

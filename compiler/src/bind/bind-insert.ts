@@ -1,6 +1,6 @@
 /** INSERT, with VALUES or a query. */
 import { ColoError } from '#shared/errors';
-import { type Column, type Expr, type Literal, literal } from '#shared/plan/expr';
+import { type Column, type Expr, hasOpaqueCall, type Literal, literal } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
 import { INT, type SqlType, STRING, scaleOf, type Value } from '#shared/types';
 import { convertValue } from '#shared/values/convert';
@@ -78,6 +78,8 @@ function bindValues(
   const converted = targets.map((target, index) => {
     const cells = rows.map((row): Literal => {
       const expr = row[index]!.kind === 'default' ? defaultOf(target, nowMs) : bindExpression(row[index]!, clause);
+      // Such a call has been reported as a gap, so the statement is only planned.
+      if (hasOpaqueCall(expr)) return literal(null, target.type);
       return expr.kind === 'literal' ? expr : literal(evaluate(expr), expr.type);
     });
     return valuesColumn(cells, target.type);

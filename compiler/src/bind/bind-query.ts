@@ -35,7 +35,7 @@ export function withCommonTables(outerContext: Context, definitions: readonly Co
     if (names.has(definition.name))
       throw new ColoError('duplicateAlias', `Not unique table/alias: '${definition.name}'`);
     names.add(definition.name);
-    context = { ...context, commonTable: { definition, context } };
+    context = { ...context, commonTable: { definition, context, sharedId: context.environment.columns.sharedId() } };
   }
   return context;
 }
@@ -97,7 +97,10 @@ function bindSetOperation({ operator, inputs }: SetOperation, context: Context):
   } else {
     const [left, right] = [aligned[0]!, aligned[1]!];
     const equalRows = left.output.map((column, index) => makeCall('<=>', column, right.output[index]!));
-    plan = joinOf(operator === 'intersect' ? 'leftSemi' : 'leftAnti', left, right, equalRows);
+    plan = {
+      ...joinOf(operator === 'intersect' ? 'leftSemi' : 'leftAnti', left, right, equalRows),
+      setOperator: operator,
+    };
   }
   return operator === 'union all' ? plan : aggregateOf(plan, plan.output, []);
 }

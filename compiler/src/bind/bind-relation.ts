@@ -4,7 +4,7 @@ import { type Column, type Expr, idsOf } from '#shared/plan/expr';
 import { type Aggregate, emitsLeft, emitsRight, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { BOOLEAN } from '#shared/types';
 import { quoteName } from '#shared/values/format';
-import { aggregateOf, type Columns, filterOf, freeColumns, joinOf } from '../logical/builders.ts';
+import { aggregateOf, type Columns, filterOf, freeColumns, joinOf, sharedOf } from '../logical/builders.ts';
 import { castTo, makeCall, TRUE } from '../logical/expressions.ts';
 import type { Table, View } from '../schema/model.ts';
 import { findPartitions } from '../schema/partition-ddl.ts';
@@ -148,11 +148,10 @@ function bindTable(reference: TableReference, context: Context): BoundRelation {
   while (common && common.definition.name !== name.name) common = common.context.commonTable;
   if (common) {
     checkWhole();
-    const { definition, previousRound } = common;
-    const plan =
-      previousRound?.() ??
-      (readsItself(definition) ? bindRecursive(definition, common.context) : bindExpanded(definition, common.context));
-    return fieldsOf(plan, alias, undefined, definition.columnNames);
+    const { definition, previousRound, sharedId } = common;
+    if (previousRound) return fieldsOf(previousRound(), alias, undefined, definition.columnNames);
+    const plan = (readsItself(definition) ? bindRecursive : bindExpanded)(definition, common.context);
+    return fieldsOf(sharedOf(plan, sharedId, definition.name), alias, undefined, definition.columnNames);
   }
   if (name.catalog !== undefined)
     return fieldsOf(

@@ -12,6 +12,7 @@ import { bindExpression, type Clause } from './bind-expression.ts';
 import { type BoundRelation, bindRelation } from './bind-relation.ts';
 import type { Context } from './environment.ts';
 import { bindGroups, type Change, readingOnly } from './grouping.ts';
+import { inHintedOrder } from './leading.ts';
 import { isUndeclared, Scope } from './scope.ts';
 import { Subqueries } from './subqueries.ts';
 import { WindowCollector } from './windows.ts';
@@ -116,6 +117,12 @@ function orderedAndLimited(
   return plan === input && input.output === output ? plan : projectOf(plan, output, output);
 }
 
+function bindFrom({ from, hints = [] }: Select, context: Context): BoundRelation {
+  if (!from) return { plan: ONE_ROW, fields: [] };
+  const { plan, fields } = bindRelation(from, context);
+  return { plan: inHintedOrder(from, plan, hints, context.environment.notes), fields };
+}
+
 export function bindSelect(
   select: Select,
   writtenOrder: readonly OrderItem[],
@@ -125,7 +132,7 @@ export function bindSelect(
 ): PlanNode {
   const { columns } = context.environment;
   const orderBy = writtenOrder.length > 0 ? writtenOrder : (select.groupOrder ?? []);
-  const source = from ?? (select.from ? bindRelation(select.from, context) : { plan: ONE_ROW, fields: [] });
+  const source = from ?? bindFrom(select, context);
   const scope = new Scope(source.fields, context.outer);
   const sourceIds = idsOf(source.plan.output);
   const subqueries = new Subqueries(columns);

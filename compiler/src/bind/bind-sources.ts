@@ -108,7 +108,10 @@ export function bindRecursive(definition: CommonTable, outer: Context): PlanNode
   const anchor = bindBody(firstParts, context);
   const newOutput = (): Column[] => anchor.output.map((column) => columns.create(column.name, column.type));
   const previousRound = (): PlanNode => ({ kind: 'external', name, output: newOutput() });
-  const step = bindBody(body.inputs.at(-1)!, { ...context, commonTable: { definition, context, previousRound } });
+  const step = bindBody(body.inputs.at(-1)!, {
+    ...context,
+    commonTable: { definition, context, sharedId: columns.sharedId(), previousRound },
+  });
   if (step.output.length !== anchor.output.length)
     throw refused(
       `The parts of ${name} have different numbers of columns: ${anchor.output.length} and ${step.output.length}`,

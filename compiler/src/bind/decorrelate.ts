@@ -16,6 +16,7 @@ import {
   projectOf,
 } from '../logical/builders.ts';
 import { makeCall } from '../logical/expressions.ts';
+import { normalized } from '../logical/predicates.ts';
 
 /** The subquery's rows for one outer row are those of `plan` that satisfy `conditions`. */
 export interface Lifted {
@@ -101,7 +102,9 @@ export function lift(node: PlanNode, columns: Columns): Lifted {
     case 'filter': {
       const { plan, conditions } = lift(node.input, columns);
       const ids = idsOf(plan.output);
-      const [own, outer] = split(node.predicates, (predicate) => readsOnly(predicate, ids));
+      // A reference that every branch of an OR has can be lifted alone.
+      const predicates = node.predicates.flatMap((one) => (readsOnly(one, ids) ? one : normalized([one])));
+      const [own, outer] = split(predicates, (predicate) => readsOnly(predicate, ids));
       return { plan: filterOf(plan, own), conditions: [...conditions, ...outer] };
     }
     case 'project': {

@@ -1,7 +1,7 @@
 import type { Literal } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
 import type { SqlType, Value } from '#shared/types';
-import type { Columns } from '../logical/builders.ts';
+import type { Columns, FromItem } from '../logical/builders.ts';
 import type { CatalogState } from '../schema/state.ts';
 import type { CommonTable, VariableScope } from '../syntax/ast.ts';
 import type { GapHandler } from '../syntax/gaps.ts';
@@ -18,6 +18,14 @@ export interface RowSet {
   readonly rows: readonly (readonly Value[])[];
 }
 
+/** What the binder finds out besides the plan. */
+export interface Notes {
+  readonly warnings: string[];
+  /** Each FROM of inner joins alone. */
+  readonly fromLists: (readonly FromItem[])[];
+  followsLeading: boolean;
+}
+
 /** What binding one statement may look at. */
 export interface Environment {
   readonly catalog: CatalogState;
@@ -28,6 +36,7 @@ export interface Environment {
   readonly nowMs: number;
   /** What has been read so far, which views, CTEs and variables can multiply. */
   readonly expanded: { tables: number; tokens: number; depth: number; variableText: number };
+  readonly notes: Notes;
   variable(scope: VariableScope, name: string): Literal;
   systemTable(database: string, name: string): RowSet | undefined;
   /** Told where a table is named without its database, and in which view's text. */
@@ -42,6 +51,7 @@ export interface Context {
   readonly commonTable?: {
     readonly definition: CommonTable;
     readonly context: Context;
+    readonly sharedId: number;
     /** Set within the recursive part of the CTE itself, where its name means the rows of the round before. */
     readonly previousRound?: () => PlanNode;
   };

@@ -25,7 +25,9 @@ import {
   distinctColumns,
   freeColumns,
   joinOf,
+  mayVary,
   projectOf,
+  sharedOf,
 } from '../logical/builders.ts';
 import { allOf, FALSE, makeCall, substitute, TRUE } from '../logical/expressions.ts';
 import type { Query } from '../syntax/ast.ts';
@@ -172,10 +174,10 @@ export class Subqueries {
   }
 
   #testByMarks({ plan, conditions, equality }: Lifted & { equality?: Expr }): Expr {
-    const markOf = (exprs: readonly Expr[], mayBeNullAware: boolean): Column => {
+    const markOf = (exprs: readonly Expr[], mayBeNullAware: boolean, inner = plan): Column => {
       const mark = this.#columns.create('matched', BOOLEAN);
       const joinTo = (outer: PlanNode, change: Change): PlanNode => {
-        const join = joinOf('mark', outer, plan, exprs.map(change), mark);
+        const join = joinOf('mark', outer, inner, exprs.map(change), mark);
         return (mayBeNullAware && asNullAware(join, join.conditions[0]!)) || join;
       };
       this.#pending.set(mark.id, { exprs, joinTo });
@@ -183,9 +185,10 @@ export class Subqueries {
     };
     if (!equality) return markOf(conditions, false);
     if (conditions.length === 0 && splitEquality(equality, plan)) return markOf([equality], true);
+    const inner = this.#usedTwice(plan, 'a subquery');
     const [found, unknown] = [
-      markOf([...conditions, equality], false),
-      markOf([...conditions, makeCall('isnull', equality)], false),
+      markOf([...conditions, equality], false, inner),
+      markOf([...conditions, makeCall('isnull', equality)], false, inner),
     ];
     return makeCall('$case', found, TRUE, unknown, literal(null, BOOLEAN), FALSE);
   }
@@ -194,21 +197,27 @@ export class Subqueries {
   #overAggregate({ input, aggregates }: AggregateNode, value: Expr): Expr {
     const lifted = lift(input, this.#columns);
     const grouped = asGroups(lifted, this.#columns);
-    const joinTo = (outer: PlanNode, change: Change): PlanNode => {
+    const joinTo = (written: PlanNode, change: Change): PlanNode => {
+      const outer = grouped ? written : this.#usedTwice(written, 'the rows around a subquery');
       const { plan, groups, conditions } =
         grouped ?? this.#byOuterValues(outer, { plan: lifted.plan, conditions: lifted.conditions.map(change) });
-      return joinOf(
+      const join = joinOf(
         conditions.length === 0 ? 'inner' : 'left',
         outer,
         aggregateOf(plan, groups, aggregates),
         grouped ? conditions.map(change) : conditions,
       );
+      return { ...join, isSubquery: true };
     };
     for (const { column } of aggregates) this.#pending.set(column.id, { exprs: lifted.conditions, joinTo });
     if (lifted.conditions.length === 0) return value;
     // An outer row without a group gets NULLs from the join, but a count of nothing is 0.
     const counts = aggregates.filter((aggregate) => aggregate.name === 'count');
     return substitute(value, new Map(counts.map(({ column }) => [column.id, makeCall('coalesce', column, ZERO)])));
+  }
+
+  #usedTwice(plan: PlanNode, name: string): PlanNode {
+    return mayVary(plan) ? sharedOf(plan, this.#columns.sharedId(), name) : plan;
   }
 
   /** For conditions other than equalities: one group for each distinct combination of the outer values. */

@@ -25,6 +25,7 @@ import { alterGroup } from './alter-group.ts';
 import { alterTable } from './alter-table.ts';
 import { type DefinitionContext, databaseOf, tableOf } from './context.ts';
 import { createSyncView, definitionAs, definitionLike, definitionOfAsyncView } from './derived-tables.ts';
+import { dropStatistics, setStatistics } from './statistics.ts';
 
 const DEFINITION_KINDS: Readonly<Record<Definition['kind'], true>> = {
   createDatabase: true,
@@ -44,6 +45,8 @@ const DEFINITION_KINDS: Readonly<Record<Definition['kind'], true>> = {
   alterGroup: true,
   recover: true,
   eraseRecycled: true,
+  setStatistics: true,
+  dropStatistics: true,
 };
 
 export const isDefinition = (statement: Statement): statement is Definition => statement.kind in DEFINITION_KINDS;
@@ -181,6 +184,10 @@ export function applyDefinition(statement: Definition, context: DefinitionContex
     }
     case 'eraseRecycled':
       return eraseRecycled(context, statement);
+    case 'setStatistics':
+      return setStatistics(context, statement);
+    case 'dropStatistics':
+      return dropStatistics(context, statement);
   }
 }
 

@@ -1,6 +1,6 @@
 /** EXPLAIN in Doris's layout. With a profile, EXPLAIN ANALYZE adds what each operator and exchange really did. */
 import { groupBy, sumOf } from '#shared/collections';
-import { type Expr, exprKey } from '#shared/plan/expr';
+import { type Expr, exprKey, isVolatile } from '#shared/plan/expr';
 import { FRONTEND_ID, type Fragment, type QueryReport, RESULT_EXCHANGE, type Traffic } from '#shared/plan/fragments';
 import {
   type AggregateNode,
@@ -43,6 +43,7 @@ const AGGREGATE_STEPS: Readonly<Record<AggregateNode['phase'], string>> = {
 const list = (exprs: readonly Expr[]): string => exprs.map(describeExpr).join(', ');
 const labelled = (label: string, text: string): string[] => (text === '' ? [] : [`${label}: ${text}`]);
 const conjunction = (exprs: readonly Expr[]): string => exprs.map(describeExpr).join(' AND ');
+const exchangeName = (id: number): string => String(id).padStart(2, '0');
 const filterName = (id: number): string => `RF${String(id).padStart(3, '0')}[in_or_bloom]`;
 const sortKeys = (keys: readonly SortKey[]): string =>
   keys.map((key) => `${describeColumn(key.column)} ${key.descending ? 'DESC' : 'ASC'}`).join(', ');
@@ -54,6 +55,7 @@ function callText(call: Reduction & { name: string; isDistinct?: boolean }): str
 
 function describeRouting(routing: Routing): string {
   if (!('keys' in routing)) return 'UNPARTITIONED';
+  if (routing.keys.some(isVolatile)) return 'RANDOM';
   // The misspelling is Doris's.
   return `${routing.kind === 'bucket' ? 'BUCKET_SHFFULE_HASH_PARTITIONED' : 'HASH_PARTITIONED'}: ${list(routing.keys)}`;
 }
@@ -87,6 +89,7 @@ function describeJoin(node: JoinNode): string[] {
       (node.runtimeFilters ?? []).map(({ id, key }) => `${filterName(id)} <- ${describeExpr(key)}`).join(', '),
     ),
     ...(refusal ? describeRefusal(refusal) : []),
+    ...labelled('in Doris', node.dorisNote ?? ''),
     ...labelled('fallback', unmetStrategy ? `'${unmetStrategy}' was asked for, but is not valid for this join` : ''),
   ];
 }
@@ -154,6 +157,8 @@ export function describeNode(node: PlanNode, catalog: CatalogState): string[] {
       ];
     case 'generate':
       return ['VTABLE FUNCTION NODE', `table function: ${describeExpr(node.generator)}`];
+    case 'sharedRead':
+      return ['VSHARED SCAN', `shared result: ${exchangeName(node.sharedId)} (${node.name})`];
     case 'external':
       return ['VEXTERNAL SCAN', `source: ${node.name}`];
     default:
@@ -226,7 +231,8 @@ class Explainer {
     if (sink.kind === 'result')
       return ['VRESULT SINK', '   MYSQL_PROTOCOL', ...this.#sent((traffic) => traffic.exchangeId === RESULT_EXCHANGE)];
     if (sink.kind === 'table') return ['OLAP TABLE SINK', ...this.#sent((traffic) => traffic.kind === 'write')];
-    const id = String(sink.exchangeId).padStart(2, '0');
+    const id = exchangeName(sink.exchangeId);
+    if (sink.routing.kind === 'keep') return ['MultiCastDataSinks', `  shared result: ${id}`];
     return [
       'STREAM DATA SINK',
       `  EXCHANGE ID: ${id}`,
@@ -239,7 +245,7 @@ class Explainer {
   #partition(node: PlanNode): string {
     const [first] = inputsOf(node);
     if (first) return node.kind === 'union' && node.slotCounts ? 'RANDOM' : this.#partition(first);
-    if (node.kind === 'external') return 'RANDOM';
+    if (node.kind === 'external' || node.kind === 'sharedRead') return 'RANDOM';
     if (node.kind !== 'scan') return node.kind === 'receive' ? describeRouting(node.routing) : 'UNPARTITIONED';
     const { bucketColumns } = this.#catalog.tables.get(node.tableId)!;
     return bucketColumns.length === 0

@@ -8,21 +8,35 @@ import {
   emitsLeft,
   emitsRight,
   inputsOf,
+  type JoinKey,
   type JoinKind,
   type JoinNode,
+  nodesOf,
   type PlanNode,
   type ProjectNode,
+  type WindowCall,
 } from '#shared/plan/nodes';
-import type { SqlType } from '#shared/types';
+import { isFloating, type SqlType } from '#shared/types';
 import { conjunctsOf } from './expressions.ts';
 
-/** Hands out the column ids of one statement. */
+/** Hands out the ids of one statement's columns and shared results. */
 export class Columns {
   #nextId = 0;
+  #nextSharedId = 0;
+
+  sharedId(): number {
+    return this.#nextSharedId++;
+  }
 
   create(name: string, type: SqlType): Column {
     return { kind: 'column', id: this.#nextId++, name, type };
   }
+}
+
+/** A table, view or subquery of a FROM, as a hint names it. */
+export interface FromItem {
+  readonly name: string;
+  readonly plan: PlanNode;
 }
 
 export const distinctColumns = (columns: readonly Column[]): Column[] => uniqueBy(columns, (column) => column.id);
@@ -41,6 +55,18 @@ export function projectOf(input: PlanNode, output: readonly Column[], exprs: rea
 
 export const definitionsOf = (node: ProjectNode): Map<ColumnId, Expr> =>
   new Map(node.output.map((column, index) => [column.id, node.exprs[index]!]));
+
+/** The same join with its sides swapped. A mark join has no such form. */
+export const MIRRORED_KINDS: Partial<Record<JoinKind, JoinKind>> = {
+  inner: 'inner',
+  left: 'right',
+  right: 'left',
+  full: 'full',
+  leftSemi: 'rightSemi',
+  rightSemi: 'leftSemi',
+  leftAnti: 'rightAnti',
+  rightAnti: 'leftAnti',
+};
 
 export function joinOutput(joinKind: JoinKind, left: PlanNode, right: PlanNode, mark?: Column): Column[] {
   return [
@@ -86,6 +112,13 @@ export function aggregateOf(
   };
 }
 
+/** One use of a result. Rows that depend on an outer query's row are no single result, and are left as they are. */
+export function sharedOf(input: PlanNode, sharedId: number, name: string): PlanNode {
+  return freeColumns(input).length > 0 ? input : { kind: 'shared', sharedId, name, input, output: input.output };
+}
+
+export const COMPUTED_NAME = 'expr';
+
 /** Gives expressions columns of their own, for operators that read columns only. */
 export class ComputedColumns {
   readonly #columns: Columns;
@@ -99,11 +132,16 @@ export class ComputedColumns {
     return [...this.#computed.values()].map((entry) => entry.expr);
   }
 
+  get entries(): (readonly [Column, Expr])[] {
+    return [...this.#computed.values()].map(({ column, expr }) => [column, expr]);
+  }
+
   /** `isOwn` says whether a column comes from the input; one from an outer query needs computing too. */
   columnFor(expr: Expr, isOwn: (column: Column) => boolean = () => true): Column {
     if (expr.kind === 'column' && isOwn(expr)) return expr;
     const key = isVolatile(expr) ? expr : exprKey(expr);
-    return getOrCreate(this.#computed, key, () => ({ column: this.#columns.create('expr', expr.type), expr })).column;
+    return getOrCreate(this.#computed, key, () => ({ column: this.#columns.create(COMPUTED_NAME, expr.type), expr }))
+      .column;
   }
 
   /** The input with the computed columns added. */
@@ -148,9 +186,39 @@ export function hasVolatile(node: PlanNode): boolean {
   return exprs.some(isVolatile) || inputsOf(node).some(hasVolatile);
 }
 
+const isOrderless = ({ name, frame }: WindowCall): boolean =>
+  name === 'rank' ||
+  name === 'dense_rank' ||
+  (frame.unit === 'range' && !name.endsWith('_value') && name !== 'row_number');
+/** Adding doubles in another order gives another sum. */
+const isInexact = ({ name, column }: Aggregate | WindowCall): boolean =>
+  name !== 'min' && name !== 'max' && name !== 'last' && isFloating(column.type);
+
+/** Whether two evaluations of a plan can give different rows, by chance or by the order in which rows arrive. */
+export function mayVary(plan: PlanNode): boolean {
+  const varies = (node: PlanNode): boolean => {
+    if (node.kind === 'window') return node.calls.some((call) => isInexact(call) || !isOrderless(call));
+    if (node.kind !== 'aggregate') return node.kind === 'limit';
+    return node.aggregates.some((one) => isInexact(one) || (one.name === 'any' && one.foldedTable === undefined));
+  };
+  return hasVolatile(plan) || nodesOf(plan).some(varies);
+}
+
 /** The columns of an outer query that a plan reads. */
 export function freeColumns(node: PlanNode): Column[] {
   const inputs = inputsOf(node);
   const provided = idsOf(inputs.flatMap((input) => input.output));
   return [...columnsOf(exprsOf(node)).filter((column) => !provided.has(column.id)), ...inputs.flatMap(freeColumns)];
+}
+
+/** A join's keys with the expressions that a rule has given columns of their own put back, as the user wrote them. */
+export function writtenKeys(keys: readonly JoinKey[], left: PlanNode, right: PlanNode): JoinKey[] {
+  const written = (key: Expr, side: PlanNode): Expr => {
+    if (key.kind !== 'column' || key.name !== COMPUTED_NAME) return key;
+    const definitions = nodesOf(side).flatMap(
+      (node) => (node.kind === 'project' && definitionsOf(node).get(key.id)) || [],
+    );
+    return definitions.find(({ kind }) => kind === 'call') ?? key;
+  };
+  return keys.map((key) => ({ ...key, left: written(key.left, left), right: written(key.right, right) }));
 }

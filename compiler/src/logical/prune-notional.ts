@@ -1,8 +1,8 @@
 /**
- * Counts the partitions of a rule that a scan's predicates can match (see `schema/partition-rule.ts`).
+ * Finds the partitions of a rule that a scan's predicates can match (see `schema/partition-rule.ts`).
  *
- * The count takes every period that the predicates name to exist, so it is the same on any day. Where the predicates are
- * not understood, it is unbounded: a count of one makes a table eligible for more joins, and must never be a guess.
+ * Every period that the predicates name is taken to exist, so the result is the same on any day. Where the predicates are
+ * not understood, all partitions match: reading a single one makes a table eligible for more joins, and must never be a guess.
  */
 import { type Column, type Expr, isCall } from '#shared/plan/expr';
 import { PartitionIndex } from '#shared/plan/partitions';
@@ -65,27 +65,25 @@ function spansOf(predicates: readonly Expr[], column: Column): readonly TimeSpan
   return predicates.map(spansOfOne).reduce(intersect, ANY_TIME);
 }
 
-function countPeriods(
+function matchingPeriods(
   table: Table,
   periods: Periods,
   column: Column,
   predicates: readonly Expr[],
   listed: PartitionIndex,
-): number {
+): number[] | undefined {
   const touched = new Set<number>();
   for (const { first, last } of spansOf(predicates, column)) {
-    if (first === undefined || last === undefined) return Infinity;
+    if (first === undefined || last === undefined) return undefined;
     const [from, to] = [periodOf(first, periods), periodOf(last, periods)];
-    if (touched.size + to - from > MAX_ENUMERATED) return Infinity;
+    if (touched.size + to - from > MAX_ENUMERATED) return undefined;
     for (let period = from; period <= to; period++) touched.add(period);
   }
   const definition = table.columns[table.partitionColumns[0]!]!;
   const isListed = (period: number): boolean =>
     listed.find([valueOfText(timeText(periodStart(period, periods), column.type), definition, 'The bound')]) !==
     undefined;
-  return listedPartitions(table).length === 0
-    ? touched.size
-    : [...touched].filter((period) => !isListed(period)).length;
+  return listedPartitions(table).length === 0 ? [...touched] : [...touched].filter((period) => !isListed(period));
 }
 
 /** The only values that a predicate leaves the column, if it names them. */
@@ -98,28 +96,36 @@ function namedValues(predicate: Expr, column: Column): Value[] | undefined {
   return isCall(predicate, 'isnull') ? values && [null] : isCall(predicate, '=', '<=>', '$in') ? values : undefined;
 }
 
-function countKeys(columns: readonly Column[], predicates: readonly Expr[], listed: PartitionIndex): number {
+function matchingKeys(
+  columns: readonly Column[],
+  predicates: readonly Expr[],
+  listed: PartitionIndex,
+): Value[][] | undefined {
   let keys: Value[][] = [[]];
   for (const column of columns) {
     const lists = predicates.flatMap((predicate) =>
       [namedValues(predicate, column)].filter((list) => list !== undefined),
     );
     const values = lists[0]?.filter((value) => lists.every((list) => list.includes(value)));
-    if (!values || keys.length * values.length > MAX_ENUMERATED) return Infinity;
+    if (!values || keys.length * values.length > MAX_ENUMERATED) return undefined;
     keys = keys.flatMap((key) => [...new Set(values)].map((value) => [...key, value]));
   }
-  return keys.filter((key) => listed.find(key) === undefined).length;
+  return keys.filter((key) => listed.find(key) === undefined);
 }
 
-/** `columns` are the scan's for the table's partition columns. What a listed partition holds does not count. */
-export function countNotionalMatches(
+/**
+ * A name for each partition that can match, or nothing if all can. `columns` are the scan's for the table's partition
+ * columns. What a listed partition holds does not count.
+ */
+export function notionalMatches(
   table: Table,
   { unit, offsetDays }: PartitionRule,
   columns: readonly Column[],
   predicates: readonly Expr[],
-): number {
+): string[] | undefined {
   const listed = new PartitionIndex(listedPartitions(table).map(({ bounds }) => bounds));
-  return unit
-    ? countPeriods(table, { unit, offsetDays }, columns[0]!, predicates, listed)
-    : countKeys(columns, predicates, listed);
+  const matches = unit
+    ? matchingPeriods(table, { unit, offsetDays }, columns[0]!, predicates, listed)
+    : matchingKeys(columns, predicates, listed);
+  return matches?.map(String);
 }

@@ -1,5 +1,6 @@
 /** Rules out the partitions and buckets that a scan's predicates cannot match. */
 
+import { getOrCreate, split } from '#shared/collections';
 import { type Column, type Expr, isCall } from '#shared/plan/expr';
 import type { PartitionBounds } from '#shared/plan/load';
 import { mapInputs, type PlanNode, type ScanNode } from '#shared/plan/nodes';
@@ -9,7 +10,7 @@ import type { Value } from '#shared/types';
 import { bucketHash } from '#shared/values/bucket-hash';
 import { bucketTypesOf, type Partition, type Table, type Tablet } from '../schema/model.ts';
 import type { CatalogState } from '../schema/state.ts';
-import { countNotionalMatches } from './prune-notional.ts';
+import { notionalMatches } from './prune-notional.ts';
 
 /** Doris's `max_distribution_pruner_recursion_depth`. */
 const MAX_KEY_COMBINATIONS = 100;
@@ -64,19 +65,31 @@ function pinnedHashes(table: Table, scan: ScanNode): number[] | undefined {
   return table.bucketColumns.length === 0 ? undefined : keys.map((key) => bucketHash(key, bucketTypesOf(table)));
 }
 
-/** Of the partitions that stand for a rule's, the latest are kept, since they have the rule's present bucket count. */
-function withoutUnmatchedNotional(table: Table, scan: ScanNode, partitions: Partition[]): Partition[] {
-  if (!table.partitionRule) return partitions;
+/** By table id, the names of the partitions of its rule that scans of one plan have read alone. */
+type NamedPartitions = Map<number, string[]>;
+
+/**
+ * Of the partitions that stand for a rule's, the latest are kept, since they have the rule's present bucket count.
+ * Two scans of one partition each can be joined in place only if it is the same one, so each name gets its own.
+ */
+function withoutUnmatchedNotional(
+  table: Table,
+  scan: ScanNode,
+  partitions: Partition[],
+  named: NamedPartitions,
+): Partition[] {
   const columns = table.partitionColumns.map((position) => scan.columns[position]!);
-  const count = countNotionalMatches(table, table.partitionRule, columns, scan.predicates);
-  const notional = partitions.filter(({ isNotional }) => isNotional);
-  return [
-    ...partitions.filter(({ isNotional }) => !isNotional),
-    ...notional.slice(Math.max(0, notional.length - count)),
-  ];
+  const matches = table.partitionRule && notionalMatches(table, table.partitionRule, columns, scan.predicates);
+  if (!matches) return partitions;
+  const [notional, listed] = split(partitions, ({ isNotional }) => isNotional === true);
+  if (matches.length !== 1) return [...listed, ...notional.slice(Math.max(0, notional.length - matches.length))];
+  const names = getOrCreate(named, table.id, () => []);
+  if (!names.includes(matches[0]!)) names.push(matches[0]!);
+  const own = notional.at(-1 - names.indexOf(matches[0]!));
+  return [...listed, ...(own ? [own] : notional)];
 }
 
-export function selectTablets(table: Table, scan: ScanNode): SelectedPartition[] {
+export function selectTablets(table: Table, scan: ScanNode, named: NamedPartitions = new Map()): SelectedPartition[] {
   const partitionIds = new Set(scan.partitionIds);
   const columnIds = table.partitionColumns.map((position) => scan.columns[position]!.id);
   const mayHoldRows = ({ bounds }: Partition): boolean =>
@@ -85,7 +98,7 @@ export function selectTablets(table: Table, scan: ScanNode): SelectedPartition[]
     );
   const hashes = pinnedHashes(table, scan);
   const candidates = table.partitions.filter((partition) => partitionIds.has(partition.id) && mayHoldRows(partition));
-  return withoutUnmatchedNotional(table, scan, candidates).map((partition) => {
+  return withoutUnmatchedNotional(table, scan, candidates, named).map((partition) => {
     const buckets = hashes && new Set(hashes.map((hash) => hash % partition.tablets.length));
     const isRead = (tablet: Tablet, bucket: number): boolean =>
       (buckets?.has(bucket) ?? true) && (scan.tabletIds?.includes(tablet.id) ?? true);
@@ -108,9 +121,9 @@ export function tabletsOf(table: Table, { partitionIds, tabletIds }: ScanNode): 
 }
 
 /** Narrows every scan to the partitions and tablets that may hold its rows. */
-export function pruneTablets(node: PlanNode, schema: CatalogState): PlanNode {
-  if (node.kind !== 'scan') return mapInputs(node, (input) => pruneTablets(input, schema));
-  const selected = selectTablets(schema.tables.get(node.tableId)!, node);
+export function pruneTablets(node: PlanNode, schema: CatalogState, named: NamedPartitions = new Map()): PlanNode {
+  if (node.kind !== 'scan') return mapInputs(node, (input) => pruneTablets(input, schema, named));
+  const selected = selectTablets(schema.tables.get(node.tableId)!, node, named);
   const tablets = selected.flatMap((entry) => entry.tablets);
   return {
     ...node,

@@ -3,6 +3,7 @@ import { idsOf } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
 import type { CatalogState } from '../schema/state.ts';
 import type { Columns } from './builders.ts';
+import type { DorisSettings } from './doris/settings.ts';
 import { pruneColumns } from './prune-columns.ts';
 import { pruneTablets } from './prune-tablets.ts';
 import { pushDown } from './push-down.ts';
@@ -10,6 +11,7 @@ import { pushDown } from './push-down.ts';
 export interface RuleContext {
   readonly catalog: CatalogState;
   readonly columns: Columns;
+  readonly settings: { readonly keepsJoinOrder: boolean; readonly doris: DorisSettings };
 }
 
 export type Rule = (plan: PlanNode, context: RuleContext) => PlanNode;

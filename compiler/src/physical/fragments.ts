@@ -1,11 +1,26 @@
 import type { Fragment, Sink } from '#shared/plan/fragments';
-import { mapInputs, type PlanNode } from '#shared/plan/nodes';
+import { mapInputs, nodesOf, type PlanNode } from '#shared/plan/nodes';
 
 /** Turns each exchange into a sink and a `receive`, and numbers the nodes. */
 export function cutFragments(root: PlanNode, rootSink: Sink): Fragment[] {
   const fragments: Fragment[] = [];
-  let nextNodeId = 0;
+  // A shared result's id serves as the id of its exchange.
+  let nextNodeId = nodesOf(root).reduce(
+    (next, node) => (node.kind === 'with' ? Math.max(next, node.sharedId + 1) : next),
+    0,
+  );
   const cut = (node: PlanNode): PlanNode => {
+    if (node.kind === 'with') {
+      const readers = cut(node.input);
+      const sink = {
+        kind: 'exchange',
+        exchangeId: node.sharedId,
+        routing: { kind: 'keep' },
+        runtimeFilters: [],
+      } as const;
+      addFragment(node.producer, () => sink, node.producer.output);
+      return readers;
+    }
     if (node.kind !== 'exchange') return { ...mapInputs(node, cut), id: nextNodeId++ };
     const { input, routing, runtimeFilters = [], output, estimatedRows } = node;
     const id = addFragment(input, (exchangeId) => ({ kind: 'exchange', exchangeId, routing, runtimeFilters }), output);

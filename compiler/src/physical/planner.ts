@@ -1,7 +1,7 @@
 /**
  * The planner's entry point: a logical plan to fragments. Its passes, in order:
  *
- * 1. The profile's rules rewrite the plan (`logical/rules.ts`).
+ * 1. Shared results become parts of their own, and the profile's rules rewrite each part (`logical/rules.ts`).
  * 2. The profile's search orders joins, picks strategies and adds exchanges.
  * 3. Each join that is not colocated gets its reason.
  * 4. `pruneColumns` again, for the columns that the chosen order no longer needs.
@@ -9,7 +9,7 @@
  * 6. `cutFragments` splits the tree at its exchanges.
  */
 import { sumOf } from '#shared/collections';
-import { type Expr, idsOf } from '#shared/plan/expr';
+import { type Column, type Expr, idsOf } from '#shared/plan/expr';
 import type { Fragment, Sink } from '#shared/plan/fragments';
 import type { TableSink } from '#shared/plan/load';
 import { mapInputs, nodesOf, type PlanNode } from '#shared/plan/nodes';
@@ -18,8 +18,9 @@ import { exprsOf, projectOf } from '../logical/builders.ts';
 import { checkConstantText } from '../logical/evaluate.ts';
 import { castTo } from '../logical/expressions.ts';
 import { pruneColumns } from '../logical/prune-columns.ts';
+import { rewriteParts } from '../logical/share.ts';
 import type { Partition, Table } from '../schema/model.ts';
-import { type Candidate, gathered, hashSlotCount, shortlist, shuffled } from '../search/candidates.ts';
+import { type Candidate, gathered, hashSlotCount, layoutOf, shortlist, shuffled } from '../search/candidates.ts';
 import { bucketLayoutOf } from '../search/distribute-scan.ts';
 import { hashLayout, SINGLE_SLOT } from '../search/distribution.ts';
 import type { PlannerInput, Planning } from '../search/planning.ts';
@@ -53,19 +54,29 @@ function constantTextLength(node: PlanNode): number {
   return sumOf(node.kind === 'scan' ? node.predicates : exprsOf(node), literalLength);
 }
 
+/** The plan with exactly these columns, in this order. */
+function giving(plan: PlanNode, output: readonly Column[]): PlanNode {
+  const pruned = pruneColumns(plan, idsOf(output));
+  const isInOrder =
+    pruned.output.length === output.length && pruned.output.every((column, index) => column.id === output[index]!.id);
+  return isInOrder ? pruned : projectOf(pruned, output, output);
+}
+
 function plan(
   logical: PlanNode,
   input: PlannerInput,
   sink: Sink,
   deliver: (candidate: Candidate, planning: Planning) => Candidate,
 ): DistributedPlan {
-  const planning: Planning = { ...input, estimator: new Estimator(input.statistics), refusals: new Map() };
-  const needed = idsOf(logical.output);
-  const { profile } = input;
-  const rewritten = profile.rules.reduce((before, rule) => rule(before, input), logical);
-  const candidates = profile.search(rewritten, planning);
-  const best = shortlist(candidates.map((candidate) => deliver(candidate, planning)))[0]!.node;
-  checkConstantText(sumOf(nodesOf(best), constantTextLength), 'The constants of the statement');
+  const { profile, settings } = input;
+  const estimator = new Estimator(input.statistics);
+  const planning: Planning = { ...input, estimator, refusals: new Map(), producers: new Map() };
+  const parts = rewriteParts(
+    logical,
+    (useCount) => profile.shares(useCount, settings),
+    (part) => profile.rules.reduce((before, rule) => rule(before, input), part),
+  );
+  const search = profile.search(parts, planning);
 
   const explained = (node: PlanNode): PlanNode => {
     const withInputs = mapInputs(node, explained);
@@ -73,12 +84,26 @@ function plan(
       ? { ...(withInputs as typeof node), refusal: planning.refusals.get(node)?.() }
       : withInputs;
   };
-  const root = pruneColumns(explained(best), needed);
-  const isInOrder =
-    root.output.length === logical.output.length &&
-    root.output.every((column, index) => column.id === logical.output[index]!.id);
-  const finished = addRuntimeFilters(isInOrder ? root : projectOf(root, logical.output, logical.output), planning);
-  return { root: finished, fragments: cutFragments(finished, sink) };
+  const chosen = parts.map((part): PlanNode => {
+    const { sharedId } = part;
+    const candidates = search(part).map((one) => (sharedId === undefined ? deliver(one, planning) : one));
+    const best = shortlist(candidates)[0]!;
+    const node = giving(explained(best.node), sharedId === undefined ? logical.output : part.plan.output);
+    if (sharedId !== undefined) planning.producers.set(sharedId, { node, rows: best.rows, layout: layoutOf(best) });
+    return node;
+  });
+  const whole = chosen.reduceRight(
+    (readers, producer, index): PlanNode => ({
+      kind: 'with',
+      sharedId: parts[index]!.sharedId!,
+      producer,
+      input: readers,
+      output: readers.output,
+    }),
+  );
+  checkConstantText(sumOf(nodesOf(whole), constantTextLength), 'The constants of the statement');
+  const root = addRuntimeFilters(whole, planning);
+  return { root, fragments: cutFragments(root, sink) };
 }
 
 export function planQuery(logical: PlanNode, input: PlannerInput): DistributedPlan {

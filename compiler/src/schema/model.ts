@@ -125,6 +125,17 @@ export interface Partition {
   readonly droppedAtMs?: number;
 }
 
+/** A column's statistics, as a statement has stated or collected them. Bounds are kept as text. */
+export interface RecordedColumn {
+  readonly rows: number;
+  readonly distinct: number;
+  readonly nulls: number;
+  readonly min?: string;
+  readonly max?: string;
+  readonly bytes?: number;
+  readonly atMs: number;
+}
+
 export interface Table {
   readonly kind: 'table';
   readonly id: number;
@@ -153,6 +164,11 @@ export interface Table {
   readonly partitions: readonly Partition[];
   /** By column; empty before the first load. */
   readonly statistics: readonly ColumnStatistics[];
+  /** What SET STATS has stated: the table's rows, and by column id. These win over any that are collected. */
+  readonly injected?: { readonly rows: number; readonly columns: ReadonlyMap<number, RecordedColumn> };
+  /** By column id: what ANALYZE found, or null after DROP STATS. Both hold until the table's rows next change. */
+  readonly analyzed?: { readonly dataVersion: string; readonly columns: ReadonlyMap<number, RecordedColumn | null> };
+  readonly constraints?: readonly Constraint[];
   readonly createdAtMs: number;
   readonly droppedAtMs?: number;
   /** Set when it went to the bin with its database, and so comes back with it. */
@@ -170,7 +186,6 @@ export interface Table {
   /** The order of rows in a tablet, where that is not the key's. */
   readonly sortColumnIds?: readonly number[];
   readonly rollups?: readonly Rollup[];
-  readonly constraints?: readonly Constraint[];
   readonly viewSource?: ViewSource;
   /** Set for a table whose rows are in another system. It has no key and no bucket columns. */
   readonly external?: { readonly engine: string; readonly brokerProperties?: ReadonlyMap<string, string> };

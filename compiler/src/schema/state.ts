@@ -58,6 +58,8 @@ export class CatalogState {
   readonly backends = new Map<number, BackendRecord>();
   /** By database id and name; oldest first. */
   readonly labels = new Map<string, Label>();
+  /** From the FE's flags. They are not journalled, and SET GLOBAL wins over them. */
+  readonly variableDefaults = new Map<string, Value>();
   readonly globalVariables = new Map<string, Value>();
   /** Counts the commits of this process, so that observers can tell whether anything changed. */
   revision = 0;

@@ -1,10 +1,11 @@
 /** Aggregation in one step where the groups are already together, and otherwise in two around an exchange. */
+import type { Column } from '#shared/plan/expr';
 import { type Aggregate, type AggregateNode, argsOf } from '#shared/plan/nodes';
 import { BIGINT, DOUBLE } from '#shared/types';
 import { wideSumType } from '../bind/aggregates.ts';
 import { aggregateOf, type Columns, distinctColumns } from '../logical/builders.ts';
 import { type Candidate, gathered, hashSlotCount, onTop, shuffled } from './candidates.ts';
-import { hashLayout, keepingOnly, keepsTogether } from './distribution.ts';
+import { hashLayout, keepingOnly, keepsTogether, type Layout } from './distribution.ts';
 import type { Planning } from './planning.ts';
 
 /** What each slot computes of an aggregate, and what combines those results. */
@@ -26,7 +27,13 @@ export function splitAggregate(aggregate: Aggregate, columns: Columns): { partia
   };
 }
 
-export function distributeAggregate(node: AggregateNode, input: Candidate, planning: Planning): Candidate {
+/** `target` asks for an exchange by these of the groups, wherever the rows are. */
+export function distributeAggregate(
+  node: AggregateNode,
+  input: Candidate,
+  planning: Planning,
+  target?: { readonly keys: readonly Column[]; readonly layout: Layout },
+): Candidate {
   const { estimator, columns, threadCount, profile } = planning;
   const { groups, aggregates } = node;
   const groupIds = groups.map((column) => column.id);
@@ -37,11 +44,11 @@ export function distributeAggregate(node: AggregateNode, input: Candidate, plann
     const distribution = keepingOnly(below.distribution, new Set(aggregate.groups.map((column) => column.id)));
     return onTop(below, aggregate, { rows, distribution, cost: below.cost + below.rows * profile.costs.group });
   };
-  const together = (below: Candidate, keys = groups, count = groupCount): Candidate =>
+  const together = (below: Candidate, keys = target?.keys ?? groups, count = groupCount): Candidate =>
     keys.length === 0
       ? gathered(planning, below)
-      : shuffled(planning, below, hashLayout(hashSlotCount(planning, count)), keys);
-  if (keepsTogether(input.distribution, groupIds)) return step(input, node, groupCount);
+      : shuffled(planning, below, target?.layout ?? hashLayout(hashSlotCount(planning, count)), keys);
+  if (!target?.keys.length && keepsTogether(input.distribution, groupIds)) return step(input, node, groupCount);
 
   // Partial results of DISTINCT can only be added up if no value is in two of them.
   const distinctArgs = distinctColumns(

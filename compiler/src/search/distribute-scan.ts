@@ -1,5 +1,5 @@
 /** Where a table's rows are before anything has moved them. */
-import type { ExternalNode, ScanNode } from '#shared/plan/nodes';
+import type { ExternalNode, ScanNode, SharedReadNode } from '#shared/plan/nodes';
 import { tabletsOf } from '../logical/prune-tablets.ts';
 import type { Table } from '../schema/model.ts';
 import type { Candidate } from './candidates.ts';
@@ -48,6 +48,17 @@ export function distributeScan(node: ScanNode, planning: Planning): Candidate {
   );
   const scan = { ...node, tabletIds: undefined, slotTablets, estimatedRows: rows };
   return { node: scan, distribution, padded: [], rows, cost: 0, preferredJoins: 0 };
+}
+
+/** Its rows are on the backends that made them, but in other slots, so no column says where. */
+export function distributeSharedRead(node: SharedReadNode, { producers, estimator }: Planning): Candidate {
+  const { node: producer, rows, layout } = producers.get(node.sharedId)!;
+  for (const [index, column] of node.columns.entries()) estimator.learn(column, producer.output[index], rows);
+  return {
+    node: { ...node, estimatedRows: rows },
+    distribution: { layout: unsharedLayout(layout.slotCount), keys: [], equal: [] },
+    ...{ padded: [], rows, cost: 0, preferredJoins: 0 },
+  };
 }
 
 /** A guess for rows of which nothing is known. */

@@ -1,19 +1,41 @@
 /** Turns a logical plan into candidates for a distributed one, bottom up, deriving each node's distribution. */
-import type { PlanNode } from '#shared/plan/nodes';
+import type { PlanNode, UnaryNode } from '#shared/plan/nodes';
 import { type Candidate, onTop, shortlist } from './candidates.ts';
 import { distributeAggregate } from './distribute-aggregate.ts';
-import { distributeExternal, distributeScan } from './distribute-scan.ts';
+import { distributeExternal, distributeScan, distributeSharedRead } from './distribute-scan.ts';
 import { distributeCopies, distributeLeadingRows, distributeProject, distributeWindow } from './distribute-unary.ts';
 import { distributeUnion } from './distribute-union.ts';
 import { equalIds, SINGLE_SLOT, withEqual } from './distribution.ts';
 import { isReorderable, joinAll, orderJoins } from './join-order.ts';
 import type { Planning } from './planning.ts';
 
+/** Puts an operator of one input on top of a candidate for that input, with an exchange if it needs one. */
+export function distributeOver(node: UnaryNode, input: Candidate, planning: Planning): Candidate {
+  switch (node.kind) {
+    case 'generate':
+    case 'repeat':
+      return distributeCopies(node, input, planning);
+    case 'filter': {
+      const rows = Math.max(1, input.rows * planning.estimator.selectivity(node.predicates));
+      return onTop(input, node, { rows, distribution: withEqual(input.distribution, equalIds(node.predicates)) });
+    }
+    case 'project':
+      return distributeProject(node, input, planning);
+    case 'aggregate':
+      return distributeAggregate(node, input, planning);
+    case 'sort':
+    case 'limit':
+      return distributeLeadingRows(node, input, planning);
+    case 'window':
+      return distributeWindow(node, input, planning);
+    default:
+      throw new Error(`a rewritten plan has no ${node.kind}`);
+  }
+}
+
 /** Best first. */
 export function distribute(node: PlanNode, planning: Planning): Candidate[] {
   const below = (input: PlanNode): Candidate[] => distribute(input, planning);
-  const each = (input: PlanNode, add: (candidate: Candidate) => Candidate): Candidate[] =>
-    shortlist(below(input).map(add));
   switch (node.kind) {
     case 'scan':
       return [distributeScan(node, planning)];
@@ -34,23 +56,8 @@ export function distribute(node: PlanNode, planning: Planning): Candidate[] {
     }
     case 'external':
       return [distributeExternal(node, planning)];
-    case 'generate':
-    case 'repeat':
-      return each(node.input, (input) => distributeCopies(node, input, planning));
-    case 'filter':
-      return each(node.input, (input) => {
-        const rows = Math.max(1, input.rows * planning.estimator.selectivity(node.predicates));
-        return onTop(input, node, { rows, distribution: withEqual(input.distribution, equalIds(node.predicates)) });
-      });
-    case 'project':
-      return each(node.input, (input) => distributeProject(node, input, planning));
-    case 'aggregate':
-      return each(node.input, (input) => distributeAggregate(node, input, planning));
-    case 'sort':
-    case 'limit':
-      return each(node.input, (input) => distributeLeadingRows(node, input, planning));
-    case 'window':
-      return each(node.input, (input) => distributeWindow(node, input, planning));
+    case 'sharedRead':
+      return [distributeSharedRead(node, planning)];
     case 'union':
       return [
         distributeUnion(
@@ -67,7 +74,9 @@ export function distribute(node: PlanNode, planning: Planning): Candidate[] {
           : joinAll(planning, node, below(left), below(right)),
       );
     }
+    case 'receive':
+      throw new Error('a logical plan has no exchange');
     default:
-      throw new Error(`a logical plan has no ${node.kind}`);
+      return shortlist(below(node.input).map((input) => distributeOver(node, input, planning)));
   }
 }

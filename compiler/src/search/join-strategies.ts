@@ -8,9 +8,10 @@ import {
   type JoinNode,
   type JoinStrategy,
   keepsUnmatchedRight,
+  type Refusal,
   tracksBuildRows,
 } from '#shared/plan/nodes';
-import { joinOutput } from '../logical/builders.ts';
+import { joinOutput, MIRRORED_KINDS } from '../logical/builders.ts';
 import {
   broadcast,
   type Candidate,
@@ -29,7 +30,10 @@ import { explainRefusal } from './refusals.ts';
 const MAX_BROADCAST_ROWS = 30_000_000;
 const MAX_BROADCAST_MEMORY_SHARE = 0.2;
 
-export type JoinSpec = Pick<JoinNode, 'joinKind' | 'keys' | 'conditions' | 'mark' | 'isNullAware' | 'hint'>;
+export type JoinSpec = Pick<
+  JoinNode,
+  'joinKind' | 'keys' | 'conditions' | 'mark' | 'isNullAware' | 'hint' | 'setOperator'
+>;
 
 interface Placement {
   /** Left out for a nested loop that has to run in one place. */
@@ -39,17 +43,6 @@ interface Placement {
   /** How many times the build side is built. */
   readonly copies?: number;
 }
-
-const MIRRORED: Partial<Record<JoinKind, JoinKind>> = {
-  inner: 'inner',
-  left: 'right',
-  right: 'left',
-  full: 'full',
-  leftSemi: 'rightSemi',
-  rightSemi: 'leftSemi',
-  leftAnti: 'rightAnti',
-  rightAnti: 'leftAnti',
-};
 
 /** Makes keys of the equalities that have one side from each input. */
 export function withKeys(spec: JoinSpec, left: readonly Column[], right: readonly Column[]): JoinSpec {
@@ -170,35 +163,42 @@ function paddedColumns(joinKind: JoinKind, left: Candidate, right: Candidate): n
   ];
 }
 
+/** The join of two inputs that have been brought together. `refusal` says why it is not colocated. */
+export function placedJoin(
+  { settings, refusals }: Planning,
+  spec: JoinSpec,
+  placement: Placement,
+  rows: number,
+  refusal: () => Refusal,
+): Pick<Candidate, 'node' | 'distribution' | 'padded'> {
+  const { joinKind, keys, conditions, mark, isNullAware, hint, setOperator } = spec;
+  const { strategy, left, right } = placement;
+  const asked = hint === 'broadcast' ? hint : settings.forcedStrategy;
+  const node: JoinNode = {
+    kind: 'join',
+    ...{ joinKind, keys, conditions, mark, isNullAware, hint, setOperator, strategy },
+    left: left.node,
+    right: right.node,
+    output: joinOutput(joinKind, left.node, right.node, mark),
+    unmetStrategy: asked === strategy ? undefined : asked,
+    estimatedRows: rows,
+  };
+  if (strategy !== 'colocate') refusals.set(node, refusal);
+  return { node, distribution: outputDistribution(spec, placement), padded: paddedColumns(joinKind, left, right) };
+}
+
 function oriented(planning: Planning, spec: JoinSpec, left: Candidate, right: Candidate, rows: number): Candidate[] {
   const asked = spec.hint === 'broadcast' ? spec.hint : planning.settings.forcedStrategy;
   const { costs } = planning.profile;
   return placements(planning, spec, left, right).map((placement) => {
     const { strategy, copies = 1 } = placement;
-    const { joinKind, keys, conditions, mark, isNullAware, hint } = spec;
-    const work = keys.length === 0 ? left.rows * right.rows * costs.probe : left.rows * costs.probe;
+    const work = spec.keys.length === 0 ? left.rows * right.rows * costs.probe : left.rows * costs.probe;
     const cost =
       placement.left.cost + placement.right.cost + right.rows * copies * costs.build + work + rows * costs.output;
     const preferredJoins = left.preferredJoins + right.preferredJoins + Number(strategy === (asked ?? 'colocate'));
-    return new LazyCandidate(layoutOf(placement.left), rows, cost, preferredJoins, () => {
-      const node: JoinNode = {
-        kind: 'join',
-        joinKind,
-        keys,
-        conditions,
-        mark,
-        isNullAware,
-        hint,
-        strategy,
-        left: placement.left.node,
-        right: placement.right.node,
-        output: joinOutput(joinKind, left.node, right.node, mark),
-        unmetStrategy: asked === strategy ? undefined : asked,
-        estimatedRows: rows,
-      };
-      if (strategy !== 'colocate') planning.refusals.set(node, () => explainRefusal(planning, spec, left, right));
-      return { node, distribution: outputDistribution(spec, placement), padded: paddedColumns(joinKind, left, right) };
-    });
+    return new LazyCandidate(layoutOf(placement.left), rows, cost, preferredJoins, () =>
+      placedJoin(planning, spec, placement, rows, () => explainRefusal(planning, spec, left, right)),
+    );
   });
 }
 
@@ -211,7 +211,7 @@ export function joinCandidates(
   rows: number,
 ): Candidate[] {
   const asWritten = oriented(planning, spec, left, right, rows);
-  const joinKind = MIRRORED[spec.joinKind];
+  const joinKind = MIRRORED_KINDS[spec.joinKind];
   const keepsSides = spec.hint !== undefined || planning.settings.keepsJoinOrder;
   if (!joinKind || spec.isNullAware || (keepsSides && asWritten.length > 0)) return asWritten;
   const keys = spec.keys.map((key) => ({ ...key, left: key.right, right: key.left }));

@@ -1,12 +1,16 @@
 /** What the search is given, besides the query. */
 import type { JoinNode, JoinStrategy, PlanNode, Refusal } from '#shared/plan/nodes';
-import type { Columns } from '../logical/builders.ts';
+import type { PlannerName } from '#shared/plan/strategies';
+import type { Columns, FromItem } from '../logical/builders.ts';
+import type { DorisSettings } from '../logical/doris/settings.ts';
 import type { Rule } from '../logical/rules.ts';
+import type { Part } from '../logical/share.ts';
 import type { Group } from '../schema/model.ts';
 import type { CatalogState } from '../schema/state.ts';
 import type { Estimator } from '../statistics/estimates.ts';
 import type { Statistics } from '../statistics/statistics.ts';
 import type { Candidate } from './candidates.ts';
+import type { Layout } from './distribution.ts';
 
 /** Of one row, in any one unit. */
 export interface Costs {
@@ -20,15 +24,22 @@ export interface Costs {
 
 /** A planner's rules and costs. */
 export interface Profile {
-  readonly name: string;
+  readonly name: PlannerName;
+  /** Whether a result with this many uses is computed once, although computing it for each would give the same. */
+  shares(useCount: number, settings: PlannerSettings): boolean;
   /** Applied once each, in order. */
   readonly rules: readonly Rule[];
   readonly costs: Costs;
-  /** Ways to run the rewritten plan, best first. */
-  search(plan: PlanNode, planning: Planning): Candidate[];
+  /**
+   * Starts the search of one statement, given its rewritten parts: the shared results and the query itself.
+   * The function gives ways to run a part, best first, and is called for producers before their readers.
+   */
+  search(parts: readonly Part[], planning: Planning): (part: Part) => Candidate[];
 }
 
 export interface PlannerSettings {
+  readonly planner: PlannerName;
+  readonly doris: DorisSettings;
   readonly forcedStrategy?: Exclude<JoinStrategy, 'colocate'>;
   readonly allowsColocate: boolean;
   readonly allowsBucketShuffle: boolean;
@@ -43,6 +54,7 @@ export interface PlannerInput {
   readonly statistics: Statistics;
   readonly profile: Profile;
   readonly columns: Columns;
+  readonly fromLists: readonly (readonly FromItem[])[];
   readonly settings: PlannerSettings;
   readonly backendCount: number;
   /** Worker threads, over all live backends. */
@@ -55,4 +67,6 @@ export interface Planning extends PlannerInput {
   readonly estimator: Estimator;
   /** Worked out only for the joins of the plan that wins. */
   readonly refusals: Map<JoinNode, () => Refusal>;
+  /** By shared id, the plan that has been chosen for each shared result so far. */
+  readonly producers: Map<number, { readonly node: PlanNode; readonly rows: number; readonly layout: Layout }>;
 }

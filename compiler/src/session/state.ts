@@ -37,8 +37,12 @@ export const initialVariables = (schema: CatalogState): Variables => ({
 
 export function variableOf({ schema, variables }: SessionState, written: string, scope?: VariableScope): Value {
   const { name, initial } = findVariable(written);
-  return (scope === 'global' || !variables ? schema.globalVariables : variables.system).get(name) ?? initial;
+  const values = scope === 'global' || !variables ? schema.globalVariables : variables.system;
+  return values.get(name) ?? schema.variableDefaults.get(name) ?? initial;
 }
+
+export const isSet = ({ schema, variables }: SessionState, name: string): boolean =>
+  (variables?.system ?? schema.globalVariables).has(name);
 
 /** The current database after USE. */
 export const usedDatabase = (schema: CatalogState, name: string): string =>
@@ -55,6 +59,7 @@ export function bindingContext(state: SessionState): Context {
     user: connection.user,
     nowMs,
     expanded: nothingExpanded(),
+    notes: { warnings: [], fromLists: [], followsLeading: false },
     variable: (scope, name) =>
       scope === 'user'
         ? (state.variables?.user.get(name) ?? literal(null, NULL_TYPE))

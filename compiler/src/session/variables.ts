@@ -1,9 +1,9 @@
 /** Session variables. One that would change how SQL is read, and that Colo lacks, refuses any other value. */
 import { ColoError, unsupported } from '#shared/errors';
 import { type Literal, literal } from '#shared/plan/expr';
-import { STRATEGY_SETTINGS } from '#shared/plan/strategies';
+import { PLANNER_NAMES, STRATEGY_SETTINGS } from '#shared/plan/strategies';
 import { COLO_VERSION } from '#shared/process/version';
-import { BIGINT, BOOLEAN, STRING, type Value } from '#shared/types';
+import { BIGINT, BOOLEAN, DOUBLE, STRING, type Value } from '#shared/types';
 import { formatValue } from '#shared/values/format';
 import { MYSQL_VERSION } from '../bind/session-functions.ts';
 
@@ -13,7 +13,7 @@ export const COLLATION = 'utf8mb4_0900_bin';
 export const COLLATION_ID = 309;
 
 interface Variable {
-  readonly initial: boolean | bigint | string;
+  readonly initial: boolean | bigint | number | string;
   /** Normalises a value, or gives undefined for one that is not allowed. */
   readonly read: (text: string) => Value | undefined;
   readonly allowed?: string;
@@ -37,6 +37,12 @@ const count = (initial: number | bigint, least = 0n): Variable => ({
     const value = digits === undefined ? -1n : BigInt(digits) * 1024n ** BigInt(SIZE_UNITS.indexOf(unit.toLowerCase()));
     return value < least ? undefined : value < 2n ** 63n ? value : 2n ** 63n - 1n;
   },
+});
+
+const fraction = (initial: number): Variable => ({
+  initial,
+  allowed: 'a number of at least 0',
+  read: (text) => (/^\d*\.?\d+(e[-+]?\d{1,2})?$/i.test(text) ? Number(text) : undefined),
 });
 
 const oneOf = (initial: string, ...others: string[]): Variable => ({
@@ -63,9 +69,12 @@ function readSqlMode(text: string): string {
   return [...new Set(text.toUpperCase().split(',').filter(Boolean))].join(',');
 }
 
+const readRuleNames = (text: string): string => (text.toUpperCase().match(/[^,\s]+/g) ?? []).join();
+
 export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
   Object.entries({
     colo_join_strategy: oneOf(...STRATEGY_SETTINGS),
+    colo_planner: oneOf(...PLANNER_NAMES),
     disable_colocate_plan: flag(false),
     disable_join_reorder: flag(false),
     enable_bucket_shuffle_join: flag(true),
@@ -76,12 +85,29 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     runtime_filter_mode: oneOf('GLOBAL', 'LOCAL', 'OFF'),
     sql_select_limit: count(2n ** 63n - 1n),
 
+    // These steer Doris's profile alone.
+    be_number_for_test: { ...count(-1), read: (text) => (text === '-1' ? -1n : count(-1).read(text)) },
+    broadcast_hashtable_mem_limit_percentage: fraction(0.2),
+    broadcast_right_table_scale_factor: fraction(0),
+    broadcast_row_count_limit: fraction(30_000_000),
+    disable_nereids_rules: { initial: '', read: readRuleNames },
+    enable_cte_materialize: flag(true),
+    enable_nereids_distribute_planner: flag(true),
+    enable_stats: flag(true),
+    inline_cte_referenced_threshold: count(1),
+    max_join_number_bushy_tree: count(8),
+    max_table_count_use_cascades_join_reorder: count(10),
+    memo_max_group_expression_size: count(10_000),
+    parallel_pipeline_task_num: count(0),
+
     batch_size: inert(count(4064)),
+    dump_nereids_memo: inert(flag(false)),
     enable_fallback_to_original_planner: inert(flag(false)),
     enable_fold_constant_by_be: inert(flag(false)),
     enable_local_shuffle: inert(flag(true)),
     enable_nereids_dml: inert(flag(true)),
     enable_nereids_planner: inert(flag(true)),
+    enable_nereids_timeout: inert(flag(true)),
     enable_pipeline_engine: inert(flag(true)),
     enable_pipeline_x_engine: inert(flag(true)),
     enable_profile: inert(flag(false)),
@@ -89,8 +115,9 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     enable_runtime_filter_prune: inert(flag(true)),
     enable_sql_cache: inert(flag(false)),
     enable_vectorized_engine: inert(flag(true)),
+    enable_virtual_slot_for_cse: inert(flag(false)),
+    forbid_unknown_col_stats: inert(flag(false)),
     parallel_fragment_exec_instance_num: inert(count(8)),
-    parallel_pipeline_task_num: inert(count(0)),
     runtime_filter_type: inert(anyText('IN_OR_BLOOM_FILTER,MIN_MAX')),
     runtime_filter_wait_time_ms: inert(count(1000)),
 
@@ -145,7 +172,7 @@ const OLD_NAMES: ReadonlyMap<string, string> = new Map([
 ]);
 
 export function findVariable(written: string): Variable & { readonly name: string } {
-  const name = OLD_NAMES.get(written) ?? written;
+  const name = OLD_NAMES.get(written) ?? written.replace(/^experimental_/, '');
   const variable = VARIABLES.get(name);
   if (!variable) throw new ColoError('unknownVariable', `Unknown system variable '${written}'`);
   return { ...variable, name };
@@ -164,4 +191,13 @@ export function readVariable(name: string, { value, type }: Literal): Value {
 }
 
 export const variableLiteral = (value: Value): Literal =>
-  literal(value, typeof value === 'boolean' ? BOOLEAN : typeof value === 'bigint' ? BIGINT : STRING);
+  literal(
+    value,
+    typeof value === 'boolean'
+      ? BOOLEAN
+      : typeof value === 'bigint'
+        ? BIGINT
+        : typeof value === 'number'
+          ? DOUBLE
+          : STRING,
+  );

@@ -32,3 +32,23 @@ export function rowsIn(
   const perPartition = rows / Math.max(1, livePartitions(table).length);
   return (partition, tablets) => (perPartition * tablets.length) / partition.tablets.length;
 }
+
+/** The same table with more or fewer rows. A column whose values hardly repeat gains and loses values with them. */
+export function scaled({ rows, columns, tabletRows }: TableStatistics, factor: number): TableStatistics {
+  const times = (figure: number | undefined): number | undefined => figure && figure * factor;
+  const distinctOf = (distinct: number): number =>
+    distinct > rows / 2 ? distinct * factor : Math.min(distinct, rows * factor);
+  return {
+    rows: rows * factor,
+    columns: columns.map(
+      (one) =>
+        one && {
+          ...one,
+          distinct: one.distinct && distinctOf(one.distinct),
+          nulls: times(one.nulls),
+          bytes: times(one.bytes),
+        },
+    ),
+    tabletRows: tabletRows && new Map([...tabletRows].map(([id, count]) => [id, count * factor])),
+  };
+}

@@ -1,6 +1,8 @@
 /** Statements that define databases, tables and views, as written. */
+
 import type { SqlType } from '#shared/types';
 import type { Expression, Properties, Query, Span, TableName } from './ast.ts';
+import type { StatisticsStatement } from './ast-statistics.ts';
 
 export type TableModel = 'duplicate' | 'unique' | 'aggregate';
 export type Aggregation =
@@ -254,6 +256,7 @@ interface FromQuery {
 }
 
 export type Definition =
+  | Exclude<StatisticsStatement, { readonly kind: 'analyze' }>
   | {
       readonly kind: 'createDatabase';
       readonly name: string;

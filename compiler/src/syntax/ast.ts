@@ -45,6 +45,9 @@ export type ShowSubject =
       readonly kind: 'tables' | 'fullTables' | 'tableStatus' | 'createDatabase' | 'programs';
       readonly database?: string;
     }
+  | { readonly kind: 'tableStatistics'; readonly table: TableName }
+  | { readonly kind: 'columnStatistics'; readonly table: TableName; readonly columns?: readonly string[] }
+  | { readonly kind: 'constraints'; readonly table: TableName }
   | { readonly kind: 'proc'; readonly path: string }
   | {
       readonly kind:

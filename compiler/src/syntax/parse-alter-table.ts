@@ -184,7 +184,7 @@ function parseClause(parser: Parser): TableChange | TableChange[] {
   const runnable = parseRunnableClause(parser);
   if (runnable) return runnable;
   const verb = parser.expect('ADD', 'DROP', 'MODIFY', 'RENAME', 'REPLACE', 'ORDER', 'ENABLE');
-  parser.lacks(`ALTER TABLE ... ${verb} ${parser.peek().text.toUpperCase()}`);
+  if (!parser.at('CONSTRAINT')) parser.lacks(`ALTER TABLE ... ${verb} ${parser.peek().text.toUpperCase()}`);
   switch (verb) {
     case 'ADD':
       return parseAdd(parser);

@@ -38,9 +38,9 @@ function parseHint(inner: Parser): SelectHint {
   if (inner.accept('ORDERED')) return { kind: 'ordered' };
   const { text, start } = inner.advance();
   const name = text.toUpperCase();
-  inner.lacks(`the hint ${name}`);
   if (name === 'LEADING' && inner.at('('))
     return { kind: 'leading', items: inner.parenthesized(() => parseLeading(inner, ')')) };
+  inner.lacks(`the hint ${name}`);
   for (let depth = 0; depth > 0 || inner.at('('); ) {
     if (inner.peek().kind === 'end') throw inner.fail("')'");
     const { key } = inner.advance();

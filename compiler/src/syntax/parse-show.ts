@@ -1,6 +1,7 @@
 /** SHOW statements. */
 import type { ShowSubject, Statement } from './ast.ts';
 import { parseExpression, parseOrderBy } from './parse-expression.ts';
+import { parsePartitionSpec } from './parse-partition.ts';
 import { parseLimit } from './parse-query.ts';
 import type { Parser } from './parser.ts';
 
@@ -54,6 +55,13 @@ const TABLE_SUBJECTS = {
   'REPLICA DISTRIBUTION': 'replicaDistribution',
 } as const;
 
+const FIGURE_SUBJECTS = {
+  'TABLE STATS': 'tableStatistics',
+  'COLUMN STATS': 'columnStatistics',
+  'COLUMN CACHED STATS': 'columnStatistics',
+  'CONSTRAINTS FROM': 'constraints',
+} as const;
+
 function skipOneOf<Kind>(parser: Parser, subjects: Readonly<Record<string, Kind>>): Kind | undefined {
   const phrase = parser.skip(...Object.keys(subjects));
   return phrase === undefined ? undefined : subjects[phrase];
@@ -73,6 +81,13 @@ const LOOKALIKES = [
 
 function parseSubject(parser: Parser): ShowSubject | undefined {
   if (LOOKALIKES.some((phrase) => parser.at(phrase))) return undefined;
+  const figures = skipOneOf(parser, FIGURE_SUBJECTS);
+  if (figures) {
+    const table = parser.tableName();
+    const columns = figures === 'columnStatistics' && parser.at('(') ? parser.nameList() : undefined;
+    if (parsePartitionSpec(parser) || parser.at('(')) parser.lacks('statistics by partition');
+    return { kind: figures, table, columns: parser.at('(') ? parser.nameList() : columns };
+  }
   const plain = skipOneOf(parser, PLAIN_SUBJECTS);
   if (plain) return { kind: plain };
   const ofDatabase = skipOneOf(parser, DATABASE_SUBJECTS);

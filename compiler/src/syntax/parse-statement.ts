@@ -160,7 +160,10 @@ function parseExplain(parser: Parser): Statement {
   const typeWord = parser.skip(...Object.keys(PLAN_TYPES));
   const levelWord = parser.skip('VERBOSE', 'TREE', 'GRAPH', 'PLAN', 'DUMP');
   const processWord = parser.skip('PROCESS');
-  const lacking = typeWord ?? (levelWord === 'VERBOSE' ? undefined : levelWord) ?? processWord;
+  const lacking =
+    (typeWord === 'SHAPE' && !isAnalyzed ? undefined : typeWord) ??
+    (levelWord === 'VERBOSE' || (levelWord === 'PLAN' && typeWord === 'SHAPE') ? undefined : levelWord) ??
+    processWord;
   if (lacking) parser.lacks(`EXPLAIN ${lacking}`);
   if (['FUNCTION', 'DICTIONARY', 'WARM'].includes(parser.peek().key)) return parser.otherStatementAfter('EXPLAIN');
   if (!atQueryOrWrite(parser)) {

@@ -15,7 +15,6 @@ function parseOption(parser: Parser): [string, string] {
 
 /** What follows the word ANALYZE. */
 export function parseAnalyze(parser: Parser): Statement {
-  parser.lacks('the ANALYZE statement');
   const target =
     parser.expect('TABLE', 'DATABASE') === 'DATABASE'
       ? ({ kind: 'database', name: parser.databaseName() } as const)
@@ -34,7 +33,6 @@ export function parseAnalyze(parser: Parser): Statement {
 export function parseSetStatistics(parser: Parser, table: TableName): Statement | undefined {
   const isOfColumn = parser.at('INDEX') || (parser.at('MODIFY COLUMN') && parser.peek(3).key === 'SET');
   if (!isOfColumn && !parser.at('SET STATS')) return undefined;
-  parser.lacks(isOfColumn ? 'ALTER TABLE ... MODIFY COLUMN ... SET STATS' : 'ALTER TABLE ... SET STATS');
   const index = parser.skip('INDEX') && parser.name('an index name');
   const column = isOfColumn ? parser.expect('MODIFY COLUMN') && parser.anyName('a column name') : undefined;
   parser.expect('SET STATS');
@@ -44,7 +42,6 @@ export function parseSetStatistics(parser: Parser, table: TableName): Statement 
 
 /** What follows DROP STATS. */
 export function parseDropStatistics(parser: Parser): Statement {
-  parser.lacks('DROP STATS');
   return {
     kind: 'dropStatistics',
     table: parser.tableName(),

@@ -5,7 +5,7 @@ import { describeNode, JOIN_NAMES } from '#compiler/explain/explain';
 import type { DistributedPlan } from '#compiler/physical/planner';
 import type { CatalogState } from '#compiler/schema/state';
 import { groupBy, sumOf, uniqueBy } from '#shared/collections';
-import { RESULT_EXCHANGE, type Traffic } from '#shared/plan/fragments';
+import { exchangeIdOf, RESULT_EXCHANGE, type Traffic } from '#shared/plan/fragments';
 import { inputsOf, type JoinNode, type PlanNode, type Routing } from '#shared/plan/nodes';
 import { joinsOf, type Run } from '../statements/history.ts';
 import type { Flow, JoinVerdict, Operator } from './protocol.ts';
@@ -13,6 +13,7 @@ import type { Flow, JoinVerdict, Operator } from './protocol.ts';
 const EXCHANGE_TITLES: Readonly<Record<Routing['kind'], string>> = {
   gather: 'Gather',
   broadcast: 'Broadcast',
+  keep: 'Keep',
   hash: 'Shuffle by hash',
   bucket: 'Shuffle by bucket',
 };
@@ -31,10 +32,9 @@ export function flowsOf(traffic: readonly Traffic[]): Flow[] {
 
 /** A node's inputs, across exchanges too. */
 function sourcesOf({ fragments }: DistributedPlan, node: PlanNode): readonly PlanNode[] {
-  if (node.kind !== 'receive') return inputsOf(node);
-  return fragments
-    .filter(({ sink }) => sink.kind === 'exchange' && sink.exchangeId === node.id)
-    .map(({ root }) => root);
+  if (node.kind !== 'receive' && node.kind !== 'sharedRead') return inputsOf(node);
+  const exchangeId = node.kind === 'receive' ? node.id : node.sharedId;
+  return fragments.filter((fragment) => exchangeIdOf(fragment) === exchangeId).map(({ root }) => root);
 }
 
 const tableName = (catalog: CatalogState, tableId: number): string => catalog.tables.get(tableId)?.name ?? 'dropped';
@@ -64,6 +64,8 @@ function captionOf(node: PlanNode, catalog: CatalogState): [title: string, subje
       return ['Filter', node.predicates.map(describeExpr).join(' AND ')];
     case 'project':
       return ['Compute', node.exprs.flatMap((expr) => (expr.kind === 'call' ? describeExpr(expr) : [])).join(', ')];
+    case 'sharedRead':
+      return ['Shared result', node.name];
     case 'repeat':
       return ['Repeat', `${node.sets.length} grouping sets`];
     case 'window':
@@ -115,7 +117,8 @@ export function operatorsOf({ plan, report }: Run, catalog: CatalogState): Opera
     rows: total(root, 'rows'),
     sent: { isShuffle: false, flows },
   };
-  return [end, ...describe(shown(root))];
+  // A shared result is reached through each of its readers.
+  return [end, ...uniqueBy(describe(shown(root)), ({ id }) => id)];
 }
 
 export function joinVerdicts(plan: DistributedPlan, catalog: CatalogState): JoinVerdict[] {

@@ -70,6 +70,8 @@ class Scheduler {
   readonly shares = new Map<number, OpenShare>();
   /** By exchange id: the backend of each slot of the sending fragment. */
   readonly senderSlots = new Map<number, readonly number[]>();
+  /** The same for shared results, with the slots that have nothing to do. */
+  readonly #producerSlots = new Map<number, (number | undefined)[]>();
   readonly routes = new Map<number, ExchangeRoute>();
 
   constructor(view: ClusterView, fragments: readonly Fragment[], rowsetsOf: (place: TabletPlace) => readonly Rowset[]) {
@@ -93,6 +95,11 @@ class Scheduler {
     for (const [backendId, ownSlots] of groupBy(slots.keys(), (slot) => slots[slot])) {
       if (backendId !== undefined) this.#share(backendId).fragments.push({ fragment, slots: ownSlots });
     }
+    const { sink } = fragment;
+    if (sink.kind === 'exchange' && sink.routing.kind === 'keep') {
+      this.#producerSlots.set(sink.exchangeId, slots);
+      this.routes.set(sink.exchangeId, { kind: 'keep', senders: [], receivers: [] });
+    }
     return slots;
   }
 
@@ -110,11 +117,12 @@ class Scheduler {
     const scans = region.filter((node) => node.kind === 'scan');
     const receives = region.filter((node) => node.kind === 'receive');
     const union = region.find((node) => node.kind === 'union' && node.slotCounts);
+    const reader = region.find((node) => node.kind === 'sharedRead');
     const isScanOnly =
       !region.some((node) => node.kind === 'values' || node.kind === 'load') &&
       receives.every(({ routing }) => routing.kind === 'broadcast');
 
-    const slotPlaces = range(union ? 0 : slotCountOf(root)).map((slot) =>
+    const slotPlaces = range(union || reader ? 0 : slotCountOf(root)).map((slot) =>
       scans.flatMap((scan) => scan.slotTablets![slot]!).map((id) => this.#places.get(id)!),
     );
     const hasRows = (place: TabletPlace): boolean => this.#rowsetsOf(place).length > 0;
@@ -144,7 +152,9 @@ class Scheduler {
 
     const slots = union
       ? inputsOf(union).flatMap((input) => this.#placeRegion(input, loads, random))
-      : slotPlaces.map(chooseFor);
+      : reader
+        ? this.#producerSlots.get(reader.sharedId)!
+        : slotPlaces.map(chooseFor);
     const hosts = slots.filter((id) => id !== undefined);
     for (const { id, routing } of receives) {
       const senders = [...new Set(this.senderSlots.get(id!))];

@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { bindExpression } from '#compiler/bind/bind-expression';
 import { defaultOf } from '#compiler/bind/bind-insert';
 import { Scope } from '#compiler/bind/scope';
-import { plannerInput, plannerSettings } from '#compiler/compile';
+import { plannerInput } from '#compiler/compile';
 import { filterOf, projectOf } from '#compiler/logical/builders';
 import { anyOf, castTo, makeCall } from '#compiler/logical/expressions';
 import { type DistributedPlan, planWrite } from '#compiler/physical/planner';
@@ -12,6 +12,8 @@ import { tableSink } from '#compiler/physical/table-sink';
 import type { Table } from '#compiler/schema/model';
 import { checkDistinctNames, positionsOf, sameName } from '#compiler/schema/names';
 import { findPartitions } from '#compiler/schema/partition-ddl';
+import { COLO_PROFILE } from '#compiler/search/colo-profile';
+import { plannerSettings } from '#compiler/session/planner-settings';
 import { ColoError, refused, toColoError } from '#shared/errors';
 import { hiddenColumnError, isDeleteSign, isHiddenName } from '#shared/files/hidden-columns';
 import { isAuthorized } from '#shared/net/access';
@@ -124,7 +126,10 @@ function planLoad(
   }
   const partitions = findPartitions(table, options.partitions);
   const cluster = coordinator.clusterShape(view);
-  const input = plannerInput({ ...session.state, cluster }, { columns, settings: plannerSettings(session.state) });
+  const input = plannerInput(
+    { ...session.state, cluster, profile: COLO_PROFILE },
+    { columns, settings: plannerSettings(session.state) },
+  );
   const sink = { ...tableSink(cluster.isAlive, table, partitions, sources), lineColumn, isStrict: options.isStrict };
   return planWrite(rows, input, {
     table,

@@ -6,7 +6,8 @@ import { Columns } from '#compiler/logical/builders';
 import { planWrite } from '#compiler/physical/planner';
 import { tableSink, targetOf } from '#compiler/physical/table-sink';
 import { tabletPlaces } from '#compiler/schema/model';
-import type { PlannerSettings } from '#compiler/search/planning';
+import { CatalogState } from '#compiler/schema/state';
+import { plannerSettings } from '#compiler/session/planner-settings';
 import { ColoError, refused } from '#shared/errors';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Merge } from '../cluster/compaction.ts';
@@ -19,13 +20,8 @@ interface Services {
   readonly coordinator: Coordinator;
 }
 
-const SETTINGS: PlannerSettings = {
-  allowsColocate: true,
-  allowsBucketShuffle: true,
-  keepsJoinOrder: false,
-  runtimeFilters: 'off',
-  memoryLimitBytes: 2 ** 31,
-};
+/** The initial ones, whatever SET GLOBAL has done. */
+const SETTINGS = plannerSettings({ schema: new CatalogState() });
 
 async function rewrite(
   { catalog, coordinator }: Services,

@@ -3,6 +3,7 @@
 import type { ParsedStatement, Statement, StatementOf } from '#compiler/syntax/ast';
 import { ColoError, refused, unsupported } from '#shared/errors';
 import { alterSystem, cleanTrash, setFrontendConfig } from './administration.ts';
+import { analyze } from './analyze.ts';
 import { FAILED_COUNTERS, setsCounters } from './counters.ts';
 import { createTableAs, definitionEdits, isRemoval } from './definitions.ts';
 import { deleteRows } from './delete.ts';
@@ -79,9 +80,7 @@ async function dispatch(
         `the ${statement.kind === 'deleteUsing' ? 'DELETE ... USING' : statement.kind.toUpperCase()} statement`,
       );
     case 'analyze':
-    case 'setStatistics':
-    case 'dropStatistics':
-      throw unsupported('statements on statistics');
+      return analyze(services, session, statement);
     case 'other':
       throw unsupported(statement.name);
     default:

@@ -1,6 +1,8 @@
 /** SELECT and EXPLAIN. */
 
+import { withDorisNotes } from '#compiler/doris-notes';
 import { explainPlan } from '#compiler/explain/explain';
+import { explainShape } from '#compiler/explain/shape';
 import { type Evaluate, ifCheap } from '#compiler/logical/evaluate';
 import type { DistributedPlan } from '#compiler/physical/planner';
 import type { Query, StatementOf } from '#compiler/syntax/ast';
@@ -18,6 +20,7 @@ import type { ResultWriter, Session } from './session.ts';
 
 function computeRows(node: PlanNode, evaluate: Evaluate): Value[][] | undefined {
   if (node.kind === 'values') return node.output.length === 0 ? node.rows.map(() => []) : undefined;
+  if (node.kind === 'shared') return computeRows(node.input, evaluate);
   if (node.kind !== 'limit' && node.kind !== 'project') return undefined;
   const rows = computeRows(node.input, evaluate);
   if (node.kind === 'limit') return rows?.slice(node.offset, node.offset + node.count);
@@ -76,7 +79,7 @@ export async function select(
 export async function explain(
   services: QueryServices,
   session: Session,
-  { subject, isAnalyzed }: StatementOf<'explain'>,
+  { subject, isAnalyzed, planType }: StatementOf<'explain'>,
   writer: ResultWriter,
 ): Promise<void> {
   const { catalog, coordinator, history, membership } = services;
@@ -102,8 +105,12 @@ export async function explain(
       ...totalLines(session.lastQuery).map((line) => `  ${line}`),
       `  peak memory on one backend: ${formatBytes(report.peakMemoryBytes)}`,
     ];
+  } else if (planType === 'shape') {
+    lines = explainShape(planFor(membership.view()).root, catalog, subject.kind !== 'query');
   } else {
-    lines = explainPlan(planFor(membership.view()).fragments, catalog);
+    const [bound, view] = [session.bind(subject), membership.view()];
+    const input = { schema: catalog, cluster: coordinator.clusterShape(view) };
+    lines = explainPlan(withDorisNotes(coordinator.plan(bound, view), bound, input).fragments, catalog);
   }
   writer.begin([{ name: 'Explain String(Nereids Planner)', type: STRING }]);
   await writer.rows(lines.map((line) => [line]));

@@ -131,7 +131,10 @@ export class Session {
 
   /** Binds the running statement, or a part of it. */
   bind(statement: Plannable): Bound {
-    return bindStatement({ statement, hints: this.#hinted?.hints }, this.state);
+    const bound = bindStatement({ statement, hints: this.#hinted?.hints }, this.state);
+    // A statement is bound again when it starts over.
+    this.warnings = [...new Set([...this.warnings, ...(bound.notes?.warnings ?? [])])];
+    return bound;
   }
 
   bindingContext(): Context {

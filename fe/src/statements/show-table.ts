@@ -30,7 +30,10 @@ import { dataSize, graphAndPercent, type Listing, listing } from './listing.ts';
 import type { Services } from './services.ts';
 import type { Session } from './session.ts';
 
-type TableSubject = Extract<ShowSubject, { table: object }>;
+type TableSubject = Exclude<
+  Extract<ShowSubject, { table: object }>,
+  { kind: 'tableStatistics' | 'columnStatistics' | 'constraints' }
+>;
 
 export interface Replica extends TabletPlace {
   readonly backendId: number;

@@ -16,6 +16,7 @@ import type { Services } from './services.ts';
 import type { Session } from './session.ts';
 import { showBackends, showConfig, showFrontends, showProc, showRecycleBin, showTrash } from './show-cluster.ts';
 import { showDatabase } from './show-database.ts';
+import { showColumnStatistics, showConstraints, showTableStatistics } from './show-statistics.ts';
 import { showTable } from './show-table.ts';
 
 function showProcesses({ sessions }: Services): Listing {
@@ -36,6 +37,9 @@ function showProcesses({ sessions }: Services): Listing {
 }
 
 function listingOf(services: Services, session: Session, subject: ShowSubject): Listing {
+  if (subject.kind === 'tableStatistics') return showTableStatistics(session.table(subject.table));
+  if (subject.kind === 'columnStatistics') return showColumnStatistics(session.table(subject.table), subject.columns);
+  if (subject.kind === 'constraints') return showConstraints(services.catalog, session.table(subject.table));
   if ('table' in subject) return showTable(services, session, subject);
   const rowsOf = (systemTable: string) => textRows(systemRows(systemTable, session.bindingContext()));
   switch (subject.kind) {

@@ -55,6 +55,8 @@ export interface QueryAssignment {
 
 /** The exchange id under which result frames go to the FE. */
 export const RESULT_EXCHANGE = -1;
+export const exchangeIdOf = ({ sink }: Fragment): number =>
+  sink.kind === 'exchange' ? sink.exchangeId : RESULT_EXCHANGE;
 /** Stands for the FE where a backend id is expected. */
 export const FRONTEND_ID = 0;
 

@@ -121,6 +121,8 @@ export interface JoinKey {
   readonly right: Expr;
   /** True for `<=>`. */
   readonly nullSafe: boolean;
+  /** Set under Doris's profile when the equality is written with the right input's column first. */
+  readonly isReversed?: boolean;
 }
 
 /** What would make a join colocated. */
@@ -151,11 +153,17 @@ export interface JoinNode extends NodeBase {
   /** For IN and NOT IN, with one key and no conditions: a NULL on either side makes a miss unknown. */
   readonly isNullAware?: boolean;
   readonly hint?: 'broadcast' | 'shuffle';
+  /** Set by the binder for the join that gives each row the aggregates of a scalar subquery. */
+  readonly isSubquery?: boolean;
+  /** Set for the semi or anti join on all columns that stands for one. */
+  readonly setOperator?: 'intersect' | 'except';
   readonly strategy?: JoinStrategy;
   readonly refusal?: Refusal;
   /** A forced or hinted strategy that is not valid for this join. */
   readonly unmetStrategy?: JoinStrategy;
   readonly runtimeFilters?: readonly RuntimeFilterSource[];
+  /** Under Colo's profile, what Doris would do instead. Only EXPLAIN sets it. */
+  readonly dorisNote?: string;
 }
 
 /**
@@ -256,9 +264,38 @@ export interface UnionNode extends NodeBase {
   readonly isRecursive?: boolean;
 }
 
-/** `bucket` routes by Doris's CRC32 and `hash` by the engine's own hash. */
+/**
+ * One use of a result that may have several, such as a WITH query. The inputs of all uses give the same columns in the
+ * same order. The planner either computes each use by itself, or computes one for all.
+ */
+export interface SharedNode extends NodeBase {
+  readonly kind: 'shared';
+  readonly sharedId: number;
+  /** What messages call it. */
+  readonly name: string;
+  readonly input: PlanNode;
+}
+
+/** Computes `producer` once, for the `sharedRead` nodes below `input`. Its rows wait where they are made. */
+export interface WithNode extends NodeBase {
+  readonly kind: 'with';
+  readonly sharedId: number;
+  readonly producer: PlanNode;
+  readonly input: PlanNode;
+}
+
+/** It has a slot for each of its producer's, on the same backend. */
+export interface SharedReadNode extends NodeBase {
+  readonly kind: 'sharedRead';
+  readonly sharedId: number;
+  readonly name: string;
+  /** One for each of the producer's columns. */
+  readonly columns: readonly Column[];
+}
+
+/** `bucket` routes by Doris's CRC32 and `hash` by the engine's own hash. `keep` leaves a shared result where it is. */
 export type Routing =
-  | { readonly kind: 'gather' | 'broadcast' }
+  | { readonly kind: 'gather' | 'broadcast' | 'keep' }
   | { readonly kind: 'hash' | 'bucket'; readonly keys: readonly Expr[]; readonly slotCount: number };
 
 export interface ExchangeNode extends NodeBase {
@@ -290,6 +327,9 @@ export type PlanNode =
   | LimitNode
   | WindowNode
   | UnionNode
+  | SharedNode
+  | WithNode
+  | SharedReadNode
   | ExchangeNode
   | ReceiveNode;
 
@@ -298,6 +338,7 @@ export type UnaryNode = Extract<PlanNode, { readonly input: PlanNode }>;
 export function inputsOf(node: PlanNode): readonly PlanNode[] {
   if (node.kind === 'join') return [node.left, node.right];
   if (node.kind === 'union') return node.inputs;
+  if (node.kind === 'with') return [node.producer, node.input];
   return 'input' in node ? [node.input] : [];
 }
 
@@ -305,6 +346,7 @@ export function mapInputs<Node extends PlanNode>(node: Node, change: (input: Pla
   const plain: PlanNode = node;
   if (plain.kind === 'join') return { ...node, left: change(plain.left), right: change(plain.right) };
   if (plain.kind === 'union') return { ...node, inputs: plain.inputs.map((input) => change(input)) };
+  if (plain.kind === 'with') return { ...node, producer: change(plain.producer), input: change(plain.input) };
   return 'input' in plain ? { ...node, input: change(plain.input) } : node;
 }
 

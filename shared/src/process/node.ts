@@ -1,5 +1,7 @@
 /** How the command line starts an FE or a BE, whose code it may not import: it runs their entry modules. */
+
 import { messageOf } from '../errors.ts';
+import type { PlannerName } from '../plan/strategies.ts';
 
 export interface FrontendPorts {
   readonly queryPort: number;
@@ -11,6 +13,8 @@ export interface FrontendOptions extends FrontendPorts {
   readonly dataDir: string;
   readonly host: string;
   readonly config: readonly (readonly [key: string, value: string])[];
+  /** What `colo_planner` is until SET changes it. */
+  readonly planner?: PlannerName;
   /** Whether its parent process serves `LauncherApi`. */
   readonly hasLauncher?: boolean;
 }

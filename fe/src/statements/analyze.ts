@@ -1,0 +1,78 @@
+/** ANALYZE: counts each column's figures exactly, with one query for each, and keeps them in the catalog. */
+import { withAnalyzed } from '#compiler/ddl/statistics';
+import type { RecordedColumn, Table, TableColumn } from '#compiler/schema/model';
+import { positionsOf } from '#compiler/schema/names';
+import { put } from '#compiler/schema/state';
+import { columnFiguresSql } from '#compiler/statistics/collect';
+import { dataVersionOf } from '#compiler/statistics/recorded';
+import type { StatementOf } from '#compiler/syntax/ast';
+import { parseCountedQuery } from '#compiler/syntax/parse-query';
+import { parseFragment } from '#compiler/syntax/parse-statement';
+import { unsupported } from '#shared/errors';
+import { formatValue, quoteName } from '#shared/values/format';
+import { readFrame } from '../coordinator/frame-values.ts';
+import type { QueryServices } from './services.ts';
+import type { Session } from './session.ts';
+
+/** Every row is read, and the statement returns when that is done, whichever of these it asks for. */
+const HONOURED_OPTIONS = ['sync', 'full', 'sample rows', 'sample percent'];
+/** As in Doris, only this much of a long text is kept as a bound. */
+const MAX_BOUND_LENGTH = 1024;
+
+async function collect(
+  { catalog, coordinator }: QueryServices,
+  session: Session,
+  table: Table,
+  column: TableColumn,
+): Promise<RecordedColumn> {
+  const name = [catalog.databases.get(table.databaseId)!.name, table.name].map(quoteName).join('.');
+  const { query } = parseFragment(`${columnFiguresSql(name, column)} LIMIT 1`, parseCountedQuery);
+  const limits = session.limits('insert_timeout');
+  let cells: (string | undefined)[] = [];
+  await coordinator.admission.run(limits.signal, () =>
+    coordinator.withRetries((view) => {
+      const bound = session.bind(query);
+      const types = bound.logical.output.map(({ type }) => type);
+      const onFrame = async (frame: Uint8Array): Promise<void> => {
+        cells = readFrame(frame, types).columns.map(({ isNull, value }, index) =>
+          isNull(0) ? undefined : formatValue(value(0), types[index]!).slice(0, MAX_BOUND_LENGTH),
+        );
+      };
+      return coordinator.execute(coordinator.plan(bound, view), view, { ...limits, onFrame });
+    }),
+  );
+  const [rows, distinct, nulls, min, max, bytes] = cells;
+  return {
+    ...{ rows: Number(rows), distinct: Number(distinct), nulls: Number(nulls), min, max },
+    bytes: bytes === undefined ? undefined : Number(bytes),
+    atMs: Date.now(),
+  };
+}
+
+export async function analyze(
+  services: QueryServices,
+  session: Session,
+  { target, options, properties }: StatementOf<'analyze'>,
+): Promise<void> {
+  const { catalog } = services;
+  const lacking = [...options.keys()].find((option) => !HONOURED_OPTIONS.includes(option));
+  if (lacking) throw unsupported(`ANALYZE ... WITH ${lacking.toUpperCase()}`);
+  if (properties.size > 0) throw unsupported('ANALYZE ... PROPERTIES');
+  if (target.kind === 'table' && target.partitions) throw unsupported('statistics by partition');
+  const tables =
+    target.kind === 'table'
+      ? [session.table(target.table)]
+      : catalog.relationsOf(catalog.database(target.name).id).filter((relation) => relation.kind === 'table');
+  for (const table of tables) {
+    const names = target.kind === 'table' ? target.columns : undefined;
+    const columns = names
+      ? positionsOf(table.columns, names, 'ANALYZE').map((at) => table.columns[at]!)
+      : table.columns;
+    const found = new Map<number, RecordedColumn>();
+    for (const column of columns) found.set(column.id, await collect(services, session, table, column));
+    const now = catalog.tables.get(table.id);
+    if (now && dataVersionOf(now) === dataVersionOf(table)) catalog.commit([put(withAnalyzed(now, found))]);
+    else session.warnings.push(`${table.name} changed while it was analyzed, so it keeps the statistics of its loads`);
+    if (table.injected) session.warnings.push(`${table.name} has figures from SET STATS, which win until DROP STATS`);
+  }
+}
