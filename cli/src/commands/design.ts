@@ -9,6 +9,7 @@ import { checkJunit, failureJunit } from '#design/report/junit';
 import type { Workload } from '#design/workload/workload';
 import { messageOf, refused } from '#shared/errors';
 import { type DesignOptions, readInputs } from '../design/files.ts';
+import type { ServerOptions } from '../design/server.ts';
 
 /** Without data there is no cluster, and none of its code is loaded. */
 async function withCluster<T>(
@@ -34,13 +35,17 @@ function prepareOutput(file: string | undefined, ...inputs: string[]): void {
   }
 }
 
-export async function check(options: DesignOptions & { readonly junit?: string }): Promise<void> {
-  const { junit, json } = options;
+export async function check(
+  options: DesignOptions & Partial<ServerOptions> & { readonly junit?: string },
+): Promise<void> {
+  const { junit, json, against, user = 'root', database } = options;
   prepareOutput(junit, options.schema, options.queries);
   let result: CheckResult;
   try {
-    const { workload } = readInputs(options);
-    result = await withCluster(options, workload, (cluster) => runCheck(workload, cluster));
+    const server = against && (await (await import('../design/server.ts')).connectServer({ against, user, database }));
+    const serverBackends = options.data === undefined && server?.backendCount ? server.backendCount : undefined;
+    const { workload } = readInputs({ ...options, backends: options.backends ?? serverBackends });
+    result = await withCluster(options, workload, (cluster) => runCheck(workload, cluster, server));
   } catch (error) {
     if (junit !== undefined) writeFileSync(junit, failureJunit(options.schema, messageOf(error)));
     throw error;

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
 import { decodeScript } from '#client/connection/text-files';
 import type { SourceFile } from '#design/workload/script';
-import { readWorkload, type Workload } from '#design/workload/workload';
+import { readWorkload, type Workload, type WorkloadSource } from '#design/workload/workload';
 import { messageOf, refused, systemCodeOf } from '#shared/errors';
 
 export interface DesignOptions {
@@ -11,6 +11,7 @@ export interface DesignOptions {
   readonly queries: string;
   readonly data?: string;
   readonly backends?: number;
+  readonly planner?: WorkloadSource['planner'];
   readonly json?: boolean;
 }
 
@@ -46,6 +47,12 @@ export function readInputs(options: DesignOptions, output?: string): { workload:
     : [options.queries];
   const queries = resolve(options.queries) === resolve(options.schema) ? 'schema' : files.map(readSource);
   if (options.data !== undefined) filesIn(options.data);
-  const workload = readWorkload({ schema, queries, queriesName: options.queries, backendCount: options.backends });
+  const workload = readWorkload({
+    schema,
+    queries,
+    queriesName: options.queries,
+    backendCount: options.backends,
+    planner: options.planner,
+  });
   return { workload, hasByteOrderMark: schema.hasByteOrderMark };
 }

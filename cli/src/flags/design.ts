@@ -1,6 +1,6 @@
 /** The flags of `colo check` and `colo advise`. This is loaded by every command, so it imports none of their code. */
 import type { Command } from 'commander';
-import { wholeNumber, withExample } from './options.ts';
+import { plannerOption, serverAddress, wholeNumber, withExample } from './options.ts';
 
 const MAX_PLANNED_BACKENDS = 10_000;
 /** With data, each backend is a process on this machine. */
@@ -24,6 +24,7 @@ function withInputs(command: Command): Command {
       'how many BEs (default: 3, or more if the schema has more replicas)',
       wholeNumber(1, MAX_PLANNED_BACKENDS),
     )
+    .addOption(plannerOption('doris'))
     .option('--json', 'print the result as one line of JSON')
     .hook('preAction', checkBackends);
 }
@@ -32,11 +33,14 @@ export function addDesignCommands(program: Command): void {
   const check = withInputs(program.command('check'))
     .description('say which joins are colocated, why not, and how skewed the tables are; made for CI')
     .option('--junit <file>', 'also write the result as JUnit XML')
+    .option('--against <host[:port]>', "fail where a plan differs from that server's own EXPLAIN", serverAddress)
+    .option('--user <user>', 'the user on that server; the password is COLO_PASSWORD', 'root')
+    .option('--database <name>', "the database on that server, if it is not the schema's")
     .addHelpText(
       'after',
       `
 Notes above a query, which fail the run with exit status 1:
-  -- expect: colocate          unless every join is colocated
+  -- expect: colocate          if rows move for a join or a set operation
   -- max-shuffle-bytes: 10 MB  if it moves more; this needs --data`,
     )
     .action(async (options) => (await import('../commands/design.ts')).check(options));

@@ -50,8 +50,13 @@ export interface Advice {
 
 export const colocatedJoinCount = (joins: QueryState['joins']): number => sumOf(joins, ({ reason }) => Number(!reason));
 
+const CAUSES_IN_THE_QUERY = [
+  ...['expression', 'padded', 'null-aware', 'setting'],
+  ...['shared', 'set-operation', 'stray-equality', 'filter-equality', 'projection', 'cheaper-order'],
+];
+
 const isBeyondLayout = ({ cause, hasTypeMismatch }: JoinSummary): boolean =>
-  cause !== undefined && (hasTypeMismatch || ['expression', 'padded', 'null-aware', 'setting'].includes(cause));
+  cause !== undefined && (hasTypeMismatch || CAUSES_IN_THE_QUERY.includes(cause));
 
 function tradesOf(query: Query, old: QueryRun, now: QueryRun, tables: readonly TableFacts[]): string[] {
   const skipping = ({ plan }: QueryRun): string[] =>

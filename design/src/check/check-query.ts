@@ -1,13 +1,17 @@
 /** Holds one query to its notes, and runs it if there is data. */
 import type { Fix } from '#shared/plan/nodes';
 import { formatBytes, formatCount, quoteName } from '#shared/values/format';
-import type { Runnable, Sample } from '../measure/sample.ts';
+import type { Runnable } from '../measure/sample.ts';
+import type { Study } from '../measure/study.ts';
 import type { Planned } from '../plan/planner.ts';
 import type { JoinSummary, PlanSummary } from '../plan/summary.ts';
 import { errorAt, type Finding, failureAt, type Place, warningAt } from '../workload/findings.ts';
 import type { Query } from '../workload/queries.ts';
 import { UNNAMED_DATABASE } from '../workload/workload.ts';
+import { type Comparison, compareWithServer, type Server } from './against.ts';
 
+const UNION_REASON =
+  'Doris keeps at most one branch in its buckets; store the branches in one table, or run a query for each';
 const FORCE_SHUFFLE = "SET colo_join_strategy = 'shuffle'";
 
 export type CheckedJoin = Omit<JoinSummary, 'fix' | 'hasTypeMismatch'> & { readonly fix?: Fix };
@@ -22,11 +26,15 @@ interface Measurement {
   readonly findings: readonly Finding[];
 }
 
-export interface CheckedQuery extends Place, Measurement {
+export interface CheckedQuery extends Place, Measurement, Comparison {
   readonly sql: string;
   /** The table that the statement would write to. */
   readonly writes?: string;
   readonly joins: readonly CheckedJoin[];
+  /** For each UNION that moves rows, the tables that they come from. Left out if there is none. */
+  readonly movingUnions?: PlanSummary['movingUnions'];
+  /** Why the verdict is in doubt. */
+  readonly closeCall?: string;
 }
 
 function checkedJoin({ kind, strategy, tables, condition, cause, reason, fix }: JoinSummary): CheckedJoin {
@@ -36,12 +44,19 @@ function checkedJoin({ kind, strategy, tables, condition, cause, reason, fix }: 
   return { kind, strategy, tables, condition, cause, reason, fix: steps && { advice: steps.advice, statements } };
 }
 
-function colocationFindings(query: Query, { joins }: PlanSummary): Finding[] {
+function colocationFindings(query: Query, { joins, movingUnions }: PlanSummary, closeCall?: string): Finding[] {
   if (!query.expectsColocate) return [];
-  if (joins.length === 0) return [warningAt(query, 'expect: colocate, but the query has no join')];
-  return joins.flatMap(({ strategy, reason, tables }) =>
-    reason ? errorAt(query, `expect: colocate, but the join of ${tables.join(', ')} is ${strategy}: ${reason}`) : [],
-  );
+  const failures = [
+    ...joins.flatMap(({ strategy, reason, tables }) =>
+      reason ? `the join of ${tables.join(', ')} is ${strategy}: ${reason}` : [],
+    ),
+    ...movingUnions.map((tables) => `a UNION moves the rows of ${tables.join(', ')}: ${UNION_REASON}`),
+  ];
+  return [
+    ...failures.map((failure) => errorAt(query, `expect: colocate, but ${failure}`)),
+    ...(joins.length + failures.length === 0 ? [warningAt(query, 'expect: colocate, but the query has no join')] : []),
+    ...(closeCall ? [warningAt(query, `expect: colocate is a close call: ${closeCall}`)] : []),
+  ];
 }
 
 function budgetFindings(query: Query, plan: PlanSummary, shuffleBytes: number): Finding[] {
@@ -90,16 +105,25 @@ async function measure(query: Query, plan: PlanSummary, runnable: Runnable): Pro
   }
 }
 
-export async function checkQuery(query: Query, { plan, failure }: Planned, sample?: Sample): Promise<CheckedQuery> {
+export async function checkQuery(
+  query: Query,
+  { plan, failure }: Planned,
+  { planner, sample }: Study,
+  server?: Server,
+): Promise<CheckedQuery> {
   const { file, line, sql, maxShuffleBytes, bound } = query;
   if (failure) return { file, line, sql, joins: [], findings: [failure] };
   const unchecked = warningAt(query, 'max-shuffle-bytes was not checked, because that needs --data');
   const measurement = sample
     ? await measure(query, plan, sample.prepare(query, plan))
     : { findings: maxShuffleBytes === undefined ? [] : [unchecked] };
+  const comparison = server && (await compareWithServer(server, query, plan, planner.rowsOf));
+  const closeCall = planner.closeCallOf(query, plan);
   return {
     ...{ file, line, sql, writes: bound?.write?.table.name, joins: plan.joins.map(checkedJoin) },
+    ...{ closeCall, movingUnions: plan.movingUnions.length > 0 ? plan.movingUnions : undefined },
     ...measurement,
-    findings: [...colocationFindings(query, plan), ...measurement.findings],
+    ...comparison,
+    findings: [...colocationFindings(query, plan, closeCall), ...measurement.findings, ...(comparison?.findings ?? [])],
   };
 }

@@ -5,6 +5,7 @@ import { type Study, study } from '../measure/study.ts';
 import { type Finding, type Place, warningAt } from '../workload/findings.ts';
 import { type Layout, layoutOf } from '../workload/tables.ts';
 import type { Workload } from '../workload/workload.ts';
+import type { Server } from './against.ts';
 import { type CheckedQuery, checkQuery } from './check-query.ts';
 import { type TableSkew, tableSkew } from './table-skew.ts';
 
@@ -17,6 +18,7 @@ export interface CheckResult {
   readonly ok: boolean;
   readonly measured: boolean;
   readonly backends: number;
+  readonly planner: Workload['planner'];
   readonly queries: readonly CheckedQuery[];
   readonly tables: readonly CheckedTable[];
   /** Those of the schema, the tables and the queries. */
@@ -36,12 +38,12 @@ async function checkTables({ workload, tables, sample }: Study): Promise<Checked
 }
 
 /** `cluster` is given when there is data. */
-export async function runCheck(workload: Workload, cluster?: MeasuringCluster): Promise<CheckResult> {
+export async function runCheck(workload: Workload, cluster?: MeasuringCluster, server?: Server): Promise<CheckResult> {
   const studied = await study(workload, cluster);
   const { planner, sample, warnings } = studied;
   const queries: CheckedQuery[] = [];
   for (const [index, query] of workload.queries.entries())
-    queries.push(await checkQuery(query, planner.planned[index]!, sample));
+    queries.push(await checkQuery(query, planner.planned[index]!, studied, server));
   const tables = await checkTables(studied);
   const findings = [
     ...warnings,
@@ -49,5 +51,13 @@ export async function runCheck(workload: Workload, cluster?: MeasuringCluster): 
     ...queries.flatMap((query) => query.findings),
   ];
   const ok = findings.every(({ severity }) => severity !== 'error');
-  return { ok, measured: sample !== undefined, backends: workload.backendCount, queries, tables, findings };
+  return {
+    ok,
+    measured: sample !== undefined,
+    backends: workload.backendCount,
+    planner: workload.planner,
+    queries,
+    tables,
+    findings,
+  };
 }

@@ -1,10 +1,10 @@
 /** Statistics of the loaded data, counted by SQL on the measuring cluster. */
 import { livePartitions, type Table } from '#compiler/schema/model';
+import { columnFiguresSql } from '#compiler/statistics/collect';
 import type { ColumnFigures } from '#compiler/statistics/statistics';
 import { groupBy, sumOf } from '#shared/collections';
 import { isText, STRING, type Value } from '#shared/types';
 import { convertValue } from '#shared/values/convert';
-import { quoteName } from '#shared/values/format';
 import { type TableFacts, tableSql } from '../workload/tables.ts';
 import type { Connection } from './cluster.ts';
 
@@ -36,20 +36,17 @@ export async function measureColumn(
   table: TableFacts,
   position: number,
 ): Promise<ColumnFigures> {
-  const { name, type } = table.columns[position]!;
-  const textBytes = isText(type) ? 'sum(length(v) * n)' : 'NULL';
-  const [row] = await connection.query(
-    `SELECT count(v) AS d, sum(if(v IS NULL, n, 0)) AS z, min(v) AS low, max(v) AS high, ${textBytes} AS b
-    FROM (SELECT ${quoteName(name)} AS v, count(*) AS n FROM ${tableSql(table)} GROUP BY 1) t`,
-  );
-  const { d, z, low, high, b } = row!;
+  const column = table.columns[position]!;
+  const { type } = column;
+  const [row] = await connection.query(columnFiguresSql(tableSql(table), column));
+  const { distinct, nulls, min, max, bytes } = row!;
   const boundOf = (text: string | null | undefined): Value | undefined =>
     typeof text === 'string' ? convertValue(text, STRING, type, true) : undefined;
   return {
-    distinct: Number(d),
-    nulls: Number(z),
-    min: boundOf(low),
-    max: boundOf(high),
-    bytes: isText(type) ? Number(b) : undefined,
+    distinct: Number(distinct),
+    nulls: Number(nulls),
+    min: boundOf(min),
+    max: boundOf(max),
+    bytes: isText(type) ? Number(bytes) : undefined,
   };
 }

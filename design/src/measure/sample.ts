@@ -10,7 +10,7 @@ import { bindIn, tablesReadBy } from '../workload/binding.ts';
 import { abortAt, type Finding, warningAt } from '../workload/findings.ts';
 import type { Query } from '../workload/queries.ts';
 import { setupOf } from '../workload/session.ts';
-import type { TableFacts, TableKey } from '../workload/tables.ts';
+import { type TableFacts, type TableKey, tableSql } from '../workload/tables.ts';
 import type { Workload } from '../workload/workload.ts';
 import { Answer } from './answers.ts';
 import type { MeasuringCluster } from './cluster.ts';
@@ -129,6 +129,9 @@ export class Sample {
           const known = earlier?.get(id)?.columns[position];
           columns.push(known ?? (isCounted ? await measureColumn(connection, table, position) : undefined));
         }
+        // The cluster must plan with these figures too, and not with its own sketches, to run the plan that is judged.
+        const counted = table.columns.flatMap(({ name }, position) => (columns[position] ? quoteName(name) : []));
+        if (counted.length > 0) await connection.query(`ANALYZE TABLE ${tableSql(table)} (${counted.join(', ')})`);
         statistics.set(id, { rows, columns, tabletRows: tabletRowsOf(this.#workload.schema.tableAt(id), table) });
       }
       return statistics;

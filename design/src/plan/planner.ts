@@ -1,12 +1,12 @@
-/** The design tools' only way to a plan. This is where the compiler gets its profile, statistics and cluster. */
+/** The design tools' only way to a plan. This is where the compiler gets its statistics and cluster. */
 import { type ClusterShape, planStatement } from '#compiler/compile';
 import type { Table } from '#compiler/schema/model';
 import type { CatalogState } from '#compiler/schema/state';
-import { COLO_PROFILE } from '#compiler/search/colo-profile';
-import type { Profile } from '#compiler/search/planning';
-import type { Statistics } from '#compiler/statistics/statistics';
+import { withRecorded } from '#compiler/statistics/recorded';
+import { type Statistics, scaled } from '#compiler/statistics/statistics';
 import { getOrCreate } from '#shared/collections';
 import { assert, ColoError } from '#shared/errors';
+import { counted } from '#shared/values/format';
 import { type Finding, failureAt } from '../workload/findings.ts';
 import type { Query } from '../workload/queries.ts';
 import type { Workload } from '../workload/workload.ts';
@@ -15,8 +15,8 @@ import { PlanReader } from './plan-reader.ts';
 import { type PlanSummary, summarize } from './summary.ts';
 import { type AssumedLayouts, WhatIfCatalog } from './what-if.ts';
 
-/** The rules and costs that verdicts and advice follow. */
-const PROFILE: Profile = COLO_PROFILE;
+/** A size that is known to within this factor is as well known as most are when a layout is chosen. */
+const SIZE_DOUBT = 3;
 
 export type Planned =
   | { readonly plan: PlanSummary; readonly failure?: undefined }
@@ -38,7 +38,7 @@ export class Planner {
   constructor(workload: Workload, statistics: StatisticsByTable, threadCount = workload.backendCount) {
     this.#workload = workload;
     this.#cluster = { backends: workload.backendCount, threads: threadCount };
-    this.#known = statistics;
+    this.#known = new Map([...statistics].map(([key, own]) => [key, withRecorded(workload.schema.tableAt(key), own)]));
     this.planned = workload.queries.map((query) => this.#summarize(query));
   }
 
@@ -53,6 +53,39 @@ export class Planner {
     return this.#plan(query, catalog, catalog.statistics).estimatedBytes();
   }
 
+  /** Why the count of colocated joins is in doubt, if it is. Mostly it would change with one table's size. */
+  closeCallOf(query: Query, { joins, scans, mostJoinsInRow }: PlanSummary): string | undefined {
+    const mayBeColocated = joins.some(({ cause }) => [undefined, 'cheaper-order', 'moved'].includes(cause));
+    if (joins.length < 2 || !mayBeColocated || query.bound?.settings.planner !== 'doris') return undefined;
+    const { keepsJoinOrder, doris } = query.bound.settings;
+    if (mostJoinsInRow > doris.maxExploredJoins && !keepsJoinOrder)
+      return `Doris orders more than ${doris.maxExploredJoins} joins by a search that Colo only comes near`;
+    const count = joins.filter(({ cause }) => cause === undefined).length;
+    for (const key of new Set(scans.map(({ table }) => table))) {
+      const { id, name } = this.#workload.schema.tableAt(key);
+      for (const [factor, word] of [
+        [SIZE_DOUBT, 'larger'],
+        [1 / SIZE_DOUBT, 'smaller'],
+      ] as const) {
+        const resized = scaled(this.#known.get(key)!, factor);
+        const { nodes } = this.#plan(query, query.catalog, (table) =>
+          table.id === id ? resized : this.#statistics(table),
+        );
+        const other = nodes.filter((node) => node.kind === 'join' && !node.refusal).length;
+        if (other !== count)
+          return `if ${name} were three times ${word}, Doris would colocate ${counted(other, 'join')}, not ${count}`;
+      }
+    }
+    return undefined;
+  }
+
+  /** By its name, in whichever database has the largest table of that name. */
+  readonly rowsOf = (name: string): number =>
+    Math.max(
+      0,
+      ...this.#workload.schema.tables.flatMap((one) => (one.name === name ? this.#known.get(one.id)!.rows : [])),
+    );
+
   readonly #statistics: Statistics = (table: Table) => {
     const key = this.#workload.schema.keyOf(table);
     return key === undefined ? { rows: this.#writtenRows.get(table.id) ?? 0, columns: [] } : this.#known.get(key)!;
@@ -60,7 +93,7 @@ export class Planner {
 
   #plan({ bound }: Query, schema: CatalogState, statistics: Statistics): PlanReader {
     assert(bound, 'only a query that is bound is planned');
-    const { root } = planStatement(bound, { schema, statistics, cluster: this.#cluster, profile: PROFILE });
+    const { root } = planStatement(bound, { schema, statistics, cluster: this.#cluster });
     return new PlanReader(root, schema, statistics, this.#cluster.backends);
   }
 

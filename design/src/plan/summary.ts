@@ -1,11 +1,12 @@
 /** What the design tools report and search on, read from the nodes of a finished plan. */
 import { describeExprWith } from '#compiler/explain/describe-expr';
 import { joinName } from '#compiler/explain/explain';
-import { exprsOf } from '#compiler/logical/builders';
+import { explainShape } from '#compiler/explain/shape';
+import { exprsOf, writtenKeys } from '#compiler/logical/builders';
 import type { Table } from '#compiler/schema/model';
 import { mergeClasses, sumOf, uniqueBy } from '#shared/collections';
 import { type Column, columnsOf, type Expr, idsOf, isVolatile } from '#shared/plan/expr';
-import type { Fix, JoinNode, PlanNode, ScanNode } from '#shared/plan/nodes';
+import { type Fix, inputsOf, type JoinNode, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { STRATEGY_NAMES } from '#shared/plan/strategies';
 import type { SqlType } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
@@ -42,7 +43,13 @@ export interface ScanSummary {
 export interface PlanSummary {
   /** In the order in which they run. */
   readonly joins: readonly JoinSummary[];
+  /** The most joins that follow one another with no other operator between them. */
+  readonly mostJoinsInRow: number;
+  /** For each UNION that moves rows, the tables that those rows come from. */
+  readonly movingUnions: readonly (readonly string[])[];
   readonly scans: readonly ScanSummary[];
+  /** The lines of EXPLAIN SHAPE PLAN. */
+  shape(): string[];
   readonly estimatedBytes: number;
   /** Whether the statement writes rows, and has to move them to their buckets first. */
   readonly movesWrittenRows: boolean;
@@ -81,7 +88,8 @@ function computedColumnsOf(node: PlanNode): Column[] {
 }
 
 function summarizeJoin(join: JoinNode, reader: PlanReader): JoinSummary {
-  const { keys, conditions, strategy, refusal } = join;
+  const { conditions, strategy, refusal } = join;
+  const keys = writtenKeys(join.keys, join.left, join.right);
   const storedColumnOf = (column: Column): { name: string; type: SqlType } | undefined => {
     const origin = reader.estimator.originOf(column);
     const stored = origin?.table.columns[origin.position];
@@ -103,6 +111,17 @@ function summarizeJoin(join: JoinNode, reader: PlanReader): JoinSummary {
     fix: refusal && (() => refusal.fix()),
     hasTypeMismatch: typesFit.length > 0 && !typesFit.includes(true),
   };
+}
+
+const joinsInRow = (node: PlanNode): number =>
+  ['join', 'exchange', 'project'].includes(node.kind)
+    ? Number(node.kind === 'join') + sumOf(inputsOf(node), joinsInRow)
+    : 0;
+
+/** The join above a UNION may be called colocated although the UNION has sent a branch to another's buckets. */
+function tablesMovedBy(node: PlanNode, reader: PlanReader): string[] {
+  const exchanges = node.kind === 'union' ? node.inputs.filter(({ kind }) => kind === 'exchange') : [];
+  return [...new Set(exchanges.flatMap(scansBelow).map((scan) => reader.tableOf(scan).name))];
 }
 
 /** `keyOf` gives nothing for a table that is not one of the schema's. */
@@ -140,6 +159,9 @@ export function summarize(reader: PlanReader, keyOf: (table: Table) => TableKey 
   };
   return {
     joins: joins.map((join) => summarizeJoin(join, reader)),
+    mostJoinsInRow: Math.max(0, ...joins.map(joinsInRow)),
+    movingUnions: nodes.map((node) => tablesMovedBy(node, reader)).filter((tables) => tables.length > 0),
+    shape: () => explainShape(reader.root, reader.catalog),
     scans: scansBelow(reader.root).flatMap(summarizeScan),
     estimatedBytes: reader.estimatedBytes(),
     movesWrittenRows: reader.writeExchange !== undefined,

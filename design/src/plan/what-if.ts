@@ -43,7 +43,10 @@ export class WhatIfCatalog extends CatalogState {
       this.#withBucketCount(this.#real.tables.get(tableId)!, bucketCount),
     );
     const table = { ...rebucketed.table, bucketColumns };
-    this.tables.set(tableId, { ...table, groupId: group === undefined ? undefined : this.#groupFor(group, table) });
+    this.tables.set(tableId, {
+      ...table,
+      groupId: group === undefined ? undefined : this.#groupFor(group, table, bucketCount),
+    });
     this.#statistics.set(tableId, rebucketed.statistics);
   }
 
@@ -58,14 +61,15 @@ export class WhatIfCatalog extends CatalogState {
       for (const { id } of tablets) tabletRows?.set(id, rows);
       return { ...partition, tablets };
     });
-    return { table: { ...real, bucketCount, partitions }, statistics: { ...statistics, tabletRows } };
+    // The stated count stays, since Doris does without a bucket shuffle to a table that has few.
+    return { table: { ...real, partitions }, statistics: { ...statistics, tabletRows } };
   }
 
-  #groupFor(name: string, table: Table): number {
+  #groupFor(name: string, table: Table, bucketCount: number): number {
     return getOrCreate(this.#groupIds, name, () => {
       const id = this.allocateId();
       const { databaseId, replicaCount } = table;
-      const sequence = range(table.bucketCount).map(() => []);
+      const sequence = range(bucketCount).map(() => []);
       const bucketTypes = bucketTypesOf(table);
       this.groups.set(id, { kind: 'group', id, databaseId, name, bucketTypes, replicaCount, sequence, tableIds: [] });
       return id;

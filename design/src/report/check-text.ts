@@ -24,6 +24,12 @@ function measurementLines(query: CheckedQuery): string[] {
   ];
 }
 
+const remarksOn = ({ movingUnions = [], closeCall, agreesWithServer }: CheckedQuery): string[] => [
+  ...movingUnions.map((tables) => `a UNION moves the rows of ${tables.join(', ')}`),
+  ...(closeCall ? [`close call: ${closeCall}`] : []),
+  ...(agreesWithServer ? ["the server's plan agrees"] : []),
+];
+
 /** `printed` holds the statements shown so far, which many queries may share. */
 export function queryLines(query: CheckedQuery, printed = new Map<string, Place>()): string[] {
   const { joins } = query;
@@ -38,7 +44,10 @@ export function queryLines(query: CheckedQuery, printed = new Map<string, Place>
     ];
   });
   const verdict = errorsIn(query.findings).length > 0 ? 'FAILED' : joins.length > 0 ? 'ok' : 'ok, no joins';
-  return [`${placeText(query)}  ${verdict}`, ...indented([...joinLines, ...measurementLines(query)])];
+  return [
+    `${placeText(query)}  ${verdict}`,
+    ...indented([...joinLines, ...remarksOn(query), ...measurementLines(query)]),
+  ];
 }
 
 /** One character for each bucket; a dot for an empty one. */

@@ -3,6 +3,7 @@ import { type Bound, isPlannable, type Plannable } from '#compiler/compile';
 import type { CatalogState } from '#compiler/schema/state';
 import type { ParsedStatement } from '#compiler/syntax/ast';
 import { ColoError } from '#shared/errors';
+import type { PlannerName } from '#shared/plan/strategies';
 import { bindIn, readingSqlOf, statementName } from './binding.ts';
 import { type Finding, failureAt, type Place, warningAt } from './findings.ts';
 import { type Note, noteValue } from './notes.ts';
@@ -23,6 +24,8 @@ export interface Query extends Place {
   readonly failure?: Finding;
   /** The part that reads rows and writes none, if that is a query by itself. Only this is ever run. */
   readonly readingSql?: string;
+  /** What a server can be asked to explain: the statement, or else the query within it. */
+  readonly plannedSql?: string;
 }
 
 export interface Queries {
@@ -36,14 +39,16 @@ class QueryReader {
   readonly warnings: Finding[] = [];
   readonly catalog: QueryCatalog;
   readonly #schema: Schema;
+  readonly #planner: PlannerName;
   #session: Session;
   /** Those above a statement that has no plan are meant for the next one that has. */
   #notes: Note[] = [];
 
-  constructor(schema: Schema) {
+  constructor(schema: Schema, planner: PlannerName) {
     this.#schema = schema;
     this.catalog = new QueryCatalog(schema.catalog);
-    this.#session = newSession(schema.defaultDatabase);
+    this.#planner = planner;
+    this.#session = newSession(schema.defaultDatabase, planner);
   }
 
   /** A file of views may sort after the files that read them. One that fails here is tried again in its turn. */
@@ -59,7 +64,7 @@ class QueryReader {
 
   /** Of the schema file itself, only the queries count. */
   readFile(statements: readonly FileStatement[], isSchemaFile: boolean): void {
-    this.#session = newSession(this.#schema.defaultDatabase);
+    this.#session = newSession(this.#schema.defaultDatabase, this.#planner);
     for (const statement of statements) {
       this.#notes.push(...statement.notes);
       const kind = statement.parsed?.statement.kind ?? 'query';
@@ -110,12 +115,17 @@ class QueryReader {
   #bind(read: FileStatement, parsed: ParsedStatement, statement: Plannable): void {
     const { bound, gaps, refusedHints } = bindIn(this.#session, this.catalog.current, statement, parsed.hints);
     for (const { message } of refusedHints) this.#warn(read, `SET_VAR is passed over: ${message}`);
+    for (const warning of bound.notes?.warnings ?? []) this.#warn(read, warning);
     for (const gap of gaps)
       if (gap.kind === 'unknownFunction') this.#warn(read, `${gap.message}, so it is planned as a user's own function`);
-    this.#add(read, { bound, readingSql: readingSqlOf(parsed) });
+    const readingSql = readingSqlOf(parsed);
+    this.#add(read, { bound, readingSql, plannedSql: isPlannable(parsed.statement) ? parsed.text : readingSql });
   }
 
-  #add({ file, line, text }: FileStatement, outcome: Pick<Query, 'bound' | 'failure' | 'readingSql'>): void {
+  #add(
+    { file, line, text }: FileStatement,
+    outcome: Pick<Query, 'bound' | 'failure' | 'readingSql' | 'plannedSql'>,
+  ): void {
     this.queries.push({
       ...{ file, line, sql: text, session: this.#session, catalog: this.catalog.current },
       weight: noteValue(this.#notes, 'weight') ?? 1,
@@ -141,8 +151,9 @@ export function readQueries(
   schema: Schema,
   files: readonly (readonly FileStatement[])[],
   isSchemaFile: boolean,
+  planner: PlannerName,
 ): Queries {
-  const reader = new QueryReader(schema);
+  const reader = new QueryReader(schema, planner);
   if (!isSchemaFile) for (const statements of files) reader.readViews(statements);
   for (const statements of files) reader.readFile(statements, isSchemaFile);
   return { queries: reader.queries, views: reader.catalog.views, warnings: reader.warnings };

@@ -5,20 +5,31 @@ import { assign, type Variables } from '#compiler/session/state';
 import { findVariable, variableLiteral } from '#compiler/session/variables';
 import type { Assignment } from '#compiler/syntax/ast';
 import { ColoError } from '#shared/errors';
+import type { PlannerName } from '#shared/plan/strategies';
 import { quoteName } from '#shared/values/format';
 
 export interface Session {
   readonly database: string;
-  /** Without them, those of a new connection. */
-  readonly variables?: Variables;
+  /** What `colo_planner` is until one of `settings` changes it. */
+  readonly planner: PlannerName;
+  readonly variables: Variables;
   /** The SET statements that give a new connection those variables. */
   readonly settings: readonly string[];
 }
 
-export const newSession = (database: string): Session => ({ database, settings: [] });
+export const newSession = (database: string, planner: PlannerName = 'colo'): Session => ({
+  database,
+  planner,
+  variables: { system: new Map([['colo_planner', planner]]), user: new Map() },
+  settings: [],
+});
 export const useSql = (database: string): string => `USE ${quoteName(database)}`;
 /** The statements that bring a new connection to the session's state. */
-export const setupOf = ({ database, settings }: Session): string[] => [useSql(database), ...settings];
+export const setupOf = ({ database, planner, settings }: Session): string[] => [
+  useSql(database),
+  `SET colo_planner = '${planner}'`,
+  ...settings,
+];
 
 /** Never GLOBAL, so that one file's setting cannot reach another's queries on a cluster. */
 function assignmentSql({ scope, name }: Assignment, { system, user }: Variables): string {

@@ -68,7 +68,8 @@ export function factsOf(catalog: CatalogState, table: Table, created: Table, not
   const wasCreated = (column: Table['columns'][number]): boolean =>
     created.columns.some((one) => one.name === column.name && one.type.kind === column.type.kind);
   return {
-    ...{ database, name, bucketColumns, bucketCount, isAutoBucketed, partitionColumns, notedRows },
+    ...{ database, name, bucketColumns, bucketCount, isAutoBucketed, partitionColumns },
+    notedRows: table.injected?.rows ?? notedRows,
     id: tableKey(database, name),
     columns: table.columns.map((column, position) => ({
       name: column.name,

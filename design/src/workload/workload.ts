@@ -1,6 +1,7 @@
 /** A schema and the queries that run on it: the input of every design tool. */
 import type { Statement } from '#compiler/syntax/ast';
 import { refused } from '#shared/errors';
+import type { PlannerName } from '#shared/plan/strategies';
 import { counted } from '#shared/values/format';
 import { type Finding, folded, warningAt } from './findings.ts';
 import { type Queries, readQueries } from './queries.ts';
@@ -21,11 +22,14 @@ export interface WorkloadSource {
   readonly queriesName: string;
   /** Without it, three, or as many as the schema has replicas. */
   readonly backendCount?: number;
+  /** Without it, Doris's. */
+  readonly planner?: PlannerName;
 }
 
 export interface Workload extends Queries {
   readonly schema: Schema;
   readonly backendCount: number;
+  readonly planner: PlannerName;
   /** The same queries on the same schema, in which some tables have other layouts. */
   withLayouts(changes: ReadonlyMap<TableKey, Layout>): Workload;
 }
@@ -57,6 +61,7 @@ function firstDatabaseOf(schema: readonly FileStatement[], queries: readonly Fil
 }
 
 export function readWorkload(source: WorkloadSource): Workload {
+  const { planner = 'doris' } = source;
   const schemaStatements = readStatements(source.schema);
   const files = source.queries === 'schema' ? [schemaStatements] : source.queries.map(readStatements);
   const first = new Schema(source.schema, firstDatabaseOf(schemaStatements, files.flat()), schemaStatements);
@@ -65,9 +70,9 @@ export function readWorkload(source: WorkloadSource): Workload {
     source.backendCount ?? Math.min(DEFAULT_BACKENDS.most, Math.max(DEFAULT_BACKENDS.least, ...replicaCounts));
 
   const workloadOn = (schema: Schema): Workload => {
-    const { queries, views, warnings } = readQueries(schema, files, source.queries === 'schema');
+    const { queries, views, warnings } = readQueries(schema, files, source.queries === 'schema', planner);
     return {
-      ...{ schema, backendCount, queries, views },
+      ...{ schema, backendCount, planner, queries, views },
       warnings: folded([...schema.warnings, ...warnings]),
       withLayouts: (changes) =>
         workloadOn(new Schema({ ...schema.source, text: withLayouts(schema, changes) }, schema.firstDatabase)),
