@@ -10,6 +10,9 @@ const ALONE = 'tests/cluster/alone/*.test.ts';
 /** One more than the cores, since many files spend part of their time waiting for heartbeats and timeouts. */
 const SIDE_BY_SIDE = { maxWorkers: Math.min(availableParallelism() + 1, 8), sequence: { groupOrder: 1 } };
 
+/** These need no build. */
+const FROM_SOURCE = { ssr: { resolve: { conditions: ['colo-source'] } } };
+
 const project = (name, include, options) => ({
   extends: true,
   test: { name, include, exclude: [ALONE], ...SIDE_BY_SIDE, ...options },
@@ -17,15 +20,16 @@ const project = (name, include, options) => ({
 const folder = (name, options) => project(name, [`tests/${name}/**/*.test.ts`], options);
 
 export default defineConfig({
-  ssr: { resolve: { conditions: ['colo-source'] } },
   test: {
     ...(process.env.COLO_REQUIRE_CLIENTS && { reporters: ['default', './tests/support/no-skips.js'] }),
+    // Node runs the build as it is, which is up to three times as fast as through Vite.
+    server: { deps: { external: [/\/dist\//] } },
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 30_000, interval: 25 } },
     projects: [
-      project('unit', ['*/src/**/*.test.ts']),
-      folder('plans'),
+      { ...project('unit', ['*/src/**/*.test.ts']), ...FROM_SOURCE },
+      { ...folder('plans'), ...FROM_SOURCE },
       folder('design'),
       folder('sql', { globalSetup: './tests/support/shared-cluster.js' }),
       folder('cluster'),

@@ -22,7 +22,7 @@ async function adviseOn(options) {
   const layouts = Object.fromEntries(advice.tables.map(({ name, after }) => [name, after]));
   return { ...advice, layouts, text: outcome.after.workload.schema.source.text };
 }
-const advise = (files) => adviseOn(writeInputs(files));
+const advise = (files, flags) => adviseOn({ ...writeInputs(files), ...flags });
 
 const COLUMNS = 'id INT, x INT, y INT';
 const ROWS = csv('id,x,y', 3000, (row) => [row, (row * 7) % 3000, (row * 11) % 3000]);
@@ -180,10 +180,13 @@ test('on small random workloads the advice is the optimum of a brute-force searc
   expect(searched).toBeGreaterThan(100);
 });
 
-test('100 tables and 500 queries take some thousands of plans', async () => {
-  const { search, shuffleBytes } = await advise(randomWorkload(1, 100, 500));
+test.each([
+  ['colo', 0.5],
+  ['doris', 0.65],
+])('100 tables and 500 queries take some thousands of plans as %s', async (planner, share) => {
+  const { search, shuffleBytes } = await advise(randomWorkload(1, 100, 500), { planner });
   expect(search.plans).toBeLessThan(10_000);
-  expect(shuffleBytes.after).toBeLessThan(shuffleBytes.before / 2);
+  expect(shuffleBytes.after).toBeLessThan(shuffleBytes.before * share);
 });
 
 const tpchDir = process.env.COLO_TPCH_DIR;

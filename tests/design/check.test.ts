@@ -94,7 +94,7 @@ test('printed fixes can be added to the schema, and a copy keeps what the table 
   expect(copies[0]).toMatch(/^CREATE TABLE `a_new` \(`k` int.*`j` int.*`doc` json.*HASH\(`j`\).*default: 7".*"by_j"/);
   expect(await check({ 'schema.sql': real + copies.join('\n'), ...queries })).toMatchObject({ ok: true });
   const retyped = (await fixFor(real.replace('j INT', 'j SMALLINT'))).statements;
-  expect(retyped[0]).toMatch(/^CREATE TABLE `a_new` .*`j` int.*`doc` json/);
+  expect(retyped).toContainEqual(expect.stringMatching(/^CREATE TABLE `a_new` .*`j` int.*`doc` json/));
 });
 
 test('a query may select a column that Colo lacks, and one that computes with it is unmeasured', async () => {
@@ -127,7 +127,7 @@ test('a query may select a column that Colo lacks, and one that computes with it
   expect(byAddress.queries[0]).toMatchObject({ unmeasured: expect.stringContaining('IPV4 column ip'), joins: [{}] });
   const copied = await check({
     ...files,
-    'schema.sql': `${schema} INSERT INTO a (k, serial, ip) VALUES (2, 6, '10.0.0.2'); CREATE TABLE c AS SELECT k, ip FROM v`,
+    'schema.sql': `${schema} INSERT INTO a (k, serial, ip, m) VALUES (2, 6, '10.0.0.2', map()); CREATE TABLE c AS SELECT k, ip FROM v`,
     'queries.sql': 'SELECT k FROM c',
   });
   expect(copied.queries[0].unmeasured).toMatch(/^c lacks its rows here/);

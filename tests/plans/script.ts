@@ -5,6 +5,7 @@ import { describeExpr } from '#compiler/explain/describe-expr';
 import { joinName } from '#compiler/explain/explain';
 import { livePartitions } from '#compiler/schema/model';
 import { assign } from '#compiler/session/state';
+import { withRecorded } from '#compiler/statistics/recorded';
 import { parseStatements } from '#compiler/syntax/parse-statement';
 import { ColoError } from '#shared/errors';
 import { inputsOf } from '#shared/plan/nodes';
@@ -77,13 +78,13 @@ export class PlanScript {
     const onGap = ({ message }) => gaps.add(`cannot run: ${message}`);
     const instabilityOf = ({ name }) => (this.#unstable.has(name) ? 'the test says so' : undefined);
     try {
-      const { plan } = compile(parseStatements(sql, { onGap })[0], {
+      const { plan, notes } = compile(parseStatements(sql, { onGap })[0], {
         ...this.#session(),
         onGap,
         cluster: { backends: this.#backends, threads: this.#backends, instabilityOf },
-        statistics: ({ id }) => this.#statistics.get(id) ?? { rows: 1000, columns: [] },
+        statistics: (table) => withRecorded(table, this.#statistics.get(table.id) ?? { rows: 1000, columns: [] }),
       });
-      return [...linesOf(plan.root, this.#offline.state), ...gaps];
+      return [...linesOf(plan.root, this.#offline.state), ...gaps, ...notes.warnings.map((text) => `warning: ${text}`)];
     } catch (error) {
       if (!(error instanceof ColoError)) throw error;
       return [`error: ${error.message}`];

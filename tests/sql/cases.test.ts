@@ -1,16 +1,16 @@
-// Runs tests/cases/*.slt under each join strategy.
+// Runs tests/cases/*.slt under each join strategy and both planners.
 import { expect, test } from 'vitest';
 import { CASE_FILES, recordsOf } from '../support/cases.js';
-import { STRATEGIES, useSharedCluster } from '../support/cluster.ts';
+import { PLANNINGS, useSharedCluster } from '../support/cluster.ts';
 
 const cluster = useSharedCluster();
 
 async function checkQuery(db, { words, sql, rows }) {
   const ordered = (lines) => (words[1] === 'rowsort' ? lines.toSorted() : lines);
-  for (const strategy of STRATEGIES.toReversed()) {
-    await db.query(`SET colo_join_strategy = '${strategy}'`);
+  for (const planning of PLANNINGS) {
+    await db.query(planning);
     expect
-      .soft(ordered(await db.lines(sql).catch((error) => [error.message])), `${strategy}: ${sql}`)
+      .soft(ordered(await db.lines(sql).catch((error) => [error.message])), `${planning}: ${sql}`)
       .toEqual(ordered(rows));
   }
 }

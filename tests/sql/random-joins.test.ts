@@ -1,7 +1,7 @@
-// Random schemas, layouts, rows and queries: every strategy must give DuckDB's rows.
+// Random schemas, layouts, rows and queries: every strategy and both planners must give DuckDB's rows.
 // COLO_FUZZ_QUERIES sets how many queries to run, and COLO_FUZZ_SEED the seed of the first schema.
-import { expect, test } from 'vitest';
-import { STRATEGIES, useSharedCluster } from '../support/cluster.ts';
+import { beforeAll, expect, test } from 'vitest';
+import { PLANNINGS, useSharedCluster } from '../support/cluster.ts';
 import { Dice } from '../support/dice.ts';
 import { comparable, openOracle } from '../support/duckdb.ts';
 import { inDialect, QueryMaker } from '../support/random-queries.ts';
@@ -14,12 +14,22 @@ const timeout = 120_000 + queryCount * 1000;
 const cluster = useSharedCluster();
 const MAX_LARGE_RESULT_ROWS = 100_000;
 
-async function compareStrategies(db, oracle, query, label) {
+/** A connection for each way to plan, so that they run a query side by side. */
+const connections = [];
+beforeAll(async () => {
+  for (const planning of PLANNINGS) {
+    connections.push(await cluster.fresh());
+    await connections.at(-1).query(planning);
+  }
+});
+const useOn = (db) => Promise.all(connections.map((connection) => connection.query(`USE ${db.name}`)));
+
+async function compareStrategies(oracle, query, label) {
   const sql = inDialect(query, 'colo');
   const expected = comparable(await oracle.cells(inDialect(query, 'duck'))).sort();
-  for (const strategy of STRATEGIES.toReversed()) {
-    await db.query(`SET colo_join_strategy = '${strategy}'`);
-    const rows = comparable(await db.cells(sql).catch((error) => [[error.message]])).sort();
+  const answers = await Promise.all(connections.map((one) => one.cells(sql).catch((error) => [[error.message]])));
+  for (const [index, planning] of PLANNINGS.entries()) {
+    const rows = comparable(answers[index]).sort();
     // A diff of many thousand rows would take minutes to print.
     const from =
       expected.length > 1000
@@ -29,7 +39,7 @@ async function compareStrategies(db, oracle, query, label) {
           )
         : 0;
     const around = (all) => ({ count: all.length, rows: all.slice(from, from + 1000) });
-    expect.soft(around(rows), `${label}, ${strategy}: ${sql}`).toEqual(around(expected));
+    expect.soft(around(rows), `${label}, ${planning}: ${sql}`).toEqual(around(expected));
   }
   return expected.length;
 }
@@ -44,10 +54,11 @@ test(`${queryCount} random join queries give DuckDB's rows under every strategy`
     await db.run(...tables.flatMap((table) => table.colo));
     for (const sql of tables.flatMap((table) => table.duck)) await oracle.run(sql);
 
+    await useOn(db);
     const maker = new QueryMaker(dice, tables);
     for (let count = 0; count < QUERIES_PER_SCHEMA; count++) {
       const query = maker.make();
-      seen.withRows += Number((await compareStrategies(db, oracle, query, `seed ${seed}`)) > 0);
+      seen.withRows += Number((await compareStrategies(oracle, query, `seed ${seed}`)) > 0);
       for (const strategy of new Set(await db.joins(inDialect(query, 'colo')).catch(() => []))) seen[strategy]++;
     }
     await db.query(`DROP DATABASE ${db.name} FORCE`);
@@ -64,12 +75,13 @@ test.each([1, 10])('so do queries over tables of many batches, with %i rows a ke
   const tables = largeTables(dice, rowsPerKey);
   await db.run(...tables.flatMap((table) => table.colo));
   for (const sql of ['PRAGMA enable_optimizer', ...tables.flatMap((table) => table.duck)]) await oracle.run(sql);
+  await useOn(db);
   const maker = new QueryMaker(dice, tables);
   for (let count = 0; count < queryCount / QUERIES_PER_SCHEMA / 2; ) {
     const query = maker.make();
     if ((await db.joins(inDialect(query, 'colo'))).includes('NESTED_LOOP')) continue;
     const [[rows]] = await oracle.cells(`SELECT count(*) FROM (${inDialect(query, 'duck')})`);
     if (Number(rows) > MAX_LARGE_RESULT_ROWS) continue;
-    await compareStrategies(db, oracle, query, `large query ${++count}`);
+    await compareStrategies(oracle, query, `large query ${++count}`);
   }
 });

@@ -1,7 +1,7 @@
 // All of TPC-H, from the folder in COLO_TPCH_DIR. scripts/generate-tpch makes one.
 import { beforeAll, describe, expect, test } from 'vitest';
 import { differenceFrom, loadTpch, tpchQueries } from '../../dist/bench/tpch-data.js';
-import { STRATEGIES, useSharedCluster } from '../support/cluster.ts';
+import { PLANNINGS, useSharedCluster } from '../support/cluster.ts';
 
 const dir = process.env.COLO_TPCH_DIR;
 
@@ -16,9 +16,9 @@ describe.skipIf(!dir)('TPC-H', () => {
   });
 
   test.each(queries)('$name gives the reference answer under every strategy', async ({ sql, answer }) => {
-    for (const strategy of STRATEGIES.toReversed()) {
-      await db.query(`SET colo_join_strategy = '${strategy}'`);
-      expect(differenceFrom(answer(), await db.cells(sql)), strategy).toBeUndefined();
+    for (const planning of PLANNINGS) {
+      await db.query(planning);
+      expect(differenceFrom(answer(), await db.cells(sql)), planning).toBeUndefined();
     }
   });
 

@@ -6,6 +6,14 @@ import { streamLoad } from '../../dist/client/src/connection/stream-load.js';
 import { LocalCluster } from '../../dist/client/src/launcher/launcher.js';
 
 export const STRATEGIES = ['auto', 'bucket_shuffle', 'broadcast', 'shuffle'];
+const DORIS = "SET colo_planner = 'doris', colo_join_strategy = 'auto'";
+/** SET statements for every way to plan a query. The last one restores a connection's own. */
+export const PLANNINGS = [
+  `${DORIS}, parallel_pipeline_task_num = 0, broadcast_row_count_limit = DEFAULT`,
+  // Tables as small as a test's would otherwise be broadcast, and have too few buckets to stay in them.
+  `${DORIS}, parallel_pipeline_task_num = 1, broadcast_row_count_limit = 0`,
+  ...STRATEGIES.toReversed().map((name) => `SET colo_planner = 'colo', colo_join_strategy = '${name}'`),
+];
 let databaseCount = 0;
 
 export class Db {
