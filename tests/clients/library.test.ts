@@ -110,7 +110,9 @@ test('counters, plans and stability follow the backends', async () => {
     2, 2, 2,
   ]);
   await cluster.stopBackend(added);
-  await expect(cluster.waitUntilStable({ timeoutMs: 50 })).rejects.toThrow(`restart backend ${added.id}`);
+  // The backends that its buckets came from may still have the files, which are then adopted.
+  const obstacle = new RegExp(`restart backend ${added.id}|waiting for backend ${added.id} to return`);
+  await expect(cluster.waitUntilStable({ timeoutMs: 50 })).rejects.toThrow(obstacle);
   expect((await cluster.restartBackend(added.id)).id).toBe(added.id);
   await cluster.waitUntilStable();
   expect(await cluster.query(`SET colo_join_strategy = 'auto'; ${sql}`)).toEqual([{ n: 200 }]);

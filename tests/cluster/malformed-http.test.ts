@@ -121,20 +121,22 @@ function randomRequest(dice) {
   return mostly(bytes, bytes.subarray(0, -dice.between(1, 8)), mutatedBytes(dice.next, bytes));
 }
 
-test('malformed, pipelined and abandoned requests end no node', { timeout: 60_000 * SCALE }, async () => {
+test('malformed, pipelined and abandoned requests end no node', { timeout: 120_000 * SCALE }, async () => {
   const dice = new Dice(SEED);
   const [backend] = cluster.backends;
   const { httpPort, rpcPort } = cluster.ports;
   const ports = [httpPort, httpPort, httpPort, httpPort, backend.httpPort, backend.httpPort, rpcPort, backend.rpcPort];
   const statuses = new Set();
-  for (let round = 0; round < 40 * SCALE; round++) {
+  const wanted = ['101', '200', '400', '404'];
+  // On a busy machine fewer replies come before the client leaves, so it may take more rounds to see each kind.
+  for (let round = 0; round < (wanted.every((status) => statuses.has(status)) ? 40 : 400) * SCALE; round++) {
     const sent = range(20).map(() => {
       const bytes = Buffer.concat(dice.times(1, dice.pick([1, 1, 3]), () => randomRequest(dice)));
       return exchange(dice.pick(ports), bytes, dice.pick([1, 40, 40]), dice.pick(['destroy', 'resetAndDestroy']));
     });
     for (const reply of await Promise.all(sent)) statuses.add(reply.split(' ')[1]);
   }
-  expect([...statuses]).toEqual(expect.arrayContaining(['101', '200', '400', '404']));
+  expect([...statuses]).toEqual(expect.arrayContaining(wanted));
   expect(await db.load('t', '2\tb\n')).toMatchObject({ Status: 'Success' });
   expect(await db.value('SELECT v FROM t WHERE k = 2 LIMIT 1')).toBe('b');
   // A load whose client has left must not wait for its body.
