@@ -261,3 +261,15 @@ test.each([
   });
   expect([tables.map(({ rows }) => rows), queries[0].answersEqual]).toEqual([[2, 1, 2], true]);
 });
+
+test('the cluster runs the plan that SET STATS leads to, also for a schema that it cannot run as it is', async () => {
+  const sized = (name) => `CREATE TABLE ${name} (k INT, v INT, doc JSON) DISTRIBUTED BY HASH(k) BUCKETS 32;
+    ALTER TABLE ${name} MODIFY COLUMN k SET STATS ('row_count' = '2000000000', 'ndv' = '2000000000');`;
+  const { queries } = await check({
+    'schema.sql': sized('a') + sized('b'),
+    'queries.sql': 'SELECT count(*) FROM a JOIN b ON a.v = b.k',
+    'data/a.csv': 'k,v\n1,2',
+    'data/b.csv': 'k,v\n2,3',
+  });
+  expect(queries).toMatchObject([{ joins: [{ strategy: 'BUCKET_SHUFFLE' }], answersEqual: true, findings: [] }]);
+});

@@ -15,7 +15,10 @@ import { type TableFacts, type TableKey, tableSql } from '../workload/tables.ts'
 import type { Workload } from '../workload/workload.ts';
 
 export interface RunnableStep extends SchemaStep {
-  /** Set for a view. One that the cluster refuses has a gap, and so has every query that reads it. */
+  /**
+   * Set for a view: one that the cluster refuses has a gap, and so has every query that reads it. Also set for statistics
+   * and constraints, whose loss shows as a plan that differs.
+   */
   readonly mayFail?: boolean;
 }
 
@@ -92,6 +95,7 @@ export class RunnableSchema {
     const databases = catalog.liveDatabases();
     for (const { name } of databases) this.steps.push({ ...start, sql: `CREATE DATABASE ${quoteName(name)}` });
     for (const table of tables) this.#create(table, backendCount);
+    this.steps.push(...this.#schema.planningSteps.map((step) => ({ ...step, mayFail: true })));
     const views = databases.flatMap(({ id }) => catalog.relationsOf(id)).filter((relation) => relation.kind === 'view');
     for (const { databaseId, name, columnNames, text, defaultDatabase } of views.sort((a, b) => a.id - b.id)) {
       const database = catalog.databases.get(databaseId)!.name;

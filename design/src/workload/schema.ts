@@ -22,6 +22,11 @@ export type Creation = Extract<Definition, { readonly spans: object }>;
 export const isCreation = (statement: Statement): statement is Creation =>
   isDefinition(statement) && 'spans' in statement;
 
+const onlyInformsPlanner = (statement: Definition): boolean =>
+  statement.kind === 'alterTable'
+    ? statement.changes.every(({ kind }) => kind === 'addConstraint' || kind === 'dropConstraint')
+    : statement.kind === 'setStatistics' || statement.kind === 'dropStatistics';
+
 export interface TableSource extends Place {
   readonly create: Creation;
   /** For CREATE TABLE ... LIKE, the statement that has the clauses. Otherwise `create`. */
@@ -53,6 +58,8 @@ export class Schema {
   readonly tables: readonly TableFacts[];
   /** What took effect, as statements for one connection to a cluster. */
   readonly steps: SchemaStep[] = [];
+  /** Those that state statistics or constraints, which no CREATE TABLE shows. Each follows its USE. */
+  readonly planningSteps: SchemaStep[] = [];
   readonly writes: SchemaWrite[] = [];
   readonly warnings: Finding[] = [];
   /** What the steps use that Colo's engine cannot run. */
@@ -171,6 +178,10 @@ export class Schema {
       this.#define(statement, place, notedRows);
       this.steps.push({ ...place, sql: text });
       if (statement.kind === 'createTableAs') this.#fill(statement, parsed, place, read.gaps);
+      if (onlyInformsPlanner(statement))
+        this.planningSteps.push(...[useSql(this.#session.database), text].map((sql) => ({ ...place, sql })));
+    } else if (statement.kind === 'analyze') {
+      warn('ANALYZE is passed over: --data is always analyzed, and without it SET STATS gives the figures');
     } else {
       warn(`${statementName(statement, text)} is passed over, because it bears on no plan`);
     }
