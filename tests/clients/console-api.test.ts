@@ -153,14 +153,17 @@ describe('without a password', () => {
         ...text.matchAll(new RegExp(`^colo_network_bytes_total{kind="${kind}",peer="(?:fe|\\d+)"} (\\d+)$`, 'gm')),
       ].reduce((sum, match) => sum + Number(match[1]), 0);
     await db.run("SET colo_join_strategy = 'shuffle'");
-    // The query that the test above abandoned may still be reporting.
-    await expect.poll(scrape).not.toMatch(/^colo_running_queries [1-9]/m);
-    const before = await scrape();
-    await db.query(JOIN);
-    const [after, counters] = [await scrape(), await db.counters()];
-    expect(counters.shuffle_bytes).toBeGreaterThan(0);
-    for (const kind of ['shuffle', 'gather', 'control'])
-      expect(bytesIn(after, kind) - bytesIn(before, kind)).toBe(counters[`${kind}_bytes`]);
+    const kinds = ['shuffle', 'gather', 'control'];
+    const surplus = async () => {
+      const before = await scrape();
+      await db.query(JOIN);
+      const [after, counters] = [await scrape(), await db.counters()];
+      expect(counters.shuffle_bytes).toBeGreaterThan(0);
+      return kinds.map((kind) => bytesIn(after, kind) - bytesIn(before, kind) - counters[`${kind}_bytes`]);
+    };
+    // Compaction sends control messages too, so this waits for a moment without any.
+    await expect.poll(surplus).toEqual([0, 0, 0]);
+    const after = await scrape();
     expect(after).toContain('colo_backends{state="alive"} 3');
     const namesIn = (text, pattern) => new Set([...text.matchAll(pattern)].map(([, name]) => name));
     const manual = readFileSync(new URL('../../docs/console.md', import.meta.url), 'utf8');
