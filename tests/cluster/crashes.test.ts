@@ -63,7 +63,7 @@ test.each(['SIGKILL', 'SIGSTOP'])('a query and a write go on when a backend gets
 );
 
 test('a statement under which backends die is tried once more, and then no longer', () =>
-  withCluster({ config: FAST }, async (cluster) => {
+  withCluster({ config: { ...FAST, disable_auto_compaction: true } }, async (cluster) => {
     const db = await openShop(cluster, 3);
     const observer = await cluster.connect();
     const failure = db.error(
@@ -75,13 +75,16 @@ test('a statement under which backends die is tried once more, and then no longe
       (await observer.query("SHOW BACKENDS WHERE Alive = 'true'")).map(
         ({ Status }) => JSON.parse(Status).runningQueries,
       );
-    const heartbeats = async () =>
-      (await observer.query('SHOW BACKENDS')).map(({ Status }) => JSON.parse(Status).sentBytes.control);
+    const sentTo10002 = async () => {
+      const metrics = await (await fetch(`http://${cluster.host}:${cluster.ports.httpPort}/metrics`)).text();
+      return Number(/kind="control",peer="10002"} (\d+)/.exec(metrics)[1]);
+    };
     await expect.poll(runningCounts).toEqual([1, 1, 1]);
-    const [, before] = await heartbeats();
+    const before = await sentTo10002();
     await cluster.stopBackend(10001, 'SIGKILL');
-    // A backend adds up a query's bytes when it ends, so this is the second attempt.
-    await expect.poll(async () => [(await heartbeats())[1] > before, await runningCounts()]).toEqual([true, [1, 1]]);
+    // Only a second plan is this large, so the second attempt has begun.
+    await expect.poll(sentTo10002).toBeGreaterThan(before + 1000);
+    await expect.poll(runningCounts).toEqual([1, 1]);
     await cluster.stopBackend(10002, 'SIGKILL');
     expect((await failure).message).toMatch(/lost under each of 2 attempts.*not tried again/);
     expect(await db.lines(JOIN)).toEqual(ANSWER);
