@@ -24,6 +24,7 @@ import {
   definitionsOf,
   distinctColumns,
   freeColumns,
+  hasColumn,
   joinOf,
   mayVary,
   projectOf,
@@ -135,9 +136,9 @@ export class Subqueries {
   /** Joins the subqueries that `exprs` read to `outer`, unless it has them already. */
   attach(outer: PlanNode, exprs: readonly Expr[], change: Change = unchanged): PlanNode {
     let plan = outer;
-    for (const { id } of columnsOf(exprs)) {
-      const pending = this.#pending.get(id);
-      if (pending && !plan.output.some((column) => column.id === id))
+    for (const column of columnsOf(exprs)) {
+      const pending = this.#pending.get(column.id);
+      if (pending && !hasColumn(plan, column))
         plan = pending.joinTo(this.attach(plan, pending.exprs.map(change), change), change);
     }
     return plan;

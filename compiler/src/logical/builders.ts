@@ -39,6 +39,8 @@ export interface FromItem {
   readonly plan: PlanNode;
 }
 
+export const hasColumn = (plan: PlanNode, { id }: Column): boolean => plan.output.some((column) => column.id === id);
+
 export const distinctColumns = (columns: readonly Column[]): Column[] => uniqueBy(columns, (column) => column.id);
 
 /** One row of no columns: what a SELECT without FROM reads. */

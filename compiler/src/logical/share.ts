@@ -5,7 +5,7 @@
  */
 import { type ColumnId, columnsOf, type Expr, idsOf, isVolatile } from '#shared/plan/expr';
 import { inputsOf, mapInputs, nodesOf, type PlanNode, type SharedReadNode } from '#shared/plan/nodes';
-import { filterOf, mayVary, projectOf } from './builders.ts';
+import { filterOf, hasColumn, mayVary, projectOf } from './builders.ts';
 import { anyOf, distinctExprs, substitute } from './expressions.ts';
 
 export interface Part {
@@ -83,7 +83,7 @@ export function rewriteParts(
     const readers = readersOf(sharedId!, parts);
     if (readers.length === 0) continue;
     const isRead = (_: unknown, index: number): boolean =>
-      readers.some(({ node }) => node.output.some(({ id }) => id === node.columns[index]!.id));
+      readers.some(({ node }) => hasColumn(node, node.columns[index]!));
     const narrowed = (node: PlanNode): PlanNode =>
       node.kind === 'sharedRead' && node.sharedId === sharedId
         ? { ...node, columns: node.columns.filter(isRead) }

@@ -15,7 +15,7 @@ import {
   type PlanNode,
   type RuntimeFilterSource,
 } from '#shared/plan/nodes';
-import { definitionsOf } from '../logical/builders.ts';
+import { definitionsOf, hasColumn } from '../logical/builders.ts';
 import type { Planning } from '../search/planning.ts';
 
 const MAX_KEPT_SHARE = 0.5;
@@ -31,7 +31,7 @@ interface Offer {
 
 /** Offers a filter on `column` to the scans that the column's values come from. */
 function offerBelow(node: PlanNode, column: Column, offer: Offer, isGlobal: boolean): PlanNode {
-  const has = (input: PlanNode): boolean => input.output.some(({ id }) => id === column.id);
+  const has = (input: PlanNode): boolean => hasColumn(input, column);
   const passOn = (): PlanNode =>
     mapInputs(node, (input) => (has(input) ? offerBelow(input, column, offer, isGlobal) : input));
   switch (node.kind) {

@@ -1,11 +1,11 @@
 /** Rules that change the kind or the conditions of a join. */
 import { type ColumnId, columnsOf, type Expr, exprKey, idsOf, isCall, literal } from '#shared/plan/expr';
 import { type JoinKind, type JoinNode, mapInputs, nodesOf, type PlanNode } from '#shared/plan/nodes';
-import { definitionsOf, exprsOf, filterOf, projectOf } from '../builders.ts';
+import { definitionsOf, exprsOf, filterOf, hasColumn, projectOf } from '../builders.ts';
 import { makeCall } from '../expressions.ts';
 import { isNeverNull, rejectsNulls } from '../predicates.ts';
 import { withInputs } from './projections.ts';
-import { constantOf, equalPairs, hasColumn } from './traits.ts';
+import { constantOf, equalPairs } from './traits.ts';
 
 const isInnerOrSemi = ({ joinKind }: JoinNode): boolean => joinKind === 'inner' || joinKind.endsWith('Semi');
 

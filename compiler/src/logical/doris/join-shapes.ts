@@ -2,7 +2,7 @@
 import { split } from '#shared/collections';
 import { columnsOf, type Expr, idsOf, isCall, isVolatile, readsOnly } from '#shared/plan/expr';
 import { type JoinNode, mapInputs, type PlanNode } from '#shared/plan/nodes';
-import { exprsOf, filterOf, joinOf } from '../builders.ts';
+import { exprsOf, filterOf, hasColumn, joinOf } from '../builders.ts';
 import { withInputs } from './projections.ts';
 
 export const isPlainInner = (node: PlanNode): node is JoinNode =>
@@ -51,7 +51,7 @@ export function orderListedTables(node: PlanNode): PlanNode {
 
 function sunk(semi: JoinNode): PlanNode {
   const { left: below } = semi;
-  const own = columnsOf(exprsOf(semi)).filter(({ id }) => !semi.right.output.some((column) => column.id === id));
+  const own = columnsOf(exprsOf(semi)).filter((column) => !hasColumn(semi.right, column));
   const within = (columns: PlanNode['output']): boolean =>
     own.length > 0 && own.every(({ id }) => columns.some((column) => column.id === id));
   const onto = (input: PlanNode): PlanNode => sunk(withInputs(semi, input, semi.right));

@@ -11,12 +11,12 @@ import {
   type ScanNode,
 } from '#shared/plan/nodes';
 import type { CatalogState } from '../../schema/state.ts';
-import { aggregateOf, distinctColumns, filterOf, joinOf, projectOf } from '../builders.ts';
+import { aggregateOf, distinctColumns, filterOf, hasColumn, joinOf, projectOf } from '../builders.ts';
 import { makeCall } from '../expressions.ts';
 import { isNeverNull } from '../predicates.ts';
 import { isPlainInner, joinedInOrder, partsOf } from './join-shapes.ts';
 import { opened } from './projections.ts';
-import { equalPairs, hasColumn, isUniqueOn, scanColumns } from './traits.ts';
+import { equalPairs, isUniqueOn, scanColumns } from './traits.ts';
 
 type Pairs = readonly (readonly [primary: Column, foreign: Column])[];
 

@@ -10,9 +10,7 @@ import {
   type ScanNode,
 } from '#shared/plan/nodes';
 import type { CatalogState } from '../../schema/state.ts';
-import { definitionsOf } from '../builders.ts';
-
-export const hasColumn = (plan: PlanNode, { id }: Column): boolean => plan.output.some((column) => column.id === id);
+import { definitionsOf, hasColumn } from '../builders.ts';
 
 /** The pairs that a join's plain equalities make, each with the column of `side` first. */
 export function equalPairs({ conditions }: JoinNode, side: PlanNode): [own: Column, other: Column][] {

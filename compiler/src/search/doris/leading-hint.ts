@@ -1,12 +1,12 @@
 /** The LEADING hint that makes two tables of one group meet before either meets another. */
 import { columnsOf, type Expr, isCall } from '#shared/plan/expr';
-import { type JoinKey, nodesOf, type ScanNode } from '#shared/plan/nodes';
+import { type JoinKey, nodesOf, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { quoteName } from '#shared/values/format';
-import type { FromItem } from '../../logical/builders.ts';
+import { type FromItem, hasColumn } from '../../logical/builders.ts';
 import type { Planning } from '../planning.ts';
 
-const hasColumnOf = ({ plan }: FromItem, expr: Expr): boolean =>
-  columnsOf([expr]).some(({ id }) => nodesOf(plan).some(({ output }) => output.some((column) => column.id === id)));
+const hasColumnOf = (plan: PlanNode, expr: Expr): boolean =>
+  columnsOf([expr]).some((column) => nodesOf(plan).some((node) => hasColumn(node, column)));
 
 /** The others follow as they are written, each as soon as an equality leads to it. */
 function connectedOrder(
@@ -18,7 +18,7 @@ function connectedOrder(
   const waiting = items.filter((item) => !start.includes(item));
   const equalities = conditions.filter((condition) => isCall(condition, '=', '<=>'));
   const isLinked = (item: FromItem): boolean =>
-    equalities.some((one) => hasColumnOf(item, one) && order.some((earlier) => hasColumnOf(earlier, one)));
+    equalities.some((one) => hasColumnOf(item.plan, one) && order.some((earlier) => hasColumnOf(earlier.plan, one)));
   while (waiting.length > 0) order.push(...waiting.splice(Math.max(0, waiting.findIndex(isLinked)), 1));
   return order;
 }
@@ -32,7 +32,7 @@ export function leadingHint(
   const { estimator, fromLists, statistics, settings } = planning;
   if (settings.keepsJoinOrder) return undefined;
   const isScan = ({ plan }: FromItem, scan: ScanNode): boolean =>
-    nodesOf(plan).every(({ kind }) => kind !== 'join') && hasColumnOf({ name: '', plan }, scan.columns[0]!);
+    nodesOf(plan).every(({ kind }) => kind !== 'join') && hasColumnOf(plan, scan.columns[0]!);
   for (const key of keys) {
     const origins = columnsOf([key.left, key.right]).flatMap((column) => estimator.originOf(column) ?? []);
     const [a, b] = origins.toSorted((one, other) => statistics(other.table).rows - statistics(one.table).rows);

@@ -9,9 +9,9 @@ import {
   type Refusal,
   type SharedReadNode,
 } from '#shared/plan/nodes';
-import { definitionsOf, exprsOf, writtenKeys } from '../../logical/builders.ts';
+import { definitionsOf, exprsOf, hasColumn, writtenKeys } from '../../logical/builders.ts';
 import { CONSTANT_KEY_RULE } from '../../logical/doris/rules.ts';
-import { constantIn, hasColumn } from '../../logical/doris/traits.ts';
+import { constantIn } from '../../logical/doris/traits.ts';
 import type { Origin } from '../../statistics/estimates.ts';
 import type { Candidate } from '../candidates.ts';
 import { areAligned } from '../distribution.ts';
