@@ -4,6 +4,7 @@ import { typeName } from '#shared/types';
 import type { RecordedColumn, Table, TableColumn } from '../schema/model.ts';
 import { idsOfNames, positionsOf } from '../schema/names.ts';
 import { type Edit, put } from '../schema/state.ts';
+import { parseHotValues } from '../statistics/hot-values.ts';
 import { analyzedColumns, boundOf, dataVersionOf } from '../statistics/recorded.ts';
 import type { Properties, StatementOf } from '../syntax/ast.ts';
 import { type DefinitionContext, tableOf } from './context.ts';
@@ -43,8 +44,6 @@ export function setStatistics(context: DefinitionContext, statement: StatementOf
     context.onGap(unsupported('statistics by partition or by index'));
     return [];
   }
-  if (properties.get('hot_values'))
-    context.warn('hot_values has no effect: Colo takes all values to be equally frequent');
 
   const columns = new Map(table.injected?.columns);
   if (statement.column !== undefined) {
@@ -56,6 +55,7 @@ export function setStatistics(context: DefinitionContext, statement: StatementOf
       min: boundIn(properties, 'min_value', column),
       max: boundIn(properties, 'max_value', column),
       bytes: countIn(properties, 'data_size'),
+      hotValues: parseHotValues(properties.get('hot_values') ?? ''),
       atMs: context.nowMs,
     });
   }

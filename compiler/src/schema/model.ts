@@ -125,6 +125,12 @@ export interface Partition {
   readonly droppedAtMs?: number;
 }
 
+export interface RecordedHotValue {
+  readonly value: string;
+  /** Of the table's rows. */
+  readonly share: number;
+}
+
 /** A column's statistics, as a statement has stated or collected them. Bounds are kept as text. */
 export interface RecordedColumn {
   readonly rows: number;
@@ -133,6 +139,7 @@ export interface RecordedColumn {
   readonly min?: string;
   readonly max?: string;
   readonly bytes?: number;
+  readonly hotValues?: readonly RecordedHotValue[];
   readonly atMs: number;
 }
 

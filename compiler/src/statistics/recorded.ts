@@ -2,6 +2,7 @@
 import { STRING, type Value } from '#shared/types';
 import { convertValue } from '#shared/values/convert';
 import { livePartitions, type RecordedColumn, type Table, type TableColumn } from '../schema/model.ts';
+import { isHot } from './hot-values.ts';
 import { loadedStatistics } from './loaded.ts';
 import type { ColumnFigures, Statistics, TableStatistics } from './statistics.ts';
 
@@ -20,10 +21,14 @@ export const boundOf = (text: string | undefined, { type }: TableColumn): Value 
 
 /** A column keeps the width that was recorded for it, even if the table has since been given other rows. */
 function figuresOf(recorded: RecordedColumn, column: TableColumn, tableRows: number): ColumnFigures {
-  const { rows, distinct, nulls, min, max, bytes } = recorded;
+  const { rows, distinct, nulls, min, max, bytes, hotValues } = recorded;
   return {
     ...{ distinct, nulls, min: boundOf(min, column), max: boundOf(max, column) },
     bytes: bytes && rows ? (bytes / rows) * tableRows : undefined,
+    hotValues: hotValues?.flatMap(({ value: text, share }) => {
+      const value = boundOf(text, column) ?? null;
+      return value !== null && isHot(share, distinct) ? { value, share } : [];
+    }),
   };
 }
 

@@ -11,6 +11,8 @@ export interface ColumnFigures {
   readonly max?: Value;
   /** Of all the column's values together. */
   readonly bytes?: number;
+  /** Values that are far more frequent than the others, each with its share of the rows. */
+  readonly hotValues?: readonly { readonly value: NonNullable<Value>; readonly share: number }[];
 }
 
 export interface TableStatistics {

@@ -6,7 +6,7 @@ import { ColoError } from '#shared/errors';
 import type { PlannerName } from '#shared/plan/strategies';
 import { bindIn, readingSqlOf, statementName } from './binding.ts';
 import { type Finding, failureAt, type Place, warningAt } from './findings.ts';
-import { type Note, noteValue } from './notes.ts';
+import { isTableNote, type Note, noteValue } from './notes.ts';
 import { type FileView, QueryCatalog } from './query-catalog.ts';
 import { isCreation, type Schema } from './schema.ts';
 import type { FileStatement } from './script.ts';
@@ -138,7 +138,7 @@ class QueryReader {
 
   #dropNotes(): void {
     for (const note of this.#notes.splice(0))
-      if (note.name !== 'rows')
+      if (!isTableNote(note))
         this.#warn(note, `the note ${note.name} has no effect, because its statement has no plan`);
   }
 

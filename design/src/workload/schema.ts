@@ -12,9 +12,10 @@ import { assert, type ColoError, refused } from '#shared/errors';
 import { quoteName } from '#shared/values/format';
 import { bindIn, readingSqlOf, statementName, tablesReadBy } from './binding.ts';
 import { abortAt, type Finding, type Place, warningAt } from './findings.ts';
-import { type Note, noteValue } from './notes.ts';
+import type { Note } from './notes.ts';
 import { type FileStatement, readStatements, type SourceFile } from './script.ts';
 import { afterSet, newSession, type Session, useSql } from './session.ts';
+import { type NotedSize, notedSize } from './size-notes.ts';
 import { factsOf, replicaCountOf, type TableFacts, type TableKey, tableSql } from './tables.ts';
 
 export type Creation = Extract<Definition, { readonly spans: object }>;
@@ -34,7 +35,7 @@ export interface TableSource extends Place {
   readonly alterations: StatementOf<'alterTable'>[];
   /** The table as `create` left it. */
   readonly created: Table;
-  readonly notedRows?: number;
+  readonly noted: NotedSize;
 }
 
 export interface SchemaStep extends Place {
@@ -98,7 +99,7 @@ export class Schema {
     for (const statement of statements) {
       notes.push(...statement.notes);
       try {
-        this.#follow(statement, noteValue(notes, 'rows'));
+        this.#follow(statement, notedSize(notes));
       } catch (error) {
         abortAt(statement, error);
       }
@@ -138,13 +139,13 @@ export class Schema {
   #register(table: Table): TableFacts {
     const source = this.#sources.get(table.id);
     assert(source, `a statement has created ${table.name}`);
-    const facts = factsOf(this.catalog, table, source.created, source.notedRows);
+    const facts = factsOf(this.catalog, table, source.created, source.noted);
     this.#keys.set(table.id, facts.id);
     this.#byKey.set(facts.id, table);
     return facts;
   }
 
-  #follow({ file, line, ...read }: FileStatement, notedRows: number | undefined): void {
+  #follow({ file, line, ...read }: FileStatement, noted: NotedSize): void {
     if (read.error) throw read.error;
     const { parsed } = read;
     const { statement, text } = parsed;
@@ -175,7 +176,7 @@ export class Schema {
       this.steps.push({ ...place, sql: text });
     } else if (isDefinition(statement)) {
       this.gaps.push(...read.gaps);
-      this.#define(statement, place, notedRows);
+      this.#define(statement, place, noted);
       this.steps.push({ ...place, sql: text });
       if (statement.kind === 'createTableAs') this.#fill(statement, parsed, place, read.gaps);
       if (onlyInformsPlanner(statement))
@@ -208,7 +209,7 @@ export class Schema {
     this.#write({ kind: 'insert', table, source: query }, parsed, step, gaps);
   }
 
-  #define(statement: Definition, place: Place, notedRows: number | undefined): void {
+  #define(statement: Definition, place: Place, noted: NotedSize): void {
     const name = 'table' in statement ? statement.table : undefined;
     if (name && 'ifNotExists' in statement) this.#ensureDatabase(name.database ?? this.#session.database, place);
     const old = name && this.#find(name);
@@ -218,7 +219,7 @@ export class Schema {
     if (table && !old && isCreation(statement)) {
       const written =
         statement.kind === 'createTableLike' ? this.#sources.get(this.#find(statement.source)!.id)!.written : statement;
-      this.#sources.set(table.id, { ...place, create: statement, written, alterations: [], created: table, notedRows });
+      this.#sources.set(table.id, { ...place, create: statement, written, alterations: [], created: table, noted });
     }
     if (old && statement.kind === 'alterTable') this.#sources.get(old.id)!.alterations.push(statement);
   }

@@ -1,8 +1,10 @@
 /** A table as the design tools weigh it. */
 import { canBucketBy, effectiveBucketCount, livePartitions, type Table } from '#compiler/schema/model';
 import type { CatalogState } from '#compiler/schema/state';
+import { sumOf } from '#shared/collections';
 import type { SqlType } from '#shared/types';
 import { quoteName } from '#shared/values/format';
+import type { NotedSize } from './size-notes.ts';
 
 /** Unlike a table's number, this stays the same when a schema is read again with other layouts. */
 export type TableKey = string;
@@ -27,8 +29,9 @@ export interface TableFacts {
   /** `bucketRows` and `rows` count what is loaded, so without data they are empty and 0. */
   readonly partitions: readonly { readonly name: string; readonly bucketRows: readonly number[] }[];
   readonly rows: number;
-  /** From a `-- rows:` note. */
+  /** The real table's rows, if SET STATS or a note states them. */
   readonly notedRows?: number;
+  readonly noted: NotedSize;
 }
 
 export interface Layout {
@@ -59,7 +62,7 @@ export function replicaCountOf(table: Table): number {
 }
 
 /** `created` is the table as its CREATE TABLE made it: a key that is written there cannot name a later column. */
-export function factsOf(catalog: CatalogState, table: Table, created: Table, notedRows?: number): TableFacts {
+export function factsOf(catalog: CatalogState, table: Table, created: Table, noted: NotedSize): TableFacts {
   const { name, bucketColumns, isAutoBucketed, partitionColumns } = table;
   const bucketCount = effectiveBucketCount(table);
   const database = catalog.databases.get(table.databaseId)!.name;
@@ -69,7 +72,11 @@ export function factsOf(catalog: CatalogState, table: Table, created: Table, not
     created.columns.some((one) => one.name === column.name && one.type.kind === column.type.kind);
   return {
     ...{ database, name, bucketColumns, bucketCount, isAutoBucketed, partitionColumns },
-    notedRows: table.injected?.rows ?? notedRows,
+    noted,
+    notedRows:
+      table.injected?.rows ??
+      noted.rows ??
+      (noted.partitions.size > 0 ? sumOf([...noted.partitions.values()], ({ rows }) => rows) : undefined),
     id: tableKey(database, name),
     columns: table.columns.map((column, position) => ({
       name: column.name,
