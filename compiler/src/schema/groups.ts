@@ -10,6 +10,7 @@ import { typeName } from '#shared/types';
 import { canShareGroup, isGlobalGroupName } from '#shared/values/bucket-hash';
 import { bucketTypesOf, GLOBAL_DATABASE_ID, type Group, livePartitions, type Partition, type Table } from './model.ts';
 import { checkName } from './names.ts';
+import { placedOn } from './placement.ts';
 import { allocationOf, replicaAllocation } from './properties.ts';
 import { type CatalogState, type Edit, put, remove } from './state.ts';
 
@@ -91,13 +92,7 @@ export function newGroup(state: CatalogState, name: string, table: Table, sequen
 /** The table with its tablets assigned to the group's backends. A dropped partition of another shape stays put. */
 function following(table: Table, { id, sequence, replicaCount, taggedAllocation }: Group): Table {
   const follow = (partition: Partition): Partition =>
-    partition.tablets.length === sequence.length
-      ? {
-          ...partition,
-          replicaCount,
-          tablets: partition.tablets.map((tablet, bucket) => ({ ...tablet, backendIds: sequence[bucket]! })),
-        }
-      : partition;
+    partition.tablets.length === sequence.length ? { ...placedOn(partition, sequence), replicaCount } : partition;
   const partitionRule = table.partitionRule && { ...table.partitionRule, replicaCount };
   return {
     ...table,

@@ -10,7 +10,7 @@ import { checkName, sameName } from './names.ts';
 import { expandSeries, inRangeOrder, resolveBounds } from './partition-bounds.ts';
 import { isDynamicOn } from './partition-rule.ts';
 import { PartitionSet } from './partition-set.ts';
-import { Placer } from './placement.ts';
+import { Placer, placedOn } from './placement.ts';
 import { readTableProperties } from './properties.ts';
 import { bucketCountOf } from './table-schema.ts';
 
@@ -158,13 +158,7 @@ function modifyPartitions(
   const [placer, { replicaCount }] = [new Placer(context), replicas];
   return mapPartitions(table, chosen, (partition) => {
     const sequence = placer.sequence(partition.tablets.length, replicaCount);
-    return [
-      {
-        ...partition,
-        replicaCount,
-        tablets: partition.tablets.map((tablet, bucket) => ({ ...tablet, backendIds: sequence[bucket]! })),
-      },
-    ];
+    return [{ ...placedOn(partition, sequence), replicaCount }];
   });
 }
 

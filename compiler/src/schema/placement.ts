@@ -2,13 +2,21 @@
 import { range } from '#shared/collections';
 import { refused } from '#shared/errors';
 import type { DdlContext } from './ddl-context.ts';
-import type { Partition, Table } from './model.ts';
+import type { Group, Partition, Table } from './model.ts';
 import type { CatalogState } from './state.ts';
 
 export function countReplicas(sequence: readonly (readonly number[])[]): Map<number, number> {
   const counts = new Map<number, number>();
   for (const backendIds of sequence) for (const id of backendIds) counts.set(id, (counts.get(id) ?? 0) + 1);
   return counts;
+}
+
+/** The partition with its tablets assigned to the backends of a sequence. */
+export function placedOn(partition: Partition, sequence: Group['sequence']): Partition {
+  return {
+    ...partition,
+    tablets: partition.tablets.map((tablet, bucket) => ({ ...tablet, backendIds: sequence[bucket]! })),
+  };
 }
 
 export function checkEnoughBackends(replicaCount: number, availableCount: number): void {

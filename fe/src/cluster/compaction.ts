@@ -1,11 +1,11 @@
 /** Chooses rowsets to merge: small ones as they pile up, and larger ones when the cluster has nothing else to do. */
 
+import { readableReplicas } from '#compiler/cluster/health';
+import type { ClusterView } from '#compiler/cluster/view';
 import { type Rowset, type TabletPlace, tabletPlaces } from '#compiler/schema/model';
 import { storedRows } from '#compiler/statistics/loaded';
 import { sumOf } from '#shared/collections';
 import { LANE_BYTES, laneOf } from '#shared/types';
-import { readableReplicas } from './health.ts';
-import type { ClusterView } from './view.ts';
 
 /** From this size on, opening a rowset costs little beside reading it. */
 const SMALL_ROWSET_BYTES = 2 * 1024 * 1024;

@@ -5,10 +5,11 @@
  * with a good copy. A file that is merely unknown goes to the trash, and a file that the catalog lists is taken up.
  */
 
+import { isInPlace } from '#compiler/cluster/repair';
+import type { ClusterView } from '#compiler/cluster/view';
 import { allTablets, type Rowset, type Tablet } from '#compiler/schema/model';
 import type { Inventory, Removals, RowsetRef, StoredRowset } from '#shared/rpc/api';
-import { isInPlace } from './repair.ts';
-import type { ClusterView } from './view.ts';
+import type { ConfigValues } from './config.ts';
 
 /** What the latest look at a live backend's folder has shown of one rowset. */
 export type Sighting = 'good' | 'lacking' | 'unknown';
@@ -44,7 +45,7 @@ export function lackingIds(view: ClusterView, { files }: Inventory, expectedIds:
 }
 
 export function planFiles(
-  view: ClusterView,
+  view: ClusterView<ConfigValues>,
   backendId: number,
   { files, trash }: Inventory,
   evidence: FileEvidence,

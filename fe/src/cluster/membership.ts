@@ -1,5 +1,7 @@
 /** Which backends there are and which are alive. A backend is alive while its connection is open and it reports. */
 
+import { type GroupHealth, groupHealth } from '#compiler/cluster/health';
+import type { ClusterView } from '#compiler/cluster/view';
 import type { BackendRecord, Group } from '#compiler/schema/model';
 import { put } from '#compiler/schema/state';
 import { type Deferred, deferred } from '#shared/collections';
@@ -11,8 +13,6 @@ import type { RpcSocket } from '#shared/rpc/socket';
 import { formatTimestampMs } from '#shared/values/calendar';
 import type { Catalog } from '../catalog/catalog.ts';
 import { type ConfigValues, timerMs } from './config.ts';
-import { type GroupHealth, groupHealth } from './health.ts';
-import type { ClusterView } from './view.ts';
 
 export type BackendSocket = RpcSocket<BackendApi, FrontendApi>;
 
@@ -101,7 +101,7 @@ export class Membership {
   }
 
   /** `suspects` count as dead, for a query that has just failed to reach them. */
-  view(suspects: ReadonlySet<number> = new Set()): ClusterView {
+  view(suspects: ReadonlySet<number> = new Set()): ClusterView<ConfigValues> {
     const nowMs = Date.now();
     const deadSinceMs = (id: number): number | undefined => {
       const status = this.#statuses.get(id);
@@ -115,7 +115,7 @@ export class Membership {
     this.#marks.set(group.id, { isStable, untilMs: Date.now() + this.#config.tablet_checker_interval_ms });
   }
 
-  health(group: Group, view = this.view()): GroupHealth {
+  health(group: Group, view: ClusterView = this.view()): GroupHealth {
     const mark = this.#marks.get(group.id);
     if (!mark || mark.untilMs <= view.nowMs) return groupHealth(view, group);
     return { isStable: mark.isStable, message: mark.isStable ? '' : 'marked unstable over HTTP' };

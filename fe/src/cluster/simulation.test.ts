@@ -1,6 +1,10 @@
 // Drives repair and balance through random histories, with a clock and a cluster that exist only here.
 // COLO_SIMULATION_HISTORIES sets how many.
 import { expect, test } from 'vitest';
+import { planPlacement, withReplicaCount } from '#compiler/cluster/balance';
+import { groupHealth } from '#compiler/cluster/health';
+import { forgetHolder, isInUse, planCopies, planTrims, recordCopies } from '#compiler/cluster/repair';
+import { availableBackends, isAlive } from '#compiler/cluster/view';
 import { alterTable } from '#compiler/ddl/alter-table';
 import { targetOf } from '#compiler/physical/table-sink';
 import { resequence } from '#compiler/schema/groups';
@@ -14,11 +18,7 @@ import { parseStatements } from '#compiler/syntax/parse-statement';
 import { range, seededRandom } from '#shared/collections';
 import { ColoError } from '#shared/errors';
 import { commitEdits } from '../coordinator/commit.ts';
-import { planPlacement, withReplicaCount } from './balance.ts';
 import { defaultConfig } from './config.ts';
-import { groupHealth } from './health.ts';
-import { forgetHolder, isInUse, planCopies, planTrims, recordCopy } from './repair.ts';
-import { availableBackends, isAlive } from './view.ts';
 
 const HISTORIES = Number(process.env.COLO_SIMULATION_HISTORIES ?? 10_000);
 const parse = (sql) => parseStatements(sql)[0].statement;
@@ -146,7 +146,7 @@ class World {
         copy.rowset.holders.includes(copy.from) && isAlive(this, copy.from) && isAlive(this, copy.to),
         'a copy cannot be made',
       );
-      state.commit(recordCopy(state, copy));
+      state.commit(recordCopies(state, [copy]));
     }
     const trims = planTrims(this, () => false);
     state.commit(trims);

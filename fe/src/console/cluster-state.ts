@@ -1,5 +1,6 @@
 /** The catalog and the membership as the Cluster page draws them. */
 
+import { type ClusterView, isAlive } from '#compiler/cluster/view';
 import {
   type Group,
   holdsAll,
@@ -17,7 +18,6 @@ import { storedRows } from '#compiler/statistics/loaded';
 import { groupBy, sumOf } from '#shared/collections';
 import { hostPort } from '#shared/net/listen';
 import { typeName } from '#shared/types';
-import { type ClusterView, isAlive } from '../cluster/view.ts';
 import type { Services } from '../statements/services.ts';
 import { replicasOf } from '../statements/show-table.ts';
 import type { BackendState, BucketState, ClusterState, GroupState, ReplicaState, TableState } from './protocol.ts';

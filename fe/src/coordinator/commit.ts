@@ -1,5 +1,6 @@
 /** The one journal record that makes a write's rows visible. */
 
+import { quorumOf } from '#compiler/cluster/health';
 import {
   describePlace,
   goodReplicas,
@@ -15,18 +16,13 @@ import { refused } from '#shared/errors';
 import type { WriteReport, WrittenRowset } from '#shared/plan/load';
 import { mergeStatistics } from '#shared/plan/merge';
 
-function quorumOf({ table, partition }: TabletPlace): number {
-  const asked = Number(table.properties.get('min_load_replica_num') ?? -1);
-  return asked > 0 ? Math.min(asked, partition.replicaCount) : Math.floor(partition.replicaCount / 2) + 1;
-}
-
 function acceptedRowset(
   place: TabletPlace,
   { id, rows, bytes, checksum, holders, failures }: WrittenRowset,
   version: number,
 ): Rowset {
   const { tablet } = place;
-  const needed = quorumOf(place);
+  const needed = quorumOf(place.table, place.partition.replicaCount);
   const dead = tablet.backendIds.filter(
     (backendId) =>
       !holders.includes(backendId) && !failures.some((failure) => failure.startsWith(`backend ${backendId}:`)),

@@ -1,3 +1,5 @@
+import { forgetHolder } from '#compiler/cluster/repair';
+import { type ClusterView, isAlive } from '#compiler/cluster/view';
 import { type Bound, type ClusterShape, planStatement } from '#compiler/compile';
 import type { DistributedPlan } from '#compiler/physical/planner';
 import { describePlace, type Rowset, type Tablet, type TabletPlace, tabletPlaces } from '#compiler/schema/model';
@@ -7,8 +9,6 @@ import type { TargetTablet } from '#shared/plan/load';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { ConfigValues } from '../cluster/config.ts';
 import type { Membership } from '../cluster/membership.ts';
-import { forgetHolder } from '../cluster/repair.ts';
-import { type ClusterView, isAlive } from '../cluster/view.ts';
 import { Admission } from './admission.ts';
 import { QueryRun, type RunOptions, type RunResult } from './query-run.ts';
 import { RewriteLocks } from './rewrite-locks.ts';

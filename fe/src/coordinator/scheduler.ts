@@ -1,5 +1,7 @@
 /** Decides which backend runs each slot of each fragment, and so which replicas are read. */
 
+import { readableReplicas } from '#compiler/cluster/health';
+import { type ClusterView, isAlive } from '#compiler/cluster/view';
 import type { DistributedPlan } from '#compiler/physical/planner';
 import {
   describePlace,
@@ -20,8 +22,6 @@ import {
   type TabletScan,
 } from '#shared/plan/fragments';
 import { inputsOf, nodesOf, type PlanNode } from '#shared/plan/nodes';
-import { readableReplicas } from '../cluster/health.ts';
-import { type ClusterView, isAlive } from '../cluster/view.ts';
 
 export type Share = Pick<QueryAssignment, 'fragments' | 'tablets'>;
 

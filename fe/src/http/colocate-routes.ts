@@ -1,9 +1,9 @@
 /** Doris's `/api/colocate` routes. */
 import { type Context, Hono } from 'hono';
+import { availableBackends } from '#compiler/cluster/view';
 import { resequence } from '#compiler/schema/groups';
 import type { Group } from '#compiler/schema/model';
 import { refused } from '#shared/errors';
-import { availableBackends } from '../cluster/view.ts';
 import type { Services } from '../statements/services.ts';
 import { showGroups } from '../statements/show-cluster.ts';
 

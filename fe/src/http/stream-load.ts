@@ -4,6 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { bindExpression } from '#compiler/bind/bind-expression';
 import { defaultOf } from '#compiler/bind/bind-insert';
 import { Scope } from '#compiler/bind/scope';
+import type { ClusterView } from '#compiler/cluster/view';
 import { plannerInput } from '#compiler/compile';
 import { filterOf, projectOf } from '#compiler/logical/builders';
 import { anyOf, castTo, makeCall } from '#compiler/logical/expressions';
@@ -22,7 +23,6 @@ import { describeBadRow, type TableSink, type WriteReport } from '#shared/plan/l
 import type { PlanNode } from '#shared/plan/nodes';
 import type { FrontendApi, StreamLoadRequest } from '#shared/rpc/api';
 import { BOOLEAN, INT, STRING } from '#shared/types';
-import type { ClusterView } from '../cluster/view.ts';
 import { commitEdits } from '../coordinator/commit.ts';
 import { summarizeBadRows } from '../statements/insert.ts';
 import type { Services } from '../statements/services.ts';

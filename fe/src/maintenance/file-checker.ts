@@ -1,5 +1,6 @@
 /** Asks each backend what files it has, and carries out what `planFiles` makes of the answer. */
 
+import { adoptFiles, forgetHolder, isInUse } from '#compiler/cluster/repair';
 import { allTablets, type Rowset } from '#compiler/schema/model';
 import { put } from '#compiler/schema/state';
 import { sumOf } from '#shared/collections';
@@ -8,7 +9,6 @@ import type { Logger } from '#shared/process/log';
 import type { Catalog } from '../catalog/catalog.ts';
 import { lackingIds, planFiles, type Sighting } from '../cluster/file-plan.ts';
 import type { BackendSocket, Membership } from '../cluster/membership.ts';
-import { adoptFiles, forgetHolder, isInUse } from '../cluster/repair.ts';
 import type { Coordinator } from '../coordinator/coordinator.ts';
 
 const IDLE_CHECK_MS = 5000;

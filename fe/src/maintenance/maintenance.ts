@@ -3,15 +3,15 @@
  * recycle bin, moves buckets, copies and trims replicas, merges rowsets and has the backends' files checked.
  */
 
+import { planPlacement } from '#compiler/cluster/balance';
+import { type Copy, forgetHolder, planCopies, planTrims, recordCopies } from '#compiler/cluster/repair';
 import { binEntries, erase } from '#compiler/schema/recycle-bin';
 import { ColoError, messageOf } from '#shared/errors';
 import type { Logger } from '#shared/process/log';
 import type { Catalog } from '../catalog/catalog.ts';
-import { planPlacement } from '../cluster/balance.ts';
 import { planMerges } from '../cluster/compaction.ts';
 import { type ConfigValues, timerMs } from '../cluster/config.ts';
 import type { Membership } from '../cluster/membership.ts';
-import { type Copy, forgetHolder, planCopies, planTrims, recordCopy } from '../cluster/repair.ts';
 import type { Coordinator } from '../coordinator/coordinator.ts';
 import { FileChecker } from './file-checker.ts';
 import { mergeRowsets } from './merge-rowsets.ts';
@@ -148,7 +148,7 @@ export class Maintenance {
         .socket(to)
         .call('copyRowset', { tabletId, rowset, sourceId: from, source: catalog.backends.get(from)! });
       membership.status(to)!.copiedBytes += bytes;
-      catalog.commit(recordCopy(catalog, copy), 'upkeep');
+      catalog.commit(recordCopies(catalog, [copy]), 'upkeep');
     } catch (error) {
       if (error instanceof ColoError && error.kind === 'badReplica')
         catalog.commit(

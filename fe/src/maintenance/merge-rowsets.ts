@@ -1,6 +1,7 @@
 /** Compaction: a query that reads some rowsets of one tablet and writes them back as fewer. */
 
 import { foldedRows, scanOf } from '#compiler/bind/bind-relation';
+import type { ClusterView } from '#compiler/cluster/view';
 import { plannerInput } from '#compiler/compile';
 import { Columns } from '#compiler/logical/builders';
 import { planWrite } from '#compiler/physical/planner';
@@ -11,7 +12,6 @@ import { plannerSettings } from '#compiler/session/planner-settings';
 import { ColoError, refused } from '#shared/errors';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Merge } from '../cluster/compaction.ts';
-import type { ClusterView } from '../cluster/view.ts';
 import { commitEdits } from '../coordinator/commit.ts';
 import type { Coordinator } from '../coordinator/coordinator.ts';
 

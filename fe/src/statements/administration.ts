@@ -1,10 +1,10 @@
+import { forgetHolder } from '#compiler/cluster/repair';
 import type { BackendRecord } from '#compiler/schema/model';
 import { put } from '#compiler/schema/state';
 import type { StatementOf } from '#compiler/syntax/ast';
 import { refused } from '#shared/errors';
 import { hostPort } from '#shared/net/listen';
 import { setConfig } from '../cluster/config.ts';
-import { forgetHolder } from '../cluster/repair.ts';
 import type { Services } from './services.ts';
 
 export function setFrontendConfig(

@@ -1,5 +1,7 @@
 /** Runs definitions on a cluster: the compiler gives the edits, and the catalog commits them. */
 
+import { withReplicaCount } from '#compiler/cluster/balance';
+import { availableBackends } from '#compiler/cluster/view';
 import { alterGroup } from '#compiler/ddl/alter-group';
 import { applyDefinition } from '#compiler/ddl/apply-definition';
 import type { DefinitionContext } from '#compiler/ddl/context';
@@ -8,8 +10,6 @@ import type { Edit } from '#compiler/schema/state';
 import type { StatementOf } from '#compiler/syntax/ast';
 import type { Definition } from '#compiler/syntax/ast-definitions';
 import { refuseGap } from '#compiler/syntax/gaps';
-import { withReplicaCount } from '../cluster/balance.ts';
-import { availableBackends } from '../cluster/view.ts';
 import { insert } from './insert.ts';
 import type { QueryServices } from './services.ts';
 import type { Session } from './session.ts';

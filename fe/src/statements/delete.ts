@@ -1,11 +1,11 @@
 /** DELETE rewrites the tablets that its condition can touch, keeping the other rows. */
 
 import { isVolatileDelete } from '#compiler/bind/bind-delete';
+import type { ClusterView } from '#compiler/cluster/view';
 import { tabletPlaces } from '#compiler/schema/model';
 import type { Query, StatementOf } from '#compiler/syntax/ast';
 import { call } from '#compiler/syntax/parse-expression';
 import { refused } from '#shared/errors';
-import type { ClusterView } from '../cluster/view.ts';
 import { commitEdits } from '../coordinator/commit.ts';
 import { readFrame } from '../coordinator/frame-values.ts';
 import { select } from './select.ts';

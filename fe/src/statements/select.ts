@@ -1,5 +1,6 @@
 /** SELECT and EXPLAIN. */
 
+import type { ClusterView } from '#compiler/cluster/view';
 import { withDorisNotes } from '#compiler/doris-notes';
 import { explainPlan } from '#compiler/explain/explain';
 import { explainShape } from '#compiler/explain/shape';
@@ -10,7 +11,6 @@ import type { Column } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
 import { STRING, type Value } from '#shared/types';
 import { formatBytes } from '#shared/values/format';
-import type { ClusterView } from '../cluster/view.ts';
 import type { RunResult } from '../coordinator/query-run.ts';
 import { incompleteMessage, recordCounters, totalLines } from './counters.ts';
 import type { Run } from './history.ts';

@@ -1,6 +1,7 @@
 /** SHOW statements about one table. */
 
 import { qualifiedViewText, resolveRelation } from '#compiler/bind/bind-relation';
+import { type ClusterView, isAlive } from '#compiler/cluster/view';
 import { indexOfText } from '#compiler/schema/index-ddl';
 import {
   type ColumnShape,
@@ -25,7 +26,6 @@ import type { RangeBound } from '#shared/plan/load';
 import { typeName } from '#shared/types';
 import { formatTimestampMs } from '#shared/values/calendar';
 import { quoteName } from '#shared/values/format';
-import { type ClusterView, isAlive } from '../cluster/view.ts';
 import { dataSize, graphAndPercent, type Listing, listing } from './listing.ts';
 import type { Services } from './services.ts';
 import type { Session } from './session.ts';

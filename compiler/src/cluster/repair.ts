@@ -1,6 +1,7 @@
 /** Brings replicas in line with where they belong: first copies what is missing, and only then lets go of the rest. */
-import { allTablets, holdsAll, type Rowset, type Table, type Tablet, tabletPlaces } from '#compiler/schema/model';
-import type { CatalogState, Edit } from '#compiler/schema/state';
+import { groupBy } from '#shared/collections';
+import { allTablets, holdsAll, type Rowset, type Table, type Tablet, tabletPlaces } from '../schema/model.ts';
+import type { CatalogState, Edit } from '../schema/state.ts';
 import { type ClusterView, isAlive } from './view.ts';
 
 export interface Copy {
@@ -40,12 +41,14 @@ function changeHolders(tables: Iterable<Table>, change: (rowset: Rowset, tablet:
   });
 }
 
-/** Records a finished copy, unless its rowset has gone meanwhile. */
-export function recordCopy(state: CatalogState, { tableId, rowset, to }: Copy): Edit[] {
-  const table = state.tables.get(tableId);
-  return changeHolders(table ? [table] : [], ({ id, holders }) =>
-    id === rowset.id && !holders.includes(to) ? [...holders, to] : holders,
-  );
+/** Records finished copies, unless their rowsets have gone meanwhile. */
+export function recordCopies(state: CatalogState, copies: readonly Copy[]): Edit[] {
+  const byRowset = groupBy(copies, ({ rowset }) => rowset.id);
+  const tables = [...new Set(copies.map(({ tableId }) => tableId))].flatMap((id) => state.tables.get(id) ?? []);
+  return changeHolders(tables, ({ id, holders }) => {
+    const added = byRowset.get(id)?.flatMap(({ to }) => (holders.includes(to) ? [] : to));
+    return added?.length ? [...holders, ...added] : holders;
+  });
 }
 
 /** Counts files that a backend turns out to have. They take the place of a last holder that has lost its own. */

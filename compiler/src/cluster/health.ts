@@ -1,7 +1,7 @@
 /** Whether a group is stable, and if not, which buckets wait for what. Nothing here is stored: it follows from the catalog. */
 
-import { type Group, goodReplicas, holdsAll, livePartitions, type Tablet } from '#compiler/schema/model';
 import { getOrCreate } from '#shared/collections';
+import { type Group, goodReplicas, holdsAll, livePartitions, type Table, type Tablet } from '../schema/model.ts';
 import { availableBackends, type ClusterView, evictionCause, isAlive } from './view.ts';
 
 export interface GroupHealth {
@@ -76,3 +76,9 @@ export function groupHealth(view: ClusterView, group: Group): GroupHealth {
 /** The live backends that can serve a tablet. */
 export const readableReplicas = (view: ClusterView, tablet: Tablet): number[] =>
   goodReplicas(tablet).filter((id) => isAlive(view, id));
+
+/** How many replicas of a tablet must take a write. */
+export function quorumOf(table: Table, replicaCount: number): number {
+  const asked = Number(table.properties.get('min_load_replica_num') ?? -1);
+  return asked > 0 ? Math.min(asked, replicaCount) : Math.floor(replicaCount / 2) + 1;
+}

@@ -1,10 +1,16 @@
-import type { CatalogState } from '#compiler/schema/state';
-import type { ConfigValues } from './config.ts';
+import type { CatalogState } from '../schema/state.ts';
+
+/** The FE's settings that bear on where buckets belong. */
+export interface PlacementConfig {
+  readonly colocate_group_relocate_delay_second: number;
+  readonly disable_colocate_balance: boolean;
+  readonly disable_colocate_balance_between_groups: boolean;
+}
 
 /** All that repair and balance may know. They read it and return what to do; they have no clock and no sockets. */
-export interface ClusterView {
+export interface ClusterView<Config extends PlacementConfig = PlacementConfig> {
   readonly state: CatalogState;
-  readonly config: ConfigValues;
+  readonly config: Config;
   readonly nowMs: number;
   /** Undefined for a backend that is alive. */
   deadSinceMs(backendId: number): number | undefined;
