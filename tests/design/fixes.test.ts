@@ -68,7 +68,7 @@ test.each([
   ['a self join on another column', [grouped('a')], 'a JOIN a b USING (j)', 'lacks', 1],
 ])('the printed DDL mends %s', async (_, tables, from, reason, copies) => {
   const { statements } = await expectMended(await withTables(...tables), from, reason);
-  expect(statements.filter((sql) => sql.startsWith('CREATE'))).toHaveLength(copies);
+  expect(statements.filter((sql) => sql.startsWith('INSERT'))).toHaveLength(copies);
 });
 
 test('tables of two databases get a global group, which the old group follows into', async () => {
@@ -90,7 +90,7 @@ test("a large table is not rebuilt with a small one's bucket count", async () =>
   const db = await withTables(table('a', COLUMNS, { buckets: 12 }), table('b', COLUMNS, { buckets: 4 }));
   await db.run(`INSERT INTO a VALUES ${ROWS}`);
   const { advice, statements } = await expectMended(db, 'a JOIN b ON a.j = b.k', 'no colocation group');
-  expect(statements.join().match(/BUCKETS \d+/g)).toEqual(['BUCKETS 12', 'BUCKETS 12']);
+  expect(statements.join().match(/(?<=\) )BUCKETS \d+/g)).toEqual(['BUCKETS 12', 'BUCKETS 12']);
   expect(advice).toContain('with 12 buckets in place of 4');
 });
 
@@ -100,6 +100,35 @@ test('a rebuild by a key with few values comes with a caution', async () => {
   const adviceFor = async (on) => (await refusalOf(db, `SELECT 1 FROM a JOIN b ON ${on}`)).advice;
   expect(await adviceFor('a.j = b.k')).toMatch(/too few values in a \(about 7\) for 8 buckets/);
   expect(await adviceFor('a.k = b.j')).not.toContain('too few');
+});
+
+test('a rebuild by the partition column comes with a caution', async () => {
+  const partitions = 'PARTITION BY RANGE(j) (FROM (0) TO (7) INTERVAL 1)';
+  const db = await withTables(grouped('a', { clauses: partitions }), grouped('b'));
+  const { advice } = await expectMended(db, 'a JOIN b ON a.j = b.k', 'lacks');
+  expect(advice).toContain('too few values in each partition of a (about 1)');
+});
+
+test('whichever statements fail, a client that goes on leaves every row under the name', async () => {
+  const definitions = [table('a', COLUMNS, { buckets: 5 }), grouped('b')];
+  const rowsOfA = (db) => db.lines('SELECT * FROM a ORDER BY k');
+  for (const [failing, runsTwice] of [
+    [/^CREATE.*a_new` \(/],
+    [/^INSERT/],
+    [/assert_true/],
+    [/"true"/],
+    [undefined, /^INSERT/],
+  ]) {
+    const db = await withTables(...definitions);
+    await db.run(`INSERT INTO b VALUES ${ROWS}`);
+    const rows = await rowsOfA(db);
+    const { statements } = await refusalOf(db, `SELECT 1 FROM ${ON_K}`);
+    const sent = statements.flatMap((sql) => (failing?.test(sql) ? [] : runsTwice?.test(sql) ? [sql, sql] : [sql]));
+    expect(sent).not.toHaveLength(statements.length);
+    for (const sql of sent) await db.query(sql).catch(() => {});
+    expect(await rowsOfA(db)).toEqual(rows);
+    expect((await db.lines('SHOW CREATE TABLE a')).join()).toContain('BUCKETS 5');
+  }
 });
 
 test('a self join on two columns gets a second table', async () => {

@@ -10,8 +10,9 @@ import { boundedEvaluator } from '../logical/evaluate.ts';
 import { castTo } from '../logical/expressions.ts';
 import { valueOfText } from '../schema/columns.ts';
 import type { Partition, Table } from '../schema/model.ts';
-import { positionsOf } from '../schema/names.ts';
+import { positionsOf, sameName } from '../schema/names.ts';
 import { findPartitions } from '../schema/partition-ddl.ts';
+import { HIDDEN_SEQUENCE_COLUMN, SEQUENCE_TYPE } from '../schema/properties.ts';
 import type { Expression, Insert } from '../syntax/ast.ts';
 import { bindExpression, constantClause } from './bind-expression.ts';
 import { bindQuery } from './bind-query.ts';
@@ -38,7 +39,8 @@ export interface BoundWrite {
 export function defaultOf(column: TableColumn, nowMs: number): Literal {
   const { type, name, isNullable, default: fallback } = column;
   if (fallback?.kind === 'now') return castTo(currentTime(nowMs, scaleOf(type)), type) as Literal;
-  if (!fallback && !isNullable)
+  const isComputed = column.generatedBy !== undefined || column.autoIncrementFrom !== undefined;
+  if (!fallback && !isNullable && !isComputed)
     throw new ColoError('nullNotAllowed', `Column '${name}' is NOT NULL and has no default, so it needs a value`);
   return literal(fallback ? valueOfText(fallback.text, column, 'The default') : null, type);
 }
@@ -95,9 +97,20 @@ function bindValues(
   };
 }
 
-export function bindInsert(statement: Insert, context: Context): BoundWrite {
+/** The catalog has no hidden columns. So a last column that passes one table's sequence on to another is left out. */
+function withoutHiddenSequence(statement: Insert, table: Table): Insert {
+  const { columns, source } = statement;
+  if (!table.properties.has(SEQUENCE_TYPE) || !columns || !sameName(columns.at(-1)!, HIDDEN_SEQUENCE_COLUMN))
+    return statement;
+  if (source.kind !== 'query' || source.body.kind !== 'select') return statement;
+  const body = { ...source.body, items: source.body.items.slice(0, -1) };
+  return { ...statement, columns: columns.slice(0, -1), source: { ...source, body } };
+}
+
+export function bindInsert(written: Insert, context: Context): BoundWrite {
   const { columns, nowMs } = context.environment;
-  const table = resolveTable(context.environment.catalog, statement.table, context.database);
+  const table = resolveTable(context.environment.catalog, written.table, context.database);
+  const statement = withoutHiddenSequence(written, table);
   const positions = statement.columns
     ? positionsOf(table.columns, statement.columns, 'field list')
     : [...table.columns.keys()];

@@ -92,7 +92,7 @@ export function alterTable(context: DefinitionContext, table: Table, changes: re
         database: context.state.databases.get(table.databaseId)?.name,
         name: change.name,
       });
-      return replaceTable(context, table, replacement, change.properties, change.isForced);
+      return replaceTable(context, table, replacement, change);
     }
     changed = changeTable(context, changed, change);
   }

@@ -2,6 +2,8 @@
 import { ColoError, refused } from '#shared/errors';
 
 const MAX_NAME_LENGTH = 256;
+/** For the name of a table, a database or a partition. */
+export const MAX_DORIS_NAME_LENGTH = 64;
 
 export const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
@@ -39,3 +41,13 @@ export const idsOfNames = (
   names: readonly string[],
   clause: string,
 ): number[] => positionsOf(columns, names, clause).map((position) => columns[position]!.id);
+
+/** `stem` and `suffix`, with a number if that is taken. The stem is cut to a length that Doris takes. */
+export function freeName(stem: string, suffix: string, isTaken: (name: string) => boolean): string {
+  for (let number = 1; ; number++) {
+    const ending = number === 1 ? suffix : `${suffix}${number}`;
+    // Half of a character that takes two code units would not be text.
+    const name = stem.slice(0, MAX_DORIS_NAME_LENGTH - ending.length).replace(/[\ud800-\udbff]$/, '') + ending;
+    if (!isTaken(name)) return name;
+  }
+}

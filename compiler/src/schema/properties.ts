@@ -9,6 +9,9 @@ import type { Table } from './model.ts';
 export const DEFAULT_REPLICA_COUNT = 3;
 export const SEQUENCE_COLUMN = 'function_column.sequence_col';
 export const SEQUENCE_TYPE = 'function_column.sequence_type';
+/** Holds the sequence of a table that has `SEQUENCE_TYPE`. */
+export const HIDDEN_SEQUENCE_COLUMN = '__DORIS_SEQUENCE_COL__';
+export const DYNAMIC_BUCKETS = 'dynamic_partition.buckets';
 export const WITHOUT_KEYS = 'enable_duplicate_without_keys_by_default';
 
 /** No answer depends on these. */

@@ -1,7 +1,7 @@
 /** Changes to a table as a whole: its properties, its group, its distribution and its name. */
 import { refused, unsupported } from '#shared/errors';
 import type { Properties } from '../syntax/ast.ts';
-import type { DistributionClause } from '../syntax/ast-definitions.ts';
+import type { DistributionClause, TableChange } from '../syntax/ast-definitions.ts';
 import type { DdlContext } from './ddl-context.ts';
 import { checkCanColocate, checkFitsGroup, joinGroup, leaveGroups, newGroup } from './groups.ts';
 import { livePartitions, namesAt, type Table } from './model.ts';
@@ -138,6 +138,8 @@ export function enableFeature(table: Table, feature: string, properties: Propert
 
 /** The one partition of an unpartitioned table has the table's name. */
 export function renamed(table: Table, name: string): Table {
+  if (table.rollups?.some((rollup) => rollup.name === name))
+    throw refused(`Table ${table.name} cannot take the name ${name}, which one of its rollups has`);
   const partitions =
     table.partitionKind === 'all' ? table.partitions.map((partition) => ({ ...partition, name })) : table.partitions;
   return { ...table, name, partitions };
@@ -148,13 +150,23 @@ export function replaceTable(
   { state, nowMs }: DdlContext,
   table: Table,
   replacement: Table,
-  properties: Properties,
-  isForced: boolean,
+  { properties, isForced, isOfViews = false }: TableChange & { readonly kind: 'replaceTable' },
 ): Edit[] {
   if (replacement.id === table.id) throw refused(`Table ${table.name} cannot replace itself`);
   if (replacement.isTemporary || replacement.external)
     throw refused(`Table ${replacement.name} is temporary or external, so it cannot replace another`);
-  const swaps = properties.get('swap')?.toLowerCase() !== 'false';
+  if (table.external) throw refused(`Table ${table.name} is external, so it cannot be replaced`);
+  const misfit = [table, replacement].find(({ viewSource }) => (viewSource !== undefined) !== isOfViews);
+  if (misfit)
+    throw refused(
+      `${misfit.name} is ${isOfViews ? 'not a materialized view' : 'a materialized view: use ALTER MATERIALIZED VIEW'}`,
+    );
+  const unknown = [...properties.keys()].find((key) => key !== 'swap');
+  if (unknown) throw refused(`REPLACE takes only the property "swap", not "${unknown}"`);
+  // Doris reads any other word as false, and so drops a table over a slip.
+  const swap = properties.get('swap') ?? 'true';
+  if (!/^(true|false)$/i.test(swap)) throw refused(`The property "swap" must be "true" or "false", not "${swap}"`);
+  const swaps = swap.toLowerCase() === 'true';
   return [
     ...(swaps ? [put(renamed(table, replacement.name))] : dropTable(state, table, isForced, nowMs)),
     put(renamed(replacement, table.name)),

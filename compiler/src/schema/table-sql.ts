@@ -76,7 +76,7 @@ function partitionKeySql(table: Table): string {
   return unit ? `(date_trunc(${quoteName(names[0]!)}, '${unit}'))` : nameList(names);
 }
 
-function distributionSql(
+export function distributionSql(
   table: Table,
   buckets: number | 'AUTO' = table.isAutoBucketed ? 'AUTO' : table.bucketCount,
 ): string {
@@ -101,9 +101,14 @@ const storedProperties = (table: Table, group: Pick<Group, 'name'> | undefined):
     ...table.properties,
   ]);
 
-function asyncViewLines(table: Table, { query, refresh }: ViewSource, group: Pick<Group, 'name'> | undefined): Line[] {
+function asyncViewLines(
+  table: Table,
+  { query, refresh }: ViewSource,
+  group: Pick<Group, 'name'> | undefined,
+  nameSql: string,
+): Line[] {
   return [
-    `CREATE MATERIALIZED VIEW ${quoteName(table.name)} ${nameList(table.columns.map(({ name }) => name))}`,
+    `CREATE MATERIALIZED VIEW ${nameSql} ${nameList(table.columns.map(({ name }) => name))}`,
     joined([refresh.build, (refresh.method ?? refresh.trigger) && 'REFRESH', refresh.method, refresh.trigger], ' '),
     keySql(table),
     commentSql(table),
@@ -114,13 +119,10 @@ function asyncViewLines(table: Table, { query, refresh }: ViewSource, group: Pic
   ];
 }
 
-function tableLines(table: Table, group: Pick<Group, 'name'> | undefined): Line[] {
+function tableLines(table: Table, group: Pick<Group, 'name'> | undefined, nameSql: string): Line[] {
   const { external, sortColumnIds } = table;
   const head = [
-    joined(
-      ['CREATE', external && 'EXTERNAL', table.isTemporary && 'TEMPORARY', `TABLE ${quoteName(table.name)} (`],
-      ' ',
-    ),
+    joined(['CREATE', external && 'EXTERNAL', table.isTemporary && 'TEMPORARY', `TABLE ${nameSql} (`], ' '),
     [...table.columns.map(columnSql), ...table.indexes].map((line) => `  ${line}`).join(',\n'),
     `) ENGINE=${external?.engine.toUpperCase() ?? 'OLAP'}`,
     keySql(table),
@@ -148,16 +150,23 @@ function tableLines(table: Table, group: Pick<Group, 'name'> | undefined): Line[
 }
 
 /** One statement. What no clause of it can say is in `tableScript`. */
-export function createTableSql(table: Table, group: Pick<Group, 'name'> | undefined): string {
-  return `${joined(table.viewSource ? asyncViewLines(table, table.viewSource, group) : tableLines(table, group), '\n')};`;
+export function createTableSql(
+  table: Table,
+  group: Pick<Group, 'name'> | undefined,
+  nameSql = quoteName(table.name),
+): string {
+  return `${joined(table.viewSource ? asyncViewLines(table, table.viewSource, group, nameSql) : tableLines(table, group, nameSql), '\n')};`;
 }
 
-function constraintSql(state: CatalogState, table: Table, constraint: Constraint): string {
+/** With `isQualified`, it means the same whatever the current database is. */
+export function constraintSql(state: CatalogState, table: Table, constraint: Constraint, isQualified = false): string {
   const columns = nameList(namesOfIds(table, constraint.columnIds));
   if (constraint.kind !== 'foreignKey') return `${constraint.kind === 'unique' ? 'UNIQUE' : 'PRIMARY KEY'} ${columns}`;
   const referenced = state.tables.get(constraint.referencedTableId)!;
   const database =
-    referenced.databaseId === table.databaseId ? '' : `${quoteName(state.databases.get(referenced.databaseId)!.name)}.`;
+    referenced.databaseId === table.databaseId && !isQualified
+      ? ''
+      : `${quoteName(state.databases.get(referenced.databaseId)!.name)}.`;
   return `FOREIGN KEY ${columns} REFERENCES ${database}${quoteName(referenced.name)} ${nameList(namesOfIds(referenced, constraint.referencedColumnIds))}`;
 }
 

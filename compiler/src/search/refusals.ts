@@ -23,7 +23,9 @@ export class LazyRefusal implements Refusal {
 
   fix(): Fix {
     const steps = this.#steps().filter(({ advice }) => advice !== '');
+    const rebuilds = steps.flatMap((step) => step.rebuilds ?? []);
     return {
+      ...(rebuilds.length > 0 && { rebuilds }),
       advice: steps.map(({ advice }) => advice).join('; '),
       statements: steps.flatMap((step) => step.statements),
     };

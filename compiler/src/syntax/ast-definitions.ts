@@ -225,6 +225,8 @@ export type TableChange =
       readonly name: string;
       readonly properties: Properties;
       readonly isForced: boolean;
+      /** Set for ALTER MATERIALIZED VIEW. */
+      readonly isOfViews?: boolean;
     }
   | {
       readonly kind: 'modifyDistribution';

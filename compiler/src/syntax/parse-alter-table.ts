@@ -151,13 +151,6 @@ function parseModify(parser: Parser): TableChange {
 }
 
 function parseReplace(parser: Parser): TableChange {
-  if (parser.accept('WITH TABLE'))
-    return {
-      kind: 'replaceTable',
-      name: parser.name('a table name'),
-      properties: optionalProperties(parser),
-      isForced: has(parser, 'FORCE'),
-    };
   const names = parsePartitionSpec(parser) ?? [];
   parser.expect('WITH');
   const temporaryNames = parsePartitionSpec(parser) ?? [];
@@ -174,6 +167,13 @@ function parseRunnableClause(parser: Parser): TableChange | undefined {
     return parseAddPartition(parser, false);
   }
   if (parser.accept('DROP PARTITION')) return parseDropPartition(parser, false);
+  if (parser.skip('REPLACE WITH TABLE'))
+    return {
+      kind: 'replaceTable',
+      name: parser.name('a table name'),
+      properties: optionalProperties(parser),
+      isForced: has(parser, 'FORCE'),
+    };
   if (parser.skip('RENAME PARTITION')) return { kind: 'renamePartition', from: parser.name(), to: parser.name() };
   if (parser.at('RENAME COLUMN') || parser.at('RENAME ROLLUP') || !parser.accept('RENAME')) return undefined;
   if (parser.peek(1).kind !== 'end') parser.skip('TO', 'AS');

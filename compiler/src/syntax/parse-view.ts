@@ -106,7 +106,13 @@ export function parseAlterMaterializedView(parser: Parser): Statement {
   if (verb === 'SET') return altering(table, { kind: 'setProperties', ...parseProperties(parser, start) });
   const name = parser.name('a view name');
   if (verb === 'RENAME') return altering(table, { kind: 'rename', name });
-  return altering(table, { kind: 'replaceTable', name, properties: optionalProperties(parser), isForced: true });
+  return altering(table, {
+    kind: 'replaceTable',
+    name,
+    properties: optionalProperties(parser),
+    isForced: true,
+    isOfViews: true,
+  });
 }
 
 /** What follows DROP MATERIALIZED VIEW. A synchronous one is named with its table. */

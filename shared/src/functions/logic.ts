@@ -1,7 +1,7 @@
 /** Comparisons, three-valued logic, conditionals and casts. */
 
-import { ColoError } from '../errors.ts';
-import { BIGINT, BOOLEAN, isNumeric, isText, typeName, type Value } from '../types.ts';
+import { ColoError, refused } from '../errors.ts';
+import { BIGINT, BOOLEAN, isNumeric, isText, STRING, typeName, type Value } from '../types.ts';
 import { bucketHash } from '../values/bucket-hash.ts';
 import { convertValue } from '../values/convert.ts';
 import { compareValues, excerpt, formatValue } from '../values/format.ts';
@@ -150,6 +150,15 @@ export const LOGIC: readonly ScalarFunction[] = [
     evaluate: ([count, value]: [bigint | null, Value]) => {
       if (count !== null && count > 1n) throw new ColoError('subqueryRows', 'Subquery returns more than 1 row');
       return value;
+    },
+  },
+  {
+    names: ['assert_true'],
+    resolve: takes([BOOLEAN, STRING], BOOLEAN),
+    seesNulls: true,
+    evaluate: ([holds, message]: [boolean | null, string | null]) => {
+      if (!holds) throw refused(excerpt(message ?? 'assert_true has failed'));
+      return true;
     },
   },
   {

@@ -130,6 +130,8 @@ export interface Fix {
   readonly advice: string;
   /** The part of the advice that is SQL, to be run in order. One line each, with its semicolon. */
   readonly statements: readonly string[];
+  /** The ids of the tables whose rows the statements copy. */
+  readonly rebuilds?: readonly number[];
 }
 
 /** Why a join is not colocated. */
