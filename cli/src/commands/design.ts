@@ -8,7 +8,7 @@ import { checkText } from '#design/report/check-text';
 import { checkJunit, failureJunit } from '#design/report/junit';
 import type { Workload } from '#design/workload/workload';
 import { messageOf, refused } from '#shared/errors';
-import { type DesignOptions, readInputs } from '../design/files.ts';
+import { type DesignOptions, loadInputs } from '../design/files.ts';
 import type { ServerOptions } from '../design/server.ts';
 
 /** Without data there is no cluster, and none of its code is loaded. */
@@ -44,7 +44,7 @@ export async function check(
   try {
     const server = against && (await (await import('../design/server.ts')).connectServer({ against, user, database }));
     const serverBackends = options.data === undefined && server?.backendCount ? server.backendCount : undefined;
-    const { workload } = readInputs({ ...options, backends: options.backends ?? serverBackends });
+    const { workload } = await loadInputs({ ...options, backends: options.backends ?? serverBackends });
     result = await withCluster(options, workload, (cluster) => runCheck(workload, cluster, server));
   } catch (error) {
     if (junit !== undefined) writeFileSync(junit, failureJunit(options.schema, messageOf(error)));
@@ -57,7 +57,7 @@ export async function check(
 
 export async function advise(options: DesignOptions & { readonly out?: string }): Promise<void> {
   const { out, json } = options;
-  const { workload, hasByteOrderMark } = readInputs(options, out);
+  const { workload, hasByteOrderMark } = await loadInputs(options, out);
   // The schema may be replaced in place, even if it holds the queries.
   prepareOutput(out, ...(resolve(options.queries) === resolve(options.schema) ? [] : [options.queries]));
   const [advisor, { adviceFrom }, { adviceText }] = await Promise.all([

@@ -1,7 +1,8 @@
 /** Reads the schema and the queries that `colo check` and `colo advise` are given. */
 import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { join, resolve, sep } from 'node:path';
+import { basename, join, resolve, sep } from 'node:path';
 import { decodeScript } from '#client/connection/text-files';
+import type { QueryLog } from '#design/workload/query-log';
 import type { SourceFile } from '#design/workload/script';
 import { readWorkload, type Workload, type WorkloadSource } from '#design/workload/workload';
 import { messageOf, refused, systemCodeOf } from '#shared/errors';
@@ -36,20 +37,55 @@ function readSource(name: string): SourceFile & { readonly hasByteOrderMark: boo
   return { name, text: decodeScript(bytes, name), hasByteOrderMark: bytes.toString('utf8', 0, 3) === '\uFEFF' };
 }
 
-/** `output` is a file that the command writes, which may lie among the queries. */
-export function readInputs(options: DesignOptions, output?: string): { workload: Workload; hasByteOrderMark: boolean } {
-  const schema = readSource(options.schema);
+export interface Inputs {
+  readonly workload: Workload;
+  readonly hasByteOrderMark: boolean;
+}
+
+const isSql = (path: string): boolean => /\.sql$/i.test(path);
+const NEVER_SQL = /\.(?:gz|csv|tsv|(?:nd)?jsonl?)$|\.log\b/i;
+
+/** `output` is a file that the command writes, which may lie among the queries. Undefined if they are not a folder. */
+function queryFolder(options: DesignOptions, output?: string): string[] | undefined {
+  if (!statSync(options.queries, { throwIfNoEntry: false })?.isDirectory()) return undefined;
   const notQueries = [options.schema, output].flatMap((file) => (file ? resolve(file) : []));
-  const files = statSync(options.queries, { throwIfNoEntry: false })?.isDirectory()
-    ? filesIn(options.queries)
-        .map((path) => join(options.queries, path))
-        .filter((path) => /\.sql$/i.test(path) && !notQueries.includes(resolve(path)))
-    : [options.queries];
+  return filesIn(options.queries)
+    .map((path) => join(options.queries, path))
+    .filter((path) => !notQueries.includes(resolve(path)));
+}
+
+/** The files that may be audit logs. A pipe is not among them, since it can be read only once. */
+function possibleLogs(options: DesignOptions, output?: string): string[] {
+  const folder = queryFolder(options, output);
+  if (folder?.some(isSql)) return folder.filter((path) => !isSql(path) && /audit/i.test(basename(path)));
+  return (
+    folder ?? [options.queries].filter((path) => !isSql(path) && statSync(path, { throwIfNoEntry: false })?.isFile())
+  );
+}
+
+/** Like `readInputs`, but the queries may be audit logs too. The code that reads those is loaded only if need be. */
+export async function loadInputs(options: DesignOptions, output?: string): Promise<Inputs> {
+  const paths = possibleLogs(options, output);
+  if (paths.length === 0) return readInputs(options, output);
+  // A mistaken name should not cost the time that a long log takes.
+  readSource(options.schema);
+  const log = await (await import('./audit-logs.ts')).readAuditLogs(options.queries, paths);
+  if (!log && paths[0] === options.queries && NEVER_SQL.test(basename(options.queries)))
+    throw refused(
+      `${options.queries} is neither an audit log of Doris nor an export of audit_log with a column stmt; if it is SQL, end its name in .sql`,
+    );
+  return readInputs(options, output, log);
+}
+
+export function readInputs(options: DesignOptions, output?: string, log?: QueryLog): Inputs {
+  const schema = readSource(options.schema);
+  const files = queryFolder(options, output)?.filter(isSql) ?? (log ? [] : [options.queries]);
   const queries = resolve(options.queries) === resolve(options.schema) ? 'schema' : files.map(readSource);
   if (options.data !== undefined) filesIn(options.data);
   const workload = readWorkload({
     schema,
     queries,
+    log,
     queriesName: options.queries,
     backendCount: options.backends,
     planner: options.planner,

@@ -17,7 +17,10 @@ function checkBackends(command: Command): void {
 function withInputs(command: Command): Command {
   return command
     .requiredOption('--schema <file>', 'Doris DDL')
-    .requiredOption('--queries <file-or-dir>', 'a file of queries, or a folder of .sql files')
+    .requiredOption(
+      '--queries <file-or-dir>',
+      "a file of queries, Doris's audit log or an export of it, or a folder of those",
+    )
     .option('--data <dir>', 'files named after their tables, in any format that `colo load` reads')
     .option(
       '--backends <n>',

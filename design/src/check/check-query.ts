@@ -5,8 +5,8 @@ import type { Runnable } from '../measure/sample.ts';
 import type { Study } from '../measure/study.ts';
 import type { Planned } from '../plan/planner.ts';
 import type { JoinSummary, PlanSummary } from '../plan/summary.ts';
-import { errorAt, type Finding, failureAt, type Place, warningAt } from '../workload/findings.ts';
-import type { Query } from '../workload/queries.ts';
+import { errorAt, type Finding, type Place, warningAt } from '../workload/findings.ts';
+import { failureOf, type Query } from '../workload/queries.ts';
 import { UNNAMED_DATABASE } from '../workload/workload.ts';
 import { type Comparison, compareWithServer, type Server } from './against.ts';
 
@@ -101,7 +101,7 @@ async function measure(query: Query, plan: PlanSummary, runnable: Runnable): Pro
     }
     return { shuffleBytes, shuffledRunBytes: shuffled.shuffleBytes, answersEqual, findings };
   } catch (error) {
-    return { findings: [...findings, failureAt(query, error)] };
+    return { findings: [...findings, failureOf(query, error)] };
   }
 }
 

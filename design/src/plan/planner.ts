@@ -7,8 +7,8 @@ import { type Statistics, scaled } from '#compiler/statistics/statistics';
 import { getOrCreate } from '#shared/collections';
 import { assert, ColoError } from '#shared/errors';
 import { counted } from '#shared/values/format';
-import { type Finding, failureAt } from '../workload/findings.ts';
-import type { Query } from '../workload/queries.ts';
+import type { Finding } from '../workload/findings.ts';
+import { failureOf, type Query } from '../workload/queries.ts';
 import type { Workload } from '../workload/workload.ts';
 import type { StatisticsByTable } from './assumed-statistics.ts';
 import { PlanReader } from './plan-reader.ts';
@@ -109,7 +109,7 @@ export class Planner {
       return { plan: summarize(reader, (table) => this.#workload.schema.keyOf(table)) };
     } catch (error) {
       if (!(error instanceof ColoError)) throw error;
-      return { failure: failureAt(query, error) };
+      return { failure: failureOf(query, error) };
     }
   }
 }

@@ -36,6 +36,10 @@ export const failureAt = (place: Place, error: unknown): Finding =>
     ? errorAt({ file: place.file, line: error.line }, `Syntax error: ${error.problem}`)
     : errorAt(place, messageOf(error));
 
+/** What went wrong with a query from a log, all of which is on one line. */
+export const skippedAt = (place: Place, error: unknown): Finding =>
+  warningAt(place, `the logged query is skipped: ${failureAt(place, error).message}`);
+
 /** An error that ends the run. */
 export const refusedAt = ({ file, line }: Place, message: string): ColoError =>
   refused(`${file}, line ${line}: ${message}`);

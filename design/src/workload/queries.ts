@@ -2,12 +2,14 @@
 import { type Bound, isPlannable, type Plannable } from '#compiler/compile';
 import type { CatalogState } from '#compiler/schema/state';
 import type { ParsedStatement } from '#compiler/syntax/ast';
-import { ColoError } from '#shared/errors';
+import { parseStatements } from '#compiler/syntax/parse-statement';
+import { ColoError, unsupported } from '#shared/errors';
 import type { PlannerName } from '#shared/plan/strategies';
 import { bindIn, readingSqlOf, statementName } from './binding.ts';
-import { type Finding, failureAt, type Place, warningAt } from './findings.ts';
+import { type Finding, failureAt, type Place, skippedAt, warningAt } from './findings.ts';
 import { isTableNote, type Note, noteValue } from './notes.ts';
 import { type FileView, QueryCatalog } from './query-catalog.ts';
+import { describeLog, type ParsedQuery, type QueryLog } from './query-log.ts';
 import { isCreation, type Schema } from './schema.ts';
 import type { FileStatement } from './script.ts';
 import { afterSet, newSession, type Session } from './session.ts';
@@ -17,6 +19,8 @@ export interface Query extends Place {
   readonly session: Session;
   readonly catalog: CatalogState;
   readonly weight: number;
+  /** It comes from an audit log. Doris has run it, so if it fails here, that is no fault of the user's. */
+  readonly isLogged?: boolean;
   readonly expectsColocate: boolean;
   readonly maxShuffleBytes?: number;
   /** It has either `bound` or `failure`. */
@@ -27,6 +31,10 @@ export interface Query extends Place {
   /** What a server can be asked to explain: the statement, or else the query within it. */
   readonly plannedSql?: string;
 }
+
+/** Only a query from a file fails a check. */
+export const failureOf = (query: Query, error: unknown): Finding =>
+  query.isLogged ? skippedAt(query, error) : failureAt(query, error);
 
 export interface Queries {
   readonly queries: readonly Query[];
@@ -76,6 +84,32 @@ class QueryReader {
       if (error) this.#add(statement, { failure: failureAt(statement, error) });
     }
     this.#dropNotes();
+  }
+
+  readLog(log: QueryLog<ParsedQuery>): void {
+    this.#warn({ file: log.name, line: 1 }, `the log has ${describeLog(log)}`);
+    for (const query of log.queries) this.#readLogged(query);
+  }
+
+  #readLogged({ file, line, statement, database, settings, count }: ParsedQuery): void {
+    const read = { ...statement, file, line, notes: [] };
+    const { defaultDatabase } = this.#schema;
+    this.#session = newSession(database || defaultDatabase, this.#planner);
+    const error =
+      read.error ??
+      this.#attempt(() => {
+        if (settings) this.#follow(read, parseStatements(`SET ${settings}`)[0]!);
+        const { statement: subject, hints } = read.parsed;
+        if (!isPlannable(subject)) throw unsupported(statementName(subject, read.text));
+        // A measuring cluster has no other database to start in. If the query binds there, it names its own in full.
+        if (!this.catalog.current.findDatabase(this.#session.database)) {
+          bindIn(this.#session, this.catalog.current, subject, hints);
+          this.#session = { ...this.#session, database: defaultDatabase };
+        }
+        this.#bind(read, read.parsed, subject);
+      });
+    if (error) this.#add(read, { failure: skippedAt(read, error) });
+    this.queries.push({ ...this.queries.pop()!, weight: count, isLogged: true });
   }
 
   #attempt(work: () => void): ColoError | undefined {
@@ -152,9 +186,11 @@ export function readQueries(
   files: readonly (readonly FileStatement[])[],
   isSchemaFile: boolean,
   planner: PlannerName,
+  log?: QueryLog<ParsedQuery>,
 ): Queries {
   const reader = new QueryReader(schema, planner);
   if (!isSchemaFile) for (const statements of files) reader.readViews(statements);
   for (const statements of files) reader.readFile(statements, isSchemaFile);
+  if (log) reader.readLog(log);
   return { queries: reader.queries, views: reader.catalog.views, warnings: reader.warnings };
 }

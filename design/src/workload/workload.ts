@@ -5,6 +5,7 @@ import type { PlannerName } from '#shared/plan/strategies';
 import { counted } from '#shared/values/format';
 import { type Finding, folded, warningAt } from './findings.ts';
 import { type Queries, readQueries } from './queries.ts';
+import { describeLog, likeliestDatabase, logWithin, type ParsedQuery, parseLog, type QueryLog } from './query-log.ts';
 import { withLayouts } from './rewrite-schema.ts';
 import { isCreation, Schema } from './schema.ts';
 import { type FileStatement, readStatements, type SourceFile } from './script.ts';
@@ -18,6 +19,8 @@ export interface WorkloadSource {
   readonly schema: SourceFile;
   /** `'schema'` if the schema file holds the queries too. */
   readonly queries: readonly SourceFile[] | 'schema';
+  /** The queries of audit logs, which come after those of the files. */
+  readonly log?: QueryLog;
   /** What messages call the queries: their file or folder. */
   readonly queriesName: string;
   /** Without it, three, or as many as the schema has replicas. */
@@ -47,7 +50,11 @@ function qualifierIn(node: unknown, tableNames: ReadonlySet<string>): string | u
 }
 
 /** A schema that names no database takes the name that the queries use. */
-function firstDatabaseOf(schema: readonly FileStatement[], queries: readonly FileStatement[]): string {
+function firstDatabaseOf(
+  schema: readonly FileStatement[],
+  queries: readonly FileStatement[],
+  log?: QueryLog<ParsedQuery>,
+): string {
   const parsed = (statements: readonly FileStatement[]): Statement[] =>
     statements.flatMap((read) => read.parsed?.statement ?? []);
   const tableNames = new Set(
@@ -57,20 +64,25 @@ function firstDatabaseOf(schema: readonly FileStatement[], queries: readonly Fil
     const database = statement.kind === 'use' ? statement.database : qualifierIn(statement, tableNames);
     if (database !== undefined) return database;
   }
-  return parsed(schema).find((statement) => statement.kind === 'createDatabase')?.name ?? UNNAMED_DATABASE;
+  const created = parsed(schema).find((statement) => statement.kind === 'createDatabase')?.name;
+  // A log may have other databases with the same tables, so the schema's own word counts for more.
+  const used = log && parsed(schema).find((statement) => statement.kind === 'use')?.database;
+  return used ?? created ?? (log && likeliestDatabase(log, tableNames)) ?? UNNAMED_DATABASE;
 }
 
 export function readWorkload(source: WorkloadSource): Workload {
   const { planner = 'doris' } = source;
   const schemaStatements = readStatements(source.schema);
   const files = source.queries === 'schema' ? [schemaStatements] : source.queries.map(readStatements);
-  const first = new Schema(source.schema, firstDatabaseOf(schemaStatements, files.flat()), schemaStatements);
+  const wholeLog = source.log && parseLog(source.log);
+  const first = new Schema(source.schema, firstDatabaseOf(schemaStatements, files.flat(), wholeLog), schemaStatements);
+  const log = wholeLog && logWithin(first.catalog, first.defaultDatabase, wholeLog);
   const replicaCounts = first.tables.map(({ id }) => replicaCountOf(first.tableAt(id)));
   const backendCount =
     source.backendCount ?? Math.min(DEFAULT_BACKENDS.most, Math.max(DEFAULT_BACKENDS.least, ...replicaCounts));
 
   const workloadOn = (schema: Schema): Workload => {
-    const { queries, views, warnings } = readQueries(schema, files, source.queries === 'schema', planner);
+    const { queries, views, warnings } = readQueries(schema, files, source.queries === 'schema', planner, log);
     return {
       ...{ schema, backendCount, planner, queries, views },
       warnings: folded([...schema.warnings, ...warnings]),
@@ -79,8 +91,12 @@ export function readWorkload(source: WorkloadSource): Workload {
     };
   };
   const workload = workloadOn(first);
+  if (workload.queries.length === 0 && log)
+    throw refused(`${source.queriesName} has no queries on the schema's tables: ${describeLog(log)}`);
   if (workload.queries.length === 0)
-    throw refused(`${source.queriesName} has no queries${files.length === 0 ? ': no file in it ends in .sql' : ''}`);
+    throw refused(
+      `${source.queriesName} has no queries${files.length === 0 ? ': no file in it ends in .sql or is an audit log' : ''}`,
+    );
   return workload;
 }
 
