@@ -12,7 +12,14 @@ import { bindQuery } from './bind/bind-query.ts';
 import { bindRowChange } from './bind/bind-update.ts';
 import type { Context, Notes } from './bind/environment.ts';
 import type { Columns } from './logical/builders.ts';
-import { type DistributedPlan, planQuery, planWrite } from './physical/planner.ts';
+import {
+  type DistributedPlan,
+  planQuery,
+  planWrite,
+  queryTree,
+  type WriteTarget,
+  writeTree,
+} from './physical/planner.ts';
 import { tableSink } from './physical/table-sink.ts';
 import type { Group } from './schema/model.ts';
 import { COLO_PROFILE } from './search/colo-profile.ts';
@@ -107,20 +114,31 @@ export function plannerInput(
   };
 }
 
+/** The schema may lay the table out in another way than the one that the statement was bound in. */
+function targetIn({ schema }: CompileInput, write: BoundWrite): Omit<WriteTarget, 'sink'> {
+  const table = schema.tables.get(write.table.id)!;
+  const partitionIds = new Set(write.partitions.map(({ id }) => id));
+  const partitions = table.partitions.filter(({ id }) => partitionIds.has(id));
+  return { table, partitions, isRewrite: write.rewrite !== undefined };
+}
+
 export function planStatement(bound: Bound, input: CompileInput): DistributedPlan {
   const { logical, write } = bound;
   if (!write) return planQuery(logical, plannerInput(input, bound));
-  // The schema may lay the table out in another way than the one that the statement was bound in.
-  const table = input.schema.tables.get(write.table.id)!;
-  const partitionIds = new Set(write.partitions.map(({ id }) => id));
-  const partitions = table.partitions.filter(({ id }) => partitionIds.has(id));
+  const target = targetIn(input, write);
   const sink = {
-    ...tableSink(input.cluster.isAlive ?? (() => true), table, partitions, write.sources),
+    ...tableSink(input.cluster.isAlive ?? (() => true), target.table, target.partitions, write.sources),
     lineColumn: write.lineColumn,
     deleteSign: write.rewrite?.deleteSign,
   };
-  const isRewrite = write.rewrite !== undefined;
-  return planWrite(logical, plannerInput(input, bound), { table, partitions, sink, isRewrite });
+  return planWrite(logical, plannerInput(input, bound), { ...target, sink });
+}
+
+/** The same plan as `planStatement` gives, as a tree alone. It lists no tablets, so it cannot be run. */
+export function planTree(bound: Bound, input: CompileInput): PlanNode {
+  const { logical, write } = bound;
+  const planner = plannerInput(input, bound);
+  return write ? writeTree(logical, planner, targetIn(input, write), write.sources).root : queryTree(logical, planner);
 }
 
 export function compile(statement: Hinted, input: CompileInput): Compiled {

@@ -5,7 +5,7 @@ import { nodesOf, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { BOOLEAN } from '#shared/types';
 import { type Columns, filterOf, hasVolatile, projectOf } from '../logical/builders.ts';
 import { allOf, castTo, conjunctsOf, FALSE, makeCall, substitute, TRUE } from '../logical/expressions.ts';
-import { selectTablets } from '../logical/prune-tablets.ts';
+import { partitionsIn, prunedScope } from '../logical/prune-tablets.ts';
 import { pushDown } from '../logical/push-down.ts';
 import type { Table } from '../schema/model.ts';
 import { findPartitions } from '../schema/partition-ddl.ts';
@@ -88,11 +88,10 @@ export const isVolatileDelete = (statement: Delete, context: Context): boolean =
 export function bindDelete(statement: Delete, context: Context): BoundWrite {
   const target = targetOf(statement, context);
   const { table, columns } = target;
-  const selected = selectTablets(table, matchingRows(target, statement).scan);
-  const partitions = selected.map(({ partition }) => partition);
-  const partitionIds = partitions.map(({ id }) => id);
-  const tabletIds = selected.flatMap((entry) => entry.tablets.flatMap((tablet) => tablet?.id ?? []));
-  const rows = signedRows(target, () => scanOf(table, columns, partitionIds, tabletIds), statement.where);
-  const rewrite = { tabletIds, deleteSign: rows.output.at(-1)! };
+  const scope = prunedScope(table, matchingRows(target, statement).scan);
+  const partitions = partitionsIn(table, scope);
+  const scan = (): ScanNode => ({ ...scanOf(table, columns, scope.partitionIds), ...scope });
+  const rows = signedRows(target, scan, statement.where);
+  const rewrite = { scope, deleteSign: rows.output.at(-1)! };
   return { rows, table, partitions, sources: rows.output.slice(0, -1), rewrite };
 }

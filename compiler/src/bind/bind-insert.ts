@@ -1,4 +1,5 @@
 /** INSERT, with VALUES or a query. */
+
 import { ColoError } from '#shared/errors';
 import { type Column, type Expr, hasOpaqueCall, type Literal, literal } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
@@ -8,6 +9,7 @@ import { formatValue } from '#shared/values/format';
 import { projectOf } from '../logical/builders.ts';
 import { boundedEvaluator } from '../logical/evaluate.ts';
 import { castTo } from '../logical/expressions.ts';
+import type { ScanScope } from '../logical/prune-tablets.ts';
 import { valueOfText } from '../schema/columns.ts';
 import type { Partition, Table } from '../schema/model.ts';
 import { positionsOf, sameName } from '../schema/names.ts';
@@ -32,7 +34,7 @@ export interface BoundWrite {
   /** The column with each row's number, for error messages. */
   readonly lineColumn?: Column;
   /** Set for a DELETE, whose rows come from the very tablets that they replace. */
-  readonly rewrite?: { readonly tabletIds: readonly number[]; readonly deleteSign: Column };
+  readonly rewrite?: { readonly scope: ScanScope; readonly deleteSign: Column };
 }
 
 /** What a column gets when a write leaves it out. */

@@ -16,6 +16,8 @@ export interface OfflineOptions {
   readonly database?: string;
   /** Lets a table ask for more replicas than there are backends. */
   readonly allowsMissingReplicas?: boolean;
+  /** As in `DdlContext`. */
+  readonly leavesUnplaced?: boolean;
   readonly nowMs?: number;
   /** Without it, the first gap is thrown, as on a cluster. */
   readonly onGap?: GapHandler;
@@ -48,6 +50,7 @@ export class OfflineSchema {
   /** The current database. */
   database: string | undefined;
   readonly #allowsMissingReplicas: boolean;
+  readonly #leavesUnplaced: boolean;
   readonly #nowMs: number;
   readonly #onGap: GapHandler;
   readonly #warn: (message: string) => void;
@@ -56,6 +59,7 @@ export class OfflineSchema {
     backendCount,
     database,
     allowsMissingReplicas = false,
+    leavesUnplaced = false,
     nowMs = 0,
     onGap = refuseGap,
     warn = () => {},
@@ -63,6 +67,7 @@ export class OfflineSchema {
     this.state = imaginaryCluster(backendCount);
     this.backendIds = [...this.state.backends.keys()];
     this.#allowsMissingReplicas = allowsMissingReplicas;
+    this.#leavesUnplaced = leavesUnplaced;
     this.#nowMs = nowMs;
     this.#onGap = onGap;
     this.#warn = warn;
@@ -95,6 +100,7 @@ export class OfflineSchema {
       database: this.database,
       availableIds: this.backendIds,
       allowsMissingReplicas: this.#allowsMissingReplicas,
+      leavesUnplaced: this.#leavesUnplaced,
       nowMs: this.#nowMs,
       warn: this.#warn,
       onGap: this.#onGap,

@@ -19,6 +19,7 @@ import {
 } from '#shared/plan/nodes';
 import { STRATEGY_NAMES } from '#shared/plan/strategies';
 import { formatCount } from '#shared/values/format';
+import { partitionsIn } from '../logical/prune-tablets.ts';
 import { livePartitions } from '../schema/model.ts';
 import type { CatalogState } from '../schema/state.ts';
 import { abbreviated, describeColumn, describeExpr } from './describe-expr.ts';
@@ -96,7 +97,7 @@ function describeJoin(node: JoinNode): string[] {
 
 function describeScan(node: ScanNode, catalog: CatalogState): string[] {
   const table = catalog.tables.get(node.tableId)!;
-  const partitions = table.partitions.filter((partition) => node.partitionIds.includes(partition.id));
+  const partitions = partitionsIn(table, node);
   const tabletIds = node.slotTablets!.flat().sort((a, b) => a - b);
   return [
     'VOlapScanNode',

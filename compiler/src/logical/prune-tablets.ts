@@ -1,7 +1,8 @@
 /** Rules out the partitions and buckets that a scan's predicates cannot match. */
 
-import { getOrCreate, split } from '#shared/collections';
-import { type Column, type Expr, isCall } from '#shared/plan/expr';
+import { getOrCreate, range, split, sumOf } from '#shared/collections';
+import { computedArray } from '#shared/computed-array';
+import { type Column, columnsOf, type Expr, isCall } from '#shared/plan/expr';
 import type { PartitionBounds } from '#shared/plan/load';
 import { mapInputs, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { compareBounds, isMaxBound } from '#shared/plan/partitions';
@@ -15,10 +16,13 @@ import { notionalMatches } from './prune-notional.ts';
 /** Doris's `max_distribution_pruner_recursion_depth`. */
 const MAX_KEY_COMBINATIONS = 100;
 
-export interface SelectedPartition {
+/** The part of a table that a scan reads. It never lists all tablets, so that planning does not cost by the tablet. */
+export type ScanScope = Pick<ScanNode, 'partitionIds' | 'tabletIds' | 'buckets'>;
+
+export interface ScannedPartition {
   readonly partition: Partition;
-  /** By bucket; undefined where the bucket is ruled out. */
-  readonly tablets: readonly (Tablet | undefined)[];
+  /** In order. Left out when all are read. */
+  readonly buckets?: readonly number[];
 }
 
 const exactly = (value: Value): ValueRange =>
@@ -75,9 +79,9 @@ type NamedPartitions = Map<number, string[]>;
 function withoutUnmatchedNotional(
   table: Table,
   scan: ScanNode,
-  partitions: Partition[],
+  partitions: readonly Partition[],
   named: NamedPartitions,
-): Partition[] {
+): readonly Partition[] {
   const columns = table.partitionColumns.map((position) => scan.columns[position]!);
   const matches = table.partitionRule && notionalMatches(table, table.partitionRule, columns, scan.predicates);
   if (!matches) return partitions;
@@ -89,45 +93,78 @@ function withoutUnmatchedNotional(
   return [...listed, ...(own ? [own] : notional)];
 }
 
-export function selectTablets(table: Table, scan: ScanNode, named: NamedPartitions = new Map()): SelectedPartition[] {
-  const partitionIds = new Set(scan.partitionIds);
+/** The partitions whose bounds the predicates may match. */
+function withinBounds(table: Table, scan: ScanNode, partitions: readonly Partition[]): readonly Partition[] {
   const columnIds = table.partitionColumns.map((position) => scan.columns[position]!.id);
-  const mayHoldRows = ({ bounds }: Partition): boolean =>
-    rangesOf(bounds).some((ranges) =>
-      scan.predicates.every((predicate) => mayMatch(predicate, (id) => ranges[columnIds.indexOf(id)])),
-    );
+  // A predicate that rules out nothing by the bounds can still be false by itself.
+  if (!scan.predicates.every((predicate) => mayMatch(predicate, () => undefined))) return [];
+  const predicates = scan.predicates.filter((one) => columnsOf([one]).some(({ id }) => columnIds.includes(id)));
+  if (predicates.length === 0) return partitions;
+  return partitions.filter(
+    ({ bounds }) =>
+      bounds.kind === 'all' ||
+      rangesOf(bounds).some((ranges) =>
+        predicates.every((predicate) => mayMatch(predicate, (id) => ranges[columnIds.indexOf(id)])),
+      ),
+  );
+}
+
+function pinnedBuckets(table: Table, scan: ScanNode, partitions: readonly Partition[]): ScanScope['buckets'] {
   const hashes = pinnedHashes(table, scan);
-  const candidates = table.partitions.filter((partition) => partitionIds.has(partition.id) && mayHoldRows(partition));
-  return withoutUnmatchedNotional(table, scan, candidates, named).map((partition) => {
-    const buckets = hashes && new Set(hashes.map((hash) => hash % partition.tablets.length));
-    const isRead = (tablet: Tablet, bucket: number): boolean =>
-      (buckets?.has(bucket) ?? true) && (scan.tabletIds?.includes(tablet.id) ?? true);
-    return {
-      partition,
-      tablets: partition.tablets.map((tablet, bucket) => (isRead(tablet, bucket) ? tablet : undefined)),
-    };
+  if (!hashes) return scan.buckets ?? {};
+  const bucketCounts = new Set(partitions.map(({ tablets }) => tablets.length));
+  return Object.fromEntries(
+    [...bucketCounts].map((count) => {
+      const pinned = [...new Set(hashes.map((hash) => hash % count))].sort((a, b) => a - b);
+      return [count, pinned.filter((bucket) => scan.buckets?.[count]?.includes(bucket) ?? true)];
+    }),
+  );
+}
+
+/** What is left of a scan's scope once its predicates have ruled out all that they can. */
+export function prunedScope(table: Table, scan: ScanNode, named: NamedPartitions = new Map()): ScanScope {
+  const candidates = partitionsIn(table, scan);
+  const partitions = withoutUnmatchedNotional(table, scan, withinBounds(table, scan, candidates), named);
+  return {
+    partitionIds: partitions === candidates ? scan.partitionIds : partitions.map(({ id }) => id),
+    tabletIds: scan.tabletIds,
+    buckets: pinnedBuckets(table, scan, partitions),
+  };
+}
+
+/** A search asks about the same scan many times, and a table may have thousands of partitions. */
+const lastFound = new WeakMap<ScanScope['partitionIds'], { among: Table['partitions']; found: readonly Partition[] }>();
+
+export function partitionsIn(table: Table, { partitionIds }: ScanScope): readonly Partition[] {
+  const last = lastFound.get(partitionIds);
+  if (last?.among === table.partitions) return last.found;
+  const ids = new Set(partitionIds);
+  const found = table.partitions.filter(({ id }) => ids.has(id));
+  lastFound.set(partitionIds, { among: table.partitions, found });
+  return found;
+}
+
+export function scannedPartitions(table: Table, scope: ScanScope): ScannedPartition[] {
+  const namedIds = scope.tabletIds && new Set(scope.tabletIds);
+  return partitionsIn(table, scope).map((partition) => {
+    const { tablets } = partition;
+    const buckets = scope.buckets?.[tablets.length];
+    if (!namedIds) return { partition, buckets };
+    return { partition, buckets: (buckets ?? range(tablets.length)).filter((at) => namedIds.has(tablets[at]!.id)) };
   });
 }
 
-/** The tablets that a scan names, whatever its predicates are. */
-export function tabletsOf(table: Table, { partitionIds, tabletIds }: ScanNode): SelectedPartition[] {
-  const [partitions, tablets] = [new Set(partitionIds), tabletIds && new Set(tabletIds)];
-  return table.partitions
-    .filter(({ id }) => partitions.has(id))
-    .map((partition) => ({
-      partition,
-      tablets: tablets ? partition.tablets.map((one) => (tablets.has(one.id) ? one : undefined)) : partition.tablets,
-    }));
-}
+export const scannedTabletCount = (table: Table, scope: ScanScope): number =>
+  sumOf(scannedPartitions(table, scope), ({ partition, buckets }) => (buckets ?? partition.tablets).length);
 
-/** Narrows every scan to the partitions and tablets that may hold its rows. */
+export const scannedTablets = ({ partition: { tablets }, buckets }: ScannedPartition): readonly Tablet[] =>
+  buckets ? computedArray(buckets.length, (index) => tablets[buckets[index]!]!) : tablets;
+
+export const tabletIdsOf = (table: Table, scope: ScanScope): number[] =>
+  scannedPartitions(table, scope).flatMap((scanned) => scannedTablets(scanned).map(({ id }) => id));
+
+/** Narrows every scan to the partitions and buckets that may hold its rows. */
 export function pruneTablets(node: PlanNode, schema: CatalogState, named: NamedPartitions = new Map()): PlanNode {
   if (node.kind !== 'scan') return mapInputs(node, (input) => pruneTablets(input, schema, named));
-  const selected = selectTablets(schema.tables.get(node.tableId)!, node, named);
-  const tablets = selected.flatMap((entry) => entry.tablets);
-  return {
-    ...node,
-    partitionIds: selected.map(({ partition }) => partition.id),
-    tabletIds: tablets.includes(undefined) ? tablets.flatMap((tablet) => tablet?.id ?? []) : undefined,
-  };
+  return { ...node, ...prunedScope(schema.tables.get(node.tableId)!, node, named) };
 }

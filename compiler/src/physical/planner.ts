@@ -6,7 +6,9 @@
  * 3. Each join that is not colocated gets its reason.
  * 4. `pruneColumns` again, for the columns that the chosen order no longer needs.
  * 5. `addRuntimeFilters`.
- * 6. `cutFragments` splits the tree at its exchanges.
+ * 6. `withSlotTablets` lists each scan's tablets, and `cutFragments` splits the tree at its exchanges.
+ *
+ * The design tools stop before the last pass, which alone costs by the tablet.
  */
 import { sumOf } from '#shared/collections';
 import { type Column, type Expr, idsOf } from '#shared/plan/expr';
@@ -27,6 +29,7 @@ import type { PlannerInput, Planning } from '../search/planning.ts';
 import { Estimator } from '../statistics/estimates.ts';
 import { cutFragments } from './fragments.ts';
 import { addRuntimeFilters } from './runtime-filters.ts';
+import { withSlotTablets } from './scan-slots.ts';
 
 export interface DistributedPlan {
   /** The plan as one tree, with its exchanges. */
@@ -62,12 +65,11 @@ function giving(plan: PlanNode, output: readonly Column[]): PlanNode {
   return isInOrder ? pruned : projectOf(pruned, output, output);
 }
 
-function plan(
+function chooseTree(
   logical: PlanNode,
   input: PlannerInput,
-  sink: Sink,
   deliver: (candidate: Candidate, planning: Planning) => Candidate,
-): DistributedPlan {
+): PlanNode {
   const { profile, settings } = input;
   const estimator = new Estimator(input.statistics);
   const planning: Planning = { ...input, estimator, refusals: new Map(), producers: new Map() };
@@ -102,26 +104,35 @@ function plan(
     }),
   );
   checkConstantText(sumOf(nodesOf(whole), constantTextLength), 'The constants of the statement');
-  const root = addRuntimeFilters(whole, planning);
+  return addRuntimeFilters(whole, planning);
+}
+
+function distributed(tree: PlanNode, { catalog }: PlannerInput, sink: Sink): DistributedPlan {
+  const root = withSlotTablets(tree, catalog);
   return { root, fragments: cutFragments(root, sink) };
 }
 
+export function queryTree(logical: PlanNode, input: PlannerInput): PlanNode {
+  return chooseTree(logical, input, (candidate, planning) => gathered(planning, candidate));
+}
+
 export function planQuery(logical: PlanNode, input: PlannerInput): DistributedPlan {
-  return plan(logical, input, { kind: 'result' }, (candidate, planning) => gathered(planning, candidate));
+  return distributed(queryTree(logical, input), input, { kind: 'result' });
 }
 
 /** Rows are written from where they are if that is their bucket's place, or if they all are in one slot. */
-export function planWrite(
+export function writeTree(
   logical: PlanNode,
   input: PlannerInput,
-  { table, partitions, sink, isRewrite }: WriteTarget,
-): DistributedPlan {
+  { table, partitions, isRewrite }: Omit<WriteTarget, 'sink'>,
+  sources: readonly Column[],
+): { root: PlanNode; isByBucket: boolean } {
   const layout = bucketLayoutOf(input, table, partitions);
   const keys = table.bucketColumns.map((position) =>
-    castTo(sink.sources[position]!, table.columns[position]!.type, '$try_cast'),
+    castTo(sources[position]!, table.columns[position]!.type, '$try_cast'),
   );
   let isByBucket = false;
-  const planned = plan(logical, input, sink, (candidate, planning) => {
+  const root = chooseTree(logical, input, (candidate, planning) => {
     const { distribution } = candidate;
     if (isRewrite || keys.length === 0 || distribution.layout === SINGLE_SLOT) return candidate;
     if (!layout) return shuffled(planning, candidate, hashLayout(hashSlotCount(planning, 1)), keys);
@@ -131,5 +142,12 @@ export function planWrite(
     isByBucket = true;
     return isInPlace ? candidate : shuffled(planning, candidate, layout, keys);
   });
-  return { ...planned, rootHosts: isByBucket ? partitions[0]?.tablets.map((tablet) => tablet.backendIds) : undefined };
+  return { root, isByBucket };
+}
+
+export function planWrite(logical: PlanNode, input: PlannerInput, target: WriteTarget): DistributedPlan {
+  const { partitions, sink } = target;
+  const { root, isByBucket } = writeTree(logical, input, target, sink.sources);
+  const rootHosts = isByBucket ? partitions[0]?.tablets.map((tablet) => tablet.backendIds) : undefined;
+  return { ...distributed(root, input, sink), rootHosts };
 }

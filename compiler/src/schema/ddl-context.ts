@@ -8,6 +8,8 @@ export interface DdlContext {
   readonly availableIds: readonly number[];
   /** Lets a table ask for more replicas than there are backends. It keeps that count, and each backend gets one replica. */
   readonly allowsMissingReplicas?: boolean;
+  /** For a schema that is only planned with. Its tablets then take no memory, so a table may have any number of them. */
+  readonly leavesUnplaced?: boolean;
   readonly nowMs: number;
   readonly warn: (message: string) => void;
   readonly onGap: GapHandler;

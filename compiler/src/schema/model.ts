@@ -117,6 +117,8 @@ export interface Partition {
   readonly bounds: PartitionBounds;
   /** Planned only: it stands for one of the partitions that the table's rule makes, without saying for which. */
   readonly isNotional?: boolean;
+  /** Planned only: its tablets are on no backend, and are made whenever they are read. A pass over them is slow. */
+  readonly isUnplaced?: boolean;
   readonly replicaCount: number;
   readonly version: number;
   readonly versionAtMs: number;

@@ -49,7 +49,6 @@ export function newPartitions(
   return (entry.kind === 'series' ? expandSeries(table, entry) : [entry]).map(({ name, values, properties }) => {
     checkName(name, 'partition');
     const named = { name, bounds: resolveBounds(table, values, others.bounds) };
-    others.add(named, bucketCount);
     const { replicas = table, groupName, inert } = readTableProperties(properties, context.onGap);
     if (groupName !== undefined) throw refused('A partition cannot have a colocation group of its own');
     for (const key of inert)
@@ -60,6 +59,7 @@ export function newPartitions(
       group?.sequence,
       context.nowMs,
     );
+    others.add(partition);
     if (group) checkFitsGroup(context.state, group, table, [partition]);
     return partition;
   });
@@ -137,7 +137,7 @@ function renamePartition(table: Table, { from, to }: ChangeOf<'renamePartition'>
   checkName(to, 'partition');
   if (partition.isNotional) return table;
   const renamed = { ...partition, name: to };
-  new PartitionSet(livePartitions(table).filter((other) => other !== partition)).add(renamed, partition.tablets.length);
+  new PartitionSet(livePartitions(table).filter((other) => other !== partition)).add(renamed);
   return mapPartitions(table, [partition], () => [renamed]);
 }
 
@@ -203,7 +203,7 @@ function replacePartitions(table: Table, { names, temporaryNames, properties }: 
   );
   const without = mapPartitions(table, [...listed, ...fresh], () => []);
   const others = new PartitionSet(listedPartitions(without));
-  for (const partition of promoted) others.add(partition, partition.tablets.length);
+  for (const partition of promoted) others.add(partition);
   return { ...without, partitions: inRangeOrder([...without.partitions, ...promoted]) };
 }
 

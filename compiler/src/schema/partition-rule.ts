@@ -27,6 +27,8 @@ import { bucketCountOf } from './table-schema.ts';
 /** For a rule that sets no bound. It is a guess, a month of days, and only estimates depend on it. */
 const GUESSED_PARTITION_COUNT = 30;
 const MIN_NOTIONAL_PARTITIONS = 2;
+/** More than a year of hours. A `start` that lies further back is a way to keep all partitions, and tells no count. */
+const MAX_UNPLACED_PARTITIONS = 10_000;
 /** Doris's way to write that no partition is ever dropped. */
 const NO_START = -(2 ** 31);
 const PREFIX = 'dynamic_partition.';
@@ -136,10 +138,10 @@ export function withPartitionRule(context: DdlContext, table: Table, options: Ru
   const rule = { ...stated, assumedCount: Math.max(MIN_NOTIONAL_PARTITIONS, assumedCount ?? stated.assumedCount) };
   // SHOW CREATE TABLE lists the partitions that the rule has made, and they must not count twice.
   const wantedCount = rule.assumedCount - listedPartitions(table).length;
-  const count = Math.max(
-    MIN_NOTIONAL_PARTITIONS,
-    Math.min(wantedCount, MAX_PARTITIONS, Math.floor(MAX_TABLETS / rule.bucketCount)),
-  );
+  const mostCount = context.leavesUnplaced
+    ? MAX_UNPLACED_PARTITIONS
+    : Math.min(MAX_PARTITIONS, Math.floor(MAX_TABLETS / rule.bucketCount));
+  const count = Math.max(MIN_NOTIONAL_PARTITIONS, Math.min(wantedCount, mostCount));
   // A new bucket count holds only for new partitions, so after a change the table has both kinds.
   const earlier = table.partitions.filter(({ isNotional }) => isNotional);
   const kept = earlier.slice(0, earlier[count - 1]?.tablets.length === rule.bucketCount ? count : count - 1);

@@ -6,8 +6,6 @@ import type { Partition } from './model.ts';
 export const MAX_PARTITIONS = 4096;
 export const MAX_TABLETS = 262_144;
 
-type Named = Pick<Partition, 'name' | 'bounds'>;
-
 export class PartitionSet {
   readonly bounds = new PartitionIndex();
   /** By position in `bounds`. */
@@ -17,31 +15,37 @@ export class PartitionSet {
   #hasDefault = false;
 
   constructor(partitions: readonly Partition[] = []) {
-    for (const partition of partitions) if (!partition.isNotional) this.#index(partition, partition.tablets.length);
+    for (const partition of partitions) if (!partition.isNotional) this.#index(partition);
   }
 
   /** Refuses a partition that does not fit among the others. */
-  add({ name, bounds }: Named, bucketCount: number): void {
-    if (this.#names.length >= MAX_PARTITIONS)
-      throw refused(`A table cannot have more than the limit of ${MAX_PARTITIONS} partitions`);
-    if (this.#tabletCount + bucketCount > MAX_TABLETS)
-      throw refused(
-        `A table cannot have more than the limit of ${MAX_TABLETS} tablets, its partitions times their buckets`,
-      );
+  add(partition: Partition): void {
+    const { name, bounds, tablets, isUnplaced } = partition;
+    // The limits are those of Colo's cluster. A schema of Doris's may go beyond them.
+    if (!isUnplaced) this.#checkRoomFor(tablets.length);
     if (this.#takenNames.has(name.toLowerCase())) throw refused(`Partition ${name} already exists`);
     if (bounds.kind === 'range' && compareBounds(bounds.lower, bounds.upper) >= 0)
       throw refused(`The range of partition ${name} is empty`);
     if (bounds.kind === 'all' && this.#hasDefault) throw refused('A table can have only one default partition');
     const overlapped = this.bounds.overlapping(bounds);
     if (overlapped !== undefined) throw refused(`Partition ${name} overlaps partition ${this.#names[overlapped]}`);
-    this.#index({ name, bounds }, bucketCount);
+    this.#index(partition);
   }
 
-  #index({ name, bounds }: Named, bucketCount: number): void {
+  #checkRoomFor(bucketCount: number): void {
+    if (this.#names.length >= MAX_PARTITIONS)
+      throw refused(`A table cannot have more than the limit of ${MAX_PARTITIONS} partitions`);
+    if (this.#tabletCount + bucketCount > MAX_TABLETS)
+      throw refused(
+        `A table cannot have more than the limit of ${MAX_TABLETS} tablets, its partitions times their buckets`,
+      );
+  }
+
+  #index({ name, bounds, tablets }: Partition): void {
     this.bounds.add(bounds);
     this.#names.push(name);
     this.#hasDefault ||= bounds.kind === 'all';
     this.#takenNames.add(name.toLowerCase());
-    this.#tabletCount += bucketCount;
+    this.#tabletCount += tablets.length;
   }
 }

@@ -1,5 +1,6 @@
 /** Chooses backends for new tablets. */
 import { range } from '#shared/collections';
+import { computedArray } from '#shared/computed-array';
 import { refused } from '#shared/errors';
 import type { DdlContext } from './ddl-context.ts';
 import type { Group, Partition, Table } from './model.ts';
@@ -11,8 +12,17 @@ export function countReplicas(sequence: readonly (readonly number[])[]): Map<num
   return counts;
 }
 
+const NONE: readonly never[] = [];
+
+export function unplacedTablets(state: CatalogState, bucketCount: number): Pick<Partition, 'tablets' | 'isUnplaced'> {
+  const firstId = state.allocateIds(bucketCount);
+  const tablets = computedArray(bucketCount, (bucket) => ({ id: firstId + bucket, backendIds: NONE, rowsets: NONE }));
+  return { tablets, isUnplaced: true };
+}
+
 /** The partition with its tablets assigned to the backends of a sequence. */
 export function placedOn(partition: Partition, sequence: Group['sequence']): Partition {
+  if (partition.isUnplaced) return partition;
   return {
     ...partition,
     tablets: partition.tablets.map((tablet, bucket) => ({ ...tablet, backendIds: sequence[bucket]! })),
@@ -31,10 +41,12 @@ export class Placer {
   readonly #state: CatalogState;
   readonly #availableIds: readonly number[];
   readonly #allowsMissingReplicas: boolean;
+  readonly #leavesUnplaced: boolean;
   /** Made at the first use, since a table that joins a group needs none. */
   #backends: { readonly id: number; load: number }[] | undefined;
 
-  constructor({ state, availableIds, allowsMissingReplicas = false }: DdlContext) {
+  constructor({ state, availableIds, allowsMissingReplicas = false, leavesUnplaced = false }: DdlContext) {
+    this.#leavesUnplaced = leavesUnplaced;
     this.#allowsMissingReplicas = allowsMissingReplicas;
     this.#state = state;
     this.#availableIds = availableIds;
@@ -70,9 +82,10 @@ export class Placer {
     groupSequence: readonly (readonly number[])[] | undefined,
     nowMs: number,
   ): Partition {
-    const id = this.#state.allocateId();
+    const empty = { id: this.#state.allocateId(), name, bounds, replicaCount, version: 1, versionAtMs: nowMs };
+    if (this.#leavesUnplaced) return { ...empty, ...unplacedTablets(this.#state, bucketCount) };
     const sequence = groupSequence?.length === bucketCount ? groupSequence : this.sequence(bucketCount, replicaCount);
     const tablets = sequence.map((backendIds) => ({ id: this.#state.allocateId(), backendIds, rowsets: [] }));
-    return { id, name, bounds, replicaCount, version: 1, versionAtMs: nowMs, tablets };
+    return { ...empty, tablets };
   }
 }

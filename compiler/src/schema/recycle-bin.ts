@@ -151,7 +151,7 @@ export function recoverPartition(state: CatalogState, table: Table, name: string
     `partition '${name}' of table '${table.name}'`,
   );
   const partition = { ...dropped, name: newName ?? dropped.name, droppedAtMs: undefined };
-  new PartitionSet(livePartitions(table)).add(partition, partition.tablets.length);
+  new PartitionSet(livePartitions(table)).add(partition);
   const group = state.groupOf(table);
   if (group) checkFitsGroup(state, group, table, [partition]);
   return [

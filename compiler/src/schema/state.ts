@@ -81,7 +81,13 @@ export class CatalogState {
 
   /** Ids are unique across all kinds, and one that was committed is never used again. */
   allocateId(): number {
-    return this.nextId++;
+    return this.allocateIds(1);
+  }
+
+  /** Gives the first of so many ids in a row. */
+  allocateIds(count: number): number {
+    this.nextId += count;
+    return this.nextId - count;
   }
 
   /** Applies the edits as one change. */

@@ -1,6 +1,6 @@
 /** Where a table's rows are before anything has moved them. */
 import type { ExternalNode, ScanNode, SharedReadNode } from '#shared/plan/nodes';
-import { tabletsOf } from '../logical/prune-tablets.ts';
+import { partitionsIn, scannedTabletCount } from '../logical/prune-tablets.ts';
 import type { Table } from '../schema/model.ts';
 import type { Candidate } from './candidates.ts';
 import { equalIds, type Layout, unsharedLayout, withEqual } from './distribution.ts';
@@ -23,17 +23,7 @@ export function bucketLayoutOf(
 
 export function distributeScan(node: ScanNode, planning: Planning): Candidate {
   const table = planning.catalog.tables.get(node.tableId)!;
-  const selected = tabletsOf(table, node);
-  const partitions = selected.map(({ partition }) => partition);
-  const tablets = selected.flatMap((entry) => entry.tablets.filter((tablet) => tablet !== undefined));
-  const inPlace = bucketLayoutOf(planning, table, partitions);
-  const slotTablets = inPlace
-    ? Array.from({ length: inPlace.slotCount }, (_, bucket) =>
-        selected.flatMap((entry) => entry.tablets[bucket]?.id ?? []),
-      )
-    : tablets.length > 0
-      ? tablets.map((tablet) => [tablet.id])
-      : [[]];
+  const inPlace = bucketLayoutOf(planning, table, partitionsIn(table, node));
   // Otherwise each tablet is a slot, and rows are together when they agree on their bucket and their partition.
   const placing =
     inPlace || table.bucketColumns.length === 0
@@ -43,10 +33,10 @@ export function distributeScan(node: ScanNode, planning: Planning): Candidate {
 
   const rows = planning.estimator.scanRows(node, table);
   const distribution = withEqual(
-    { layout: inPlace ?? unsharedLayout(slotTablets.length), keys, equal: [] },
+    { layout: inPlace ?? unsharedLayout(Math.max(1, scannedTabletCount(table, node))), keys, equal: [] },
     equalIds(node.predicates),
   );
-  const scan = { ...node, tabletIds: undefined, slotTablets, estimatedRows: rows };
+  const scan = { ...node, bucketSlotCount: inPlace?.slotCount, estimatedRows: rows };
   return { node: scan, distribution, padded: [], rows, cost: 0, preferredJoins: 0 };
 }
 

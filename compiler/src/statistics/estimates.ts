@@ -4,7 +4,7 @@ import { groupBy, sumOf } from '#shared/collections';
 import { type Column, type ColumnId, columnsOf, type Expr, isCall } from '#shared/plan/expr';
 import type { JoinKey, JoinKind, ScanNode } from '#shared/plan/nodes';
 import { isText, type Value } from '#shared/types';
-import { tabletsOf } from '../logical/prune-tablets.ts';
+import { scannedPartitions, scannedTablets } from '../logical/prune-tablets.ts';
 import type { Table } from '../schema/model.ts';
 import { rowsIn, type Statistics } from './statistics.ts';
 
@@ -61,12 +61,7 @@ export class Estimator {
       });
     });
     const rowsOf = rowsIn(statistics, table);
-    const stored = sumOf(tabletsOf(table, scan), ({ partition, tablets }) =>
-      rowsOf(
-        partition,
-        tablets.filter((tablet) => tablet !== undefined),
-      ),
-    );
+    const stored = sumOf(scannedPartitions(table, scan), (one) => rowsOf(one.partition, scannedTablets(one)));
     return Math.max(1, Math.min(stored, statistics.rows * this.selectivity(scan.predicates)));
   }
 

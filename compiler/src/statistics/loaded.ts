@@ -23,7 +23,7 @@ const byTable = new WeakMap<Table, TableStatistics>();
 
 export const loadedStatistics: Statistics = (table) => {
   if (!byTable.has(table)) {
-    const tablets = livePartitions(table).flatMap((partition) => partition.tablets);
+    const tablets = livePartitions(table).flatMap((partition) => (partition.isUnplaced ? [] : partition.tablets));
     byTable.set(table, {
       rows: tabletTotal(tablets, 'rows'),
       columns: table.statistics.map(({ sketch, ...figures }) => ({ ...figures, distinct: distinctCount(sketch) })),

@@ -1,5 +1,5 @@
 /** The design tools' only way to a plan. This is where the compiler gets its statistics and cluster. */
-import { type ClusterShape, planStatement } from '#compiler/compile';
+import { type ClusterShape, planTree } from '#compiler/compile';
 import type { Table } from '#compiler/schema/model';
 import type { CatalogState } from '#compiler/schema/state';
 import { withRecorded } from '#compiler/statistics/recorded';
@@ -93,7 +93,7 @@ export class Planner {
 
   #plan({ bound }: Query, schema: CatalogState, statistics: Statistics): PlanReader {
     assert(bound, 'only a query that is bound is planned');
-    const { root } = planStatement(bound, { schema, statistics, cluster: this.#cluster });
+    const root = planTree(bound, { schema, statistics, cluster: this.#cluster });
     return new PlanReader(root, schema, statistics, this.#cluster.backends);
   }
 

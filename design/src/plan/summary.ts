@@ -3,6 +3,7 @@ import { describeExprWith } from '#compiler/explain/describe-expr';
 import { joinName } from '#compiler/explain/explain';
 import { explainShape } from '#compiler/explain/shape';
 import { exprsOf, writtenKeys } from '#compiler/logical/builders';
+import { partitionsIn, scannedTabletCount } from '#compiler/logical/prune-tablets';
 import type { Table } from '#compiler/schema/model';
 import { mergeClasses, sumOf, uniqueBy } from '#shared/collections';
 import { type Column, columnsOf, type Expr, idsOf, isVolatile } from '#shared/plan/expr';
@@ -142,8 +143,7 @@ export function summarize(reader: PlanReader, keyOf: (table: Table) => TableKey 
       const ids = idsOf(columns.flatMap((column) => classes[links.get(column.id) ?? -1] ?? column));
       return scan.columns.flatMap(({ id }, position) => (ids.has(id) ? position : []));
     };
-    const partitionIds = new Set(scan.partitionIds);
-    const tabletCount = sumOf(table.partitions, ({ id, tablets }) => (partitionIds.has(id) ? tablets.length : 0));
+    const tabletCount = sumOf(partitionsIn(table, scan), ({ tablets }) => tablets.length);
     return [
       {
         table: key,
@@ -153,7 +153,7 @@ export function summarize(reader: PlanReader, keyOf: (table: Table) => TableKey 
         grouped: uniqueBy(groupings.map(positionsOf), String).filter((positions) => positions.length > 0),
         read: positionsOf(columnsOf([...scan.output, ...scan.predicates])),
         computed: positionsOf(computed),
-        skipsBuckets: sumOf(scan.slotTablets!, ({ length }) => length) < tabletCount,
+        skipsBuckets: scannedTabletCount(table, scan) < tabletCount,
       },
     ];
   };

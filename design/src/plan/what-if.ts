@@ -1,5 +1,6 @@
 /** A copy of a catalog in which tables have other distributions. It is only ever planned with. */
 import { bucketTypesOf, livePartitions, type Table } from '#compiler/schema/model';
+import { unplacedTablets } from '#compiler/schema/placement';
 import { CatalogState } from '#compiler/schema/state';
 import { rowsIn, type Statistics, type TableStatistics } from '#compiler/statistics/statistics';
 import { getOrCreate, range } from '#shared/collections';
@@ -56,10 +57,10 @@ export class WhatIfCatalog extends CatalogState {
     const rowsOf = rowsIn(statistics, real);
     const tabletRows = statistics.tabletRows && new Map<number, number>();
     const partitions = livePartitions(real).map((partition) => {
-      const tablets = range(bucketCount).map(() => ({ id: this.allocateId(), backendIds: [], rowsets: [] }));
+      const rebucketed = { ...partition, ...unplacedTablets(this, bucketCount) };
       const rows = rowsOf(partition, partition.tablets) / bucketCount;
-      for (const { id } of tablets) tabletRows?.set(id, rows);
-      return { ...partition, tablets };
+      if (tabletRows) for (const { id } of rebucketed.tablets) tabletRows.set(id, rows);
+      return rebucketed;
     });
     // The stated count stays, since Doris does without a bucket shuffle to a table that has few.
     return { table: { ...real, partitions }, statistics: { ...statistics, tabletRows } };

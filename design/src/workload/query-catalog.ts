@@ -67,6 +67,7 @@ export class QueryCatalog {
       ...{ state, database, onGap },
       availableIds: [...state.backends.keys()],
       allowsMissingReplicas: true,
+      leavesUnplaced: true,
       nowMs: Date.now(),
       warn: () => {},
       bindingContext: () => bindingContext({ schema: state, database, variables, onGap }),

@@ -83,6 +83,7 @@ export class Schema {
       // Where replicas lie bears on no plan.
       backendCount: 1,
       allowsMissingReplicas: true,
+      leavesUnplaced: true,
       database: firstDatabase,
       nowMs: Date.now(),
       onGap: (gap) => void this.gaps.push(gap),

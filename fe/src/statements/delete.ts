@@ -2,6 +2,7 @@
 
 import { isVolatileDelete } from '#compiler/bind/bind-delete';
 import type { ClusterView } from '#compiler/cluster/view';
+import { tabletIdsOf } from '#compiler/logical/prune-tablets';
 import { tabletPlaces } from '#compiler/schema/model';
 import type { Query, StatementOf } from '#compiler/syntax/ast';
 import { call } from '#compiler/syntax/parse-expression';
@@ -46,7 +47,7 @@ async function rewrite(
 ): Promise<number> {
   const bound = session.bind(statement);
   const { table, partitions, rewrite } = bound.write!;
-  const tabletIds = new Set(rewrite!.tabletIds);
+  const tabletIds = new Set(tabletIdsOf(table, rewrite!.scope));
   const replaced = new Map(
     tabletPlaces(table, partitions)
       .filter(({ tablet }) => tabletIds.has(tablet.id) && tablet.rowsets.length > 0)

@@ -43,9 +43,13 @@ export interface ScanNode extends NodeBase {
   /** For a UNIQUE table, how many leading columns are its key: a later row masks an earlier one. */
   readonly uniqueKeyCount?: number;
   readonly partitionIds: readonly number[];
-  /** Left out when every tablet of the partitions is read. */
+  /** Set where a statement names the only tablets to read. */
   readonly tabletIds?: readonly number[];
-  /** The tablets of each slot; set by the planner. */
+  /** Set by pruning. By a partition's bucket count, the buckets to read, in order. Under any other count all are read. */
+  readonly buckets?: Readonly<Record<number, readonly number[]>>;
+  /** Set by the planner where each bucket is a slot. Otherwise each tablet is one. */
+  readonly bucketSlotCount?: number;
+  /** The tablets of each slot. They take the place of `tabletIds` and `buckets` in a plan that has fragments. */
   readonly slotTablets?: readonly (readonly number[])[];
   readonly runtimeFilters?: readonly RuntimeFilterUse[];
 }

@@ -22,7 +22,7 @@ type Pairs = readonly (readonly [primary: Column, foreign: Column])[];
 
 /** Whether the pairs are a declared foreign key, so that each row with one finds exactly one row of `primary`. */
 function isForeignKey(primary: PlanNode, foreign: PlanNode, pairs: Pairs, catalog: CatalogState): primary is ScanNode {
-  if (primary.kind !== 'scan' || primary.predicates.length > 0 || primary.tabletIds) return false;
+  if (primary.kind !== 'scan' || primary.predicates.length > 0 || primary.tabletIds || primary.buckets) return false;
   if (primary.partitionIds.length < catalog.tables.get(primary.tableId)!.partitions.length) return false;
   const scans = nodesOf(foreign).filter((node) => node.kind === 'scan');
   return scans.some((scan) =>

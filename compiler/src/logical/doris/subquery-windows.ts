@@ -48,7 +48,8 @@ function listed(node: PlanNode): Listed | undefined {
 
 /** Each column of the subquery's tables as the outer query's, and the one table that only the outer query has. */
 function matchTables(outer: Listed, inner: Listed): { asOuter: Map<ColumnId, Column>; extra: ScanNode } | undefined {
-  const keyOf = ({ tableId, partitionIds, tabletIds }: ScanNode): string => `${tableId} ${partitionIds} ${tabletIds}`;
+  const keyOf = ({ tableId, partitionIds, tabletIds, buckets }: ScanNode): string =>
+    JSON.stringify([tableId, partitionIds, tabletIds, buckets]);
   const byTable = new Map(outer.scans.map((scan) => [keyOf(scan), scan]));
   if (byTable.size !== outer.scans.length) return undefined;
   const asOuter = new Map<ColumnId, Column>();

@@ -44,7 +44,12 @@ function isAlike(first: Branch, other: Branch): boolean {
   const textOf = (expr: Expr): string => exprKey(substitute(expr, asFirst));
   const describe = (branch: Branch): string =>
     JSON.stringify([
-      [branch.table.partitionIds, branch.table.tabletIds, branch.table.predicates.map(textOf).sort()],
+      [
+        branch.table.partitionIds,
+        branch.table.tabletIds,
+        branch.table.buckets,
+        branch.table.predicates.map(textOf).sort(),
+      ],
       branch.keys.map(([own]) => textOf(own)),
       branch.exprs.map((expr) => isOfTable(expr, branch) && textOf(expr)),
     ]);

@@ -1,8 +1,7 @@
-/** Makes the group of each node of a logical plan. */
-import { sumOf } from '#shared/collections';
 import type { Column, Expr } from '#shared/plan/expr';
 import type { AggregateNode, FilterNode, PlanNode, ProjectNode, ScanNode, UnaryNode } from '#shared/plan/nodes';
 import { definitionsOf } from '../../logical/builders.ts';
+import { partitionsIn } from '../../logical/prune-tablets.ts';
 import type { Part } from '../../logical/share.ts';
 import { capped, type Estimate, onlyColumns, UNKNOWN } from '../../statistics/doris/estimate.ts';
 import { estimateExpr } from '../../statistics/doris/expressions.ts';
@@ -116,14 +115,13 @@ export class Groups {
   #stored(scan: ScanNode): { placement: Placement; estimate: Estimate; scannedBuckets: number } {
     const { planning } = this.#search;
     const table = planning.catalog.tables.get(scan.tableId)!;
-    const ids = new Set(scan.partitionIds);
-    const partitions = table.partitions.filter(({ id }) => ids.has(id));
+    const partitions = partitionsIn(table, scan);
     const layout = bucketLayoutOf(planning, table, partitions);
     const keys = table.bucketColumns.map((position) => scan.columns[position]!);
     return {
       placement: layout ? { ...hashedBy('stored', keys), home: layout.id } : { kind: 'scattered' },
       estimate: estimateScan(scan, table, this.#search.statistics(table)),
-      scannedBuckets: sumOf(partitions, () => table.bucketCount),
+      scannedBuckets: partitions.length * table.bucketCount,
     };
   }
 

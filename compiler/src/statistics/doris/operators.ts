@@ -12,6 +12,7 @@ import type {
 } from '#shared/plan/nodes';
 import { isMaxBound } from '#shared/plan/partitions';
 import type { SqlType, Value } from '#shared/types';
+import { partitionsIn } from '../../logical/prune-tablets.ts';
 import { livePartitions, type Partition, type Table } from '../../schema/model.ts';
 import { type ColumnFigures, rowsIn, type TableStatistics } from '../statistics.ts';
 import { type ColumnEstimate, capped, type Estimate, known, positionOf, typeBytes, UNKNOWN } from './estimate.ts';
@@ -56,8 +57,7 @@ function withinPartitions(column: ColumnEstimate, type: SqlType, partitions: rea
 /** Pruned partitions lower the estimate, and pruned buckets do not. */
 export function estimateScan(scan: ScanNode, table: Table, statistics: TableStatistics): Estimate {
   const tableRows = Math.max(1, statistics.rows);
-  const ids = new Set(scan.partitionIds);
-  const partitions = table.partitions.filter(({ id }) => ids.has(id));
+  const partitions = partitionsIn(table, scan);
   const isWhole = partitions.length >= livePartitions(table).length;
   const rowsOf = rowsIn(statistics, table);
   const rows = isWhole ? tableRows : sumOf(partitions, (partition) => rowsOf(partition, partition.tablets));
