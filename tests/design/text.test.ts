@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Answer } from '#design/measure/answers';
-import { withLayouts } from '#design/workload/rewrite-schema';
+import { schemaWithLayouts } from '#design/workload/rewrite-schema';
 import { Schema } from '#design/workload/schema';
 import { readStatements } from '#design/workload/script';
 import { tableKey } from '#design/workload/tables';
@@ -55,7 +55,7 @@ test('refuses a note that nothing follows', () => {
 
 const GROUPED = { columns: ['b'], buckets: 6, group: 'g' };
 const rewritten = (text, layout) =>
-  withLayouts(new Schema({ name: 's.sql', text }, 'db'), new Map([[tableKey('db', 't'), layout]]));
+  schemaWithLayouts(new Schema({ name: 's.sql', text }, 'db'), new Map([[tableKey('db', 't'), layout]])).source.text;
 
 test.each([
   [

@@ -2,8 +2,9 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join, resolve, sep } from 'node:path';
 import { decodeScript } from '#client/connection/text-files';
+import { inMigrationOrder, withoutUndoSections } from '#design/workload/migration-files';
 import type { QueryLog } from '#design/workload/query-log';
-import type { SourceFile } from '#design/workload/script';
+import { joinedFiles, type SourceFile } from '#design/workload/script';
 import { readWorkload, type Workload, type WorkloadSource } from '#design/workload/workload';
 import { messageOf, refused, systemCodeOf } from '#shared/errors';
 
@@ -45,10 +46,42 @@ export interface Inputs {
 const isSql = (path: string): boolean => /\.sql$/i.test(path);
 const NEVER_SQL = /\.(?:gz|csv|tsv|(?:nd)?jsonl?)$|\.log\b/i;
 
+const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+const isWithin = (path: string, outer: string): boolean =>
+  `${resolve(path)}${sep}`.startsWith(join(resolve(outer), sep));
+
+/** The SQL files of a schema's folder, but for those that hold queries. */
+function schemaFolder({ schema, queries }: DesignOptions): string[] {
+  const ownQueries = [
+    join(schema, 'queries.sql'),
+    join(schema, 'queries'),
+    ...(isWithin(schema, queries) ? [] : [queries]),
+  ];
+  return filesIn(schema).filter(
+    (path) => isSql(path) && !ownQueries.some((outer) => isWithin(join(schema, path), outer)),
+  );
+}
+
+function readSchema(options: DesignOptions, output?: string): ReturnType<typeof readSource> {
+  const { schema } = options;
+  if (!isFolder(schema)) return readSource(schema);
+  if (output !== undefined && isSql(output) && isWithin(output, schema))
+    throw refused(`Cannot write ${output}: it lies in ${schema}, where it would be read as one more migration`);
+  const parts = inMigrationOrder(schemaFolder(options)).map((path) => {
+    const { name, text } = readSource(join(schema, path));
+    return { name, text: withoutUndoSections(text) };
+  });
+  if (parts.length === 0) throw refused(`${schema} has no file that ends in .sql and defines tables`);
+  return { ...joinedFiles(schema, parts), hasByteOrderMark: false };
+}
+
 /** `output` is a file that the command writes, which may lie among the queries. Undefined if they are not a folder. */
 function queryFolder(options: DesignOptions, output?: string): string[] | undefined {
-  if (!statSync(options.queries, { throwIfNoEntry: false })?.isDirectory()) return undefined;
-  const notQueries = [options.schema, output].flatMap((file) => (file ? resolve(file) : []));
+  if (!isFolder(options.queries)) return undefined;
+  const schemaFiles = isFolder(options.schema)
+    ? schemaFolder(options).map((path) => join(options.schema, path))
+    : [options.schema];
+  const notQueries = [...schemaFiles, output].flatMap((file) => (file ? resolve(file) : []));
   return filesIn(options.queries)
     .map((path) => join(options.queries, path))
     .filter((path) => !notQueries.includes(resolve(path)));
@@ -68,7 +101,7 @@ export async function loadInputs(options: DesignOptions, output?: string): Promi
   const paths = possibleLogs(options, output);
   if (paths.length === 0) return readInputs(options, output);
   // A mistaken name should not cost the time that a long log takes.
-  readSource(options.schema);
+  readSchema(options, output);
   const log = await (await import('./audit-logs.ts')).readAuditLogs(options.queries, paths);
   if (!log && paths[0] === options.queries && NEVER_SQL.test(basename(options.queries)))
     throw refused(
@@ -78,9 +111,11 @@ export async function loadInputs(options: DesignOptions, output?: string): Promi
 }
 
 export function readInputs(options: DesignOptions, output?: string, log?: QueryLog): Inputs {
-  const schema = readSource(options.schema);
+  const schema = readSchema(options, output);
   const files = queryFolder(options, output)?.filter(isSql) ?? (log ? [] : [options.queries]);
-  const queries = resolve(options.queries) === resolve(options.schema) ? 'schema' : files.map(readSource);
+  const hasOwnQueries = schema.parts !== undefined && (files.length > 0 || log !== undefined);
+  const isOnePath = resolve(options.queries) === resolve(options.schema);
+  const queries = isOnePath && !hasOwnQueries ? 'schema' : files.map(readSource);
   if (options.data !== undefined) filesIn(options.data);
   const workload = readWorkload({
     schema,

@@ -16,7 +16,7 @@ function checkBackends(command: Command): void {
 
 function withInputs(command: Command): Command {
   return command
-    .requiredOption('--schema <file>', 'Doris DDL')
+    .requiredOption('--schema <file-or-dir>', 'Doris DDL, or a folder of migrations')
     .requiredOption(
       '--queries <file-or-dir>',
       "a file of queries, Doris's audit log or an export of it, or a folder of those",

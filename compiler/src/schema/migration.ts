@@ -88,8 +88,11 @@ class Script {
   /** Long names that are cut short can meet. */
   readonly #givenNames = new Set<string>();
 
-  constructor(catalog: CatalogState) {
+  #currentDatabase: string | undefined;
+
+  constructor(catalog: CatalogState, currentDatabase?: string) {
     this.#catalog = catalog;
+    this.#currentDatabase = currentDatabase;
   }
 
   #databaseName({ databaseId }: Table): string | undefined {
@@ -97,7 +100,10 @@ class Script {
   }
 
   #path(table: Table, name = table.name): string {
-    return [this.#databaseName(table) ?? [], name].flat().map(quoteName).join('.');
+    const database = this.#databaseName(table);
+    return (database === undefined || database === this.#currentDatabase ? [name] : [database, name])
+      .map(quoteName)
+      .join('.');
   }
 
   #add(...statements: string[]): void {
@@ -111,11 +117,11 @@ class Script {
 
   freeName(table: Table, suffix: string): string {
     const isTaken = (name: string): boolean =>
-      this.#givenNames.has(this.#path(table, name)) ||
+      this.#givenNames.has(`${table.databaseId} ${name}`) ||
       this.#catalog.findRelation(table.databaseId, name) !== undefined ||
       rollupsOf(table).some((rollup) => rollup.name === name);
     const name = freeName(table.name, `_${suffix}`, isTaken);
-    this.#givenNames.add(this.#path(table, name));
+    this.#givenNames.add(`${table.databaseId} ${name}`);
     return name;
   }
 
@@ -144,12 +150,14 @@ class Script {
   copy(change: LayoutChange, group: string | undefined, suffix: string): CopyPair {
     const { table } = change;
     const copy = copyOf(change, this.freeName(table, suffix));
-    const pair = { table, copy, tableSql: this.#path(table), copySql: this.#path(copy) };
     const switches = new Set(table.columns.flatMap(({ type }) => TYPE_SWITCHES[familyOf(type) ?? ''] ?? []));
     const viewDatabase = table.viewSource?.defaultDatabase;
+    const isElsewhere = viewDatabase !== undefined && viewDatabase !== this.#databaseName(table);
+    if (isElsewhere) this.#currentDatabase = viewDatabase;
+    const pair = { table, copy, tableSql: this.#path(table), copySql: this.#path(copy) };
     this.#add(
       ...[...switches].map((variable) => `SET ${variable} = true;`),
-      ...(viewDatabase === undefined ? [] : [`USE ${quoteName(viewDatabase)};`]),
+      ...(isElsewhere ? [`USE ${quoteName(viewDatabase)};`] : []),
       createTableSql(copy, group === undefined ? undefined : { name: group }, pair.copySql),
     );
     this.#set(table, copy.name, propertiesToRestore(table));
@@ -207,7 +215,9 @@ class Script {
       if (!ids.has(table.id) && !isMisdirected) continue;
       const [alter, name] = [`ALTER TABLE ${this.#path(table)}`, quoteName(constraint.name)];
       if (!ids.has(table.id)) this.#add(`${alter} DROP CONSTRAINT ${name};`);
-      this.#add(`${alter} ADD CONSTRAINT ${name} ${constraintSql(this.#catalog, table, constraint, true)};`);
+      this.#add(
+        `${alter} ADD CONSTRAINT ${name} ${constraintSql(this.#catalog, table, constraint, (referenced) => this.#path(referenced))};`,
+      );
     }
   }
 
@@ -240,9 +250,16 @@ function reshapedGroups(catalog: CatalogState, changes: readonly LayoutChange[])
   return reshaped;
 }
 
-/** One line each, to be run in order on one connection. No table may have two changes. */
-export function migrationStatements(catalog: CatalogState, changes: readonly LayoutChange[]): string[] {
-  const script = new Script(catalog);
+/**
+ * One line each, to be run in order on one connection. No table may have two changes.
+ * The names of tables in `currentDatabase` are written without it.
+ */
+export function migrationStatements(
+  catalog: CatalogState,
+  changes: readonly LayoutChange[],
+  currentDatabase?: string,
+): string[] {
+  const script = new Script(catalog, currentDatabase);
   // A new group takes its backends from its first table, and the others move there.
   const largestFirst = changes.toSorted((a, b) => b.rows - a.rows);
   const reshaped = reshapedGroups(catalog, largestFirst);

@@ -12,6 +12,8 @@ export const SEQUENCE_TYPE = 'function_column.sequence_type';
 /** Holds the sequence of a table that has `SEQUENCE_TYPE`. */
 export const HIDDEN_SEQUENCE_COLUMN = '__DORIS_SEQUENCE_COL__';
 export const DYNAMIC_BUCKETS = 'dynamic_partition.buckets';
+/** They belong to BUCKETS AUTO, and Doris refuses them with a fixed count. */
+export const AUTO_BUCKET_PROPERTIES = ['_auto_bucket', 'estimate_partition_size'];
 export const WITHOUT_KEYS = 'enable_duplicate_without_keys_by_default';
 
 /** No answer depends on these. */

@@ -4,7 +4,7 @@ import type { SqlType } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
 import { listedPartitions, type Table, type TableColumn, type TimeUnit } from './model.ts';
 import { isDynamicOn } from './partition-rule.ts';
-import { DYNAMIC_BUCKETS, type Replicas } from './properties.ts';
+import { AUTO_BUCKET_PROPERTIES, DYNAMIC_BUCKETS, type Replicas } from './properties.ts';
 
 export interface LayoutChange {
   readonly table: Table;
@@ -29,8 +29,6 @@ const MAX_PARTITIONS_AT_ONCE = 500;
 const GUESSED_HISTORY: Partial<Record<TimeUnit, number>> = { month: 120, year: 10 };
 /** Far more ids than a table hands out, and small enough for clients that hold an id in a double. */
 const COUNTER_STEP = 10n ** 12n;
-/** They belong to BUCKETS AUTO, and Doris refuses them with a fixed count. */
-const AUTO_BUCKET_PROPERTIES = ['_auto_bucket', 'estimate_partition_size'];
 
 interface History {
   /** How many periods before the present one the copy needs. */
@@ -142,6 +140,6 @@ export function copyCautions(table: Table): string[] {
     viewCount > 1 &&
       `Doris builds one materialized view of ${table.name} at a time, so wait for each before you create the next`,
     table.viewSource &&
-      `Doris fills the copy of ${table.name} in the background, so wait for that before you run the rest`,
+      `Doris fills the copy of ${table.name} in the background, so create it with its database as the current one, and wait before you run the rest`,
   ].filter((caution) => typeof caution === 'string');
 }

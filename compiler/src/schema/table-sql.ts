@@ -158,21 +158,23 @@ export function createTableSql(
   return `${joined(table.viewSource ? asyncViewLines(table, table.viewSource, group, nameSql) : tableLines(table, group, nameSql), '\n')};`;
 }
 
-/** With `isQualified`, it means the same whatever the current database is. */
-export function constraintSql(state: CatalogState, table: Table, constraint: Constraint, isQualified = false): string {
+export function constraintSql(
+  state: CatalogState,
+  table: Table,
+  constraint: Constraint,
+  nameSql: (referenced: Table) => string,
+): string {
   const columns = nameList(namesOfIds(table, constraint.columnIds));
   if (constraint.kind !== 'foreignKey') return `${constraint.kind === 'unique' ? 'UNIQUE' : 'PRIMARY KEY'} ${columns}`;
   const referenced = state.tables.get(constraint.referencedTableId)!;
-  const database =
-    referenced.databaseId === table.databaseId && !isQualified
-      ? ''
-      : `${quoteName(state.databases.get(referenced.databaseId)!.name)}.`;
-  return `FOREIGN KEY ${columns} REFERENCES ${database}${quoteName(referenced.name)} ${nameList(namesOfIds(referenced, constraint.referencedColumnIds))}`;
+  return `FOREIGN KEY ${columns} REFERENCES ${nameSql(referenced)} ${nameList(namesOfIds(referenced, constraint.referencedColumnIds))}`;
 }
 
 /** The CREATE statement, then those that add the table's temporary partitions, synchronous views and constraints. */
 export function tableScript(state: CatalogState, table: Table): string[] {
   const alter = `ALTER TABLE ${quoteName(table.name)} ADD`;
+  const nameSql = ({ databaseId, name }: Table): string =>
+    (databaseId === table.databaseId ? [name] : [state.databases.get(databaseId)!.name, name]).map(quoteName).join('.');
   return [
     createTableSql(table, state.groupOf(table)),
     ...(table.temporaryPartitions ?? []).map(
@@ -182,7 +184,7 @@ export function tableScript(state: CatalogState, table: Table): string[] {
       query === undefined ? [] : `CREATE MATERIALIZED VIEW ${quoteName(name)} AS ${query};`,
     ),
     ...constraintsOf(state, table).map(
-      (one) => `${alter} CONSTRAINT ${quoteName(one.name)} ${constraintSql(state, table, one)};`,
+      (one) => `${alter} CONSTRAINT ${quoteName(one.name)} ${constraintSql(state, table, one, nameSql)};`,
     ),
   ];
 }

@@ -121,3 +121,9 @@ export function parseScript(sql: string): Script {
   const { texts, lastComments } = splitScript(sql);
   return { statements: texts.map((text) => parseText(sql, text)), lastComments };
 }
+
+/** Where the script's last statement ends, if no semicolon follows it. */
+export function unterminatedEnd(sql: string): number | undefined {
+  const end = splitScript(sql).texts.at(-1)?.span.end;
+  return end !== undefined && anyToken(sql, end, []).kind === 'end' ? end : undefined;
+}

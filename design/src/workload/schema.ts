@@ -2,15 +2,18 @@
 import { isPlannable, type Plannable } from '#compiler/compile';
 import { isDefinition } from '#compiler/ddl/apply-definition';
 import { OfflineSchema } from '#compiler/ddl/offline-schema';
-import type { Table } from '#compiler/schema/model';
+import type { Group, Table } from '#compiler/schema/model';
+import { idsOfNames } from '#compiler/schema/names';
 import { type CatalogState, put } from '#compiler/schema/state';
 import { usedDatabase } from '#compiler/session/state';
-import type { ParsedStatement, Statement, StatementOf, TableName } from '#compiler/syntax/ast';
+import type { ParsedStatement, Properties, Statement, StatementOf, TableName } from '#compiler/syntax/ast';
 import type { Definition } from '#compiler/syntax/ast-definitions';
+import { parseStatements } from '#compiler/syntax/parse-statement';
 import { minBy } from '#shared/collections';
 import { assert, type ColoError, refused } from '#shared/errors';
 import { quoteName } from '#shared/values/format';
 import { bindIn, readingSqlOf, statementName, tablesReadBy } from './binding.ts';
+import { carriedNotes, carriedStatistics, isRowByRow } from './carried-size.ts';
 import { abortAt, type Finding, type Place, warningAt } from './findings.ts';
 import type { Note } from './notes.ts';
 import { type FileStatement, readStatements, type SourceFile } from './script.ts';
@@ -28,14 +31,27 @@ const onlyInformsPlanner = (statement: Definition): boolean =>
     ? statement.changes.every(({ kind }) => kind === 'addConstraint' || kind === 'dropConstraint')
     : statement.kind === 'setStatistics' || statement.kind === 'dropStatistics';
 
+/** A creation that has the table's clauses. */
+export type Written = Exclude<Creation, { readonly kind: 'createTableLike' }>;
+
+export interface Alteration extends Place {
+  readonly statement: StatementOf<'alterTable'>;
+  /** As the statement found it. */
+  readonly table: Table;
+}
+
 export interface TableSource extends Place {
   readonly create: Creation;
-  /** For CREATE TABLE ... LIKE, the statement that has the clauses. Otherwise `create`. */
-  readonly written: Exclude<Creation, { readonly kind: 'createTableLike' }>;
-  readonly alterations: StatementOf<'alterTable'>[];
+  /** For CREATE TABLE ... LIKE, the other table, and whether that was still as it had been created. */
+  readonly model?: { readonly source: TableSource; readonly isUnaltered: boolean };
+  readonly alterations: Alteration[];
   /** The table as `create` left it. */
   readonly created: Table;
-  readonly noted: NotedSize;
+  readonly createdGroup?: Group;
+  /** By column id: what SET STATS last stated. */
+  readonly statedStatistics: Map<number, Properties>;
+  /** A copy gets its original's when it takes that table's name. */
+  noted: NotedSize;
 }
 
 export interface SchemaStep extends Place {
@@ -72,6 +88,8 @@ export class Schema {
   readonly #sources = new Map<number, TableSource>();
   readonly #keys = new Map<number, TableKey>();
   readonly #byKey = new Map<TableKey, Table>();
+  /** By the id of a table that was filled with another's rows: that other, as it was then. */
+  readonly #originals = new Map<number, Table>();
   #session: Session;
   #hasUse = false;
 
@@ -101,6 +119,7 @@ export class Schema {
       notes.push(...statement.notes);
       try {
         this.#follow(statement, notedSize(notes));
+        this.#carrySizes({ file: statement.file, line: statement.line });
       } catch (error) {
         abortAt(statement, error);
       }
@@ -115,6 +134,16 @@ export class Schema {
   get defaultDatabase(): string {
     if (this.#hasUse) return this.#session.database;
     return minBy(this.catalog.liveDatabases(), ({ id }) => -this.catalog.relationsOf(id).length)!.name;
+  }
+
+  /** The current one at the end of the script. */
+  get lastDatabase(): string {
+    return this.#session.database;
+  }
+
+  /** In order of creation, with those of tables that were dropped. */
+  get tableSources(): TableSource[] {
+    return [...this.#sources.values()];
   }
 
   /** The statements that put rows of their own into a table. */
@@ -180,8 +209,7 @@ export class Schema {
       this.#define(statement, place, noted);
       this.steps.push({ ...place, sql: text });
       if (statement.kind === 'createTableAs') this.#fill(statement, parsed, place, read.gaps);
-      if (onlyInformsPlanner(statement))
-        this.planningSteps.push(...[useSql(this.#session.database), text].map((sql) => ({ ...place, sql })));
+      if (onlyInformsPlanner(statement)) this.#informPlanner(text, place);
     } else if (statement.kind === 'analyze') {
       warn('ANALYZE is passed over: --data is always analyzed, and without it SET STATS gives the figures');
     } else {
@@ -194,7 +222,39 @@ export class Schema {
     const [gap] = [...syntaxGaps, ...gaps, ...refusedHints];
     if (gap) this.gaps.push(gap);
     const reads = tablesReadBy(bound, this.catalog);
-    this.writes.push({ ...step, session: this.#session, target: bound.write!.table, reads, gap });
+    const { table: target, rows } = bound.write!;
+    this.writes.push({ ...step, session: this.#session, target, reads, gap });
+    if (statement.kind === 'insert' && reads[0] && reads[0].id !== target.id && isRowByRow(rows))
+      this.#originals.set(target.id, reads[0]);
+  }
+
+  #informPlanner(text: string, place: Place): void {
+    this.planningSteps.push(...[useSql(this.#session.database), text].map((sql) => ({ ...place, sql })));
+  }
+
+  /** For each copy that now has a name that its original had. */
+  #carrySizes(place: Place): void {
+    for (const [copyId, then] of this.#originals) {
+      const copy = this.catalog.tables.get(copyId);
+      const [own, original] = [this.#sources.get(copyId)!, this.#sources.get(then.id)!];
+      const names = [then, ...original.alterations.map(({ table }) => table)].map(({ name }) => name);
+      if (copy?.databaseId !== then.databaseId || !names.includes(copy.name)) continue;
+      this.#originals.delete(copyId);
+      const noted = carriedNotes(own.noted, original.noted);
+      if (noted === own.noted) continue;
+      own.noted = noted;
+      const copySql = tableSql({ database: this.catalog.databases.get(copy.databaseId)!.name, name: copy.name });
+      for (const sql of carriedStatistics(
+        this.catalog.tables.get(then.id) ?? then,
+        original.statedStatistics,
+        copy,
+        copySql,
+      )) {
+        this.#define(parseStatements(sql)[0]!.statement as Definition, place, noted);
+        this.steps.push({ ...place, sql });
+        this.#informPlanner(sql, place);
+      }
+    }
   }
 
   #fill(
@@ -218,11 +278,25 @@ export class Schema {
     const table = old ? this.catalog.tables.get(old.id) : name && this.#find(name);
     if (table) this.mostReplicas = Math.max(this.mostReplicas, replicaCountOf(table));
     if (table && !old && isCreation(statement)) {
-      const written =
-        statement.kind === 'createTableLike' ? this.#sources.get(this.#find(statement.source)!.id)!.written : statement;
-      this.#sources.set(table.id, { ...place, create: statement, written, alterations: [], created: table, noted });
+      const like = statement.kind === 'createTableLike' ? this.#find(statement.source) : undefined;
+      const source = like && this.#sources.get(like.id)!;
+      this.#sources.set(table.id, {
+        ...place,
+        create: statement,
+        model: source && { source, isUnaltered: source.alterations.length === 0 },
+        alterations: [],
+        created: table,
+        createdGroup: this.catalog.groupOf(table),
+        statedStatistics: new Map(),
+        noted,
+      });
     }
-    if (old && statement.kind === 'alterTable') this.#sources.get(old.id)!.alterations.push(statement);
+    if (old && statement.kind === 'alterTable')
+      this.#sources.get(old.id)!.alterations.push({ ...place, statement, table: old });
+    if (old && table !== old && statement.kind === 'setStatistics' && statement.column !== undefined)
+      this.#sources
+        .get(old.id)!
+        .statedStatistics.set(idsOfNames(old.columns, [statement.column], 'SET STATS')[0]!, statement.properties);
   }
 
   #ensureDatabase(name: string, place: Place): void {

@@ -6,7 +6,7 @@ import { counted } from '#shared/values/format';
 import { type Finding, folded, warningAt } from './findings.ts';
 import { type Queries, readQueries } from './queries.ts';
 import { describeLog, likeliestDatabase, logWithin, type ParsedQuery, parseLog, type QueryLog } from './query-log.ts';
-import { withLayouts } from './rewrite-schema.ts';
+import { schemaWithLayouts } from './rewrite-schema.ts';
 import { isCreation, Schema } from './schema.ts';
 import { type FileStatement, readStatements, type SourceFile } from './script.ts';
 import { type Layout, replicaCountOf, type TableKey } from './tables.ts';
@@ -86,8 +86,7 @@ export function readWorkload(source: WorkloadSource): Workload {
     return {
       ...{ schema, backendCount, planner, queries, views },
       warnings: folded([...schema.warnings, ...warnings]),
-      withLayouts: (changes) =>
-        workloadOn(new Schema({ ...schema.source, text: withLayouts(schema, changes) }, schema.firstDatabase)),
+      withLayouts: (changes) => workloadOn(schemaWithLayouts(schema, changes)),
     };
   };
   const workload = workloadOn(first);
