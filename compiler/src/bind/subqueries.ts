@@ -32,9 +32,11 @@ import {
 } from '../logical/builders.ts';
 import { allOf, FALSE, makeCall, substitute, TRUE } from '../logical/expressions.ts';
 import type { Query } from '../syntax/ast.ts';
+import { dorisWouldRefuse } from '../syntax/doris-refusals.ts';
 import type { Clause } from './bind-expression.ts';
 import { bindQuery } from './bind-query.ts';
 import { asGroups, type Lifted, lift } from './decorrelate.ts';
+import { correlationProblem, scalarProblem, testProblem } from './subquery-limits.ts';
 
 type Change = (expr: Expr) => Expr;
 
@@ -79,6 +81,10 @@ function asSingleRow({ plan, value }: Opened): { aggregate: AggregateNode; value
 const ifElse = (condition: Expr, value: Expr, otherwise: Expr): Expr =>
   condition.kind === 'literal' && condition.value === true ? value : makeCall('if', condition, value, otherwise);
 
+function warnOfRefusal({ context }: Clause, problem: string | undefined): void {
+  if (problem) context.environment.notes.warnings.push(dorisWouldRefuse(problem));
+}
+
 export class Subqueries {
   readonly #columns: Columns;
   readonly #pending = new Map<ColumnId, Pending>();
@@ -89,9 +95,10 @@ export class Subqueries {
 
   scalar(query: Query, clause: Clause): Expr {
     const opened = this.#open(query, clause, true);
+    warnOfRefusal(clause, scalarProblem(opened.plan, opened.value));
     const unknown = literal(null, opened.value.type);
     const single = asSingleRow(opened);
-    if (single) return this.#overAggregate(single.aggregate, ifElse(single.exists, single.value, unknown));
+    if (single) return this.#overAggregate(single.aggregate, ifElse(single.exists, single.value, unknown), clause);
 
     // With at most one row, any value of each column is that row's.
     const ids = idsOf(opened.plan.output);
@@ -103,12 +110,13 @@ export class Subqueries {
     return this.#overAggregate(
       aggregate,
       ifElse(makeCall('>', count, ZERO), makeCall('$single_row', count, value), unknown),
+      clause,
     );
   }
 
   /** EXISTS, or with an operand IN, as a value. */
   test(query: Query, operand: Expr | undefined, clause: Clause): Expr {
-    const opened = this.#open(query, clause, operand !== undefined);
+    const opened = this.#openForTest(query, clause, operand !== undefined);
     return this.#testSingleRow(opened, operand) ?? this.#testByMarks(this.#liftForTest(opened, operand));
   }
 
@@ -120,7 +128,7 @@ export class Subqueries {
     isNegated: boolean,
     clause: Clause,
   ): [PlanNode, Expr] {
-    const opened = this.#open(query, clause, operand !== undefined);
+    const opened = this.#openForTest(query, clause, operand !== undefined);
     const direct = this.#testSingleRow(opened, operand);
     if (direct) return [outer, isNegated ? makeCall('$not', direct) : direct];
 
@@ -150,6 +158,12 @@ export class Subqueries {
       throw refused(`A subquery used as a value must have one column, not ${bound.output.length}`);
     const [plan, [value]] = withoutProjections(bound, [needsValue ? bound.output[0]! : TRUE]);
     return { plan, value: value! };
+  }
+
+  #openForTest(query: Query, clause: Clause, hasOperand: boolean): Opened {
+    const opened = this.#open(query, clause, hasOperand);
+    warnOfRefusal(clause, testProblem(opened.plan, hasOperand));
+    return opened;
   }
 
   #testSingleRow(opened: Opened, operand: Expr | undefined): Expr | undefined {
@@ -195,8 +209,9 @@ export class Subqueries {
   }
 
   /** Arranges for the aggregate's row to be joined to each outer row, and returns `value` as it must then be read. */
-  #overAggregate({ input, aggregates }: AggregateNode, value: Expr): Expr {
+  #overAggregate({ input, aggregates }: AggregateNode, value: Expr, scalarClause?: Clause): Expr {
     const lifted = lift(input, this.#columns);
+    if (scalarClause) warnOfRefusal(scalarClause, correlationProblem(lifted.conditions));
     const grouped = asGroups(lifted, this.#columns);
     const joinTo = (written: PlanNode, change: Change): PlanNode => {
       const outer = grouped ? written : this.#usedTwice(written, 'the rows around a subquery');

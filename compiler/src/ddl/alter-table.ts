@@ -2,6 +2,7 @@
 import { refused } from '#shared/errors';
 import { changeColumns } from '../schema/column-ddl.ts';
 import { addConstraint, dropConstraint } from '../schema/constraints.ts';
+import { nameProblem, warnOfRefusals } from '../schema/doris-rules.ts';
 import { changeIndexes } from '../schema/index-ddl.ts';
 import type { Table } from '../schema/model.ts';
 import { changePartitions } from '../schema/partition-ddl.ts';
@@ -54,6 +55,7 @@ function changeTable(context: DefinitionContext, table: Table, change: Exclude<T
       return changeIndexes(table, change);
     case 'rename':
       checkNameIsFree(context.state, table.databaseId, change.name);
+      warnOfRefusals(context, [nameProblem(change.name, 'table')]);
       return renamed(table, change.name);
     case 'modifyDistribution':
       return modifyDistribution(context, table, change.distribution);

@@ -5,6 +5,7 @@
  */
 import { ColoError, refused } from '#shared/errors';
 import { bindView, databaseNameOf } from '../bind/bind-relation.ts';
+import { nameProblem, warnOfRefusals } from '../schema/doris-rules.ts';
 import type { View } from '../schema/model.ts';
 import { checkDistinctNames, checkName, sameName } from '../schema/names.ts';
 import { readReplicas } from '../schema/properties.ts';
@@ -58,6 +59,7 @@ function defineView(context: DefinitionContext, statement: StatementOf<'createVi
   if (existing && statement.ifNotExists) return [];
   const replaced = statement.replaces && existing?.kind === 'view' ? existing : undefined;
   if (!replaced) checkNameIsFree(state, database.id, statement.table.name);
+  warnOfRefusals(context, [nameProblem(statement.table.name, 'table')]);
   const id = replaced?.id ?? state.allocateId();
   const view: View = {
     kind: 'view',
@@ -113,6 +115,7 @@ function createDatabase(
   { name, ifNotExists, properties }: StatementOf<'createDatabase'>,
 ): Edit[] {
   checkName(name, 'database');
+  warnOfRefusals(context, [nameProblem(name, 'database')]);
   if (properties) readReplicas(properties, context.onGap);
   if (!isDatabaseNameTaken(context, name))
     return [put({ kind: 'database', id: context.state.allocateId(), name, properties })];
@@ -132,6 +135,7 @@ function alterDatabase(
     return [put({ ...database, properties: new Map([...kept, ...properties]) })];
   }
   checkName(newName, 'database');
+  warnOfRefusals(context, [nameProblem(newName, 'database')]);
   if (isDatabaseNameTaken(context, newName)) throw databaseExists(newName);
   return [put({ ...database, name: newName })];
 }

@@ -21,7 +21,7 @@ export interface OfflineOptions {
   readonly nowMs?: number;
   /** Without it, the first gap is thrown, as on a cluster. */
   readonly onGap?: GapHandler;
-  readonly warn?: (message: string) => void;
+  readonly warn?: DefinitionContext['warn'];
 }
 
 /** A catalog that has only this many backends, none of which is a process. */
@@ -53,7 +53,7 @@ export class OfflineSchema {
   readonly #leavesUnplaced: boolean;
   readonly #nowMs: number;
   readonly #onGap: GapHandler;
-  readonly #warn: (message: string) => void;
+  readonly #warn: DefinitionContext['warn'];
 
   constructor({
     backendCount,

@@ -11,6 +11,7 @@ export interface DdlContext {
   /** For a schema that is only planned with. Its tablets then take no memory, so a table may have any number of them. */
   readonly leavesUnplaced?: boolean;
   readonly nowMs: number;
-  readonly warn: (message: string) => void;
+  /** Without a kind, the warning is about what a Colo cluster does. */
+  readonly warn: (message: string, kind?: 'dorisRefusal') => void;
   readonly onGap: GapHandler;
 }

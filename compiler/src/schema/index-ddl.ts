@@ -2,7 +2,7 @@
 import { refused } from '#shared/errors';
 import { quoteName, quoteString } from '#shared/values/format';
 import type { IndexChange, IndexDefinition, RollupDefinition } from '../syntax/ast-definitions.ts';
-import { parseIndex } from '../syntax/parse-column.ts';
+import { INDEX_METHODS, parseIndex } from '../syntax/parse-column.ts';
 import { parseFragment } from '../syntax/parse-statement.ts';
 import type { Rollup, Table } from './model.ts';
 import { checkName, idsOfNames, positionsOf, sameName } from './names.ts';
@@ -18,6 +18,14 @@ export function indexSql({ name, columns, method, properties, comment }: IndexDe
     ...(comment ? [`COMMENT ${quoteString(comment)}`] : []),
   ].join(' ');
 }
+
+/** As it was written, unless Doris would refuse that. */
+export const indexTextForDoris = (text: string): string =>
+  parseFragment(text, (parser) => {
+    const index = parseIndex(parser);
+    if (parser.dorisRefusals.length === 0) return text;
+    return indexSql({ ...index, method: INDEX_METHODS.includes(index.method) ? index.method : 'INVERTED' });
+  });
 
 export const rollupsOf = (table: Table): readonly Rollup[] => table.rollups ?? [];
 

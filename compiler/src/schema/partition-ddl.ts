@@ -4,6 +4,7 @@ import type { PartitionBounds } from '#shared/plan/load';
 import { compareBounds } from '#shared/plan/partitions';
 import type { PartitionChange, PartitionDefinition, PartitionSeries } from '../syntax/ast-definitions.ts';
 import type { DdlContext } from './ddl-context.ts';
+import { nameProblem, warnOfRefusals } from './doris-rules.ts';
 import { checkFitsGroup } from './groups.ts';
 import { type Group, listedPartitions, livePartitions, namesAt, type Partition, type Table } from './model.ts';
 import { checkName, sameName } from './names.ts';
@@ -46,7 +47,12 @@ export function newPartitions(
   entry: PartitionDefinition | PartitionSeries,
   { placer, group, others, bucketCount }: Site,
 ): Partition[] {
-  return (entry.kind === 'series' ? expandSeries(table, entry) : [entry]).map(({ name, values, properties }) => {
+  const definitions = entry.kind === 'series' ? expandSeries(table, entry) : [entry];
+  warnOfRefusals(context, [
+    entry.kind === 'one' && nameProblem(entry.name, 'partition'),
+    definitions.length === 0 && 'in a series of partitions, FROM must be less than TO',
+  ]);
+  return definitions.map(({ name, values, properties }) => {
     checkName(name, 'partition');
     const named = { name, bounds: resolveBounds(table, values, others.bounds) };
     const { replicas = table, groupName, inert } = readTableProperties(properties, context.onGap);
@@ -215,6 +221,7 @@ export function changePartitions(context: DdlContext, table: Table, change: Part
     case 'dropPartition':
       return dropPartition(context, table, change);
     case 'renamePartition':
+      warnOfRefusals(context, [nameProblem(change.to, 'partition')]);
       return renamePartition(table, change);
     case 'modifyPartitions':
       return modifyPartitions(context, table, change);

@@ -11,6 +11,7 @@ import { refused } from '#shared/errors';
 import { isInteger, isTemporal } from '#shared/types';
 import { isInstant } from './column-types.ts';
 import type { DdlContext } from './ddl-context.ts';
+import { warnOfRefusals } from './doris-rules.ts';
 import {
   type Group,
   listedPartitions,
@@ -78,7 +79,7 @@ function dynamicRule(table: Table, { onGap, warn }: DdlContext): PartitionRule |
   if (unknown) throw refused(`Dynamic partitions have no property "${unknown}"`);
   const missing = ['time_unit', 'prefix', 'end'].find((name) => !properties.get(PREFIX + name));
   // A schema that is cut down to its layout often leaves these out, and no verdict on a join depends on them.
-  if (missing) warn(`Doris will refuse ${table.name}: dynamic partitions need the property "${PREFIX}${missing}"`);
+  warnOfRefusals({ warn }, [missing && `dynamic partitions need the property "${PREFIX}${missing}"`]);
   if (missing === 'time_unit') return undefined;
 
   const unit = dynamicUnit(table);

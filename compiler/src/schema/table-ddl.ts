@@ -2,6 +2,7 @@
 import { ColoError, refused } from '#shared/errors';
 import type { TableDefinition } from '../syntax/ast-definitions.ts';
 import type { DdlContext } from './ddl-context.ts';
+import { tableProblems, warnOfRefusals } from './doris-rules.ts';
 import { checkCanColocate, checkFitsGroup, joinGroup, newGroup } from './groups.ts';
 import { addRollup } from './index-ddl.ts';
 import type { Database, Group, Partition, Table, ViewSource } from './model.ts';
@@ -119,6 +120,7 @@ export function createTable(
     newPartitions(context, empty, entry, site),
   ) ?? [placer.partition({ name, bounds: { kind: 'all' } }, empty, group?.sequence, nowMs)];
   const table = withPartitionRule(context, { ...empty, partitions: inRangeOrder(partitions) }, { placer, group });
+  warnOfRefusals(context, tableProblems(table));
   const hasComments = schema.comment !== undefined || schema.columns.some((column) => column.comment !== undefined);
   warnOfInert(context, [
     ...(definition.engine ? ['ENGINE'] : []),

@@ -3,6 +3,7 @@ import { refused, unsupported } from '#shared/errors';
 import type { Properties } from '../syntax/ast.ts';
 import type { DistributionClause, TableChange } from '../syntax/ast-definitions.ts';
 import type { DdlContext } from './ddl-context.ts';
+import { warnOfRefusals } from './doris-rules.ts';
 import { checkCanColocate, checkFitsGroup, joinGroup, leaveGroups, newGroup } from './groups.ts';
 import { livePartitions, namesAt, type Table } from './model.ts';
 import { sameName } from './names.ts';
@@ -71,6 +72,8 @@ function madeRandom(context: DdlContext, table: Table, type: string): Table {
 
 export function setProperties(context: DdlContext, table: Table, properties: Properties): Edit[] {
   if (table.external) return [put({ ...table, properties: new Map([...table.properties, ...properties]) })];
+  const families = new Set([...properties.keys()].map((key) => /^(dynamic_partition|binlog)\./.exec(key)?.[0] ?? key));
+  warnOfRefusals(context, [families.size > 1 && 'give each property an ALTER TABLE of its own']);
   const isDynamic = [...properties.keys()].some(isDynamicProperty);
   const { replicas, groupName, kept, inert } = readTableProperties(
     isDynamic ? new Map([...table.properties, ...properties]) : properties,

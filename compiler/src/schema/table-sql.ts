@@ -3,6 +3,7 @@ import { scaleOf, typeName } from '#shared/types';
 import { quoteName, quoteString } from '#shared/values/format';
 import { familyOf } from './column-types.ts';
 import { constraintsOf } from './constraints.ts';
+import { asDorisTakesIt } from './doris-rules.ts';
 import { rollupsOf } from './index-ddl.ts';
 import {
   type ColumnShape,
@@ -155,7 +156,7 @@ export function createTableSql(
   group: Pick<Group, 'name'> | undefined,
   nameSql = quoteName(table.name),
 ): string {
-  return `${joined(table.viewSource ? asyncViewLines(table, table.viewSource, group, nameSql) : tableLines(table, group, nameSql), '\n')};`;
+  return `${joined(table.viewSource ? asyncViewLines(table, table.viewSource, group, nameSql) : tableLines(asDorisTakesIt(table), group, nameSql), '\n')};`;
 }
 
 export function constraintSql(

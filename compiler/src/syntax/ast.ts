@@ -1,4 +1,5 @@
 /** Statements as written. Names are not resolved and nothing has a type yet. */
+
 import type { Definition } from './ast-definitions.ts';
 import type {
   CommonTable,
@@ -14,6 +15,7 @@ import type {
   VariableScope,
 } from './ast-query.ts';
 import type { StatisticsStatement } from './ast-statistics.ts';
+import type { DorisRefusal } from './doris-refusals.ts';
 
 export type * from './ast-query.ts';
 
@@ -186,4 +188,6 @@ export interface ParsedStatement {
   readonly text: string;
   readonly span: Span;
   readonly hints: Hints;
+  /** Only a definition has any. */
+  readonly dorisRefusals: readonly DorisRefusal[];
 }

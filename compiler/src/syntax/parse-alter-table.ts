@@ -176,7 +176,8 @@ function parseRunnableClause(parser: Parser): TableChange | undefined {
     };
   if (parser.skip('RENAME PARTITION')) return { kind: 'renamePartition', from: parser.name(), to: parser.name() };
   if (parser.at('RENAME COLUMN') || parser.at('RENAME ROLLUP') || !parser.accept('RENAME')) return undefined;
-  if (parser.peek(1).kind !== 'end') parser.skip('TO', 'AS');
+  const filler = parser.peek(1).kind !== 'end' && parser.skip('TO', 'AS');
+  if (filler) parser.dorisRefuses(`write RENAME without ${filler}`);
   return { kind: 'rename', name: parser.name('a table name') };
 }
 

@@ -19,11 +19,18 @@ const ownProperties = (parser: Parser): Properties =>
 
 function parseBound(parser: Parser): BoundText {
   if (parser.accept('MAXVALUE')) return { isMax: true };
-  return parser.skip('NULL', 'MIN_VALUE') ? null : parseValueText(parser);
+  if (parser.at('MIN_VALUE')) parser.dorisRefuses('write the lowest value in place of MIN_VALUE');
+  return parser.skip('NULL', 'MIN_VALUE') ? null : parseValueText(parser, /^-?\d+$/);
 }
 
 function parseBounds(parser: Parser): BoundText[] {
   return parser.at('(') ? parser.parenthesized(() => parser.list(() => parseBound(parser))) : [parseBound(parser)];
+}
+
+function parseRangeEnd(parser: Parser, mayBeBareMax = false): BoundText[] {
+  if (!parser.at('(') && !(mayBeBareMax && parser.at('MAXVALUE')))
+    parser.dorisRefuses("a partition's bound needs brackets");
+  return parseBounds(parser);
 }
 
 const atDefaultPartitionEnd = (parser: Parser): boolean =>
@@ -38,11 +45,11 @@ function parsePartitionValues(parser: Parser): PartitionValues {
   }
   // A list of keys needs no words before it.
   const form = parser.at('(') ? 'IN' : parser.expect('VALUES') && parser.expect('LESS THAN', 'IN', '[');
-  if (form === 'LESS THAN') return { kind: 'lessThan', upper: parseBounds(parser) };
+  if (form === 'LESS THAN') return { kind: 'lessThan', upper: parseRangeEnd(parser, true) };
   if (form === 'IN') return { kind: 'in', keys: parser.parenthesized(() => parser.list(() => parseBounds(parser))) };
-  const lower = parseBounds(parser);
+  const lower = parseRangeEnd(parser);
   parser.expect(',');
-  const upper = parseBounds(parser);
+  const upper = parseRangeEnd(parser);
   parser.expect(')');
   return { kind: 'between', lower, upper };
 }

@@ -28,6 +28,7 @@ export function parseProperties(parser: Parser, start = parser.peek().start): Pr
     return { name, key: key.span, value: value.span };
   };
   const entries = parser.parenthesized(() => (parser.at(')') ? [] : parser.list(entry)));
+  if (entries.length === 0) parser.dorisRefuses('a list of properties cannot be empty', start);
   return { properties, spans: { clause: parser.spanFrom(start), entries } };
 }
 

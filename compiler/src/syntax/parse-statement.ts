@@ -18,6 +18,8 @@ const OTHER_STATEMENTS =
 /** Those that only MySQL has. Any other first word is a syntax error. */
 const MYSQL_STATEMENTS = ['REPLACE', 'PREPARE', 'EXECUTE', 'DEALLOCATE', 'SAVEPOINT', 'FLUSH'];
 
+const DEFINING_WORDS = ['CREATE', 'ALTER', 'DROP', 'RENAME', 'TRUNCATE', 'RECOVER'];
+
 const PLAN_TYPES: Readonly<Record<string, Explain['planType']>> = {
   PARSED: 'parsed',
   ANALYZED: 'analyzed',
@@ -45,7 +47,8 @@ export function parseStatements(sql: string, options?: ParserOptions): ParsedSta
 
 /** Reads one statement, up to its semicolon. */
 export function parseWholeStatement(parser: Parser): ParsedStatement {
-  const { start } = parser.peek();
+  const { start, key } = parser.peek();
+  parser.dorisRefusals = [];
   parser.hintedVariables = [];
   parser.keepsJoinOrder = false;
   const statement = parseStatement(parser);
@@ -56,6 +59,7 @@ export function parseWholeStatement(parser: Parser): ParsedStatement {
     text: parser.textFrom(start),
     span: parser.spanFrom(start),
     hints: { variables: parser.hintedVariables, keepsJoinOrder: parser.keepsJoinOrder },
+    dorisRefusals: DEFINING_WORDS.includes(key) ? parser.dorisRefusals : [],
   };
 }
 
@@ -105,13 +109,15 @@ function parseStatement(parser: Parser): Statement {
     const database = parser.at('@') ? '' : parser.databaseName();
     return parser.at('@') ? parser.otherStatement('USE', 'USE with a compute group') : { kind: 'use', database };
   }
-  if (parser.skip('TRUNCATE TABLE', 'TRUNCATE')) {
+  if (parser.skip('TRUNCATE')) {
+    if (!parser.skip('TABLE')) parser.dorisRefuses('write TRUNCATE TABLE');
     const statement = { kind: 'truncate', table: parser.tableName(), partitions: parser.partitionNames() } as const;
     // The rows never go to the recycle bin, so every TRUNCATE is forced.
     parser.skip('FORCE');
     return statement;
   }
   if (parser.skip('RENAME TABLE')) {
+    parser.dorisRefuses('write ALTER TABLE ... RENAME in place of RENAME TABLE');
     const table = parser.tableName();
     parser.expect('TO');
     return { kind: 'alterTable', table, changes: [{ kind: 'rename', name: parser.name('a table name') }] };

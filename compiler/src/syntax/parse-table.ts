@@ -47,6 +47,7 @@ function parseColumnsAndIndexes(parser: Parser): Part<'columns' | 'indexes', 'co
       parseIndex(parser);
       indexes.push(parser.textFrom(start));
     } else {
+      if (indexes.length > 0) parser.dorisRefuses('the indexes must come after all the columns');
       columns.push(parseColumn(parser));
       spans.push({ name: { start, end }, definition: parser.spanFrom(start) });
     }
@@ -103,7 +104,7 @@ export function parseLayout(
 
 function parseEngine(parser: Parser): string | undefined {
   if (!parser.accept('ENGINE')) return undefined;
-  parser.skip('=');
+  if (!parser.skip('=')) parser.dorisRefuses('ENGINE needs an =');
   const engine = parser.anyName('an engine').toLowerCase();
   if (engine !== 'olap') parser.lacks(`ENGINE = ${engine.toUpperCase()}`);
   return engine;

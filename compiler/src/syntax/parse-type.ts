@@ -47,6 +47,7 @@ const OPAQUE_FAMILIES: Readonly<Record<string, string>> = {
 };
 /** Types that Doris stored in another way once. They are planned as the types that took their place. */
 const SUCCESSORS: Readonly<Record<string, string>> = { DATEV1: 'DATE', DATETIMEV1: 'DATETIME', DECIMALV2: 'DECIMAL' };
+const DORIS_SPELLINGS: Readonly<Record<string, string>> = { BOOL: 'BOOLEAN', NUMERIC: 'DECIMAL' };
 const MAX_WIDE_DECIMAL_DIGITS = 76;
 const MAX_CHAR_BYTES = 255;
 
@@ -119,6 +120,7 @@ export function parseType(parser: Parser, isCast = false): SqlType {
   }
   if (!(key in PLAIN_TYPES) && !/^(DECIMAL(V3)?|NUMERIC|DATETIME(V2)?|(VAR)?CHAR)$/.test(key))
     throw parser.fail('a type');
+  if (key in DORIS_SPELLINGS) parser.dorisRefuses(`write ${DORIS_SPELLINGS[key]} in place of ${key}`);
   parser.advance();
   const [first, second] = parseSizes(parser);
   parser.refuse('UNSIGNED');

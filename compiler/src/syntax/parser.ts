@@ -1,6 +1,7 @@
 /** The cursor that the recursive-descent parser moves over tokens. It remembers what it tried, for error messages. */
 import { type ColoError, refused, unsupported } from '#shared/errors';
 import type { Assignment, Expression, OtherStatement, Span, TableName } from './ast.ts';
+import { type DorisRefusal, dorisWouldRefuse, RESERVED_IN_DORIS } from './doris-refusals.ts';
 import { type GapHandler, refuseGap } from './gaps.ts';
 import { nextToken, syntaxError, type Token } from './lexer.ts';
 import { unsupportedAt } from './unsupported.ts';
@@ -40,6 +41,8 @@ export class Parser {
   /** Filled by the hints of the current statement. */
   hintedVariables: Assignment[] = [];
   keepsJoinOrder = false;
+  /** Those of the current statement. */
+  dorisRefusals: DorisRefusal[] = [];
   /** Those taken so far. */
   tokenCount = 0;
   /** Those of the FROM clause being read. */
@@ -167,6 +170,11 @@ export class Parser {
     this.onGap(unsupported(what));
   }
 
+  /** Notes something that is read here and that Doris's grammar lacks. */
+  dorisRefuses(problem: string, offset = this.peek().start): void {
+    this.dorisRefusals.push({ offset, message: dorisWouldRefuse(problem) });
+  }
+
   /** Passes over what is left of the statement, up to its semicolon. */
   skipStatement(): void {
     for (this.takeHints(); !this.atStatementEnd(); this.takeHints()) this.advance();
@@ -230,12 +238,20 @@ export class Parser {
 
   name(what = 'a name'): string {
     if (!this.atName()) throw this.fail(what);
+    return this.#takeName();
+  }
+
+  #takeName(): string {
+    const { key, text } = this.peek();
+    // Within a query or an expression, such a word may be read as a name here and as a keyword by Doris.
+    if (this.#depth === 0 && RESERVED_IN_DORIS.has(key))
+      this.dorisRefuses(`${text} is a reserved word, so as a name it needs backticks`);
     return this.advance().text;
   }
 
   /** A name where no keyword could be meant, as after a dot. */
   anyName(what = 'a name'): string {
-    return this.peek().kind === 'word' ? this.advance().text : this.name(what);
+    return this.peek().kind === 'word' ? this.#takeName() : this.name(what);
   }
 
   databaseName(): string {

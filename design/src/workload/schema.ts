@@ -90,6 +90,8 @@ export class Schema {
   readonly #byKey = new Map<TableKey, Table>();
   /** By the id of a table that was filled with another's rows: that other, as it was then. */
   readonly #originals = new Map<number, Table>();
+  /** What Doris's rules have against the statement that is being applied. */
+  readonly #ruleRefusals: string[] = [];
   #session: Session;
   #hasUse = false;
 
@@ -105,6 +107,7 @@ export class Schema {
       database: firstDatabase,
       nowMs: Date.now(),
       onGap: (gap) => void this.gaps.push(gap),
+      warn: (message, kind) => void (kind === 'dorisRefusal' && this.#ruleRefusals.push(message)),
     });
     this.catalog = this.#offline.state;
     this.#session = newSession(firstDatabase);
@@ -123,6 +126,7 @@ export class Schema {
       } catch (error) {
         abortAt(statement, error);
       }
+      this.#reportRefusals(statement, statement.parsed!);
       if (isCreation(statement.parsed!.statement)) notes = [];
     }
     const relations = this.catalog.liveDatabases().flatMap(({ id }) => this.catalog.relationsOf(id));
@@ -226,6 +230,15 @@ export class Schema {
     this.writes.push({ ...step, session: this.#session, target, reads, gap });
     if (statement.kind === 'insert' && reads[0] && reads[0].id !== target.id && isRowByRow(rows))
       this.#originals.set(target.id, reads[0]);
+  }
+
+  #reportRefusals({ file, line }: Place, { statement, text, span, dorisRefusals }: ParsedStatement): void {
+    // Colo has read only the first words of such a statement.
+    for (const { offset, message } of statement.kind === 'other' ? [] : dorisRefusals) {
+      const linesBefore = text.slice(0, offset - span.start).split('\n').length - 1;
+      this.warnings.push(warningAt({ file, line: line + linesBefore }, message));
+    }
+    for (const message of this.#ruleRefusals.splice(0)) this.warnings.push(warningAt({ file, line }, message));
   }
 
   #informPlanner(text: string, place: Place): void {

@@ -96,12 +96,13 @@ async function dispatch(
 export async function execute(
   services: Services,
   session: Session,
-  { statement, text, hints }: ParsedStatement,
+  { statement, text, hints, dorisRefusals }: ParsedStatement,
   writer: ResultWriter,
 ): Promise<number> {
   const { catalog, membership } = services;
   await membership.returned;
   if (statement.kind !== 'show' || !['warnings', 'errors'].includes(statement.subject.kind)) session.resetDiagnostics();
+  for (const message of new Set(dorisRefusals.map((refusal) => refusal.message))) session.warnings.push(message);
   try {
     const affectedRows = await session.during(text, hints, () => dispatch(services, session, statement, writer));
     if (catalog.staleness && session.warnings.length === 0) session.warnings.push(catalog.staleness.message);
