@@ -1,4 +1,5 @@
 /** A seeded schema and queries in the shape of a large warehouse: a third of its tables have a partition for each day. */
+import { memoize } from 'es-toolkit/function/memoize';
 import { range, seededRandom } from '#shared/collections';
 
 export interface WarehouseShape {
@@ -14,7 +15,9 @@ const [FEWEST_DAYS, MOST_DAYS] = [365, 1100];
 const TABLES_PER_SUBJECT = 3;
 const ROW_BYTES = 40;
 
-const dayText = (daysAgo: number): string => new Date(Date.UTC(2026, 0, 1 - daysAgo)).toISOString().slice(0, 10);
+const dayText = memoize((daysAgo: number): string =>
+  new Date(Date.UTC(2026, 0, 1 - daysAgo)).toISOString().slice(0, 10),
+);
 const partitionName = (daysAgo: number): string => `p${dayText(daysAgo).replaceAll('-', '')}`;
 
 function subjectSql(subject: number, { partitions }: WarehouseShape, below: (count: number) => number): string[] {

@@ -250,11 +250,20 @@ export interface Label {
   readonly atMs: number;
 }
 
-export const livePartitions = (table: Table): Partition[] =>
-  table.partitions.filter((partition) => partition.droppedAtMs === undefined);
+/** Planning asks again and again, and a table may have thousands of partitions. */
+function partitionFilter(isKept: (partition: Partition) => boolean): (table: Table) => readonly Partition[] {
+  const filtered = new WeakMap<Table['partitions'], readonly Partition[]>();
+  return ({ partitions }) => {
+    if (!filtered.has(partitions)) filtered.set(partitions, partitions.filter(isKept));
+    return filtered.get(partitions)!;
+  };
+}
+
+export const livePartitions = partitionFilter(({ droppedAtMs }) => droppedAtMs === undefined);
 /** Without those that stand for what a rule makes. */
-export const listedPartitions = (table: Table): Partition[] =>
-  livePartitions(table).filter(({ isNotional }) => !isNotional);
+export const listedPartitions = partitionFilter(
+  ({ droppedAtMs, isNotional }) => droppedAtMs === undefined && !isNotional,
+);
 /** That of the partitions that the table gets from now on: a dynamic rule's own count wins over the table's. */
 export const effectiveBucketCount = (table: Table): number => table.partitionRule?.bucketCount ?? table.bucketCount;
 export const positionOfId = (table: Pick<Table, 'columns'>, id: number): number =>

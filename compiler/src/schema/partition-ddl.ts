@@ -22,8 +22,12 @@ const unknownPartition = (table: Table, name: string): Error =>
   refused(`Unknown partition '${name}' in table '${table.name}'`);
 
 /** All the live ones if no names are given. Under a rule, a name that is not listed stands for one that the rule makes. */
-export function findPartitions(table: Table, names: readonly string[] | undefined, isTemporary = false): Partition[] {
-  const partitions = isTemporary ? [...temporaryOf(table)] : livePartitions(table);
+export function findPartitions(
+  table: Table,
+  names: readonly string[] | undefined,
+  isTemporary = false,
+): readonly Partition[] {
+  const partitions = isTemporary ? temporaryOf(table) : livePartitions(table);
   if (!names) return partitions;
   const wanted = new Set(names.map((name) => name.toLowerCase()));
   const existing = new Set(partitions.map(({ name }) => name.toLowerCase()));

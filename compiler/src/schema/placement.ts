@@ -14,10 +14,10 @@ export function countReplicas(sequence: readonly (readonly number[])[]): Map<num
 
 const NONE: readonly never[] = [];
 
-export function unplacedTablets(state: CatalogState, bucketCount: number): Pick<Partition, 'tablets' | 'isUnplaced'> {
+/** For a partition that `isUnplaced`. */
+export function unplacedTablets(state: CatalogState, bucketCount: number): Partition['tablets'] {
   const firstId = state.allocateIds(bucketCount);
-  const tablets = computedArray(bucketCount, (bucket) => ({ id: firstId + bucket, backendIds: NONE, rowsets: NONE }));
-  return { tablets, isUnplaced: true };
+  return computedArray(bucketCount, (bucket) => ({ id: firstId + bucket, backendIds: NONE, rowsets: NONE }));
 }
 
 /** The partition with its tablets assigned to the backends of a sequence. */
@@ -82,10 +82,13 @@ export class Placer {
     groupSequence: readonly (readonly number[])[] | undefined,
     nowMs: number,
   ): Partition {
-    const empty = { id: this.#state.allocateId(), name, bounds, replicaCount, version: 1, versionAtMs: nowMs };
-    if (this.#leavesUnplaced) return { ...empty, ...unplacedTablets(this.#state, bucketCount) };
+    const id = this.#state.allocateId();
+    if (this.#leavesUnplaced) {
+      const tablets = unplacedTablets(this.#state, bucketCount);
+      return { id, name, bounds, replicaCount, version: 1, versionAtMs: nowMs, tablets, isUnplaced: true };
+    }
     const sequence = groupSequence?.length === bucketCount ? groupSequence : this.sequence(bucketCount, replicaCount);
     const tablets = sequence.map((backendIds) => ({ id: this.#state.allocateId(), backendIds, rowsets: [] }));
-    return { ...empty, tablets };
+    return { id, name, bounds, replicaCount, version: 1, versionAtMs: nowMs, tablets };
   }
 }

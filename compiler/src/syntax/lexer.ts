@@ -54,7 +54,7 @@ const ESCAPES: Readonly<Record<string, string>> = {
 
 function matchAt(pattern: RegExp, sql: string, offset: number): string | undefined {
   pattern.lastIndex = offset;
-  return pattern.exec(sql)?.[0];
+  return pattern.test(sql) ? sql.slice(offset, pattern.lastIndex) : undefined;
 }
 
 function readQuoted(sql: string, start: number): Token {
@@ -92,6 +92,9 @@ export function nextToken(sql: string, offset: number, comments?: Span[]): Token
   }
   if (start >= sql.length) return { kind: 'end', text: '', key: '', start: sql.length, end: sql.length };
   if ('\'"`'.includes(sql[start]!)) return readQuoted(sql, start);
+  // Half the tokens of a long list of partitions or values are these, and none of them starts a longer token.
+  const first = sql[start]!;
+  if ('(),['.includes(first)) return { kind: 'symbol', text: first, key: first, start, end: start + 1 };
 
   const token = (kind: Token['kind'], text: string, key: string): Token => ({
     kind,

@@ -57,7 +57,7 @@ export class WhatIfCatalog extends CatalogState {
     const rowsOf = rowsIn(statistics, real);
     const tabletRows = statistics.tabletRows && new Map<number, number>();
     const partitions = livePartitions(real).map((partition) => {
-      const rebucketed = { ...partition, ...unplacedTablets(this, bucketCount) };
+      const rebucketed = { ...partition, tablets: unplacedTablets(this, bucketCount) };
       const rows = rowsOf(partition, partition.tablets) / bucketCount;
       if (tabletRows) for (const { id } of rebucketed.tablets) tabletRows.set(id, rows);
       return rebucketed;
