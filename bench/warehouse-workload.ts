@@ -5,7 +5,7 @@ import { range, seededRandom } from '#shared/collections';
 export interface WarehouseShape {
   readonly tables: number;
   readonly queries: number;
-  /** Whether the daily partitions are listed with their sizes, as `colo capture` writes them, or follow from a rule. */
+  /** Daily partitions follow from a rule. `listed` also names each with its size, as `colo capture` does. */
   readonly partitions: 'dynamic' | 'listed';
 }
 
@@ -38,7 +38,7 @@ function subjectSql(subject: number, { partitions }: WarehouseShape, below: (cou
     `${[sizeNotes(dayRows * days.length), ...(isListed ? sizes : [])].join('\n')}
 CREATE TABLE fact${subject} (day DATE NOT NULL, entity_id BIGINT, kind_id INT, amount DECIMAL(12, 2), note VARCHAR(40))
 DUPLICATE KEY(day, entity_id) PARTITION BY RANGE(day) (${isListed ? listed.join(',\n') : ''})
-DISTRIBUTED BY HASH(entity_id) BUCKETS ${buckets} PROPERTIES (${[...properties, ...(isListed ? [] : rule)].join(', ')});`,
+DISTRIBUTED BY HASH(entity_id) BUCKETS ${buckets} PROPERTIES (${[...properties, ...rule].join(', ')});`,
     `${sizeNotes(dayRows * 2)}
 CREATE TABLE entity${subject} (id BIGINT, region VARCHAR(20), name VARCHAR(40)) UNIQUE KEY(id)
 DISTRIBUTED BY HASH(id) BUCKETS ${buckets} PROPERTIES (${properties.join(', ')});`,

@@ -8,7 +8,11 @@ export { median } from 'es-toolkit/math/median';
 export { range } from 'es-toolkit/math/range';
 export { sumBy as sumOf } from 'es-toolkit/math/sumBy';
 
-export function getOrCreate<K, V>(map: Map<K, V>, key: K, create: () => V): V {
+export function getOrCreate<K, V>(
+  map: { has(key: K): boolean; get(key: K): V | undefined; set(key: K, value: V): unknown },
+  key: K,
+  create: () => V,
+): V {
   if (!map.has(key)) map.set(key, create());
   return map.get(key) as V;
 }

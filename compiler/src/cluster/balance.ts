@@ -38,16 +38,23 @@ class Backends {
   readonly positionOf = (id: number): number => this.#positions.get(id)!;
 }
 
-/** Tries the backends from the heaviest down, until one gives up a bucket. That is nearly always the first. */
+/** Tries the backends that are too full, from the heaviest down, until one gives up a bucket. The first nearly always does. */
 function moveFromHeaviest(
-  backends: number[],
-  weightOf: (backend: number) => number,
+  backends: readonly number[],
+  weights: ArrayLike<number>,
+  leastWeight: number,
   tryMove: (from: number) => boolean,
 ): boolean {
-  if (backends.length === 0) return false;
-  const heaviest = backends.reduce((best, backend) => (weightOf(backend) > weightOf(best) ? backend : best));
-  return tryMove(heaviest) || backends.sort((a, b) => weightOf(b) - weightOf(a)).some(tryMove);
+  let heaviest = backends[0]!;
+  for (const backend of backends) if (weights[backend]! > weights[heaviest]!) heaviest = backend;
+  if (weights[heaviest]! < leastWeight) return false;
+  if (tryMove(heaviest)) return true;
+  const tooFull = backends.filter((backend) => weights[backend]! >= leastWeight);
+  return tooFull.sort((a, b) => weights[b]! - weights[a]!).some(tryMove);
 }
+
+/** Above any load on the whole cluster, so that a load only breaks ties between counts. */
+const COUNT_WEIGHT = 2 ** 32;
 
 /** A sequence under revision: a group's, or that of one partition outside any group. */
 class Arrangement {
@@ -58,6 +65,8 @@ class Arrangement {
   /** By bucket, the backends of its replicas. */
   readonly #buckets: number[][];
   readonly #partitions: readonly Partition[];
+  /** By backend: the count here, with its load to break ties. They hold until another arrangement moves a bucket. */
+  readonly #weights: Float64Array;
 
   constructor(backends: Backends, sequence: Group['sequence'], partitions: readonly Partition[]) {
     this.#backends = backends;
@@ -65,6 +74,7 @@ class Arrangement {
     this.#partitions = partitions;
     this.counts = new Int32Array(backends.ids.length);
     for (const replicas of this.#buckets) for (const backend of replicas) this.counts[backend]!++;
+    this.#weights = backends.loads.map((load, backend) => this.counts[backend]! * COUNT_WEIGHT + load);
   }
 
   sequence(): Group['sequence'] {
@@ -78,7 +88,7 @@ class Arrangement {
       while (replicas.length > replicaCount)
         this.#move(
           bucket,
-          minBy(replicas, (backend) => (isAlive(view, ids[backend]!) ? -this.#weight(backend) : -Infinity)),
+          minBy(replicas, (backend) => (isAlive(view, ids[backend]!) ? -this.#weights[backend]! : -Infinity)),
           undefined,
         );
       for (const from of replicas.filter((backend) => isEvicted[backend])) {
@@ -97,16 +107,11 @@ class Arrangement {
 
   /** Until the counts on the available backends differ by at most one. */
   balance(): void {
-    const { counts } = this;
     const { available } = this.#backends;
     for (let hasMoved = available.length > 0; hasMoved; ) {
       const to = this.#emptiest([])!;
-      const fuller = available.filter((backend) => counts[backend]! > counts[to]! + 1);
-      hasMoved = moveFromHeaviest(
-        fuller,
-        (backend) => this.#weight(backend),
-        (from) => this.moveOne(from, to),
-      );
+      const leastWeight = (this.counts[to]! + 2) * COUNT_WEIGHT;
+      hasMoved = moveFromHeaviest(available, this.#weights, leastWeight, (from) => this.moveOne(from, to));
     }
   }
 
@@ -118,16 +123,11 @@ class Arrangement {
     return bucket >= 0;
   }
 
-  /** The count here, with the load on the whole cluster to break ties. */
-  #weight(backend: number): number {
-    return this.counts[backend]! * 2 ** 32 + this.#backends.loads[backend]!;
-  }
-
   #emptiest(excluded: readonly number[]): number | undefined {
     let emptiest: number | undefined;
     let least = Infinity;
     for (const backend of this.#backends.available) {
-      const weight = this.#weight(backend);
+      const weight = this.#weights[backend]!;
       if (weight < least && !excluded.includes(backend)) [emptiest, least] = [backend, weight];
     }
     return emptiest;
@@ -147,18 +147,21 @@ class Arrangement {
       from === undefined ? 0 : 1,
       ...(to === undefined ? [] : [to]),
     );
-    for (const counts of [this.counts, this.#backends.loads]) {
-      if (from !== undefined) counts[from]!--;
-      if (to !== undefined) counts[to]!++;
-    }
+    if (from !== undefined) this.#count(from, -1);
+    if (to !== undefined) this.#count(to, 1);
     this.isChanged = true;
+  }
+
+  #count(backend: number, change: 1 | -1): void {
+    this.counts[backend]! += change;
+    this.#backends.loads[backend]! += change;
+    this.#weights[backend]! += change * (COUNT_WEIGHT + 1);
   }
 }
 
 /** Moving a bucket from a group's fuller backend to its emptier one keeps that group even. The newest group moves first. */
 function balanceAcross(arrangements: readonly Arrangement[], { ids, available }: Backends): void {
   const totals = ids.map((_, backend) => arrangements.reduce((total, { counts }) => total + counts[backend]!, 0));
-  const totalOn = (backend: number): number => totals[backend]!;
   const newestFirst = arrangements.toReversed();
   const tryMove = (from: number, to: number): boolean => {
     if (!newestFirst.some((group) => group.counts[from]! > group.counts[to]! && group.moveOne(from, to))) return false;
@@ -167,9 +170,8 @@ function balanceAcross(arrangements: readonly Arrangement[], { ids, available }:
     return true;
   };
   for (let hasMoved = available.length > 0; hasMoved; ) {
-    const to = minBy(available, totalOn)!;
-    const fuller = available.filter((backend) => totalOn(backend) > totalOn(to) + 1);
-    hasMoved = moveFromHeaviest(fuller, totalOn, (from) => tryMove(from, to));
+    const to = minBy(available, (backend) => totals[backend]!)!;
+    hasMoved = moveFromHeaviest(available, totals, totals[to]! + 2, (from) => tryMove(from, to));
   }
 }
 

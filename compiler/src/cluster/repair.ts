@@ -1,6 +1,6 @@
 /** Brings replicas in line with where they belong: first copies what is missing, and only then lets go of the rest. */
 import { groupBy } from '#shared/collections';
-import { allTablets, holdsAll, type Rowset, type Table, type Tablet, tabletPlaces } from '../schema/model.ts';
+import { allTablets, holdsAll, type Rowset, type Table, type Tablet } from '../schema/model.ts';
 import type { CatalogState, Edit } from '../schema/state.ts';
 import { type ClusterView, isAlive } from './view.ts';
 
@@ -15,7 +15,7 @@ export interface Copy {
 export function planCopies(view: ClusterView): Copy[] {
   const copies: Copy[] = [];
   for (const table of view.state.tables.values()) {
-    for (const { tablet } of tabletPlaces(table)) {
+    for (const tablet of allTablets([table])) {
       for (const rowset of tablet.rowsets) {
         for (const to of tablet.backendIds) {
           if (rowset.holders.includes(to) || !isAlive(view, to)) continue;
@@ -32,11 +32,14 @@ export function planCopies(view: ClusterView): Copy[] {
 /** Edits that change the holders of rowsets. `change` returns the same array to leave a rowset alone. */
 function changeHolders(tables: Iterable<Table>, change: (rowset: Rowset, tablet: Tablet) => readonly number[]): Edit[] {
   return [...tables].flatMap((table): Edit[] => {
-    const tablets = tabletPlaces(table).flatMap(({ tablet }) => {
-      const holders = tablet.rowsets.map((rowset) => change(rowset, tablet));
-      if (holders.every((ids, index) => ids === tablet.rowsets[index]!.holders)) return [];
-      return [{ ...tablet, rowsets: tablet.rowsets.map((rowset, index) => ({ ...rowset, holders: holders[index]! })) }];
-    });
+    const tablets: Tablet[] = [];
+    for (const tablet of allTablets([table])) {
+      const rowsets = tablet.rowsets.map((rowset) => {
+        const holders = change(rowset, tablet);
+        return holders === rowset.holders ? rowset : { ...rowset, holders };
+      });
+      if (rowsets.some((rowset, index) => rowset !== tablet.rowsets[index])) tablets.push({ ...tablet, rowsets });
+    }
     return tablets.length === 0 ? [] : [{ op: 'tablets', tableId: table.id, tablets }];
   });
 }
@@ -46,7 +49,10 @@ export function recordCopies(state: CatalogState, copies: readonly Copy[]): Edit
   const byRowset = groupBy(copies, ({ rowset }) => rowset.id);
   const tables = [...new Set(copies.map(({ tableId }) => tableId))].flatMap((id) => state.tables.get(id) ?? []);
   return changeHolders(tables, ({ id, holders }) => {
-    const added = byRowset.get(id)?.flatMap(({ to }) => (holders.includes(to) ? [] : to));
+    const added = byRowset
+      .get(id)
+      ?.map(({ to }) => to)
+      .filter((to) => !holders.includes(to));
     return added?.length ? [...holders, ...added] : holders;
   });
 }

@@ -4,6 +4,7 @@
  * Every period that the predicates name is taken to exist, so the result is the same on any day. Where the predicates are
  * not understood, all partitions match: reading a single one makes a table eligible for more joins, and must never be a guess.
  */
+import { getOrCreate } from '#shared/collections';
 import { type Column, type Expr, isCall } from '#shared/plan/expr';
 import { PartitionIndex } from '#shared/plan/partitions';
 import type { Value } from '#shared/types';
@@ -113,6 +114,11 @@ function matchingKeys(
   return keys.filter((key) => listed.find(key) === undefined);
 }
 
+/** SHOW CREATE TABLE lists every partition that a rule has made, which are too many to index for each plan. */
+const indexes = new WeakMap<Table['partitions'], PartitionIndex>();
+const indexOf = (partitions: Table['partitions']): PartitionIndex =>
+  getOrCreate(indexes, partitions, () => new PartitionIndex(partitions.map(({ bounds }) => bounds)));
+
 /**
  * A name for each partition that can match, or nothing if all can. `columns` are the scan's for the table's partition
  * columns. What a listed partition holds does not count.
@@ -123,7 +129,7 @@ export function notionalMatches(
   columns: readonly Column[],
   predicates: readonly Expr[],
 ): string[] | undefined {
-  const listed = new PartitionIndex(listedPartitions(table).map(({ bounds }) => bounds));
+  const listed = indexOf(listedPartitions(table));
   const matches = unit
     ? matchingPeriods(table, { unit, offsetDays }, columns[0]!, predicates, listed)
     : matchingKeys(columns, predicates, listed);

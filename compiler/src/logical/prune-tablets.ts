@@ -121,34 +121,36 @@ function pinnedBuckets(table: Table, scan: ScanNode, partitions: readonly Partit
   );
 }
 
+/** By the ids that a scan lists. A search asks about one scan many times, and a table may have thousands of partitions. */
+const lastFound = new WeakMap<
+  ScanScope['partitionIds'],
+  { among: Table['partitions']; partitions: Table['partitions'] }
+>();
+
 /** What is left of a scan's scope once its predicates have ruled out all that they can. */
 export function prunedScope(table: Table, scan: ScanNode, named: NamedPartitions = new Map()): ScanScope {
   const candidates = partitionsIn(table, scan);
   const partitions = withoutUnmatchedNotional(table, scan, withinBounds(table, scan, candidates), named);
-  return {
-    partitionIds: partitions === candidates ? scan.partitionIds : partitions.map(({ id }) => id),
-    tabletIds: scan.tabletIds,
-    buckets: pinnedBuckets(table, scan, partitions),
-  };
+  const partitionIds = partitions === candidates ? scan.partitionIds : partitions.map(({ id }) => id);
+  if (partitions !== candidates) lastFound.set(partitionIds, { among: table.partitions, partitions });
+  return { partitionIds, tabletIds: scan.tabletIds, buckets: pinnedBuckets(table, scan, partitions) };
 }
-
-/** A search asks about the same scan many times, and a table may have thousands of partitions. */
-const lastFound = new WeakMap<ScanScope['partitionIds'], { among: Table['partitions']; found: readonly Partition[] }>();
 
 export function partitionsIn(table: Table, { partitionIds }: ScanScope): readonly Partition[] {
   const last = lastFound.get(partitionIds);
-  if (last?.among === table.partitions) return last.found;
+  if (last?.among === table.partitions) return last.partitions;
   const ids = new Set(partitionIds);
-  const found = table.partitions.filter(({ id }) => ids.has(id));
-  lastFound.set(partitionIds, { among: table.partitions, found });
-  return found;
+  const partitions = table.partitions.filter(({ id }) => ids.has(id));
+  lastFound.set(partitionIds, { among: table.partitions, partitions });
+  return partitions;
 }
 
 export function scannedPartitions(table: Table, scope: ScanScope): ScannedPartition[] {
   const namedIds = scope.tabletIds && new Set(scope.tabletIds);
+  const pinned = Object.keys(scope.buckets ?? {}).length > 0 ? scope.buckets : undefined;
   return partitionsIn(table, scope).map((partition) => {
     const { tablets } = partition;
-    const buckets = scope.buckets?.[tablets.length];
+    const buckets = pinned?.[tablets.length];
     if (!namedIds) return { partition, buckets };
     return { partition, buckets: (buckets ?? range(tablets.length)).filter((at) => namedIds.has(tablets[at]!.id)) };
   });

@@ -5,6 +5,7 @@
  * A field marked "planned only" describes something that the engine lacks. A cluster refuses the statement that would
  * set it, so only a schema without a cluster has it, and no journal does.
  */
+import { getOrCreate } from '#shared/collections';
 import type { ColumnStatistics, PartitionBounds, RowsetFile } from '#shared/plan/load';
 import type { SqlType } from '#shared/types';
 import { canBeBucketType } from './column-types.ts';
@@ -253,10 +254,7 @@ export interface Label {
 /** Planning asks again and again, and a table may have thousands of partitions. */
 function partitionFilter(isKept: (partition: Partition) => boolean): (table: Table) => readonly Partition[] {
   const filtered = new WeakMap<Table['partitions'], readonly Partition[]>();
-  return ({ partitions }) => {
-    if (!filtered.has(partitions)) filtered.set(partitions, partitions.filter(isKept));
-    return filtered.get(partitions)!;
-  };
+  return ({ partitions }) => getOrCreate(filtered, partitions, () => partitions.filter(isKept));
 }
 
 export const livePartitions = partitionFilter(({ droppedAtMs }) => droppedAtMs === undefined);
@@ -314,8 +312,11 @@ export function tabletPlaces(table: Table, partitions: readonly Partition[] = ta
 }
 
 /** Those in the recycle bin too. */
-export const allTablets = (tables: Iterable<Table>): Tablet[] =>
-  [...tables].flatMap((table) => table.partitions.flatMap((partition) => partition.tablets));
+export function allTablets(tables: Iterable<Table>): Tablet[] {
+  const tablets: Tablet[] = [];
+  for (const { partitions } of tables) for (const partition of partitions) tablets.push(...partition.tablets);
+  return tablets;
+}
 
 export function describePlace({ table, partition, bucket }: TabletPlace): string {
   return `bucket ${bucket} of table ${table.name}${table.partitionKind === 'all' ? '' : `, partition ${partition.name}`}`;

@@ -78,19 +78,19 @@ export class SimulatedCluster implements ClusterView {
   settle(): Movement[] {
     const { state } = this;
     this.nowMs += RELOCATE_DELAY_SECONDS * 1000;
-    const before = this.standIns.map((standIn) => this.tabletsOf(standIn));
+    const before = this.standIns.map((standIn) => this.tabletsOf(standIn).map(({ backendIds }) => backendIds));
     const copies = new Map(this.standIns.map(({ tableId }): [number, BucketCopy[]] => [tableId, []]));
     for (let moves = planPlacement(this, true); moves.length > 0; moves = planPlacement(this, true)) {
       state.commit(moves);
       const planned = planCopies(this);
       for (const { tableId, rowset, to } of planned)
-        copies.get(tableId)!.push({ sources: rowset.holders.filter((id) => isAlive(this, id)), to });
+        copies.get(tableId)!.push({ sources: this.#aliveOf(rowset.holders), to });
       state.commit(recordCopies(state, planned));
       state.commit(planTrims(this, () => false));
     }
     return this.standIns.map((standIn, index) => {
       const newcomers = this.tabletsOf(standIn).map(
-        ({ backendIds }, bucket) => backendIds.filter((id) => !before[index]![bucket]!.backendIds.includes(id)).length,
+        ({ backendIds }, bucket) => backendIds.filter((id) => !before[index]![bucket]!.includes(id)).length,
       );
       return { standIn, moveCount: sumOf(newcomers, (count) => count), copies: copies.get(standIn.tableId)! };
     });
@@ -102,7 +102,11 @@ export class SimulatedCluster implements ClusterView {
 
   /** For each bucket, how many of the backends that it belongs on are alive. */
   liveReplicaCounts(standIn: StandIn): number[] {
-    return this.tabletsOf(standIn).map(({ backendIds }) => backendIds.filter((id) => isAlive(this, id)).length);
+    return this.tabletsOf(standIn).map(({ backendIds }) => this.#aliveOf(backendIds).length);
+  }
+
+  #aliveOf(backendIds: readonly number[]): readonly number[] {
+    return this.#deadSinceMs.size === 0 ? backendIds : backendIds.filter((id) => isAlive(this, id));
   }
 
   /** Of a stand-in for a group. */

@@ -20,7 +20,7 @@ import { replicaCountOf } from '../workload/tables.ts';
 export type BytesOf = (table: Table, partition: Partition) => number;
 
 /** Outside groups. Set by `bench/warehouse.ts`, to keep the simulation within a few seconds and 300 MB. */
-export const MAX_SIMULATED_TABLETS = 150_000;
+export const MAX_SIMULATED_TABLETS = 100_000;
 
 /** Partitions of the schema that are placed and moved as one. */
 interface Stock {
@@ -95,9 +95,9 @@ function place(state: CatalogState, placer: Placer, stock: Stock): StandIn {
   const { group, tables, bucketBytes } = stock;
   const table = tables[0]!;
   const empty = placer.partition({ name: table.name, bounds: { kind: 'all' } }, stock, undefined, 0);
-  const tablets = empty.tablets.map((tablet) => {
-    const rowset = { id: String(tablet.id), rows: 1, bytes: bucketBytes, checksum: 0, version: 1 };
-    return bucketBytes > 0 ? { ...tablet, rowsets: [{ ...rowset, holders: tablet.backendIds }] } : tablet;
+  const tablets = empty.tablets.map(({ id, backendIds }) => {
+    const rowset = { id: String(id), rows: 1, bytes: bucketBytes, checksum: 0, version: 1, holders: backendIds };
+    return { id, backendIds, rowsets: bucketBytes > 0 ? [rowset] : [] };
   });
   const tableId = state.allocateId();
   const sequence = tablets.map(({ backendIds }) => backendIds);
