@@ -1,103 +1,135 @@
 /** `colo dump`. The schema is written last, so a folder that has one is a whole dump. */
-import { lstatSync, statSync } from 'node:fs';
-import { type FileHandle, mkdir, open, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Endpoint, SqlClient } from '#client/connection/sql-client';
-import { statementsOf } from '#client/connection/statements';
+import type { Endpoint, SqlClient } from '#client/connection/sql-client';
 import type { Undo } from '#client/connection/undo';
-import { type Definition, describeContents, portableViews } from '#client/dump/definitions';
+import { isColo } from '#client/dump/ask';
+import { type Definition, describeContents, detachView, portableViews } from '#client/dump/definitions';
 import { dataFileName, SCHEMA_FILE } from '#client/dump/folder';
 import { type DumpedColumn, dumpedColumns, jsonLines } from '#client/dump/json-lines';
-import { messageOf, refused, systemCodeOf } from '#shared/errors';
-import { counted, quoteName } from '#shared/values/format';
-import { undoOnSignals } from './signals.ts';
+import { prepareFolder, writeNew } from '#client/dump/new-files';
+import { dumpedRowsNote, leftOutRemark, sampledByNotes, sizeNotes } from '#client/dump/notes';
+import type { Sample } from '#client/dump/sample';
+import { type LeftOut, readDefinitions } from '#client/dump/server-definitions';
+import { SizeReader } from '#client/dump/server-sizes';
+import { counted, formatCount } from '#shared/values/format';
+import { readingDatabase } from './reading-database.ts';
 
 export interface DumpOptions extends Endpoint {
   readonly tables?: readonly string[];
+  readonly schemaOnly?: boolean;
+  /** A share of the rows, up to 1. */
+  readonly sample?: number;
+  readonly sampleBy?: readonly string[];
+  readonly foreignKeys?: readonly string[];
 }
 
-/** The default of 15 minutes would cut off a large table. */
-const QUERY_TIMEOUT_SECONDS = 86_400;
-
-async function readDefinitions(client: SqlClient, database: string, only?: readonly string[]): Promise<Definition[]> {
-  const relations = (await client.query('SHOW FULL TABLES')).map((row) => ({
-    name: Object.values(row)[0]!,
-    kind: row.Table_type === 'VIEW' ? ('VIEW' as const) : ('TABLE' as const),
-  }));
-  const unknown = only?.find((wanted) => !relations.some(({ name }) => name === wanted));
-  if (unknown !== undefined) throw refused(`Database ${database} has no table ${quoteName(unknown)}`);
-  const definitions: Definition[] = [];
-  for (const { name, kind } of relations) {
-    if (only && !only.includes(name)) continue;
-    const [row] = await client.query(`SHOW CREATE ${kind} ${quoteName(name)}`).catch((error) => {
-      throw refused(`${name}: ${messageOf(error)}; pick the other tables with --tables`);
-    });
-    const text = Object.values(row!)[1]!;
-    const statements = statementsOf(text);
-    if (statements.length !== 1) throw refused(`The server's definition of ${name} is not one statement: ${text}`);
-    definitions.push({ name, kind, sql: statements[0]!.sql.trim() });
-  }
-  return definitions;
-}
-
-const inTheWay = (path: string): Error => refused(`${path} already exists; remove it, or dump to another folder`);
-
-async function writeNew<T>(path: string, undo: Undo, write: (file: FileHandle) => Promise<T>): Promise<T> {
-  const file = await open(path, 'wx').catch((error) => {
-    throw systemCodeOf(error) === 'EEXIST' ? inTheWay(path) : error;
+/** What `colo restore` can make again: no materialized view, and no view of something that is left out. */
+async function restorable(client: SqlClient, database: string, only?: readonly string[]) {
+  const { definitions, leftOut } = await readDefinitions(client, database, only);
+  const ofKind = (wanted: Definition['kind']): Definition[] => definitions.filter(({ kind }) => kind === wanted);
+  for (const { name } of ofKind('MATERIALIZED VIEW')) leftOut.push({ name, reason: 'it is a materialized view' });
+  const views = portableViews(ofKind('VIEW'), database, console.error).filter(({ name, sql }) => {
+    const lacking = detachView(sql, database).reads.find((read) => leftOut.some((one) => one.name === read));
+    if (lacking !== undefined) leftOut.push({ name, reason: `it reads ${lacking}` });
+    return lacking === undefined;
   });
-  try {
-    undo.add(`remove ${path}`, () => rm(path));
-    const result = await write(file);
-    await file.sync();
-    return result;
-  } finally {
-    await file.close();
-  }
+  return { tables: ofKind('TABLE'), views, leftOut };
 }
 
-async function writeDump(client: SqlClient, database: string, dir: string, options: DumpOptions, undo: Undo) {
-  await client.query(`SET query_timeout = ${QUERY_TIMEOUT_SECONDS}`);
-  const definitions = await readDefinitions(client, database, options.tables);
-  const tables: (Definition & { path: string; columns: DumpedColumn[] })[] = [];
-  for (const table of definitions.filter(({ kind }) => kind === 'TABLE'))
-    tables.push({
-      ...table,
-      path: join(dir, dataFileName(table.name)),
-      columns: await dumpedColumns(client, table.name),
-    });
+class Dump {
+  readonly #client: SqlClient;
+  readonly #database: string;
+  readonly #dir: string;
+  readonly #undo: Undo;
+  #totalRows = 0;
 
-  if (statSync(dir, { throwIfNoEntry: false })?.isFile()) throw inTheWay(dir);
-  if (await mkdir(dir, { recursive: true })) undo.add(`remove ${dir}`, () => rmdir(dir));
-  const schemaPath = join(dir, SCHEMA_FILE);
-  for (const path of [schemaPath, ...tables.map(({ path }) => path)])
-    if (lstatSync(path, { throwIfNoEntry: false })) throw inTheWay(path);
+  constructor(client: SqlClient, database: string, dir: string, undo: Undo) {
+    this.#client = client;
+    this.#database = database;
+    this.#dir = dir;
+    this.#undo = undo;
+  }
 
-  const statements: string[] = [];
-  let totalRows = 0;
-  for (const { name, sql, path, columns } of tables) {
+  async run(options: DumpOptions): Promise<void> {
+    const { tables, views, leftOut } = await restorable(this.#client, this.#database, options.tables);
+    for (const { name, reason } of leftOut) console.error(`Left out ${name}: ${reason}`);
+    const notes = await (options.schemaOnly ? this.#describe(tables) : this.#copy(tables, options));
+    const statements = [
+      ...tables.map(({ sql }, index) => [...notes[index]!, sql].join('\n')),
+      ...views.map(({ sql }) => sql),
+    ];
+    await this.#writeSchema(statements, leftOut);
+    this.#undo.keep();
+    const contents = describeContents([...tables, ...views], options.schemaOnly ? undefined : this.#totalRows);
+    const others = leftOut.length > 0 ? `, and left out ${counted(leftOut.length, 'other')}` : '';
+    console.log(`Dumped ${contents} from ${this.#database} to ${this.#dir}${others}`);
+  }
+
+  /** Gives the notes of each table. */
+  async #describe(tables: readonly Definition[]): Promise<string[][]> {
+    await prepareFolder(this.#dir, [join(this.#dir, SCHEMA_FILE)], this.#undo);
+    const sizes = new SizeReader(this.#client, await isColo(this.#client));
+    const notes: string[][] = [];
+    for (const { name } of tables) notes.push([...sizeNotes(await sizes.sizeOf(name)), dumpedRowsNote(0)]);
+    return notes;
+  }
+
+  /** Gives the notes of each table. */
+  async #copy(tables: readonly Definition[], options: DumpOptions): Promise<string[][]> {
+    const columns = new Map<string, DumpedColumn[]>();
+    for (const { name } of tables) columns.set(name, await dumpedColumns(this.#client, name));
+    const files = [SCHEMA_FILE, ...tables.map(({ name }) => dataFileName(name))];
+    await prepareFolder(
+      this.#dir,
+      files.map((file) => join(this.#dir, file)),
+      this.#undo,
+    );
+    if (options.sample !== undefined) {
+      const { planSample } = await import('#client/dump/sample');
+      const wishes = { ...options, share: options.sample };
+      return this.#copySample(columns, await planSample(this.#client, this.#database, tables, wishes, console.error));
+    }
+    const notes: string[][] = [];
+    for (const [name, own] of columns) {
+      const rows = await this.#writeRows(name, own);
+      console.error(`  ${name}: ${counted(rows, 'row')}`);
+      notes.push([`-- rows: ${rows}`]);
+    }
+    return notes;
+  }
+
+  async #copySample(columns: ReadonlyMap<string, DumpedColumn[]>, sample: Sample): Promise<string[][]> {
+    const sizes = new SizeReader(this.#client, await isColo(this.#client));
+    const notes: string[][] = [];
+    for (const [name, own] of columns) {
+      const { fullRows, condition, sampledBy, method } = sample.of(name);
+      const rows = await this.#writeRows(name, own, condition);
+      const share = ` of ${formatCount(fullRows)} (${Number(((100 * rows) / (fullRows || 1)).toPrecision(3))}%)`;
+      console.error(`  ${name}: ${formatCount(rows)} rows${condition ? share : ''}, ${method}`);
+      const size = { ...(await sizes.sizeOf(name)), rows: condition ? fullRows : rows };
+      notes.push([...sizeNotes(size), ...sampledByNotes(sampledBy), dumpedRowsNote(rows)]);
+    }
+    for (const line of sample.describeJoins()) console.error(line);
+    return notes;
+  }
+
+  async #writeRows(table: string, columns: readonly DumpedColumn[], condition?: string): Promise<number> {
     let rows = 0;
-    await writeNew(path, undo, async (file) => {
-      for await (const { text, rowCount } of jsonLines(client, name, columns)) {
+    await writeNew(join(this.#dir, dataFileName(table)), this.#undo, async (file) => {
+      for await (const { text, rowCount } of jsonLines(this.#client, table, columns, condition)) {
         await file.appendFile(text);
         rows += rowCount;
       }
     });
-    console.error(`  ${name}: ${counted(rows, 'row')}`);
-    statements.push(`-- rows: ${rows}\n${sql}`);
-    totalRows += rows;
+    this.#totalRows += rows;
+    return rows;
   }
-  const views = definitions.filter(({ kind }) => kind === 'VIEW');
-  statements.push(...portableViews(views, database, console.error).map(({ sql }) => sql));
-  await writeNew(schemaPath, undo, (file) => file.writeFile(statements.map((sql) => `${sql};\n`).join('\n')));
-  undo.keep();
-  console.log(`Dumped ${describeContents(definitions, totalRows)} from ${database} to ${dir}`);
+
+  #writeSchema(statements: readonly string[], leftOut: readonly LeftOut[]): Promise<void> {
+    const parts = [...leftOut.map((one) => `${leftOutRemark(one)}\n`), ...statements.map((sql) => `${sql};\n`)];
+    return writeNew(join(this.#dir, SCHEMA_FILE), this.#undo, (file) => file.writeFile(parts.join('\n')));
+  }
 }
 
-export async function dump(database: string, dir: string, options: DumpOptions): Promise<void> {
-  const client = await SqlClient.connect(options);
-  await client
-    .query(`USE ${quoteName(database)}`)
-    .then(() => undoOnSignals().after((undo) => writeDump(client, database, dir, options, undo)))
-    .finally(() => client.close());
-}
+export const dump = (database: string, dir: string, options: DumpOptions): Promise<void> =>
+  readingDatabase(options, database, (client, undo) => new Dump(client, database, dir, undo).run(options));

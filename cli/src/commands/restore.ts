@@ -9,6 +9,7 @@ import { decodeScript } from '#client/connection/text-files';
 import type { Undo } from '#client/connection/undo';
 import { type Definition, definitionOf, describeContents, withReplicas } from '#client/dump/definitions';
 import { DATA_EXTENSION, dataFileName, SCHEMA_FILE } from '#client/dump/folder';
+import { fileNoteIn } from '#client/dump/notes';
 import { describeTable, listed } from '#client/load/columns';
 import { type OnBytes, refusedAt } from '#client/load/source';
 import { sumOf } from '#shared/collections';
@@ -23,8 +24,9 @@ export interface RestoreOptions extends Endpoint {
 
 interface Entry extends Definition {
   readonly line: number;
-  /** By the `-- rows:` note above the statement. */
+  /** By the note above the statement. */
   readonly dumpedRows?: number;
+  readonly needsFile: boolean;
 }
 
 const LOAD_HEADERS = {
@@ -45,8 +47,7 @@ function readSchema(path: string): Entry[] {
     const definition = definitionOf(sql);
     if (!definition)
       throw refusedAt(path, line, 'a dump holds only CREATE TABLE and CREATE VIEW, with no database before the name');
-    const note = /^-- rows: (\d+)\s*$/.exec(lines[line - 2] ?? '');
-    return { ...definition, line, dumpedRows: note ? Number(note[1]) : undefined };
+    return { ...definition, line, ...fileNoteIn(lines[line - 2] ?? '') };
   });
 }
 
@@ -68,6 +69,7 @@ class Restore {
   readonly #dir: string;
   readonly #options: RestoreOptions;
   readonly #entries: readonly Entry[];
+  /** Those that have rows to load. */
   readonly #tables: readonly Entry[];
 
   /** Checks the folder before anything is made. */
@@ -76,13 +78,16 @@ class Restore {
     this.#dir = dir;
     this.#options = options;
     this.#entries = readSchema(join(dir, SCHEMA_FILE));
-    this.#tables = this.#entries.filter(({ kind }) => kind === 'TABLE');
+    this.#tables = this.#entries.filter(
+      (entry) => entry.kind === 'TABLE' && (entry.needsFile || existsSync(this.#pathOf(entry))),
+    );
     const lacking = this.#tables.find((table) => !existsSync(this.#pathOf(table)));
     if (lacking)
       throw refused(`${this.#pathOf(lacking)} does not exist; for a table without rows, make it an empty file`);
     const used = new Set(this.#tables.map(({ name }) => dataFileName(name)));
     const unused = readdirSync(dir).filter((file) => file.endsWith(DATA_EXTENSION) && !used.has(file));
-    if (unused.length > 0 && used.size === 0) throw refused(`${join(dir, SCHEMA_FILE)} has no CREATE TABLE`);
+    if (unused.length > 0 && !this.#entries.some(({ kind }) => kind === 'TABLE'))
+      throw refused(`${join(dir, SCHEMA_FILE)} has no CREATE TABLE`);
     for (const file of unused) console.error(`Left out ${file}: no table in ${SCHEMA_FILE} has that name`);
   }
 

@@ -3,7 +3,7 @@ import { counted, unquoteName } from '#shared/values/format';
 import { tokensOf } from '../connection/statements.ts';
 
 export interface Definition {
-  readonly kind: 'TABLE' | 'VIEW';
+  readonly kind: 'TABLE' | 'VIEW' | 'MATERIALIZED VIEW';
   readonly name: string;
   readonly sql: string;
 }
@@ -105,8 +105,9 @@ export function withReplicas(sql: string, count: number): string {
   );
 }
 
-export function describeContents(definitions: readonly Definition[], rowCount: number): string {
-  const viewCount = definitions.filter(({ kind }) => kind === 'VIEW').length;
-  const tables = `${counted(definitions.length - viewCount, 'table')} with ${counted(rowCount, 'row')}`;
+export function describeContents(definitions: readonly Definition[], rowCount?: number): string {
+  const viewCount = definitions.filter(({ kind }) => kind !== 'TABLE').length;
+  const rows = rowCount === undefined ? '' : ` with ${counted(rowCount, 'row')}`;
+  const tables = counted(definitions.length - viewCount, 'table') + rows;
   return viewCount === 0 ? tables : `${tables} and ${counted(viewCount, 'view')}`;
 }

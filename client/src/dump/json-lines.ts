@@ -32,6 +32,7 @@ export async function* jsonLines(
   client: SqlClient,
   table: string,
   columns: readonly DumpedColumn[],
+  condition?: string,
 ): AsyncGenerator<{ text: string; rowCount: number }> {
   const keys = columns.map(({ name }, index) => `${index === 0 ? '{' : ','}${JSON.stringify(name)}:`);
   const jsonOf = (bytes: Buffer | null, { name, isNumber }: DumpedColumn): string => {
@@ -43,7 +44,8 @@ export async function* jsonLines(
   let [text, rowCount] = ['', 0];
   // The client library refuses some column names, such as __proto__.
   const names = columns.map(({ name }, index) => `${quoteName(name)} AS c${index}`).join(', ');
-  for await (const cells of client.rawRows(`SELECT ${names} FROM ${quoteName(table)}`)) {
+  const where = condition === undefined ? '' : ` WHERE ${condition}`;
+  for await (const cells of client.rawRows(`SELECT ${names} FROM ${quoteName(table)}${where}`)) {
     for (const [index, column] of columns.entries()) text += keys[index] + jsonOf(cells[index]!, column);
     text += '}\n';
     rowCount++;

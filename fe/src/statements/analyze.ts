@@ -1,9 +1,10 @@
-/** ANALYZE: counts each column's figures exactly, with one query for each, and keeps them in the catalog. */
+/** ANALYZE: counts each column's figures exactly, with a query for each and one more if it has hot values, and keeps them. */
 import { withAnalyzed } from '#compiler/ddl/statistics';
 import type { RecordedColumn, Table, TableColumn } from '#compiler/schema/model';
 import { positionsOf } from '#compiler/schema/names';
 import { put } from '#compiler/schema/state';
-import { columnFiguresSql } from '#compiler/statistics/collect';
+import { columnFiguresSql, frequentValuesSql } from '#compiler/statistics/collect';
+import { isHot } from '#compiler/statistics/hot-values';
 import { dataVersionOf } from '#compiler/statistics/recorded';
 import type { StatementOf } from '#compiler/syntax/ast';
 import { parseCountedQuery } from '#compiler/syntax/parse-query';
@@ -18,33 +19,58 @@ import type { Session } from './session.ts';
 const HONOURED_OPTIONS = ['sync', 'full', 'sample rows', 'sample percent'];
 /** As in Doris, only this much of a long text is kept as a bound. */
 const MAX_BOUND_LENGTH = 1024;
+/** Doris rounds a hot value's share to two places, which would lose those below 0.5%. */
+const SHARE_DIGITS = 4;
 
-async function collect(
-  { catalog, coordinator }: QueryServices,
+/** The query must have a LIMIT, or the session's `sql_select_limit` would apply. */
+async function textRowsOf(
+  { coordinator }: QueryServices,
   session: Session,
-  table: Table,
-  column: TableColumn,
-): Promise<RecordedColumn> {
-  const name = [catalog.databases.get(table.databaseId)!.name, table.name].map(quoteName).join('.');
-  const { query } = parseFragment(`${columnFiguresSql(name, column)} LIMIT 1`, parseCountedQuery);
+  sql: string,
+): Promise<(string | undefined)[][]> {
+  const { query } = parseFragment(sql, parseCountedQuery);
   const limits = session.limits('insert_timeout');
-  let cells: (string | undefined)[] = [];
+  let rows: (string | undefined)[][] = [];
   await coordinator.admission.run(limits.signal, () =>
     coordinator.withRetries((view) => {
+      rows = [];
       const bound = session.bind(query);
       const types = bound.logical.output.map(({ type }) => type);
       const onFrame = async (frame: Uint8Array): Promise<void> => {
-        cells = readFrame(frame, types).columns.map(({ isNull, value }, index) =>
-          isNull(0) ? undefined : formatValue(value(0), types[index]!).slice(0, MAX_BOUND_LENGTH),
-        );
+        const { rows: rowCount, columns } = readFrame(frame, types);
+        for (let row = 0; row < rowCount; row++)
+          rows.push(
+            columns.map(({ isNull, value }, at) => (isNull(row) ? undefined : formatValue(value(row), types[at]!))),
+          );
       };
       return coordinator.execute(coordinator.plan(bound, view), view, { ...limits, onFrame });
     }),
   );
-  const [rows, distinct, nulls, min, max, bytes] = cells;
+  return rows;
+}
+
+async function collect(
+  services: QueryServices,
+  session: Session,
+  table: Table,
+  column: TableColumn,
+): Promise<RecordedColumn> {
+  const name = [services.catalog.databases.get(table.databaseId)!.name, table.name].map(quoteName).join('.');
+  const [figures = []] = await textRowsOf(services, session, `${columnFiguresSql(name, column)} LIMIT 1`);
+  const [total, distinct, nulls, min, max, bytes, most] = figures.map((cell) => cell?.slice(0, MAX_BOUND_LENGTH));
+  const rows = Number(total);
+  // In a table of a few rows, a value that occurs once would pass for hot.
+  const isHotCount = (count: string | undefined): boolean =>
+    Number(count) > 1 && isHot(Number(count) / rows, Number(distinct));
+  const frequent = isHotCount(most) ? await textRowsOf(services, session, frequentValuesSql(name, column.name)) : [];
   return {
-    ...{ rows: Number(rows), distinct: Number(distinct), nulls: Number(nulls), min, max },
+    ...{ rows, distinct: Number(distinct), nulls: Number(nulls), min, max },
     bytes: bytes === undefined ? undefined : Number(bytes),
+    hotValues: frequent.flatMap(([value = '', count]) =>
+      isHotCount(count) && value.length <= MAX_BOUND_LENGTH
+        ? { value, share: Number((Number(count) / rows).toPrecision(SHARE_DIGITS)) }
+        : [],
+    ),
     atMs: Date.now(),
   };
 }

@@ -1,11 +1,11 @@
 /** SHOW TABLE STATS, SHOW COLUMN STATS and SHOW CONSTRAINTS. They list what the planner uses. */
 import { constraintsOf } from '#compiler/schema/constraints';
-import { type Constraint, livePartitions, namesOfIds, type Table } from '#compiler/schema/model';
+import { type Constraint, livePartitions, namesOfIds, type RecordedColumn, type Table } from '#compiler/schema/model';
 import { positionsOf } from '#compiler/schema/names';
 import type { CatalogState } from '#compiler/schema/state';
 import { typeBytes } from '#compiler/statistics/doris/estimate';
 import { analyzedColumns, catalogStatistics } from '#compiler/statistics/recorded';
-import { isText, type Value } from '#shared/types';
+import { isText, type SqlType, type Value } from '#shared/types';
 import { formatTimestampMs } from '#shared/values/calendar';
 import { formatValue } from '#shared/values/format';
 import { type Listing, listing } from './listing.ts';
@@ -14,6 +14,11 @@ const writtenAtMs = (table: Table): number =>
   livePartitions(table).reduce((latest, { versionAtMs }) => Math.max(latest, versionAtMs), table.createdAtMs);
 /** Doris keeps counts as doubles, and prints them so. */
 const asDouble = (count: number): string => (Number.isInteger(count) ? count.toFixed(1) : String(count));
+
+/** As Doris shows them, which is not as SET STATS takes them. */
+const hotValuesCell = (recorded: RecordedColumn | null | undefined, type: SqlType): string | undefined =>
+  recorded?.hotValues?.map(({ value, share }) => `${isText(type) ? `'${value}'` : value}:${share}`).join(';') ||
+  undefined;
 
 export function showTableStatistics(table: Table): Listing {
   const { rows, columns } = catalogStatistics(table);
@@ -54,7 +59,7 @@ export function showColumnStatistics(table: Table, names: readonly string[] | un
       const bound = (value: Value | undefined = null): string => {
         if (value === null) return 'N/A';
         return isText(type) || type.kind.startsWith('date')
-          ? `'${formatValue(value, type)}'`
+          ? `'${formatValue(value, type).replaceAll("'", "''")}'`
           : formatValue(value, type);
       };
       const counts = [
@@ -66,7 +71,7 @@ export function showColumnStatistics(table: Table, names: readonly string[] | un
       ];
       const how = stated ? ['N/A', 'N/A', 'N/A'] : ['FULL', 'FUNDAMENTALS', recorded ? 'MANUAL' : 'SYSTEM'];
       const time = formatTimestampMs(recorded?.atMs ?? writtenAtMs(table));
-      const untracked = [undefined, undefined, undefined, undefined];
+      const untracked = [undefined, undefined, undefined];
       return [
         [
           name,
@@ -78,6 +83,7 @@ export function showColumnStatistics(table: Table, names: readonly string[] | un
           undefined,
           time,
           ...untracked,
+          hotValuesCell(recorded, type),
         ],
       ];
     }),
