@@ -11,6 +11,7 @@ import { results } from './results.ts';
 import { scale } from './scale.ts';
 import { startup } from './startup.ts';
 import { tpch } from './tpch.ts';
+import { warehouse } from './warehouse.ts';
 
 const program = new Command('npm run bench --');
 const count = wholeNumber(1, 1e9);
@@ -79,6 +80,13 @@ suite('load', 'loading the click CSV, against DuckDB, at two sizes', 3, (command
 suite('compaction', 'a scan after many single-row inserts, against the same rows loaded at once', 51, (command) =>
   compaction(command.opts()),
 ).option('--rows <n>', 'how many inserts', count, 2000);
+
+suite('warehouse', 'the design tools on a thousand tables with daily partitions', 1, (command) =>
+  warehouse(command.opts()),
+)
+  .option('--tables <n>', 'how many tables, and how many queries', wholeNumber(3, 1e5), 1000)
+  .option('--backends <n>', 'how many BEs to plan for', wholeNumber(6, 5000), 200)
+  .option(...ONLY);
 
 // Exiting removes the scratch files, and a cluster never outlives its launcher.
 process.once('SIGINT', () => process.exit(1));

@@ -4,6 +4,7 @@ import { Command, CommanderError, Option } from 'commander';
 import { messageOf, systemCodeOf } from '#shared/errors';
 import { COLO_VERSION } from '#shared/process/version';
 import { addDesignCommands } from './flags/design.ts';
+import { addDrillCommand } from './flags/drill.ts';
 import { addDumpCommands } from './flags/dump.ts';
 import { withLoadFlags } from './flags/load.ts';
 import { addNodeCommands } from './flags/nodes.ts';
@@ -30,12 +31,7 @@ withExample(program.command('demo'), 'colo demo --rows 5000000 --keep')
   .option('--http-port <port>', 'the HTTP port', port)
   .action(async (options) => (await import('./commands/demo.ts')).demo(options));
 
-withExample(program.command('drill'), 'colo drill')
-  .description('kill and add a BE under a running join on a throwaway cluster, and print what happens')
-  .option('--rows <n>', 'how many clicks', wholeNumber(1, 1e9), 500_000)
-  .option('--json', 'print the timeline as one line of JSON')
-  .action(async (options) => (await import('./commands/drill.ts')).drill(options));
-
+addDrillCommand(program);
 addNodeCommands(program);
 
 withExample(

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { type Endpoint, joinStrategies, SqlClient } from '#client/connection/sql-client';
 import { instability, outwait } from '#client/connection/waiting';
-import { withThrowawayCluster } from '#client/launcher/launcher';
+import { type LaunchOptions, type LocalCluster, withThrowawayCluster } from '#client/launcher/launcher';
 import { loadFiles } from '#client/load/job';
 import type { Connection, LoadedFiles, LoadOptions, MeasuringCluster, TableName } from '#design/measure/cluster';
 import { messageOf, refused } from '#shared/errors';
@@ -13,13 +13,14 @@ import { matchDataFiles } from './data-files.ts';
 const STABLE_TIMEOUT_MS = 120_000;
 const LOAD_HINT = 'To load it with flags, use `colo load`, and give --data a `colo dump` of the result.';
 
-function connectionOf(client: SqlClient): Connection {
+function connectionOf(client: SqlClient, allowsDeadBackends: boolean): Connection {
   return {
     query: (sql) => client.query(sql),
     joinStrategies: async (sql) => joinStrategies(await client.explain(sql)),
     measure: async (sql, onRow) => {
       for await (const cells of client.rawRows(sql)) onRow(cells);
       const shuffleBytes = (await client.counters()).shuffle_bytes!;
+      if (allowsDeadBackends) return shuffleBytes;
       // Fewer backends move fewer bytes, and a single one moves none.
       const dead = (await client.query('SHOW BACKENDS')).find(({ Alive }) => Alive !== 'true');
       if (dead)
@@ -33,9 +34,11 @@ export class ClusterWithFiles implements MeasuringCluster {
   readonly threadCount: number;
   readonly #endpoint: Endpoint;
   readonly #folder: string;
+  readonly #allowsDeadBackends: boolean;
   #hasLoaded = false;
 
-  constructor(endpoint: Endpoint, threadCount: number, folder: string) {
+  constructor(endpoint: Endpoint, threadCount: number, folder: string, allowsDeadBackends = false) {
+    this.#allowsDeadBackends = allowsDeadBackends;
     this.#endpoint = endpoint;
     this.threadCount = threadCount;
     this.#folder = folder;
@@ -44,7 +47,7 @@ export class ClusterWithFiles implements MeasuringCluster {
   connected<T>(setup: readonly string[], work: (connection: Connection) => Promise<T>): Promise<T> {
     return this.#withClient(async (client) => {
       for (const sql of setup) await client.query(sql);
-      return work(connectionOf(client));
+      return work(connectionOf(client, this.#allowsDeadBackends));
     });
   }
 
@@ -90,11 +93,12 @@ export class ClusterWithFiles implements MeasuringCluster {
 export function withMeasuringCluster<T>(
   backends: number,
   folder: string,
-  work: (cluster: MeasuringCluster) => Promise<T>,
+  work: (cluster: MeasuringCluster, processes: LocalCluster) => Promise<T>,
+  { config, allowsDeadBackends }: { config?: LaunchOptions['config']; allowsDeadBackends?: boolean } = {},
 ): Promise<T> {
   console.error(`Starting one FE and ${counted(backends, 'BE')}`);
   const threads = Math.ceil(availableParallelism() / backends);
-  return withThrowawayCluster({ backends, threads }, ({ endpoint }) =>
-    work(new ClusterWithFiles(endpoint, backends * threads, folder)),
+  return withThrowawayCluster({ backends, threads, config }, (processes) =>
+    work(new ClusterWithFiles(processes.endpoint, backends * threads, folder, allowsDeadBackends), processes),
   );
 }

@@ -4,7 +4,7 @@ import { plannerOption, serverAddress, wholeNumber, withExample } from './option
 
 const MAX_PLANNED_BACKENDS = 10_000;
 /** With data, each backend is a process on this machine. */
-const MAX_STARTED_BACKENDS = 64;
+export const MAX_STARTED_BACKENDS = 64;
 
 function checkBackends(command: Command): void {
   const { data, backends = 0 } = command.opts<{ data?: string; backends?: number }>();

@@ -42,7 +42,7 @@ export interface GroupChange extends Moved {
 }
 
 export interface UngroupedChange extends Moved {
-  /** What would move if each backend were to hold an equal share of these tables, which is nearer to Doris's aim. */
+  /** What would move if each new backend were to get an equal share of these tables, which is nearer to Doris's aim. */
   readonly evenShareBytes: number;
   /** Whether there were too many tablets to simulate each, so that a sample of each table's partitions stands for all. */
   readonly isSampled: boolean;
@@ -76,16 +76,14 @@ interface Phase {
   readonly traffic: Traffic;
   /** The copies that a group's may have to wait for. */
   readonly rivalTraffic: Traffic;
-  /** The backends that come or go, as a share of the larger cluster. */
-  readonly share: number;
 }
 
-function settle(cluster: SimulatedCluster, kind: Phase['kind'], share: number): Phase {
+function settle(cluster: SimulatedCluster, kind: Phase['kind']): Phase {
   const movements = cluster.settle();
   const traffic = trafficOf(movements);
   // To Doris, filling a new backend with other tables is balance, and that yields to the repair of groups.
   const rivalTraffic = kind === 'add' ? trafficOf(movements.filter(({ standIn }) => standIn.group)) : traffic;
-  return { kind, movements, traffic, rivalTraffic, share };
+  return { kind, movements, traffic, rivalTraffic };
 }
 
 const tabletsMovedBy = ({ standIn, moveCount }: Movement): number => moveCount * standIn.partitionCount;
@@ -130,12 +128,20 @@ function groupChanges(cluster: SimulatedCluster, phases: readonly Phase[], copyM
   });
 }
 
-function ungroupedChange({ standIns }: SimulatedCluster, phases: readonly Phase[]): UngroupedChange {
+/** `addedShare` is that of the new backends among all. */
+function ungroupedChange(
+  { standIns }: SimulatedCluster,
+  phases: readonly Phase[],
+  addedShare: number,
+): UngroupedChange {
   const ungrouped = standIns.filter(({ group }) => !group);
   const storedBytes = sumOf(ungrouped, (one) => one.bucketBytes * one.bucketCount * one.replicaCount);
+  const movedIn = (some: readonly Phase[]): Moved =>
+    movedBy(some.flatMap(({ movements }) => movements.filter(({ standIn }) => !standIn.group)));
+  const repairs = phases.filter(({ kind }) => kind !== 'add');
   return {
-    ...movedBy(phases.flatMap(({ movements }) => movements.filter(({ standIn }) => !standIn.group))),
-    evenShareBytes: Math.round(storedBytes * sumOf(phases, ({ share }) => share)),
+    ...movedIn(phases),
+    evenShareBytes: Math.round(storedBytes * addedShare) + movedIn(repairs).bytesMoved,
     isSampled: ungrouped.some((standIn) => isSampled({ standIn })),
   };
 }
@@ -163,13 +169,13 @@ export function simulateChange(schema: Schema, cluster: SimulatedCluster, change
   const decommissioned = toBackends < backendsBefore ? cluster.decommission(backendsBefore - toBackends) : [];
   if (addedCount > 0) {
     cluster.add(addedCount);
-    phases.push(settle(cluster, 'add', addedCount / toBackends));
+    phases.push(settle(cluster, 'add'));
   } else if (decommissioned.length > 0) {
-    phases.push(settle(cluster, 'decommission', decommissioned.length / backendsBefore));
+    phases.push(settle(cluster, 'decommission'));
   }
   const lost = lose > 0 ? cluster.kill(lose) : [];
   const risks = lose > 0 ? risksOf(schema, cluster, lose) : [];
-  if (lose > 0) phases.push(settle(cluster, 'lose', lose / toBackends));
+  if (lose > 0) phases.push(settle(cluster, 'lose'));
 
   const movements = phases.flatMap((phase) => phase.movements);
   const waits = phases.some((phase) => phase.kind === 'lose' && phase.movements.some(({ moveCount }) => moveCount > 0));
@@ -185,7 +191,7 @@ export function simulateChange(schema: Schema, cluster: SimulatedCluster, change
     decommissioned: decommissioned.map((id) => cluster.numberOf(id)),
     lost: lost.map((id) => cluster.numberOf(id)),
     groups: groupChanges(cluster, phases, copyMbps),
-    ungrouped: ungroupedChange(cluster, phases),
+    ungrouped: ungroupedChange(cluster, phases, addedCount / toBackends),
     risks,
   };
 }

@@ -18,6 +18,7 @@ export const SETTINGS = {
   colocate_group_relocate_delay_second: number(60, 'How long a dead backend keeps its buckets'),
   disable_colocate_balance: flag(false, "Stops both relocation and balancing of groups' buckets"),
   disable_colocate_balance_between_groups: flag(false, 'Stops evening out bucket counts across groups'),
+  disable_tablet_scheduler: flag(false, 'Stops copying replicas to the backends that lack them'),
   disable_auto_compaction: flag(false, 'Stops merging rowsets'),
   heartbeat_interval_second: number(1, 'How often a backend reports', 0.05),
   max_backend_heartbeat_failure_tolerance_count: number(
@@ -37,6 +38,7 @@ export const SETTINGS = {
     false,
     'Lets the FE run on an older copy of its catalog than the backends know, without the changes since',
   ),
+  colo_group_balance_delay_second: number(20, 'How long balancing across groups waits after one is created or removed'),
   colo_stream_load_redirect: flag(
     true,
     'Whether Stream Load redirects to a backend; if not, the FE passes the body on',

@@ -22,8 +22,6 @@ const PROMPT_ROUND_MS = 50;
 const RETRY_AFTER_MS = 3000;
 const RETRY_RARELY_AFTER_MS = 3_600_000;
 const IDLE_BEFORE_MERGE_MS = 1000;
-/** Balancing across groups waits for a pause in DDL, as Doris's 20 s check does, unless a backend has just joined. */
-const QUIET_GROUPS_MS = 20_000;
 
 interface Services {
   readonly catalog: Catalog;
@@ -99,12 +97,13 @@ export class Maintenance {
     }
   }
 
+  /** It waits for a pause in DDL, as Doris's 20 s check does, unless a backend has just joined. */
   #mayBalanceAcrossGroups(): boolean {
     const groupIds = [...this.#services.catalog.groups.keys()].join();
     if (groupIds !== this.#groupIds) [this.#groupIds, this.#groupsChangedAtMs] = [groupIds, Date.now()];
     return (
       this.#services.membership.joinedAtMs > this.#groupsChangedAtMs ||
-      Date.now() - this.#groupsChangedAtMs > QUIET_GROUPS_MS
+      Date.now() - this.#groupsChangedAtMs > this.#services.config.colo_group_balance_delay_second * 1000
     );
   }
 
@@ -125,6 +124,7 @@ export class Maintenance {
   }
 
   #startCopies(): void {
+    if (this.#services.config.disable_tablet_scheduler) return;
     for (const copy of planCopies(this.#services.membership.view())) {
       if (this.#copies.size >= MAX_COPIES_AT_ONCE) return;
       const job = `the copy of rowset ${copy.rowset.id} to backend ${copy.to}`;
