@@ -195,6 +195,19 @@ test('no tablet shows a row before the load ends, or after a bad last row', asyn
   }
 });
 
+test.each([
+  ['true', 'Success', '1'],
+  ['false', 'Fail', undefined],
+])('a load stays with its table when another replaces that, with swap = %s', async (swap, status, rowsInOld) => {
+  await db.run('CREATE TABLE u LIKE t');
+  const outgoing = open('BE', { expect: '100-continue' });
+  await once(outgoing, 'continue');
+  await db.run(`ALTER TABLE t REPLACE WITH TABLE u PROPERTIES ('swap' = '${swap}')`);
+  expect((await replyTo(outgoing.end('1\ta'))).Status).toBe(status);
+  expect(await count()).toBe(0);
+  expect(await db.value('SELECT count(*) FROM u').catch(() => undefined)).toBe(rowsInOld);
+});
+
 describe('a label', () => {
   const label = { label: 'day-1' };
   const taken = (ExistingJobStatus) => ({ Status: 'Label Already Exists', ExistingJobStatus, NumberLoadedRows: 0 });

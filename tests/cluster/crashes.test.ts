@@ -117,10 +117,14 @@ test('backends reconnect to an FE that was killed, which drops a torn journal ta
       const db = await cluster.connect(name);
       await db.query('INSERT INTO orders VALUES (-1, 0)');
     }
+    await (await cluster.connect(name)).run(
+      'CREATE TABLE swapped LIKE orders',
+      'ALTER TABLE swapped REPLACE WITH TABLE orders',
+    );
     await cluster.restartFrontend('SIGKILL');
     const db = await cluster.connect(name);
     await untilAlive(db, 3);
-    expect(await db.value('SELECT count(*) FROM orders')).toBe('203');
+    expect(await db.lines('SELECT (SELECT count(*) FROM swapped), (SELECT count(*) FROM orders)')).toEqual(['203 | 0']);
   }));
 
 test('a damaged journal or a newer format stops the start and touches nothing', async () => {

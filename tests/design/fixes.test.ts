@@ -102,11 +102,24 @@ test('a rebuild by a key with few values comes with a caution', async () => {
   expect(await adviceFor('a.k = b.j')).not.toContain('too few');
 });
 
-test('a rebuild by the partition column comes with a caution', async () => {
-  const partitions = 'PARTITION BY RANGE(j) (FROM (0) TO (7) INTERVAL 1)';
+test.each([
+  [1, /^leave the join as it is: .*too few values in each partition of a \(about 1\)/, false],
+  [5, /^rebuild a .*too few values in each partition of a \(about 5\)/, true],
+])('a key with %s values in a partition is not proposed without a warning', async (step, expected, hasSql) => {
+  const partitions = `PARTITION BY RANGE(j) (FROM (0) TO (10) INTERVAL ${step})`;
   const db = await withTables(grouped('a', { clauses: partitions }), grouped('b'));
-  const { advice } = await expectMended(db, 'a JOIN b ON a.j = b.k', 'lacks');
-  expect(advice).toContain('too few values in each partition of a (about 1)');
+  const { advice, statements } = await refusalOf(db, 'SELECT 1 FROM a JOIN b ON a.j = b.k');
+  expect([advice, statements.length > 0]).toEqual([expect.stringMatching(expected), hasSql]);
+});
+
+test('a large table is copied in runs of partitions, and keeps every row', async () => {
+  const thirds = `PARTITION BY RANGE(k) (PARTITION low VALUES LESS THAN (9), FROM (9) TO (40) INTERVAL 16)`;
+  const db = await withTables(table('a', COLUMNS, { by: 'j', clauses: thirds }), grouped('b'));
+  await db.run('INSERT INTO a VALUES (NULL, 1)', "ALTER TABLE a SET STATS ('row_count' = '1e9')");
+  const rows = await db.lines('SELECT * FROM a ORDER BY k');
+  const { statements } = await expectMended(db, ON_K, 'no colocation group');
+  expect(statements.filter((sql) => sql.startsWith('INSERT'))).toHaveLength(3);
+  expect(await db.lines('SELECT * FROM a ORDER BY k')).toEqual(rows);
 });
 
 test('whichever statements fail, a client that goes on leaves every row under the name', async () => {

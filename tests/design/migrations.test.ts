@@ -5,6 +5,8 @@ import { constraintsOf } from '#compiler/schema/constraints';
 import { migrationCautions, migrationStatements, needsRebuild } from '#compiler/schema/migration';
 import { effectiveBucketCount, livePartitions } from '#compiler/schema/model';
 import { isDynamicOn } from '#compiler/schema/partition-rule';
+import { runCheck } from '#design/check/check';
+import { readWorkload } from '#design/workload/workload';
 import { range } from '#shared/collections';
 import { Dice } from '../support/dice.ts';
 
@@ -165,8 +167,8 @@ test('a large table is copied in a few runs of partitions, which leave no value 
   const { statements } = migrate(daily(', "dynamic_partition.start" = "-20"'), { rows: 1e8 });
   expect(statements.slice(2, 5)).toEqual([
     "SET @colo_present = date_trunc(now(), 'day');",
-    expect.stringContaining('`d` < date_sub(@colo_present, INTERVAL 12 DAY) OR'),
-    expect.stringContaining('`d` >= date_sub(@colo_present, INTERVAL 12 DAY);'),
+    expect.stringContaining('`d` < date_sub(@colo_present, INTERVAL 10 DAY) OR'),
+    expect.stringContaining('`d` >= date_sub(@colo_present, INTERVAL 10 DAY);'),
   ]);
 });
 
@@ -213,3 +215,24 @@ test('an asynchronous view is replaced by a view', () => {
   expect(schema.table('t_old').viewSource.refresh.trigger).toBe('ON MANUAL');
   expect(cautions).toEqual([expect.stringContaining('in the background')]);
 });
+
+test.each([
+  ['BUCKETS 16', 'BUCKETS 32', /^put b .*; rebuild a .*with 32 buckets in place of 16/],
+  ['BUCKETS AUTO', 'BUCKETS 32', /^put b .*; rebuild a .*with 32 buckets in place of BUCKETS AUTO/],
+  ['BUCKETS AUTO', 'BUCKETS AUTO', /^leave the join .*10 buckets would give b 5,000,000,000 rows in each tablet/],
+  ['BUCKETS 16', 'BUCKETS 2048', /^leave the join .*2048 buckets would give a 409,600 tablets/],
+])(
+  'the fix for a partitioned table with %s and a huge one with %s names the count',
+  async (first, second, expected) => {
+    const text = `-- rows: 1M
+    CREATE TABLE a (k INT, n INT) PARTITION BY RANGE(n) (FROM (0) TO (200) INTERVAL 1) DISTRIBUTED BY HASH(k) ${first};
+    -- rows: 50 billion
+    CREATE TABLE b (k INT) DISTRIBUTED BY HASH(k) ${second};
+    -- expect: colocate
+    SELECT 1 FROM a JOIN b USING (k)`;
+    const { queries } = await runCheck(
+      readWorkload({ schema: { name: 's.sql', text }, queries: 'schema', queriesName: 's.sql' }),
+    );
+    expect(queries[0].joins[0].fix.advice).toMatch(expected);
+  },
+);

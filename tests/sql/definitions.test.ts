@@ -197,3 +197,50 @@ describe('EXPLAIN', () => {
     ]);
   });
 });
+
+test('REPLACE WITH TABLE moves only names: rows, group, statistics and constraints stay with their table', async () => {
+  const db = await cluster.fresh();
+  await db.run(
+    table('t', 'k INT', { group: 'g' }),
+    table('u', 'k INT', { buckets: 2 }),
+    'CREATE VIEW v AS SELECT k FROM t',
+  );
+  await db.run(
+    'INSERT INTO t VALUES (1)',
+    'INSERT INTO u VALUES (2)',
+    'ALTER TABLE t ADD CONSTRAINT pk PRIMARY KEY (k)',
+  );
+  await db.run("ALTER TABLE t SET STATS ('row_count' = '777')", 'ALTER TABLE t REPLACE WITH TABLE u');
+  const hasOldTraits = async (name) => [
+    (await db.lines(`SHOW CREATE TABLE ${name}`)).join().includes('"colocate_with" = "g"'),
+    (await db.lines(`SHOW TABLE STATS ${name}`)).join().includes('| 777 |'),
+    (await db.lines(`SHOW CONSTRAINTS FROM ${name}`)).length > 0,
+  ];
+  expect([await hasOldTraits('t'), await hasOldTraits('u')]).toEqual([
+    [false, false, false],
+    [true, true, true],
+  ]);
+  expect([await db.value('SELECT k FROM v'), await db.value('SELECT k FROM u')]).toEqual(['2', '1']);
+
+  for (const [rest, problem] of [
+    ['t', 'itself'],
+    ['v', 'view'],
+    ['w', 'w'],
+    ["u PROPERTIES ('swap' = 'ture')", '"true" or "false"'],
+    ["u PROPERTIES ('swop' = 'false')", 'only the property'],
+  ])
+    expect((await db.error(`ALTER TABLE t REPLACE WITH TABLE ${rest}`)).message).toContain(problem);
+
+  await db.run("ALTER TABLE t REPLACE WITH TABLE u PROPERTIES ('swap' = 'false')", 'RECOVER TABLE t AS back');
+  expect([await db.value('SELECT k FROM t'), await db.value('SELECT k FROM back')]).toEqual(['1', '2']);
+  await db.run("ALTER TABLE t REPLACE WITH TABLE back PROPERTIES ('swap' = 'false') FORCE");
+  expect((await db.error('RECOVER TABLE t AS gone')).message).toContain('recycle bin has no');
+  expect(await db.lines('SHOW TABLES')).toEqual(['t', 'v']);
+});
+
+test('DDL that Doris would refuse runs, with a warning', async () => {
+  const db = await cluster.fresh();
+  await db.query(table('t', "k INT, role BOOL DEFAULT '0' NOT NULL"));
+  expect((await db.lines('SHOW WARNINGS')).filter((line) => line.includes('Doris would refuse'))).toHaveLength(3);
+  expect((await db.lines('SHOW CREATE TABLE t')).join()).toContain('`role` boolean NOT NULL DEFAULT "0"');
+});

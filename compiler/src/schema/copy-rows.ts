@@ -4,7 +4,7 @@ import { isMaxBound } from '#shared/plan/partitions';
 import { isExact, isTemporal, isText, type Value } from '#shared/types';
 import { compareValues, formatValue, quoteName, quoteString } from '#shared/values/format';
 import { listedPartitions, type Table, type TableColumn } from './model.ts';
-import { HIDDEN_SEQUENCE_COLUMN, SEQUENCE_TYPE } from './properties.ts';
+import { HIDDEN_SEQUENCE_COLUMN, HISTORY_COUNT, SEQUENCE_TYPE } from './properties.ts';
 
 /** Not measured: a guess at what is worth a transaction of its own. */
 const ROWS_PER_INSERT = 50_000_000;
@@ -45,24 +45,26 @@ function cutsAtListed(table: Table, { type }: TableColumn, parts: number): Cuts 
 }
 
 /** The clock is read once, since the statements may run for longer than a period. */
-function cutsByClock({ partitionRule }: Table, { type }: TableColumn, parts: number): Cuts | undefined {
+function cutsByClock({ partitionRule, properties }: Table, { type }: TableColumn, parts: number): Cuts | undefined {
   if (!partitionRule?.unit || !isTemporal(type)) return undefined;
   const { unit, assumedCount } = partitionRule;
+  const historyCount = Number(properties.get(HISTORY_COUNT));
+  const periodCount = historyCount > 0 ? historyCount : assumedCount;
   const [step, stepUnit] = unit === 'quarter' ? [3, 'MONTH'] : [1, unit.toUpperCase()];
   return {
     setup: [`SET ${PRESENT} = date_trunc(now(), '${unit}');`],
-    values: evenCuts(assumedCount, parts).map(
-      (index) => `date_sub(${PRESENT}, INTERVAL ${(assumedCount - index) * step} ${stepUnit})`,
+    values: evenCuts(periodCount, parts).map(
+      (index) => `date_sub(${PRESENT}, INTERVAL ${(periodCount - index) * step} ${stepUnit})`,
     ),
   };
 }
 
-function cutsOf(table: Table, column: TableColumn | undefined, rows: number): Cuts | undefined {
+function cutsOf({ table, copy }: CopyPair, column: TableColumn | undefined, rows: number): Cuts | undefined {
   const parts = Math.min(MAX_INSERTS, Math.floor(rows / ROWS_PER_INSERT));
   if (!column || parts < 2 || !(isExact(column.type) || isTemporal(column.type) || isText(column.type)))
     return undefined;
   const listed = cutsAtListed(table, column, parts);
-  return listed.values.length > 0 ? listed : cutsByClock(table, column, parts);
+  return listed.values.length > 0 ? listed : cutsByClock(copy, column, parts);
 }
 
 /** Undefined where `*` will do. Doris takes no value for a generated column, and `*` leaves out a hidden one. */
@@ -77,11 +79,12 @@ function copiedColumns({ columns, properties }: Table): string | undefined {
  * A large table goes in runs of partitions. They are chosen by value and not by name, and the first and last run are
  * open, so every row is copied once even if the table has gained or lost partitions since its schema was written.
  */
-export function insertStatements({ table, tableSql, copySql }: CopyPair, rows: number): string[] {
+export function insertStatements(pair: CopyPair, rows: number): string[] {
+  const { table, tableSql, copySql } = pair;
   const columns = copiedColumns(table);
   const insert = `INSERT INTO ${copySql}${columns ? ` (${columns})` : ''} SELECT ${columns ?? '*'} FROM ${tableSql}`;
   const column = table.columns[table.partitionColumns[0] ?? -1];
-  const cuts = cutsOf(table, column, rows);
+  const cuts = cutsOf(pair, column, rows);
   if (!column || !cuts) return [`${insert};`];
   const name = quoteName(column.name);
   const conditions = [

@@ -11,6 +11,7 @@ export const SEQUENCE_COLUMN = 'function_column.sequence_col';
 export const SEQUENCE_TYPE = 'function_column.sequence_type';
 /** Holds the sequence of a table that has `SEQUENCE_TYPE`. */
 export const HIDDEN_SEQUENCE_COLUMN = '__DORIS_SEQUENCE_COL__';
+export const HISTORY_COUNT = 'dynamic_partition.history_partition_num';
 export const DYNAMIC_BUCKETS = 'dynamic_partition.buckets';
 /** They belong to BUCKETS AUTO, and Doris refuses them with a fixed count. */
 export const AUTO_BUCKET_PROPERTIES = ['_auto_bucket', 'estimate_partition_size'];

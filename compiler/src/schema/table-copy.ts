@@ -4,7 +4,7 @@ import type { SqlType } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
 import { listedPartitions, type Table, type TableColumn, type TimeUnit } from './model.ts';
 import { isDynamicOn } from './partition-rule.ts';
-import { AUTO_BUCKET_PROPERTIES, DYNAMIC_BUCKETS, type Replicas } from './properties.ts';
+import { AUTO_BUCKET_PROPERTIES, DYNAMIC_BUCKETS, HISTORY_COUNT, type Replicas } from './properties.ts';
 
 export interface LayoutChange {
   readonly table: Table;
@@ -22,7 +22,6 @@ export interface LayoutChange {
 }
 
 const CREATES_HISTORY = 'dynamic_partition.create_history_partition';
-const HISTORY_COUNT = 'dynamic_partition.history_partition_num';
 /** The default of Doris's `max_dynamic_partition_num`: the most partitions that a rule may make at once. */
 const MAX_PARTITIONS_AT_ONCE = 500;
 /** Ten years: how far back a copy reaches when nothing says how old its table is. */

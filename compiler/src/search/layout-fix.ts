@@ -10,7 +10,7 @@ import { comparisonType } from '#shared/functions/definition';
 import type { Fix } from '#shared/plan/nodes';
 import { isFloating, isText, MAX_VARCHAR_BYTES, type SqlType, typeName } from '#shared/types';
 import { canShareGroup, GLOBAL_GROUP_PREFIX, isGlobalGroupName } from '#shared/values/bucket-hash';
-import { groupNameFor, MIN_VALUES_PER_BUCKET, valuesPerPartition } from '../schema/layout-advice.ts';
+import { groupNameFor } from '../schema/layout-advice.ts';
 import {
   duplicationStatements,
   type LayoutChange,
@@ -23,10 +23,8 @@ import { canBucketBy, effectiveBucketCount, type Group, livePartitions, namesAt,
 import { freeName } from '../schema/names.ts';
 import type { CatalogState } from '../schema/state.ts';
 import { columnsOfCopy } from '../schema/table-copy.ts';
-import type { Statistics } from '../statistics/statistics.ts';
+import { type Objection, objectionsTo } from './layout-objections.ts';
 import type { PlannerInput } from './planning.ts';
-
-const MIN_ROWS_PER_CROWDED_VALUE = 20;
 
 /** The position of a column in each of the two tables. */
 export type ColumnPair = readonly [number, number];
@@ -78,19 +76,21 @@ function layoutsFor(
   return [...kept, layout(equated, wider)];
 }
 
-/** A join is not worth colocating at the price of crowding a table, or each of its partitions, into a few buckets. */
-function crowdingOf({ table, bucketColumns, bucketCount }: LayoutChange, statistics: Statistics): string | undefined {
-  const { rows, columns } = statistics(table);
-  const distinctAt = (position: number): number => Math.max(1, columns[position]?.distinct ?? Infinity);
-  const product = (count: (position: number) => number): number =>
-    bucketColumns.reduce((all, position) => all * count(position), 1);
-  const inTable = product(distinctAt);
-  const inPartition = product((position) => Math.min(distinctAt(position), valuesPerPartition(table, position)));
-  const isFew = (values: number): boolean => bucketCount > 1 && values < MIN_VALUES_PER_BUCKET * bucketCount;
-  const caution = (where: string, values: number): string =>
-    `but that key has too few values in ${where} (about ${Math.round(values)}) for ${bucketCount} buckets, so the join may be better left as it is`;
-  if (inPartition < inTable && isFew(inPartition)) return caution(`each partition of ${table.name}`, inPartition);
-  return isFew(inTable) && inTable <= rows / MIN_ROWS_PER_CROWDED_VALUE ? caution(table.name, inTable) : undefined;
+/** Of those with the mildest objection, the one that copies the fewest rows. */
+function bestLayout(
+  layouts: readonly LayoutChange[][],
+  { statistics }: PlannerInput,
+): { targets: LayoutChange[]; objection?: Objection } {
+  const gravityOf = (objection?: Objection): number => (objection ? (objection.isDecisive ? 2 : 1) : 0);
+  const weighed = layouts.map((targets) => {
+    const copies = targets.filter(needsRebuild);
+    const objection = minBy(
+      copies.flatMap((change) => objectionsTo(change, statistics)),
+      (one) => -gravityOf(one),
+    );
+    return { targets, objection, copiedRows: sumOf(copies, ({ rows }) => 1 + rows) };
+  });
+  return weighed.sort((a, b) => gravityOf(a.objection) - gravityOf(b.objection) || a.copiedRows - b.copiedRows)[0]!;
 }
 
 function leaving(catalog: CatalogState, { table, group: groupName }: LayoutChange): string {
@@ -109,7 +109,7 @@ function bucketCountChange({ table, bucketCount }: LayoutChange): string | undef
 function differencesOf(change: LayoutChange): string {
   const { table, bucketColumns, group, replicas = table } = change;
   return [
-    `bucketed by (${namesAt(table, bucketColumns).join(', ')}) in group ${group}`,
+    `bucketed by (${namesAt(table, bucketColumns).join(', ')})${group === undefined ? '' : ` in group ${group}`}`,
     ...columnsOfCopy(change).flatMap((column, position) =>
       column === table.columns[position] ? [] : `with ${column.name} as ${typeName(column.type)}`,
     ),
@@ -144,12 +144,14 @@ export function layoutFix(input: PlannerInput, tables: readonly [Table, Table], 
   if (usable.length === 0) return { advice: whyNoBucketColumn(tables, pairs[0]!), statements: [] };
   const onBothSides = a === b ? usable.filter(([left, right]) => left === right) : [];
   const layouts = layoutsFor(tables, onBothSides.length > 0 ? onBothSides : usable, input);
-  const crowdingIn = (layout: readonly LayoutChange[]): string[] =>
-    layout.filter(needsRebuild).flatMap((change) => crowdingOf(change, statistics) ?? []);
-  const wellSpread = layouts.filter((layout) => crowdingIn(layout).length === 0);
-  const targets = minBy(wellSpread.length > 0 ? wellSpread : layouts, (layout) =>
-    sumOf(layout.filter(needsRebuild), ({ rows }) => 1 + rows),
-  )!;
+  const { targets, objection } = bestLayout(layouts, input);
+  if (objection?.isDecisive) {
+    const needs = targets.filter(needsRebuild).map((target) => `${target.table.name} ${differencesOf(target)}`);
+    return {
+      advice: `leave the join as it is: it would need ${needs.join(', and ')}, but ${objection.text}`,
+      statements: [],
+    };
+  }
 
   const staying = targets.filter((target) => !needsRebuild(target)).map(({ table }) => table);
   const groups = staying.flatMap((table) => catalog.groupOf(table) ?? []);
@@ -185,8 +187,9 @@ export function layoutFix(input: PlannerInput, tables: readonly [Table, Table], 
         `keep a second table ${nameBeside(catalog, a, 'copy')} ${differencesOf(change)}, and read it on that side of the join`,
     ),
   ];
+  const doubts = objection ? [`but ${objection.text}, so the join may be better left as it is`] : [];
   return {
-    advice: [...steps, ...crowdingIn(targets).slice(0, 1), ...new Set(migrationCautions(copies))].join('; '),
+    advice: [...steps, ...doubts, ...new Set(migrationCautions(copies))].join('; '),
     statements: [
       ...migrationStatements(catalog, changes),
       ...duplicates.flatMap((change) => duplicationStatements(catalog, change)),

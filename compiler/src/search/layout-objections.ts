@@ -1,0 +1,54 @@
+/** Why a layout that would colocate a join may cost more than it gains. */
+import { formatCount } from '#shared/values/format';
+import { MIN_VALUES_PER_BUCKET, valuesPerPartition } from '../schema/layout-advice.ts';
+import type { LayoutChange } from '../schema/migration.ts';
+import { effectiveBucketCount, livePartitions } from '../schema/model.ts';
+import { MAX_TABLETS } from '../schema/partition-set.ts';
+import type { Statistics } from '../statistics/statistics.ts';
+
+const MIN_ROWS_PER_CROWDED_VALUE = 20;
+/** Even narrow rows then fill more than the 10 GB that Doris advises at most for a tablet. */
+const MAX_ROWS_PER_TABLET = 1e9;
+
+export interface Objection {
+  readonly text: string;
+  /** Set when the harm is too sure for the layout to be offered as SQL. */
+  readonly isDecisive: boolean;
+}
+
+/** The key crowds the table, or each of its partitions, into a few buckets. */
+function crowdingOf(
+  { table, bucketColumns, bucketCount }: LayoutChange,
+  statistics: Statistics,
+): Objection | undefined {
+  const { rows, columns } = statistics(table);
+  const distinctAt = (position: number): number => Math.max(1, columns[position]?.distinct ?? Infinity);
+  const product = (count: (position: number) => number): number =>
+    bucketColumns.reduce((all, position) => all * count(position), 1);
+  const inTable = product(distinctAt);
+  const inPartition = product((position) => Math.min(distinctAt(position), valuesPerPartition(table, position)));
+  const isFew = (values: number): boolean => bucketCount > 1 && values < MIN_VALUES_PER_BUCKET * bucketCount;
+  const textOf = (where: string, values: number): string =>
+    `that key has too few values in ${where} (about ${Math.round(values)}) for ${bucketCount} buckets`;
+  if (inPartition < inTable && isFew(inPartition))
+    return { text: textOf(`each partition of ${table.name}`, inPartition), isDecisive: inPartition < bucketCount };
+  const isCrowded = isFew(inTable) && inTable <= rows / MIN_ROWS_PER_CROWDED_VALUE;
+  return isCrowded ? { text: textOf(table.name, inTable), isDecisive: false } : undefined;
+}
+
+/** The other table's bucket count does not suit this one's size. */
+function misfitOf({ table, bucketCount, rows }: LayoutChange): Objection | undefined {
+  const [oldCount, tabletCount] = [
+    effectiveBucketCount(table),
+    bucketCount * Math.max(1, livePartitions(table).length),
+  ];
+  const outcome =
+    (table.isAutoBucketed || bucketCount < oldCount) && rows / tabletCount > MAX_ROWS_PER_TABLET
+      ? `${formatCount(Math.round(rows / tabletCount))} rows in each tablet`
+      : bucketCount > oldCount && tabletCount > MAX_TABLETS && `${formatCount(tabletCount)} tablets`;
+  return outcome ? { text: `${bucketCount} buckets would give ${table.name} ${outcome}`, isDecisive: true } : undefined;
+}
+
+/** For a table that has to be rebuilt. */
+export const objectionsTo = (change: LayoutChange, statistics: Statistics): Objection[] =>
+  [crowdingOf(change, statistics), misfitOf(change)].filter((objection) => objection !== undefined);
