@@ -13,6 +13,12 @@ const refusalsIn = ({ warnings }) =>
     .map(({ line, message }) => `${line} ${message}`);
 const T = 'CREATE TABLE t (k INT, v INT);\n';
 
+function expectMendedInPrint(sql, problem) {
+  const schema = schemaOf(sql);
+  expect(refusalsIn(schema)).toEqual([expect.stringMatching(new RegExp(`^2 .*${problem}`))]);
+  expect(refusalsIn(schemaOf(createTableSql(schema.tableAt(schema.tables[0].id))))).toEqual([]);
+}
+
 test.each([
   ["k INT DEFAULT '0' NOT NULL", 'NULL or NOT NULL must come before DEFAULT'],
   ['k INT, v INT NOT NULL SUM', 'the aggregation must come before NULL'],
@@ -31,9 +37,7 @@ test.each([
   ['`role` INT, INDEX i (role)', 'reserved word'],
   ['k INT, INDEX i (k), v INT', 'after all the columns'],
 ])('the columns %j are reported on their line, and printed as Doris takes them', (columns, problem) => {
-  const schema = schemaOf(`CREATE TABLE t (\n${columns})`);
-  expect(refusalsIn(schema)).toEqual([expect.stringMatching(new RegExp(`^2 .*${problem}`))]);
-  expect(refusalsIn(schemaOf(createTableSql(schema.tableAt(schema.tables[0].id))))).toEqual([]);
+  expectMendedInPrint(`CREATE TABLE t (\n${columns})`, problem);
 });
 
 test.each([
@@ -49,9 +53,7 @@ test.each([
   ['(k INT) PARTITION BY RANGE(k) (PARTITION p VALUES LESS THAN 5)', 'needs brackets'],
   ['(k INT) PARTITION BY RANGE(k) (FROM (5) TO (1) INTERVAL 1)', 'less than TO'],
 ])('the table %j is reported, and printed as Doris takes it', (clauses, problem) => {
-  const schema = schemaOf(`\nCREATE TABLE t ${clauses}`);
-  expect(refusalsIn(schema)).toEqual([expect.stringMatching(new RegExp(`^2 .*${problem}`))]);
-  expect(refusalsIn(schemaOf(createTableSql(schema.tableAt(schema.tables[0].id))))).toEqual([]);
+  expectMendedInPrint(`\nCREATE TABLE t ${clauses}`, problem);
 });
 
 test.each([

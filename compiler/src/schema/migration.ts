@@ -87,7 +87,6 @@ class Script {
   readonly #catalog: CatalogState;
   /** Long names that are cut short can meet. */
   readonly #givenNames = new Set<string>();
-
   #currentDatabase: string | undefined;
 
   constructor(catalog: CatalogState, currentDatabase?: string) {
