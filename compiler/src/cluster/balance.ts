@@ -110,7 +110,8 @@ class Arrangement {
     const { available } = this.#backends;
     for (let hasMoved = available.length > 0; hasMoved; ) {
       const to = this.#emptiest([])!;
-      const leastWeight = (this.counts[to]! + 2) * COUNT_WEIGHT;
+      // A count that is higher by two or more, whatever the load.
+      const leastWeight = (this.counts[to]! + 1.5) * COUNT_WEIGHT;
       hasMoved = moveFromHeaviest(available, this.#weights, leastWeight, (from) => this.moveOne(from, to));
     }
   }
