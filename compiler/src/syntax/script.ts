@@ -77,18 +77,14 @@ function splitScript(sql: string): { texts: StatementText[]; lastComments: Comme
     const token = anyToken(sql, end, spans);
     const isBoundary = token.kind === 'end' || token.key === ';';
     const previousLine = lineOf(end);
-    const found = spans.map((span) => ({
-      text: sql.slice(span.start, span.end),
-      span,
-      line: lineOf(span.start),
-      depth,
-    }));
+    const lines = spans.map(({ start }) => lineOf(start));
     const line = lineOf(token.start);
-    for (const comment of found) {
-      const isTrailing = comment.line === previousLine && (isBoundary || line > previousLine);
-      if (open) comments.push({ ...comment, placement: isBoundary ? 'trailing' : 'inner' });
-      else if (isTrailing && texts.length > 0) texts.at(-1)!.comments.push({ ...comment, placement: 'trailing' });
-      else comments.push({ ...comment, placement: 'leading' });
+    for (const [index, span] of spans.entries()) {
+      const isTrailing = lines[index] === previousLine && (isBoundary || line > previousLine);
+      const followsLast = !open && isTrailing && texts.length > 0;
+      const placement = followsLast || (open && isBoundary) ? 'trailing' : open ? 'inner' : 'leading';
+      const comment = { text: sql.slice(span.start, span.end), span, line: lines[index]!, depth, placement } as const;
+      (followsLast ? texts.at(-1)!.comments : comments).push(comment);
     }
     if (!isBoundary) {
       open ??= { start: token.start, line };

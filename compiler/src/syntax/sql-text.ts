@@ -8,16 +8,22 @@ function tokensOf(sql: string): Token[] {
   return tokens;
 }
 
+function withoutBreaks({ kind, text }: Token, written: string): string {
+  const escaped = kind === 'string' && written.includes('\n') ? quoteString(text) : written;
+  return escaped.replace(/\r/g, kind === 'string' ? '\\r' : ' ').replace(/\n/g, ' ');
+}
+
 /** Without line breaks, and so without comments. */
 export function onOneLine(sql: string): string {
-  return tokensOf(sql)
-    .map((token, index, tokens) => {
-      const [previous, written] = [tokens[index - 1], sql.slice(token.start, token.end)];
-      const isApart = previous && previous.end < token.start && previous.key !== '(' && token.key !== ')';
-      const text = token.kind === 'string' && written.includes('\n') ? quoteString(token.text) : written;
-      return (isApart ? ' ' : '') + text.replace(/\r/g, token.kind === 'string' ? '\\r' : ' ').replace(/\n/g, ' ');
-    })
-    .join('');
+  const parts: string[] = [];
+  let previous: Token | undefined;
+  for (let token = nextToken(sql, 0); token.kind !== 'end'; token = nextToken(sql, token.end)) {
+    if (previous && previous.end < token.start && previous.key !== '(' && token.key !== ')') parts.push(' ');
+    const written = sql.slice(token.start, token.end);
+    parts.push(/[\r\n]/.test(written) ? withoutBreaks(token, written) : written);
+    previous = token;
+  }
+  return parts.join('');
 }
 
 /** A query of one table, with `tableSql` as the name after its FROM. */

@@ -88,7 +88,7 @@ export function notesIn(comment: string, { file, line: firstLine }: Place, isAmo
         const spelled = written.toLowerCase().replace(/[_ ]/g, '-');
         const name = (spelled.startsWith('expect') ? 'expect' : spelled) as NoteName;
         const content = readContent(name, value);
-        if (content) return [{ file, line, name, ...content }];
+        if (content) return [{ file, line, name, value: content.value, names: content.names, bytes: content.bytes }];
         // Prose such as "Rows: one per order" or "Expected: 3 rows" is no note.
         const isProse =
           name === 'rows' || name === 'bytes' ? !/^[-~\d]/.test(value) : spelled !== name && !/^col/i.test(value);

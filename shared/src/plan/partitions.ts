@@ -18,7 +18,7 @@ export function compareBounds(a: readonly RangeBound[], b: readonly RangeBound[]
   return 0;
 }
 
-type Range = Extract<PartitionBounds, { kind: 'range' }> & { readonly position: number };
+type Range = Omit<Extract<PartitionBounds, { kind: 'range' }>, 'kind'> & { readonly position: number };
 
 const listKey = (key: readonly Value[]): string =>
   JSON.stringify(key.map((value) => (value === null ? null : String(value))));
@@ -36,7 +36,8 @@ export class PartitionIndex {
 
   add(bounds: PartitionBounds): void {
     const position = this.#count++;
-    if (bounds.kind === 'range') this.#ranges.splice(this.#endingBy(bounds.lower), 0, { ...bounds, position });
+    if (bounds.kind === 'range')
+      this.#ranges.splice(this.#endingBy(bounds.lower), 0, { lower: bounds.lower, upper: bounds.upper, position });
     if (bounds.kind === 'list') for (const key of bounds.keys) this.#listed.set(listKey(key), position);
   }
 
