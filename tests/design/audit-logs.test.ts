@@ -63,6 +63,13 @@ test.each([
   ['INTO OUTFILE', joined(rows, '\t')],
   ['INTO OUTFILE with names and commas', joined([AUDIT_TABLE_COLUMNS, ...rows], ',')],
   ['CSV', printed('csv')],
+  [
+    'quoted fields between tabs',
+    joined(
+      [AUDIT_TABLE_COLUMNS, ...rows].map((cells) => cells.map((cell) => `"${cell.replaceAll('"', '""')}"`)),
+      '\t',
+    ),
+  ],
   ['a JSON array', printed('json')],
   ['JSON Lines', ENTRIES.map((entry) => JSON.stringify(auditRow(entry))).join('\n')],
 ])('%s gives each query once, with its count', async (_, content) => {
@@ -160,7 +167,7 @@ test("check reads an FE's log folder, names each query's line, and only warns of
 });
 
 test.each([
-  ['a.csv', 'id,name\n1,a\n', 'is neither an audit log'],
+  ['a.csv', 'id,name\n1,a\n', 'is no export of audit_log'],
   ['a.gz', gzipSync(logOf(ENTRIES)).subarray(0, 99), 'the gzip data is cut off'],
   ['a.tsv', 'ab-cd\t2026-01-05 10:00:00\tshop\tSELECT 1\n', 'export it with a header'],
   ['a.log', logOf([{ stmt: 'SHOW TABLES' }]), "no queries on the schema's tables"],

@@ -94,9 +94,9 @@ function csvScanner(path: string, { separator, columns, headerLineCount }: Expor
 
 /** INTO OUTFILE quotes nothing, whatever the separator. Other writers of CSV quote at least the fields that need it. */
 function isQuoted(head: string, layout: ExportLayout): boolean {
-  const quotedStatement = /(^|.)\s?"'?(?:\s*(?:select|with|insert|update|delete|show|set)\b|\s*\/\*|--)/gim;
-  if ([...head.matchAll(quotedStatement)].some(([, before]) => before === '' || before === layout.separator))
-    return true;
+  const quotedStatement = /^ ?"'?\s*(?:(?:select|with|insert|update|delete|show|set)\b|\/\*|--)/i;
+  const fields = head.split('\n').flatMap((line) => line.split(layout.separator));
+  if (fields.some((field) => quotedStatement.test(field))) return true;
   try {
     return layout.separator !== '\t' && csvScanner('', layout)(head).every(({ entry }) => entry);
   } catch (error) {

@@ -105,7 +105,7 @@ export async function loadInputs(options: DesignOptions, output?: string): Promi
   const log = await (await import('./audit-logs.ts')).readAuditLogs(options.queries, paths);
   if (!log && paths[0] === options.queries && NEVER_SQL.test(basename(options.queries)))
     throw refused(
-      `${options.queries} is neither an audit log of Doris nor an export of audit_log with a column stmt; if it is SQL, end its name in .sql`,
+      `${options.queries} has no entries of Doris's audit log, and is no export of audit_log with a column stmt; if it is SQL, end its name in .sql`,
     );
   return readInputs(options, output, log);
 }

@@ -17,16 +17,17 @@ const TOLERANCE = 0.25;
 const CHANCE_ROWS = 30;
 
 /** `hot` are the hashes of the key's hot values. */
-export type Probe = { readonly hot: readonly string[]; readonly flaw?: undefined } | { readonly flaw: string };
+export type Probe = { readonly hot: readonly number[]; readonly flaw?: undefined } | { readonly flaw: string };
 
-function hotValues(client: SqlClient, { name, rows }: SourceTable, key: Key, share: number): Promise<string[]> {
+async function hotValues(client: SqlClient, { name, rows }: SourceTable, key: Key, share: number): Promise<number[]> {
   const searched = Math.min(1, SEARCHED_ROWS / rows);
   const hotRows = Math.max(MIN_HOT_ROWS, HOT_SHARE_OF_SAMPLE * share * rows);
   const sightings = Math.max(MIN_SIGHTINGS, Math.round(hotRows * searched));
-  return client.firstCells(
+  const hashes = await client.firstCells(
     `SELECT ${hashSql(key)} AS h FROM ${quoteName(name)} ${searched < 1 ? `WHERE rand() < ${searched.toFixed(12)}` : ''}
     GROUP BY ${key.map(quoteName).join(', ')} HAVING count(*) > ${sightings} LIMIT ${MAX_HOT_VALUES + 1}`,
   );
+  return hashes.map(Number);
 }
 
 export async function probeKey(client: SqlClient, table: SourceTable, key: Key, share: number): Promise<Probe> {

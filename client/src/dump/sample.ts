@@ -43,7 +43,7 @@ const MAX_WHOLE_ROWS = 100_000;
 interface Selection {
   readonly table: SourceTable;
   readonly key: Key;
-  readonly hot: readonly string[];
+  readonly hot: readonly number[];
 }
 
 const keyText = (table: string, key: Key): string => `${table}(${key.join(', ')})`;

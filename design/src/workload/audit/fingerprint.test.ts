@@ -45,7 +45,8 @@ test.each([
   ['CREATE VIEW v AS SELECT * FROM t', 'other'],
   ['INSERT INTO t SELECT * FROM u', 'planned'],
   ['SELECT * FROM t WHERE k = ?', 'parameters'],
-  ['SELECT 1; SELECT 2', 'several'],
+  ['SELECT 1; SELECT 2', 'garbled'],
+  ['"SELECT 1"', 'garbled'],
 ])('%s is of the kind %s', (sql, kind) => {
   expect(fingerprintOf(sql).kind).toBe(kind);
 });

@@ -11,8 +11,8 @@ import { nextToken, type Token } from '#compiler/syntax/lexer';
 
 export type Fingerprint =
   | { readonly kind: 'planned'; readonly text: string }
-  /** `other` reads no table: SHOW, SET, INSERT ... VALUES and the like. */
-  | { readonly kind: 'other' | 'parameters' | 'several' };
+  /** `other` reads no table: SHOW, SET, INSERT ... VALUES and the like. `garbled` is not one statement. */
+  | { readonly kind: 'other' | 'parameters' | 'garbled' };
 
 const words = (text: string): ReadonlySet<string> => new Set(text.split(' '));
 
@@ -99,14 +99,14 @@ class Shape {
 export function fingerprintOf(sql: string): Fingerprint {
   let token = nextToken(sql, 0);
   const first = token.key;
-  if (!FIRST_WORDS.has(first)) return { kind: 'other' };
+  if (!FIRST_WORDS.has(first)) return { kind: /^[A-Z]+$/.test(first) ? 'other' : 'garbled' };
   if (first === 'CREATE' && nextToken(sql, token.end).key !== 'TABLE') return { kind: 'other' };
   const shape = new Shape();
   let [hasQuery, hasEnded] = [false, false];
   for (; token.kind !== 'end'; token = nextToken(sql, token.end)) {
     const { key } = token;
     if (key === '?') return { kind: 'parameters' };
-    if (hasEnded && key !== ';') return { kind: 'several' };
+    if (hasEnded && key !== ';') return { kind: 'garbled' };
     // The rows that follow may be megabytes long, and no two are alike.
     const isValues = key === 'VALUES' && first === 'INSERT' && !hasQuery && !shape.isInParentheses;
     if (isValues) return { kind: 'other' };

@@ -27,7 +27,7 @@ const ID_AND_TIME = /^"?(?:NaN|[0-9a-f]{1,16}-[0-9a-f]{1,16})"?([^\w"])"?\d{4}-\
 /** By these, the first line of a row is told from the rest of a statement. */
 const CELL_PATTERNS: Readonly<Record<string, RegExp>> = {
   query_id: /^(?:NaN|[0-9a-f]+-[0-9a-f]+)$/,
-  time: /^\d+[-/.]\d+[-/.]\d+/,
+  time: /\d:\d\d/,
   state: /^[A-Z]+$/,
 };
 const FLAG = /^(?:[01]|\\N|NULL)$/;
@@ -104,7 +104,7 @@ export class UnquotedExportReader implements LineReader {
       return undefined;
     }
     this.#open = text === null ? undefined : { line, text };
-    return open && { line: open.line, entry: this.#entryIn(open.text.replace(/\n+$/, '')) };
+    return open && { line: open.line, entry: this.#entryIn(open.text.replace(/\n\s*$/, '')) };
   }
 
   #startsRow(text: string): boolean {

@@ -9,7 +9,7 @@ import { bareStatement, isTruncated, withLineEnds, withParameters } from './logg
 const OMISSIONS: Readonly<Record<Exclude<Fingerprint['kind'], 'planned'>, Omission>> = {
   other: 'unplanned',
   parameters: 'prepared',
-  several: 'unreadable',
+  garbled: 'unreadable',
 };
 const DAY_LENGTH = 'yyyy-mm-dd'.length;
 
@@ -18,7 +18,7 @@ const detached = (text: string): string => structuredClone(text);
 
 function omissionOf({ state, is_internal: internal = '', catalog, stmt_type: type }: AuditEntry): Omission | undefined {
   if (state === 'ERR') return 'failed';
-  if (/^(?:1|true)$/i.test(internal)) return 'internal';
+  if (Number(internal) === 1 || internal.toLowerCase() === 'true') return 'internal';
   if (catalog && catalog !== 'internal') return 'elsewhere';
   return type === 'PREPARE' ? 'prepared' : undefined;
 }
