@@ -88,6 +88,14 @@ test('an export may have any columns, in any order', async () => {
   expect((await read(reordered, 'a.tsv')).queries).toHaveLength(3);
 });
 
+test('of two databases with the same tables, the one that the schema uses counts, or else a warning says which', async () => {
+  const { workload } = await read(logOf(ENTRIES));
+  expect(workload.warnings[1].message).toMatch(/taken to be of shop, though staging/);
+  const named = await loadInputs(writeInputs({ 'schema.sql': `USE staging; ${SCHEMA}`, 'queries/a': logOf(ENTRIES) }));
+  expect(named.workload.queries.map(({ sql }) => sql)).toEqual(['SELECT * FROM users']);
+  expect(named.workload.warnings).toHaveLength(1);
+});
+
 test('a slow query counts once, and so does one in a log of slow queries alone', async () => {
   const entry = { stmt: 'SELECT * FROM users' };
   const load = '2026-01-05 10:00:00,123 [stream_load] |Label=a|Db=shop|Table=users\n';
@@ -159,7 +167,9 @@ test("check reads an FE's log folder, names each query's line, and only warns of
   expect(status, stderr).toBe(0);
   const result = JSON.parse(stdout);
   expect(result.queries[0]).toMatchObject({ file: join(queries, 'fe.audit.log.20260103-1.gz'), line: 1, joins: [{}] });
-  expect(result.findings[0].message).toBe('the log has 4 runs of 3 distinct queries');
+  expect(result.findings[0].message).toBe(
+    'the log has 2 runs of 1 distinct query. Entries passed over: 2 that Colo cannot plan',
+  );
   const skipped = result.findings.filter(({ message }) => message.startsWith('the logged query is skipped'));
   expect(skipped.map(({ severity, file, line }) => [severity, file, line])).toEqual(
     [1, 2].map((line) => ['warning', join(queries, 'fe.audit.log'), line]),

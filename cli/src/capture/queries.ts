@@ -17,21 +17,23 @@ const MAX_NAMED_SKIPS = 10;
 export function captureQueries(schemaText: string, database: string, wholeLog: QueryLog): CapturedQueries {
   const schema = new Schema({ name: 'schema.sql', text: schemaText }, database);
   const log = logWithin(schema.catalog, database, parseLog(wholeLog));
-  const { queries } = readQueries(schema, [], false, 'doris', log);
-  const planned = queries.filter(({ failure }) => !failure);
+  const { queries, warnings } = readQueries(schema, [], false, 'doris', log);
 
-  const bySettings = groupBy(planned, ({ session }) => session.settings.map((sql) => `${sql};\n`).join(''));
+  const bySettings = groupBy(queries, ({ session }) => session.settings.map((sql) => `${sql};\n`).join(''));
   const paragraphs = [...bySettings].flatMap(([settings, own]) => {
     const texts = own.map(({ weight, sql }) => `-- weight: ${weight}\n${sql};\n`);
     return settings === '' ? texts : [settings, ...texts, settings.replace(/= '[^']*'/g, '= DEFAULT')];
   });
-  const skips = queries.flatMap(({ failure, weight, sql }) =>
-    failure ? `  ${failure.message} (${counted(weight, 'run')}): ${excerpt(sql.replace(/\s+/g, ' '))}` : [],
-  );
-  const unnamed = skips.splice(MAX_NAMED_SKIPS).length;
+  const plannedLines = new Set(queries.map(({ line }) => line));
+  const skipped = log.queries.filter(({ line }) => !plannedLines.has(line));
+  const skips = skipped.slice(0, MAX_NAMED_SKIPS).map(({ line, count, sql }) => {
+    const cause = warnings.findLast((warning) => warning.line === line)?.message;
+    return `  ${cause} (${counted(count, 'run')}): ${excerpt(sql.replace(/\s+/g, ' '))}`;
+  });
+  const unnamed = skipped.length - skips.length;
   return {
     text: paragraphs.join('\n'),
-    count: planned.length,
+    count: queries.length,
     report: [
       `From ${log.name}: ${describeLog(log)}`,
       ...skips,

@@ -9,7 +9,7 @@ import { bindIn, readingSqlOf, statementName } from './binding.ts';
 import { type Finding, failureAt, type Place, skippedAt, warningAt } from './findings.ts';
 import { isTableNote, type Note, noteValue } from './notes.ts';
 import { type FileView, QueryCatalog } from './query-catalog.ts';
-import { describeLog, type ParsedQuery, type QueryLog } from './query-log.ts';
+import { describeLog, type ParsedQuery, type QueryLog, runCountOf } from './query-log.ts';
 import { isCreation, type Schema } from './schema.ts';
 import type { FileStatement } from './script.ts';
 import { afterSet, newSession, type Session } from './session.ts';
@@ -87,28 +87,30 @@ class QueryReader {
   }
 
   readLog(log: QueryLog<ParsedQuery>): void {
-    this.#warn({ file: log.name, line: 1 }, `the log has ${describeLog(log)}`);
-    for (const query of log.queries) this.#readLogged(query);
+    const planned = log.queries.filter((query) => {
+      const error = this.#attempt(() => this.#readLogged(query));
+      if (error) this.warnings.push(skippedAt(query, error));
+      return !error;
+    });
+    const skippedRuns = runCountOf(log.queries) - runCountOf(planned);
+    const taken = { ...log, queries: planned, omitted: new Map(log.omitted).set('skipped', skippedRuns) };
+    this.warnings.unshift(warningAt({ file: log.name, line: 1 }, `the log has ${describeLog(taken)}`));
   }
 
   #readLogged({ file, line, statement, database, settings, count }: ParsedQuery): void {
+    if (statement.error) throw statement.error;
     const read = { ...statement, file, line, notes: [] };
+    const { statement: subject, hints } = read.parsed;
+    if (!isPlannable(subject)) throw unsupported(statementName(subject, read.text));
     const { defaultDatabase } = this.#schema;
     this.#session = newSession(database || defaultDatabase, this.#planner);
-    const error =
-      read.error ??
-      this.#attempt(() => {
-        if (settings) this.#follow(read, parseStatements(`SET ${settings}`)[0]!);
-        const { statement: subject, hints } = read.parsed;
-        if (!isPlannable(subject)) throw unsupported(statementName(subject, read.text));
-        // A measuring cluster has no other database to start in. If the query binds there, it names its own in full.
-        if (!this.catalog.current.findDatabase(this.#session.database)) {
-          bindIn(this.#session, this.catalog.current, subject, hints);
-          this.#session = { ...this.#session, database: defaultDatabase };
-        }
-        this.#bind(read, read.parsed, subject);
-      });
-    if (error) this.#add(read, { failure: skippedAt(read, error) });
+    if (settings) this.#follow(read, parseStatements(`SET ${settings}`)[0]!);
+    // A measuring cluster has no other database to start in. If the query binds there, it names its own in full.
+    if (!this.catalog.current.findDatabase(this.#session.database)) {
+      bindIn(this.#session, this.catalog.current, subject, hints);
+      this.#session = { ...this.#session, database: defaultDatabase };
+    }
+    this.#bind(read, read.parsed, subject);
     this.queries.push({ ...this.queries.pop()!, weight: count, isLogged: true });
   }
 

@@ -5,7 +5,7 @@ import { parseScript, type ScriptStatement } from '#compiler/syntax/script';
 import { groupBy, sumOf } from '#shared/collections';
 import { counted } from '#shared/values/format';
 import { readingSqlOf } from './binding.ts';
-import type { Place } from './findings.ts';
+import { type Finding, type Place, warningAt } from './findings.ts';
 
 /** Its place is that of its example. */
 export interface LoggedQuery extends Place {
@@ -25,6 +25,7 @@ const OMISSIONS = {
   failed: 'that failed',
   prepared: 'prepared, whose runs are logged only with enable_prepared_stmt_audit_log',
   truncated: 'cut off by audit_plugin_max_sql_length',
+  skipped: 'that Colo cannot plan',
   unreadable: 'that cannot be read',
 };
 
@@ -64,8 +65,8 @@ function parseQuery(query: LoggedQuery): ParsedQuery {
 
 export const parseLog = (log: QueryLog): QueryLog<ParsedQuery> => ({ ...log, queries: log.queries.map(parseQuery) });
 
-/** The database in which the log reads most of those tables, or among equals reads them most often. */
-export function likeliestDatabase(log: QueryLog<ParsedQuery>, tableNames: ReadonlySet<string>): string | undefined {
+/** The databases in which the log reads those tables: first where it reads most of them, and then most often. */
+export function databasesWith(log: QueryLog<ParsedQuery>, tableNames: ReadonlySet<string>): string[] {
   const reads = log.queries.flatMap(({ tables, count }) =>
     tables.flatMap(({ database, name }) => (database && tableNames.has(name) ? { database, name, count } : [])),
   );
@@ -74,7 +75,9 @@ export function likeliestDatabase(log: QueryLog<ParsedQuery>, tableNames: Readon
     tableCount: new Set(own.map(({ name }) => name)).size,
     readCount: sumOf(own, ({ count }) => count),
   }));
-  return candidates.sort((a, b) => b.tableCount - a.tableCount || b.readCount - a.readCount)[0]?.database;
+  return candidates
+    .sort((a, b) => b.tableCount - a.tableCount || b.readCount - a.readCount)
+    .map(({ database }) => database);
 }
 
 function omissionIn(catalog: CatalogState, defaultDatabase: string, query: ParsedQuery): Omission | undefined {
@@ -103,11 +106,21 @@ export function logWithin(
   return { name: log.name, queries, omitted };
 }
 
+/** Says so if the log has the schema's tables in other databases too, since a schema may not say which is its own. */
+export function namesakeWarnings(
+  log: QueryLog<ParsedQuery>,
+  tables: readonly Required<Omit<TableName, 'catalog'>>[],
+): Finding[] {
+  const own = [...new Set(tables.map(({ database }) => database))];
+  const others = databasesWith(log, new Set(tables.map(({ name }) => name))).filter((name) => !own.includes(name));
+  const message = `the schema is taken to be of ${own.join(', ')}, though ${others.join(', ')} in the log has tables of the same names; a USE at the top of the schema picks the database`;
+  return others.length > 0 ? [warningAt({ file: log.name, line: 1 }, message)] : [];
+}
+
+export const runCountOf = (queries: readonly LoggedQuery[]): number => sumOf(queries, ({ count }) => count);
+
 export function describeLog({ queries, omitted }: QueryLog): string {
-  const runs = counted(
-    sumOf(queries, ({ count }) => count),
-    'run',
-  );
+  const runs = counted(runCountOf(queries), 'run');
   const taken = `${runs} of ${queries.length} distinct ${queries.length === 1 ? 'query' : 'queries'}`;
   const others = Object.entries(OMISSIONS).flatMap(([omission, reason]) => {
     const count = omitted.get(omission as Omission);

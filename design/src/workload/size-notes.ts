@@ -12,7 +12,10 @@ export interface NotedSize {
   readonly bytes?: number;
   /** By name, in lower case. */
   readonly partitions: ReadonlyMap<string, NotedPartition>;
-  /** The columns whose values chose the rows of a sample, so that it has all rows of each value or none. */
+  /**
+   * The columns whose values chose the rows of a sample, so that it has all rows of each value or none.
+   * A hot value is the exception: its rows are sampled one by one, so it has its true share of the sample.
+   */
   readonly sampledBy: readonly string[];
 }
 

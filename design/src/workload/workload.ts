@@ -3,9 +3,9 @@ import type { Statement } from '#compiler/syntax/ast';
 import { refused } from '#shared/errors';
 import type { PlannerName } from '#shared/plan/strategies';
 import { counted } from '#shared/values/format';
-import { type Finding, folded, warningAt } from './findings.ts';
+import { type Finding, folded, placeText, warningAt } from './findings.ts';
 import { type Queries, readQueries } from './queries.ts';
-import { describeLog, likeliestDatabase, logWithin, type ParsedQuery, parseLog, type QueryLog } from './query-log.ts';
+import { databasesWith, logWithin, namesakeWarnings, type ParsedQuery, parseLog, type QueryLog } from './query-log.ts';
 import { schemaWithLayouts } from './rewrite-schema.ts';
 import { isCreation, Schema } from './schema.ts';
 import { type FileStatement, readStatements, type SourceFile } from './script.ts';
@@ -67,7 +67,7 @@ function firstDatabaseOf(
   const created = parsed(schema).find((statement) => statement.kind === 'createDatabase')?.name;
   // A log may have other databases with the same tables, so the schema's own word counts for more.
   const used = log && parsed(schema).find((statement) => statement.kind === 'use')?.database;
-  return used ?? created ?? (log && likeliestDatabase(log, tableNames)) ?? UNNAMED_DATABASE;
+  return used ?? created ?? (log && databasesWith(log, tableNames)[0]) ?? UNNAMED_DATABASE;
 }
 
 export function readWorkload(source: WorkloadSource): Workload {
@@ -77,6 +77,8 @@ export function readWorkload(source: WorkloadSource): Workload {
   const wholeLog = source.log && parseLog(source.log);
   const first = new Schema(source.schema, firstDatabaseOf(schemaStatements, files.flat(), wholeLog), schemaStatements);
   const log = wholeLog && logWithin(first.catalog, first.defaultDatabase, wholeLog);
+  const namesDatabase = schemaStatements.some(({ parsed }) => parsed?.statement.kind === 'use');
+  const namesakes = wholeLog && !namesDatabase ? namesakeWarnings(wholeLog, first.tables) : [];
   const replicaCounts = first.tables.map(({ id }) => replicaCountOf(first.tableAt(id)));
   const backendCount =
     source.backendCount ?? Math.min(DEFAULT_BACKENDS.most, Math.max(DEFAULT_BACKENDS.least, ...replicaCounts));
@@ -85,13 +87,15 @@ export function readWorkload(source: WorkloadSource): Workload {
     const { queries, views, warnings } = readQueries(schema, files, source.queries === 'schema', planner, log);
     return {
       ...{ schema, backendCount, planner, queries, views },
-      warnings: folded([...schema.warnings, ...warnings]),
+      warnings: folded([...schema.warnings, ...warnings, ...namesakes]),
       withLayouts: (changes) => workloadOn(schemaWithLayouts(schema, changes)),
     };
   };
   const workload = workloadOn(first);
-  if (workload.queries.length === 0 && log)
-    throw refused(`${source.queriesName} has no queries on the schema's tables: ${describeLog(log)}`);
+  if (workload.queries.length === 0 && log) {
+    const reasons = workload.warnings.map((warning) => `\n${placeText(warning)}: ${warning.message}`);
+    throw refused(`${source.queriesName} has no queries on the schema's tables${reasons.join('')}`);
+  }
   if (workload.queries.length === 0)
     throw refused(
       `${source.queriesName} has no queries${files.length === 0 ? ': no file in it ends in .sql or is an audit log' : ''}`,
