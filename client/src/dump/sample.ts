@@ -149,6 +149,9 @@ export class Sample {
         (family) => `They keep them along ${family.map(({ table, key }) => keyText(table.name, key)).join(' = ')}.`,
       ),
       ...this.#followed.map((foreignKey) => `They keep them along ${linkText(foreignKey)}.`),
+      ...(this.#followed.length > 0
+        ? ['A row that is taken only because another refers to it keeps its own parents, and may lack its children.']
+        : []),
       ...this.#circular.map((foreignKey) => `They lose most along ${linkText(foreignKey)}, which leads in a circle.`),
       'Any other join to a sampled table loses most matches, unless both are sampled by its columns; name such a join with --foreign-keys.',
     ];

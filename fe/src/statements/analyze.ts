@@ -1,4 +1,4 @@
-/** ANALYZE: counts each column's figures exactly, with a query for each and one more if it has hot values, and keeps them. */
+/** ANALYZE: counts each column's figures exactly, finds its hot values, and keeps both in the catalog. */
 import { withAnalyzed } from '#compiler/ddl/statistics';
 import type { RecordedColumn, Table, TableColumn } from '#compiler/schema/model';
 import { positionsOf } from '#compiler/schema/names';
