@@ -1,6 +1,6 @@
 /** Rules out the partitions and buckets that a scan's predicates cannot match. */
 
-import { getOrCreate, range, split, sumOf } from '#shared/collections';
+import { getOrCreate, groupBy, range, sumOf } from '#shared/collections';
 import { computedArray } from '#shared/computed-array';
 import { type Column, columnsOf, type Expr, isCall } from '#shared/plan/expr';
 import type { PartitionBounds } from '#shared/plan/load';
@@ -85,7 +85,8 @@ function withoutUnmatchedNotional(
   const columns = table.partitionColumns.map((position) => scan.columns[position]!);
   const matches = table.partitionRule && notionalMatches(table, table.partitionRule, columns, scan.predicates);
   if (!matches) return partitions;
-  const [notional, listed] = split(partitions, ({ isNotional }) => isNotional === true);
+  const listedCount = partitions.findLastIndex(({ isNotional }) => !isNotional) + 1;
+  const [listed, notional] = [partitions.slice(0, listedCount), partitions.slice(listedCount)];
   if (matches.length !== 1) return [...listed, ...notional.slice(Math.max(0, notional.length - matches.length))];
   const names = getOrCreate(named, table.id, () => []);
   if (!names.includes(matches[0]!)) names.push(matches[0]!);
@@ -109,12 +110,15 @@ function withinBounds(table: Table, scan: ScanNode, partitions: readonly Partiti
   );
 }
 
+const groupings = new WeakMap<readonly Partition[], ReadonlyMap<number, readonly Partition[]>>();
+const byBucketCount = (partitions: readonly Partition[]): ReadonlyMap<number, readonly Partition[]> =>
+  getOrCreate(groupings, partitions, () => groupBy(partitions, ({ tablets }) => tablets.length));
+
 function pinnedBuckets(table: Table, scan: ScanNode, partitions: readonly Partition[]): ScanScope['buckets'] {
   const hashes = pinnedHashes(table, scan);
   if (!hashes) return scan.buckets ?? {};
-  const bucketCounts = new Set(partitions.map(({ tablets }) => tablets.length));
   return Object.fromEntries(
-    [...bucketCounts].map((count) => {
+    [...byBucketCount(partitions).keys()].map((count) => {
       const pinned = [...new Set(hashes.map((hash) => hash % count))].sort((a, b) => a - b);
       return [count, pinned.filter((bucket) => scan.buckets?.[count]?.includes(bucket) ?? true)];
     }),
@@ -131,8 +135,9 @@ const lastFound = new WeakMap<
 export function prunedScope(table: Table, scan: ScanNode, named: NamedPartitions = new Map()): ScanScope {
   const candidates = partitionsIn(table, scan);
   const partitions = withoutUnmatchedNotional(table, scan, withinBounds(table, scan, candidates), named);
-  const partitionIds = partitions === candidates ? scan.partitionIds : partitions.map(({ id }) => id);
-  if (partitions !== candidates) lastFound.set(partitionIds, { among: table.partitions, partitions });
+  const isNarrowed = partitions.length < candidates.length;
+  const partitionIds = isNarrowed ? partitions.map(({ id }) => id) : scan.partitionIds;
+  if (isNarrowed) lastFound.set(partitionIds, { among: table.partitions, partitions });
   return { partitionIds, tabletIds: scan.tabletIds, buckets: pinnedBuckets(table, scan, partitions) };
 }
 
@@ -147,17 +152,21 @@ export function partitionsIn(table: Table, { partitionIds }: ScanScope): readonl
 
 export function scannedPartitions(table: Table, scope: ScanScope): ScannedPartition[] {
   const namedIds = scope.tabletIds && new Set(scope.tabletIds);
-  const pinned = Object.keys(scope.buckets ?? {}).length > 0 ? scope.buckets : undefined;
   return partitionsIn(table, scope).map((partition) => {
     const { tablets } = partition;
-    const buckets = pinned?.[tablets.length];
+    const buckets = scope.buckets?.[tablets.length];
     if (!namedIds) return { partition, buckets };
     return { partition, buckets: (buckets ?? range(tablets.length)).filter((at) => namedIds.has(tablets[at]!.id)) };
   });
 }
 
-export const scannedTabletCount = (table: Table, scope: ScanScope): number =>
-  sumOf(scannedPartitions(table, scope), ({ partition, buckets }) => (buckets ?? partition.tablets).length);
+export function scannedTabletCount(table: Table, scope: ScanScope): number {
+  if (scope.tabletIds) return tabletIdsOf(table, scope).length;
+  return sumOf(
+    [...byBucketCount(partitionsIn(table, scope))],
+    ([bucketCount, { length }]) => length * (scope.buckets?.[bucketCount]?.length ?? bucketCount),
+  );
+}
 
 export const scannedTablets = ({ partition: { tablets }, buckets }: ScannedPartition): readonly Tablet[] =>
   buckets ? computedArray(buckets.length, (index) => tablets[buckets[index]!]!) : tablets;

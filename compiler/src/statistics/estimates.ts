@@ -4,9 +4,9 @@ import { groupBy, sumOf } from '#shared/collections';
 import { type Column, type ColumnId, columnsOf, type Expr, isCall } from '#shared/plan/expr';
 import type { JoinKey, JoinKind, ScanNode } from '#shared/plan/nodes';
 import { isText, type Value } from '#shared/types';
-import { scannedPartitions, scannedTablets } from '../logical/prune-tablets.ts';
-import type { Table } from '../schema/model.ts';
-import { rowsIn, type Statistics } from './statistics.ts';
+import { partitionsIn, scannedPartitions, scannedTablets } from '../logical/prune-tablets.ts';
+import type { Partition, Table } from '../schema/model.ts';
+import { rowsIn, type Statistics, type TableStatistics } from './statistics.ts';
 
 /** Where a column comes from, through any number of renamings. */
 export interface Origin {
@@ -32,6 +32,20 @@ const OFFSET_BYTES = 4;
 const TYPICAL_DISTINCT = 1000;
 
 const product = (factors: readonly number[]): number => factors.reduce((a, b) => a * b, 1);
+
+/** By the partitions that a scan reads, which may be thousands: their rows, as last summed. */
+const lastSummed = new WeakMap<readonly Partition[], { statistics: TableStatistics; tablets: string; rows: number }>();
+
+/** The rows in the tablets that a scan reads. */
+function storedRowsOf(scan: ScanNode, table: Table, statistics: TableStatistics): number {
+  const [partitions, tablets] = [partitionsIn(table, scan), JSON.stringify([scan.buckets, scan.tabletIds])];
+  const last = lastSummed.get(partitions);
+  if (last?.statistics === statistics && last.tablets === tablets) return last.rows;
+  const rowsOf = rowsIn(statistics, table);
+  const rows = sumOf(scannedPartitions(table, scan), (one) => rowsOf(one.partition, scannedTablets(one)));
+  lastSummed.set(partitions, { statistics, tablets, rows });
+  return rows;
+}
 
 export class Estimator {
   readonly #facts = new Map<ColumnId, Facts>();
@@ -60,8 +74,7 @@ export class Estimator {
         origin: { table, position, scan },
       });
     });
-    const rowsOf = rowsIn(statistics, table);
-    const stored = sumOf(scannedPartitions(table, scan), (one) => rowsOf(one.partition, scannedTablets(one)));
+    const stored = storedRowsOf(scan, table, statistics);
     return Math.max(1, Math.min(stored, statistics.rows * this.selectivity(scan.predicates)));
   }
 

@@ -14,7 +14,7 @@ export const dataVersionOf = (table: Table): string =>
 
 /** What ANALYZE and DROP STATS have left, if the rows are still the same. */
 export const analyzedColumns = (table: Table): ReadonlyMap<number, RecordedColumn | null> =>
-  table.analyzed?.dataVersion === dataVersionOf(table) ? table.analyzed.columns : new Map();
+  table.analyzed && table.analyzed.dataVersion === dataVersionOf(table) ? table.analyzed.columns : new Map();
 
 export const boundOf = (text: string | undefined, { type }: TableColumn): Value | undefined =>
   text === undefined || type.kind === 'opaque' ? undefined : convertValue(text, STRING, type, true);

@@ -24,3 +24,9 @@ export function tuneV8(role: keyof typeof BY_ROLE): void {
   for (const flag of [...COMMON, ...(process.versions.v8.startsWith('11.') ? V8_11 : []), ...BY_ROLE[role]])
     setFlagsFromString(flag);
 }
+
+/**
+ * For a command that reads a large schema. On a machine with much memory, V8 lets the heap grow to four times what is in
+ * use before it collects again. The share was chosen by the `warehouse` benchmark.
+ */
+export const keepHeapSmall = (): void => setFlagsFromString('--heap-growing-percent=50');

@@ -41,15 +41,23 @@ function storedColumn(figures: ColumnFigures | undefined, type: SqlType, tableRo
 
 /** The first partition column lies within the partitions that are read, so a filter does not count them twice. */
 function withinPartitions(column: ColumnEstimate, type: SqlType, partitions: readonly Partition[]): ColumnEstimate {
-  const ends = partitions.flatMap(({ bounds }) => {
-    if (bounds.kind === 'all') return [-Infinity, Infinity];
-    if (bounds.kind === 'list') return bounds.keys.flatMap(([key]) => (key === null ? [] : placed(key, type, 0)));
-    const [[lower], [upper]] = [bounds.lower, bounds.upper];
-    return [placed(lower as Value, type, -Infinity), isMaxBound(upper) ? Infinity : placed(upper, type, Infinity)];
-  });
-  if (column.isUnknown || ends.length === 0) return column;
-  const min = ends.reduce((a, b) => Math.min(a, b));
-  const max = ends.reduce((a, b) => Math.max(a, b));
+  if (column.isUnknown) return column;
+  let [min, max] = [Infinity, -Infinity];
+  const include = (end: number): void => {
+    min = Math.min(min, end);
+    max = Math.max(max, end);
+  };
+  for (const { bounds } of partitions) {
+    if (bounds.kind === 'all') return column;
+    if (bounds.kind === 'list') {
+      for (const [key] of bounds.keys) if (key !== null) include(placed(key, type, 0));
+    } else {
+      const [[lower], [upper]] = [bounds.lower, bounds.upper];
+      include(placed(lower as Value, type, -Infinity));
+      include(isMaxBound(upper) ? Infinity : placed(upper, type, Infinity));
+    }
+  }
+  if (min > max) return column;
   const isApart = min > column.max || max < column.min;
   return { ...column, min: isApart ? min : Math.max(min, column.min), max: isApart ? max : Math.min(max, column.max) };
 }
