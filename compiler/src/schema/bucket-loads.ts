@@ -8,8 +8,7 @@ function countReplicasOf(entity: Entity | undefined): Map<number, number> {
   };
   if (entity?.kind === 'group') for (const backendIds of entity.sequence) count(backendIds);
   if (entity?.kind === 'table' && entity.groupId === undefined)
-    for (const { tablets, isUnplaced } of entity.partitions)
-      for (const { backendIds } of isUnplaced ? [] : tablets) count(backendIds);
+    for (const { tablets } of entity.partitions) for (const { backendIds } of tablets) count(backendIds);
   return counts;
 }
 

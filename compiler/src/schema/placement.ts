@@ -59,8 +59,8 @@ export class Placer {
   sequence(bucketCount: number, wantedReplicaCount: number): number[][] {
     this.checkCanPlace(wantedReplicaCount);
     const replicaCount = Math.min(wantedReplicaCount, this.#availableIds.length);
-    const loads = this.#state.bucketLoads();
-    this.#backends ??= this.#availableIds.map((id) => ({ id, load: loads.get(id) ?? 0 }));
+    const loads = this.#leavesUnplaced ? undefined : this.#state.bucketLoads();
+    this.#backends ??= this.#availableIds.map((id) => ({ id, load: loads?.get(id) ?? 0 }));
     // In place, because the last call has left them nearly in order.
     const order = this.#backends.sort((a, b) => a.load - b.load || a.id - b.id);
     const replicas = range(replicaCount);
