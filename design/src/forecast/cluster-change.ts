@@ -51,7 +51,7 @@ export interface UngroupedChange extends Moved {
 export interface ChangeForecast extends Moved {
   /** Of copying alone. */
   readonly seconds: number;
-  /** Before the buckets of a dead backend start to move. */
+  /** Before the groups' buckets on a dead backend start to move. */
   readonly waitSeconds: number;
   /** Replicas of tablets: a group's bucket counts once for each of its tables' partitions. */
   readonly tabletsMoved: number;
@@ -178,11 +178,11 @@ export function simulateChange(schema: Schema, cluster: SimulatedCluster, change
   if (lose > 0) phases.push(settle(cluster, 'lose'));
 
   const movements = phases.flatMap((phase) => phase.movements);
-  const waits = phases.some((phase) => phase.kind === 'lose' && phase.movements.some(({ moveCount }) => moveCount > 0));
+  const groups = groupChanges(cluster, phases, copyMbps);
   return {
     ...movedBy(movements),
     seconds: sumOf(phases, ({ traffic }) => secondsFor(traffic, traffic, copyMbps)),
-    waitSeconds: waits ? RELOCATE_DELAY_SECONDS : 0,
+    waitSeconds: groups.some(({ waitSeconds }) => waitSeconds > 0) ? RELOCATE_DELAY_SECONDS : 0,
     tabletsMoved: sumOf(movements, tabletsMovedBy),
     copyMbps,
     backendsBefore,
@@ -190,7 +190,7 @@ export function simulateChange(schema: Schema, cluster: SimulatedCluster, change
     addedCount,
     decommissioned: decommissioned.map((id) => cluster.numberOf(id)),
     lost: lost.map((id) => cluster.numberOf(id)),
-    groups: groupChanges(cluster, phases, copyMbps),
+    groups,
     ungrouped: ungroupedChange(cluster, phases, addedCount / toBackends),
     risks,
   };

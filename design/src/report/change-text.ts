@@ -113,7 +113,7 @@ export function changeLines(forecast: ChangeForecast): string[] {
     heading(forecast),
     ...indented([
       total,
-      ...(forecast.groups.some((group) => group.waitSeconds > 0) ? [wait] : []),
+      ...(waitSeconds > 0 ? [wait] : []),
       ...groupLines(forecast),
       ...ungroupedLines(forecast),
       ...riskLines(risks),
