@@ -22,7 +22,7 @@ const REPORT_USAGE = `data:text/javascript,import { writeFileSync } from 'node:f
 export async function warehouse({ tables, backends, rounds, out, only }: WarehouseOptions): Promise<Report> {
   const commands = [
     ['forecast'],
-    ['forecast', '--to-backends', String(Math.ceil(backends * 1.1))],
+    ['forecast', '--to-backends', String(backends + Math.ceil(backends / 10))],
     ['forecast', '--to-backends', String(Math.ceil(backends / 2))],
     ['forecast', '--lose', '1'],
     ['check'],
