@@ -7,7 +7,7 @@ import type { QueryLog } from '#design/workload/query-log';
 import { joinedFiles, type SourceFile } from '#design/workload/script';
 import { readWorkload, type Workload, type WorkloadSource } from '#design/workload/workload';
 import { messageOf, refused, systemCodeOf } from '#shared/errors';
-import { keepHeapSmall } from '#shared/process/v8-settings';
+import { tuneV8 } from '#shared/process/v8-settings';
 
 export interface DesignOptions {
   readonly schema: string;
@@ -99,7 +99,7 @@ function possibleLogs(options: DesignOptions, output?: string): string[] {
 
 /** Like `readInputs`, but the queries may be audit logs too. The code that reads those is loaded only if need be. */
 export async function loadInputs(options: DesignOptions, output?: string): Promise<Inputs> {
-  keepHeapSmall();
+  tuneV8('design');
   const paths = possibleLogs(options, output);
   if (paths.length === 0) return readInputs(options, output);
   // A mistaken name should not cost the time that a long log takes.

@@ -17,6 +17,8 @@ const BY_ROLE = {
     '--no-liftoff',
     '--no-wasm-dynamic-tiering',
   ],
+  // By the `warehouse` benchmark. Left alone, V8 lets the heap grow to four times what is in use before it collects.
+  design: ['--no-turbo-inlining', '--heap-growing-percent=50'],
 };
 
 /** Call it before the node starts a thread. */
@@ -24,9 +26,3 @@ export function tuneV8(role: keyof typeof BY_ROLE): void {
   for (const flag of [...COMMON, ...(process.versions.v8.startsWith('11.') ? V8_11 : []), ...BY_ROLE[role]])
     setFlagsFromString(flag);
 }
-
-/**
- * For a command that reads a large schema. On a machine with much memory, V8 lets the heap grow to four times what is in
- * use before it collects again. The share was chosen by the `warehouse` benchmark.
- */
-export const keepHeapSmall = (): void => setFlagsFromString('--heap-growing-percent=50');
