@@ -1,6 +1,7 @@
 /** Helpers over arrays and maps that the standard library of Node 20 lacks. */
 
 // One file each: the library's index takes a tenth of a second to load, in every process and thread.
+export { chunk } from 'es-toolkit/array/chunk';
 export { minBy } from 'es-toolkit/array/minBy';
 export { partition as split } from 'es-toolkit/array/partition';
 export { uniqBy as uniqueBy } from 'es-toolkit/array/uniqBy';

@@ -1,20 +1,21 @@
-/** `colo check` and `colo advise`. */
+/** `colo check`, `colo advise` and `colo forecast`. */
 import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { type CheckResult, runCheck } from '#design/check/check';
+import type { ComparedResult } from '#design/check/baseline';
+import { runCheck } from '#design/check/check';
 import type { MeasuringCluster } from '#design/measure/cluster';
+import { COUNTING_BACKENDS } from '#design/measure/study';
 import { checkText } from '#design/report/check-text';
 import { checkJunit, failureJunit } from '#design/report/junit';
-import type { Workload } from '#design/workload/workload';
 import { messageOf, refused } from '#shared/errors';
-import { type DesignOptions, loadInputs } from '../design/files.ts';
+import { type DesignOptions, isWithin, loadInputs, readSource } from '../design/files.ts';
 import type { ServerOptions } from '../design/server.ts';
 
 /** Without data there is no cluster, and none of its code is loaded. */
 async function withCluster<T>(
   { data }: DesignOptions,
-  { backendCount }: Workload,
+  backendCount: number,
   work: (cluster?: MeasuringCluster) => Promise<T>,
 ): Promise<T> {
   return data === undefined
@@ -23,10 +24,11 @@ async function withCluster<T>(
 }
 
 /** Before the work, so that none of it is lost to a bad path. */
-function prepareOutput(file: string | undefined, ...inputs: string[]): void {
+function prepareOutput(file: string | undefined, ...inputs: (string | undefined)[]): void {
   if (file === undefined) return;
   try {
-    if (inputs.some((input) => resolve(input) === resolve(file))) throw refused('it is one of the inputs');
+    if (inputs.some((input) => input !== undefined && resolve(input) === resolve(file)))
+      throw refused('it is one of the inputs, or another output');
     mkdirSync(dirname(file), { recursive: true });
     if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) throw refused('it is a folder');
     accessSync(existsSync(file) ? file : dirname(file), constants.W_OK);
@@ -35,47 +37,118 @@ function prepareOutput(file: string | undefined, ...inputs: string[]): void {
   }
 }
 
-export async function check(
-  options: DesignOptions & Partial<ServerOptions> & { readonly junit?: string },
-): Promise<void> {
-  const { junit, json, against, user = 'root', database } = options;
-  prepareOutput(junit, options.schema, options.queries);
-  let result: CheckResult;
+const markdownReports = (): Promise<typeof import('#design/report/markdown')> => import('#design/report/markdown');
+
+/** A run that fails says so in its summary too. */
+async function withSummary(command: string, { markdown }: DesignOptions, work: () => Promise<void>): Promise<void> {
   try {
-    const server = against && (await (await import('../design/server.ts')).connectServer({ against, user, database }));
-    const serverBackends = options.data === undefined && server?.backendCount ? server.backendCount : undefined;
-    const { workload } = await loadInputs({ ...options, backends: options.backends ?? serverBackends });
-    result = await withCluster(options, workload, (cluster) => runCheck(workload, cluster, server));
+    await work();
   } catch (error) {
-    if (junit !== undefined) writeFileSync(junit, failureJunit(options.schema, messageOf(error)));
+    if (markdown !== undefined)
+      writeFileSync(markdown, (await markdownReports()).failureMarkdown(command, messageOf(error)));
     throw error;
   }
-  if (junit !== undefined) writeFileSync(junit, checkJunit(result));
-  console.log(json ? JSON.stringify(result) : checkText(result));
-  if (!result.ok) process.exitCode = 1;
 }
 
-export async function advise(options: DesignOptions & { readonly out?: string }): Promise<void> {
-  const { out, json } = options;
-  const { workload, hasByteOrderMark } = await loadInputs(options, out);
-  // The schema may be replaced in place, even if it holds the queries.
-  prepareOutput(out, ...(resolve(options.queries) === resolve(options.schema) ? [] : [options.queries]));
-  const [advisor, { adviceFrom }, { adviceText }] = await Promise.all([
-    import('#design/advise/advisor'),
-    import('#design/advise/advice'),
-    import('#design/report/advice-text'),
-  ]);
-  // During a long search, a cluster must still be stopped by Ctrl-C.
-  const outcome = await withCluster(options, workload, (cluster) =>
-    advisor.advise(workload, { cluster, onProgress: console.error, pause: cluster && (() => setImmediate()) }),
-  );
-  const advice = adviceFrom(outcome);
-  console.log(json ? JSON.stringify(advice) : adviceText(advice));
+export interface CheckFlags extends DesignOptions, Partial<ServerOptions> {
+  readonly junit?: string;
+  readonly baseline?: string;
+  readonly maxSkew?: number;
+}
 
-  if (out !== undefined) {
-    writeFileSync(out, (hasByteOrderMark ? '\uFEFF' : '') + outcome.after.workload.schema.source.text);
-    console.error(`Wrote ${out}${advice.changed ? '' : ', the same as the schema'}`);
-  } else if (advice.changed) {
-    console.error('Add --out FILE to write the new schema.');
-  }
+/** It reads the baseline at once, so that a bad one does not cost a whole run. */
+async function comparerFor(baseline: string): Promise<(result: ComparedResult) => ComparedResult> {
+  const { parseBaseline, compareWithBaseline } = await import('#design/check/baseline');
+  const earlier = parseBaseline(baseline, readSource(baseline).text);
+  return (result) => compareWithBaseline(result, baseline, earlier);
+}
+
+async function checkInputs(options: CheckFlags): Promise<ComparedResult> {
+  const { against, user = 'root', database, baseline, maxSkew } = options;
+  const compare = baseline === undefined ? undefined : await comparerFor(baseline);
+  const server = against && (await (await import('../design/server.ts')).connectServer({ against, user, database }));
+  const serverBackends = options.data === undefined && server?.backendCount ? server.backendCount : undefined;
+  const { workload } = await loadInputs({ ...options, backends: options.backends ?? serverBackends });
+  const result = await withCluster(options, workload.backendCount, (cluster) =>
+    runCheck(workload, cluster, { server, maxSkew }),
+  );
+  return compare?.(result) ?? result;
+}
+
+export async function check(options: CheckFlags): Promise<void> {
+  const { schema, queries, baseline, junit, markdown, json, verbose } = options;
+  prepareOutput(junit, schema, queries, baseline);
+  prepareOutput(markdown, schema, queries, baseline, junit);
+  await withSummary('check', options, async () => {
+    const result = await checkInputs(options).catch((error) => {
+      if (junit !== undefined) writeFileSync(junit, failureJunit(schema, messageOf(error)));
+      throw error;
+    });
+    if (junit !== undefined) writeFileSync(junit, checkJunit(result));
+    if (markdown !== undefined) writeFileSync(markdown, (await markdownReports()).checkMarkdown(result));
+    console.log(json ? JSON.stringify(result) : checkText(result, verbose));
+    if (!result.ok) process.exitCode = 1;
+  });
+}
+
+export async function advise(
+  options: DesignOptions & { readonly out?: string; readonly migration?: string },
+): Promise<void> {
+  const { schema, queries, out, migration, markdown, json, verbose } = options;
+  // The schema may be replaced in place, even if it holds the queries.
+  prepareOutput(out, resolve(queries) === resolve(schema) ? undefined : queries);
+  // It may become the next file of a folder of migrations, but must not take the place of an earlier one.
+  const isInput =
+    migration !== undefined && existsSync(migration) && [schema, queries].some((input) => isWithin(migration, input));
+  prepareOutput(migration, isInput ? migration : undefined, out);
+  prepareOutput(markdown, schema, queries, out, migration);
+  await withSummary('advise', options, async () => {
+    const { workload, hasByteOrderMark } = await loadInputs(options, out);
+    const [advisor, { adviceFrom }, { adviceText, migrationText }] = await Promise.all([
+      import('#design/advise/advisor'),
+      import('#design/advise/advice'),
+      import('#design/report/advice-text'),
+    ]);
+    // During a long search, a cluster must still be stopped by Ctrl-C.
+    const outcome = await withCluster(options, workload.backendCount, (cluster) =>
+      advisor.advise(workload, { cluster, onProgress: console.error, pause: cluster && (() => setImmediate()) }),
+    );
+    const advice = adviceFrom(outcome);
+    console.log(json ? JSON.stringify(advice) : adviceText(advice, verbose));
+    if (markdown !== undefined) writeFileSync(markdown, (await markdownReports()).adviceMarkdown(advice));
+    if (out !== undefined) {
+      writeFileSync(out, (hasByteOrderMark ? '\uFEFF' : '') + outcome.after.workload.schema.source.text);
+      console.error(`Wrote ${out}${advice.changed ? '' : ', the same as the schema'}`);
+    }
+    if (migration !== undefined) {
+      writeFileSync(migration, migrationText(advice));
+      console.error(`Wrote ${migration}${advice.changed ? '' : ', which has nothing to do'}`);
+    }
+    if (advice.changed && out === undefined && migration === undefined)
+      console.error('Add --out FILE to write the new schema, or --migration FILE for tables that exist.');
+  });
+}
+
+export interface ForecastFlags extends DesignOptions {
+  readonly toBackends?: number;
+  readonly lose?: number;
+  readonly copyMbps: number;
+}
+
+export async function forecast(options: ForecastFlags): Promise<void> {
+  const { schema, queries, toBackends, lose, copyMbps, markdown, json, verbose } = options;
+  prepareOutput(markdown, schema, queries);
+  await withSummary('forecast', options, async () => {
+    const { workload } = await loadInputs(options);
+    const [{ runForecast }, { forecastText }] = await Promise.all([
+      import('#design/forecast/forecast'),
+      import('#design/report/forecast-text'),
+    ]);
+    const change = toBackends === undefined && lose === undefined ? undefined : { toBackends, lose, copyMbps };
+    const result = await withCluster(options, COUNTING_BACKENDS, (cluster) =>
+      runForecast(workload, { cluster, change }),
+    );
+    console.log(json ? JSON.stringify(result) : forecastText(result, verbose));
+    if (markdown !== undefined) writeFileSync(markdown, (await markdownReports()).forecastMarkdown(result));
+  });
 }

@@ -1,4 +1,4 @@
-/** Reads the schema and the queries that `colo check` and `colo advise` are given. */
+/** Reads the schema and the queries that the design tools are given. */
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join, resolve, sep } from 'node:path';
 import { decodeScript } from '#client/connection/text-files';
@@ -16,6 +16,8 @@ export interface DesignOptions {
   readonly backends?: number;
   readonly planner?: WorkloadSource['planner'];
   readonly json?: boolean;
+  readonly verbose?: boolean;
+  readonly markdown?: string;
 }
 
 /** Relative paths, in natural order, without hidden ones. */
@@ -28,7 +30,7 @@ export function filesIn(dir: string): string[] {
     .sort(new Intl.Collator('en', { numeric: true }).compare);
 }
 
-function readSource(name: string): SourceFile & { readonly hasByteOrderMark: boolean } {
+export function readSource(name: string): SourceFile & { readonly hasByteOrderMark: boolean } {
   let bytes: Buffer;
   try {
     bytes = readFileSync(name);
@@ -48,7 +50,7 @@ const isSql = (path: string): boolean => /\.sql$/i.test(path);
 const NEVER_SQL = /\.(?:gz|csv|tsv|(?:nd)?jsonl?)$|\.log\b/i;
 
 const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
-const isWithin = (path: string, outer: string): boolean =>
+export const isWithin = (path: string, outer: string): boolean =>
   `${resolve(path)}${sep}`.startsWith(join(resolve(outer), sep));
 
 /** The SQL files of a schema's folder, but for those that hold queries. */

@@ -1,6 +1,6 @@
-/** The flags of `colo check` and `colo advise`. This is loaded by every command, so it imports none of their code. */
+/** The flags of the design tools. This is loaded by every command, so it imports none of their code. */
 import type { Command } from 'commander';
-import { plannerOption, serverAddress, wholeNumber, withExample } from './options.ts';
+import { numberFrom, plannerOption, serverAddress, wholeNumber, withExample } from './options.ts';
 
 const MAX_PLANNED_BACKENDS = 10_000;
 /** With data, each backend is a process on this machine. */
@@ -29,13 +29,17 @@ function withInputs(command: Command): Command {
     )
     .addOption(plannerOption('doris'))
     .option('--json', 'print the result as one line of JSON')
-    .hook('preAction', checkBackends);
+    .option('--verbose', 'list everything, however long the report gets')
+    .option('--markdown <file>', 'also write a short summary, for a pull request');
 }
 
 export function addDesignCommands(program: Command): void {
   const check = withInputs(program.command('check'))
+    .hook('preAction', checkBackends)
     .description('say which joins are colocated, why not, and how skewed the tables are; made for CI')
     .option('--junit <file>', 'also write the result as JUnit XML')
+    .option('--baseline <report.json>', 'fail only on what is worse than in that earlier --json')
+    .option('--max-skew <ratio>', "fail if a table's largest bucket is more than this over the mean", numberFrom(1))
     .option('--against <host[:port]>', "fail where a plan differs from that server's own EXPLAIN", serverAddress)
     .option('--user <user>', 'the user on that server; the password is COLO_PASSWORD', 'root')
     .option('--database <name>', "the database on that server, if it is not the schema's")
@@ -50,15 +54,29 @@ Notes above a query, which fail the run with exit status 1:
   withExample(check, 'colo check --schema schema.sql --queries queries/ --data sample/ --junit colo.xml');
 
   const advise = withInputs(program.command('advise'))
+    .hook('preAction', checkBackends)
     .description('find the bucket keys, bucket counts and groups that move the fewest bytes, and measure them')
     .option('--out <file>', 'write the schema, changed only in distribution and groups')
+    .option('--migration <file>', 'write the statements that give existing tables the new layout')
     .addHelpText(
       'after',
       `
 Notes:
   -- weight: 10     above a query: how often it runs, against the others (default: 1)
-  -- rows: 2000000  above a table: its size when there is no --data`,
+  -- rows: 2000000  above a table: its real size, which a sample in --data stands for`,
     )
     .action(async (options) => (await import('../commands/design.ts')).advise(options));
   withExample(advise, 'colo advise --schema schema.sql --queries queries/ --data sample/ --out advised.sql');
+
+  const forecast = withInputs(program.command('forecast'))
+    .description('say what the layout does at full size, and what adding or losing backends would move')
+    .option(
+      '--to-backends <n>',
+      'add or decommission backends until there are this many',
+      wholeNumber(1, MAX_PLANNED_BACKENDS),
+    )
+    .option('--lose <n>', 'let this many backends die', wholeNumber(0, MAX_PLANNED_BACKENDS))
+    .option('--copy-mbps <rate>', 'how fast each backend copies tablets, in megabits a second', numberFrom(0.001), 1000)
+    .action(async (options) => (await import('../commands/design.ts')).forecast(options));
+  withExample(forecast, 'colo forecast --schema schema.sql --queries queries/ --backends 20 --to-backends 24');
 }

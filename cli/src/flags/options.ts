@@ -12,6 +12,15 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
   };
 }
 
+export function numberFrom(least: number): (text: string) => number {
+  return (text) => {
+    const number = Number(text.replaceAll('_', ''));
+    if (!Number.isFinite(number) || number < least)
+      throw new InvalidArgumentError(`It must be a number of at least ${least}.`);
+    return number;
+  };
+}
+
 export const port = wholeNumber(0, 65_535);
 
 export const names = (text: string): string[] => text.split(',').map((name) => name.trim());

@@ -21,22 +21,25 @@ export interface TableStatistics {
   readonly columns: readonly (ColumnFigures | undefined)[];
   /** By tablet id. Without it, the rows count as evenly spread over the partitions, and over each one's buckets. */
   readonly tabletRows?: ReadonlyMap<number, number>;
+  /** By partition id, where only that much is known. */
+  readonly partitionRows?: ReadonlyMap<number, number>;
 }
 
 export type Statistics = (table: Table) => TableStatistics;
 
 /** How many rows some tablets of a partition hold. */
 export function rowsIn(
-  { rows, tabletRows }: TableStatistics,
+  { rows, tabletRows, partitionRows }: TableStatistics,
   table: Table,
 ): (partition: Partition, tablets: readonly Tablet[]) => number {
   if (tabletRows) return (_, tablets) => sumOf(tablets, ({ id }) => tabletRows.get(id) ?? 0);
   const perPartition = rows / Math.max(1, livePartitions(table).length);
-  return (partition, tablets) => (perPartition * tablets.length) / partition.tablets.length;
+  return (partition, tablets) =>
+    ((partitionRows?.get(partition.id) ?? perPartition) * tablets.length) / partition.tablets.length;
 }
 
 /** The same table with more or fewer rows. A column whose values hardly repeat gains and loses values with them. */
-export function scaled({ rows, columns, tabletRows }: TableStatistics, factor: number): TableStatistics {
+export function scaled({ rows, columns, tabletRows, partitionRows }: TableStatistics, factor: number): TableStatistics {
   const times = (figure: number | undefined): number | undefined => figure && figure * factor;
   const distinctOf = (distinct: number): number =>
     distinct > rows / 2 ? distinct * factor : Math.min(distinct, rows * factor);
@@ -52,5 +55,6 @@ export function scaled({ rows, columns, tabletRows }: TableStatistics, factor: n
         },
     ),
     tabletRows: tabletRows && new Map([...tabletRows].map(([id, count]) => [id, count * factor])),
+    partitionRows: partitionRows && new Map([...partitionRows].map(([id, count]) => [id, count * factor])),
   };
 }

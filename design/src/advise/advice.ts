@@ -1,15 +1,21 @@
 /** The result of `colo advise`, as `--json` prints it. */
+
+import { migrationCautions, migrationStatements } from '#compiler/schema/migration';
 import { sumOf } from '#shared/collections';
 import { counted, formatBytes, formatCount } from '#shared/values/format';
+import { type Label, labelOf, weakestLabel } from '../estimate/basis.ts';
+import { isScaled } from '../estimate/knowledge.ts';
 import { keyText, percent } from '../measure/format.ts';
 import { histogramOf, largestOverMean } from '../measure/spread.ts';
 import type { JoinSummary } from '../plan/summary.ts';
-import { type Finding, type Place, placeText, warningAt } from '../workload/findings.ts';
-import type { Query } from '../workload/queries.ts';
-import { isSameLayout, type Layout, layoutOf, type TableFacts } from '../workload/tables.ts';
+import { type Finding, folded, type Place, placeText, warningAt } from '../workload/findings.ts';
+import { type Layout, layoutOf, type TableFacts } from '../workload/tables.ts';
+import { UNNAMED_DATABASE } from '../workload/workload.ts';
 import type { Outcome } from './advisor.ts';
+import { bytesToChange, changeOf } from './change-costs.ts';
+import { significantBytes } from './cost-model.ts';
 import { isPresentKey, type RefusedKey } from './key-options.ts';
-import type { QueryRun } from './trial.ts';
+import type { QueryRun, Trial } from './trial.ts';
 
 /** Bytes differ a little between two runs of one plan. */
 const NOISE_SHARE = 0.05;
@@ -19,32 +25,66 @@ interface BeforeAndAfter<T> {
   readonly after: T;
 }
 
-type QueryState = {
+interface QueryState extends Label {
+  /** At the tables' full size. */
   readonly shuffleBytes: number;
+  /** What the query moved on a sample. */
+  readonly sampleBytes?: number;
   readonly joins: readonly Pick<JoinSummary, 'strategy' | 'condition' | 'reason'>[];
-};
-export type TableState = Layout & { readonly largestOverMean?: number };
+}
 
-interface AdvisedQuery extends Place, BeforeAndAfter<QueryState> {
+export type TableState = Layout & { readonly isAutoBucketed?: boolean; readonly largestOverMean?: number };
+
+export interface AdvisedTable extends BeforeAndAfter<TableState> {
+  readonly database: string;
+  readonly name: string;
+  readonly changed: boolean;
+  /** With all replicas. `movedBytes` is the most that joining a group can move. Both are there for a change alone. */
+  readonly rewrittenBytes?: number;
+  readonly movedBytes?: number;
+  /** Why it changes even if no query gains. */
+  readonly reason?: string;
+}
+
+/** Tables that change together. */
+export interface AdvisedChange {
+  readonly tables: readonly AdvisedTable[];
+  /** Weighted, for each run of the workload. */
+  readonly savedBytes: number;
+  readonly rewrittenBytes: number;
+  readonly movedBytes: number;
+  /** That of the last two. */
+  readonly cost: Label;
+}
+
+export interface AdvisedQuery extends Place, BeforeAndAfter<QueryState> {
   readonly weight: number;
-  /** Why it was not run although there is data. Its bytes are then estimates. */
+  /** Why it was not run although there is data. Its bytes are then forecasts. */
   readonly unmeasured?: string;
 }
 
-export interface Advice {
+export interface Advice extends Label {
   readonly changed: boolean;
-  /** If false, every byte count is an estimate. */
+  /** Whether there was data. `basis` says what the byte counts are. */
   readonly measured: boolean;
   readonly backends: number;
   readonly search: { readonly exact: boolean; readonly plans: number };
+  /** How much of the workload the advice rests on. */
+  readonly coverage: { readonly queries: number; readonly planned: number; readonly weightShare: number };
   /** Weighted. */
   readonly shuffleBytes: BeforeAndAfter<number>;
-  readonly tables: readonly (BeforeAndAfter<TableState> & { database: string; name: string; changed: boolean })[];
+  readonly tables: readonly AdvisedTable[];
+  readonly changes: readonly AdvisedChange[];
   readonly queries: readonly AdvisedQuery[];
   readonly tradedAway: readonly string[];
   /** Joins that need another type or another query, whatever the layout. */
   readonly beyondLayout: readonly string[];
   readonly refusedKeys: readonly string[];
+  /** How many joins are left as broadcasts that are too small to matter. */
+  readonly smallBroadcasts: number;
+  /** The statements that give existing tables the new layouts, and what to see to before running them. */
+  readonly migration: readonly string[];
+  readonly cautions: readonly string[];
   readonly findings: readonly Finding[];
 }
 
@@ -58,7 +98,11 @@ const CAUSES_IN_THE_QUERY = [
 const isBeyondLayout = ({ cause, hasTypeMismatch }: JoinSummary): boolean =>
   cause !== undefined && (hasTypeMismatch || CAUSES_IN_THE_QUERY.includes(cause));
 
-function tradesOf(query: Query, old: QueryRun, now: QueryRun, tables: readonly TableFacts[]): string[] {
+function tradesOf(old: QueryRun, now: QueryRun, tables: readonly TableFacts[]): string[] {
+  const { query } = old;
+  const isSlower =
+    now.bytes > old.bytes * (1 + NOISE_SHARE) &&
+    significantBytes(query, now.forecast, now.bytes / (now.forecast.shuffleBytes || 1)) > 0;
   const skipping = ({ plan }: QueryRun): string[] =>
     plan.scans.flatMap((scan) => (scan.skipsBuckets ? [scan.table] : []));
   const unpruned = tables.filter(({ id }) => skipping(old).includes(id) && !skipping(now).includes(id));
@@ -66,8 +110,8 @@ function tradesOf(query: Query, old: QueryRun, now: QueryRun, tables: readonly T
   const missed = (note: string, misses: (run: QueryRun) => boolean): string | false =>
     misses(now) && `${misses(old) ? 'still ' : ''}does not meet its ${note}`;
   return [
-    now.bytes > old.bytes * (1 + NOISE_SHARE) &&
-      `moves ${now.answer ? '' : 'an estimated '}${formatBytes(now.bytes)}, up from ${formatBytes(old.bytes)}`,
+    isSlower &&
+      `moves ${now.label.basis === 'measured' ? '' : `a ${now.label.basis} `}${formatBytes(now.bytes)}, up from ${formatBytes(old.bytes)}`,
     has < had && `has ${counted(has, 'colocated join')}, down from ${had}`,
     unpruned.length > 0 &&
       `reads every bucket of ${unpruned.map(({ name }) => name).join(', ')}, where it skipped some`,
@@ -75,67 +119,120 @@ function tradesOf(query: Query, old: QueryRun, now: QueryRun, tables: readonly T
       'expect: colocate',
       ({ plan }) => query.expectsColocate && colocatedJoinCount(plan.joins) < plan.joins.length,
     ),
-    missed(
-      'max-shuffle-bytes',
-      ({ answer, bytes }) => answer !== undefined && bytes > (query.maxShuffleBytes ?? Infinity),
-    ),
+    missed('max-shuffle-bytes', ({ measuredBytes = 0 }) => measuredBytes > (query.maxShuffleBytes ?? Infinity)),
   ].filter((trade) => trade !== false);
 }
 
-function refusalText({ table, key, flaw, profile }: RefusedKey, isMeasured: boolean): string {
-  const [hottest] = profile.hottest;
+function refusalText({ table, key, flaw, profile }: RefusedKey): string {
+  const {
+    hottest: [hottest],
+    distinct,
+    distinctPerPartition: values,
+    mostPerPartition,
+    isGuessed,
+  } = profile;
   const cause =
     flaw === 'few-values' || !hottest
-      ? `too few values (${isMeasured ? '' : 'perhaps '}${formatCount(profile.distinctPerPartition)})`
+      ? `too few values (${isGuessed && values < mostPerPartition ? 'perhaps ' : ''}${formatCount(values)}${values < distinct ? ' in each partition' : ''})`
       : `skewed (the key ${keyText(hottest.values)} has ${percent(hottest.rows / profile.rows)} of the rows)`;
   const names = key.map((position) => table.columns[position]!.name).join(', ');
   return `${table.name}(${names})${isPresentKey(table, key) ? ', the present key' : ''}: ${cause}`;
 }
 
+function advisedTables({ isMeasured, before, after, changes, keys }: Outcome): AdvisedTable[] {
+  const stateOf = ({ planner }: Trial, table: TableFacts): TableState => ({
+    ...layoutOf(table),
+    isAutoBucketed: table.isAutoBucketed || undefined,
+    largestOverMean:
+      isMeasured && !isScaled(planner.knownOf(table))
+        ? Number(largestOverMean(histogramOf(table)).toFixed(3))
+        : undefined,
+  });
+  return before.tables.map((old) => {
+    const layout = changes.get(old);
+    const bytes = layout && bytesToChange(before, old, layout);
+    return {
+      ...{ database: old.database, name: old.name, changed: layout !== undefined },
+      ...{ before: stateOf(before, old), after: stateOf(after, after.tables.find(({ id }) => id === old.id)!) },
+      ...(bytes && { rewrittenBytes: bytes.rewritten, movedBytes: bytes.moved, reason: keys.overloaded.get(old) }),
+    };
+  });
+}
+
+const queryState = ({ plan, bytes, label, measuredBytes, isWhole }: QueryRun): QueryState => ({
+  ...{ shuffleBytes: bytes, ...label, sampleBytes: isWhole ? undefined : measuredBytes },
+  joins: plan.joins.map(({ strategy, condition, reason }) => ({ strategy, condition, reason })),
+});
+
+/** One line for each reason, at the first query that has it. */
+function beyondLayoutIn(runs: readonly QueryRun[]): string[] {
+  const findings = runs.flatMap(({ query, plan, forecast }) =>
+    plan.joins.flatMap((join, at) =>
+      isBeyondLayout(join) && (query.expectsColocate || !forecast.joins[at]!.isSmallBroadcast)
+        ? warningAt(query, join.reason!)
+        : [],
+    ),
+  );
+  return folded(findings).map((finding) => `${placeText(finding)} ${finding.message}`);
+}
+
 export function adviceFrom(outcome: Outcome): Advice {
   const { isMeasured, before, after, keys } = outcome;
-  const { queries, backendCount: backends } = before.workload;
-  const tableState = (table: TableFacts): TableState => ({
-    ...layoutOf(table),
-    largestOverMean: isMeasured ? Number(largestOverMean(histogramOf(table)).toFixed(3)) : undefined,
-  });
-  const queryState = ({ plan, bytes }: QueryRun): QueryState => ({
-    shuffleBytes: bytes,
-    joins: plan.joins.map(({ strategy, condition, reason }) => ({ strategy, condition, reason })),
-  });
-  const runs = queries.map((query, index) => ({ query, old: before.runs[index]!, now: after.runs[index]! }));
+  const { queries, backendCount: backends, schema } = before.workload;
+  const runs = before.runs.map((old, index) => ({ query: old.query, old, now: after.runs[index]! }));
   const differing = runs
     .filter(({ old, now }) => old.answer && now.answer && !old.answer.equals(now.answer))
     .map(({ query }) => warningAt(query, 'the answer differs under the new layout; `colo check` says whether it may'));
+  const tables = advisedTables(outcome);
+  const changes = outcome.bundles.map(({ tables: facts, savedBytes }): AdvisedChange => {
+    const own = tables.filter((_, index) => facts.includes(before.tables[index]!));
+    return {
+      ...{ tables: own, savedBytes, cost: labelOf(facts.flatMap((table) => before.planner.sizeOf(table).guesses)) },
+      rewrittenBytes: sumOf(own, ({ rewrittenBytes }) => rewrittenBytes!),
+      movedBytes: sumOf(own, ({ movedBytes }) => movedBytes!),
+    };
+  });
+  const layoutChanges = [...outcome.changes].map(([table, layout]) => changeOf(before, table, layout));
+  const weightOf = (some: readonly { weight: number }[]): number => sumOf(some, ({ weight }) => weight);
   return {
     changed: after !== before,
     measured: isMeasured,
+    ...weakestLabel([...before.runs, ...after.runs].map(({ label }) => label)),
     backends,
     search: { exact: outcome.isExact, plans: outcome.planCount },
+    coverage: {
+      queries: queries.length,
+      planned: runs.length,
+      weightShare: weightOf(runs.map(({ query }) => query)) / weightOf(queries) || 1,
+    },
     shuffleBytes: { before: Math.round(before.weightedBytes), after: Math.round(after.weightedBytes) },
-    tables: before.tables.map((old) => {
-      const now = after.tables.find(({ id }) => id === old.id)!;
-      const changed = !isSameLayout(layoutOf(old), layoutOf(now));
-      return { database: old.database, name: old.name, changed, before: tableState(old), after: tableState(now) };
-    }),
+    tables,
+    changes: changes.sort((a, b) => b.savedBytes - a.savedBytes),
     queries: runs.map(({ query: { file, line, weight }, old, now }) => ({
-      file,
-      line,
-      weight,
-      unmeasured: old.unmeasured ?? now.unmeasured,
-      before: queryState(old),
-      after: queryState(now),
+      ...{ file, line, weight, unmeasured: old.unmeasured ?? now.unmeasured },
+      ...{ before: queryState(old), after: queryState(now) },
     })),
-    tradedAway: runs.flatMap(({ query, old, now }) => {
-      const trades = after === before ? [] : tradesOf(query, old, now, before.tables);
-      return trades.length > 0 ? `${placeText(query)} ${trades.join(', and ')}` : [];
-    }),
-    beyondLayout: runs.flatMap(({ query, now }) =>
-      now.plan.joins.filter(isBeyondLayout).map(({ reason }) => `${placeText(query)} ${reason}`),
-    ),
-    refusedKeys: keys.refused
-      .toSorted((a, b) => b.profile.rows - a.profile.rows)
-      .map((refusal) => refusalText(refusal, isMeasured)),
+    tradedAway: runs
+      .toSorted((a, b) => b.query.weight * (b.now.bytes - b.old.bytes) - a.query.weight * (a.now.bytes - a.old.bytes))
+      .flatMap(({ query, old, now }) => {
+        const trades =
+          after === before
+            ? []
+            : tradesOf(
+                old,
+                now,
+                after.tables.filter(({ bucketCount }) => bucketCount > 1),
+              );
+        return trades.length > 0 ? `${placeText(query)} ${trades.join(', and ')}` : [];
+      }),
+    beyondLayout: beyondLayoutIn(after.runs),
+    refusedKeys: [
+      ...outcome.ungrouped,
+      ...keys.refused.toSorted((a, b) => b.profile.rows - a.profile.rows).map(refusalText),
+    ],
+    smallBroadcasts: sumOf(after.runs, ({ forecast }) => forecast.joins.filter((join) => join.isSmallBroadcast).length),
+    migration: migrationStatements(schema.catalog, layoutChanges, UNNAMED_DATABASE),
+    cautions: migrationCautions(layoutChanges),
     findings: [...outcome.warnings, ...differing],
   };
 }

@@ -2,24 +2,25 @@
  * The work of `colo advise`: measure the schema, find the keys worth trying, search, and load and measure the result.
  * Each measurement corrects the cost model, and the search is repeated while that promises a gain.
  */
-import { getOrCreate } from '#shared/collections';
+import { sumOf } from '#shared/collections';
 import { formatCount } from '#shared/values/format';
 import type { MeasuringCluster } from '../measure/cluster.ts';
-import { guessedProfile, type KeyProfile, SpreadRules } from '../measure/spread.ts';
-import { type Study, study } from '../measure/study.ts';
+import { study } from '../measure/study.ts';
 import { UNNOTED_ROWS } from '../plan/assumed-statistics.ts';
-import { type Finding, warningAt } from '../workload/findings.ts';
-import { isSameLayout, layoutOf, type TableFacts } from '../workload/tables.ts';
+import { forecastOf } from '../plan/plan-forecast.ts';
+import { type Finding, folded, warningAt } from '../workload/findings.ts';
+import type { TableFacts } from '../workload/tables.ts';
 import type { Workload } from '../workload/workload.ts';
-import { type Choice, CostModel } from './cost-model.ts';
+import { costPerRun, storedBytesOf } from './change-costs.ts';
+import { CostModel, significantBytes } from './cost-model.ts';
 import { groupShape, layoutsFor, type Member } from './grouping.ts';
-import { isPresentKey, KeyFinder, type KeyKnowledge } from './key-options.ts';
+import { isPresentKey, KeyFinder } from './key-options.ts';
+import { type Choice, KeyProblem } from './key-problem.ts';
 import { solve } from './search.ts';
 import { runTrial, type Trial } from './trial.ts';
+import { bundlesOf, type Changes, changesAmong, LEAST_GAIN, Worth } from './worth.ts';
 
 const MAX_ROUNDS = 4;
-/** A smaller share of the bytes is not worth another load, or rebuilding a table. */
-const LEAST_GAIN = 0.01;
 
 export interface AdviseOptions {
   /** Given when there is data. */
@@ -29,12 +30,22 @@ export interface AdviseOptions {
   readonly pause?: () => Promise<void>;
 }
 
+/** Tables that change together, and the weighted bytes that the queries would move more without that. */
+export interface Bundle {
+  readonly tables: readonly TableFacts[];
+  readonly savedBytes: number;
+}
+
 export interface Outcome {
   readonly isMeasured: boolean;
   readonly before: Trial;
   /** `before` when nothing better was found. */
   readonly after: Trial;
+  readonly changes: Changes;
+  readonly bundles: readonly Bundle[];
   readonly keys: KeyFinder;
+  /** Why tables that the queries join on their keys get no common group. */
+  readonly ungrouped: readonly string[];
   readonly isExact: boolean;
   readonly planCount: number;
   readonly warnings: readonly Finding[];
@@ -43,100 +54,118 @@ export interface Outcome {
 /** Everything that the search needs, from the schema as it is. */
 export interface SearchSpace {
   readonly before: Trial;
-  readonly knowledge: KeyKnowledge;
   readonly keys: KeyFinder;
   readonly model: CostModel;
+  readonly problem: KeyProblem;
 }
 
-function knowledgeOf({ workload, tables, statistics, sample }: Study): KeyKnowledge {
-  const rowsOf = ({ id }: TableFacts): number => statistics.get(id)!.rows;
-  const profiles = new Map<string, Promise<KeyProfile>>();
-  return {
-    rules: new SpreadRules(workload.backendCount, Math.max(...tables.map(rowsOf))),
-    isMeasured: sample !== undefined,
-    rowsOf,
-    profileOf: (table, key) =>
-      getOrCreate(profiles, `${table.id} ${key}`, async () => {
-        const counted = await sample?.profileOf(table, key);
-        if (counted) return counted;
-        const { rows, columns } = statistics.get(table.id)!;
-        const combinations = key.reduce((count, position) => count * (columns[position]?.distinct ?? rows), 1);
-        return guessedProfile(table, key, rows, Math.min(rows, combinations));
-      }),
-  };
-}
-
-function choiceOf(member: Member, backendCount: number): Choice {
+function choiceOf(before: Trial, member: Member): Choice {
   const { table, key, bucketCount } = member;
+  const isPresent = isPresentKey(table, key) && bucketCount === table.bucketCount;
   return {
-    bucketColumns: key,
-    group: groupShape(member, backendCount),
-    fewBuckets: bucketCount < backendCount ? bucketCount : undefined,
-    isPresent: isPresentKey(table, key) && (table.bucketCount >= backendCount || bucketCount === table.bucketCount),
+    ...{ bucketColumns: key, bucketCount, group: groupShape(member, before.workload.backendCount) },
+    cost: isPresent ? 0 : costPerRun(before, table, key, storedBytesOf(before, table)),
   };
 }
 
 export async function searchSpaceOf(workload: Workload, { cluster, pause }: AdviseOptions = {}): Promise<SearchSpace> {
-  const before = await runTrial(await study(workload, cluster));
-  const plans = before.runs.map(({ plan }) => plan);
-  const knowledge = knowledgeOf(before);
-  const keys = new KeyFinder(before.tables, knowledge);
-  await keys.find(plans);
+  const before = await runTrial(await study(workload, { cluster, forecastsAll: true }));
+  const keys = new KeyFinder(before);
+  await keys.find(before.runs.map(({ plan }) => plan.uses));
   const choices = new Map(
-    [...keys.options].map(([id, options]) => {
-      const table = before.tables.find((one) => one.id === id)!;
-      return [id, options.map((option) => choiceOf({ table, ...option }, workload.backendCount))];
+    before.tables.flatMap((table) => {
+      const options = keys.options.get(table.id);
+      return options ? [[table.id, options.map((option) => choiceOf(before, { table, ...option }))] as const] : [];
     }),
   );
-  const model = new CostModel(choices, workload.queries, plans, async (query, layouts) => {
-    await pause?.();
-    return before.planner.estimateUnder(query, layouts);
-  });
-  model.learn(before.runs);
-  return { before, knowledge, keys, model };
+  const model = new CostModel(
+    before.runs,
+    async (query, layouts) => {
+      await pause?.();
+      return forecastOf(before.planner.planUnder(query, layouts));
+    },
+    workload.backendCount,
+  );
+  return { before, keys, model, problem: new KeyProblem(choices, model) };
 }
 
-/** The workload with the layouts that the choices lead to, or nothing if they are the present ones. */
-function proposalFor({ before, keys, knowledge }: SearchSpace, choices: readonly number[]): Workload | undefined {
-  const variables = [...keys.options.keys()];
-  const members = before.tables.map((table) => {
-    const chosen = keys.options.get(table.id)?.[choices[variables.indexOf(table.id)]!];
+function membersOf({ before, keys, problem }: SearchSpace, choices: readonly number[]): Member[] {
+  return before.tables.map((table) => {
+    const chosen = keys.options.get(table.id)?.[choices[problem.tables.indexOf(table.id)]!];
     return { table, ...(chosen ?? { key: table.bucketColumns, bucketCount: table.bucketCount }) };
   });
-  const plans = before.runs.map(({ plan }) => plan);
-  const changes = [...layoutsFor(members, plans, knowledge)]
-    .filter(([table, layout]) => !isSameLayout(layout, layoutOf(table)))
-    .map(([table, layout]) => [table.id, layout] as const);
-  return changes.length === 0 ? undefined : before.workload.withLayouts(new Map(changes));
 }
 
-function unnotedSizes({ schema }: Workload): Finding[] {
-  const assumed = `has no "-- rows: N" note, so ${formatCount(UNNOTED_ROWS)} rows are assumed`;
-  return schema.tables.flatMap(({ id, name, notedRows }) =>
-    notedRows === undefined ? warningAt(schema.sourceOf(id), `${name} ${assumed}`) : [],
+function unnotedSizes({ workload, planner, tables }: Trial): Finding[] {
+  const unnoted = tables.filter((table) => planner.knownOf(table).isGuessed);
+  const [first] = unnoted;
+  if (!first) return [];
+  const others = unnoted.length > 1 ? ` The same holds for ${unnoted.length - 1} more.` : '';
+  const message = `${first.name} has no "-- rows: N" note, so ${formatCount(UNNOTED_ROWS)} rows are assumed`;
+  return [warningAt(workload.schema.sourceOf(first.id), others ? `${message}.${others}` : message)];
+}
+
+const significantIn = ({ runs }: Trial): number =>
+  sumOf(
+    runs,
+    ({ query, forecast, bytes }) =>
+      query.weight *
+      (forecast.shuffleBytes > 0 ? significantBytes(query, forecast, bytes / forecast.shuffleBytes) : bytes),
   );
+
+interface Proposal {
+  readonly trial: Trial;
+  readonly changes: Changes;
+  readonly ungrouped: readonly string[];
+  /** Of the queries and of the change, for each run of the workload. */
+  readonly cost: number;
 }
 
 export async function advise(workload: Workload, options: AdviseOptions = {}): Promise<Outcome> {
   const { cluster, onProgress } = options;
-  const isMeasured = cluster !== undefined;
   const space = await searchSpaceOf(workload, options);
-  const { before, keys, model } = space;
-  let best: Trial | undefined;
+  const { before, keys, model, problem } = space;
+  const worth = new Worth(before, model);
+  model.learn(before.runs, worth.layoutsWith(new Map()));
+  // Only a measurement of all the rows can correct the forecasts, so a sample gets one round.
+  const roundCount = before.runs.some(({ isWhole }) => isWhole) ? MAX_ROUNDS : 1;
+  const tried = new Set<string>();
+  let best: Proposal | undefined;
   let isExact = true;
-  for (let round = 0; round < (isMeasured ? MAX_ROUNDS : 1); round++) {
+  for (let round = 0; round < roundCount; round++) {
     onProgress?.('Searching');
-    const solution = await solve(model);
+    const solution = await solve(problem);
     isExact = solution.isExact;
-    if (best && (await model.total(solution.choices)) >= best.weightedBytes * (1 - LEAST_GAIN)) break;
+    const { layouts, ungrouped } = layoutsFor(membersOf(space, solution.choices), before, keys.overloaded);
+    const changes = await worth.paying(changesAmong(layouts), keys.overloaded);
+    const byKey = new Map([...changes].map(([{ id }, layout]) => [id, layout]));
+    const expected =
+      (await model.total(worth.layoutsWith(changes), problem.tables)).significant + worth.costOf(changes);
+    if (tried.has(JSON.stringify([...byKey])) || (best && expected >= best.cost * (1 - LEAST_GAIN))) break;
+    tried.add(JSON.stringify([...byKey]));
 
-    const proposal = proposalFor(space, solution.choices);
-    if (proposal && isMeasured) onProgress?.('Loading the proposed layout');
-    const trial = proposal ? await runTrial(await study(proposal, cluster, before.statistics)) : before;
-    model.learn(trial.runs, solution.choices);
-    if (!best || trial.weightedBytes < best.weightedBytes) best = trial;
+    if (changes.size > 0 && cluster) onProgress?.('Loading the proposed layout');
+    const trial =
+      changes.size > 0
+        ? await runTrial(await study(workload.withLayouts(byKey), { cluster, earlier: before, forecastsAll: true }))
+        : before;
+    model.learn(trial.runs, worth.layoutsWith(changes));
+    const cost = significantIn(trial) + worth.costOf(changes);
+    if (!best || cost < best.cost) best = { trial, changes, ungrouped, cost };
   }
-  const isBetter = keys.overloaded.size > 0 || best!.weightedBytes < before.weightedBytes * (1 - LEAST_GAIN);
-  const warnings = [...before.warnings, ...(isMeasured ? [] : unnotedSizes(workload))];
-  return { isMeasured, before, after: isBetter ? best! : before, keys, isExact, planCount: model.planCount, warnings };
+  const isBetter = keys.overloaded.size > 0 || best!.cost < significantIn(before) * (1 - LEAST_GAIN);
+  const { trial: after, changes } = isBetter ? best! : { trial: before, changes: new Map() };
+  const bundles: Bundle[] = [];
+  for (const tables of bundlesOf(changes)) {
+    const isAll = tables.length === changes.size;
+    const saved = isAll ? before.weightedBytes - after.weightedBytes : (await worth.gainOf(changes, tables)).bytes;
+    bundles.push({ tables, savedBytes: Math.round(saved) });
+  }
+  const skipped = before.failures.map((failure) => warningAt(failure, `the query is skipped: ${failure.message}`));
+  return {
+    ...{ before, after, changes, bundles, keys, isExact, ungrouped: best!.ungrouped },
+    isMeasured: cluster !== undefined,
+    planCount: model.planCount,
+    warnings: [...before.warnings, ...folded(skipped), ...unnotedSizes(before)],
+  };
 }

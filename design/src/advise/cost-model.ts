@@ -1,131 +1,123 @@
 /**
- * What a choice of keys costs: over all queries, the weight times the bytes that the real planner expects its plan to
- * move, scaled by what the query was measured to move. Tables whose keys allow it are taken to share a group.
+ * What the queries cost under some layouts: the weight of each times the bytes that its real plan is expected to move,
+ * without trifles, and scaled by what the query was measured to move.
  */
-import { groupBy, sumOf } from '#shared/collections';
-import type { PlanSummary, ScanSummary } from '../plan/summary.ts';
+import { getOrCreate, groupBy, sumOf } from '#shared/collections';
+import type { PlanForecast } from '../plan/plan-forecast.ts';
+import type { ScanSummary } from '../plan/summary.ts';
 import type { AssumedLayout, AssumedLayouts } from '../plan/what-if.ts';
 import type { Query } from '../workload/queries.ts';
+import type { TableKey } from '../workload/tables.ts';
 import type { Key } from './key-options.ts';
-import type { CostRequest, Problem, Term } from './search.ts';
+import type { QueryRun } from './trial.ts';
 
-/** In bytes: enough to keep a present key when another gains nothing. */
-const CHANGE_COST = 1;
 /** Added to both sides of a scale, so that the framing of a few rows does not set it. */
 const SCALE_BALLAST_BYTES = 1024;
-/** The view of every key that a query has no use for. */
-const UNUSED = -1;
 
-export interface Choice extends AssumedLayout {
-  readonly isPresent: boolean;
-}
-
-export interface Observation {
-  readonly plan: PlanSummary;
-  readonly bytes: number;
-}
-
-/** The bytes that a query's plan would move if its tables had those layouts. */
-type Estimate = (query: Query, layouts: AssumedLayouts) => Promise<number>;
+export type LayoutOf = (table: TableKey) => AssumedLayout;
+type Forecaster = (query: Query, layouts: AssumedLayouts) => Promise<PlanForecast>;
 
 export function hasUseFor({ joined, grouped }: ScanSummary, key: Key): boolean {
   const sets = [joined.map(({ position }) => position), ...grouped];
   return key.length > 0 && sets.some((columns) => key.every((position) => columns.includes(position)));
 }
 
-const requestKey = ({ term, views }: CostRequest): string => `${term} ${views}`;
+/** A query whose notes ask for local joins or few bytes is let off nothing. */
+export function significantBytes(query: Query, { moveBytes, triflingBytes }: PlanForecast, scale = 1): number {
+  const allowed = query.expectsColocate || query.maxShuffleBytes !== undefined ? 0 : triflingBytes;
+  return sumOf(moveBytes, (bytes) => Math.max(0, bytes * scale - allowed));
+}
 
-export class CostModel implements Problem {
-  readonly choiceCosts: number[][];
-  readonly promising: number[][];
-  readonly terms: Term[];
-  /** By variable. */
-  readonly #tableIds: readonly string[];
-  readonly #choices: readonly (readonly Choice[])[];
-  readonly #queries: readonly Query[];
-  readonly #estimate: Estimate;
-  readonly #estimates = new Map<string, number>();
-  readonly #measurements = new Map<string, number>();
-  readonly #totals: { measured: number; estimated: number }[];
+const scaleOf = (measured: number, expected: number): number =>
+  (measured + SCALE_BALLAST_BYTES) / (expected + SCALE_BALLAST_BYTES);
 
-  constructor(
-    choices: ReadonlyMap<string, readonly Choice[]>,
-    queries: readonly Query[],
-    plans: readonly PlanSummary[],
-    estimate: Estimate,
-  ) {
-    this.#tableIds = [...choices.keys()];
-    this.#choices = [...choices.values()];
-    this.#queries = queries;
-    this.#estimate = estimate;
-    this.#totals = queries.map(() => ({ measured: SCALE_BALLAST_BYTES, estimated: SCALE_BALLAST_BYTES }));
-    this.choiceCosts = this.#choices.map((own) => own.map(({ isPresent }) => (isPresent ? 0 : CHANGE_COST)));
-    const scansOf = groupBy(
-      plans.flatMap(({ scans }) => scans),
-      ({ table }) => table,
-    );
-    const isUsed = (scans: readonly ScanSummary[], choice: Choice): boolean =>
-      scans.some((scan) => hasUseFor(scan, choice.bucketColumns));
-    // Whatever a plan can do with rows that lie anyhow, it can also do with rows that lie by a key.
-    this.promising = [...choices].map(([id, own]) => {
-      const used = [...own.keys()].filter((index) => isUsed(scansOf.get(id)!, own[index]!));
-      return used.length > 0 ? used : [0];
-    });
-    this.terms = plans.map(({ scans }) => {
-      const byTable = [...groupBy(scans, ({ table }) => table)];
-      return {
-        variables: byTable.map(([id]) => this.#tableIds.indexOf(id)),
-        views: byTable.map(([id, own]) =>
-          choices.get(id)!.map((choice, index) => (choice.fewBuckets || isUsed(own, choice) ? index : UNUSED)),
-        ),
-      };
-    });
+/** One query, with the plans that it has had. */
+export class QueryCost {
+  readonly query: Query;
+  /** By table: how the query reads or writes it. */
+  readonly uses: ReadonlyMap<TableKey, readonly ScanSummary[]>;
+  readonly scanCount: number;
+  readonly #forecaster: Forecaster;
+  readonly #backendCount: number;
+  readonly #plans = new Map<string, { forecast: PlanForecast; scale?: number }>();
+  readonly #total = { measured: 0, expected: 0 };
+
+  constructor({ query, plan }: QueryRun, forecaster: Forecaster, backendCount: number) {
+    this.query = query;
+    this.uses = groupBy(plan.uses, ({ table }) => table);
+    this.scanCount = plan.scans.length;
+    this.#forecaster = forecaster;
+    this.#backendCount = backendCount;
   }
 
   get planCount(): number {
-    return this.#estimates.size;
+    return this.#plans.size;
   }
 
-  /** Takes in a run of every query. `choices` is left out for a layout that the search did not make. */
-  learn(observations: readonly Observation[], choices?: readonly number[]): void {
-    const requests = choices && this.#requestsFor(choices);
-    for (const [term, { plan, bytes }] of observations.entries()) {
-      this.#totals[term]!.measured += bytes;
-      this.#totals[term]!.estimated += plan.estimatedBytes;
-      if (requests) this.#measurements.set(requestKey(requests[term]!), bytes);
-    }
+  /** Whether the query can tell the layout from one without a key. */
+  sees(table: TableKey, { bucketColumns, bucketCount }: AssumedLayout): boolean {
+    return bucketCount < this.#backendCount || this.uses.get(table)!.some((scan) => hasUseFor(scan, bucketColumns));
   }
 
-  async total(choices: readonly number[]): Promise<number> {
-    const own = sumOf([...choices.entries()], ([variable, choice]) => this.choiceCosts[variable]![choice]!);
-    return own + sumOf(await this.costs(this.#requestsFor(choices)), Number);
+  /** Takes in a run under those layouts. */
+  learn({ forecast, bytes, isWhole }: QueryRun, layoutOf: LayoutOf): void {
+    if (!isWhole) return;
+    this.#total.measured += bytes;
+    this.#total.expected += forecast.shuffleBytes;
+    this.#plans.set(this.#viewOf(layoutOf).key, { forecast, scale: scaleOf(bytes, forecast.shuffleBytes) });
   }
 
-  async costs(requests: readonly CostRequest[]): Promise<number[]> {
-    const keys = requests.map(requestKey);
-    for (const [index, request] of requests.entries())
-      if (!this.#estimates.has(keys[index]!))
-        this.#estimates.set(keys[index]!, await this.#estimate(this.#queries[request.term]!, this.#layoutFor(request)));
-    return requests.map(({ term }, index) => {
-      const { measured, estimated } = this.#totals[term]!;
-      const bytes = this.#measurements.get(keys[index]!) ?? (this.#estimates.get(keys[index]!)! * measured) / estimated;
-      return this.#queries[term]!.weight * bytes;
+  /** Both are weighted. */
+  async under(layoutOf: LayoutOf): Promise<{ significant: number; bytes: number }> {
+    const { key, layouts } = this.#viewOf(layoutOf);
+    if (!this.#plans.has(key)) this.#plans.set(key, { forecast: await this.#forecaster(this.query, layouts) });
+    const { forecast, scale = scaleOf(this.#total.measured, this.#total.expected) } = this.#plans.get(key)!;
+    const { weight } = this.query;
+    return {
+      significant: weight * significantBytes(this.query, forecast, scale),
+      bytes: weight * forecast.shuffleBytes * scale,
+    };
+  }
+
+  /** Layouts that differ only in what the query cannot see have one key, and so one plan. */
+  #viewOf(layoutOf: LayoutOf): { key: string; layouts: AssumedLayouts } {
+    const groups = new Map<string, number>();
+    const layouts = new Map<TableKey, AssumedLayout>();
+    const parts = [...this.uses.keys()].map((table) => {
+      const layout = layoutOf(table);
+      const isSeen = this.sees(table, layout);
+      layouts.set(table, isSeen ? layout : { bucketColumns: [], bucketCount: layout.bucketCount });
+      const group = layout.group === undefined || !isSeen ? '' : getOrCreate(groups, layout.group, () => groups.size);
+      return isSeen ? `${layout.bucketColumns} ${layout.bucketCount} ${group}` : '';
     });
+    return { key: parts.join('|'), layouts };
+  }
+}
+
+export class CostModel {
+  readonly queries: readonly QueryCost[];
+
+  constructor(runs: readonly QueryRun[], forecaster: Forecaster, backendCount: number) {
+    this.queries = runs.map((run) => new QueryCost(run, forecaster, backendCount));
   }
 
-  #requestsFor(choices: readonly number[]): CostRequest[] {
-    return this.terms.map(({ variables, views }, term) => ({
-      term,
-      views: variables.map((variable, at) => views[at]![choices[variable]!]!),
-    }));
+  get planCount(): number {
+    return sumOf(this.queries, ({ planCount }) => planCount);
   }
 
-  #layoutFor({ term, views }: CostRequest): AssumedLayouts {
-    return new Map(
-      this.terms[term]!.variables.map((variable, at) => {
-        const { bucketColumns = [], group, fewBuckets } = this.#choices[variable]![views[at]!] ?? {};
-        return [this.#tableIds[variable]!, { bucketColumns, group, fewBuckets }];
-      }),
-    );
+  /** `runs` has the same queries in the same order. */
+  learn(runs: readonly QueryRun[], layoutOf: LayoutOf): void {
+    for (const [index, run] of runs.entries()) this.queries[index]!.learn(run, layoutOf);
+  }
+
+  /** Of the queries that use any of `tables`. */
+  async total(layoutOf: LayoutOf, tables: readonly TableKey[]): Promise<{ significant: number; bytes: number }> {
+    const total = { significant: 0, bytes: 0 };
+    for (const query of this.queries.filter(({ uses }) => tables.some((table) => uses.has(table)))) {
+      const { significant, bytes } = await query.under(layoutOf);
+      total.significant += significant;
+      total.bytes += bytes;
+    }
+    return total;
   }
 }

@@ -1,13 +1,17 @@
 /** From a key for each table to whole layouts: which tables share a group, its name, and its bucket count. */
 import { groupNameFor } from '#compiler/schema/layout-advice';
-import { groupBy, mergeClasses, minBy, sumOf } from '#shared/collections';
+import { groupBy, mergeClasses, minBy, split, sumOf } from '#shared/collections';
 import { typeName } from '#shared/types';
-import { GLOBAL_GROUP_PREFIX, isGlobalGroupName } from '#shared/values/bucket-hash';
+import { GLOBAL_GROUP_PREFIX } from '#shared/values/bucket-hash';
+import { formatCount } from '#shared/values/format';
+import { countRange, MAX_TABLETS_PER_BACKEND, tabletCountOf } from '../estimate/bucket-counts.ts';
 import { bucketRowsOf, largestOverMean } from '../measure/spread.ts';
-import type { PlanSummary } from '../plan/summary.ts';
-import type { Layout, TableFacts } from '../workload/tables.ts';
+import type { ScanSummary } from '../plan/summary.ts';
+import { type Layout, replicaCountOf, type TableFacts } from '../workload/tables.ts';
+import { groupKey } from './change-costs.ts';
 import { hasUseFor } from './cost-model.ts';
-import { isPresentKey, type KeyKnowledge, type KeyOption } from './key-options.ts';
+import { isPresentKey, type KeyOption } from './key-options.ts';
+import type { Trial } from './trial.ts';
 
 export interface Member extends KeyOption {
   readonly table: TableFacts;
@@ -29,10 +33,10 @@ const keptGroup = ({ table, key }: Member): string | undefined => (isPresentKey(
 function setsOf(
   shapeOf: (member: Member) => string | undefined,
   members: readonly Member[],
-  plans: readonly PlanSummary[],
+  uses: readonly (readonly ScanSummary[])[],
 ): Member[][] {
   const byId = new Map(members.map((member) => [member.table.id, member]));
-  const joined = plans.flatMap(({ scans }) => {
+  const joined = uses.flatMap((scans) => {
     const byKey = groupBy(scans, (scan) => {
       const member = byId.get(scan.table)!;
       const links = member.key.map((at) => scan.joined.find(({ position }) => position === at)?.link);
@@ -43,40 +47,62 @@ function setsOf(
   });
   const kept = groupBy(members, (member) => {
     const group = keptGroup(member);
-    return group === undefined ? member : `${isGlobalGroupName(group) ? '' : member.table.database} ${group}`;
+    return group === undefined ? member : groupKey(member.table, group);
   });
   return mergeClasses([...joined, ...kept.values()], ({ table }) => table.id);
 }
 
-/** The largest table's count, or the nearest one that suits all. */
-function bucketCountOf(set: readonly Member[], { rules, rowsOf }: KeyKnowledge): number {
-  const largest = minBy(set, ({ table }) => -rowsOf(table))!;
+const staysAsItIs = ({ table, key, bucketCount }: Member): boolean =>
+  isPresentKey(table, key) && bucketCount === table.bucketCount && !table.isAutoBucketed;
+
+/** Whether so many buckets would give the backends more tablets than they can look after, and more than they have. */
+function isTooManyFor({ workload, planner }: Trial, { table }: Member, bucketCount: number): boolean {
+  const [definition, size] = [workload.schema.tableAt(table.id), planner.sizeOf(table)];
+  const tabletCount = size.partitionCount * bucketCount;
+  const perBackend = (tabletCount * replicaCountOf(definition)) / workload.backendCount;
+  return perBackend > MAX_TABLETS_PER_BACKEND && tabletCount > tabletCountOf(definition, size);
+}
+
+/** The count that saves the largest rebuild, or the nearest one that suits all. `set` has the largest table first. */
+function bucketCountOf(set: readonly Member[], before: Trial): number {
+  const { rules, planner } = before;
+  const [largest] = set as [Member];
   if (set.every(({ bucketCount }) => bucketCount === largest.bucketCount)) return largest.bucketCount;
-  const preferredCount =
-    largest.bucketCount >= rules.backendCount ? largest.bucketCount : Math.max(...set.map((one) => one.bucketCount));
-  const profiles = set.flatMap(({ table, profile }) =>
-    profile && !rules.isNegligible(rowsOf(table)) ? [profile] : [],
-  );
-  const counts = rules.countsNear(preferredCount, Math.min(...profiles.map(({ distinct }) => distinct)));
+  const sizes = set
+    .map(({ table }) => planner.sizeOf(table))
+    .filter((size) => size.isStated && !size.isPartitionCountGuessed);
+  const least = Math.max(rules.backendCount, ...sizes.map((size) => countRange(size, rules.backendCount).least));
+  const isUsable = (count: number): boolean => count >= least && !set.some((one) => isTooManyFor(before, one, count));
+  const staying = set.find((one) => staysAsItIs(one) && (one === largest || one.bucketCount >= largest.bucketCount));
+  const preferredCount = [staying ?? largest, ...set].map((one) => one.bucketCount).find(isUsable) ?? least;
+  const profiles = set.flatMap(({ profile }) => (profile && !rules.isNegligible(profile.rows) ? [profile] : []));
+  const counts = rules
+    .countsNear(preferredCount, Math.min(...profiles.map(({ distinct }) => distinct)))
+    .filter((count) => count >= least);
   return (
-    counts.find((count) => profiles.every((profile) => rules.flawsOf(profile, count).length === 0)) ??
+    counts.find((count) => profiles.every((profile) => rules.knownFlawsOf(profile, count).length === 0)) ??
     minBy(counts, (count) =>
       sumOf(profiles, (profile) => profile.rows * largestOverMean(bucketRowsOf(profile, count))),
     )!
   );
 }
 
-/** `members` has every table of the schema. */
+export interface Grouping {
+  readonly layouts: ReadonlyMap<TableFacts, Layout>;
+  /** Why a table is left out of the group that its key would put it in. */
+  readonly ungrouped: readonly string[];
+}
+
+/** `members` has every table of the schema. Those in `resized` must not keep their bucket count. */
 export function layoutsFor(
   members: readonly Member[],
-  plans: readonly PlanSummary[],
-  knowledge: KeyKnowledge,
-): Map<TableFacts, Layout> {
-  const scans = groupBy(
-    plans.flatMap((plan) => plan.scans),
-    (scan) => scan.table,
-  );
-  const shapeOf = (member: Member) => groupShape(member, knowledge.rules.backendCount);
+  before: Trial,
+  resized: ReadonlyMap<TableFacts, unknown>,
+): Grouping {
+  const { planner, workload } = before;
+  const uses = before.runs.map(({ plan }) => plan.uses);
+  const scans = groupBy(uses.flat(), (scan) => scan.table);
+  const shapeOf = (member: Member) => groupShape(member, workload.backendCount);
   const takenNames = new Set(members.map(({ table }) => table.group));
   const namesOf = ({ table, key }: Member): string[] => key.map((position) => table.columns[position]!.name);
   const groupOf = (set: readonly Member[]): string | undefined => {
@@ -96,14 +122,30 @@ export function layoutsFor(
     takenNames.add(name);
     return name;
   };
-  return new Map(
-    setsOf(shapeOf, members, plans).flatMap((unsorted) => {
-      const set = unsorted.toSorted((a, b) => knowledge.rowsOf(b.table) - knowledge.rowsOf(a.table));
-      const group = groupOf(set);
-      const [{ table, key }] = set as [Member];
-      const staysAuto = table.isAutoBucketed && group === undefined && isPresentKey(table, key);
-      const buckets = staysAuto ? table.bucketCount : bucketCountOf(set, knowledge);
-      return set.map((member) => [member.table, { columns: namesOf(member), buckets, group }] as const);
-    }),
-  );
+  const ungrouped: string[] = [];
+  const sets = setsOf(shapeOf, members, uses).flatMap((unsorted) => {
+    const set = unsorted.toSorted((a, b) => planner.knownOf(b.table).rows - planner.knownOf(a.table).rows);
+    const count = bucketCountOf(set, before);
+    const [crowded, rest] = split(
+      set,
+      (one) => set.length > 1 && keptGroup(one) === undefined && isTooManyFor(before, one, count),
+    );
+    for (const { table } of crowded) {
+      const tablets = formatCount(planner.sizeOf(table).partitionCount * count);
+      ungrouped.push(
+        `${table.name} would need the group's ${count} buckets in each partition, which makes ${tablets} tablets`,
+      );
+    }
+    return [{ set: rest, mayGroup: true }, ...crowded.map((one) => ({ set: [one], mayGroup: false }))];
+  });
+  const layouts = sets.flatMap(({ set, mayGroup }) => {
+    const [largest] = set;
+    if (!largest) return [];
+    const group = mayGroup ? groupOf(set) : undefined;
+    const { table, key } = largest;
+    const staysAuto = table.isAutoBucketed && group === undefined && isPresentKey(table, key) && !resized.has(table);
+    const buckets = staysAuto ? table.bucketCount : bucketCountOf(set, before);
+    return set.map((member) => [member.table, { columns: namesOf(member), buckets, group }] as const);
+  });
+  return { layouts: new Map(layouts), ungrouped };
 }

@@ -1,16 +1,15 @@
 /** The bucket keys that each table could have: those that the queries have a use for, and that spread its rows. */
 import { getOrCreate, uniqueBy } from '#shared/collections';
 import { canShareGroup } from '#shared/values/bucket-hash';
-import { bucketRowsOf, type Flaw, type KeyProfile, largestOverMean, type SpreadRules } from '../measure/spread.ts';
+import { type Flaw, type KeyProfile, skewOf } from '../measure/spread.ts';
+import type { Study } from '../measure/study.ts';
 import { columnId, joinedColumns } from '../plan/assumed-statistics.ts';
-import type { PlanSummary, ScanSummary } from '../plan/summary.ts';
+import type { ScanSummary } from '../plan/summary.ts';
 import type { TableFacts } from '../workload/tables.ts';
+import { neededRecount, preferredBucketCount } from './count-options.ts';
 
 const MAX_KEY_COLUMNS = 3;
 const MAX_SPARE_KEYS = 8;
-const BUCKETS_PER_BACKEND = 4;
-/** For a table without a count of its own: roughly a gigabyte in each tablet. */
-const ROWS_PER_TABLET = 20_000_000;
 /** A present key is given up for its spread alone only on more evidence than a new one is refused on. */
 const MIN_ROWS_TO_CONDEMN = 1000;
 const MAX_TOLERATED_OVER_MEAN = 2;
@@ -33,13 +32,6 @@ export interface RefusedKey {
   readonly profile: KeyProfile;
 }
 
-export interface KeyKnowledge {
-  readonly rules: SpreadRules;
-  readonly isMeasured: boolean;
-  rowsOf(table: TableFacts): number;
-  profileOf(table: TableFacts, key: Key): Promise<KeyProfile>;
-}
-
 export const isPresentKey = (table: TableFacts, key: Key): boolean => key.join() === table.bucketColumns.join();
 const subsetsOf = <T>(items: readonly T[], size: number): T[][] =>
   size === 0
@@ -50,86 +42,86 @@ export class KeyFinder {
   /** By table id. The present key is first, if it may stay. */
   readonly options = new Map<string, KeyOption[]>();
   readonly refused: RefusedKey[] = [];
-  /** The tables whose present layout does not spread the load. */
-  readonly overloaded = new Set<TableFacts>();
+  /** The tables whose present layout does not spread the load, each with the reason. */
+  readonly overloaded = new Map<TableFacts, string>();
   readonly #tables: ReadonlyMap<string, TableFacts>;
-  readonly #knowledge: KeyKnowledge;
+  readonly #study: Study;
   readonly #judged = new Map<string, Promise<KeyOption | undefined>>();
 
-  constructor(tables: readonly TableFacts[], knowledge: KeyKnowledge) {
-    this.#tables = new Map(tables.map((table) => [table.id, table]));
-    this.#knowledge = knowledge;
+  constructor(studied: Study) {
+    this.#tables = new Map(studied.tables.map((table) => [table.id, table]));
+    this.#study = studied;
   }
 
-  async find(plans: readonly PlanSummary[]): Promise<void> {
-    const scans = plans.flatMap((plan) => plan.scans);
+  /** `uses` is by query. */
+  async find(uses: readonly (readonly ScanSummary[])[]): Promise<void> {
+    const scans = uses.flat();
     const read = uniqueBy(scans, (scan) => scan.table).map((scan) => this.#tableOf(scan));
     for (const table of read) await this.#offerPresent(table);
     // Composite keys list their columns in one order everywhere, or they would pair crosswise.
-    const ranks = new Map(joinedColumns(plans).flatMap((set, rank) => set.map((column) => [columnId(column), rank])));
-    for (const plan of plans) for (const [a, b] of subsetsOf(plan.scans, 2)) await this.#offerForJoin(a!, b!, ranks);
-    if (this.#knowledge.isMeasured) for (const scan of scans) await this.#offerForRest(scan);
+    const ranks = new Map(joinedColumns(uses).flatMap((set, rank) => set.map((column) => [columnId(column), rank])));
+    for (const own of uses) for (const [a, b] of subsetsOf(own, 2)) await this.#offerForJoin(a!, b!, ranks);
+    for (const scan of scans) await this.#offerForRest(scan);
     for (const table of read) if (this.options.get(table.id)!.length === 0) await this.#offerSpare(table);
   }
 
-  /** The user's count says how large the real table is, which a sample does not. */
-  preferredBucketCount(table: TableFacts): number {
-    const { rules, rowsOf } = this.#knowledge;
-    const { backendCount } = rules;
-    if (!table.isAutoBucketed && table.bucketCount >= backendCount) return table.bucketCount;
-    if (rules.isNegligible(rowsOf(table))) return backendCount;
-    const tablets = rowsOf(table) / Math.max(1, table.partitions.length) / ROWS_PER_TABLET;
-    return (
-      backendCount *
-      Math.min(Math.max(BUCKETS_PER_BACKEND, Math.ceil(tablets / backendCount)), Math.floor(4096 / backendCount))
-    );
+  #isNegligible(table: TableFacts): boolean {
+    return this.#study.rules.isNegligible(this.#study.planner.knownOf(table).rows);
+  }
+
+  #hasStatistics(table: TableFacts, positions: readonly number[]): boolean {
+    const { columns, isGuessed } = this.#study.planner.knownOf(table);
+    return !isGuessed && positions.every((at) => columns[at]?.distinct !== undefined && !columns[at].isGuessed);
   }
 
   #tableOf({ table }: ScanSummary): TableFacts {
     return this.#tables.get(table)!;
   }
 
-  /** A negligible table's present key can be there twice: with its few buckets, and with one for each backend. */
+  /** A table's present key can be there twice: with its few buckets, and with at least one for each backend. */
   #add(table: TableFacts, option: KeyOption): void {
-    if (!this.#offered(table, option.key)) this.options.get(table.id)!.push(option);
+    if (!this.#offered(table, option.key, option.bucketCount)) this.options.get(table.id)!.push(option);
   }
 
-  #offered(table: TableFacts, key: Key): KeyOption | undefined {
-    const { backendCount } = this.#knowledge.rules;
-    return this.options.get(table.id)!.find((one) => one.key.join() === key.join() && one.bucketCount >= backendCount);
+  #offered(table: TableFacts, key: Key, bucketCount = Infinity): KeyOption | undefined {
+    const { backendCount } = this.#study.rules;
+    const isAlike = (count: number): boolean => Math.min(count, backendCount) === Math.min(bucketCount, backendCount);
+    return this.options.get(table.id)!.find((one) => one.key.join() === key.join() && isAlike(one.bucketCount));
   }
 
-  #judge(table: TableFacts, key: Key): Promise<KeyOption | undefined> {
-    return getOrCreate(this.#judged, `${table.id} ${key}`, async () => {
+  /** `onlyCount` is that of a table which would stay as it is, with fewer buckets than there are backends. */
+  #judge(table: TableFacts, key: Key, onlyCount?: number): Promise<KeyOption | undefined> {
+    return getOrCreate(this.#judged, `${table.id} ${key} ${onlyCount}`, async () => {
       if (new Set(key).size < key.length || !key.every((position) => table.columns[position]!.canBucket))
         return undefined;
-      const { rules } = this.#knowledge;
-      const profile = await this.#knowledge.profileOf(table, key);
-      const preferredCount = this.preferredBucketCount(table);
-      const bucketCount = rules
-        .countsNear(preferredCount, profile.distinct)
-        .find((count) => rules.flawsOf(profile, count).length === 0);
+      const { rules } = this.#study;
+      const profile = await this.#study.profileOf(table, key);
+      const preferredCount = onlyCount ?? preferredBucketCount(this.#study, table);
+      const counts = onlyCount === undefined ? rules.countsNear(preferredCount, profile.distinct) : [onlyCount];
+      const bucketCount = counts.find((count) => rules.flawsOf(profile, count).length === 0);
       if (bucketCount !== undefined) return { key, profile, bucketCount };
-      this.refused.push({ table, key, profile, flaw: rules.flawsOf(profile, preferredCount)[0]! });
+      if (onlyCount === undefined)
+        this.refused.push({ table, key, profile, flaw: rules.flawsOf(profile, preferredCount)[0]! });
       return undefined;
     });
   }
 
   async #offerPresent(table: TableFacts): Promise<void> {
-    const { rules, isMeasured } = this.#knowledge;
-    const { bucketColumns: key, bucketCount } = table;
-    const rows = this.#knowledge.rowsOf(table);
-    const isIdle = bucketCount < rules.backendCount && !rules.isNegligible(rows);
-    const isJudged = key.length > 0 && isMeasured && rows >= MIN_ROWS_TO_CONDEMN && !rules.isNegligible(rows);
-    const profile = isJudged ? await this.#knowledge.profileOf(table, key) : undefined;
-    const count = isIdle || table.isAutoBucketed ? this.preferredBucketCount(table) : bucketCount;
+    const { rules, planner } = this.#study;
+    const { bucketColumns: key } = table;
+    const recount = neededRecount(this.#study, table);
+    const isJudged = key.length > 0 && planner.knownOf(table).rows >= MIN_ROWS_TO_CONDEMN && !this.#isNegligible(table);
+    const profile = isJudged ? await this.#study.profileOf(table, key) : undefined;
+    const count =
+      recount?.bucketCount ?? (table.isAutoBucketed ? preferredBucketCount(this.#study, table) : table.bucketCount);
+    const flaws = profile && count > 1 ? rules.knownFlawsOf(profile, count) : [];
     const isTolerable =
-      !profile ||
-      rules.flawsOf(profile, count).length === 0 ||
-      (profile.distinctPerPartition >= count &&
-        !rules.flawsOf(profile, count).includes('crc-pattern') &&
-        largestOverMean(bucketRowsOf(profile, count)) <= MAX_TOLERATED_OVER_MEAN);
-    if (isIdle || !isTolerable) this.overloaded.add(table);
+      flaws.length === 0 ||
+      (profile!.distinctPerPartition >= count &&
+        !flaws.includes('crc-pattern') &&
+        skewOf(profile!, count) <= MAX_TOLERATED_OVER_MEAN);
+    if (!isTolerable) this.overloaded.set(table, 'its present key does not spread the rows');
+    else if (recount) this.overloaded.set(table, recount.reason);
     const option = isTolerable ? { key, profile, bucketCount: count } : await this.#judge(table, key);
     this.options.set(table.id, option ? [option] : []);
   }
@@ -145,28 +137,37 @@ export class KeyFinder {
         return first!.canBucket && second!.canBucket && canShareGroup(first!.type, second!.type);
       })
       .sort((one, other) => rankOf(one) - rankOf(other));
-    const offer = async (chosen: readonly number[][]): Promise<boolean> => {
+    const offer = async (chosen: readonly number[][], onlyCount?: number): Promise<boolean> => {
       let isShared = true;
       for (const [side, table] of tables.entries()) {
         const key = chosen.map((pair) => pair[side]!);
-        const option = this.#offered(table, key) ?? (await this.#judge(table, key));
+        const option = this.#offered(table, key, onlyCount) ?? (await this.#judge(table, key, onlyCount));
         if (option) this.#add(table, option);
         else isShared = false;
       }
       return isShared;
     };
     if (pairs.length === 0) return;
-    for (const [side, { bucketColumns }] of tables.entries()) {
+    for (const [side, table] of tables.entries()) {
+      const { bucketColumns, bucketCount } = table;
       const covering = bucketColumns.flatMap((position) => pairs.filter((pair) => pair[side] === position).slice(0, 1));
-      if (covering.length > 0 && covering.length === bucketColumns.length) await offer(covering);
+      if (covering.length === 0 || covering.length < bucketColumns.length) continue;
+      await offer(covering);
+      // A smaller table may take a larger one's few buckets, so that the larger need not be rebuilt.
+      const [own, other] = [table, tables[1 - side]!].map((one) => this.#study.planner.sizeOf(one));
+      const hasFew = bucketCount < this.#study.rules.backendCount && this.#offered(table, bucketColumns, bucketCount);
+      if (hasFew && own!.isStated && own!.largestPartitionBytes >= other!.largestPartitionBytes && own!.filledCount > 1)
+        await offer(covering, bucketCount);
     }
-    // Without data nothing tells which column alone would do.
+    // Without statistics nothing tells which column alone would do.
+    const isKnown = tables.every((table, side) =>
+      this.#hasStatistics(
+        table,
+        pairs.map((pair) => pair[side]!),
+      ),
+    );
     let isShared = false;
-    for (
-      let size = 1;
-      this.#knowledge.isMeasured && !isShared && size < Math.min(pairs.length, MAX_KEY_COLUMNS);
-      size++
-    )
+    for (let size = 1; isKnown && !isShared && size < Math.min(pairs.length, MAX_KEY_COLUMNS); size++)
       for (const subset of subsetsOf(pairs, size)) isShared = (await offer(subset)) || isShared;
     if (!isShared) await offer(pairs);
   }
@@ -174,11 +175,13 @@ export class KeyFinder {
   /** A key that only this side of a join can have still saves half a shuffle, and one within a GROUP BY saves all. */
   async #offerForRest(scan: ScanSummary): Promise<void> {
     const table = this.#tableOf(scan);
-    if (this.#knowledge.rules.isNegligible(this.#knowledge.rowsOf(table))) return;
+    if (this.#isNegligible(table)) return;
     for (const columns of [scan.joined.map(({ position }) => position), ...scan.grouped]) {
       const isServed = ({ key }: KeyOption): boolean =>
         key.length > 0 && key.every((position) => columns.includes(position));
-      const leading = columns.filter((position) => table.columns[position]!.canBucket).slice(0, MAX_KEY_COLUMNS);
+      const leading = columns
+        .filter((at) => table.columns[at]!.canBucket && this.#hasStatistics(table, [at]))
+        .slice(0, MAX_KEY_COLUMNS);
       if (leading.length > 0 && !this.options.get(table.id)!.some(isServed))
         await this.#offerFirst(table, [...leading.map((position) => [position]), leading]);
     }
@@ -188,18 +191,18 @@ export class KeyFinder {
   async #offerSpare(table: TableFacts): Promise<void> {
     const usable = [...table.columns.keys()].filter((position) => table.columns[position]!.canBucket);
     const singles = usable.slice(0, MAX_SPARE_KEYS).map((position) => [position]);
-    const refusedCount = this.refused.length;
     await this.#offerFirst(table, table.uniqueKeyCount === undefined ? singles : [...singles, usable]);
-    this.refused.length = refusedCount;
     if (this.options.get(table.id)!.length > 0) return;
     const key = table.uniqueKeyCount === undefined ? [] : usable;
-    this.#add(table, { key, bucketCount: this.preferredBucketCount(table) });
+    this.#add(table, { key, bucketCount: preferredBucketCount(this.#study, table) });
   }
 
+  /** No join is waiting for these keys, so the report need not say why one is refused. */
   async #offerFirst(table: TableFacts, keys: readonly Key[]): Promise<void> {
-    for (const key of keys) {
-      const option = await this.#judge(table, key);
-      if (option) return this.#add(table, option);
-    }
+    const refusedCount = this.refused.length;
+    let option: KeyOption | undefined;
+    for (const key of keys) option ??= await this.#judge(table, key);
+    this.refused.length = refusedCount;
+    if (option) this.#add(table, option);
   }
 }

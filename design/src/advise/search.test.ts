@@ -18,7 +18,15 @@ function randomProblem(seed, variableCount, termCount) {
       cost({ term, views: variables.map((variable, at) => views[at][choices[variable]]) }),
     );
   const promising = choiceCosts.map((own) => range(own.length));
-  return { choiceCosts, promising, terms, total, costs: async (requests) => requests.map(cost) };
+  return {
+    choiceCosts,
+    promising,
+    terms,
+    total,
+    jointSteps: [],
+    isSpent: () => false,
+    cost: async (request) => cost(request),
+  };
 }
 
 test('a small problem gets the optimum of a brute-force search', async () => {

@@ -2,17 +2,21 @@
  * Picks one choice for each variable so that a sum of costs is least. It knows nothing of tables.
  *
  * Variables that no chain of terms connects are searched apart. A small part is searched completely, by branch and
- * bound. In a large one the same search is run on a few variables at a time, the others held, until none gains.
- * Choices that promise nothing are left out of all but a small search, and tried one at a time at its end.
+ * bound. A large one is improved step by step, the most hopeful step first, until none gains or the effort is spent.
  */
-import { getOrCreate, mergeClasses, range, sumOf, uniqueBy } from '#shared/collections';
+import { getOrCreate, mergeClasses, range, sumOf } from '#shared/collections';
 
 /** One cost, which depends on a few variables. */
 export interface Term {
   readonly variables: readonly number[];
   /** For each of them, by choice: choices that look the same to this term have the same view. */
   readonly views: readonly (readonly number[])[];
+  /** For each of them, the view that is taken to be no better for this term than any other. */
+  readonly uselessViews?: readonly number[];
 }
+
+/** Choices that are made together, by variable. */
+export type Step = ReadonlyMap<number, number>;
 
 export interface CostRequest {
   readonly term: number;
@@ -26,8 +30,12 @@ export interface Problem {
   /** By variable, the choices that promise something; at least one. */
   readonly promising: readonly (readonly number[])[];
   readonly terms: readonly Term[];
-  /** Costs are dear to work out, so they are asked for in batches and only as needed. */
-  costs(requests: readonly CostRequest[]): Promise<number[]>;
+  /** Those that may gain although none of their choices would alone. */
+  readonly jointSteps: readonly Step[];
+  /** Whether so many costs have been worked out that a large search should end. */
+  isSpent(): boolean;
+  /** It is never below 0. It is dear to work out, so it is asked for only as needed. */
+  cost(request: CostRequest): Promise<number>;
 }
 
 export interface Solution {
@@ -39,7 +47,6 @@ export interface Solution {
 const MAX_EXACT_COMBINATIONS = 2_000_000;
 /** The costs that a complete search may ask for. One counts double for each variable, as planning time grows. */
 const MAX_EXACT_EFFORT = 30_000;
-const MAX_STEP_COMBINATIONS = 32;
 const MAX_SWEEPS = 8;
 /** Sums of floats in another order must not look like gains. */
 const LEAST_GAIN = 1e-12;
@@ -52,6 +59,14 @@ interface CostTable {
   readonly term: Term;
   readonly options: readonly (readonly number[])[];
   readonly costs: readonly number[];
+}
+
+interface TermChange {
+  readonly request: CostRequest;
+  /** Before the step. */
+  readonly cost: number;
+  /** The most that the term can gain. */
+  readonly hope: number;
 }
 
 const product = (numbers: readonly number[]): number => numbers.reduce((a, b) => a * b, 1);
@@ -122,28 +137,60 @@ class Search {
     return best.choices !== present;
   }
 
-  /** Steps through the variables of each term, the dearest term first, and then through each variable alone. */
   async improve(variables: readonly number[]): Promise<void> {
-    const { terms } = this.#problem;
-    const indexes = this.#termsOver(this.allChoices(variables));
+    const { choiceCosts, jointSteps } = this.#problem;
+    const steps = [
+      ...jointSteps.filter((step) => [...step.keys()].some((variable) => variables.includes(variable))),
+      ...variables.flatMap((variable) => choiceCosts[variable]!.map((_, choice) => new Map([[variable, choice]]))),
+    ];
     for (let sweep = 0, hasGained = true; hasGained && sweep < MAX_SWEEPS; sweep++) {
-      const costs = await this.#problem.costs(
-        indexes.map((term) => ({ term, views: combinations(this.#optionsOf(terms[term]!, new Map()))[0]! })),
-      );
-      const dearest = [...indexes.keys()].filter((at) => costs[at]! > 0).sort((a, b) => costs[b]! - costs[a]!);
-      const sets = [...dearest.flatMap((at) => this.#stepsFor(terms[indexes[at]!]!)), ...variables.map((one) => [one])];
+      const hopes = new Map<Step, number>();
+      for (const step of steps) hopes.set(step, (await this.#outlookOf(step)).hope);
       hasGained = false;
-      for (const set of uniqueBy(sets, (members) => members.toSorted().join()))
-        if (await this.optimize(this.promisingChoices(set))) hasGained = true;
+      for (const step of steps.sort((a, b) => hopes.get(b)! - hopes.get(a)!))
+        if (!this.#problem.isSpent() && (await this.#take(step))) hasGained = true;
     }
   }
 
-  /** All of a term's variables at once if they have few combinations, or else each pair. */
-  #stepsFor({ variables }: Term): number[][] {
-    const sizeOf = (variable: number): number => this.#problem.promising[variable]!.length;
-    const free = variables.filter((variable) => sizeOf(variable) > 1);
-    if (free.length <= 2 || product(free.map(sizeOf)) <= MAX_STEP_COMBINATIONS) return free.length > 0 ? [free] : [];
-    return free.flatMap((one, at) => free.slice(at + 1).map((other) => [one, other]));
+  /** The terms that a step would change, the most hopeful first, and the most that it can gain. */
+  async #outlookOf(step: Step): Promise<{ hope: number; changes: TermChange[] }> {
+    const { choices } = this;
+    const { terms, choiceCosts } = this.#problem;
+    const changes: TermChange[] = [];
+    for (const term of new Set([...step.keys()].flatMap((variable) => this.#termsOf.get(variable) ?? []))) {
+      const { variables, views: viewsOf, uselessViews } = terms[term]!;
+      const present = variables.map((variable, at) => viewsOf[at]![choices[variable]!]!);
+      const views = variables.map((variable, at) => viewsOf[at]![step.get(variable) ?? choices[variable]!]!);
+      if (views.every((view, at) => view === present[at])) continue;
+      const cost = await this.#problem.cost({ term, views: present });
+      const mayGain = views.some((view, at) => view !== present[at] && view !== uselessViews?.[at]);
+      changes.push({ request: { term, views }, cost, hope: mayGain ? cost : 0 });
+    }
+    const saved = sumOf(
+      [...step],
+      ([variable, choice]) => choiceCosts[variable]![choices[variable]!]! - choiceCosts[variable]![choice]!,
+    );
+    return { hope: saved + sumOf(changes, ({ hope }) => hope), changes: changes.sort((a, b) => b.hope - a.hope) };
+  }
+
+  /** Gives up as soon as the terms that are left cannot make up for the others. */
+  async #take(step: Step): Promise<boolean> {
+    const outlook = await this.#outlookOf(step);
+    const least = sumOf(outlook.changes, ({ cost }) => cost) * LEAST_GAIN;
+    let { hope } = outlook;
+    for (const change of outlook.changes) {
+      if (hope <= least) return false;
+      hope += change.cost - change.hope - (await this.#problem.cost(change.request));
+    }
+    if (hope <= least) return false;
+    for (const [variable, choice] of step) this.choices[variable] = choice;
+    return true;
+  }
+
+  async #costs(requests: readonly CostRequest[]): Promise<number[]> {
+    const costs: number[] = [];
+    for (const request of requests) costs.push(await this.#problem.cost(request));
+    return costs;
   }
 
   #termsOver(domains: Domains): number[] {
@@ -162,7 +209,7 @@ class Search {
       const options = this.#optionsOf(term, domains);
       return { term, options, requests: combinations(options).map((views) => ({ term: index, views })) };
     });
-    const costs = await this.#problem.costs(parts.flatMap(({ requests }) => requests));
+    const costs = await this.#costs(parts.flatMap(({ requests }) => requests));
     return parts.map(({ term, options, requests }) => ({ term, options, costs: costs.splice(0, requests.length) }));
   }
 
@@ -188,11 +235,10 @@ export async function solve(problem: Problem): Promise<Solution> {
     }
     for (const narrower of partsOf(problem.promising).filter(([first]) => part.includes(first!))) {
       const domains = search.promisingChoices(narrower);
-      const isSmall = search.isSmall(domains);
-      await (isSmall ? search.optimize(domains) : search.improve(narrower));
-      isExact &&= isSmall;
+      if (search.isSmall(domains)) await search.optimize(domains);
+      else isExact = false;
     }
-    for (const variable of part) await search.optimize(search.allChoices([variable]));
+    await search.improve(part);
   }
   return { choices: search.choices, isExact };
 }

@@ -1,47 +1,61 @@
 /** One layout, loaded and run, or without data only planned. */
 import { sumOf } from '#shared/collections';
-import { refused } from '#shared/errors';
+import { messageOf, refused } from '#shared/errors';
+import { type Label, MEASURED } from '../estimate/basis.ts';
 import type { Answer } from '../measure/answers.ts';
 import type { Study } from '../measure/study.ts';
+import type { PlanForecast } from '../plan/plan-forecast.ts';
 import type { PlanSummary } from '../plan/summary.ts';
-import { type Finding, failureAt, placeText } from '../workload/findings.ts';
+import { type Finding, placeText } from '../workload/findings.ts';
+import type { Query } from '../workload/queries.ts';
 
 export interface QueryRun {
+  readonly query: Query;
   readonly plan: PlanSummary;
-  /** Measured if there is an `answer`, and estimated otherwise. */
+  readonly forecast: PlanForecast;
+  /** At the tables' full size, with those that writing moves. */
   readonly bytes: number;
+  readonly label: Label;
+  /** What the query moved on the loaded rows, and its answer, if it was run. */
+  readonly measuredBytes?: number;
   readonly answer?: Answer;
+  /** Whether those rows are all that it would read. */
+  readonly isWhole: boolean;
   /** Why it was not run although there is data. */
   readonly unmeasured?: string;
 }
 
 export interface Trial extends Study {
-  /** By query. */
+  /** For each query that has a plan. */
   readonly runs: readonly QueryRun[];
+  /** Why the others have none. */
+  readonly failures: readonly Finding[];
   readonly weightedBytes: number;
 }
 
-const failureText = (failure: Finding): string => `${placeText(failure)}: ${failure.message}`;
-
-/** Throws if a query has no plan, or fails when it is run. */
-export async function runTrial(studied: Study): Promise<Trial> {
-  const { workload, planner, sample } = studied;
-  const failures = planner.planned.flatMap(({ failure }) => failure ?? []);
-  if (failures.length > 0) throw refused(failures.map(failureText).join('\n'));
-
-  const runs: QueryRun[] = [];
-  for (const [index, query] of workload.queries.entries()) {
-    const plan = planner.planned[index]!.plan!;
-    const runnable = sample?.prepare(query, plan);
-    if (!runnable || runnable.obstacle !== undefined) {
-      runs.push({ plan, bytes: Math.round(plan.estimatedBytes), unmeasured: runnable?.obstacle });
-      continue;
-    }
-    const { shuffleBytes, answer } = await runnable.run().catch((error) => {
-      throw refused(failureText(failureAt(query, error)));
-    });
-    runs.push({ plan, bytes: shuffleBytes, answer });
+async function runQuery({ sample, isLoadedWhole }: Study, query: Query, plan: PlanSummary): Promise<QueryRun> {
+  const forecast = plan.forecast();
+  const unrun = { query, plan, forecast, bytes: forecast.shuffleBytes, label: forecast.label, isWhole: false };
+  const runnable = sample?.prepare(query, plan);
+  if (!runnable || runnable.obstacle !== undefined) return { ...unrun, unmeasured: runnable?.obstacle };
+  try {
+    const { shuffleBytes: measuredBytes, answer } = await runnable.run();
+    if (!isLoadedWhole(plan)) return { ...unrun, measuredBytes, answer };
+    const label = forecast.writeBytes > 0 ? forecast.label : MEASURED;
+    return { ...unrun, measuredBytes, answer, label, bytes: measuredBytes + forecast.writeBytes, isWhole: true };
+  } catch (error) {
+    return { ...unrun, unmeasured: `it failed: ${messageOf(error)}` };
   }
-  const weightedBytes = sumOf([...runs.entries()], ([index, { bytes }]) => bytes * workload.queries[index]!.weight);
-  return { ...studied, runs, weightedBytes };
+}
+
+/** Throws only if no query has a plan. */
+export async function runTrial(studied: Study): Promise<Trial> {
+  const { workload, planner } = studied;
+  const failures = planner.planned.flatMap(({ failure }) => failure ?? []);
+  if (failures.length === planner.planned.length)
+    throw refused(failures.map((failure) => `${placeText(failure)}: ${failure.message}`).join('\n'));
+  const runs: QueryRun[] = [];
+  for (const [index, { plan }] of planner.planned.entries())
+    if (plan) runs.push(await runQuery(studied, workload.queries[index]!, plan));
+  return { ...studied, runs, failures, weightedBytes: sumOf(runs, ({ query, bytes }) => bytes * query.weight) };
 }

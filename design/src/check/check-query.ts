@@ -1,12 +1,17 @@
 /** Holds one query to its notes, and runs it if there is data. */
+
+import { sumOf } from '#shared/collections';
 import type { Fix } from '#shared/plan/nodes';
 import { formatBytes, formatCount, quoteName } from '#shared/values/format';
+import { type Label, labelOf } from '../estimate/basis.ts';
 import type { Runnable } from '../measure/sample.ts';
 import type { Study } from '../measure/study.ts';
+import type { JoinForecast, PlanForecast } from '../plan/plan-forecast.ts';
 import type { Planned } from '../plan/planner.ts';
 import type { JoinSummary, PlanSummary } from '../plan/summary.ts';
 import { errorAt, type Finding, type Place, warningAt } from '../workload/findings.ts';
 import { failureOf, type Query } from '../workload/queries.ts';
+import { replicaCountOf } from '../workload/tables.ts';
 import { UNNAMED_DATABASE } from '../workload/workload.ts';
 import { type Comparison, compareWithServer, type Server } from './against.ts';
 
@@ -14,7 +19,22 @@ const UNION_REASON =
   'Doris keeps at most one branch in its buckets; store the branches in one table, or run a query for each';
 const FORCE_SHUFFLE = "SET colo_join_strategy = 'shuffle'";
 
-export type CheckedJoin = Omit<JoinSummary, 'fix' | 'hasTypeMismatch'> & { readonly fix?: Fix };
+export interface CheckedFix extends Omit<Fix, 'rebuilds'> {
+  /** With all replicas, for a fix that copies tables. */
+  readonly rewrites?: Label & { readonly bytes: number };
+}
+
+export interface CheckedJoin extends Omit<JoinSummary, 'fix' | 'hasTypeMismatch'>, JoinForecast {
+  readonly fix?: CheckedFix;
+}
+
+/** At the tables' full size. */
+interface QueryForecast
+  extends Label,
+    Pick<PlanForecast, 'shuffleBytes' | 'writeBytes' | 'scannedBytes' | 'triflingBytes'> {
+  /** Set when the loaded rows are a sample. */
+  readonly isOfMoreRows?: boolean;
+}
 
 interface Measurement {
   readonly shuffleBytes?: number;
@@ -28,6 +48,8 @@ interface Measurement {
 
 export interface CheckedQuery extends Place, Measurement, Comparison {
   readonly sql: string;
+  readonly weight: number;
+  readonly forecast?: QueryForecast;
   /** The table that the statement would write to. */
   readonly writes?: string;
   readonly joins: readonly CheckedJoin[];
@@ -37,11 +59,32 @@ export interface CheckedQuery extends Place, Measurement, Comparison {
   readonly closeCall?: string;
 }
 
-function checkedJoin({ kind, strategy, tables, condition, cause, reason, fix }: JoinSummary): CheckedJoin {
-  const steps = fix?.();
-  // The user's own cluster has no database of that name.
-  const statements = steps?.statements.map((sql) => sql.replaceAll(`${quoteName(UNNAMED_DATABASE)}.`, '')) ?? [];
-  return { kind, strategy, tables, condition, cause, reason, fix: steps && { advice: steps.advice, statements } };
+/** The user's own cluster has no database of that name. */
+const withoutUnnamedDatabase = (sql: string): string => sql.replaceAll(`${quoteName(UNNAMED_DATABASE)}.`, '');
+
+function checkedFix({ workload, planner }: Study, { advice, statements, rebuilds = [] }: Fix): CheckedFix {
+  const { schema } = workload;
+  const copied = schema.tables.filter(({ id }) => rebuilds.includes(schema.tableAt(id).id));
+  const bytes = Math.round(
+    sumOf(copied, (table) => planner.sizeOf(table).bytes * replicaCountOf(schema.tableAt(table.id))),
+  );
+  const label = labelOf(copied.flatMap((table) => planner.sizeOf(table).guesses));
+  return {
+    advice,
+    statements: statements.map(withoutUnnamedDatabase),
+    rewrites: copied.length > 0 ? { bytes, ...label } : undefined,
+  };
+}
+
+/** A query whose notes ask for local joins or few bytes gets a fix for a small broadcast too. */
+function checkedJoin(studied: Study, query: Query, join: JoinSummary, forecast: JoinForecast): CheckedJoin {
+  const { kind, strategy, tables, condition, cause, reason, fix } = join;
+  const isSmallBroadcast = forecast.isSmallBroadcast && !query.expectsColocate && query.maxShuffleBytes === undefined;
+  const advice = `none is needed: so small a broadcast is fine, at ${formatBytes(forecast.bytes)} (${forecast.basis})`;
+  return {
+    ...{ kind, strategy, tables, condition, cause, reason, ...forecast, isSmallBroadcast },
+    fix: fix && (isSmallBroadcast ? { advice, statements: [] } : checkedFix(studied, fix())),
+  };
 }
 
 function colocationFindings(query: Query, { joins, movingUnions }: PlanSummary, closeCall?: string): Finding[] {
@@ -108,19 +151,24 @@ async function measure(query: Query, plan: PlanSummary, runnable: Runnable): Pro
 export async function checkQuery(
   query: Query,
   { plan, failure }: Planned,
-  { planner, sample }: Study,
+  studied: Study,
   server?: Server,
 ): Promise<CheckedQuery> {
-  const { file, line, sql, maxShuffleBytes, bound } = query;
-  if (failure) return { file, line, sql, joins: [], findings: [failure] };
+  const { planner, sample } = studied;
+  const { file, line, sql, weight, maxShuffleBytes, bound } = query;
+  if (failure) return { file, line, sql, weight, joins: [], findings: [failure] };
   const unchecked = warningAt(query, 'max-shuffle-bytes was not checked, because that needs --data');
   const measurement = sample
     ? await measure(query, plan, sample.prepare(query, plan))
     : { findings: maxShuffleBytes === undefined ? [] : [unchecked] };
   const comparison = server && (await compareWithServer(server, query, plan, planner.rowsOf));
   const closeCall = planner.closeCallOf(query, plan);
+  const { shuffleBytes, writeBytes, scannedBytes, triflingBytes, label, joins } = plan.forecast();
+  const isOfMoreRows = (sample && !studied.isLoadedWhole(plan)) || undefined;
   return {
-    ...{ file, line, sql, writes: bound?.write?.table.name, joins: plan.joins.map(checkedJoin) },
+    ...{ file, line, sql, weight, writes: bound?.write?.table.name },
+    joins: plan.joins.map((join, index) => checkedJoin(studied, query, join, joins[index]!)),
+    forecast: { shuffleBytes, writeBytes, scannedBytes, triflingBytes, isOfMoreRows, ...label },
     ...{ closeCall, movingUnions: plan.movingUnions.length > 0 ? plan.movingUnions : undefined },
     ...measurement,
     ...comparison,

@@ -1,9 +1,8 @@
-/** The user's schema and data on a measuring cluster: the tables as they lie there, and queries run on them. */
-import type { ColumnFigures, TableStatistics } from '#compiler/statistics/statistics';
+import { withRecorded } from '#compiler/statistics/recorded';
 import { parseScript } from '#compiler/syntax/script';
-import { groupBy } from '#shared/collections';
 import { isFloating } from '#shared/types';
 import { quoteName } from '#shared/values/format';
+import { isScaled } from '../estimate/knowledge.ts';
 import { assumedStatistics, type StatisticsByTable } from '../plan/assumed-statistics.ts';
 import type { PlanSummary } from '../plan/summary.ts';
 import { bindIn, tablesReadBy } from '../workload/binding.ts';
@@ -14,9 +13,12 @@ import { type TableFacts, type TableKey, tableSql } from '../workload/tables.ts'
 import type { Workload } from '../workload/workload.ts';
 import { Answer } from './answers.ts';
 import type { MeasuringCluster } from './cluster.ts';
+import { setStatisticsSql } from './full-size.ts';
 import { measureProfile } from './key-profile.ts';
-import { measureColumn, tabletRowsOf, withBucketRows } from './loaded-statistics.ts';
+import { tabletRowsOf, withBucketRows } from './loaded-statistics.ts';
 import { RunnableSchema } from './runnable-schema.ts';
+import type { SampleCounts } from './sample-counts.ts';
+import { type LoadedTable, sampleStatistics } from './sample-statistics.ts';
 import type { KeyProfile } from './spread.ts';
 
 export interface Run {
@@ -37,6 +39,8 @@ export type Runnable =
 export class Sample {
   readonly tables: readonly TableFacts[];
   readonly warnings: readonly Finding[];
+  /** Those of `warnings` that bear on the statistics too, and not only on what a query is measured to move. */
+  readonly dataWarnings: readonly Finding[];
   readonly #cluster: MeasuringCluster;
   readonly #workload: Workload;
   readonly #runnable: RunnableSchema;
@@ -53,7 +57,8 @@ export class Sample {
     this.#workload = workload;
     this.#runnable = runnable;
     this.tables = loaded.tables;
-    this.warnings = loaded.warnings;
+    this.dataWarnings = loaded.warnings;
+    this.warnings = [...runnable.warnings, ...loaded.warnings];
     this.#unfilled = loaded.unfilled;
   }
 
@@ -77,7 +82,6 @@ export class Sample {
     const tables: TableFacts[] = [];
     const unfilled = new Map(runnable.absent);
     const warnings = [
-      ...runnable.warnings,
       ...files.unusedFiles.map((file) =>
         warningAt({ file, line: 1 }, 'no table has this name, so the file was not loaded'),
       ),
@@ -97,51 +101,63 @@ export class Sample {
         const cause = runnable.whyUnfilled(id, hasFiles);
         if (cause !== undefined) unfilled.set(id, `${name} lacks its rows here: ${cause}`);
         else if (table.rows === 0 && !hasFiles)
-          warnings.push(warningAt(schema.sourceOf(id), `${name} has no file in ${files.folder}, so it is empty`));
+          warnings.push(
+            warningAt(
+              schema.sourceOf(id),
+              `${name} has no file in ${files.folder}, so it is empty${table.notedRows ? ' here' : ''}`,
+            ),
+          );
       }
     });
     return new Sample(cluster, workload, runnable, { tables, warnings, unfilled });
   }
 
+  /** The tables that have rows here, or are empty and not said to be larger. */
+  get loaded(): LoadedTable[] {
+    return this.tables
+      .filter(({ id, rows, notedRows }) => !this.#unfilled.has(id) && (rows > 0 || !notedRows))
+      .map((table) => ({ table, lacked: this.#runnable.lackedColumns(table.id) }));
+  }
+
   /**
-   * Counts the columns that `plans` read. A table that lacks its rows here has the figures that are assumed without
-   * data. `earlier` is for the same rows in another layout, and saves counting.
+   * Counts the columns that `plans` read, and has the cluster plan with the result. A table that lacks its rows here has
+   * the figures that are assumed without data. `earlier` is for the same rows in another layout, and saves counting.
    */
   statistics(plans: readonly PlanSummary[], earlier?: StatisticsByTable): Promise<StatisticsByTable> {
-    const scans = groupBy(
-      plans.flatMap((plan) => plan.scans),
-      (scan) => scan.table,
-    );
-    const assumed = earlier ?? assumedStatistics(this.tables, plans);
     return this.#cluster.connected([], async (connection) => {
-      const statistics = new Map<TableKey, TableStatistics>();
-      for (const table of this.tables) {
-        const { id, rows } = table;
-        const read = new Set(scans.get(id)?.flatMap((scan) => scan.read));
-        if (this.#unfilled.has(id)) {
-          statistics.set(id, assumed.get(id)!);
-          continue;
-        }
-        const lacked = this.#runnable.lackedColumns(id);
-        const columns: (ColumnFigures | undefined)[] = [];
-        for (const position of table.columns.keys()) {
-          const isCounted = read.has(position) && !lacked.has(position) && rows > 0;
-          const known = earlier?.get(id)?.columns[position];
-          columns.push(known ?? (isCounted ? await measureColumn(connection, table, position) : undefined));
-        }
+      const known =
+        earlier ??
+        new Map([
+          ...assumedStatistics(this.tables, plans),
+          ...(await sampleStatistics(connection, this.loaded, plans)),
+        ]);
+      const statistics = new Map(known);
+      for (const table of this.tables.filter(({ id }) => !this.#runnable.absent.has(id))) {
+        const [own, real] = [known.get(table.id)!, this.#workload.schema.tableAt(table.id)];
+        if (!isScaled(own)) statistics.set(table.id, { ...own, tabletRows: tabletRowsOf(real, table) });
         // The cluster must plan with these figures too, and not with its own sketches, to run the plan that is judged.
-        const counted = table.columns.flatMap(({ name }, position) => (columns[position] ? quoteName(name) : []));
-        if (counted.length > 0) await connection.query(`ANALYZE TABLE ${tableSql(table)} (${counted.join(', ')})`);
-        statistics.set(id, { rows, columns, tabletRows: tabletRowsOf(this.#workload.schema.tableAt(id), table) });
+        const counted = table.columns.flatMap(({ name }, at) =>
+          own.columns[at]?.distinct === undefined ? [] : quoteName(name),
+        );
+        const analysis = counted.length > 0 ? [`ANALYZE TABLE ${tableSql(table)} (${counted.join(', ')})`] : [];
+        const lacked = this.#runnable.lackedColumns(table.id);
+        const { rows, columns } = withRecorded(real, own);
+        const stated = { rows, columns: columns.map((one, at) => (lacked.has(at) ? undefined : one)) };
+        for (const sql of isScaled(own) ? setStatisticsSql(table, stated) : analysis) await connection.query(sql);
       }
       return statistics;
     });
   }
 
+  count(counts: SampleCounts): Promise<void> {
+    return this.#cluster.connected([], (connection) => counts.count(connection));
+  }
+
   /** Undefined for a table that lacks its rows here. */
-  async profileOf(table: TableFacts, key: readonly number[]): Promise<KeyProfile | undefined> {
-    if (this.#unfilled.has(table.id)) return undefined;
-    return this.#cluster.connected([], (connection) => measureProfile(connection, table, key));
+  async profileOf(table: TableFacts, key: readonly number[], stated: KeyProfile): Promise<KeyProfile | undefined> {
+    if (this.#unfilled.has(table.id) || (table.rows === 0 && stated.rows > 0)) return undefined;
+    const definition = this.#workload.schema.tableAt(table.id);
+    return this.#cluster.connected([], (connection) => measureProfile(connection, { table, definition, key }, stated));
   }
 
   /** Only the part of a statement that reads is ever run. */

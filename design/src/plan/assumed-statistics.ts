@@ -1,9 +1,10 @@
 /** What is assumed about tables when there is no data: their `-- rows:` notes, and guesses from the joins. */
-import type { ColumnFigures, TableStatistics } from '#compiler/statistics/statistics';
+
 import { groupBy, mergeClasses } from '#shared/collections';
 import type { SqlType } from '#shared/types';
+import type { ColumnKnowledge, TableKnowledge } from '../estimate/knowledge.ts';
 import type { TableFacts, TableKey } from '../workload/tables.ts';
-import type { PlanSummary } from './summary.ts';
+import type { PlanSummary, ScanSummary } from './summary.ts';
 
 export const UNNOTED_ROWS = 1_000_000;
 /** Left unknown, the column would count as unique, and an equality on it would seem to leave a single row. */
@@ -12,7 +13,7 @@ const MOST_VALUES: Partial<Record<SqlType['kind'], number>> = { boolean: 2, tiny
 /** A declared length says more than the planner's own guess at a width only if it is below this. */
 const SHORT_TEXT_BYTES = 12;
 
-export type StatisticsByTable = ReadonlyMap<TableKey, TableStatistics>;
+export type StatisticsByTable = ReadonlyMap<TableKey, TableKnowledge>;
 
 export interface TableColumn {
   readonly table: TableKey;
@@ -22,8 +23,8 @@ export interface TableColumn {
 export const columnId = ({ table, position }: TableColumn): string => `${table} ${position}`;
 
 /** Sets of columns that the queries equate, directly or by way of others. */
-export function joinedColumns(plans: readonly PlanSummary[]): TableColumn[][] {
-  const links = plans.flatMap(({ scans }) => {
+export function joinedColumns(scansByQuery: readonly (readonly ScanSummary[])[]): TableColumn[][] {
+  const links = scansByQuery.flatMap((scans) => {
     const joined = scans.flatMap(({ table, joined }) => joined.map((column) => ({ table, ...column })));
     return [...groupBy(joined, ({ link }) => link).values()];
   });
@@ -38,7 +39,7 @@ export function assumedStatistics(tables: readonly TableFacts[], plans: readonly
     position === 0 && byId.get(table)!.uniqueKeyCount === 1;
   // Joined columns are taken to refer to one table: the one with that unique key, or else the smallest with rows.
   const guesses = new Map(
-    joinedColumns(plans).flatMap((columns) => {
+    joinedColumns(plans.map(({ scans }) => scans)).flatMap((columns) => {
       const [owners, all] = [columns.filter(isUnique), columns].map((some) =>
         some.map(({ table }) => rowsOf(table)).filter((rows) => rows > 0),
       );
@@ -47,17 +48,18 @@ export function assumedStatistics(tables: readonly TableFacts[], plans: readonly
     }),
   );
   return new Map(
-    tables.map(({ id, columns }) => {
+    tables.map(({ id, columns, notedRows }) => {
       const rows = rowsOf(id);
-      const figures = columns.map(({ type }, position): ColumnFigures => {
+      const figures = columns.map(({ type }, position): ColumnKnowledge => {
         const column = { table: id, position };
         const guess = isUnique(column) ? rows : (guesses.get(columnId(column)) ?? UNJOINED_DISTINCT);
         return {
           distinct: Math.max(1, Math.min(rows, guess, MOST_VALUES[type.kind] ?? Infinity)),
           bytes: 'length' in type && type.length < SHORT_TEXT_BYTES ? rows * type.length : undefined,
+          isGuessed: !isUnique(column),
         };
       });
-      return [id, { rows, columns: figures }];
+      return [id, { rows, columns: figures, isGuessed: notedRows === undefined }];
     }),
   );
 }

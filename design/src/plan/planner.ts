@@ -6,9 +6,13 @@ import { withRecorded } from '#compiler/statistics/recorded';
 import { type Statistics, scaled } from '#compiler/statistics/statistics';
 import { getOrCreate } from '#shared/collections';
 import { assert, ColoError } from '#shared/errors';
+import type { ScanNode } from '#shared/plan/nodes';
 import { counted } from '#shared/values/format';
+import type { Knowledge, ScanCounts, TableKnowledge } from '../estimate/knowledge.ts';
+import { notedPartitionRows, sizeOf, type TableSize } from '../estimate/sizes.ts';
 import type { Finding } from '../workload/findings.ts';
 import { failureOf, type Query } from '../workload/queries.ts';
+import type { TableFacts, TableKey } from '../workload/tables.ts';
 import type { Workload } from '../workload/workload.ts';
 import type { StatisticsByTable } from './assumed-statistics.ts';
 import { PlanReader } from './plan-reader.ts';
@@ -24,33 +28,67 @@ export type Planned =
 
 export const plansIn = (planned: readonly Planned[]): PlanSummary[] => planned.flatMap(({ plan }) => plan ?? []);
 
+/** As `Knowledge` asks, for a table of the schema. */
+export interface CountedSample {
+  scanCounts(key: TableKey, table: Table, scan: ScanNode): ScanCounts | undefined;
+  combinations(key: TableKey, table: Table, scan: ScanNode, positions: readonly number[]): number | undefined;
+}
+
+export interface PlannerOptions {
+  /** Without a cluster to ask, a backend counts as one thread, so that no verdict depends on the machine. */
+  readonly cluster?: Partial<ClusterShape>;
+  readonly sample?: CountedSample;
+}
+
+/** What the schema states wins over what was counted or assumed. */
+function withStated(table: Table, { noted }: TableFacts, others: TableKnowledge): TableKnowledge {
+  const known = { ...others, ...withRecorded(table, others) };
+  const partitionRows = notedPartitionRows(table, noted, known.rows);
+  return partitionRows ? { ...known, partitionRows, tabletRows: undefined } : known;
+}
+
 export class Planner {
   /** By query, for the layout that the schema has. */
   readonly planned: readonly Planned[];
   readonly #workload: Workload;
   readonly #cluster: ClusterShape;
+  readonly #sample: CountedSample | undefined;
   readonly #known: StatisticsByTable;
+  readonly #sizes = new Map<TableKey, TableSize>();
   /** By id, for the tables that query files create: the rows that are estimated to be written to them. */
-  readonly #writtenRows = new Map<number, number>();
+  readonly #written = new Map<number, TableKnowledge>();
   readonly #whatIfs = new Map<CatalogState, WhatIfCatalog>();
 
-  /** Without a cluster to ask, a backend counts as one thread, so that no verdict depends on the machine. */
-  constructor(workload: Workload, statistics: StatisticsByTable, threadCount = workload.backendCount) {
+  constructor(workload: Workload, statistics: StatisticsByTable, { cluster, sample }: PlannerOptions = {}) {
+    const { schema, backendCount, queries } = workload;
+    const backends = cluster?.backends ?? backendCount;
     this.#workload = workload;
-    this.#cluster = { backends: workload.backendCount, threads: threadCount };
-    this.#known = new Map([...statistics].map(([key, own]) => [key, withRecorded(workload.schema.tableAt(key), own)]));
-    this.planned = workload.queries.map((query) => this.#summarize(query));
+    this.#cluster = { ...cluster, backends, threads: cluster?.threads ?? backends };
+    this.#sample = sample;
+    this.#known = new Map(
+      schema.tables.map((one) => [one.id, withStated(schema.tableAt(one.id), one, statistics.get(one.id)!)]),
+    );
+    this.planned = queries.map((query) => this.#summarize(query));
   }
 
-  /** The bytes that a query which has a plan would move under other layouts of the tables that it reads. */
-  estimateUnder(query: Query, layouts: AssumedLayouts): number {
+  knownOf({ id }: Pick<TableFacts, 'id'>): TableKnowledge {
+    return this.#known.get(id)!;
+  }
+
+  sizeOf({ id, noted, notedRows }: TableFacts): TableSize {
+    const table = this.#workload.schema.tableAt(id);
+    return getOrCreate(this.#sizes, id, () => sizeOf(table, noted, this.#known.get(id)!, notedRows !== undefined));
+  }
+
+  /** The plan that a query which has one would have under other layouts of the tables that it reads or writes. */
+  planUnder(query: Query, layouts: AssumedLayouts): PlanReader {
     const catalog = getOrCreate(
       this.#whatIfs,
       query.catalog,
       () => new WhatIfCatalog(query.catalog, this.#statistics, this.#cluster.backends),
     );
     for (const [key, layout] of layouts) catalog.assume(this.#workload.schema.tableAt(key).id, layout);
-    return this.#plan(query, catalog, catalog.statistics).estimatedBytes();
+    return this.#plan(query, catalog, catalog.statistics);
   }
 
   /** Why the count of colocated joins is in doubt, if it is. Mostly it would change with one table's size. */
@@ -86,27 +124,38 @@ export class Planner {
       ...this.#workload.schema.tables.flatMap((one) => (one.name === name ? this.#known.get(one.id)!.rows : [])),
     );
 
-  readonly #statistics: Statistics = (table: Table) => {
+  readonly #statistics = (table: Table): TableKnowledge => {
     const key = this.#workload.schema.keyOf(table);
-    return key === undefined ? { rows: this.#writtenRows.get(table.id) ?? 0, columns: [] } : this.#known.get(key)!;
+    return key === undefined ? (this.#written.get(table.id) ?? { rows: 0, columns: [] }) : this.#known.get(key)!;
   };
+
+  #knowledgeOf(statistics: Statistics): Knowledge {
+    const [{ schema }, sample] = [this.#workload, this.#sample];
+    return {
+      of: statistics,
+      // Only a table of the schema has a sample.
+      scanCounts: (table, scan) => sample?.scanCounts(schema.keyOf(table)!, table, scan),
+      combinations: (table, scan, positions) => sample?.combinations(schema.keyOf(table)!, table, scan, positions),
+    };
+  }
 
   #plan({ bound }: Query, schema: CatalogState, statistics: Statistics): PlanReader {
     assert(bound, 'only a query that is bound is planned');
     const root = planTree(bound, { schema, statistics, cluster: this.#cluster });
-    return new PlanReader(root, schema, statistics, this.#cluster.backends);
+    return new PlanReader(root, schema, this.#knowledgeOf(statistics), this.#cluster.backends);
   }
 
   #summarize(query: Query): Planned {
     if (query.failure) return { failure: query.failure };
     try {
       const reader = this.#plan(query, query.catalog, this.#statistics);
-      const writtenId = query.bound?.write?.table.id;
-      if (writtenId !== undefined) {
-        const rows = reader.nodes.findLast(({ estimatedRows }) => estimatedRows !== undefined)?.estimatedRows ?? 0;
-        this.#writtenRows.set(writtenId, Math.max(rows, this.#writtenRows.get(writtenId) ?? 0));
+      const write = query.bound?.write;
+      if (write && this.#workload.schema.keyOf(write.table) === undefined) {
+        const estimated = reader.nodes.findLast(({ estimatedRows }) => estimatedRows !== undefined)?.estimatedRows ?? 0;
+        const rows = Math.max(estimated, this.#written.get(write.table.id)?.rows ?? 0);
+        this.#written.set(write.table.id, { rows, columns: [], isGuessed: true });
       }
-      return { plan: summarize(reader, (table) => this.#workload.schema.keyOf(table)) };
+      return { plan: summarize(reader, (table) => this.#workload.schema.keyOf(table), write) };
     } catch (error) {
       if (!(error instanceof ColoError)) throw error;
       return { failure: failureOf(query, error) };

@@ -1,4 +1,6 @@
 /** What the design tools report and search on, read from the nodes of a finished plan. */
+
+import type { BoundWrite } from '#compiler/bind/bind-insert';
 import { describeExprWith } from '#compiler/explain/describe-expr';
 import { joinName } from '#compiler/explain/explain';
 import { explainShape } from '#compiler/explain/shape';
@@ -6,12 +8,13 @@ import { exprsOf, writtenKeys } from '#compiler/logical/builders';
 import { partitionsIn, scannedTabletCount } from '#compiler/logical/prune-tablets';
 import type { Table } from '#compiler/schema/model';
 import { mergeClasses, sumOf, uniqueBy } from '#shared/collections';
-import { type Column, columnsOf, type Expr, idsOf, isVolatile } from '#shared/plan/expr';
+import { type Column, columnsOf, type Expr, idsOf, isCall, isVolatile } from '#shared/plan/expr';
 import { type Fix, inputsOf, type JoinNode, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { STRATEGY_NAMES } from '#shared/plan/strategies';
 import type { SqlType } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
 import type { TableKey } from '../workload/tables.ts';
+import { forecastOf, type PlanForecast } from './plan-forecast.ts';
 import { type PlanReader, scansBelow } from './plan-reader.ts';
 
 export interface JoinSummary {
@@ -38,6 +41,9 @@ export interface ScanSummary {
   readonly read: readonly number[];
   /** The columns that the query does more with than pass on. */
   readonly computed: readonly number[];
+  /** The columns that a filter sets to one value or a few. */
+  readonly pinned: readonly number[];
+  readonly partitionCount: number;
   readonly skipsBuckets: boolean;
 }
 
@@ -49,9 +55,11 @@ export interface PlanSummary {
   /** For each UNION that moves rows, the tables that those rows come from. */
   readonly movingUnions: readonly (readonly string[])[];
   readonly scans: readonly ScanSummary[];
+  /** The scans and the table that is written. Writing a column counts as joining it, since equal keys save an exchange. */
+  readonly uses: readonly ScanSummary[];
   /** The lines of EXPLAIN SHAPE PLAN. */
   shape(): string[];
-  readonly estimatedBytes: number;
+  forecast(): PlanForecast;
   /** Whether the statement writes rows, and has to move them to their buckets first. */
   readonly movesWrittenRows: boolean;
   /** Whether the order of rows, or chance, can change the answer. */
@@ -87,6 +95,11 @@ function computedColumnsOf(node: PlanNode): Column[] {
   if (node.kind === 'project') return columnsOf(node.exprs.filter((expr) => expr.kind !== 'column'));
   return columnsOf(node.kind === 'scan' ? node.predicates : exprsOf(node));
 }
+
+const pinnedBy = (predicate: Expr): Column[] =>
+  isCall(predicate, '=', '<=>', '$in') && predicate.args.slice(1).every(({ kind }) => kind === 'literal')
+    ? predicate.args.filter((arg) => arg.kind === 'column')
+    : [];
 
 function summarizeJoin(join: JoinNode, reader: PlanReader): JoinSummary {
   const { conditions, strategy, refusal } = join;
@@ -126,16 +139,23 @@ function tablesMovedBy(node: PlanNode, reader: PlanReader): string[] {
 }
 
 /** `keyOf` gives nothing for a table that is not one of the schema's. */
-export function summarize(reader: PlanReader, keyOf: (table: Table) => TableKey | undefined): PlanSummary {
+export function summarize(
+  reader: PlanReader,
+  keyOf: (table: Table) => TableKey | undefined,
+  write?: BoundWrite,
+): PlanSummary {
   const { nodes } = reader;
-  const classes = mergeClasses(nodes.flatMap(equalColumnsOf), (column) => column.id);
+  const classes = mergeClasses(
+    [...nodes.flatMap(equalColumnsOf), ...(write?.sources.map((column) => [column]) ?? [])],
+    (column) => column.id,
+  );
   const links = new Map(classes.flatMap((members, link) => members.map(({ id }) => [id, link])));
   const joins = nodes.filter((node) => node.kind === 'join');
-  const joinedLinks = new Set(joins.flatMap(equalColumnsOf).map(([column]) => links.get(column!.id)));
+  const linksOfJoins = new Set(joins.flatMap(equalColumnsOf).map(([column]) => links.get(column!.id)));
   const groupings = nodes.flatMap(groupingsOf);
   const computed = nodes.flatMap(computedColumnsOf);
 
-  const summarizeScan = (scan: ScanNode): ScanSummary[] => {
+  const summarizeScan = (scan: ScanNode, joinedLinks: ReadonlySet<number | undefined>): ScanSummary[] => {
     const table = reader.tableOf(scan);
     const key = keyOf(table);
     if (key === undefined) return [];
@@ -153,17 +173,40 @@ export function summarize(reader: PlanReader, keyOf: (table: Table) => TableKey 
         grouped: uniqueBy(groupings.map(positionsOf), String).filter((positions) => positions.length > 0),
         read: positionsOf(columnsOf([...scan.output, ...scan.predicates])),
         computed: positionsOf(computed),
+        pinned: positionsOf(scan.predicates.flatMap(pinnedBy)),
+        partitionCount: scan.partitionIds.length,
         skipsBuckets: scannedTabletCount(table, scan) < tabletCount,
       },
     ];
   };
+  const scansWith = (joinedLinks: ReadonlySet<number | undefined>): ScanSummary[] =>
+    scansBelow(reader.root).flatMap((scan) => summarizeScan(scan, joinedLinks));
+  const usesWith = ({ table, sources }: BoundWrite, key: TableKey): ScanSummary[] => {
+    const bucketColumns = scansBelow(reader.root).flatMap((scan) =>
+      reader.tableOf(scan).bucketColumns.map((at) => scan.columns[at]!),
+    );
+    // Only a column by which rows lie already, at some point of the plan or in the table, could save the exchange.
+    const placing = [...bucketColumns, ...groupings.flat(), ...table.bucketColumns.map((at) => sources[at]!)];
+    const useful = new Set([...linksOfJoins, ...placing.map(({ id }) => links.get(id))]);
+    const joined = sources.flatMap(({ id }, position) =>
+      useful.has(links.get(id)) ? { position, link: links.get(id)! } : [],
+    );
+    const unread = { grouped: [], read: [], computed: [], pinned: [], partitionCount: 0, skipsBuckets: false };
+    return [
+      ...scansWith(new Set([...linksOfJoins, ...joined.map(({ link }) => link)])),
+      { table: key, joined, ...unread },
+    ];
+  };
+  const scans = scansWith(linksOfJoins);
+  const writtenKey = write && !write.rewrite ? keyOf(write.table) : undefined;
   return {
     joins: joins.map((join) => summarizeJoin(join, reader)),
     mostJoinsInRow: Math.max(0, ...joins.map(joinsInRow)),
     movingUnions: nodes.map((node) => tablesMovedBy(node, reader)).filter((tables) => tables.length > 0),
     shape: () => explainShape(reader.root, reader.catalog),
-    scans: scansBelow(reader.root).flatMap(summarizeScan),
-    estimatedBytes: reader.estimatedBytes(),
+    scans,
+    uses: writtenKey === undefined ? scans : usesWith(write!, writtenKey),
+    forecast: () => forecastOf(reader),
     movesWrittenRows: reader.writeExchange !== undefined,
     mayVary: nodes.some(mayVary),
   };

@@ -12,8 +12,7 @@ const BUCKETS_PER_BACKEND = 2;
 export interface AssumedLayout {
   readonly bucketColumns: readonly number[];
   readonly group?: string;
-  /** The bucket count, if it leaves backends without any. Above that it hardly changes what a plan moves. */
-  readonly fewBuckets?: number;
+  readonly bucketCount: number;
 }
 
 export type AssumedLayouts = ReadonlyMap<TableKey, AssumedLayout>;
@@ -38,12 +37,17 @@ export class WhatIfCatalog extends CatalogState {
 
   readonly statistics: Statistics = (table) => this.#statistics.get(table.id) ?? this.#realStatistics(table);
 
-  assume(tableId: number, { bucketColumns, group, fewBuckets = Infinity }: AssumedLayout): void {
-    const bucketCount = Math.min(fewBuckets, this.#bucketCount);
+  assume(tableId: number, { bucketColumns, group, bucketCount: statedCount }: AssumedLayout): void {
+    const bucketCount = Math.min(statedCount, this.#bucketCount);
     const rebucketed = getOrCreate(this.#rebucketed, `${tableId} ${bucketCount}`, () =>
       this.#withBucketCount(this.#real.tables.get(tableId)!, bucketCount),
     );
-    const table = { ...rebucketed.table, bucketColumns };
+    // Doris does without a bucket shuffle to a table that has few buckets, so the count is stated although few are made.
+    const partitionRule = rebucketed.table.partitionRule && {
+      ...rebucketed.table.partitionRule,
+      bucketCount: statedCount,
+    };
+    const table = { ...rebucketed.table, bucketColumns, bucketCount: statedCount, partitionRule };
     this.tables.set(tableId, {
       ...table,
       groupId: group === undefined ? undefined : this.#groupFor(group, table, bucketCount),
@@ -62,7 +66,6 @@ export class WhatIfCatalog extends CatalogState {
       if (tabletRows) for (const { id } of rebucketed.tablets) tabletRows.set(id, rows);
       return rebucketed;
     });
-    // The stated count stays, since Doris does without a bucket shuffle to a table that has few.
     return { table: { ...real, partitions }, statistics: { ...statistics, tabletRows } };
   }
 

@@ -1,76 +1,126 @@
 /** The result of `colo advise` as text. */
-import { counted, formatBytes } from '#shared/values/format';
-import { formatTable } from '#shared/values/text-table';
-import { type Advice, colocatedJoinCount, type TableState } from '../advise/advice.ts';
+import { counted, formatBytes, formatCount } from '#shared/values/format';
+import {
+  type Advice,
+  type AdvisedChange,
+  type AdvisedQuery,
+  colocatedJoinCount,
+  type TableState,
+} from '../advise/advice.ts';
+import { labelText, weakestLabel } from '../estimate/basis.ts';
 import { percent } from '../measure/format.ts';
 import { placeText } from '../workload/findings.ts';
-import { findingText, indented, layoutText, paragraphs } from './lines.ts';
+import {
+  findingLines,
+  indented,
+  layoutText,
+  mostOf,
+  paragraphs,
+  type ReportTable,
+  section,
+  shortened,
+  tableLines,
+} from './lines.ts';
 
 const MAX_LISTED = 12;
+const MAX_ROWS = 25;
 
-function queryTable({ queries, measured, changed }: Advice): string {
+export function adviceTable({ queries, changed }: Advice, limit: number): ReportTable {
   const sides = changed ? (['before', 'after'] as const) : (['before'] as const);
-  const label = (what: string, side: string): string => (changed ? `${what} ${side}` : what);
-  const fields = [
-    { name: 'query', isNumber: false },
-    ...[
-      'weight',
-      ...[measured ? 'bytes' : 'estimate', 'colocated'].flatMap((what) => sides.map((side) => label(what, side))),
-    ].map((name) => ({ name, isNumber: true })),
-  ];
-  const rows = queries.map((query) => [
-    placeText(query),
-    String(query.weight),
-    ...sides.map((side) => (query.unmeasured === undefined ? '' : '~') + formatBytes(query[side].shuffleBytes)),
-    ...sides.map((side) => `${colocatedJoinCount(query[side].joins)} of ${query[side].joins.length}`),
-  ]);
-  return formatTable(fields, rows).trimEnd();
+  const labels = ['bytes', 'colocated'].flatMap((what) => sides.map((side) => (changed ? `${what} ${side}` : what)));
+  const stakes = ({ weight, before, after }: AdvisedQuery): number =>
+    weight * Math.abs(before.shuffleBytes - (changed ? after.shuffleBytes : 0));
+  return {
+    header: ['query', 'weight', ...labels, 'basis'],
+    texts: ['query', 'basis'],
+    ...mostOf(queries, stakes, limit, (query) => [
+      placeText(query),
+      String(query.weight),
+      ...sides.map((side) => formatBytes(query[side].shuffleBytes)),
+      ...sides.map((side) => `${colocatedJoinCount(query[side].joins)} of ${query[side].joins.length}`),
+      weakestLabel([query.before, query.after]).basis,
+    ]),
+  };
 }
 
-function verdict({ changed, measured, shuffleBytes: { before, after }, backends, queries }: Advice): string {
-  const wasRun = queries.map(({ unmeasured }) => measured && unmeasured === undefined);
-  const source = !wasRun.includes(true) ? 'Estimated' : wasRun.includes(false) ? 'Partly estimated' : 'Measured';
-  const bytes = `${source} shuffle bytes on ${counted(backends, 'backend')}, weighted`;
+export function verdict({ changed, basis, shuffleBytes: { before, after }, backends }: Advice): string {
+  const bytes = `${basis[0]!.toUpperCase()}${basis.slice(1)} shuffle bytes on ${counted(backends, 'backend')}, weighted`;
   if (!changed) return `Found nothing better than the present layout. ${bytes}: ${formatBytes(before)}.`;
   const gain = after > 0 && after < before / 1000 ? 'over 99.9%' : percent(1 - after / before);
   const change = after < before ? `${gain} less` : 'the present layout does not spread the load';
   return `${bytes}: ${formatBytes(before)} before, ${formatBytes(after)} after (${change}).`;
 }
 
-export function adviceText(advice: Advice): string {
-  const { changed, measured, tables, tradedAway, beyondLayout, refusedKeys, findings, search } = advice;
+export const gainText = ({ savedBytes }: AdvisedChange): string =>
+  savedBytes >= 0 ? `saves ${formatBytes(savedBytes)}` : `moves ${formatBytes(-savedBytes)} more`;
+
+export function costText({ rewrittenBytes, movedBytes, cost }: AdvisedChange): string {
+  const parts = [
+    ...(rewrittenBytes > 0 || movedBytes === 0 ? [`rewrites ${formatBytes(rewrittenBytes)}`] : []),
+    ...(movedBytes > 0 ? [`moves up to ${formatBytes(movedBytes)} between backends`] : []),
+  ];
+  return `${parts.join(' and ')} (${cost.basis})`;
+}
+
+function changeLines(change: AdvisedChange): string[] {
   const stateText = (state: TableState): string =>
     layoutText(state) +
-    (measured && state.columns.length > 0
-      ? `; largest bucket ${state.largestOverMean!.toFixed(2)} times the mean`
+    (state.largestOverMean !== undefined && state.columns.length > 0
+      ? `; largest bucket ${state.largestOverMean.toFixed(2)} times the mean`
       : '');
-  const changes = tables
-    .filter((table) => table.changed)
-    .flatMap(({ name, before, after }) => [
+  return [
+    ...change.tables.flatMap(({ name, before, after, reason }) => [
       name,
-      ...indented([`was  ${stateText(before)}`, `now  ${stateText(after)}`]),
-    ]);
-  const shortened = (lines: readonly string[]): readonly string[] =>
-    lines.length > MAX_LISTED ? [...lines.slice(0, MAX_LISTED), `and ${lines.length - MAX_LISTED} more`] : lines;
-  const section = (title: string, lines: readonly string[]): string[] =>
-    lines.length > 0 ? [title, ...indented(lines)] : [];
+      ...indented([`was  ${stateText(before)}`, `now  ${stateText(after)}`, ...(reason ? [`why  ${reason}`] : [])]),
+    ]),
+    `Cost: ${costText(change)}, once. Gain: ${gainText(change)} in each run of the workload.`,
+  ];
+}
+
+export function adviceSummary(advice: Advice): string[] {
+  const { search, coverage, smallBroadcasts, changes } = advice;
+  const label = weakestLabel([advice, ...changes.map(({ cost }) => cost)]);
+  return [
+    `Planned ${coverage.planned} of ${coverage.queries} ${coverage.queries === 1 ? 'query' : 'queries'}, with ${percent(coverage.weightShare)} of the weight.`,
+    ...(smallBroadcasts > 0
+      ? [
+          `${formatCount(smallBroadcasts)} small ${smallBroadcasts === 1 ? 'broadcast is' : 'broadcasts are'} fine, and not worth a rebuild.`,
+        ]
+      : []),
+    `${search.exact ? 'Searched every combination of useful keys' : 'Searched a few tables at a time, so a better layout may exist'}; ${counted(search.plans, 'plan')} costed.`,
+    ...(label.settledBy ? [`Some figures are ${labelText(label)}.`] : []),
+    ...(advice.measured
+      ? []
+      : ['Without --data the figures are estimates, and only hot values that SET STATS gives count as skew.']),
+    ...(advice.backends > 1 ? [] : ['One backend shuffles nothing under any layout; give --backends 2 or more.']),
+    verdict(advice),
+  ];
+}
+
+export function adviceText(advice: Advice, isVerbose = false): string {
+  const { changed, changes, tradedAway, beyondLayout, refusedKeys, cautions, findings } = advice;
+  const listed = (title: string, lines: readonly string[]): string[] =>
+    section(title, shortened(lines, isVerbose ? Infinity : MAX_LISTED));
   const unmeasured = advice.queries.flatMap((query) =>
     query.unmeasured === undefined ? [] : `${placeText(query)} ${query.unmeasured}`,
   );
-  const blocks = [
-    changes,
-    [queryTable(advice)],
-    section('Not run, so the bytes marked ~ are estimates:', shortened(unmeasured)),
-    section('Traded away:', changed && tradedAway.length === 0 ? ['nothing'] : tradedAway),
-    section('Joins that no layout alone can colocate (`colo check` has their fixes):', shortened(beyondLayout)),
-    section('Keys that would not spread the load:', shortened(refusedKeys)),
-    findings.map(findingText),
-    [
-      `${search.exact ? 'Searched every combination of useful keys' : 'Searched a few tables at a time, so a better layout may exist'}; ${counted(search.plans, 'plan')} costed.`,
-      ...(measured ? [] : ['Without --data the figures are estimates, and skew is unknown.']),
-      ...(advice.backends > 1 ? [] : ['One backend shuffles nothing under any layout; give --backends 2 or more.']),
-      verdict(advice),
-    ],
-  ];
-  return paragraphs(blocks);
+  return paragraphs([
+    ...changes.map(changeLines),
+    tableLines(adviceTable(advice, isVerbose ? Infinity : MAX_ROWS)),
+    listed('Not run, so their bytes are not measured:', unmeasured),
+    listed('Traded away:', changed && tradedAway.length === 0 ? ['nothing'] : tradedAway),
+    listed('Joins that no layout alone can colocate (`colo check` has their fixes):', beyondLayout),
+    listed('Keys that would not spread the load:', refusedKeys),
+    section('Before you migrate:', cautions),
+    findingLines(findings, isVerbose),
+    adviceSummary(advice),
+  ]);
+}
+
+export function migrationText({ migration, cautions }: Advice): string {
+  const heading =
+    migration.length > 0 ? 'Stop writing to these tables first. Nothing is dropped.' : 'The layout stays as it is.';
+  // A name may hold a line break, which would end the comment.
+  const comments = [heading, ...cautions].map((line) => `-- ${line.replace(/\s+/g, ' ')}`);
+  return `${[...comments, ...migration].join('\n')}\n`;
 }

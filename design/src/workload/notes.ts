@@ -90,9 +90,8 @@ export function notesIn(comment: string, { file, line: firstLine }: Place, isAmo
         const content = readContent(name, value);
         if (content) return [{ file, line, name, value: content.value, names: content.names, bytes: content.bytes }];
         // Prose such as "Rows: one per order" or "Expected: 3 rows" is no note.
-        const isProse =
-          name === 'rows' || name === 'bytes' ? !/^[-~\d]/.test(value) : spelled !== name && !/^col/i.test(value);
-        if (isProse || isAmongColumns) return [];
+        const isProse = name === 'rows' ? !/^[-~\d]/.test(value) : spelled !== name && !/^col/i.test(value);
+        if (isProse || name === 'bytes' || isAmongColumns) return [];
         throw refusedAt({ file, line }, `the note ${name} takes ${EXAMPLES[name]}, not "${value}"`);
       });
   });

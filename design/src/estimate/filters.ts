@@ -1,0 +1,187 @@
+/** The share of rows that predicates let through, from statistics. Predicates on different columns count as independent. */
+import { conjunctsOf } from '#compiler/logical/expressions';
+import { positionOf } from '#compiler/statistics/doris/estimate';
+import { groupBy, sumOf, uniqueBy } from '#shared/collections';
+import { type Call, type Column, type ColumnId, columnsOf, type Expr, isCall, type Literal } from '#shared/plan/expr';
+import { isInteger, isText, type SqlType } from '#shared/types';
+import type { Guess } from './basis.ts';
+import { guessAbout, guessesAt, type Relation, type Values, valuesOf, withRows, withValues } from './relation.ts';
+
+const UNKNOWN_SHARE = 1 / 3;
+const COMPARISON_SHARE = 0.5;
+const PATTERN_SHARE = 0.1;
+
+interface Narrowing {
+  readonly share: number;
+  readonly guesses: readonly Guess[];
+  /** The column that is left with other values, if the predicate is about one. */
+  readonly narrowed?: readonly [ColumnId, Values];
+}
+
+export const placeOf = (value: Literal['value'] | undefined, type: SqlType): number | undefined =>
+  value === null || value === undefined || isText(type) ? undefined : positionOf(value, type);
+
+/** The least distance between two values, for the types whose ranges are counted in whole values. */
+export const stepOf = (type: SqlType): number => Number(isInteger(type) || type.kind === 'date');
+
+const uncast = (expr: Expr): Expr =>
+  isCall(expr, '$cast') && expr.args[0]!.kind === 'column' && isInteger(expr.args[0]!.type) && !isText(expr.type)
+    ? expr.args[0]!
+    : expr;
+
+const isRange = (predicate: Expr): predicate is Call =>
+  isCall(predicate, '<', '<=', '>', '>=') &&
+  uncast(predicate.args[0]!).kind === 'column' &&
+  predicate.args[1]!.kind === 'literal';
+
+function unknown(predicate: Expr, input: Relation, share: number): Narrowing {
+  const origins = columnsOf([predicate]).flatMap((column) => valuesOf(column, input).origin ?? []);
+  const isOnOneTable = origins.length > 0 && origins.every(({ scan }) => scan === origins[0]!.scan);
+  return { share, guesses: isOnOneTable ? [guessAbout(origins[0]!, 'a sample')] : [] };
+}
+
+/** All the bounds on one column together, since each cuts off its own end. */
+function withinBounds(bounds: readonly Call[], input: Relation): Narrowing {
+  const column = uncast(bounds[0]!.args[0]!) as Column;
+  const values = valuesOf(column, input);
+  if (values.min === undefined || values.max === undefined) {
+    const share = UNKNOWN_SHARE ** Math.min(2, bounds.length);
+    if (isText(column.type) || !values.origin) return unknown(bounds[0]!, input, share);
+    return { share, guesses: [guessAbout(values.origin, 'min_value and max_value')] };
+  }
+  const step = stepOf(column.type);
+  let [min, max] = [values.min, values.max];
+  for (const { name, args } of bounds) {
+    const { value, type } = args[1] as Literal;
+    const [bound, gap] = [placeOf(value, type) ?? NaN, name.endsWith('=') ? 0 : step];
+    if (name.startsWith('<')) max = Math.min(max, bound - gap);
+    else min = Math.max(min, bound + gap);
+  }
+  const width = values.max - values.min + step;
+  const part = max >= min ? Math.min(1, Math.max(width > 0 ? (max - min + step) / width : 1, 1 / values.domain)) : 0;
+  const hotValues = values.hotValues?.filter(({ value }) => {
+    const place = placeOf(value, column.type)!;
+    return place >= min && place <= max;
+  });
+  const share = coldShare(values) * part + sumOf(hotValues ?? [], (hot) => hot.share);
+  const after = { ...values, min, max, nullShare: 0, distinct: values.distinct * part, domain: values.domain * part };
+  return { share, guesses: [], narrowed: [column.id, { ...after, hotValues: rescaled(hotValues, share) }] };
+}
+
+/** Of the rows that have neither NULL nor a hot value. */
+const coldShare = ({ nullShare, hotValues = [] }: Values): number =>
+  Math.max(0, 1 - nullShare - sumOf(hotValues, ({ share }) => share));
+
+const rescaled = (hotValues: Values['hotValues'], kept: number): Values['hotValues'] =>
+  hotValues?.map(({ value, share }) => ({ value, share: share / kept }));
+
+/** A value that a query asks for is taken to exist, since bounds are often older than the rows. */
+function among(subject: Expr, listed: readonly Literal[], input: Relation): Narrowing {
+  const values = valuesOf(subject, input);
+  const options = uniqueBy(listed, ({ value }) => value).filter(({ value }) => value !== null);
+  const hotValues = values.hotValues?.filter((hot) => options.some(({ value }) => value === hot.value)) ?? [];
+  const coldCount = Math.max(1, values.domain - (values.hotValues?.length ?? 0));
+  const share =
+    sumOf(hotValues, (hot) => hot.share) +
+    coldShare(values) * Math.min(1, (options.length - hotValues.length) / coldCount);
+  if (subject.kind !== 'column') return unknown(subject, input, Math.max(share, Math.min(1, options.length / 100)));
+  const distinct = Math.min(values.distinct, options.length);
+  const places = options.flatMap(({ value, type }) => placeOf(value, type) ?? []).sort((a, b) => a - b);
+  const after = { ...values, distinct, domain: distinct, nullShare: 0, min: places[0], max: places.at(-1) };
+  return {
+    share,
+    guesses: guessesAt(values, 'ndv'),
+    narrowed: [subject.id, { ...after, hotValues: rescaled(hotValues, share) }],
+  };
+}
+
+function anyOf(branches: readonly Expr[], input: Relation): Narrowing {
+  const parts = branches.map((branch) => ({ branch, ...allOf(conjunctsOf(branch), input) }));
+  const guesses = parts.flatMap((part) => part.guesses);
+  // Branches on the same columns are written so as not to overlap.
+  const byColumns = groupBy(parts, ({ branch }) =>
+    String([...new Set(columnsOf([branch]).map(({ id }) => id))].sort()),
+  );
+  const shares = [...byColumns.values()].map((own) =>
+    Math.min(
+      1,
+      sumOf(own, ({ share }) => share),
+    ),
+  );
+  const share = 1 - shares.reduce((none, one) => none * (1 - one), 1);
+  const [column, ...others] = uniqueBy(columnsOf(branches), ({ id }) => id);
+  if (!column || others.length > 0) return { share, guesses };
+  const values = valuesOf(column, input);
+  const after = { ...values, distinct: values.distinct * share, domain: values.domain * share, hotValues: undefined };
+  return { share, guesses, narrowed: [column.id, after] };
+}
+
+function oneOf(predicate: Expr, input: Relation): Narrowing {
+  if (predicate.kind === 'literal') return { share: Number(predicate.value === true), guesses: [] };
+  if (predicate.kind === 'column') return unknown(predicate, input, COMPARISON_SHARE);
+  const [subject, ...others] = predicate.args.map(uncast) as [Expr, ...Expr[]];
+  switch (predicate.name) {
+    case '$and':
+      return allOf(predicate.args, input);
+    case '$or':
+      return anyOf(predicate.args, input);
+    case '$not':
+    case '!=': {
+      const negated = predicate.name === '!=' ? { ...predicate, name: '=' } : subject;
+      const { share, guesses } = allOf([negated], input);
+      const [column] = isCall(negated, 'isnull') ? negated.args : [];
+      if (column?.kind !== 'column') return { share: 1 - share, guesses: share > PATTERN_SHARE ? guesses : [] };
+      return { share: 1 - share, guesses: [], narrowed: [column.id, { ...valuesOf(column, input), nullShare: 0 }] };
+    }
+    case '=':
+    case '<=>':
+    case '$in': {
+      if (others.every((other) => other.kind === 'literal')) return among(subject, others, input);
+      const sides = [subject, others[0]!].map((side) => valuesOf(side, input));
+      const share = Math.min(1, others.length / Math.max(...sides.map(({ domain }) => domain)));
+      return { share, guesses: sides.flatMap((values) => guessesAt(values, 'ndv')) };
+    }
+    case 'isnull': {
+      const values = valuesOf(subject, input);
+      return values.origin && !values.origin.isGuessed
+        ? { share: values.nullShare, guesses: [] }
+        : unknown(predicate, input, values.nullShare || PATTERN_SHARE);
+    }
+    case '<':
+    case '<=':
+    case '>':
+    case '>=':
+      return unknown(predicate, input, COMPARISON_SHARE);
+    default:
+      return unknown(predicate, input, predicate.name === 'like' ? PATTERN_SHARE : UNKNOWN_SHARE);
+  }
+}
+
+function narrowingsOf(predicates: readonly Expr[], input: Relation): Narrowing[] {
+  const groups = groupBy(predicates, (one) => (isRange(one) ? (uncast(one.args[0]!) as Column).id : one));
+  return [...groups.values()].map((own) => (own.every(isRange) ? withinBounds(own, input) : oneOf(own[0]!, input)));
+}
+
+/** Of two predicates on one column, one mostly follows from the other. */
+function combined(parts: readonly Narrowing[]): Narrowing {
+  const byColumn = [...groupBy(parts, (part) => part.narrowed?.[0] ?? part).values()];
+  return {
+    share: byColumn.reduce((share, own) => share * Math.min(...own.map((part) => part.share)), 1),
+    guesses: parts.flatMap(({ guesses }) => guesses),
+  };
+}
+
+export const allOf = (predicates: readonly Expr[], input: Relation): Narrowing =>
+  combined(narrowingsOf(predicates, input));
+
+/** `known` replaces the share that the statistics give, with the guesses that it rests on. */
+export function filtered(input: Relation, predicates: readonly Expr[], known?: Narrowing): Relation {
+  if (predicates.length === 0 && !known) return input;
+  const parts = narrowingsOf(predicates, input).sort((a, b) => b.share - a.share);
+  const { share, guesses } = known ?? combined(parts);
+  const rows = input.rows * share;
+  const narrowed = parts
+    .flatMap((part) => (part.narrowed ? [part.narrowed] : []))
+    .map(([id, values]) => [id, { ...values, distinct: Math.min(rows, values.distinct) }] as const);
+  return withValues(withRows(input, rows, guesses), narrowed);
+}

@@ -1,0 +1,137 @@
+/** The rows that a join gives. Each side's keys count as drawn by chance from the values that the two can share. */
+import { groupBy } from '#shared/collections';
+import type { ColumnId } from '#shared/plan/expr';
+import {
+  emitsLeft,
+  emitsRight,
+  type JoinKey,
+  type JoinNode,
+  keepsUnmatchedLeft,
+  keepsUnmatchedRight,
+} from '#shared/plan/nodes';
+import { allOf } from './filters.ts';
+import type { Knowledge } from './knowledge.ts';
+import { guessesAt, type Relation, type Values, valuesOf, withRows, withValues } from './relation.ts';
+
+/** Some rows find no partner, however well the statistics fit. */
+const LEAST_UNMATCHED_SHARE = 0.05;
+
+/** How two columns meet. */
+interface Meeting {
+  /** For each side, the share of its rows, and of its values, that lies where the other has values too. */
+  readonly shares: readonly [number, number];
+  /** How many values there are in that range. */
+  readonly domain: number;
+}
+
+function overlapShare(own: Values, other: Values): number {
+  const [min, max] = [Math.max(own.min!, other.min!), Math.min(own.max!, other.max!)];
+  if (Number.isNaN(min + max)) return 1;
+  if (max < min) return own.hasExactBounds && other.hasExactBounds ? 0 : 1;
+  return Math.max(1 / own.domain, own.max! > own.min! ? (max - min) / (own.max! - own.min!) : 1);
+}
+
+function meetingOf(a: Values, b: Values): Meeting {
+  const overlaps = [overlapShare(a, b), overlapShare(b, a)] as const;
+  // A calendar has far more days than the facts, and a filter that leaves few of them asks for days that have facts.
+  const shareOf = (values: Values, overlap: number): number =>
+    (!values.hasExactBounds && values.distinct <= values.domain * overlap ? 1 : overlap) * (1 - values.nullShare);
+  return {
+    shares: [shareOf(a, overlaps[0]), shareOf(b, overlaps[1])],
+    domain: Math.max(1, a.domain * overlaps[0], b.domain * overlaps[1]),
+  };
+}
+
+/** The share of the rows with `probe`'s values that find theirs among `build`'s. */
+export function matchedShare(probe: Values, build: Values): number {
+  const { shares, domain } = meetingOf(probe, build);
+  return shares[0] * Math.min(1, (build.distinct * shares[1]) / domain);
+}
+
+interface KeyPair {
+  readonly key: JoinKey;
+  readonly left: Values;
+  readonly right: Values;
+  readonly meeting: Meeting;
+}
+
+/** The share of all pairs of rows whose keys match. Several keys between the same two tables act as one. */
+function pairShare(pairs: readonly KeyPair[], knowledge: Knowledge): number {
+  const scans = groupBy(pairs, (pair) => {
+    const [left, right] = [pair.left.origin, pair.right.origin];
+    return left && right ? `${left.scan.columns[0]!.id} ${right.scan.columns[0]!.id}` : pair;
+  });
+  return [...scans.values()].reduce((share, own) => {
+    const { left, right } = own[0]!;
+    const tableRows = [left, right].map(({ origin }) => (origin ? knowledge.of(origin.table).rows : Infinity));
+    const domains = own.map(({ meeting }) => meeting.domain);
+    const combinations = domains.reduce((a, b) => a * b);
+    // Two tables that are joined on several columns share far fewer combinations than the columns could make.
+    const domain = Math.max(...domains, Math.min(combinations, ownerRows(own, tableRows)));
+    return (share * own.reduce((part, { meeting }) => part * meeting.shares[0] * meeting.shares[1], 1)) / domain;
+  }, 1);
+}
+
+/** The rows of the table whose key the columns are. That is the smaller one, unless it lacks values that the larger has. */
+function ownerRows(pairs: readonly KeyPair[], [leftRows, rightRows]: readonly number[]): number {
+  const isLeftSmaller = leftRows! <= rightRows!;
+  const lacksValues = pairs.some(({ left, right }) =>
+    isLeftSmaller ? left.domain < right.domain * 0.9 : right.domain < left.domain * 0.9,
+  );
+  return (lacksValues ? Math.max : Math.min)(leftRows!, rightRows!);
+}
+
+export function joined(node: JoinNode, left: Relation, right: Relation, knowledge: Knowledge): Relation {
+  const { joinKind, keys, conditions } = node;
+  const pairs = keys.map((key): KeyPair => {
+    const sides = [valuesOf(key.left, left), valuesOf(key.right, right)] as const;
+    const [a, b] = key.nullSafe ? sides.map((values) => ({ ...values, nullShare: 0 })) : sides;
+    return { key, left: a!, right: b!, meeting: meetingOf(a!, b!) };
+  });
+  const both = { rows: left.rows * right.rows, columns: new Map([...left.columns, ...right.columns]), guesses: [] };
+  const other = allOf(conditions, both);
+  const pairRows = both.rows * pairShare(pairs, knowledge) * other.share;
+  const matched = (own: 'left' | 'right', { rows }: Relation): number => {
+    const shares = pairs.map((pair) => matchedShare(pair[own], pair[own === 'left' ? 'right' : 'left']));
+    return Math.min(pairRows, rows * Math.min(1, ...shares));
+  };
+  const [leftMatched, rightMatched] = [matched('left', left), matched('right', right)];
+  const isAnti = joinKind.endsWith('Anti');
+  const unmatched = ({ rows }: Relation, count: number): number =>
+    Math.max(rows - count, isAnti ? rows * LEAST_UNMATCHED_SHARE : 0);
+  const leftAlone = keepsUnmatchedLeft(joinKind) ? unmatched(left, leftMatched) : 0;
+  const rightAlone = keepsUnmatchedRight(joinKind) ? unmatched(right, rightMatched) : 0;
+  const leftKept = leftAlone + (isAnti ? 0 : leftMatched);
+  const rightKept = rightAlone + (isAnti ? 0 : rightMatched);
+  const rows = !emitsRight(joinKind) ? leftKept : !emitsLeft(joinKind) ? rightKept : pairRows + leftAlone + rightAlone;
+
+  const guesses = [
+    ...left.guesses,
+    ...right.guesses,
+    ...other.guesses,
+    ...pairs.flatMap((pair) => [pair.left, pair.right].flatMap((values) => guessesAt(values, 'ndv'))),
+  ];
+  const [leftColumns, rightColumns] = [withRows(left, leftKept).columns, withRows(right, rightKept).columns];
+  const result = { rows, columns: new Map([...leftColumns, ...rightColumns]), guesses };
+  return leftAlone + rightAlone > 0
+    ? result
+    : withValues(
+        result,
+        pairs.flatMap((pair) => sharedValues(pair, rows)),
+      );
+}
+
+/** Both keys are left with the values that both had. */
+function sharedValues({ key, left, right, meeting }: KeyPair, rows: number): [ColumnId, Values][] {
+  const distinct = Math.min(
+    rows,
+    left.distinct * matchedShare(left, right),
+    right.distinct * matchedShare(right, left),
+  );
+  const [min, max] = [Math.max(left.min!, right.min!), Math.min(left.max!, right.max!)];
+  const shared = { distinct, domain: meeting.domain, nullShare: 0, ...(min <= max && { min, max }) };
+  return (['left', 'right'] as const).flatMap((side): [ColumnId, Values][] => {
+    const expr = key[side];
+    return expr.kind === 'column' ? [[expr.id, { ...(side === 'left' ? left : right), ...shared }]] : [];
+  });
+}

@@ -1,0 +1,97 @@
+/** The rows that a scan reads, and those that pass its predicates. */
+import { livePartitions, type Table } from '#compiler/schema/model';
+import { rowsIn } from '#compiler/statistics/statistics';
+import { split, sumOf } from '#shared/collections';
+import { type ColumnId, columnsOf, idsOf, readsOnly } from '#shared/plan/expr';
+import type { ScanNode } from '#shared/plan/nodes';
+import type { Guess } from './basis.ts';
+import { allOf, filtered, placeOf, stepOf } from './filters.ts';
+import { isScaled, type Knowledge, type ScanCounts, type TableKnowledge } from './knowledge.ts';
+import { hasVaryingWidth, type Relation, typicalBytes, type Values, withValues } from './relation.ts';
+
+function wholeTable(scan: ScanNode, table: Table, known: TableKnowledge): Relation {
+  const rows = Math.max(1, known.rows);
+  const read = idsOf(columnsOf([...scan.output, ...scan.predicates]));
+  const columns = new Map<ColumnId, Values>();
+  for (const [position, { id, type }] of scan.columns.entries()) {
+    if (!read.has(id)) continue;
+    const figures = known.columns[position];
+    const distinct = Math.max(1, Math.min(rows, figures?.distinct ?? rows));
+    columns.set(id, {
+      ...{ distinct, domain: distinct, min: placeOf(figures?.min, type), max: placeOf(figures?.max, type) },
+      nullShare: Math.min(1, (figures?.nulls ?? 0) / rows),
+      hotValues: figures?.hotValues,
+      bytes: hasVaryingWidth(type) && figures?.bytes !== undefined ? figures.bytes / rows : typicalBytes(type),
+      origin: {
+        table,
+        position,
+        scan,
+        isGuessed: figures?.distinct === undefined || figures.isGuessed === true,
+        isWidthGuessed: hasVaryingWidth(type) && (figures?.bytes === undefined || figures.isGuessed === true),
+      },
+    });
+  }
+  const guesses: Guess[] = known.isGuessed ? [{ statistic: 'row_count', table: table.name }] : [];
+  return { rows: known.rows, columns, guesses };
+}
+
+/** The share of the table's rows that lie in the partitions that the scan reads. */
+export function partitionShare({ partitionIds }: ScanNode, table: Table, known: TableKnowledge): number {
+  const partitions = livePartitions(table);
+  if (partitionIds.length >= partitions.length || known.rows === 0) return 1;
+  const [ids, rowsOf] = [new Set(partitionIds), rowsIn(known, table)];
+  return Math.min(1, sumOf(partitions, (one) => (ids.has(one.id) ? rowsOf(one, one.tablets) : 0)) / known.rows);
+}
+
+/** A column's bounds tell a part of a partition, and the partitions' sizes tell which of them are full. */
+function byStatistics(scan: ScanNode, table: Table, known: TableKnowledge, whole: Relation): Relation {
+  const inPartitions = partitionShare(scan, table, known);
+  if (inPartitions === 1) return filtered(whole, scan.predicates);
+  const partitionIds = idsOf(table.partitionColumns.map((position) => scan.columns[position]!));
+  const [onPartitions, others] = split(scan.predicates, (predicate) => readsOnly(predicate, partitionIds));
+  const [byBounds, rest] = [allOf(onPartitions, whole), allOf(others, whole)];
+  const evenShare = scan.partitionIds.length / livePartitions(table).length;
+  const hasSizes = known.partitionRows !== undefined || known.tabletRows !== undefined;
+  const isKnown = onPartitions.length > 0 && byBounds.guesses.length === 0 && byBounds.share > 0;
+  const share = !isKnown
+    ? inPartitions
+    : hasSizes
+      ? inPartitions * Math.min(1, byBounds.share / evenShare)
+      : byBounds.share;
+  const guesses = [...rest.guesses, ...(hasSizes ? [] : byBounds.guesses)];
+  return filtered(whole, scan.predicates, { share: share * rest.share, guesses });
+}
+
+function bySample(
+  scan: ScanNode,
+  known: TableKnowledge,
+  whole: Relation,
+  counts: ScanCounts,
+  expected: number,
+): Relation {
+  const sampleRows = known.sampleRows!;
+  if (isScaled(known)) {
+    // What the statistics expect counts as one more row, so that a filter which no sampled row passes keeps a few.
+    const share = (counts.rows + 1) / (sampleRows + 1 / expected);
+    return filtered(whole, scan.predicates, { share: Math.min(1, share), guesses: [] });
+  }
+  const passed = filtered(whole, scan.predicates, { share: counts.rows / sampleRows, guesses: [] });
+  const counted = [...counts.columns].flatMap(([position, figures]): [ColumnId, Values][] => {
+    const { id, type } = scan.columns[position]!;
+    const [before, after] = [whole.columns.get(id), passed.columns.get(id)];
+    if (!before || !after) return [];
+    const [min, max, distinct] = [placeOf(figures.min, type), placeOf(figures.max, type), figures.distinct!];
+    const part = (max! - min! + stepOf(type)) / (before.max! - before.min! + stepOf(type)) || 1;
+    const domain = Math.max(distinct, Math.min(after.domain, before.domain * part));
+    return [[id, { ...after, distinct, domain, min, max, hasExactBounds: true }]];
+  });
+  return withValues(passed, counted);
+}
+
+export function scanned(scan: ScanNode, table: Table, knowledge: Knowledge): Relation {
+  const known = knowledge.of(table);
+  const whole = wholeTable(scan, table, known);
+  const expected = byStatistics(scan, table, known, whole);
+  const counts = known.sampleRows && scan.predicates.length > 0 ? knowledge.scanCounts?.(table, scan) : undefined;
+  return counts ? bySample(scan, known, whole, counts, expected.rows / (whole.rows || 1)) : expected;
+}

@@ -1,0 +1,167 @@
+/** The work of `colo forecast`: what the layout does at full size, on a cluster that is never started. */
+import type { Group } from '#compiler/schema/model';
+import { sumOf } from '#shared/collections';
+import { refused } from '#shared/errors';
+import { type CheckedTable, checkTables, tableFindings } from '../check/check.ts';
+import { type TabletSizes, tabletsPerBackend } from '../check/table-size.ts';
+import type { Skew } from '../check/table-skew.ts';
+import { type Label, weakestLabel } from '../estimate/basis.ts';
+import type { MeasuringCluster } from '../measure/cluster.ts';
+import { type Study, study } from '../measure/study.ts';
+import type { JoinForecast } from '../plan/plan-forecast.ts';
+import { Planner } from '../plan/planner.ts';
+import type { JoinSummary, PlanSummary } from '../plan/summary.ts';
+import { type Finding, folded, type Place, placeText, warningAt } from '../workload/findings.ts';
+import type { Layout } from '../workload/tables.ts';
+import type { Workload } from '../workload/workload.ts';
+import { type ChangeForecast, type ClusterChange, forecastChange } from './cluster-change.ts';
+
+export interface PlanFigures extends Label {
+  /** With those of the exchange that writes rows to their buckets. */
+  readonly shuffleBytes: number;
+  readonly shuffleRows: number;
+  readonly scannedBytes: number;
+  /** Of the rows that are read and received. */
+  readonly busiestShare: number;
+  /** On the busiest backend. */
+  readonly peakMemoryBytes: number;
+  readonly joins: readonly (Pick<JoinSummary, 'kind' | 'strategy' | 'tables' | 'condition' | 'reason'> &
+    JoinForecast)[];
+}
+
+export interface QueryForecast extends Place, PlanFigures {
+  readonly weight: number;
+  /** The lines of EXPLAIN SHAPE PLAN. */
+  readonly plan: readonly string[];
+  /** These two are there with a change of backends: while all groups that it touches are unstable, and once it is over. */
+  readonly meanwhile?: PlanFigures;
+  readonly afterwards?: PlanFigures;
+}
+
+export interface TableForecast extends TabletSizes, Omit<Layout, 'buckets'> {
+  readonly database: string;
+  readonly name: string;
+  /** With the skew of its key, as far as that is known. */
+  readonly largestTabletBytes: number;
+  readonly skew?: Skew;
+}
+
+export interface Forecast extends Label {
+  readonly backends: number;
+  readonly planner: Workload['planner'];
+  readonly coverage: { readonly queries: number; readonly planned: number };
+  /** Weighted. */
+  readonly shuffleBytes: number;
+  readonly queries: readonly QueryForecast[];
+  readonly tables: readonly TableForecast[];
+  /** The mean, with replicas. */
+  readonly perBackend: { readonly tablets: number; readonly bytes: number } & Label;
+  readonly change?: ChangeForecast & Label;
+  readonly findings: readonly Finding[];
+}
+
+export interface ForecastOptions {
+  /** Given when there is data, which it only counts. */
+  readonly cluster?: MeasuringCluster;
+  readonly change?: ClusterChange;
+}
+
+function figuresOf(plan: PlanSummary): PlanFigures {
+  const { shuffleBytes, shuffleRows, scannedBytes, busiestShare, peakMemoryBytes, label, loadLabel, joins } =
+    plan.forecast();
+  return {
+    ...{ shuffleBytes, shuffleRows, scannedBytes, peakMemoryBytes, busiestShare: Number(busiestShare.toFixed(4)) },
+    ...weakestLabel([label, loadLabel]),
+    joins: plan.joins.map(({ kind, strategy, tables, condition, reason }, index) => ({
+      ...{ kind, strategy, tables, condition, reason },
+      ...joins[index]!,
+    })),
+  };
+}
+
+function tableForecast({ database, name, columns, group, size, skew }: CheckedTable): TableForecast {
+  return {
+    database,
+    name,
+    columns,
+    group,
+    ...size,
+    skew,
+    largestTabletBytes: Math.round(size.tabletBytes * (skew?.ratio ?? 1)),
+  };
+}
+
+function changeIn({ workload, planner, tables }: Study, change: ClusterChange): ChangeForecast {
+  const { schema, backendCount } = workload;
+  const sizes = new Map(tables.map((table) => [schema.tableAt(table.id).id, planner.sizeOf(table)]));
+  return forecastChange(
+    schema,
+    backendCount,
+    change,
+    (table, partition) => sizes.get(table.id)?.bytesIn(partition) ?? 0,
+  );
+}
+
+/** By query. A query may have to be planned anew, since Doris colocates no join of an unstable group. */
+function figuresOn(
+  { workload, statistics, counts }: Study,
+  backends: number,
+  unstableIds: ReadonlySet<number>,
+): (PlanFigures | undefined)[] {
+  const instabilityOf = ({ id }: Group): string | undefined =>
+    unstableIds.has(id) ? 'its buckets are moving' : undefined;
+  const { planned } = new Planner(workload, statistics, { cluster: { backends, instabilityOf }, sample: counts });
+  return planned.map(({ plan }) => plan && figuresOf(plan));
+}
+
+export async function runForecast(
+  workload: Workload,
+  { cluster, change: asked }: ForecastOptions = {},
+): Promise<Forecast> {
+  const studied = await study(workload, { cluster, forecastsAll: true, onlyCounts: true });
+  const { planned } = studied.planner;
+  const failures = planned.flatMap(({ failure }) => failure ?? []);
+  if (failures.length === planned.length)
+    throw refused(failures.map((failure) => `${placeText(failure)}: ${failure.message}`).join('\n'));
+
+  const change = asked && changeIn(studied, asked);
+  const unstable = change?.groups.filter(({ bucketsMoved, reason }) => bucketsMoved > 0 || reason !== undefined) ?? [];
+  const figuresWith = (groups: typeof unstable): (PlanFigures | undefined)[] =>
+    change ? figuresOn(studied, change.backendsAfter, new Set(groups.map(({ id }) => id))) : [];
+  const meanwhile = figuresWith(unstable);
+  const afterwards = figuresWith(unstable.filter(({ reason }) => reason !== undefined));
+  const queries = workload.queries.flatMap(({ file, line, weight }, index): QueryForecast[] => {
+    const { plan } = planned[index]!;
+    if (!plan) return [];
+    return [
+      {
+        file,
+        line,
+        weight,
+        ...figuresOf(plan),
+        plan: plan.shape(),
+        meanwhile: meanwhile[index],
+        afterwards: afterwards[index],
+      },
+    ];
+  });
+
+  const checked = await checkTables(studied);
+  const tables = checked.map(tableForecast);
+  const sizeLabel = weakestLabel(tables);
+  const { backendCount } = workload;
+  const skipped = failures.map((failure) => warningAt(failure, `the query is skipped: ${failure.message}`));
+  return {
+    ...{ backends: backendCount, planner: workload.planner, ...weakestLabel(queries) },
+    coverage: { queries: planned.length, planned: queries.length },
+    shuffleBytes: Math.round(sumOf(queries, ({ weight, shuffleBytes }) => weight * shuffleBytes)),
+    ...{ queries, tables },
+    perBackend: {
+      tablets: tabletsPerBackend(tables, backendCount),
+      bytes: Math.round(sumOf(tables, ({ bytes, replicas }) => bytes * replicas) / backendCount),
+      ...sizeLabel,
+    },
+    change: change && { ...change, ...sizeLabel },
+    findings: [...studied.warnings, ...folded(skipped), ...tableFindings(studied, checked)],
+  };
+}
