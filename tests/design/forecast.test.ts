@@ -48,7 +48,7 @@ test('the command gives the figures of each query and table, and of a change of 
   expect(queries[0].meanwhile.shuffleBytes).toBeGreaterThan(10 * GB);
   expect(queries[0].afterwards.shuffleBytes).toBe(0);
   expect((await colo(['forecast', ...flags])).stdout).toMatch(
-    /while unstable.*Planned 1 of 2 queries for 20 backends/s,
+    /while unstable.*Planned 1 of 2 queries.* for 20 backends/s,
   );
 });
 

@@ -7,6 +7,7 @@ import { type Label, labelOf, weakestLabel } from '../estimate/basis.ts';
 import { isScaled } from '../estimate/knowledge.ts';
 import { keyText, percent } from '../measure/format.ts';
 import { histogramOf, largestOverMean } from '../measure/spread.ts';
+import { type Coverage, coverageOf } from '../plan/coverage.ts';
 import type { JoinSummary } from '../plan/summary.ts';
 import { type Finding, folded, type Place, placeText, warningAt } from '../workload/findings.ts';
 import { type Layout, layoutOf, type TableFacts } from '../workload/tables.ts';
@@ -70,7 +71,7 @@ export interface Advice extends Label {
   readonly backends: number;
   readonly search: { readonly exact: boolean; readonly plans: number };
   /** How much of the workload the advice rests on. */
-  readonly coverage: { readonly queries: number; readonly planned: number; readonly weightShare: number };
+  readonly coverage: Coverage;
   /** Weighted. */
   readonly shuffleBytes: BeforeAndAfter<number>;
   readonly tables: readonly AdvisedTable[];
@@ -178,7 +179,7 @@ function beyondLayoutIn(runs: readonly QueryRun[]): string[] {
 
 export function adviceFrom(outcome: Outcome): Advice {
   const { isMeasured, before, after, keys } = outcome;
-  const { queries, backendCount: backends, schema } = before.workload;
+  const { backendCount: backends, schema } = before.workload;
   const runs = before.runs.map((old, index) => ({ query: old.query, old, now: after.runs[index]! }));
   const differing = runs
     .filter(({ old, now }) => old.answer && now.answer && !old.answer.equals(now.answer))
@@ -193,18 +194,13 @@ export function adviceFrom(outcome: Outcome): Advice {
     };
   });
   const layoutChanges = [...outcome.changes].map(([table, layout]) => changeOf(before, table, layout));
-  const weightOf = (some: readonly { weight: number }[]): number => sumOf(some, ({ weight }) => weight);
   return {
     changed: after !== before,
     measured: isMeasured,
     ...weakestLabel([...before.runs, ...after.runs].map(({ label }) => label)),
     backends,
     search: { exact: outcome.isExact, plans: outcome.planCount },
-    coverage: {
-      queries: queries.length,
-      planned: runs.length,
-      weightShare: weightOf(runs.map(({ query }) => query)) / weightOf(queries) || 1,
-    },
+    coverage: coverageOf(before.workload, before.planner.planned),
     shuffleBytes: { before: Math.round(before.weightedBytes), after: Math.round(after.weightedBytes) },
     tables,
     changes: changes.sort((a, b) => b.savedBytes - a.savedBytes),

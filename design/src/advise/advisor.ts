@@ -8,7 +8,7 @@ import type { MeasuringCluster } from '../measure/cluster.ts';
 import { study } from '../measure/study.ts';
 import { UNNOTED_ROWS } from '../plan/assumed-statistics.ts';
 import { forecastOf } from '../plan/plan-forecast.ts';
-import { type Finding, folded, warningAt } from '../workload/findings.ts';
+import { type Finding, warningAt } from '../workload/findings.ts';
 import type { TableFacts } from '../workload/tables.ts';
 import type { Workload } from '../workload/workload.ts';
 import { costPerRun, storedBytesOf } from './change-costs.ts';
@@ -161,11 +161,10 @@ export async function advise(workload: Workload, options: AdviseOptions = {}): P
     const saved = isAll ? before.weightedBytes - after.weightedBytes : (await worth.gainOf(changes, tables)).bytes;
     bundles.push({ tables, savedBytes: Math.round(saved) });
   }
-  const skipped = before.failures.map((failure) => warningAt(failure, `the query is skipped: ${failure.message}`));
   return {
     ...{ before, after, changes, bundles, keys, isExact, ungrouped: best!.ungrouped },
     isMeasured: cluster !== undefined,
     planCount: model.planCount,
-    warnings: [...before.warnings, ...folded(skipped), ...unnotedSizes(before)],
+    warnings: [...before.warnings, ...before.skipped, ...unnotedSizes(before)],
   };
 }

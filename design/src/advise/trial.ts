@@ -1,12 +1,13 @@
 /** One layout, loaded and run, or without data only planned. */
 import { sumOf } from '#shared/collections';
-import { messageOf, refused } from '#shared/errors';
+import { messageOf } from '#shared/errors';
 import { type Label, MEASURED } from '../estimate/basis.ts';
 import type { Answer } from '../measure/answers.ts';
 import type { Study } from '../measure/study.ts';
+import { skippedQueries } from '../plan/coverage.ts';
 import type { PlanForecast } from '../plan/plan-forecast.ts';
 import type { PlanSummary } from '../plan/summary.ts';
-import { type Finding, placeText } from '../workload/findings.ts';
+import type { Finding } from '../workload/findings.ts';
 import type { Query } from '../workload/queries.ts';
 
 export interface QueryRun {
@@ -29,7 +30,7 @@ export interface Trial extends Study {
   /** For each query that has a plan. */
   readonly runs: readonly QueryRun[];
   /** Why the others have none. */
-  readonly failures: readonly Finding[];
+  readonly skipped: readonly Finding[];
   readonly weightedBytes: number;
 }
 
@@ -51,11 +52,9 @@ async function runQuery({ sample, isLoadedWhole }: Study, query: Query, plan: Pl
 /** Throws only if no query has a plan. */
 export async function runTrial(studied: Study): Promise<Trial> {
   const { workload, planner } = studied;
-  const failures = planner.planned.flatMap(({ failure }) => failure ?? []);
-  if (failures.length === planner.planned.length)
-    throw refused(failures.map((failure) => `${placeText(failure)}: ${failure.message}`).join('\n'));
+  const skipped = skippedQueries(planner.planned);
   const runs: QueryRun[] = [];
   for (const [index, { plan }] of planner.planned.entries())
     if (plan) runs.push(await runQuery(studied, workload.queries[index]!, plan));
-  return { ...studied, runs, failures, weightedBytes: sumOf(runs, ({ query, bytes }) => bytes * query.weight) };
+  return { ...studied, runs, skipped, weightedBytes: sumOf(runs, ({ query, bytes }) => bytes * query.weight) };
 }

@@ -14,8 +14,8 @@ const PATTERN_SHARE = 0.1;
 interface Narrowing {
   readonly share: number;
   readonly guesses: readonly Guess[];
-  /** The column that is left with other values, if the predicate is about one. */
-  readonly narrowed?: readonly [ColumnId, Values];
+  /** The columns that are left with other values. */
+  readonly narrowed?: readonly (readonly [ColumnId, Values])[];
 }
 
 export const placeOf = (value: Literal['value'] | undefined, type: SqlType): number | undefined =>
@@ -65,7 +65,7 @@ function withinBounds(bounds: readonly Call[], input: Relation): Narrowing {
   });
   const share = coldShare(values) * part + sumOf(hotValues ?? [], (hot) => hot.share);
   const after = { ...values, min, max, nullShare: 0, distinct: values.distinct * part, domain: values.domain * part };
-  return { share, guesses: [], narrowed: [column.id, { ...after, hotValues: rescaled(hotValues, share) }] };
+  return { share, guesses: [], narrowed: [[column.id, { ...after, hotValues: rescaled(hotValues, share) }]] };
 }
 
 /** Of the rows that have neither NULL nor a hot value. */
@@ -73,7 +73,7 @@ const coldShare = ({ nullShare, hotValues = [] }: Values): number =>
   Math.max(0, 1 - nullShare - sumOf(hotValues, ({ share }) => share));
 
 const rescaled = (hotValues: Values['hotValues'], kept: number): Values['hotValues'] =>
-  hotValues?.map(({ value, share }) => ({ value, share: share / kept }));
+  hotValues?.map(({ value, share }) => ({ value, share: share / (kept || 1) }));
 
 /** A value that a query asks for is taken to exist, since bounds are often older than the rows. */
 function among(subject: Expr, listed: readonly Literal[], input: Relation): Narrowing {
@@ -91,7 +91,7 @@ function among(subject: Expr, listed: readonly Literal[], input: Relation): Narr
   return {
     share,
     guesses: guessesAt(values, 'ndv'),
-    narrowed: [subject.id, { ...after, hotValues: rescaled(hotValues, share) }],
+    narrowed: [[subject.id, { ...after, hotValues: rescaled(hotValues, share) }]],
   };
 }
 
@@ -109,11 +109,19 @@ function anyOf(branches: readonly Expr[], input: Relation): Narrowing {
     ),
   );
   const share = 1 - shares.reduce((none, one) => none * (1 - one), 1);
-  const [column, ...others] = uniqueBy(columnsOf(branches), ({ id }) => id);
-  if (!column || others.length > 0) return { share, guesses };
-  const values = valuesOf(column, input);
-  const after = { ...values, distinct: values.distinct * share, domain: values.domain * share, hotValues: undefined };
-  return { share, guesses, narrowed: [column.id, after] };
+  const byBranch = parts.map(({ narrowed }) => new Map(narrowed));
+  const narrowed = [...byBranch[0]!.keys()].flatMap((id): [ColumnId, Values][] => {
+    const [before, own] = [input.columns.get(id), byBranch.flatMap((one) => one.get(id) ?? [])];
+    if (!before || own.length < parts.length) return [];
+    const [distinct, domain] = (['distinct', 'domain'] as const).map((figure) =>
+      Math.min(
+        before[figure],
+        sumOf(own, (values) => values[figure]),
+      ),
+    ) as [number, number];
+    return [[id, { ...before, distinct, domain, hotValues: undefined }]];
+  });
+  return { share, guesses, narrowed };
 }
 
 function oneOf(predicate: Expr, input: Relation): Narrowing {
@@ -131,7 +139,7 @@ function oneOf(predicate: Expr, input: Relation): Narrowing {
       const { share, guesses } = allOf([negated], input);
       const [column] = isCall(negated, 'isnull') ? negated.args : [];
       if (column?.kind !== 'column') return { share: 1 - share, guesses: share > PATTERN_SHARE ? guesses : [] };
-      return { share: 1 - share, guesses: [], narrowed: [column.id, { ...valuesOf(column, input), nullShare: 0 }] };
+      return { share: 1 - share, guesses: [], narrowed: [[column.id, { ...valuesOf(column, input), nullShare: 0 }]] };
     }
     case '=':
     case '<=>':
@@ -164,10 +172,12 @@ function narrowingsOf(predicates: readonly Expr[], input: Relation): Narrowing[]
 
 /** Of two predicates on one column, one mostly follows from the other. */
 function combined(parts: readonly Narrowing[]): Narrowing {
-  const byColumn = [...groupBy(parts, (part) => part.narrowed?.[0] ?? part).values()];
+  const byColumn = [...groupBy(parts, (part) => (part.narrowed?.length === 1 ? part.narrowed[0]![0] : part)).values()];
   return {
     share: byColumn.reduce((share, own) => share * Math.min(...own.map((part) => part.share)), 1),
     guesses: parts.flatMap(({ guesses }) => guesses),
+    // The strictest comes last, and so wins in a map.
+    narrowed: parts.toSorted((a, b) => b.share - a.share).flatMap(({ narrowed = [] }) => narrowed),
   };
 }
 
@@ -177,11 +187,11 @@ export const allOf = (predicates: readonly Expr[], input: Relation): Narrowing =
 /** `known` replaces the share that the statistics give, with the guesses that it rests on. */
 export function filtered(input: Relation, predicates: readonly Expr[], known?: Narrowing): Relation {
   if (predicates.length === 0 && !known) return input;
-  const parts = narrowingsOf(predicates, input).sort((a, b) => b.share - a.share);
-  const { share, guesses } = known ?? combined(parts);
+  const estimated = allOf(predicates, input);
+  const { share, guesses } = known ?? estimated;
   const rows = input.rows * share;
-  const narrowed = parts
-    .flatMap((part) => (part.narrowed ? [part.narrowed] : []))
-    .map(([id, values]) => [id, { ...values, distinct: Math.min(rows, values.distinct) }] as const);
+  const narrowed = estimated.narrowed!.map(
+    ([id, values]) => [id, { ...values, distinct: Math.min(rows, values.distinct) }] as const,
+  );
   return withValues(withRows(input, rows, guesses), narrowed);
 }

@@ -10,11 +10,15 @@ import {
   keepsUnmatchedRight,
 } from '#shared/plan/nodes';
 import { allOf } from './filters.ts';
-import type { Knowledge } from './knowledge.ts';
+import { isScaled, type Knowledge } from './knowledge.ts';
 import { guessesAt, type Relation, type Values, valuesOf, withRows, withValues } from './relation.ts';
+import { scanned, wholeTable } from './scans.ts';
 
 /** Some rows find no partner, however well the statistics fit. */
 const LEAST_UNMATCHED_SHARE = 0.05;
+
+/** Added to a count and to what was expected of it, so that a handful of rows changes little. */
+const PRIOR_ROWS = 3;
 
 /** How two columns meet. */
 interface Meeting {
@@ -28,7 +32,7 @@ function overlapShare(own: Values, other: Values): number {
   const [min, max] = [Math.max(own.min!, other.min!), Math.min(own.max!, other.max!)];
   if (Number.isNaN(min + max)) return 1;
   if (max < min) return own.hasExactBounds && other.hasExactBounds ? 0 : 1;
-  return Math.max(1 / own.domain, own.max! > own.min! ? (max - min) / (own.max! - own.min!) : 1);
+  return Math.max(1 / Math.max(1, own.domain), own.max! > own.min! ? (max - min) / (own.max! - own.min!) : 1);
 }
 
 function meetingOf(a: Values, b: Values): Meeting {
@@ -42,8 +46,27 @@ function meetingOf(a: Values, b: Values): Meeting {
   };
 }
 
+/**
+ * Facts are not spread evenly over a dimension: November has more sales than May. This is how many more rows of a sample
+ * refer to what a filter leaves of the dimension than its share of the keys would suggest.
+ */
+function popularityOf({ origin: reference }: Values, { origin: key }: Values, knowledge: Knowledge): number {
+  if (!reference || !key || !knowledge.sample || key.scan.predicates.length === 0) return 1;
+  const [facts, dimension] = [knowledge.of(reference.table), knowledge.of(key.table)];
+  const isKey = dimension.columns[key.position]?.distinct === dimension.rows;
+  if (!facts.sampleRows || isScaled(dimension) || !isKey || facts.rows <= dimension.rows) return 1;
+  const counted = knowledge.sample.referringRows(reference, key);
+  if (counted === undefined) return 1;
+  const all = valuesOf(reference.scan.columns[reference.position]!, wholeTable(reference.scan, reference.table, facts));
+  const kept = valuesOf(key.scan.columns[key.position]!, scanned(key.scan, key.table, knowledge));
+  return (counted + PRIOR_ROWS) / (facts.sampleRows * evenShare(all, kept) + PRIOR_ROWS);
+}
+
 /** The share of the rows with `probe`'s values that find theirs among `build`'s. */
-export function matchedShare(probe: Values, build: Values): number {
+export const matchedShare = (probe: Values, build: Values, knowledge: Knowledge): number =>
+  Math.min(1, evenShare(probe, build) * popularityOf(probe, build, knowledge));
+
+function evenShare(probe: Values, build: Values): number {
   const { shares, domain } = meetingOf(probe, build);
   return shares[0] * Math.min(1, (build.distinct * shares[1]) / domain);
 }
@@ -68,7 +91,10 @@ function pairShare(pairs: readonly KeyPair[], knowledge: Knowledge): number {
     const combinations = domains.reduce((a, b) => a * b);
     // Two tables that are joined on several columns share far fewer combinations than the columns could make.
     const domain = Math.max(...domains, Math.min(combinations, ownerRows(own, tableRows)));
-    return (share * own.reduce((part, { meeting }) => part * meeting.shares[0] * meeting.shares[1], 1)) / domain;
+    const popularity = own.length > 1 ? 1 : popularityOf(left, right, knowledge) * popularityOf(right, left, knowledge);
+    return (
+      (share * popularity * own.reduce((part, { meeting }) => part * meeting.shares[0] * meeting.shares[1], 1)) / domain
+    );
   }, 1);
 }
 
@@ -92,7 +118,7 @@ export function joined(node: JoinNode, left: Relation, right: Relation, knowledg
   const other = allOf(conditions, both);
   const pairRows = both.rows * pairShare(pairs, knowledge) * other.share;
   const matched = (own: 'left' | 'right', { rows }: Relation): number => {
-    const shares = pairs.map((pair) => matchedShare(pair[own], pair[own === 'left' ? 'right' : 'left']));
+    const shares = pairs.map((pair) => matchedShare(pair[own], pair[own === 'left' ? 'right' : 'left'], knowledge));
     return Math.min(pairRows, rows * Math.min(1, ...shares));
   };
   const [leftMatched, rightMatched] = [matched('left', left), matched('right', right)];
@@ -111,7 +137,14 @@ export function joined(node: JoinNode, left: Relation, right: Relation, knowledg
     ...other.guesses,
     ...pairs.flatMap((pair) => [pair.left, pair.right].flatMap((values) => guessesAt(values, 'ndv'))),
   ];
-  const [leftColumns, rightColumns] = [withRows(left, leftKept).columns, withRows(right, rightKept).columns];
+  const columnsOf = (side: Relation, kept: number, paddedRows: number): [ColumnId, Values][] =>
+    [...withRows(side, kept).columns].map(([id, values]) => [
+      id,
+      paddedRows > 0 && rows > 0
+        ? { ...values, nullShare: values.nullShare + ((1 - values.nullShare) * paddedRows) / rows }
+        : values,
+    ]);
+  const [leftColumns, rightColumns] = [columnsOf(left, leftKept, rightAlone), columnsOf(right, rightKept, leftAlone)];
   const result = { rows, columns: new Map([...leftColumns, ...rightColumns]), guesses };
   return leftAlone + rightAlone > 0
     ? result
@@ -123,11 +156,7 @@ export function joined(node: JoinNode, left: Relation, right: Relation, knowledg
 
 /** Both keys are left with the values that both had. */
 function sharedValues({ key, left, right, meeting }: KeyPair, rows: number): [ColumnId, Values][] {
-  const distinct = Math.min(
-    rows,
-    left.distinct * matchedShare(left, right),
-    right.distinct * matchedShare(right, left),
-  );
+  const distinct = Math.min(rows, left.distinct * evenShare(left, right), right.distinct * evenShare(right, left));
   const [min, max] = [Math.max(left.min!, right.min!), Math.min(left.max!, right.max!)];
   const shared = { distinct, domain: meeting.domain, nullShare: 0, ...(min <= max && { min, max }) };
   return (['left', 'right'] as const).flatMap((side): [ColumnId, Values][] => {

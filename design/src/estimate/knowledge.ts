@@ -22,12 +22,25 @@ export interface ScanCounts {
   readonly columns: ReadonlyMap<number, ColumnFigures>;
 }
 
+/** One column of one scan. */
+export interface ScannedColumn {
+  readonly table: Table;
+  readonly scan: ScanNode;
+  readonly position: number;
+}
+
 export interface Knowledge {
   readonly of: (table: Table) => TableKnowledge;
-  /** These two give nothing where no sample was counted. */
-  scanCounts?(table: Table, scan: ScanNode): ScanCounts | undefined;
+  readonly sample?: CountedSample;
+}
+
+/** Each gives nothing for what has not been counted. */
+export interface CountedSample {
+  scanCounts(table: Table, scan: ScanNode): ScanCounts | undefined;
   /** How many combinations of these columns the loaded rows have that pass the scan. */
-  combinations?(table: Table, scan: ScanNode, positions: readonly number[]): number | undefined;
+  combinations(table: Table, scan: ScanNode, positions: readonly number[]): number | undefined;
+  /** How many of all loaded rows of one table refer to a row that passes the scan of another. */
+  referringRows(reference: ScannedColumn, key: ScannedColumn): number | undefined;
 }
 
 /** Whether only a part of the table is loaded, or more than it is said to have. */

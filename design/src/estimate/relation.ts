@@ -1,19 +1,15 @@
 /** The rows that a plan node is expected to give, and what their columns hold. */
 
-import type { Table } from '#compiler/schema/model';
 import type { ColumnFigures } from '#compiler/statistics/statistics';
 import { storedBytes } from '#shared/arrow/messages';
 import { type ColumnId, columnsOf, type Expr } from '#shared/plan/expr';
-import type { ScanNode } from '#shared/plan/nodes';
 import { isOpaque, isText, type SqlType } from '#shared/types';
 import type { Guess, Statistic } from './basis.ts';
+import type { ScannedColumn } from './knowledge.ts';
 
 export const TYPICAL_TEXT_BYTES = 16;
 
-export interface Origin {
-  readonly table: Table;
-  readonly position: number;
-  readonly scan: ScanNode;
+export interface Origin extends ScannedColumn {
   /** Set when the column has no statistics. */
   readonly isGuessed: boolean;
   readonly isWidthGuessed: boolean;
@@ -102,7 +98,7 @@ export const expectedDistinct = (values: number, draws: number): number =>
 export function withRows(relation: Relation, rows: number, guesses: readonly Guess[] = []): Relation {
   const share = rows / relation.rows;
   const thinned = (values: Values): Values => {
-    const rowsPerValue = Math.max(1, relation.rows / values.distinct);
+    const rowsPerValue = Math.max(1, relation.rows / (values.distinct || 1));
     return { ...values, distinct: values.distinct * (1 - (1 - share) ** rowsPerValue) };
   };
   return {

@@ -24,6 +24,8 @@ import {
 import { scanned } from './scans.ts';
 
 const UNKNOWN_EXTERNAL_ROWS = 1000;
+/** The usual exponential backoff. */
+const DAMPING = 0.5;
 const GENERATED_ROWS = 5;
 /** A sample with this many rows for each combination has met nearly all of them. */
 const ROWS_PER_COMBINATION = 4;
@@ -66,7 +68,7 @@ export class RowEstimates {
     const all = columns.map((column) => valuesOf(column, input));
     const largest = Math.min(
       rows,
-      Math.max(1, ...all.map(({ distinct }) => distinct)) * Math.min(1, rows / input.rows),
+      Math.max(1, ...all.map(({ distinct }) => distinct)) * Math.min(1, rows / (input.rows || 1)),
     );
     const groups = Math.max(largest, expectedDistinct(this.#combinations(all, input), rows));
     return groups * (1 - (1 - 1 / parts) ** (rows / (groups || 1)));
@@ -76,17 +78,29 @@ export class RowEstimates {
   #combinations(all: readonly Values[], input: Relation): number {
     const byScan = groupBy(all, (values) => values.origin?.scan ?? values);
     return [...byScan.values()].reduce((count, own) => {
-      const product = own.reduce((part, { distinct, nullShare }) => part * (distinct + Math.ceil(nullShare)), 1);
+      const product = own.reduce(
+        (part, { distinct, nullShare }) => part * (Math.max(1, distinct) + Math.ceil(nullShare)),
+        1,
+      );
       const { table, scan } = own[0]!.origin ?? {};
       if (!table || !scan || own.length === 1) return count * product;
       const known = this.#knowledge.of(table);
       const siblings = [...input.columns.values()].filter(({ origin }) => origin?.scan === scan);
       const key = siblings.find(({ origin }) => (known.columns[origin!.position]?.distinct ?? 0) > known.rows * 0.9);
       const positions = own.map(({ origin }) => origin!.position).sort((a, b) => a - b);
-      const counted = known.sampleRows ? this.#knowledge.combinations?.(table, scan, positions) : undefined;
+      const counted = known.sampleRows ? this.#knowledge.sample?.combinations(table, scan, positions) : undefined;
       const isReliable =
         !isScaled(known) || counted! * ROWS_PER_COMBINATION <= (known.sampleRows! * this.of(scan).rows) / known.rows;
-      const most = Math.min(product, this.of(scan).rows, (isReliable && counted) || Infinity);
+      // Columns of one table mostly depend on one another, as a brand does on its category, so each further one adds less.
+      const damped = own
+        .map(({ distinct }) => Math.max(1, distinct))
+        .sort((a, b) => b - a)
+        .reduce((part, distinct, index) => part * distinct ** (DAMPING ** index), 1);
+      const most = Math.min(
+        isReliable && counted ? product : damped,
+        this.of(scan).rows,
+        (isReliable && counted) || Infinity,
+      );
       return count * Math.min(most, key?.distinct ?? Infinity);
     }, 1);
   }
@@ -187,7 +201,8 @@ export class RowEstimates {
       const widest = all.reduce((a, b) => (b.domain > a.domain ? b : a));
       const isStored = all.every(({ origin }) => origin !== undefined);
       const domain = isStored ? widest.domain : sumOf(all, (values) => values.domain);
-      const distinct = domain * (1 - all.reduce((none, one) => none * (1 - Math.min(1, one.distinct / domain)), 1));
+      const distinct =
+        domain * (1 - all.reduce((none, one) => none * (1 - Math.min(1, one.distinct / (domain || 1))), 1));
       const bytes =
         sumOf([...all.entries()], ([index, one]) => one.bytes * branches[index]!.rows) / rows || widest.bytes;
       const isOneTable = all.every(({ origin }) => origin?.table === widest.origin?.table);

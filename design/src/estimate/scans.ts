@@ -9,7 +9,10 @@ import { allOf, filtered, placeOf, stepOf } from './filters.ts';
 import { isScaled, type Knowledge, type ScanCounts, type TableKnowledge } from './knowledge.ts';
 import { hasVaryingWidth, type Relation, typicalBytes, type Values, withValues } from './relation.ts';
 
-function wholeTable(scan: ScanNode, table: Table, known: TableKnowledge): Relation {
+/** In standard deviations. */
+const CHANCE = 2;
+
+export function wholeTable(scan: ScanNode, table: Table, known: TableKnowledge): Relation {
   const rows = Math.max(1, known.rows);
   const read = idsOf(columnsOf([...scan.output, ...scan.predicates]));
   const columns = new Map<ColumnId, Values>();
@@ -67,13 +70,16 @@ function bySample(
   known: TableKnowledge,
   whole: Relation,
   counts: ScanCounts,
-  expected: number,
+  expected: Relation,
 ): Relation {
   const sampleRows = known.sampleRows!;
   if (isScaled(known)) {
-    // What the statistics expect counts as one more row, so that a filter which no sampled row passes keeps a few.
-    const share = (counts.rows + 1) / (sampleRows + 1 / expected);
-    return filtered(whole, scan.predicates, { share: Math.min(1, share), guesses: [] });
+    const expectedRows = expected.rows * (sampleRows / known.rows);
+    // A count that chance can explain tells less than the statistics do. Else one row is added, so that none is never certain.
+    const isAsExpected =
+      expected.guesses.length === 0 && (counts.rows - expectedRows) ** 2 <= CHANCE ** 2 * expectedRows;
+    const share = isAsExpected ? expectedRows / sampleRows : (counts.rows + 1) / (sampleRows * (1 + 1 / expectedRows));
+    return filtered(whole, scan.predicates, { share: Math.min(1, share || counts.rows / sampleRows), guesses: [] });
   }
   const passed = filtered(whole, scan.predicates, { share: counts.rows / sampleRows, guesses: [] });
   const counted = [...counts.columns].flatMap(([position, figures]): [ColumnId, Values][] => {
@@ -92,6 +98,6 @@ export function scanned(scan: ScanNode, table: Table, knowledge: Knowledge): Rel
   const known = knowledge.of(table);
   const whole = wholeTable(scan, table, known);
   const expected = byStatistics(scan, table, known, whole);
-  const counts = known.sampleRows && scan.predicates.length > 0 ? knowledge.scanCounts?.(table, scan) : undefined;
-  return counts ? bySample(scan, known, whole, counts, expected.rows / (whole.rows || 1)) : expected;
+  const counts = known.sampleRows && scan.predicates.length > 0 ? knowledge.sample?.scanCounts(table, scan) : undefined;
+  return counts ? bySample(scan, known, whole, counts, expected) : expected;
 }

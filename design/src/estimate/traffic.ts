@@ -20,11 +20,12 @@ import {
 import { RowEstimates } from './rows.ts';
 import { partitionShare } from './scans.ts';
 
-// These follow the engine: `be/src/exchange/frames.ts` and `be/src/exec/runtime-filters.ts`.
+// These follow the engine: `exchange/frames.ts`, `exec/batch-collector.ts` and `exec/runtime-filters.ts` of the BE.
 const OFFSET_BYTES = 4;
 const CODE_BYTES = 2;
 const MAX_CODED_VALUES = 4096;
 const MIN_ROWS_PER_CODED_VALUE = 4;
+const LEAST_CODED_SHARE = 1 / 8;
 const FRAME_BYTES = { fixed: 120, perColumn: 52 };
 const MAX_EXACT_FILTER_KEYS = 1024;
 const BLOOM_FALSE_SHARE = 0.01;
@@ -62,6 +63,8 @@ interface Flow {
   /** How many backends have a part. */
   readonly hosts: number;
   readonly busiestShare: number;
+  /** The scan whose text still has the codes that it is stored with. */
+  readonly codedScan?: ScanNode;
 }
 
 /** The keys of each join above, by the id of its runtime filter. */
@@ -117,7 +120,7 @@ class TrafficModel {
     }
     if (node.kind === 'aggregate' && node.phase === 'partial') {
       const rows = input.hosts * this.#rows.groupsIn(node, input.relation.rows, input.hosts);
-      return { ...input, relation: withRows(this.#rows.of(node), rows) };
+      return { ...input, relation: withRows(this.#rows.of(node), rows), codedScan: undefined };
     }
     const flow = { ...input, relation: this.#filtered(node, filters) };
     if (node.kind === 'aggregate') return this.#hold(flow, node.output, HASH_ENTRY_BYTES);
@@ -140,7 +143,7 @@ class TrafficModel {
       const { column, scan } = use as (typeof uses)[number];
       const isSame = ({ origin }: Values): boolean => origin?.scan.columns[origin.position]?.id === column.id;
       const keys = filters.get(id)!;
-      const matched = matchedShare(all.find(isSame) ?? valuesOf(column, this.#rows.of(scan)), keys);
+      const matched = matchedShare(all.find(isSame) ?? valuesOf(column, this.#rows.of(scan)), keys, this.#knowledge);
       const share = matched + (keys.distinct > MAX_EXACT_FILTER_KEYS ? BLOOM_FALSE_SHARE : 0);
       return { column, share: share > USELESS_FILTER_SHARE ? 1 : share };
     });
@@ -171,7 +174,8 @@ class TrafficModel {
         : share * Math.min(1, Math.max(1 / distinct, nulls / known.rows || 0, ...hotValues.map((hot) => hot.share)));
     }, Math.sign(table.bucketColumns.length));
     this.guesses.push(...relation.guesses);
-    return this.#spread(relation, rows, slotCount, hottest / Math.min(placeCount, this.#backendCount));
+    const flow = this.#spread(relation, rows, slotCount, hottest / Math.min(placeCount, this.#backendCount));
+    return relation.rows >= rows * LEAST_CODED_SHARE ? { ...flow, codedScan: scan } : flow;
   }
 
   #spread(relation: Relation, rows: number, slotCount: number, hottest: number): Flow {
@@ -197,12 +201,14 @@ class TrafficModel {
   }
 
   /** `receivers` counts for a broadcast alone. */
-  #exchange(node: ExchangeNode, { relation, hosts }: Flow, receivers: number): Flow {
+  #exchange(node: ExchangeNode, { relation, hosts, codedScan }: Flow, receivers: number): Flow {
     const { routing, output } = node;
     const isRouted = 'keys' in routing;
     if (routing.kind === 'gather') return { relation, hosts: 1, busiestShare: 1 };
     const frames = Math.min(relation.rows, hosts * (isRouted ? routing.slotCount : 1));
-    const rowBytes = sumOf(output, (column) => sentBytes(column, valuesOf(column, relation), relation.rows / frames));
+    const rowBytes = sumOf(output, (column) =>
+      sentBytes(column, valuesOf(column, relation), relation.rows / (frames || 1), codedScan),
+    );
     const inputBytes = relation.rows * rowBytes + frames * (FRAME_BYTES.fixed + FRAME_BYTES.perColumn * output.length);
     // Of the copies that a row has, one in every `backendCount` stays where it is.
     const copies = receivers * (1 - 1 / this.#backendCount);
@@ -216,7 +222,7 @@ class TrafficModel {
     this.moves.push({ node, rows: relation.rows * copies, bytes, mostBytes, guesses });
     if (!isRouted) return { relation, hosts: receivers, busiestShare: 1 };
     const keys = routing.keys.map((key) => valuesOf(key, relation));
-    return this.#spread(relation, relation.rows, routing.slotCount, hottestShare(keys));
+    return { ...this.#spread(relation, relation.rows, routing.slotCount, hottestShare(keys)), codedScan };
   }
 
   #mostRows(root: PlanNode): number {
@@ -233,7 +239,7 @@ class TrafficModel {
     const rowBytes = sumOf(columns, (one) => valuesOf(one, relation).bytes + (isText(one.type) ? OFFSET_BYTES : 0));
     this.memoryBytes += relation.rows * busiestShare * (rowBytes + entryBytes);
     this.guesses.push(...relation.guesses);
-    return flow;
+    return { ...flow, codedScan: undefined };
   }
 }
 
@@ -241,11 +247,19 @@ const usesFilter = (root: PlanNode, id: number): boolean =>
   nodesOf(root).some((node) => node.kind === 'scan' && node.runtimeFilters?.some((use) => use.id === id));
 
 /** Text with few values travels as codes, with its dictionary in each frame. */
-function sentBytes({ type }: Column, { bytes, distinct, nullShare, origin }: Values, frameRows: number): number {
+function sentBytes(
+  { type }: Column,
+  { bytes, domain: distinct, nullShare, origin }: Values,
+  frameRows: number,
+  codedScan?: ScanNode,
+): number {
   const validity = nullShare > 0 ? 1 / 8 : 0;
   if (!hasVaryingWidth(type)) return bytes + validity;
   const isCoded =
-    origin?.isGuessed === false && distinct <= MAX_CODED_VALUES && frameRows >= distinct * MIN_ROWS_PER_CODED_VALUE;
+    origin?.isGuessed === false &&
+    origin.scan === codedScan &&
+    distinct <= MAX_CODED_VALUES &&
+    frameRows >= distinct * MIN_ROWS_PER_CODED_VALUE;
   const plain = bytes + OFFSET_BYTES;
   return validity + (isCoded ? CODE_BYTES + (plain * distinct) / frameRows : plain);
 }

@@ -1,17 +1,17 @@
 /** The work of `colo forecast`: what the layout does at full size, on a cluster that is never started. */
 import type { Group } from '#compiler/schema/model';
 import { sumOf } from '#shared/collections';
-import { refused } from '#shared/errors';
 import { type CheckedTable, checkTables, tableFindings } from '../check/check.ts';
 import { type TabletSizes, tabletsPerBackend } from '../check/table-size.ts';
 import type { Skew } from '../check/table-skew.ts';
 import { type Label, weakestLabel } from '../estimate/basis.ts';
 import type { MeasuringCluster } from '../measure/cluster.ts';
 import { type Study, study } from '../measure/study.ts';
+import { type Coverage, coverageOf, skippedQueries } from '../plan/coverage.ts';
 import type { JoinForecast } from '../plan/plan-forecast.ts';
 import { Planner } from '../plan/planner.ts';
 import type { JoinSummary, PlanSummary } from '../plan/summary.ts';
-import { type Finding, folded, type Place, placeText, warningAt } from '../workload/findings.ts';
+import type { Finding, Place } from '../workload/findings.ts';
 import type { Layout } from '../workload/tables.ts';
 import type { Workload } from '../workload/workload.ts';
 import { type ChangeForecast, type ClusterChange, forecastChange } from './cluster-change.ts';
@@ -49,7 +49,7 @@ export interface TableForecast extends TabletSizes, Omit<Layout, 'buckets'> {
 export interface Forecast extends Label {
   readonly backends: number;
   readonly planner: Workload['planner'];
-  readonly coverage: { readonly queries: number; readonly planned: number };
+  readonly coverage: Coverage;
   /** Weighted. */
   readonly shuffleBytes: number;
   readonly queries: readonly QueryForecast[];
@@ -120,9 +120,7 @@ export async function runForecast(
 ): Promise<Forecast> {
   const studied = await study(workload, { cluster, forecastsAll: true, onlyCounts: true });
   const { planned } = studied.planner;
-  const failures = planned.flatMap(({ failure }) => failure ?? []);
-  if (failures.length === planned.length)
-    throw refused(failures.map((failure) => `${placeText(failure)}: ${failure.message}`).join('\n'));
+  const skipped = skippedQueries(planned);
 
   const change = asked && changeIn(studied, asked);
   const unstable = change?.groups.filter(({ bucketsMoved, reason }) => bucketsMoved > 0 || reason !== undefined) ?? [];
@@ -150,10 +148,9 @@ export async function runForecast(
   const tables = checked.map(tableForecast);
   const sizeLabel = weakestLabel(tables);
   const { backendCount } = workload;
-  const skipped = failures.map((failure) => warningAt(failure, `the query is skipped: ${failure.message}`));
   return {
     ...{ backends: backendCount, planner: workload.planner, ...weakestLabel(queries) },
-    coverage: { queries: planned.length, planned: queries.length },
+    coverage: coverageOf(workload, planned),
     shuffleBytes: Math.round(sumOf(queries, ({ weight, shuffleBytes }) => weight * shuffleBytes)),
     ...{ queries, tables },
     perBackend: {
@@ -162,6 +159,6 @@ export async function runForecast(
       ...sizeLabel,
     },
     change: change && { ...change, ...sizeLabel },
-    findings: [...studied.warnings, ...folded(skipped), ...tableFindings(studied, checked)],
+    findings: [...studied.warnings, ...skipped, ...tableFindings(studied, checked)],
   };
 }

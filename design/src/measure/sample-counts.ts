@@ -10,8 +10,8 @@ import { chunk } from '#shared/collections';
 import { columnsOf, type Expr, hasOpaqueCall, isCall, isVolatile } from '#shared/plan/expr';
 import type { ScanNode } from '#shared/plan/nodes';
 import { quoteName } from '#shared/values/format';
-import type { ScanCounts } from '../estimate/knowledge.ts';
-import type { CountedSample } from '../plan/planner.ts';
+import type { CountedSample, ScanCounts, ScannedColumn } from '../estimate/knowledge.ts';
+import type { Schema } from '../workload/schema.ts';
 import { type TableKey, tableSql } from '../workload/tables.ts';
 import type { Connection } from './cluster.ts';
 import { valueIn } from './loaded-statistics.ts';
@@ -31,7 +31,9 @@ const withShortLists = (predicate: Expr): Expr =>
       : undefined,
   );
 
-export class SampleCounts implements CountedSample {
+const nameOf = ({ table, position }: Omit<ScannedColumn, 'scan'>): string => quoteName(table.columns[position]!.name);
+
+export class SampleCounts {
   readonly #tables: ReadonlyMap<TableKey, LoadedTable>;
   readonly #answers = new Map<string, ScanCounts | number | undefined>();
   readonly #open = new Map<string, (connection: Connection) => Promise<ScanCounts | number>>();
@@ -40,7 +42,26 @@ export class SampleCounts implements CountedSample {
     this.#tables = new Map(loaded.map((one) => [one.table.id, one]));
   }
 
-  scanCounts(key: TableKey, definition: Table, scan: ScanNode): ScanCounts | undefined {
+  in(schema: Schema): CountedSample {
+    // Only a table of the schema has a sample.
+    const keyOf = (table: Table): TableKey => schema.keyOf(table)!;
+    return {
+      scanCounts: (table, scan) => this.#scanCounts(keyOf(table), table, scan),
+      combinations: (table, scan, positions) => {
+        const from = this.#fromSql(keyOf(table), table, scan);
+        const names = [...new Set(positions)].map((position) => nameOf({ table, position }));
+        return from === undefined ? undefined : this.#askCount(`(SELECT DISTINCT ${names.join(', ')} FROM ${from}) t`);
+      },
+      referringRows: (reference, key) => {
+        const facts = this.#fromSql(keyOf(reference.table), reference.table, { ...reference.scan, predicates: [] });
+        const dimension = this.#fromSql(keyOf(key.table), key.table, key.scan);
+        if (facts === undefined || dimension === undefined) return undefined;
+        return this.#askCount(`${facts} WHERE ${nameOf(reference)} IN (SELECT ${nameOf(key)} FROM ${dimension})`);
+      },
+    };
+  }
+
+  #scanCounts(key: TableKey, definition: Table, scan: ScanNode): ScanCounts | undefined {
     const from = this.#fromSql(key, definition, scan);
     if (from === undefined) return undefined;
     return this.#ask(from, async (connection) => {
@@ -60,11 +81,8 @@ export class SampleCounts implements CountedSample {
     });
   }
 
-  combinations(key: TableKey, definition: Table, scan: ScanNode, positions: readonly number[]): number | undefined {
-    const from = this.#fromSql(key, definition, scan);
-    if (from === undefined) return undefined;
-    const names = [...new Set(positions)].map((position) => quoteName(definition.columns[position]!.name));
-    const sql = `SELECT count(*) AS n FROM (SELECT DISTINCT ${names.join(', ')} FROM ${from}) t`;
+  #askCount(from: string): number | undefined {
+    const sql = `SELECT count(*) AS n FROM ${from}`;
     return this.#ask(sql, async (connection) => Number((await connection.query(sql))[0]!.n));
   }
 

@@ -6,12 +6,12 @@ import { withRecorded } from '#compiler/statistics/recorded';
 import { type Statistics, scaled } from '#compiler/statistics/statistics';
 import { getOrCreate } from '#shared/collections';
 import { assert, ColoError } from '#shared/errors';
-import type { ScanNode } from '#shared/plan/nodes';
 import { counted } from '#shared/values/format';
-import type { Knowledge, ScanCounts, TableKnowledge } from '../estimate/knowledge.ts';
+import type { CountedSample, TableKnowledge } from '../estimate/knowledge.ts';
 import { notedPartitionRows, sizeOf, type TableSize } from '../estimate/sizes.ts';
 import type { Finding } from '../workload/findings.ts';
 import { failureOf, type Query } from '../workload/queries.ts';
+import type { Schema } from '../workload/schema.ts';
 import type { TableFacts, TableKey } from '../workload/tables.ts';
 import type { Workload } from '../workload/workload.ts';
 import type { StatisticsByTable } from './assumed-statistics.ts';
@@ -28,16 +28,11 @@ export type Planned =
 
 export const plansIn = (planned: readonly Planned[]): PlanSummary[] => planned.flatMap(({ plan }) => plan ?? []);
 
-/** As `Knowledge` asks, for a table of the schema. */
-export interface CountedSample {
-  scanCounts(key: TableKey, table: Table, scan: ScanNode): ScanCounts | undefined;
-  combinations(key: TableKey, table: Table, scan: ScanNode, positions: readonly number[]): number | undefined;
-}
-
 export interface PlannerOptions {
   /** Without a cluster to ask, a backend counts as one thread, so that no verdict depends on the machine. */
   readonly cluster?: Partial<ClusterShape>;
-  readonly sample?: CountedSample;
+  /** A table's number holds only in its own schema, and one sample serves several. */
+  readonly sample?: { in(schema: Schema): CountedSample };
 }
 
 /** What the schema states wins over what was counted or assumed. */
@@ -64,7 +59,7 @@ export class Planner {
     const backends = cluster?.backends ?? backendCount;
     this.#workload = workload;
     this.#cluster = { ...cluster, backends, threads: cluster?.threads ?? backends };
-    this.#sample = sample;
+    this.#sample = sample?.in(schema);
     this.#known = new Map(
       schema.tables.map((one) => [one.id, withStated(schema.tableAt(one.id), one, statistics.get(one.id)!)]),
     );
@@ -129,20 +124,10 @@ export class Planner {
     return key === undefined ? (this.#written.get(table.id) ?? { rows: 0, columns: [] }) : this.#known.get(key)!;
   };
 
-  #knowledgeOf(statistics: Statistics): Knowledge {
-    const [{ schema }, sample] = [this.#workload, this.#sample];
-    return {
-      of: statistics,
-      // Only a table of the schema has a sample.
-      scanCounts: (table, scan) => sample?.scanCounts(schema.keyOf(table)!, table, scan),
-      combinations: (table, scan, positions) => sample?.combinations(schema.keyOf(table)!, table, scan, positions),
-    };
-  }
-
   #plan({ bound }: Query, schema: CatalogState, statistics: Statistics): PlanReader {
     assert(bound, 'only a query that is bound is planned');
     const root = planTree(bound, { schema, statistics, cluster: this.#cluster });
-    return new PlanReader(root, schema, this.#knowledgeOf(statistics), this.#cluster.backends);
+    return new PlanReader(root, schema, { of: statistics, sample: this.#sample }, this.#cluster.backends);
   }
 
   #summarize(query: Query): Planned {

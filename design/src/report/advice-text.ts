@@ -11,6 +11,7 @@ import { labelText, weakestLabel } from '../estimate/basis.ts';
 import { percent } from '../measure/format.ts';
 import { placeText } from '../workload/findings.ts';
 import {
+  coverageText,
   findingLines,
   indented,
   layoutText,
@@ -81,7 +82,7 @@ export function adviceSummary(advice: Advice): string[] {
   const { search, coverage, smallBroadcasts, changes } = advice;
   const label = weakestLabel([advice, ...changes.map(({ cost }) => cost)]);
   return [
-    `Planned ${coverage.planned} of ${coverage.queries} ${coverage.queries === 1 ? 'query' : 'queries'}, with ${percent(coverage.weightShare)} of the weight.`,
+    `${coverageText(coverage)}.`,
     ...(smallBroadcasts > 0
       ? [
           `${formatCount(smallBroadcasts)} small ${smallBroadcasts === 1 ? 'broadcast is' : 'broadcasts are'} fine, and not worth a rebuild.`,

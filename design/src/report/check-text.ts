@@ -75,7 +75,8 @@ export function queryLines(query: CheckedQuery, printed = new Map<string, Place>
       ...indented([`reason: ${reason}`, `fix: ${fix.advice}`, ...indented(statements), ...costLines(join)]),
     ];
   });
-  const verdict = errorsIn(query.findings).length > 0 ? 'FAILED' : joins.length > 0 ? 'ok' : 'ok, no joins';
+  const passed = !query.forecast ? 'skipped' : joins.length > 0 ? 'ok' : 'ok, no joins';
+  const verdict = errorsIn(query.findings).length > 0 ? 'FAILED' : passed;
   return [
     `${placeText(query)}  ${verdict}`,
     ...indented([...joinLines, ...remarksOn(query), ...measurementLines(query)]),

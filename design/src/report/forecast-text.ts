@@ -8,6 +8,7 @@ import { percent } from '../measure/format.ts';
 import { placeText } from '../workload/findings.ts';
 import { changeLines } from './change-text.ts';
 import {
+  coverageText,
   findingLines,
   indented,
   joinText,
@@ -66,7 +67,7 @@ export function forecastSummary(forecast: Forecast): string[] {
   const label = weakestLabel([forecast, perBackend]);
   const meanwhile = sumOf(queries, (query) => query.weight * (query.meanwhile ?? query).shuffleBytes);
   return [
-    `Planned ${coverage.planned} of ${coverage.queries} ${coverage.queries === 1 ? 'query' : 'queries'} for ${counted(backends, 'backend')}. Nothing was run at this size.`,
+    `${coverageText(coverage)}, for ${counted(backends, 'backend')}. Nothing was run at this size.`,
     `Each backend holds ${formatBytes(perBackend.bytes)} in ${formatCount(perBackend.tablets)} tablet replicas (${perBackend.basis}).`,
     `The queries shuffle ${formatBytes(shuffleBytes)}, weighted${change ? `, and ${formatBytes(Math.round(meanwhile))} while the groups are unstable` : ''} (${forecast.basis}).`,
     ...(label.settledBy ? [`Some figures are ${labelText(label)}.`] : []),

@@ -2,6 +2,8 @@
 import { split } from '#shared/collections';
 import { formatCount } from '#shared/values/format';
 import { formatTable } from '#shared/values/text-table';
+import { percent } from '../measure/format.ts';
+import type { Coverage } from '../plan/coverage.ts';
 import type { JoinSummary } from '../plan/summary.ts';
 import { type Finding, folded, placeText } from '../workload/findings.ts';
 import type { Layout } from '../workload/tables.ts';
@@ -28,6 +30,9 @@ export const joinText = ({
   tables,
 }: Pick<JoinSummary, 'strategy' | 'kind' | 'condition' | 'tables'>): string =>
   `${strategy.padEnd(15)} ${kind} ${condition ? `ON ${condition}` : `of ${tables.join(', ')}`}`;
+
+export const coverageText = ({ planned, queries, weightShare }: Coverage): string =>
+  `Planned ${planned} of ${queries} ${queries === 1 ? 'query' : 'queries'}, with ${percent(weightShare)} of the weight`;
 
 export const indented = (lines: readonly string[]): string[] => lines.map((line) => `  ${line}`);
 

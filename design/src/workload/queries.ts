@@ -39,12 +39,15 @@ export const failureOf = (query: Query, error: unknown): Finding =>
 export interface Queries {
   readonly queries: readonly Query[];
   readonly views: readonly FileView[];
+  /** The weights of the logged queries that could not be bound, which are not among `queries`. */
+  readonly skippedWeights: readonly number[];
   readonly warnings: readonly Finding[];
 }
 
 class QueryReader {
   readonly queries: Query[] = [];
   readonly warnings: Finding[] = [];
+  readonly skippedWeights: number[] = [];
   readonly catalog: QueryCatalog;
   readonly #schema: Schema;
   readonly #planner: PlannerName;
@@ -90,6 +93,7 @@ class QueryReader {
     const planned = log.queries.filter((query) => {
       const error = this.#attempt(() => this.#readLogged(query));
       if (error) this.warnings.push(skippedAt(query, error));
+      if (error) this.skippedWeights.push(query.count);
       return !error;
     });
     const skippedRuns = runCountOf(log.queries) - runCountOf(planned);
@@ -194,5 +198,6 @@ export function readQueries(
   if (!isSchemaFile) for (const statements of files) reader.readViews(statements);
   for (const statements of files) reader.readFile(statements, isSchemaFile);
   if (log) reader.readLog(log);
-  return { queries: reader.queries, views: reader.catalog.views, warnings: reader.warnings };
+  const { queries, catalog, skippedWeights, warnings } = reader;
+  return { queries, views: catalog.views, skippedWeights, warnings };
 }

@@ -84,9 +84,15 @@ export function readWorkload(source: WorkloadSource): Workload {
     source.backendCount ?? Math.min(DEFAULT_BACKENDS.most, Math.max(DEFAULT_BACKENDS.least, ...replicaCounts));
 
   const workloadOn = (schema: Schema): Workload => {
-    const { queries, views, warnings } = readQueries(schema, files, source.queries === 'schema', planner, log);
+    const { queries, views, skippedWeights, warnings } = readQueries(
+      schema,
+      files,
+      source.queries === 'schema',
+      planner,
+      log,
+    );
     return {
-      ...{ schema, backendCount, planner, queries, views },
+      ...{ schema, backendCount, planner, queries, views, skippedWeights },
       warnings: folded([...schema.warnings, ...warnings, ...namesakes]),
       withLayouts: (changes) => workloadOn(schemaWithLayouts(schema, changes)),
     };
