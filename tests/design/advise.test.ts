@@ -45,7 +45,7 @@ test("the shop's mistake fails the check, and the advised schema passes it", asy
 
 test("Doris's own DDL is kept to the letter, with what Colo cannot run", async () => {
   const schema = (users, events, group = '') =>
-    `\uFEFF-- 用户\nCREATE DATABASE IF NOT EXISTS \`web\`;\nUSE web;\nDROP TABLE IF EXISTS users;\n-- rows: 2M
+    `\uFEFF-- 用户\nCREATE DATABASE IF NOT EXISTS \`web\`;\nUSE web;\nDROP TABLE IF EXISTS users;\n-- rows: 200M
 CREATE TABLE \`users\` (\`uid\` bigint(20) NOT NULL COMMENT "it's; here", \`seen\` datetime) ENGINE=OLAP
 UNIQUE KEY(\`uid\`) COMMENT 'OLAP'
 DISTRIBUTED BY HASH(\`uid\`) BUCKETS ${users}
@@ -127,7 +127,7 @@ test('BUCKETS AUTO becomes a count that suits the size, but only in a group', as
       .join(''),
     'queries.sql': 'SELECT count(*) FROM a JOIN b USING (id); SELECT count(*) FROM c',
   });
-  expect([layouts.a.buckets, layouts.b.buckets, text.match(/AUTO/g).length]).toEqual([51, 51, 1]);
+  expect([layouts.a.buckets, layouts.b.buckets, text.match(/AUTO/g).length]).toEqual([21, 21, 1]);
 });
 
 test.each([
@@ -165,16 +165,16 @@ test('on small random workloads the advice is the optimum of a brute-force searc
   let searched = 0;
   for (const seed of range(Number(process.env.COLO_ADVISE_WORKLOADS ?? 8))) {
     const options = writeInputs(randomWorkload(seed, 3 + (seed % 3), 3 + (seed % 5)));
-    const { model } = await searchSpaceOf(inputsOn(cluster, options)[0]);
-    const { choices, isExact } = await solve(model);
-    const all = model.choiceCosts.reduce(
+    const { problem } = await searchSpaceOf(inputsOn(cluster, options)[0]);
+    const { choices, isExact } = await solve(problem);
+    const all = problem.choiceCosts.reduce(
       (heads, own) => heads.flatMap((head) => own.map((_, one) => [...head, one])),
       [[]],
     );
     let least = Infinity;
-    for (const combination of all) least = Math.min(least, await model.total(combination));
+    for (const combination of all) least = Math.min(least, await problem.total(combination));
     expect(isExact).toBe(true);
-    expect(await model.total(choices), `seed ${seed}`).toBeLessThanOrEqual(least * (1 + 1e-11));
+    expect(await problem.total(choices), `seed ${seed}`).toBeLessThanOrEqual(least * (1 + 1e-11));
     searched += all.length;
   }
   expect(searched).toBeGreaterThan(100);

@@ -22,7 +22,7 @@ async function check(sql, { schema = SCHEMA, server, ...options } = {}) {
   const result = await runCheck(
     readWorkload({ schema: source, queries, queriesName: 'q.sql', ...options }),
     undefined,
-    server,
+    { server },
   );
   return { ...result, ...result.queries[0], findings: result.findings };
 }

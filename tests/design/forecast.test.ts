@@ -144,7 +144,8 @@ test('the migration takes existing tables to the advised layout', async () => {
 });
 
 test('the exchange that writes rows to their buckets counts', async () => {
-  const schema = tableOf('a', '1B') + tableOf('b', '10M', { key: 'x' });
+  const schema =
+    tableOf('a', '1B') + tableOf('b', '10M', { key: 'x' }) + statisticsOf('a', 'id', { row_count: 1e9, ndv: 1e8 });
   const advice = await adviceOn(schema, 'INSERT OVERWRITE TABLE b SELECT id, max(x), sum(v) FROM a GROUP BY id');
   expect(advice.shuffleBytes.before).toBeGreaterThan(1e8);
   expect(advice.shuffleBytes.after).toBe(0);

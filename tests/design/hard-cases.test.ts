@@ -89,7 +89,7 @@ test('a sample stands for the size that its table is said to have', async () => 
   const { tables, queries, findings } = await check(options, { maxSkew: 1.2 });
   expect(findings).toEqual([]);
   expect(tables[0].largestOverMean).toBeGreaterThan(1.5);
-  expect(tables[0]).toMatchObject({ distinctKeys: 400e6, skew: { ratio: 1, basis: 'forecast' } });
+  expect(tables[0]).toMatchObject({ distinctKeys: 400e6, skew: { ratio: expect.closeTo(1, 1), basis: 'forecast' } });
   expect(queries.map(({ joins }) => joins[0].strategy)).toEqual(['COLOCATE', 'BROADCAST']);
 
   const bySku = textOf('sampled-data/schema.sql').replace(

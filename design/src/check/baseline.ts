@@ -101,7 +101,11 @@ export function standingOf(
 
 /** Beyond noise and trifles, and beyond the growth of the tables, which is not the change's doing. */
 function hasGrown(from: number, to: number, old: CheckedQuery, now: CheckedQuery): boolean {
-  const growth = Math.max(1, (now.forecast?.scannedBytes ?? 0) / (old.forecast?.scannedBytes || Infinity));
+  const oldRows = new Map(Object.entries(old.forecast?.tableRows ?? {}));
+  const ratios = Object.entries(now.forecast?.tableRows ?? {}).map(
+    ([name, rows]) => rows / (oldRows.get(name) || Infinity),
+  );
+  const growth = Math.max(1, ...ratios);
   return to > from * TOLERANCE * growth && to - from > Math.max(LEAST_GROWTH_BYTES, now.forecast?.triflingBytes ?? 0);
 }
 

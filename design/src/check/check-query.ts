@@ -29,11 +29,11 @@ export interface CheckedJoin extends Omit<JoinSummary, 'fix' | 'hasTypeMismatch'
 }
 
 /** At the tables' full size. */
-interface QueryForecast
-  extends Label,
-    Pick<PlanForecast, 'shuffleBytes' | 'writeBytes' | 'scannedBytes' | 'triflingBytes'> {
+interface QueryForecast extends Label, Pick<PlanForecast, 'shuffleBytes' | 'writeBytes' | 'triflingBytes'> {
   /** Set when the loaded rows are a sample. */
   readonly isOfMoreRows?: boolean;
+  /** Of each table that the query reads, by name. */
+  readonly tableRows: Readonly<Record<string, number>>;
 }
 
 interface Measurement {
@@ -163,12 +163,15 @@ export async function checkQuery(
     : { findings: maxShuffleBytes === undefined ? [] : [unchecked] };
   const comparison = server && (await compareWithServer(server, query, plan, planner.rowsOf));
   const closeCall = planner.closeCallOf(query, plan);
-  const { shuffleBytes, writeBytes, scannedBytes, triflingBytes, label, joins } = plan.forecast();
+  const { shuffleBytes, writeBytes, triflingBytes, label, joins } = plan.forecast();
+  const tableRows = Object.fromEntries(
+    plan.scans.map(({ table: id }) => [studied.workload.schema.tableAt(id).name, planner.knownOf({ id }).rows]),
+  );
   const isOfMoreRows = (sample && !studied.isLoadedWhole(plan)) || undefined;
   return {
     ...{ file, line, sql, weight, writes: bound?.write?.table.name },
     joins: plan.joins.map((join, index) => checkedJoin(studied, query, join, joins[index]!)),
-    forecast: { shuffleBytes, writeBytes, scannedBytes, triflingBytes, isOfMoreRows, ...label },
+    forecast: { shuffleBytes, writeBytes, triflingBytes, isOfMoreRows, tableRows, ...label },
     ...{ closeCall, movingUnions: plan.movingUnions.length > 0 ? plan.movingUnions : undefined },
     ...measurement,
     ...comparison,

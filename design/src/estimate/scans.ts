@@ -10,7 +10,7 @@ import { isScaled, type Knowledge, type ScanCounts, type TableKnowledge } from '
 import { hasVaryingWidth, type Relation, typicalBytes, type Values, withValues } from './relation.ts';
 
 /** In standard deviations. */
-const CHANCE = 2;
+const CHANCE = 3;
 
 export function wholeTable(scan: ScanNode, table: Table, known: TableKnowledge): Relation {
   const rows = Math.max(1, known.rows);

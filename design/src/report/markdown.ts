@@ -15,7 +15,7 @@ const MAX_FINDINGS = 10;
 
 /** What could start markup, a link or a mention becomes a character reference. An underscore within a word cannot. */
 const MARKUP =
-  /[^\p{L}\p{N} .,:;/=()%'"_-]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|:(?=\/\/|\w+:)|(?<=www)\.|^[-=]|(?<=^\d+)[.)]/giu;
+  /[^\p{L}\p{N} .,:;/=()%'"_-]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|:(?=\/\/|[a-z]\w*:)|(?<=www)\.|^[-=]|(?<=^\d+)[.)](?= |$)/giu;
 
 export const markdownText = (text: string): string =>
   text
