@@ -52,6 +52,15 @@ test('the command gives the figures of each query and table, and of a change of 
   );
 });
 
+test('a query on a table that has lost its only replica gets no figures', async () => {
+  const workload = workloadOf(
+    tableOf('a', '1B').replace('"3"', '"1"') + tableOf('b', '1B'),
+    `${JOIN} SELECT max(v) FROM b`,
+  );
+  const { queries } = await runForecast(workload, { change: { lose: 1, copyMbps: 1000 } });
+  expect(queries.map(({ failsFor, meanwhile }) => failsFor ?? meanwhile.shuffleBytes)).toEqual([['a'], 0]);
+});
+
 test('a hot key and too few buckets show in the share of the busiest backend', async () => {
   const shareOf = async (schema) =>
     (await runForecast(workloadOf(schema, 'SELECT max(v) FROM a'))).queries[0].busiestShare;

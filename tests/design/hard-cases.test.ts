@@ -170,6 +170,7 @@ test('--max-skew fails on a hot key, whether it is counted or stated', async () 
   expect((await check(options, { maxSkew: 3 })).findings).toMatchObject([
     { severity: 'warning' },
     { severity: 'error', message: expect.stringMatching(/ev is 18\.\d+ times the mean \(measured\)/) },
+    { severity: 'warning', message: expect.stringContaining('close call: ev.uid has hot values') },
   ]);
 
   expect(messagesOf(await check(caseOf('hot-key'), { maxSkew: 3 }))[0]).toContain('was not checked for ev');

@@ -7,7 +7,7 @@ import { type Label, labelOf, weakestLabel } from '../estimate/basis.ts';
 import { isScaled } from '../estimate/knowledge.ts';
 import { keyText, percent } from '../measure/format.ts';
 import { histogramOf, largestOverMean } from '../measure/spread.ts';
-import { type Coverage, coverageOf } from '../plan/coverage.ts';
+import { type Coverage, coverageOf, doubtsAbout } from '../plan/coverage.ts';
 import type { JoinSummary } from '../plan/summary.ts';
 import { type Finding, folded, type Place, placeText, warningAt } from '../workload/findings.ts';
 import { type Layout, layoutOf, type TableFacts } from '../workload/tables.ts';
@@ -229,6 +229,6 @@ export function adviceFrom(outcome: Outcome): Advice {
     smallBroadcasts: sumOf(after.runs, ({ forecast }) => forecast.joins.filter((join) => join.isSmallBroadcast).length),
     migration: migrationStatements(schema.catalog, layoutChanges, UNNAMED_DATABASE),
     cautions: migrationCautions(layoutChanges),
-    findings: [...outcome.warnings, ...differing],
+    findings: [...outcome.warnings, ...differing, ...doubtsAbout(after.workload, after.planner.planned)],
   };
 }

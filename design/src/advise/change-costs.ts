@@ -9,8 +9,8 @@ import type { Trial } from './trial.ts';
 
 /** A change must save what it rewrites within this many runs of the workload: a quarter of a year, for a daily job. */
 export const PAYBACK_RUNS = 100;
-/** A lookup that cannot skip buckets reads at least a page of each tablet. */
-const PAGE_BYTES = 64 * 1024;
+/** A lookup that cannot skip buckets opens every tablet. This is a low guess at that, as bytes sent in the same time. */
+const OPENING_BYTES = 8 * 1024;
 /** Enough to keep a layout when another gains nothing. */
 const LEAST_COST = 1;
 
@@ -49,7 +49,7 @@ export function bytesToChange(trial: Trial, table: TableFacts, layout: Layout): 
 /** For each run of the workload: a part of the bytes that the change writes, and the tablets that lookups no longer skip. */
 export function costPerRun(trial: Trial, table: TableFacts, key: readonly number[], writtenBytes: number): number {
   const { bytes, filledCount } = trial.planner.sizeOf(table);
-  const perPartition = Math.min(table.bucketCount * PAGE_BYTES, bytes / filledCount);
+  const perPartition = Math.min(table.bucketCount * OPENING_BYTES, bytes / filledCount);
   const lookups = sumOf(trial.runs, ({ query, plan }) => {
     const unpruned = plan.scans.filter(
       (scan) =>

@@ -26,6 +26,12 @@ export function preferredBucketCount({ workload, planner, rules }: Study, table:
   return table.bucketCount > most * TOO_MANY && !size.isPartitionCountGuessed ? most : table.bucketCount;
 }
 
+/** With fewer, the table's tablets would be too large. */
+export function leastBucketCount({ workload, planner }: Study, table: TableFacts): number {
+  const size = planner.sizeOf(table);
+  return size.isStated && !size.isPartitionCountGuessed ? countRange(size, workload.backendCount).least : 1;
+}
+
 export interface Recount {
   readonly bucketCount: number;
   readonly reason: string;

@@ -4,12 +4,13 @@ import { groupBy, mergeClasses, minBy, split, sumOf } from '#shared/collections'
 import { typeName } from '#shared/types';
 import { GLOBAL_GROUP_PREFIX } from '#shared/values/bucket-hash';
 import { formatCount } from '#shared/values/format';
-import { countRange, MAX_TABLETS_PER_BACKEND, tabletCountOf } from '../estimate/bucket-counts.ts';
+import { MAX_TABLETS_PER_BACKEND, tabletCountOf } from '../estimate/bucket-counts.ts';
 import { bucketRowsOf, largestOverMean } from '../measure/spread.ts';
 import type { ScanSummary } from '../plan/summary.ts';
 import { type Layout, replicaCountOf, type TableFacts } from '../workload/tables.ts';
 import { groupKey } from './change-costs.ts';
 import { hasUseFor } from './cost-model.ts';
+import { leastBucketCount } from './count-options.ts';
 import { isPresentKey, type KeyOption } from './key-options.ts';
 import type { Trial } from './trial.ts';
 
@@ -65,13 +66,10 @@ function isTooManyFor({ workload, planner }: Trial, { table }: Member, bucketCou
 
 /** The count that saves the largest rebuild, or the nearest one that suits all. `set` has the largest table first. */
 function bucketCountOf(set: readonly Member[], before: Trial): number {
-  const { rules, planner } = before;
+  const { rules } = before;
   const [largest] = set as [Member];
   if (set.every(({ bucketCount }) => bucketCount === largest.bucketCount)) return largest.bucketCount;
-  const sizes = set
-    .map(({ table }) => planner.sizeOf(table))
-    .filter((size) => size.isStated && !size.isPartitionCountGuessed);
-  const least = Math.max(rules.backendCount, ...sizes.map((size) => countRange(size, rules.backendCount).least));
+  const least = Math.max(rules.backendCount, ...set.map(({ table }) => leastBucketCount(before, table)));
   const isUsable = (count: number): boolean => count >= least && !set.some((one) => isTooManyFor(before, one, count));
   const staying = set.find((one) => staysAsItIs(one) && (one === largest || one.bucketCount >= largest.bucketCount));
   const preferredCount = [staying ?? largest, ...set].map((one) => one.bucketCount).find(isUsable) ?? least;

@@ -6,7 +6,7 @@ import type { Study } from '../measure/study.ts';
 import { columnId, joinedColumns } from '../plan/assumed-statistics.ts';
 import type { ScanSummary } from '../plan/summary.ts';
 import type { TableFacts } from '../workload/tables.ts';
-import { neededRecount, preferredBucketCount } from './count-options.ts';
+import { leastBucketCount, neededRecount, preferredBucketCount } from './count-options.ts';
 
 const MAX_KEY_COLUMNS = 3;
 const MAX_SPARE_KEYS = 8;
@@ -98,7 +98,9 @@ export class KeyFinder {
       const profile = await this.#study.profileOf(table, key);
       const preferredCount = onlyCount ?? preferredBucketCount(this.#study, table);
       const counts = onlyCount === undefined ? rules.countsNear(preferredCount, profile.distinct) : [onlyCount];
-      const bucketCount = counts.find((count) => rules.flawsOf(profile, count).length === 0);
+      const bucketCount = counts.find(
+        (count) => count >= leastBucketCount(this.#study, table) && rules.flawsOf(profile, count).length === 0,
+      );
       if (bucketCount !== undefined) return { key, profile, bucketCount };
       if (onlyCount === undefined)
         this.refused.push({ table, key, profile, flaw: rules.flawsOf(profile, preferredCount)[0]! });

@@ -8,7 +8,7 @@ import type { Runnable } from '../measure/sample.ts';
 import type { Study } from '../measure/study.ts';
 import type { JoinForecast, PlanForecast } from '../plan/plan-forecast.ts';
 import type { Planned } from '../plan/planner.ts';
-import type { JoinSummary, PlanSummary } from '../plan/summary.ts';
+import { hotKeyDoubt, type JoinSummary, type PlanSummary } from '../plan/summary.ts';
 import { errorAt, type Finding, type Place, warningAt } from '../workload/findings.ts';
 import { failureOf, type Query } from '../workload/queries.ts';
 import { replicaCountOf } from '../workload/tables.ts';
@@ -24,7 +24,7 @@ export interface CheckedFix extends Omit<Fix, 'rebuilds'> {
   readonly rewrites?: Label & { readonly bytes: number };
 }
 
-export interface CheckedJoin extends Omit<JoinSummary, 'fix' | 'hasTypeMismatch'>, JoinForecast {
+export interface CheckedJoin extends Omit<JoinSummary, 'fix' | 'hasTypeMismatch' | 'hotKey'>, JoinForecast {
   readonly fix?: CheckedFix;
 }
 
@@ -162,7 +162,7 @@ export async function checkQuery(
     ? await measure(query, plan, sample.prepare(query, plan))
     : { findings: maxShuffleBytes === undefined ? [] : [unchecked] };
   const comparison = server && (await compareWithServer(server, query, plan, planner.rowsOf));
-  const closeCall = planner.closeCallOf(query, plan);
+  const closeCall = hotKeyDoubt(query, plan) ?? planner.closeCallOf(query, plan);
   const { shuffleBytes, writeBytes, triflingBytes, label, joins } = plan.forecast();
   const tableRows = Object.fromEntries(
     plan.scans.map(({ table: id }) => [studied.workload.schema.tableAt(id).name, planner.knownOf({ id }).rows]),

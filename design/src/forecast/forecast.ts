@@ -7,14 +7,14 @@ import type { Skew } from '../check/table-skew.ts';
 import { type Label, weakestLabel } from '../estimate/basis.ts';
 import type { MeasuringCluster } from '../measure/cluster.ts';
 import { type Study, study } from '../measure/study.ts';
-import { type Coverage, coverageOf, skippedQueries } from '../plan/coverage.ts';
+import { type Coverage, coverageOf, doubtsAbout, skippedQueries } from '../plan/coverage.ts';
 import type { JoinForecast } from '../plan/plan-forecast.ts';
 import { Planner } from '../plan/planner.ts';
-import type { JoinSummary, PlanSummary } from '../plan/summary.ts';
+import type { JoinSummary, PlanSummary, ScanSummary } from '../plan/summary.ts';
 import type { Finding, Place } from '../workload/findings.ts';
 import type { Layout } from '../workload/tables.ts';
 import type { Workload } from '../workload/workload.ts';
-import { type ChangeForecast, type ClusterChange, forecastChange } from './cluster-change.ts';
+import { type ChangeForecast, type ClusterChange, forecastChange, type GroupChange } from './cluster-change.ts';
 
 export interface PlanFigures extends Label {
   /** With those of the exchange that writes rows to their buckets. */
@@ -36,6 +36,8 @@ export interface QueryForecast extends Place, PlanFigures {
   /** These two are there with a change of backends: while all groups that it touches are unstable, and once it is over. */
   readonly meanwhile?: PlanFigures;
   readonly afterwards?: PlanFigures;
+  /** In their place, for a query that cannot run after the change: the tables that have lost rows. */
+  readonly failsFor?: readonly string[];
 }
 
 export interface TableForecast extends TabletSizes, Omit<Layout, 'buckets'> {
@@ -102,16 +104,38 @@ function changeIn({ workload, planner, tables }: Study, change: ClusterChange): 
   );
 }
 
-/** By query. A query may have to be planned anew, since Doris colocates no join of an unstable group. */
-function figuresOn(
-  { workload, statistics, counts }: Study,
-  backends: number,
-  unstableIds: ReadonlySet<number>,
-): (PlanFigures | undefined)[] {
-  const instabilityOf = ({ id }: Group): string | undefined =>
-    unstableIds.has(id) ? 'its buckets are moving' : undefined;
-  const { planned } = new Planner(workload, statistics, { cluster: { backends, instabilityOf }, sample: counts });
-  return planned.map(({ plan }) => plan && figuresOf(plan));
+/** Each query is planned anew, since the backends are others, and Doris colocates no join of an unstable group. */
+function changeFigures(
+  studied: Study,
+  change: ChangeForecast,
+): Pick<QueryForecast, 'meanwhile' | 'afterwards' | 'failsFor'>[] {
+  const { workload, statistics, counts, planner } = studied;
+  const plannerWith = (unstable: readonly GroupChange[]): Planner => {
+    const ids = new Set(unstable.map(({ id }) => id));
+    const instabilityOf = ({ id }: Group): string | undefined => (ids.has(id) ? 'its buckets are moving' : undefined);
+    return new Planner(workload, statistics, {
+      cluster: { backends: change.backendsAfter, instabilityOf },
+      sample: counts,
+    });
+  };
+  const lost = change.risks.filter(({ kind, isSimulated }) => kind === 'data' && isSimulated);
+  const lasting = change.groups.filter(({ reason }) => reason !== undefined);
+  const moving = change.groups.filter(({ bucketsMoved }) => bucketsMoved > 0);
+  const [during, after] = [plannerWith([...lasting, ...moving]), plannerWith(lasting)];
+  const isMoving = ({ table }: ScanSummary): boolean =>
+    moving.some(({ id }) => id === workload.schema.tableAt(table).groupId);
+  return workload.queries.map((query, index) => {
+    const figuresBy = (one: Planner): PlanFigures | undefined => {
+      const { plan } = one.planOf(query);
+      return plan && figuresOf(plan);
+    };
+    const scans = planner.planned[index]!.plan?.scans ?? [];
+    const failsFor = lost.filter((risk) => scans.some(({ table }) => table === risk.table)).map(({ name }) => name);
+    if (failsFor.length > 0) return { failsFor };
+    const afterwards = figuresBy(after);
+    const isTouched = query.bound?.write !== undefined || scans.some(isMoving);
+    return { meanwhile: isTouched ? figuresBy(during) : afterwards, afterwards };
+  });
 }
 
 export async function runForecast(
@@ -123,11 +147,7 @@ export async function runForecast(
   const skipped = skippedQueries(planned);
 
   const change = asked && changeIn(studied, asked);
-  const unstable = change?.groups.filter(({ bucketsMoved, reason }) => bucketsMoved > 0 || reason !== undefined) ?? [];
-  const figuresWith = (groups: typeof unstable): (PlanFigures | undefined)[] =>
-    change ? figuresOn(studied, change.backendsAfter, new Set(groups.map(({ id }) => id))) : [];
-  const meanwhile = figuresWith(unstable);
-  const afterwards = figuresWith(unstable.filter(({ reason }) => reason !== undefined));
+  const changed = change ? changeFigures(studied, change) : [];
   const queries = workload.queries.flatMap(({ file, line, weight }, index): QueryForecast[] => {
     const { plan } = planned[index]!;
     if (!plan) return [];
@@ -138,8 +158,7 @@ export async function runForecast(
         weight,
         ...figuresOf(plan),
         plan: plan.shape(),
-        meanwhile: meanwhile[index],
-        afterwards: afterwards[index],
+        ...changed[index],
       },
     ];
   });
@@ -159,6 +178,6 @@ export async function runForecast(
       ...sizeLabel,
     },
     change: change && { ...change, ...sizeLabel },
-    findings: [...studied.warnings, ...skipped, ...tableFindings(studied, checked)],
+    findings: [...studied.warnings, ...skipped, ...doubtsAbout(workload, planned), ...tableFindings(studied, checked)],
   };
 }

@@ -1,9 +1,10 @@
-/** How much of a workload has plans, for the tools that skip the rest. */
+/** How much of a workload has plans that can be relied on, for the tools that skip the rest. */
 import { sumOf } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { type Finding, folded, placeText, warningAt } from '../workload/findings.ts';
 import type { Workload } from '../workload/workload.ts';
 import type { Planned } from './planner.ts';
+import { hotKeyDoubt } from './summary.ts';
 
 export interface Coverage {
   readonly queries: number;
@@ -31,3 +32,13 @@ export function skippedQueries(planned: readonly Planned[]): Finding[] {
     failures.map((one) => (one.severity === 'error' ? warningAt(one, `the query is skipped: ${one.message}`) : one)),
   );
 }
+
+/** For the plans that Doris may not choose. */
+export const doubtsAbout = ({ queries }: Workload, planned: readonly Planned[]): Finding[] =>
+  folded(
+    queries.flatMap((query, index) => {
+      const { plan } = planned[index]!;
+      const doubt = plan && hotKeyDoubt(query, plan);
+      return doubt ? warningAt(query, doubt) : [];
+    }),
+  );

@@ -23,7 +23,7 @@ export class PlanReader {
   readonly estimator: Estimator;
   readonly writeExchange: ExchangeNode | undefined;
   readonly backendCount: number;
-  readonly #knowledge: Knowledge;
+  readonly knowledge: Knowledge;
 
   constructor(root: PlanNode, catalog: CatalogState, knowledge: Knowledge, backendCount: number) {
     this.root = root;
@@ -32,7 +32,7 @@ export class PlanReader {
     this.estimator = new Estimator(knowledge.of);
     this.writeExchange = lastExchange(root);
     this.backendCount = backendCount;
-    this.#knowledge = knowledge;
+    this.knowledge = knowledge;
     for (const node of this.nodes) {
       if (node.kind === 'scan') this.estimator.scanRows(node, this.tableOf(node));
       if (node.kind !== 'project') continue;
@@ -47,6 +47,6 @@ export class PlanReader {
 
   /** It is worked out anew each time, since a sample may have been counted meanwhile. */
   traffic(): Traffic {
-    return trafficOf(this.root, this.catalog, this.#knowledge, this.backendCount);
+    return trafficOf(this.root, this.catalog, this.knowledge, this.backendCount);
   }
 }

@@ -43,8 +43,7 @@ function withStated(table: Table, { noted }: TableFacts, others: TableKnowledge)
 }
 
 export class Planner {
-  /** By query, for the layout that the schema has. */
-  readonly planned: readonly Planned[];
+  #planned: readonly Planned[] | undefined;
   readonly #workload: Workload;
   readonly #cluster: ClusterShape;
   readonly #sample: CountedSample | undefined;
@@ -55,7 +54,7 @@ export class Planner {
   readonly #whatIfs = new Map<CatalogState, WhatIfCatalog>();
 
   constructor(workload: Workload, statistics: StatisticsByTable, { cluster, sample }: PlannerOptions = {}) {
-    const { schema, backendCount, queries } = workload;
+    const { schema, backendCount } = workload;
     const backends = cluster?.backends ?? backendCount;
     this.#workload = workload;
     this.#cluster = { ...cluster, backends, threads: cluster?.threads ?? backends };
@@ -63,7 +62,12 @@ export class Planner {
     this.#known = new Map(
       schema.tables.map((one) => [one.id, withStated(schema.tableAt(one.id), one, statistics.get(one.id)!)]),
     );
-    this.planned = queries.map((query) => this.#summarize(query));
+  }
+
+  /** By query, for the layout that the schema has. */
+  get planned(): readonly Planned[] {
+    this.#planned ??= this.#workload.queries.map((query) => this.planOf(query));
+    return this.#planned;
   }
 
   knownOf({ id }: Pick<TableFacts, 'id'>): TableKnowledge {
@@ -130,7 +134,8 @@ export class Planner {
     return new PlanReader(root, schema, { of: statistics, sample: this.#sample }, this.#cluster.backends);
   }
 
-  #summarize(query: Query): Planned {
+  /** A query that reads a table which a query file fills must come after the one that fills it. */
+  planOf(query: Query): Planned {
     if (query.failure) return { failure: query.failure };
     try {
       const reader = this.#plan(query, query.catalog, this.#statistics);

@@ -9,10 +9,11 @@ import { partitionsIn, scannedTabletCount } from '#compiler/logical/prune-tablet
 import type { Table } from '#compiler/schema/model';
 import { mergeClasses, sumOf, uniqueBy } from '#shared/collections';
 import { type Column, columnsOf, type Expr, idsOf, isCall, isVolatile } from '#shared/plan/expr';
-import { type Fix, inputsOf, type JoinNode, type PlanNode, type ScanNode } from '#shared/plan/nodes';
+import { type Fix, inputsOf, type JoinKind, type JoinNode, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { STRATEGY_NAMES } from '#shared/plan/strategies';
 import type { SqlType } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
+import type { Query } from '../workload/queries.ts';
 import type { TableKey } from '../workload/tables.ts';
 import { forecastOf, type PlanForecast } from './plan-forecast.ts';
 import { type PlanReader, scansBelow } from './plan-reader.ts';
@@ -29,6 +30,8 @@ export interface JoinSummary {
   readonly fix?: () => Fix;
   /** Whether it equates only columns whose types no group can hold together. */
   readonly hasTypeMismatch: boolean;
+  /** Its only key, if that has hot values, for which Doris may rewrite the join. */
+  readonly hotKey?: string;
 }
 
 /** One reading of a table of the schema by a query. Columns are given by their positions. */
@@ -101,6 +104,34 @@ const pinnedBy = (predicate: Expr): Column[] =>
     ? predicate.args.filter((arg) => arg.kind === 'column')
     : [];
 
+/** Doris rounds a hot value's share to two decimals, so it never learns of a smaller one. */
+const LEAST_HOT_SHARE = 0.005;
+
+/** As in Doris's rule SkewJoin, which looks at the side that is kept, or for an inner join at either. */
+function hotKeyOf({ joinKind, keys, hint }: JoinNode, reader: PlanReader): string | undefined {
+  const [key, second] = keys;
+  if (!key || second || hint) return undefined;
+  const sides: Partial<Record<JoinKind, Expr[]>> = {
+    inner: [key.left, key.right],
+    left: [key.left],
+    right: [key.right],
+  };
+  const origins = (sides[joinKind] ?? []).flatMap(
+    (side) => (side.kind === 'column' && reader.estimator.originOf(side)) || [],
+  );
+  const hot = origins.find(({ table, position }) =>
+    reader.knowledge.of(table).columns[position]?.hotValues?.some(({ share }) => share >= LEAST_HOT_SHARE),
+  );
+  return hot && `${hot.table.name}.${hot.table.columns[hot.position]!.name}`;
+}
+
+/** Colo does not follow that rule, so it can only say that the plan is in doubt. */
+export function hotKeyDoubt({ bound }: Query, { joins }: PlanSummary): string | undefined {
+  const key = joins.find(({ hotKey, strategy }) => hotKey && strategy !== STRATEGY_NAMES.broadcast)?.hotKey;
+  if (key === undefined || bound?.settings.planner !== 'doris') return undefined;
+  return `${key} has hot values, and once Doris's statistics have them it may broadcast or salt the join on it, even a colocated one`;
+}
+
 function summarizeJoin(join: JoinNode, reader: PlanReader): JoinSummary {
   const { conditions, strategy, refusal } = join;
   const keys = writtenKeys(join.keys, join.left, join.right);
@@ -123,6 +154,7 @@ function summarizeJoin(join: JoinNode, reader: PlanReader): JoinSummary {
     cause: refusal?.cause,
     reason: refusal?.message,
     fix: refusal && (() => refusal.fix()),
+    hotKey: hotKeyOf(join, reader),
     hasTypeMismatch: typesFit.length > 0 && !typesFit.includes(true),
   };
 }

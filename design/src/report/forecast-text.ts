@@ -46,18 +46,19 @@ export const tabletTable = ({ tables }: Forecast, limit: number): ReportTable =>
   ...mostOf(tables, ({ bytes }) => bytes, limit, tableRow),
 });
 
-/** Only the queries whose plans the change touches. */
+/** Without the queries that never move a byte. */
 export function changeTable({ queries }: Forecast, limit: number): ReportTable {
-  const sidesOf = (query: QueryForecast): PlanFigures[] => [query, query.meanwhile ?? query, query.afterwards ?? query];
-  const touched = queries.filter((query) => sidesOf(query).some((side) => side.shuffleBytes > 0));
-  const extra = (query: QueryForecast): number => query.weight * (sidesOf(query)[1]!.shuffleBytes - query.shuffleBytes);
+  const sidesOf = (query: QueryForecast): (PlanFigures | undefined)[] => [query, query.meanwhile, query.afterwards];
+  const touched = queries.filter((query) => sidesOf(query).some((side) => side?.shuffleBytes !== 0));
+  const extra = ({ weight, shuffleBytes, meanwhile }: QueryForecast): number =>
+    weight * ((meanwhile?.shuffleBytes ?? Number.MAX_SAFE_INTEGER) - shuffleBytes);
   return {
     texts: ['query'],
     header: ['query', 'bytes now', 'while unstable', 'afterwards', 'colocated now', 'while unstable', 'afterwards'],
     ...mostOf(touched, extra, limit, (query) => [
       placeText(query),
-      ...sidesOf(query).map((side) => formatBytes(side.shuffleBytes)),
-      ...sidesOf(query).map(colocatedText),
+      ...sidesOf(query).map((side) => (side ? formatBytes(side.shuffleBytes) : 'fails')),
+      ...sidesOf(query).map((side) => (side ? colocatedText(side) : '')),
     ]),
   };
 }
@@ -65,11 +66,13 @@ export function changeTable({ queries }: Forecast, limit: number): ReportTable {
 export function forecastSummary(forecast: Forecast): string[] {
   const { backends, queries, coverage, perBackend, shuffleBytes, change } = forecast;
   const label = weakestLabel([forecast, perBackend]);
-  const meanwhile = sumOf(queries, (query) => query.weight * (query.meanwhile ?? query).shuffleBytes);
+  const meanwhile = sumOf(queries, (query) => query.weight * (query.meanwhile?.shuffleBytes ?? 0));
+  const failingCount = queries.filter(({ failsFor }) => failsFor).length;
   return [
     `${coverageText(coverage)}, for ${counted(backends, 'backend')}. Nothing was run at this size.`,
     `Each backend holds ${formatBytes(perBackend.bytes)} in ${formatCount(perBackend.tablets)} tablet replicas (${perBackend.basis}).`,
-    `The queries shuffle ${formatBytes(shuffleBytes)}, weighted${change ? `, and ${formatBytes(Math.round(meanwhile))} while the groups are unstable` : ''} (${forecast.basis}).`,
+    `The queries shuffle ${formatBytes(shuffleBytes)}, weighted${change && failingCount === 0 ? `, and ${formatBytes(Math.round(meanwhile))} while the groups are unstable` : ''} (${forecast.basis}).`,
+    ...(failingCount > 0 ? [`${failingCount} of them would fail for lack of a replica.`] : []),
     ...(label.settledBy ? [`Some figures are ${labelText(label)}.`] : []),
   ];
 }
