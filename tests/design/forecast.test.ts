@@ -129,11 +129,21 @@ test.skipIf(!tpchDir)('forecasts of TPC-H are near what is then measured', async
 test('a change shows its cost beside its gain, and is not advised if it would not pay', async () => {
   const schema =
     tableOf('a', '1B', { key: 'x', notes: '-- bytes: 100 GB' }) + tableOf('b', '1B', { notes: '-- bytes: 8 GB' });
-  const { changes, shuffleBytes } = await adviceOn(schema, JOIN);
+  const { changes, shuffleBytes, cautions } = await adviceOn(schema, JOIN);
   expect(changes).toMatchObject([
     { rewrittenBytes: 300 * GB, savedBytes: shuffleBytes.before, cost: { basis: 'forecast' } },
   ]);
+  expect(cautions).toEqual([expect.stringContaining('nothing tells how evenly (id) spreads a')]);
   expect((await adviceOn(schema, `-- weight: 0.1\n${JOIN}`)).changed).toBe(false);
+});
+
+test('of two tables with different bucket counts, the smaller is rebuilt', async () => {
+  const { tables, cautions } = await adviceOn(
+    tableOf('a', '2B', { buckets: 16 }) + tableOf('b', '500M', { buckets: 40 }),
+    JOIN,
+  );
+  expect(tables).toMatchObject([{ rewrittenBytes: 0 }, { after: { buckets: 16 } }]);
+  expect(cautions).toEqual([]);
 });
 
 test('the migration takes existing tables to the advised layout', async () => {

@@ -13,7 +13,7 @@ import { type Finding, folded, type Place, placeText, warningAt } from '../workl
 import { type Layout, layoutOf, type TableFacts } from '../workload/tables.ts';
 import { UNNAMED_DATABASE } from '../workload/workload.ts';
 import type { Outcome } from './advisor.ts';
-import { bytesToChange, changeOf } from './change-costs.ts';
+import { bytesToChange, changeOf, positionsOf } from './change-costs.ts';
 import { significantBytes } from './cost-model.ts';
 import { isPresentKey, type RefusedKey } from './key-options.ts';
 import type { QueryRun, Trial } from './trial.ts';
@@ -177,6 +177,17 @@ function beyondLayoutIn(runs: readonly QueryRun[]): string[] {
   return folded(findings).map((finding) => `${placeText(finding)} ${finding.message}`);
 }
 
+/** A new key may be the worst of all if nothing is known of its values. */
+function unknownSpreads({ changes, keys }: Outcome): string[] {
+  return [...changes].flatMap(([table, layout]) => {
+    const key = positionsOf(table, layout);
+    const option = keys.options.get(table.id)?.find((one) => one.key.join() === key.join());
+    return option?.profile?.isGuessed && !isPresentKey(table, key)
+      ? `nothing tells how evenly (${layout.columns.join(', ')}) spreads ${table.name}: give its ndv and hot_values, or --data`
+      : [];
+  });
+}
+
 export function adviceFrom(outcome: Outcome): Advice {
   const { isMeasured, before, after, keys } = outcome;
   const { backendCount: backends, schema } = before.workload;
@@ -228,7 +239,7 @@ export function adviceFrom(outcome: Outcome): Advice {
     ],
     smallBroadcasts: sumOf(after.runs, ({ forecast }) => forecast.joins.filter((join) => join.isSmallBroadcast).length),
     migration: migrationStatements(schema.catalog, layoutChanges, UNNAMED_DATABASE),
-    cautions: migrationCautions(layoutChanges),
+    cautions: [...unknownSpreads(outcome), ...migrationCautions(layoutChanges)],
     findings: [...outcome.warnings, ...differing, ...doubtsAbout(after.workload, after.planner.planned)],
   };
 }

@@ -147,7 +147,10 @@ export async function advise(workload: Workload, options: AdviseOptions = {}): P
     if (changes.size > 0 && cluster) onProgress?.('Loading the proposed layout');
     const trial =
       changes.size > 0
-        ? await runTrial(await study(workload.withLayouts(byKey), { cluster, earlier: before, forecastsAll: true }))
+        ? await runTrial(
+            await study(workload.withLayouts(byKey), { cluster, earlier: before, forecastsAll: true }),
+            before,
+          )
         : before;
     model.learn(trial.runs, worth.layoutsWith(changes));
     const cost = significantIn(trial) + worth.costOf(changes);

@@ -155,10 +155,16 @@ export class KeyFinder {
       const covering = bucketColumns.flatMap((position) => pairs.filter((pair) => pair[side] === position).slice(0, 1));
       if (covering.length === 0 || covering.length < bucketColumns.length) continue;
       await offer(covering);
-      // A smaller table may take a larger one's few buckets, so that the larger need not be rebuilt.
+      // A smaller table may take a larger one's buckets, if they are nearly enough, so that the larger need not be rebuilt.
       const [own, other] = [table, tables[1 - side]!].map((one) => this.#study.planner.sizeOf(one));
-      const hasFew = bucketCount < this.#study.rules.backendCount && this.#offered(table, bucketColumns, bucketCount);
-      if (hasFew && own!.isStated && own!.largestPartitionBytes >= other!.largestPartitionBytes && own!.filledCount > 1)
+      const { backendCount } = this.#study.rules;
+      const isNearlyEnough = bucketCount < backendCount && bucketCount * 2 > backendCount;
+      if (
+        isNearlyEnough &&
+        own!.isStated &&
+        own!.bytes >= other!.bytes &&
+        this.#offered(table, bucketColumns, bucketCount)
+      )
         await offer(covering, bucketCount);
     }
     // Without statistics nothing tells which column alone would do.

@@ -1,5 +1,5 @@
 /** One layout, loaded and run, or without data only planned. */
-import { sumOf } from '#shared/collections';
+import { groupBy, sumOf } from '#shared/collections';
 import { messageOf } from '#shared/errors';
 import { type Label, MEASURED } from '../estimate/basis.ts';
 import type { Answer } from '../measure/answers.ts';
@@ -7,7 +7,7 @@ import type { Study } from '../measure/study.ts';
 import { skippedQueries } from '../plan/coverage.ts';
 import type { PlanForecast } from '../plan/plan-forecast.ts';
 import type { PlanSummary } from '../plan/summary.ts';
-import type { Finding } from '../workload/findings.ts';
+import { type Finding, placeText } from '../workload/findings.ts';
 import type { Query } from '../workload/queries.ts';
 
 export interface QueryRun {
@@ -49,12 +49,20 @@ async function runQuery({ sample, isLoadedWhole }: Study, query: Query, plan: Pl
   }
 }
 
-/** Throws only if no query has a plan. */
-export async function runTrial(studied: Study): Promise<Trial> {
+/** A query that names a tablet may have no plan in another layout. It then counts as it did before. */
+function inOrderOf(earlier: readonly QueryRun[], runs: readonly QueryRun[]): QueryRun[] {
+  const keyOf = ({ query }: QueryRun): string => `${placeText(query)} ${query.sql}`;
+  const left = groupBy(runs, keyOf);
+  return earlier.map((old) => left.get(keyOf(old))?.shift() ?? old);
+}
+
+/** Throws only if no query has a plan. The runs are for the same queries as those of `before`. */
+export async function runTrial(studied: Study, before?: Trial): Promise<Trial> {
   const { workload, planner } = studied;
   const skipped = skippedQueries(planner.planned);
-  const runs: QueryRun[] = [];
+  const own: QueryRun[] = [];
   for (const [index, { plan }] of planner.planned.entries())
-    if (plan) runs.push(await runQuery(studied, workload.queries[index]!, plan));
+    if (plan) own.push(await runQuery(studied, workload.queries[index]!, plan));
+  const runs = before ? inOrderOf(before.runs, own) : own;
   return { ...studied, runs, skipped, weightedBytes: sumOf(runs, ({ query, bytes }) => bytes * query.weight) };
 }

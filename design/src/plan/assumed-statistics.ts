@@ -31,7 +31,7 @@ export function joinedColumns(scansByQuery: readonly (readonly ScanSummary[])[])
   return mergeClasses<TableColumn>(links, columnId);
 }
 
-/** `plans` tell which columns are joined. Bounds and NULLs are left unknown. */
+/** `plans` tell which columns are joined, or written to one another. Bounds and NULLs are left unknown. */
 export function assumedStatistics(tables: readonly TableFacts[], plans: readonly PlanSummary[]): StatisticsByTable {
   const byId = new Map(tables.map((table) => [table.id, table]));
   const rowsOf = (id: TableKey): number => byId.get(id)!.notedRows ?? UNNOTED_ROWS;
@@ -39,7 +39,7 @@ export function assumedStatistics(tables: readonly TableFacts[], plans: readonly
     position === 0 && byId.get(table)!.uniqueKeyCount === 1;
   // Joined columns are taken to refer to one table: the one with that unique key, or else the smallest with rows.
   const guesses = new Map(
-    joinedColumns(plans.map(({ scans }) => scans)).flatMap((columns) => {
+    joinedColumns(plans.map(({ uses }) => uses)).flatMap((columns) => {
       const [owners, all] = [columns.filter(isUnique), columns].map((some) =>
         some.map(({ table }) => rowsOf(table)).filter((rows) => rows > 0),
       );

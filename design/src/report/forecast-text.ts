@@ -71,7 +71,7 @@ export function forecastSummary(forecast: Forecast): string[] {
   return [
     `${coverageText(coverage)}, for ${counted(backends, 'backend')}. Nothing was run at this size.`,
     `Each backend holds ${formatBytes(perBackend.bytes)} in ${formatCount(perBackend.tablets)} tablet replicas (${perBackend.basis}).`,
-    `The queries shuffle ${formatBytes(shuffleBytes)}, weighted${change && failingCount === 0 ? `, and ${formatBytes(Math.round(meanwhile))} while the groups are unstable` : ''} (${forecast.basis}).`,
+    `The queries shuffle ${formatBytes(shuffleBytes)}, weighted${change && failingCount === 0 ? `, and ${formatBytes(Math.round(meanwhile))} during the change` : ''} (${forecast.basis}).`,
     ...(failingCount > 0 ? [`${failingCount} of them would fail for lack of a replica.`] : []),
     ...(label.settledBy ? [`Some figures are ${labelText(label)}.`] : []),
   ];
