@@ -1,7 +1,7 @@
 /** The bucket keys that each table could have: those that the queries have a use for, and that spread its rows. */
-import { getOrCreate, uniqueBy } from '#shared/collections';
+import { getOrCreate, minBy, uniqueBy } from '#shared/collections';
 import { canShareGroup } from '#shared/values/bucket-hash';
-import { type Flaw, type KeyProfile, skewOf } from '../measure/spread.ts';
+import { type Flaw, type KeyProfile, skewByChance, skewOf } from '../measure/spread.ts';
 import type { Study } from '../measure/study.ts';
 import { columnId, joinedColumns } from '../plan/assumed-statistics.ts';
 import type { ScanSummary } from '../plan/summary.ts';
@@ -13,6 +13,8 @@ const MAX_SPARE_KEYS = 8;
 /** A present key is given up for its spread alone only on more evidence than a new one is refused on. */
 const MIN_ROWS_TO_CONDEMN = 1000;
 const MAX_TOLERATED_OVER_MEAN = 2;
+/** Skew slows every scan and load, so a new key must do better than what `colo check` only just lets pass. */
+const MAX_NEW_OVER_MEAN = 1.3;
 
 /** Positions of columns; empty for RANDOM. */
 export type Key = readonly number[];
@@ -38,6 +40,12 @@ const subsetsOf = <T>(items: readonly T[], size: number): T[][] =>
     ? [[]]
     : items.flatMap((item, at) => subsetsOf(items.slice(at + 1), size - 1).map((rest) => [item, ...rest]));
 
+/** A value is not hot if all are as frequent. */
+const unevenFlawOf = ({ hottest: [hottest], rows, distinct }: KeyProfile, bucketCount: number): Flaw =>
+  hottest && hottest.rows > (2 * rows) / distinct && (hottest.rows / rows) * bucketCount > MAX_NEW_OVER_MEAN - 1
+    ? 'skew'
+    : 'few-values';
+
 export class KeyFinder {
   /** By table id. The present key is first, if it may stay. */
   readonly options = new Map<string, KeyOption[]>();
@@ -61,7 +69,10 @@ export class KeyFinder {
     // Composite keys list their columns in one order everywhere, or they would pair crosswise.
     const ranks = new Map(joinedColumns(uses).flatMap((set, rank) => set.map((column) => [columnId(column), rank])));
     for (const own of uses) for (const [a, b] of subsetsOf(own, 2)) await this.#offerForJoin(a!, b!, ranks);
-    for (const scan of scans) await this.#offerForRest(scan);
+    for (const own of uses) {
+      const largest = minBy(own, ({ table: id }) => -this.#study.planner.knownOf({ id }).rows);
+      for (const scan of own) await this.#offerForRest(scan, scan.table === largest!.table);
+    }
     for (const table of read) if (this.options.get(table.id)!.length === 0) await this.#offerSpare(table);
   }
 
@@ -98,12 +109,23 @@ export class KeyFinder {
       const profile = await this.#study.profileOf(table, key);
       const preferredCount = onlyCount ?? preferredBucketCount(this.#study, table);
       const counts = onlyCount === undefined ? rules.countsNear(preferredCount, profile.distinct) : [onlyCount];
+      const isEven = (count: number): boolean =>
+        profile.isGuessed ||
+        skewOf(profile, count) <= Math.max(MAX_NEW_OVER_MEAN, skewByChance(count, profile.countedRows));
+      const least = leastBucketCount(this.#study, table);
+      // Fewer buckets would only hide a hot value.
+      const isHot = unevenFlawOf(profile, preferredCount) === 'skew' && !isEven(preferredCount);
       const bucketCount = counts.find(
-        (count) => count >= leastBucketCount(this.#study, table) && rules.flawsOf(profile, count).length === 0,
+        (count) => !isHot && count >= least && rules.flawsOf(profile, count).length === 0 && isEven(count),
       );
       if (bucketCount !== undefined) return { key, profile, bucketCount };
       if (onlyCount === undefined)
-        this.refused.push({ table, key, profile, flaw: rules.flawsOf(profile, preferredCount)[0]! });
+        this.refused.push({
+          table,
+          key,
+          profile,
+          flaw: rules.flawsOf(profile, preferredCount)[0] ?? unevenFlawOf(profile, preferredCount),
+        });
       return undefined;
     });
   }
@@ -180,11 +202,14 @@ export class KeyFinder {
     if (!isShared) await offer(pairs);
   }
 
-  /** A key that only this side of a join can have still saves half a shuffle, and one within a GROUP BY saves all. */
-  async #offerForRest(scan: ScanSummary): Promise<void> {
+  /**
+   * A key that only this side of a join can have still saves half a shuffle, and one within a GROUP BY saves all. But a
+   * dimension does not give up its key for an attribute that a report happens to group by.
+   */
+  async #offerForRest(scan: ScanSummary, isLargest: boolean): Promise<void> {
     const table = this.#tableOf(scan);
     if (this.#isNegligible(table)) return;
-    for (const columns of [scan.joined.map(({ position }) => position), ...scan.grouped]) {
+    for (const columns of [scan.joined.map(({ position }) => position), ...(isLargest ? scan.grouped : [])]) {
       const isServed = ({ key }: KeyOption): boolean =>
         key.length > 0 && key.every((position) => columns.includes(position));
       const leading = columns
