@@ -11,7 +11,7 @@ export interface DecimalType {
 /** A type of Doris's that the engine has no values of. Statements that use one can be planned, and never run. */
 export interface OpaqueType {
   readonly kind: 'opaque';
-  /** In lower case, as in `array` or `bitmap`. It is `unknown` for the result of a user's own function. */
+  /** In lower case, as in `variant`, or `array` for an array of such a type. It is `unknown` for the result of a user's own function. */
   readonly family: string;
   /** As Doris's DESC prints it. */
   readonly name: string;
@@ -19,16 +19,37 @@ export interface OpaqueType {
   readonly members?: readonly { readonly name: string; readonly type: SqlType }[];
 }
 
+export interface ArrayType {
+  readonly kind: 'array';
+  readonly element: SqlType;
+}
+
+export interface MapType {
+  readonly kind: 'map';
+  readonly key: SqlType;
+  readonly value: SqlType;
+}
+
+export interface StructType {
+  readonly kind: 'struct';
+  readonly fields: readonly { readonly name: string; readonly type: SqlType }[];
+}
+
+export type NestedType = ArrayType | MapType | StructType;
+
 export type SqlType =
   | { readonly kind: 'null' | 'boolean' | IntegerKind | 'float' | 'double' | 'date' | 'string' }
   | { readonly kind: 'datetime'; readonly scale: number }
   | { readonly kind: 'char' | 'varchar'; readonly length: number }
+  | { readonly kind: 'json' | 'bitmap' | 'hll' | 'varbinary' }
   | DecimalType
+  | NestedType
   | OpaqueType;
 
 /**
  * One value outside the engine. Integers are bigints, a DECIMAL is its unscaled bigint, a DATE is a number of
- * days since 1970 and a DATETIME a bigint of microseconds since 1970.
+ * days since 1970 and a DATETIME a bigint of microseconds since 1970. JSON is its compact text. The value of a
+ * type that `isPacked` is a byte string, with one character from 0 to 255 for each byte.
  */
 export type Value = null | boolean | number | bigint | string;
 
@@ -49,9 +70,21 @@ export const DATETIME: SqlType = { kind: 'datetime', scale: 0 };
 export const DATETIME_MICROS: SqlType = { kind: 'datetime', scale: 6 };
 export const STRING: SqlType = { kind: 'string' };
 
+export const JSON_TYPE: SqlType = { kind: 'json' };
+export const BITMAP: SqlType = { kind: 'bitmap' };
+export const HLL: SqlType = { kind: 'hll' };
+export const VARBINARY: SqlType = { kind: 'varbinary' };
+
+export const arrayType = (element: SqlType): ArrayType => ({ kind: 'array', element });
+export const mapType = (key: SqlType, value: SqlType): MapType => ({ kind: 'map', key, value });
+export const structType = (fields: StructType['fields']): StructType => ({ kind: 'struct', fields });
+
 export const opaqueType = (family: string, name = family): OpaqueType => ({ kind: 'opaque', family, name });
 
 export const UNKNOWN_TYPE = opaqueType('unknown');
+/** A nested type has the same family whether or not its members are opaque. Numbers, times and text have none. */
+export const familyOf = (type: SqlType): string | undefined =>
+  type.kind === 'opaque' ? type.family : isComplex(type) ? type.kind : undefined;
 export const isOpaque = (type: SqlType): type is OpaqueType => type.kind === 'opaque';
 
 export const MAX_DECIMAL_DIGITS = 38;
@@ -78,8 +111,27 @@ export const isNumeric = (type: SqlType): boolean => isExact(type) || isFloating
 export const isTemporal = (type: SqlType): boolean => type.kind === 'date' || type.kind === 'datetime';
 export const isVariableText = (type: SqlType): boolean => type.kind === 'string' || type.kind === 'varchar';
 export const isText = (type: SqlType): boolean => isVariableText(type) || type.kind === 'char';
+export const isNested = (type: SqlType): type is NestedType =>
+  type.kind === 'array' || type.kind === 'map' || type.kind === 'struct';
+export const isSketch = (type: SqlType): boolean => type.kind === 'bitmap' || type.kind === 'hll';
+/** Whether its values are bytes, and not characters. */
+export const isPacked = (type: SqlType): boolean => isNested(type) || isSketch(type) || type.kind === 'varbinary';
+/** Whether it is other than a number, a time or text. Such a column has no range, and places no row. */
+export const isComplex = (type: SqlType): boolean => isPacked(type) || type.kind === 'json';
 /** Whether a column of this type may be in a table's key. */
-export const canBeKey = (type: SqlType): boolean => !isFloating(type) && type.kind !== 'string';
+export const canBeKey = (type: SqlType): boolean => !isFloating(type) && type.kind !== 'string' && !isComplex(type);
+
+/** An array's element, a map's key and value, or a struct's fields. A value's members take these in turn. */
+export function memberTypes(type: NestedType): readonly SqlType[] {
+  if (type.kind === 'array') return [type.element];
+  return type.kind === 'map' ? [type.key, type.value] : type.fields.map((field) => field.type);
+}
+
+export function withMemberTypes(type: NestedType, members: readonly SqlType[]): NestedType {
+  if (type.kind === 'array') return arrayType(members[0]!);
+  if (type.kind === 'map') return mapType(members[0]!, members[1]!);
+  return structType(type.fields.map(({ name }, index) => ({ name, type: members[index]! })));
+}
 
 /** Digits after the point: of a DECIMAL's value or of a DATETIME's seconds. */
 export const scaleOf = (type: SqlType): number => ('scale' in type ? type.scale : 0);
@@ -111,6 +163,8 @@ export function fitsExact(value: bigint, type: SqlType): boolean {
 /** The type as Doris's DESC prints it. */
 export function typeName(type: SqlType): string {
   if (type.kind === 'opaque') return type.name;
+  if (type.kind === 'struct') return `struct<${type.fields.map((field) => `${field.name}:${typeName(field.type)}`)}>`;
+  if (isNested(type)) return `${type.kind}<${memberTypes(type).map(typeName)}>`;
   if (type.kind === 'decimal') return `decimal(${type.precision},${type.scale})`;
   if (type.kind === 'datetime') return type.scale === 0 ? 'datetime' : `datetime(${type.scale})`;
   if ('length' in type) return `${type.kind}(${type.length})`;

@@ -1,8 +1,11 @@
 /** Vectors to Arrow record batches and back. */
+
+import { cellReader, encodeCells } from '#shared/arrow/cells';
 import { alignTo8, type ColumnLayout, encodeBatchHeader, type Region, storedBytes } from '#shared/arrow/messages';
-import { LANE_BYTES, Lane, laneOf, type SqlType } from '#shared/types';
+import { isNested, LANE_BYTES, Lane, laneOf, type SqlType } from '#shared/types';
 import type { Pointer } from './kernels.ts';
 import type { Arena } from './memory.ts';
+import { readValues, writeValues } from './values.ts';
 import { type Vector, vectorOf, widthOf } from './vector.ts';
 
 interface Piece {
@@ -34,6 +37,21 @@ function valuePieces(arena: Arena, { type, lane, values, nulls }: Vector, count:
   return [{ pointer, length: count * width }];
 }
 
+function copiedIn(arena: Arena, { buffers, children, ...counts }: ColumnLayout<Uint8Array>): ColumnLayout<Piece> {
+  return {
+    ...counts,
+    buffers: buffers.map((bytes) => ({ pointer: arena.copyIn(bytes), length: bytes.length })),
+    children: children?.map((child) => copiedIn(arena, child)),
+  };
+}
+
+function piecesOf(arena: Arena, vector: Vector, count: number): ColumnLayout<Piece> {
+  if (isNested(vector.type)) return copiedIn(arena, encodeCells(readValues(arena.memory, vector, count), vector.type));
+  const nullCount = vector.nulls && arena.kernels.countFlags(vector.nulls, count);
+  const validity = nullCount > 0 ? packed(arena, vector.nulls, 0, count) : { pointer: 0, length: 0 };
+  return { rows: count, nullCount, buffers: [validity, ...valuePieces(arena, vector, count)] };
+}
+
 export interface EncodedBatch {
   /** The whole message, in a buffer of its own that may be transferred. */
   readonly bytes: Uint8Array;
@@ -49,17 +67,16 @@ export function encodeBatch(
 ): EncodedBatch {
   const placed: (Piece & Region)[] = [];
   let bodyBytes = 0;
-  const columns = vectors.map((vector): ColumnLayout => {
-    const nullCount = vector.nulls && arena.kernels.countFlags(vector.nulls, count);
-    const validity = nullCount > 0 ? packed(arena, vector.nulls, 0, count) : { pointer: 0, length: 0 };
-    const buffers = [validity, ...valuePieces(arena, vector, count)].map(({ pointer, length }) => {
+  const place = ({ rows, nullCount, buffers: pieces, children }: ColumnLayout<Piece>): ColumnLayout => {
+    const buffers = pieces.map(({ pointer, length }) => {
       const offset = bodyBytes;
       bodyBytes += alignTo8(length);
       return { pointer, length, offset };
     });
     placed.push(...buffers);
-    return { nullCount, buffers };
-  });
+    return { rows, nullCount, buffers, children: children?.map(place) };
+  };
+  const columns = vectors.map((vector) => place(piecesOf(arena, vector, count)));
 
   const header = encodeBatchHeader({ rows: count, columns }, bodyBytes, dictionaryId);
   const leading = Buffer.concat([...after, header]);
@@ -81,6 +98,16 @@ export function decodeColumn(
   count: number,
   fetch: (region: Region) => Pointer,
 ): Vector {
+  if (isNested(type)) {
+    const { isNull, value } = cellReader(type, layout, (region) =>
+      Buffer.from(arena.memory.slice(fetch(region), region.length)),
+    );
+    return writeValues(
+      arena,
+      type,
+      Array.from({ length: count }, (_, row) => (isNull(row) ? null : value(row))),
+    );
+  }
   const { kernels } = arena;
   const buffer = (index: number): Pointer => fetch(layout.buffers[index]!);
   const nulls = layout.nullCount > 0 ? arena.allocate(count) : 0;

@@ -2,6 +2,7 @@
 import {
   exactMax,
   exactMin,
+  isComplex,
   isExact,
   isInteger,
   isTemporal,
@@ -10,6 +11,7 @@ import {
   laneOf,
   powerOfTen,
   type SqlType,
+  sameType,
   scaleOf,
 } from '#shared/types';
 import { MICROS_PER_DAY } from '#shared/values/calendar';
@@ -114,6 +116,7 @@ function castByKernel(
 
 /** Whether every value of `from` is a value of `to`, with the same bits. */
 function isRelabelling(from: SqlType, to: SqlType): boolean {
+  if (isComplex(from) || isComplex(to)) return sameType(from, to);
   if (laneOf(from) !== laneOf(to)) return false;
   if (isExact(from) && isExact(to))
     return scaleOf(from) === scaleOf(to) && exactMin(from) >= exactMin(to) && exactMax(from) <= exactMax(to);
@@ -127,6 +130,7 @@ export function castVector(arena: Arena, name: CastName, vector: Vector, to: Sql
     return vector.coding
       ? new CodedVector(arena, to, vector.coding, vector.nulls, count)
       : vectorOf(to, vector.values, vector.nulls);
+  if (isComplex(vector.type) || isComplex(to)) return evaluateByReference(arena, name, [vector], to, count);
   const result = isText(vector.type) ? parse(arena, name, vector, to, count) : castByKernel(arena, vector, to, count);
   return result ?? evaluateByReference(arena, name, [vector], to, count);
 }

@@ -1,5 +1,7 @@
 /** Between vectors and JavaScript values. Row by row, so for literals, statistics and the rarer functions only. */
+
 import { Lane, laneOf, type SqlType, type Value } from '#shared/types';
+import { encodingOf } from '#shared/values/packed';
 import type { Arena, Memory } from './memory.ts';
 import { type Vector, vectorOf, widthOf } from './vector.ts';
 
@@ -28,6 +30,7 @@ function valueReader(memory: Memory, { type, lane, values }: Vector, count: numb
     }
     default: {
       const views = memory.ints(values, count * 4);
+      const encoding = encodingOf(type);
       // Rows often share one long value: a constant, or the other side of a join.
       let [latestStart, latestLength, latest] = [0, 0, ''];
       return (row) => {
@@ -36,7 +39,7 @@ function valueReader(memory: Memory, { type, lane, values }: Vector, count: numb
         if (start !== latestStart || length !== latestLength) {
           latestStart = start;
           latestLength = length;
-          latest = bytes.toString('utf8', start, start + length);
+          latest = bytes.toString(encoding, start, start + length);
         }
         return latest;
       };
@@ -59,16 +62,16 @@ export function readValues(memory: Memory, vector: Vector, count: number): Value
   return values;
 }
 
-function writeText(arena: Arena, texts: readonly Value[], views: number): void {
+function writeText(arena: Arena, texts: readonly Value[], views: number, encoding: BufferEncoding): void {
   let totalBytes = 0;
-  for (const text of texts) if (text !== null) totalBytes += Buffer.byteLength(text as string);
+  for (const text of texts) if (text !== null) totalBytes += Buffer.byteLength(text as string, encoding);
   const [offsetsPointer, data] = [arena.allocate((texts.length + 1) * 4), arena.allocate(totalBytes)];
   const offsets = arena.memory.ints(offsetsPointer, texts.length + 1);
   const { bytes } = arena.memory;
   let used = 0;
   offsets[0] = 0;
   texts.forEach((text, row) => {
-    if (text !== null) used += bytes.write(text as string, data + used, totalBytes - used);
+    if (text !== null) used += bytes.write(text as string, data + used, totalBytes - used, encoding);
     offsets[row + 1] = used;
   });
   arena.kernels.textFromArrow(offsetsPointer, data, texts.length, views);
@@ -84,7 +87,7 @@ export function writeValues(arena: Arena, type: SqlType, values: readonly Value[
   );
   if (vector.nulls) memory.slice(vector.nulls, count).set(values.map((value) => Number(value === null)));
   const lane = laneOf(type);
-  if (lane === Lane.text) writeText(arena, values, vector.values);
+  if (lane === Lane.text) writeText(arena, values, vector.values, encodingOf(type));
   else if (lane === Lane.byte) memory.slice(vector.values, count).set(values.map(Number));
   else if (lane === Lane.int32) memory.ints(vector.values, count).set(values.map(Number));
   else if (lane === Lane.float64) memory.doubles(vector.values, count).set(values.map(Number));

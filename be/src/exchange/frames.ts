@@ -2,7 +2,7 @@
  * Rows to frames and back. Text that arrives coded stays coded: its frame starts with a dictionary whose id is the
  * column's position, and holds 16-bit codes in the column's place.
  */
-import { bufferCount, type DecodedHeader, decodeBatchHeader } from '#shared/arrow/messages';
+import { type DecodedHeader, decodeBatchHeader } from '#shared/arrow/messages';
 import { getOrCreate } from '#shared/collections';
 import { SMALLINT, type SqlType } from '#shared/types';
 import { decodeColumn, encodeBatch } from '../engine/arrow-codec.ts';
@@ -107,8 +107,8 @@ export function decodeFrame(
     decodeColumn(arena, type, columns[index]!, rows, ({ offset }) => base + offset);
   const dictionaries = new Map<number, Dictionary>();
   for (let start = 0; ; ) {
-    const bufferCounts = types.map((type, index) => bufferCount(dictionaries.has(index) ? SMALLINT : type));
-    const header = decodeBatchHeader(frame.subarray(start), bufferCounts, start);
+    const storedTypes = types.map((type, index) => (dictionaries.has(index) ? SMALLINT : type));
+    const header = decodeBatchHeader(frame.subarray(start), storedTypes, start);
     const { dictionaryId, rows } = header;
     if (dictionaryId === undefined) {
       const vectors = types.map((type, index) => {

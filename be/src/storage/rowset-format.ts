@@ -5,13 +5,14 @@
  * every field names its SQL type in the metadata key `colo.type`. The schema's key `colo.zones` holds JSON: for each
  * block, for each column, `[min, max]`, `[]` if all are NULL, or null if not recorded.
  */
-import type { DataType, TKeys } from 'apache-arrow/type';
+import type { DataType, Struct as StructOf, TKeys } from 'apache-arrow/type';
 import { requireLibrary } from '#shared/require-library';
 import { integerBits, isExact, isText, Lane, laneOf, type SqlType, typeName, type Value } from '#shared/types';
 
 const { DateUnit, Precision, TimeUnit }: typeof import('apache-arrow/enum') = requireLibrary('apache-arrow/enum');
 const { Field }: typeof import('apache-arrow/schema') = requireLibrary('apache-arrow/schema');
 const {
+  Binary,
   Bool,
   Date_,
   Decimal,
@@ -19,11 +20,15 @@ const {
   FixedSizeBinary,
   Float,
   Int,
+  List,
+  Map_,
+  Struct,
   Timestamp,
   Utf8,
 }: typeof import('apache-arrow/type') = requireLibrary('apache-arrow/type');
 type Field = InstanceType<typeof Field>;
 type Int = InstanceType<typeof Int>;
+type Entries = StructOf<{ key: DataType; value: DataType }>;
 
 export const MAGIC = Buffer.from('ARROW1');
 export const ZONES_KEY = 'colo.zones';
@@ -41,6 +46,21 @@ const signedInt = (bits: number): Int => new Int(true, bits as Int['bitWidth']);
 function arrowType(type: SqlType): DataType {
   if (isText(type)) return new Utf8();
   switch (type.kind) {
+    case 'json':
+      return new Utf8();
+    case 'bitmap':
+    case 'hll':
+    case 'varbinary':
+      return new Binary();
+    case 'array':
+      return new List(new Field('item', arrowType(type.element), true));
+    case 'map': {
+      // Arrow has keys declared NOT NULL. Doris allows a NULL key, which is stored as any other NULL is.
+      const pair = [new Field('key', arrowType(type.key), false), new Field('value', arrowType(type.value), true)];
+      return new Map_(new Field('entries', new Struct(pair) as Entries, false));
+    }
+    case 'struct':
+      return new Struct(type.fields.map((field) => new Field(field.name, arrowType(field.type), true)));
     case 'boolean':
       return new Bool();
     case 'float':

@@ -6,7 +6,7 @@ import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import type { FileBlock } from 'apache-arrow/ipc/metadata/file';
 import { LRUCache } from 'lru-cache';
-import { type BatchLayout, bufferCount, decodeBatchHeader, type Region } from '#shared/arrow/messages';
+import { type BatchLayout, decodeBatchHeader, type Region } from '#shared/arrow/messages';
 import { getOrCreate } from '#shared/collections';
 import { ColoError, messageOf, systemCodeOf } from '#shared/errors';
 import type { RowsetFile } from '#shared/plan/load';
@@ -71,8 +71,8 @@ function readIndex(descriptor: number, fileBytes: number, types: readonly SqlTyp
   const footerEnd = fileBytes - MAGIC.length - 4;
   const footerBytes = bytesAt(footerEnd, 4).readInt32LE();
   const footer = Footer.decode(bytesAt(footerEnd - footerBytes, footerBytes));
-  const layoutOf = ({ offset, metaDataLength }: FileBlock, bufferCounts: number[]): BatchLayout =>
-    decodeBatchHeader(bytesAt(offset, metaDataLength), bufferCounts, offset);
+  const layoutOf = ({ offset, metaDataLength }: FileBlock, storedTypes: SqlType[]): BatchLayout =>
+    decodeBatchHeader(bytesAt(offset, metaDataLength), storedTypes, offset);
 
   const dictionaries = new Map<number, { layout: BatchLayout; codeType: SqlType }>();
   footer.schema.fields.forEach(({ type }, position) => {
@@ -82,10 +82,10 @@ function readIndex(descriptor: number, fileBytes: number, types: readonly SqlTyp
   });
 
   const zones = JSON.parse(footer.schema.metadata.get(ZONES_KEY)!) as Zone[][];
-  const bufferCounts = types.map((type, position) => bufferCount(dictionaries.get(position)?.codeType ?? type));
+  const storedTypes = types.map((type, position) => dictionaries.get(position)?.codeType ?? type);
   let rows = 0;
   const blocks = [...footer.recordBatches()].map((fileBlock, index) => {
-    const layout = layoutOf(fileBlock, bufferCounts);
+    const layout = layoutOf(fileBlock, storedTypes);
     rows += layout.rows;
     const ranges = types.map((type, position) =>
       rangeOf(zones[index]![position]!, type, layout.columns[position]!.nullCount),

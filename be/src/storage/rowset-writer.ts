@@ -3,7 +3,7 @@ import { encodeSchemaHeader } from '#shared/arrow/messages';
 import { sumOf } from '#shared/collections';
 import type { TableSink } from '#shared/plan/load';
 import { requireLibrary } from '#shared/require-library';
-import { Lane, SMALLINT, TINYINT } from '#shared/types';
+import { isText, Lane, SMALLINT, TINYINT } from '#shared/types';
 import { type EncodedBatch, encodeBatch } from '../engine/arrow-codec.ts';
 import type { ColumnStore } from '../engine/column-store.ts';
 import { KeyTable } from '../engine/key-table.ts';
@@ -41,7 +41,7 @@ interface Dictionary {
 
 /** Undefined as soon as more than half of the values so far are distinct. */
 function tryDictionary(scope: Scope, scratch: Arena, vector: Vector, count: number): Dictionary | undefined {
-  if (vector.lane !== Lane.text) return undefined;
+  if (!isText(vector.type)) return undefined;
   const table = new KeyTable(scope, [vector.type]);
   const codes = scope.allocate(count * 4);
   for (let start = 0; start < count; start += BATCH_ROWS) {
@@ -106,7 +106,7 @@ export function encodeRowset(
       vectors.map((vector, index) => {
         // Text in other than the first column is in no order, and its range would rule out nothing.
         if (vector.lane === Lane.text)
-          return index === 0 ? zoneOf(scratch, gather(scratch, vector, rows), rows.count) : null;
+          return index === 0 && isText(vector.type) ? zoneOf(scratch, gather(scratch, vector, rows), rows.count) : null;
         return zoneOf(scratch, stored[index]!, rows.count);
       }),
     );

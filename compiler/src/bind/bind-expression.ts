@@ -1,7 +1,7 @@
 /** Resolves the names in an expression and gives every part of it a type. */
 import { refused, unsupported } from '#shared/errors';
 import { type Expr, literal } from '#shared/plan/expr';
-import { INT, isOpaque, isText, type SqlType, STRING, textLength } from '#shared/types';
+import { familyOf, INT, isText, type SqlType, STRING, textLength } from '#shared/types';
 import { checkConstantText } from '../logical/evaluate.ts';
 import { castTo, makeCall } from '../logical/expressions.ts';
 import type { Expression, VariableScope } from '../syntax/ast.ts';
@@ -62,7 +62,7 @@ function bindName(parts: readonly string[], clause: Clause): Expr {
       (length === 1 && clause.alias?.(parts[0]!, clause.isInAggregate === true)) ||
       clause.scope.find(parts.slice(0, length), clause.name);
     if (found && length === parts.length) return found;
-    if (!found || !isOpaque(found.type)) continue;
+    if (!found || !familyOf(found.type)) continue;
     clause.context.environment.onGap(unsupported('maps and structs'));
     return parts.slice(length).reduce((value, name) => elementOf(value, literal(name, STRING)), found);
   }

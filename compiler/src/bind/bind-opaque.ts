@@ -17,7 +17,8 @@ export const missingFunction = (name: string, isBuiltIn: boolean): ColoError =>
 /** A subscript, or a field of a struct. */
 export function elementOf(subject: Expr, key: Expr): Call {
   const { type } = subject;
-  const fields = isOpaque(type) && type.family === 'struct' ? type.members : undefined;
+  const fields =
+    type.kind === 'struct' ? type.fields : isOpaque(type) && type.family === 'struct' ? type.members : undefined;
   const wanted = key.kind === 'literal' ? key.value : undefined;
   const field = fields?.find(({ name }, index) =>
     typeof wanted === 'string' ? sameName(name, wanted) : wanted === BigInt(index + 1),

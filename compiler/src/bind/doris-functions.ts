@@ -6,17 +6,25 @@
  */
 import { commonTypeOf } from '#shared/functions/definition';
 import {
+  arrayType,
   BIGINT,
+  BITMAP,
   BOOLEAN,
   DATE,
   DATETIME,
   DATETIME_MICROS,
   DOUBLE,
   FLOAT,
+  familyOf,
+  HLL,
   INT,
+  isNested,
   isOpaque,
   isTemporal,
+  JSON_TYPE,
   LARGEINT,
+  mapType,
+  memberTypes,
   opaqueType,
   SMALLINT,
   type SqlType,
@@ -24,6 +32,7 @@ import {
   TINYINT,
   typeName,
   UNKNOWN_TYPE,
+  VARBINARY,
 } from '#shared/types';
 
 type Result = SqlType | ((args: readonly SqlType[]) => SqlType);
@@ -35,37 +44,36 @@ export interface DorisFunction {
   readonly isVolatile: boolean;
 }
 
-const arrayOf = (type: SqlType = UNKNOWN_TYPE): SqlType => ({
-  ...opaqueType('array', `array<${typeName(type)}>`),
-  members: [{ name: 'element', type }],
-});
+const arrayOf = (type: SqlType = UNKNOWN_TYPE): SqlType =>
+  isOpaque(type)
+    ? { ...opaqueType('array', typeName(arrayType(type))), members: [{ name: 'element', type }] }
+    : arrayType(type);
 
-const mapOf = (key: SqlType = UNKNOWN_TYPE, value: SqlType = UNKNOWN_TYPE): SqlType => ({
-  ...opaqueType('map', `map<${typeName(key)},${typeName(value)}>`),
-  members: [
+function mapOf(key: SqlType = UNKNOWN_TYPE, value: SqlType = UNKNOWN_TYPE): SqlType {
+  if (!isOpaque(key) && !isOpaque(value)) return mapType(key, value);
+  const members = [
     { name: 'key', type: key },
     { name: 'value', type: value },
-  ],
-});
+  ];
+  return { ...opaqueType('map', typeName(mapType(key, value))), members };
+}
 
 /** An array's element, or by its position a map's key or value. */
-export const memberOf = (type: SqlType | undefined, position = 0): SqlType =>
-  (type && isOpaque(type) && type.members?.[position]?.type) || UNKNOWN_TYPE;
+export function memberOf(type: SqlType = UNKNOWN_TYPE, position = 0): SqlType {
+  if (isNested(type)) return memberTypes(type)[position] ?? UNKNOWN_TYPE;
+  return (isOpaque(type) && type.members?.[position]?.type) || UNKNOWN_TYPE;
+}
 
-const familyOf = (type: SqlType | undefined): string | undefined => (type && isOpaque(type) ? type.family : undefined);
 const first: Result = ([type = UNKNOWN_TYPE]) => type;
 /** A lambda may come before the array. */
 const firstArray = (types: readonly SqlType[]): SqlType =>
   types.find((type) => familyOf(type) === 'array') ?? UNKNOWN_TYPE;
 
-function subscripted([type]: readonly SqlType[]): SqlType {
-  if (familyOf(type) === 'variant') return type!;
+function subscripted([type = UNKNOWN_TYPE]: readonly SqlType[]): SqlType {
+  if (familyOf(type) === 'variant') return type;
   return familyOf(type) === 'struct' ? UNKNOWN_TYPE : memberOf(type, familyOf(type) === 'map' ? 1 : 0);
 }
 
-const BITMAP = opaqueType('bitmap');
-const HLL = opaqueType('hll');
-const JSON_TYPE = opaqueType('json');
 const QUANTILE_STATE = opaqueType('quantile_state');
 const AGG_STATE = opaqueType('agg_state');
 
@@ -161,7 +169,7 @@ const SCALARS: Listing = [
   ],
   [opaqueType('ipv4'), 'to_ipv4 to_ipv4_or_default to_ipv4_or_null'],
   [opaqueType('ipv6'), 'ipv4_to_ipv6 ipv6_from_uint128_string_or_null to_ipv6 to_ipv6_or_default to_ipv6_or_null'],
-  [opaqueType('varbinary'), 'from_base64_binary sub_binary to_binary to_hex'],
+  [VARBINARY, 'from_base64_binary sub_binary to_binary to_hex'],
   [opaqueType('struct'), 'dict_get_many ipv4_cidr_to_range ipv6_cidr_to_range named_struct struct'],
   [first, 'add_time deduplicate_map non_nullable nullable positive sub_time'],
   [

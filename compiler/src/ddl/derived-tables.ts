@@ -1,9 +1,9 @@
 /** Tables whose columns come from elsewhere: LIKE, CREATE TABLE AS, and materialized views. */
 import { assert, refused } from '#shared/errors';
 import { inputsOf, type PlanNode } from '#shared/plan/nodes';
-import { BOOLEAN, MAX_VARCHAR_BYTES, type SqlType } from '#shared/types';
+import { BOOLEAN, familyOf, MAX_VARCHAR_BYTES, type SqlType } from '#shared/types';
 import { bindQuery } from '../bind/bind-query.ts';
-import { canBeBucketType, canBeKeyType, familyOf } from '../schema/column-types.ts';
+import { canBeBucketType, canBeKeyType } from '../schema/column-types.ts';
 import { columnsNamedIn } from '../schema/columns.ts';
 import { findRollup, rollupsOf, withRollup } from '../schema/index-ddl.ts';
 import { sameName } from '../schema/names.ts';

@@ -8,6 +8,7 @@ import {
   fitsExact,
   INTEGER_TYPES,
   integerBits,
+  isComplex,
   isExact,
   isInteger,
   isNumeric,
@@ -60,7 +61,7 @@ export function adapted(constant: Literal, type: SqlType): Literal {
     if (type.kind === 'bigint' && !isExact(from))
       return exactly(String(constant.value), BIGINT_WITH_FRACTION) ?? literal(value, from);
   }
-  if (isText(type)) return constant;
+  if (isText(type) || isComplex(type) || isComplex(from)) return constant;
   const common = comparisonType(type, from);
   const converted = convertValue(value, from, type);
   const original = convertValue(value, from, common);

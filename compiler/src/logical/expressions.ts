@@ -14,6 +14,7 @@ import {
   literal,
 } from '#shared/plan/expr';
 import { BOOLEAN, isOpaque, isText, type SqlType, sameType, typeName } from '#shared/types';
+import { canConvertComplex } from '#shared/values/convert-complex';
 import { adapted, withQuotedNumbers } from './adapt-literals.ts';
 import { folded } from './evaluate.ts';
 import { callOnOpaque, hasOpaqueType, opaqueCall, opaqueCast, opaqueComparison } from './opaque-calls.ts';
@@ -40,6 +41,8 @@ const isLiteral = (expr: Expr): expr is Literal => expr.kind === 'literal';
 export function castTo(expr: Expr, type: SqlType, name = '$cast'): Expr {
   if (sameType(expr.type, type) || (isText(expr.type) && isText(type))) return expr;
   if (isOpaque(type) || hasOpaqueType(expr)) return opaqueCast(expr, type);
+  if (!canConvertComplex(expr.type, type))
+    throw refused(`A value of ${typeName(expr.type).toUpperCase()} cannot become ${typeName(type).toUpperCase()}`);
   return folded({ kind: 'call', name, args: [expr], type });
 }
 

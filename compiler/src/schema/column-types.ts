@@ -1,7 +1,9 @@
 /** Where in a table a column of each type may stand, and which types it may be changed to. */
 import {
   canBeKey,
+  familyOf,
   integerBits,
+  isComplex,
   isFloating,
   isInteger,
   isTemporal,
@@ -18,12 +20,11 @@ export const OPAQUE_KEY_BYTES: ReadonlyMap<string, number> = new Map([
   ['decimal256', 32],
 ]);
 
-export const familyOf = (type: SqlType): string | undefined => (type.kind === 'opaque' ? type.family : undefined);
 export const isInstant = (type: SqlType): boolean => familyOf(type) === 'timestamptz';
 export const canBeKeyType = (type: SqlType): boolean =>
   type.kind === 'opaque' ? OPAQUE_KEY_BYTES.has(type.family) : canBeKey(type);
 export const canBeBucketType = (type: SqlType): boolean =>
-  type.kind === 'opaque' ? canBeKeyType(type) : !isFloating(type);
+  type.kind === 'opaque' ? canBeKeyType(type) : !isFloating(type) && !isComplex(type);
 
 const isDecimal = (type: SqlType): boolean => type.kind === 'decimal' || familyOf(type) === 'decimal256';
 

@@ -1,11 +1,11 @@
 /** Doris's rules for one column: its type against its default, its aggregation and its role in the table. */
 import { refused } from '#shared/errors';
-import { isNumeric, isTemporal, STRING, typeName, type Value } from '#shared/types';
+import { familyOf, isNumeric, isSketch, isTemporal, STRING, typeName, type Value } from '#shared/types';
 import { convertValue } from '#shared/values/convert';
 import type { ColumnDefinition } from '../syntax/ast-definitions.ts';
 import { nextToken } from '../syntax/lexer.ts';
 import { SKETCH_FAMILIES } from '../syntax/parse-column.ts';
-import { canBeKeyType, familyOf, isInstant } from './column-types.ts';
+import { canBeKeyType, isInstant } from './column-types.ts';
 import type { Aggregation, ColumnShape, TableColumn, TableModel } from './model.ts';
 import { checkName, sameName } from './names.ts';
 
@@ -23,7 +23,8 @@ const SET_FAMILIES = ['bitmap', 'hll'];
 
 /** Reads a value written in DDL, such as a default or a partition's bound. That of an opaque type stays text. */
 export function valueOfText(text: string, { name, type }: ColumnShape, what: string): NonNullable<Value> {
-  const value = type.kind === 'opaque' ? text : convertValue(text, STRING, type, true);
+  const value =
+    type.kind === 'opaque' || (isSketch(type) && text === '') ? text : convertValue(text, STRING, type, true);
   if (value === undefined || ('length' in type && Buffer.byteLength(text) > type.length)) {
     throw refused(`${what} '${text}' is not a valid ${typeName(type).toUpperCase()} for column ${name}`);
   }

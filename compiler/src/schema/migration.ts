@@ -13,10 +13,11 @@
  */
 import { groupBy, split } from '#shared/collections';
 import { refused } from '#shared/errors';
+import { familyOf } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
 import { quoteName } from '#shared/values/format';
 import { onOneLine, withSourceTable } from '../syntax/sql-text.ts';
-import { familyOf } from './column-types.ts';
+
 import { constraintsOf } from './constraints.ts';
 import { type CopyPair, completenessQuery, insertStatements } from './copy-rows.ts';
 import { rollupsOf } from './index-ddl.ts';

@@ -1,7 +1,7 @@
 /** A table's DDL, laid out as Doris's SHOW CREATE TABLE does. */
-import { scaleOf, typeName } from '#shared/types';
+import { familyOf, scaleOf, typeName } from '#shared/types';
 import { quoteName, quoteString } from '#shared/values/format';
-import { familyOf } from './column-types.ts';
+
 import { constraintsOf } from './constraints.ts';
 import { asDorisTakesIt } from './doris-rules.ts';
 import { rollupsOf } from './index-ddl.ts';

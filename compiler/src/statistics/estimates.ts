@@ -3,7 +3,7 @@ import { storedBytes } from '#shared/arrow/messages';
 import { groupBy, sumOf } from '#shared/collections';
 import { type Column, type ColumnId, columnsOf, type Expr, isCall } from '#shared/plan/expr';
 import type { JoinKey, JoinKind, ScanNode } from '#shared/plan/nodes';
-import { isText, type Value } from '#shared/types';
+import { isComplex, isText, type Value } from '#shared/types';
 import { partitionsIn, scannedPartitions, scannedTablets } from '../logical/prune-tablets.ts';
 import type { Partition, Table } from '../schema/model.ts';
 import { rowsIn, type Statistics, type TableStatistics } from './statistics.ts';
@@ -92,7 +92,10 @@ export class Estimator {
   }
 
   bytesOf(column: Column): number {
-    return this.#facts.get(column.id)?.bytes ?? (isText(column.type) ? TYPICAL_TEXT_BYTES : storedBytes(column.type));
+    return (
+      this.#facts.get(column.id)?.bytes ??
+      (isText(column.type) || isComplex(column.type) ? TYPICAL_TEXT_BYTES : storedBytes(column.type))
+    );
   }
 
   distinct(expr: Expr): number {

@@ -1,5 +1,5 @@
 /** The columns and indexes of a table. */
-import type { SqlType } from '#shared/types';
+import { familyOf, type SqlType } from '#shared/types';
 import type { Aggregation, ColumnDefault, ColumnDefinition, IndexDefinition } from './ast-definitions.ts';
 import type { Token } from './lexer.ts';
 import { parseExpression } from './parse-expression.ts';
@@ -49,10 +49,7 @@ function skipPrecision(parser: Parser, type?: SqlType): void {
 function parseDefault(parser: Parser, type: SqlType): ColumnDefault | undefined {
   if (parser.accept('NULL')) return undefined;
   const named = parser.skip('PI', 'E', 'BITMAP_EMPTY');
-  if (named) {
-    parser.lacks('a DEFAULT other than a value or the current time');
-    return { kind: 'text', text: NAMED_DEFAULTS[named] };
-  }
+  if (named) return { kind: 'text', text: NAMED_DEFAULTS[named] };
   const clock = parser.accept('CURRENT_TIMESTAMP', 'CURRENT_DATE');
   if (!clock) return { kind: 'text', text: parseValueText(parser, /^-?[\d.]+$/) };
   const fitting = type.kind === 'date' ? 'CURRENT_DATE' : 'CURRENT_TIMESTAMP';
@@ -141,7 +138,7 @@ export function parseColumn(parser: Parser): ColumnDefinition {
   let column: ColumnDefinition = {
     name,
     type,
-    isNullable: type.kind !== 'opaque' || !SKETCH_FAMILIES.includes(type.family),
+    isNullable: !SKETCH_FAMILIES.includes(familyOf(type) ?? ''),
   };
   const firstTokens: Token[] = [];
   for (;;) {
@@ -151,7 +148,7 @@ export function parseColumn(parser: Parser): ColumnDefinition {
     column = { ...column, ...attribute };
   }
   checkAttributeOrder(parser, name, firstTokens);
-  if ('default' in column && !column.default && !column.isNullable && type.kind !== 'opaque')
+  if ('default' in column && !column.default && !column.isNullable && !familyOf(type))
     parser.dorisRefuses(`column ${name} is NOT NULL, so it cannot have DEFAULT NULL`, start);
   return column;
 }

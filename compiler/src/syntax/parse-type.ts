@@ -1,21 +1,29 @@
 import { refused, unsupported } from '#shared/errors';
 import {
+  arrayType,
   BIGINT,
+  BITMAP,
   BOOLEAN,
   DATE,
   DOUBLE,
   FLOAT,
+  HLL,
   INT,
+  isOpaque,
+  JSON_TYPE,
   LARGEINT,
   MAX_DECIMAL_DIGITS,
   MAX_VARCHAR_BYTES,
+  mapType,
   type OpaqueType,
   opaqueType,
   SMALLINT,
   type SqlType,
   STRING,
+  structType,
   TINYINT,
   typeName,
+  VARBINARY,
 } from '#shared/types';
 import type { Parser } from './parser.ts';
 
@@ -35,16 +43,14 @@ const PLAIN_TYPES: Readonly<Record<string, SqlType>> = {
   DATEV2: DATE,
   STRING,
   TEXT: STRING,
+  JSON: JSON_TYPE,
+  JSONB: JSON_TYPE,
+  BITMAP,
+  HLL,
+  VARBINARY,
 };
-/** The family of each type that the engine lacks, by its keyword. */
-const OPAQUE_FAMILIES: Readonly<Record<string, string>> = {
-  ...Object.fromEntries(
-    'array map struct json variant bitmap hll quantile_state agg_state ipv4 ipv6 time timestamptz varbinary'
-      .split(' ')
-      .map((family) => [family.toUpperCase(), family]),
-  ),
-  JSONB: 'json',
-};
+/** The types that the engine lacks. */
+const OPAQUE_FAMILIES = ['VARIANT', 'QUANTILE_STATE', 'AGG_STATE', 'IPV4', 'IPV6', 'TIME', 'TIMESTAMPTZ'];
 /** Types that Doris stored in another way once. They are planned as the types that took their place. */
 const SUCCESSORS: Readonly<Record<string, string>> = { DATEV1: 'DATE', DATETIMEV1: 'DATETIME', DECIMALV2: 'DECIMAL' };
 const DORIS_SPELLINGS: Readonly<Record<string, string>> = { BOOL: 'BOOLEAN', NUMERIC: 'DECIMAL' };
@@ -72,7 +78,7 @@ function parseMembers(parser: Parser, family: string): Members {
     return [key, member('value')];
   }
   return parser.list(() => {
-    const name = parser.anyName('a field name');
+    const name = parser.anyName('a field name').toLowerCase();
     parser.expect(':');
     const field = member(name);
     if (parser.skip('COMMENT')) parser.string();
@@ -93,24 +99,34 @@ function bracketedText(parser: Parser): string {
   return parser.textFrom(start);
 }
 
-function parseOpaqueType(parser: Parser, family: string): OpaqueType {
-  parser.lacks(`the type ${parser.advance().key}`);
-  if (!['array', 'map', 'struct'].includes(family)) {
-    if (parser.at('<')) return opaqueType(family, family + bracketedText(parser));
-    const sizes = parseSizes(parser);
-    return opaqueType(family, sizes.length > 0 ? `${family}(${sizes})` : family);
-  }
+function parseOpaqueType(parser: Parser): OpaqueType {
+  const { key } = parser.advance();
+  const family = key.toLowerCase();
+  parser.lacks(`the type ${key}`);
+  if (parser.at('<')) return opaqueType(family, family + bracketedText(parser));
+  const sizes = parseSizes(parser);
+  return opaqueType(family, sizes.length > 0 ? `${family}(${sizes})` : family);
+}
+
+/** It is opaque if one of its members is. */
+function parseNestedType(parser: Parser): SqlType {
+  const family = parser.advance().key.toLowerCase();
   parser.expect('<');
   const members = parseMembers(parser, family);
   parser.closeAngleBracket();
-  const texts = members.map(({ name, type }) => (family === 'struct' ? `${name}:${typeName(type)}` : typeName(type)));
-  return { ...opaqueType(family, `${family}<${texts}>`), members };
+  const repeated = members.find(({ name }, index) => members.findIndex((other) => other.name === name) < index);
+  if (repeated) throw refused(`A STRUCT has two fields named ${repeated.name}`);
+  const [first, second] = members.map(({ type }) => type);
+  const type =
+    family === 'array' ? arrayType(first!) : family === 'map' ? mapType(first!, second!) : structType(members);
+  return members.some((member) => isOpaque(member.type)) ? { ...opaqueType(family, typeName(type)), members } : type;
 }
 
 export function parseType(parser: Parser, isCast = false): SqlType {
   const written = parser.peek().key;
   if (written === 'TIMESTAMP') throw unsupported('the type TIMESTAMP');
-  if (written in OPAQUE_FAMILIES) return parseOpaqueType(parser, OPAQUE_FAMILIES[written]!);
+  if (['ARRAY', 'MAP', 'STRUCT'].includes(written)) return parseNestedType(parser);
+  if (OPAQUE_FAMILIES.includes(written)) return parseOpaqueType(parser);
   if (written in SUCCESSORS) parser.lacks(`the type ${written}`);
   const key = written === 'CHARACTER' ? 'CHAR' : (SUCCESSORS[written] ?? written);
   const signedness = isCast ? parser.skip('SIGNED', 'UNSIGNED') : undefined;

@@ -3,7 +3,7 @@
 import type { ColumnFigures } from '#compiler/statistics/statistics';
 import { storedBytes } from '#shared/arrow/messages';
 import { type ColumnId, columnsOf, type Expr } from '#shared/plan/expr';
-import { isOpaque, isText, type SqlType } from '#shared/types';
+import { isText, Lane, laneOf, type SqlType } from '#shared/types';
 import type { Guess, Statistic } from './basis.ts';
 import type { ScannedColumn } from './knowledge.ts';
 
@@ -40,7 +40,7 @@ export interface Relation {
   readonly guesses: readonly Guess[];
 }
 
-export const hasVaryingWidth = (type: SqlType): boolean => isText(type) || isOpaque(type);
+export const hasVaryingWidth = (type: SqlType): boolean => laneOf(type) === Lane.text;
 export const typicalBytes = (type: SqlType): number =>
   hasVaryingWidth(type) ? TYPICAL_TEXT_BYTES : storedBytes(type) || 1 / 8;
 

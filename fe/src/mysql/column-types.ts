@@ -10,6 +10,7 @@ import {
   DATETIME,
   DATETIME_MICROS,
   DOUBLE,
+  isComplex,
   isFloating,
   isInteger,
   isTemporal,
@@ -36,6 +37,7 @@ const Type = {
   time: 11,
   datetime: 12,
   year: 13,
+  json: 245,
   newDecimal: 246,
   varString: 253,
   string: 254,
@@ -59,6 +61,7 @@ function mysqlType(type: SqlType): readonly [number, number] {
     float: [Type.float, 12],
     double: [Type.double, 22],
     date: [Type.date, 10],
+    json: [Type.json, 255],
     datetime: [Type.datetime, 19 + (scaleOf(type) && scaleOf(type) + 1)],
   };
   if (type.kind === 'decimal') return [Type.newDecimal, type.precision + (type.scale > 0 ? 2 : 1)];
@@ -73,7 +76,7 @@ function mysqlType(type: SqlType): readonly [number, number] {
 /** Leaves the packet open, because COM_FIELD_LIST adds to it. */
 export function writeColumnDefinition(out: PacketWriter, { name, type }: ResultColumn, table = ''): PacketWriter {
   const [code, length] = mysqlType(type);
-  const isCharacters = isText(type) || type.kind === 'largeint';
+  const isCharacters = isText(type) || type.kind === 'largeint' || (isComplex(type) && type.kind !== 'varbinary');
   out.begin();
   for (const text of ['def', '', table, table, name, name]) out.lengthPrefixed(text);
   out
@@ -109,6 +112,9 @@ export function writeBinaryValue(out: PacketWriter, value: NonNullable<Value>, t
       .uint(day, 1);
     if (type.kind === 'datetime') out.uint(hour, 1).uint(minute, 1).uint(second, 1);
     if (microsecond !== 0) out.uint(microsecond, 4);
+  } else if (type.kind === 'varbinary') {
+    const bytes = Buffer.from(value as string, 'latin1');
+    out.lengthEncoded(bytes.length).bytes(bytes);
   } else {
     out.lengthPrefixed(formatValue(value, type));
   }

@@ -2,7 +2,7 @@
 
 import type { ResultColumn } from '#compiler/bind/environment';
 import type { ColoError } from '#shared/errors';
-import { isText, type SqlType, type Value } from '#shared/types';
+import { isComplex, isSketch, isText, type SqlType, type Value } from '#shared/types';
 import { formatValue } from '#shared/values/format';
 import { type FrameColumn, readFrame } from '../coordinator/frame-values.ts';
 import type { ResultWriter, Session } from '../statements/session.ts';
@@ -84,7 +84,11 @@ export class ResultSet implements ResultWriter {
 
   frame(frame: Uint8Array): Promise<void> {
     const { rows, columns } = readFrame(frame, this.#types);
-    return this.#write(rows, columns, frame);
+    // Doris shows a BITMAP or an HLL as NULL.
+    const shown = columns.map((column, index) =>
+      isSketch(this.#types[index]!) ? { ...column, isNull: () => true } : column,
+    );
+    return this.#write(rows, shown, frame);
   }
 
   async #write(count: number, columns: readonly FrameColumn[], frame: Uint8Array): Promise<void> {
@@ -106,7 +110,8 @@ export class ResultSet implements ResultWriter {
       if (isNull(row)) out.uint(NULL_CELL, 1);
       else if (textStart)
         out.lengthEncoded(textStart(row + 1) - textStart(row)).bytes(frame, textStart(row), textStart(row + 1));
-      else if (isText(type)) out.lengthPrefixed(value(row) as string);
+      else if (type.kind === 'varbinary') writeBinaryValue(out, value(row), type);
+      else if (isText(type) || isComplex(type)) out.lengthPrefixed(formatValue(value(row), type));
       else out.shortAscii(formatValue(value(row), type));
     }
   }

@@ -5,7 +5,18 @@
 import type { Schema } from 'apache-arrow/schema';
 import { assert } from '../errors.ts';
 import { requireLibrary } from '../require-library.ts';
-import { integerBits, isInteger, isText, LANE_BYTES, laneOf, type SqlType } from '../types.ts';
+import {
+  integerBits,
+  isInteger,
+  isNested,
+  LANE_BYTES,
+  Lane,
+  laneOf,
+  memberTypes,
+  type NestedType,
+  type SqlType,
+  structType,
+} from '../types.ts';
 
 const {
   BufferRegion,
@@ -21,10 +32,15 @@ export interface Region {
   readonly length: number;
 }
 
-/** One column of a record batch. Its buffers are validity, then values; or validity, offsets and bytes. */
-export interface ColumnLayout {
+/**
+ * One column of a record batch. Its buffers are validity, then values; or validity, offsets and bytes. An array or a
+ * map has validity and offsets, and a struct only validity. Their members are in `children`.
+ */
+export interface ColumnLayout<Part = Region> {
+  readonly rows: number;
   readonly nullCount: number;
-  readonly buffers: readonly Region[];
+  readonly buffers: readonly Part[];
+  readonly children?: readonly ColumnLayout<Part>[];
 }
 
 export interface BatchLayout {
@@ -51,7 +67,25 @@ export function storedBytes(type: SqlType): number {
   return type.kind === 'float' ? 4 : LANE_BYTES[laneOf(type)];
 }
 
-export const bufferCount = (type: SqlType): number => (isText(type) ? 3 : 2);
+/** Arrow stores a map as an array of structs. */
+export function childTypes(type: NestedType): readonly SqlType[] {
+  if (type.kind !== 'map') return memberTypes(type);
+  const fields = [
+    { name: 'key', type: type.key },
+    { name: 'value', type: type.value },
+  ];
+  return [structType(fields)];
+}
+
+function bufferCount(type: SqlType): number {
+  if (isNested(type)) return type.kind === 'struct' ? 1 : 2;
+  return laneOf(type) === Lane.text ? 3 : 2;
+}
+
+const withDescendants = (column: ColumnLayout): ColumnLayout[] => [
+  column,
+  ...(column.children ?? []).flatMap(withDescendants),
+];
 
 function encapsulate(message: Message): Uint8Array {
   const metadata = Message.encode(message);
@@ -68,10 +102,11 @@ export function encodeSchemaHeader(schema: Schema): Uint8Array {
 
 /** What goes before a body of `bodyBytes`. Offsets in the layout count from the body's start. */
 export function encodeBatchHeader(layout: BatchLayout, bodyBytes: number, dictionaryId?: number): Uint8Array {
+  const columns = layout.columns.flatMap(withDescendants);
   const batch = new RecordBatch(
     layout.rows,
-    layout.columns.map((column) => new FieldNode(layout.rows, column.nullCount)),
-    layout.columns.flatMap((column) => column.buffers.map((buffer) => new BufferRegion(buffer.offset, buffer.length))),
+    columns.map((column) => new FieldNode(column.rows, column.nullCount)),
+    columns.flatMap((column) => column.buffers.map((buffer) => new BufferRegion(buffer.offset, buffer.length))),
     null,
   );
   return encapsulate(
@@ -80,21 +115,23 @@ export function encodeBatchHeader(layout: BatchLayout, bodyBytes: number, dictio
 }
 
 /** Reads the header at the start of `bytes`. Offsets in the layout count from `start` bytes before that header. */
-export function decodeBatchHeader(bytes: Uint8Array, bufferCounts: readonly number[], start = 0): DecodedHeader {
+export function decodeBatchHeader(bytes: Uint8Array, types: readonly SqlType[], start = 0): DecodedHeader {
   const headerBytes = PREFIX_BYTES + new DataView(bytes.buffer, bytes.byteOffset).getUint32(4, true);
   const message = Message.decode(bytes.subarray(PREFIX_BYTES, headerBytes));
   assert(message.isRecordBatch() || message.isDictionaryBatch(), 'an Arrow message is a batch');
   const { length, nodes, buffers } = message.header();
-  let next = 0;
   const dictionaryId = message.isDictionaryBatch() ? message.header().id : undefined;
-  const columns = (dictionaryId === undefined ? bufferCounts : [buffers.length]).map((count, index) => {
-    next += count;
-    return {
-      nullCount: nodes[index]!.nullCount,
-      buffers: buffers
-        .slice(next - count, next)
-        .map((buffer) => ({ offset: start + headerBytes + buffer.offset, length: buffer.length })),
-    };
-  });
+  let [nextNode, nextBuffer] = [0, 0];
+  const takeColumn = (count: number, children?: readonly SqlType[]): ColumnLayout => {
+    const { length: rows, nullCount } = nodes[nextNode++]!;
+    nextBuffer += count;
+    const regions = buffers
+      .slice(nextBuffer - count, nextBuffer)
+      .map((buffer) => ({ offset: start + headerBytes + buffer.offset, length: buffer.length }));
+    return { rows, nullCount, buffers: regions, children: children?.map(takeColumnOf) };
+  };
+  const takeColumnOf = (type: SqlType): ColumnLayout =>
+    takeColumn(bufferCount(type), isNested(type) ? childTypes(type) : undefined);
+  const columns = dictionaryId === undefined ? types.map(takeColumnOf) : [takeColumn(buffers.length)];
   return { rows: length, columns, dictionaryId, end: start + headerBytes + message.bodyLength };
 }

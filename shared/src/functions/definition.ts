@@ -6,12 +6,15 @@ import {
   DOUBLE,
   decimalType,
   integerBits,
+  isComplex,
   isExact,
   isFloating,
   isInteger,
+  isNested,
   isTemporal,
   isText,
   MAX_DECIMAL_DIGITS,
+  memberTypes,
   NULL_TYPE,
   type SqlType,
   STRING,
@@ -19,6 +22,7 @@ import {
   scaleOf,
   TINYINT,
   type Value,
+  withMemberTypes,
 } from '../types.ts';
 
 /** The types that a call's arguments are cast to, and the type of its result. */
@@ -83,11 +87,22 @@ export function commonNumeric(left: SqlType, right: SqlType, spareDigits = 0): S
   return decimalType(Math.max(x.precision - x.scale, y.precision - y.scale) + scale + spareDigits, scale);
 }
 
+/** Where there is none, it is one of the two, and the cast of the other is refused. */
+function commonComplexType(a: SqlType, b: SqlType): SqlType {
+  if (!isNested(a) || !isNested(b) || a.kind !== b.kind) return isComplex(a) ? a : b;
+  const others = memberTypes(b);
+  return withMemberTypes(
+    a,
+    memberTypes(a).map((member, index) => commonType(member, others[index] ?? member)),
+  );
+}
+
 /** The type of a value that may come from either side, as in CASE or UNION. */
 function commonType(a: SqlType, b: SqlType): SqlType {
   if (sameType(a, b) || b.kind === 'null') return a;
   if (a.kind === 'null') return b;
   if (a.kind === 'opaque' || b.kind === 'opaque') return a.kind === 'opaque' ? a : b;
+  if (isComplex(a) || isComplex(b)) return commonComplexType(a, b);
   if (isText(a) || isText(b)) return STRING;
   if (isTemporal(a) && isTemporal(b)) return { kind: 'datetime', scale: Math.max(scaleOf(a), scaleOf(b)) };
   return isTemporal(a) || isTemporal(b) ? STRING : commonNumeric(a, b);
@@ -111,6 +126,7 @@ export function isWideNumber(type: SqlType): boolean {
 /** The type in which two values are compared: text gives way to the other side. */
 export function comparisonType(a: SqlType, b: SqlType): SqlType {
   if (a.kind === 'null' || b.kind === 'null' || (isText(a) && isText(b))) return commonType(a, b);
+  if (isComplex(a) || isComplex(b)) return commonType(a, b);
   if (isTemporal(a) || isTemporal(b)) return commonType(asTemporal(a), asTemporal(b));
   if (!isText(a) && !isText(b)) return commonType(a, b);
   const number = isText(a) ? b : a;

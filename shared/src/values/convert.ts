@@ -1,6 +1,7 @@
 /** Conversion of one value between SQL types. The cast kernels are fast paths for what is defined here. */
 import {
   fitsExact,
+  isComplex,
   isExact,
   isFloating,
   isTemporal,
@@ -11,6 +12,7 @@ import {
   type Value,
 } from '../types.ts';
 import { daysOfMicros, floorDivide, microsOfDays, parseDateTime, withinCalendar } from './calendar.ts';
+import { convertComplex } from './convert-complex.ts';
 import { type Decimal, parseDecimal, rescale } from './decimal.ts';
 import { formatValue } from './format.ts';
 
@@ -22,6 +24,8 @@ type Present = NonNullable<Value>;
  */
 export function convertValue(value: Present, from: SqlType, to: SqlType, keepFraction = false): Present | undefined {
   if (isText(to)) return formatValue(value, from);
+  if (isComplex(from) || isComplex(to))
+    return convertComplex(value, from, to, (member, a, b) => convertValue(member, a, b, keepFraction));
   if (isTemporal(to)) return toTemporal(value, from, to);
   if (to.kind === 'boolean') return toBoolean(value, from);
   if (isFloating(to)) return toFloating(value, from, to);

@@ -1,7 +1,9 @@
 /** Values as the text that clients see, and their order. */
-import type { SqlType, Value } from '../types.ts';
+import { isTemporal, isText, memberTypes, type NestedType, type SqlType, type Value } from '../types.ts';
 import { formatDate, formatDateTime } from './calendar.ts';
 import { formatDecimal } from './decimal.ts';
+import { displayJson } from './json.ts';
+import { textOfBytes, unpack } from './packed.ts';
 
 /** The shortest digits that read back as the same 32-bit float. */
 function formatFloat(value: number): string {
@@ -10,6 +12,21 @@ function formatFloat(value: number): string {
     if (Math.fround(short) === value) return String(short);
   }
   return String(Number(value.toPrecision(9)));
+}
+
+function formatMember(value: Value, type: SqlType): string {
+  if (value === null) return 'null';
+  return isText(type) || isTemporal(type) ? `"${formatValue(value, type)}"` : formatValue(value, type);
+}
+
+/** As in Doris, nothing within quotes is escaped, so this text cannot always be read back. */
+function formatNested(value: string, type: NestedType): string {
+  const types = memberTypes(type);
+  const texts = unpack(value, type).map((member, index) => formatMember(member, types[index % types.length]!));
+  if (type.kind === 'array') return `[${texts.join(', ')}]`;
+  if (type.kind === 'struct')
+    return `{${texts.map((text, index) => `"${type.fields[index]!.name}":${text}`).join(', ')}}`;
+  return `{${texts.flatMap((text, index) => (index % 2 === 0 ? `${text}:${texts[index + 1]}` : [])).join(', ')}}`;
 }
 
 export function formatValue(value: NonNullable<Value>, type: SqlType): string {
@@ -24,6 +41,17 @@ export function formatValue(value: NonNullable<Value>, type: SqlType): string {
       return formatDateTime(value as bigint, type.scale);
     case 'float':
       return formatFloat(value as number);
+    case 'array':
+    case 'map':
+    case 'struct':
+      return formatNested(value as string, type);
+    case 'json':
+      return displayJson(value as string);
+    case 'varbinary':
+      return textOfBytes(value as string);
+    case 'bitmap':
+    case 'hll':
+      return 'NULL';
     default:
       return String(value);
   }
