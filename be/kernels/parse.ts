@@ -139,7 +139,8 @@ function readMoment(view: usize, lane: i32, scale: i32): bool {
   const year = readDigits(data, 0, 4);
   const month = readDigits(data, 5, 2);
   const day = readDigits(data, 8, 2);
-  if (year < 0 || month < 1 || month > 12 || day < 1 || day > 31) return false;
+  // The year 0 has a calendar of its own.
+  if (year < 1 || month < 1 || month > 12 || day < 1 || day > 31) return false;
   const days = daysOfDate(year, month, day);
   if (day > 28 && (packDate(days) & 31) != day) return false;
   moment = lane == INT32 ? <i64>days : <i64>days * MICROS_PER_DAY;

@@ -6,6 +6,7 @@
  * `search/` (the profile's search) and `physical/` (`planQuery`), and `explain/` prints what comes out.
  */
 import type { PlanNode } from '#shared/plan/nodes';
+import { type SessionSettings, writeSettings } from '#shared/values/convert';
 import { bindDelete } from './bind/bind-delete.ts';
 import { type BoundWrite, bindInsert } from './bind/bind-insert.ts';
 import { bindQuery } from './bind/bind-query.ts';
@@ -69,6 +70,8 @@ export interface Bound {
   readonly columns: Columns;
   readonly settings: PlannerSettings;
   readonly notes?: Readonly<Notes>;
+  /** By which a write converts its values. */
+  readonly conversion?: SessionSettings;
 }
 
 export interface Compiled extends Bound {
@@ -94,7 +97,14 @@ export function bindStatement({ statement, hints }: Hinted, session: SessionStat
   const { columns, notes } = context.environment;
   const settings = plannerSettings(state, hints?.keepsJoinOrder || notes.followsLeading);
   // Doris marks deleted rows where Colo rewrites their tablets, so it has no such plan to follow.
-  return { logical, write, columns, notes, settings: write?.rewrite ? { ...settings, planner: 'colo' } : settings };
+  return {
+    logical,
+    write,
+    columns,
+    notes,
+    conversion: writeSettings(context.environment.settings),
+    settings: write?.rewrite ? { ...settings, planner: 'colo' } : settings,
+  };
 }
 
 export function plannerInput(
@@ -129,6 +139,7 @@ export function planStatement(bound: Bound, input: CompileInput): DistributedPla
   const sink = {
     ...tableSink(input.cluster.isAlive ?? (() => true), target.table, target.partitions, write.sources),
     lineColumn: write.lineColumn,
+    settings: bound.conversion,
     deleteSign: write.rewrite?.deleteSign,
   };
   return planWrite(logical, plannerInput(input, bound), { ...target, sink });

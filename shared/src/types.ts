@@ -39,7 +39,7 @@ export type NestedType = ArrayType | MapType | StructType;
 
 export type SqlType =
   | { readonly kind: 'null' | 'boolean' | IntegerKind | 'float' | 'double' | 'date' | 'string' }
-  | { readonly kind: 'datetime'; readonly scale: number }
+  | { readonly kind: 'datetime' | 'time'; readonly scale: number }
   | { readonly kind: 'char' | 'varchar'; readonly length: number }
   | { readonly kind: 'json' | 'bitmap' | 'hll' | 'varbinary' }
   | DecimalType
@@ -48,7 +48,7 @@ export type SqlType =
 
 /**
  * One value outside the engine. Integers are bigints, a DECIMAL is its unscaled bigint, a DATE is a number of
- * days since 1970 and a DATETIME a bigint of microseconds since 1970. JSON is its compact text. The value of a
+ * days since 1970 and a DATETIME a bigint of microseconds since 1970. A TIME is a bigint of microseconds. JSON is its compact text. The value of a
  * type that `isPacked` is a byte string, with one character from 0 to 255 for each byte.
  */
 export type Value = null | boolean | number | bigint | string;
@@ -68,6 +68,8 @@ export const DOUBLE: SqlType = { kind: 'double' };
 export const DATE: SqlType = { kind: 'date' };
 export const DATETIME: SqlType = { kind: 'datetime', scale: 0 };
 export const DATETIME_MICROS: SqlType = { kind: 'datetime', scale: 6 };
+export const TIME: SqlType = { kind: 'time', scale: 0 };
+export const TIME_MICROS: SqlType = { kind: 'time', scale: 6 };
 export const STRING: SqlType = { kind: 'string' };
 
 export const JSON_TYPE: SqlType = { kind: 'json' };
@@ -166,7 +168,7 @@ export function typeName(type: SqlType): string {
   if (type.kind === 'struct') return `struct<${type.fields.map((field) => `${field.name}:${typeName(field.type)}`)}>`;
   if (isNested(type)) return `${type.kind}<${memberTypes(type).map(typeName)}>`;
   if (type.kind === 'decimal') return `decimal(${type.precision},${type.scale})`;
-  if (type.kind === 'datetime') return type.scale === 0 ? 'datetime' : `datetime(${type.scale})`;
+  if ('scale' in type) return type.scale === 0 ? type.kind : `${type.kind}(${type.scale})`;
   if ('length' in type) return `${type.kind}(${type.length})`;
   return type.kind === 'string' ? 'text' : type.kind;
 }
@@ -193,6 +195,7 @@ export function laneOf(type: SqlType): Lane {
       return Lane.int32;
     case 'bigint':
     case 'datetime':
+    case 'time':
       return Lane.int64;
     case 'largeint':
       return Lane.int128;

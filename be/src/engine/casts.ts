@@ -15,6 +15,7 @@ import {
   scaleOf,
 } from '#shared/types';
 import { MICROS_PER_DAY } from '#shared/values/calendar';
+import type { SessionSettings } from '#shared/values/convert';
 import type { Arena } from './memory.ts';
 import { evaluateByReference } from './reference.ts';
 import {
@@ -39,7 +40,16 @@ const MAX_EXACT_DOUBLE_SCALE = 22;
 export const within64Bits = (value: bigint): bigint =>
   value > INT64_MAX ? INT64_MAX : value < -INT64_MAX ? -INT64_MAX : value;
 
-function parse(arena: Arena, name: CastName, vector: Vector, to: SqlType, count: number): Vector | undefined {
+function parse(
+  arena: Arena,
+  name: CastName,
+  vector: Vector,
+  to: SqlType,
+  count: number,
+  settings?: SessionSettings,
+): Vector | undefined {
+  // The kernel reads `1.` as an integer.
+  if (to.kind === 'time' || (settings?.isStrictCast && isInteger(to))) return undefined;
   const { kernels } = arena;
   const { values, nulls } = vector;
   const [out, undecided] = [arena.allocate(count * widthOf(to)), arena.allocate(count)];
@@ -65,7 +75,12 @@ function parse(arena: Arena, name: CastName, vector: Vector, to: SqlType, count:
   const result = vectorOf(to, out, arena.filled(count, 0));
   if (nulls) arena.memory.copy(nulls, count, result.nulls);
   const rest = selectFlagged(arena, undecided, count);
-  scatter(arena, evaluateByReference(arena, name, [gather(arena, vector, rest)], to, rest.count), rest, result);
+  scatter(
+    arena,
+    evaluateByReference(arena, name, [gather(arena, vector, rest)], to, rest.count, settings),
+    rest,
+    result,
+  );
   return withoutIdleMask(arena, result, count);
 }
 
@@ -124,15 +139,24 @@ function isRelabelling(from: SqlType, to: SqlType): boolean {
   return isText(to) || to.kind === 'double';
 }
 
-export function castVector(arena: Arena, name: CastName, vector: Vector, to: SqlType, count: number): Vector {
+export function castVector(
+  arena: Arena,
+  name: CastName,
+  vector: Vector,
+  to: SqlType,
+  count: number,
+  settings?: SessionSettings,
+): Vector {
   if (vector.type.kind === 'null') return nullVector(arena, to, count);
   if (isRelabelling(vector.type, to))
     return vector.coding
       ? new CodedVector(arena, to, vector.coding, vector.nulls, count)
       : vectorOf(to, vector.values, vector.nulls);
-  if (isComplex(vector.type) || isComplex(to)) return evaluateByReference(arena, name, [vector], to, count);
-  const result = isText(vector.type) ? parse(arena, name, vector, to, count) : castByKernel(arena, vector, to, count);
-  return result ?? evaluateByReference(arena, name, [vector], to, count);
+  if (isComplex(vector.type) || isComplex(to)) return evaluateByReference(arena, name, [vector], to, count, settings);
+  const result = isText(vector.type)
+    ? parse(arena, name, vector, to, count, settings)
+    : castByKernel(arena, vector, to, count);
+  return result ?? evaluateByReference(arena, name, [vector], to, count, settings);
 }
 
 /** Narrows 128-bit sums to their result type, or fails with an overflow. */

@@ -100,7 +100,7 @@ export class Evaluator {
       case '$cast':
       case '$try_cast':
       case '$exact_cast':
-        return castVector(arena, expr.name, first(), expr.type, count);
+        return castVector(arena, expr.name, first(), expr.type, count, expr.settings);
       case '$not': {
         const { values, nulls } = first();
         return vectorOf(BOOLEAN, invertFlags(arena, values, count), nulls);
@@ -181,6 +181,7 @@ export class Evaluator {
         call.args.map((expr, index) => (expr.kind === 'literal' ? expr : arg(index))),
         call.type,
         count,
+        call.settings,
       )
     );
   }

@@ -3,6 +3,7 @@ import { argumentsTooLong, MAX_ARGUMENTS_LENGTH } from '#shared/functions/text-l
 import { watching } from '#shared/functions/work';
 import type { Call, Literal } from '#shared/plan/expr';
 import { type SqlType, textLength, type Value } from '#shared/types';
+import type { SessionSettings } from '#shared/values/convert';
 import type { Arena } from './memory.ts';
 import { rowReader, writeValues } from './values.ts';
 import { nullVector, type Vector, vectorOf, widthOf, withoutIdleMask } from './vector.ts';
@@ -18,10 +19,11 @@ export function evaluateByReference(
   args: readonly (Vector | Literal)[],
   result: SqlType,
   count: number,
+  settings?: SessionSettings,
 ): Vector {
   const { memory } = arena;
   const entry = findFunction(name)!;
-  const signature = { args: args.map((arg) => arg.type), result };
+  const signature = { args: args.map((arg) => arg.type), result, settings };
   // Coded text allocates when its values are first asked for, which must not happen while rows are read.
   const vectors = args.map((arg) => ('value' in arg ? undefined : vectorOf(arg.type, arg.values, arg.nulls)));
   const row = args.map((arg) => ('value' in arg ? arg.value : null));

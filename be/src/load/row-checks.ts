@@ -64,7 +64,7 @@ export function checkRows(
 
   const convert = ({ name, type, isNullable }: TargetColumn, source: Vector): Vector => {
     const fault = (cause: string) => (row: number) => ({ column: name, value: textAt(source, row), cause });
-    const vector = castVector(arena, '$try_cast', source, type, count);
+    const vector = castVector(arena, '$try_cast', source, type, count, sink.settings);
     if (vector.nulls !== source.nulls && isFloating(type)) {
       // Doris stores these, so even without strict mode they must not pass as NULL.
       const failed = flagsExcept(arena, vector.nulls, source.nulls, count);

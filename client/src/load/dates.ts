@@ -1,5 +1,6 @@
 /** Dates and times as people write them. */
-import { daysInMonth, parseDateTime } from '#shared/values/calendar';
+import { daysInMonth } from '#shared/values/calendar';
+import { parseDateTime } from '#shared/values/parse-time';
 import type { DateOrder } from './options.ts';
 
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');

@@ -42,7 +42,8 @@ export function bindCall(call: CallExpression, clause: Clause): Expr {
   if (call.isOpaque || !(findFunction(name) || SESSION_FUNCTIONS.has(name))) return bindOpaqueCall(call, clause);
 
   const args = call.args.map((arg) => bindExpression(arg, clause));
-  const result = bindSessionCall(name, args, clause.context) ?? makeCallOf(name, args);
+  const result =
+    bindSessionCall(name, args, clause.context) ?? makeCallOf(name, args, clause.context.environment.settings);
   if (call.isStar || call.isDistinct)
     throw refused(`The function ${name} cannot take ${call.isStar ? '*' : 'DISTINCT'}`);
   return result;
@@ -115,13 +116,15 @@ function bindDateShift({ name, args }: CallExpression, clause: Clause): Expr | u
   const operands = [bindExpression(args[1 - intervalAt]!, clause), bindExpression(interval.amount, clause)];
   // The parser has reported any other unit as a gap.
   return INTERVAL_UNITS.includes(interval.unit)
-    ? makeCallOf(`${interval.unit}s_${DATE_SHIFTS[name]}`, operands)
+    ? makeCallOf(`${interval.unit}s_${DATE_SHIFTS[name]}`, operands, clause.context.environment.settings)
     : opaqueCall(`${interval.unit}_${DATE_SHIFTS[name]}`, operands, DATETIME_MICROS);
 }
 
 function bindSessionCall(name: string, args: readonly Expr[], context: Context): Expr | undefined {
-  if (name === 'unix_timestamp' && args.length === 0) return makeCall(name, currentTime(context.environment.nowMs, 0));
-  if (name === 'unix_timestamp' && args.length === 2) return makeCall(name, makeCallOf('str_to_date', args));
+  const { utcNowMs, settings } = context.environment;
+  if (name === 'unix_timestamp' && args.length === 0) return makeCall(name, currentTime(utcNowMs, 0));
+  if (name === 'unix_timestamp' && args.length === 2)
+    return makeCallOf(name, [makeCallOf('str_to_date', args)], settings);
   const compute = SESSION_FUNCTIONS.get(name);
   if (!compute) return undefined;
   const scale = args[0]?.kind === 'literal' ? Number(args[0].value) : args.length === 0 ? 0 : -1;

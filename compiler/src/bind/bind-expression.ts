@@ -1,12 +1,12 @@
 /** Resolves the names in an expression and gives every part of it a type. */
 import { refused, unsupported } from '#shared/errors';
 import { type Expr, literal } from '#shared/plan/expr';
-import { familyOf, INT, isText, type SqlType, STRING, textLength } from '#shared/types';
+import { familyOf, STRING, textLength } from '#shared/types';
 import { checkConstantText } from '../logical/evaluate.ts';
-import { castTo, makeCall } from '../logical/expressions.ts';
 import type { Expression, VariableScope } from '../syntax/ast.ts';
 import type { AggregateCollector } from './aggregates.ts';
 import { bindCall } from './bind-call.ts';
+import { bindCast } from './bind-cast.ts';
 import { elementOf } from './bind-opaque.ts';
 import type { Context } from './environment.ts';
 import { Scope, unknownColumn } from './scope.ts';
@@ -37,7 +37,12 @@ export function bindExpression(expression: Expression, clause: Clause): Expr {
     case 'variable':
       return bindVariable(expression.scope, expression.name, clause.context);
     case 'cast':
-      return explicitCast(bindExpression(expression.operand, clause), expression.type);
+      return bindCast(
+        bindExpression(expression.operand, clause),
+        expression.type,
+        expression.isTry === true,
+        clause.context.environment,
+      );
     case 'call':
       return bindCall(expression, clause);
     case 'subquery':
@@ -79,12 +84,4 @@ function bindVariable(scope: VariableScope, name: string, { environment }: Conte
 function subqueriesOf(clause: Clause): Subqueries {
   if (!clause.subqueries) throw unsupported(`a subquery in the ${clause.name}`);
   return clause.subqueries;
-}
-
-/** A cast to CHAR(n) or VARCHAR(n) cuts the text to n characters. */
-function explicitCast(operand: Expr, type: SqlType): Expr {
-  const converted = castTo(operand, type);
-  if (!('length' in type) || (isText(operand.type) && 'length' in operand.type && operand.type.length <= type.length))
-    return converted;
-  return { ...makeCall('left', converted, literal(BigInt(type.length), INT)), type };
 }

@@ -4,7 +4,7 @@ import { ColoError } from '#shared/errors';
 import { type Column, type Expr, hasOpaqueCall, type Literal, literal } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
 import { INT, type SqlType, STRING, scaleOf, type Value } from '#shared/types';
-import { convertValue } from '#shared/values/convert';
+import { convertValue, type SessionSettings, writeSettings } from '#shared/values/convert';
 import { formatValue } from '#shared/values/format';
 import { projectOf } from '../logical/builders.ts';
 import { boundedEvaluator } from '../logical/evaluate.ts';
@@ -51,8 +51,14 @@ export function defaultOf(column: TableColumn, nowMs: number): Literal {
  * One column of VALUES in the column's own type. If some value does not convert, all become text instead, and the
  * backend reports that row along with any other bad ones.
  */
-function valuesColumn(cells: readonly Literal[], type: SqlType): { type: SqlType; values: Value[] } {
-  const converted = cells.map((cell) => (cell.value === null ? null : convertValue(cell.value, cell.type, type, true)));
+function valuesColumn(
+  cells: readonly Literal[],
+  type: SqlType,
+  settings: SessionSettings,
+): { type: SqlType; values: Value[] } {
+  const converted = cells.map((cell) =>
+    cell.value === null ? null : convertValue(cell.value, cell.type, type, true, settings),
+  );
   if (!converted.includes(undefined)) return { type, values: converted as Value[] };
   const texts = cells.map((cell, row) =>
     cell.value === null
@@ -86,7 +92,7 @@ function bindValues(
       if (hasOpaqueCall(expr)) return literal(null, target.type);
       return expr.kind === 'literal' ? expr : literal(evaluate(expr), expr.type);
     });
-    return valuesColumn(cells, target.type);
+    return valuesColumn(cells, target.type, writeSettings(context.environment.settings));
   });
   const output = [
     columns.create('row', INT),

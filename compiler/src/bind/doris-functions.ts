@@ -29,6 +29,7 @@ import {
   SMALLINT,
   type SqlType,
   STRING,
+  TIME,
   TINYINT,
   typeName,
   UNKNOWN_TYPE,
@@ -82,7 +83,7 @@ const SCALARS: Listing = [
     STRING,
     `aes_decrypt aes_encrypt ai_classify ai_extract ai_fixgrammar ai_generate ai_mask ai_sentiment ai_summarize
     ai_translate append_trailing_char_if_absent array_join auto_partition_name bin bitmap_to_base64
-    bitmap_to_string char compress conv convert_to current_catalog cut_ipv6 cut_to_first_significant_subdomain
+    bitmap_to_string char compress conv convert_to cut_ipv6 cut_to_first_significant_subdomain
     decode_as_varchar digital_masking domain domain_without_www export_set extract_url_parameter
     first_significant_subdomain format format_number format_round from_base64 from_binary from_hex get_format
     get_json_string hll_to_base64 inet6_aton inet6_ntoa inet_ntoa insert int_to_uuid ipv4_num_to_string
@@ -139,7 +140,7 @@ const SCALARS: Listing = [
     st_angle st_angle_sphere st_area_square_km st_area_square_meters st_azimuth st_distance_sphere st_x st_y
     tanh`,
   ],
-  [DATE, 'datev2 from_iso8601_date next_day to_datev2 utc_date'],
+  [DATE, 'datev2 from_iso8601_date next_day to_datev2'],
   [DATETIME_MICROS, 'from_microsecond from_millisecond from_second milliseconds_add milliseconds_sub'],
   [
     ([type]) => (type?.kind === 'datetime' ? type : DATETIME),
@@ -150,7 +151,7 @@ const SCALARS: Listing = [
     `date_ceil date_floor day_ceil day_floor month_ceil month_floor quarter_ceil quarter_floor week_ceil
     week_floor year_ceil year_floor`,
   ],
-  [opaqueType('time'), 'current_time curtime maketime sec_to_time time timediff utc_time'],
+  [TIME, 'maketime sec_to_time time timediff'],
   [
     BITMAP,
     `bitmap_and bitmap_and_not bitmap_andnot bitmap_empty bitmap_from_array bitmap_from_base64 bitmap_from_string

@@ -1,6 +1,7 @@
 import type { Literal } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
 import type { SqlType, Value } from '#shared/types';
+import type { SessionSettings } from '#shared/values/convert';
 import type { Columns, FromItem } from '../logical/builders.ts';
 import type { CatalogState } from '../schema/state.ts';
 import type { CommonTable, VariableScope } from '../syntax/ast.ts';
@@ -33,7 +34,10 @@ export interface Environment {
   readonly onGap: GapHandler;
   readonly connectionId: number;
   readonly user: string;
+  /** What a clock in the session's time zone shows, in milliseconds since 1970. */
   readonly nowMs: number;
+  readonly utcNowMs: number;
+  readonly settings: SessionSettings;
   /** What has been read so far, which views, CTEs and variables can multiply. */
   readonly expanded: { tables: number; tokens: number; depth: number; variableText: number };
   readonly notes: Notes;

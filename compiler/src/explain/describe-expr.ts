@@ -21,7 +21,7 @@ export function describeExprWith(expr: Expr, nameOf: (column: Column) => string)
   if (expr.kind === 'literal') {
     if (expr.value === null || typeof expr.value === 'boolean') return String(expr.value).toUpperCase();
     const text = formatValue(expr.value, expr.type);
-    return isText(expr.type) || isTemporal(expr.type) ? quoteString(text) : text;
+    return isText(expr.type) || isTemporal(expr.type) || expr.type.kind === 'time' ? quoteString(text) : text;
   }
   const { name, type } = expr;
   const args = expr.args.map((arg) => describeExprWith(arg, nameOf));

@@ -19,7 +19,7 @@ import {
   type SqlType,
   scaleOf,
 } from '#shared/types';
-import { convertValue } from '#shared/values/convert';
+import { convertValue, type SessionSettings } from '#shared/values/convert';
 import { parseDecimal, rescale } from '#shared/values/decimal';
 import { excerpt } from '#shared/values/format';
 import { numberLiteral } from '../syntax/parse-expression.ts';
@@ -45,11 +45,11 @@ function haveExactCommonType(a: SqlType, b: SqlType): boolean {
 }
 
 /** For a comparison: the literal as a value of `type`, if that loses nothing. */
-export function adapted(constant: Literal, type: SqlType): Literal {
+export function adapted(constant: Literal, type: SqlType, settings?: SessionSettings): Literal {
   let { value, type: from } = constant;
   if (value === null) return literal(null, type);
   if (typeof value === 'string' && isTemporal(type)) {
-    [value, from] = [convertValue(value, from, DATETIME_MICROS) ?? null, DATETIME_MICROS];
+    [value, from] = [convertValue(value, from, DATETIME_MICROS, false, settings) ?? null, DATETIME_MICROS];
     if (value === null)
       throw new ColoError('badValue', `'${excerpt(String(constant.value))}' is not a valid ${type.kind.toUpperCase()}`);
   } else if (typeof value === 'string' && isNumeric(type) && parseDecimal(value)) {

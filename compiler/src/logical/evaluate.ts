@@ -37,7 +37,7 @@ function compute(expr: Expr, read: Read | undefined, onValue: (value: Value) => 
   }
   if (expr.opaque) throw unsupported(`computing ${expr.name} here`);
   const args = expr.args.map((arg) => compute(arg, read, onValue));
-  const signature = { args: expr.args.map((arg) => arg.type), result: expr.type };
+  const signature = { args: expr.args.map((arg) => arg.type), result: expr.type, settings: expr.settings };
   const value = applyFunction(findFunction(expr.name)!, args, signature);
   onValue(value);
   return value;

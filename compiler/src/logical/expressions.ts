@@ -13,9 +13,11 @@ import {
   type Literal,
   literal,
 } from '#shared/plan/expr';
-import { BOOLEAN, isOpaque, isText, type SqlType, sameType, typeName } from '#shared/types';
+import { BOOLEAN, isNumeric, isOpaque, isTemporal, isText, type SqlType, sameType, typeName } from '#shared/types';
+import type { SessionSettings } from '#shared/values/convert';
 import { canConvertComplex } from '#shared/values/convert-complex';
 import { adapted, withQuotedNumbers } from './adapt-literals.ts';
+import { castCanFail } from './cast-rules.ts';
 import { folded } from './evaluate.ts';
 import { callOnOpaque, hasOpaqueType, opaqueCall, opaqueCast, opaqueComparison } from './opaque-calls.ts';
 
@@ -37,16 +39,29 @@ const TAKES_QUOTED_NUMBERS = ['+', '-', '*', '%', 'mod', 'greatest', 'least'];
 export const isComparison = (expr: Expr): expr is Call => expr.kind === 'call' && expr.name in MIRRORED;
 const isLiteral = (expr: Expr): expr is Literal => expr.kind === 'literal';
 
+/** A number that is too large for a DECIMAL is an overflow, unless the statement itself asks for the cast. */
+function implicitCastName(from: SqlType, to: SqlType, settings?: SessionSettings): string {
+  const mustConvert = settings?.isStrictCast || (isNumeric(from) && to.kind === 'decimal');
+  return mustConvert && castCanFail(from, to) ? '$exact_cast' : '$cast';
+}
+
 /** Text needs no cast to become other text, which keeps a key a plain column. */
-export function castTo(expr: Expr, type: SqlType, name = '$cast'): Expr {
+export function castTo(expr: Expr, type: SqlType, name?: string, settings?: SessionSettings): Expr {
   if (sameType(expr.type, type) || (isText(expr.type) && isText(type))) return expr;
   if (isOpaque(type) || hasOpaqueType(expr)) return opaqueCast(expr, type);
   if (!canConvertComplex(expr.type, type))
     throw refused(`A value of ${typeName(expr.type).toUpperCase()} cannot become ${typeName(type).toUpperCase()}`);
-  return folded({ kind: 'call', name, args: [expr], type });
+  const readsSession = settings && !isNumeric(expr.type) && !isTemporal(expr.type);
+  return folded({
+    kind: 'call',
+    name: name ?? implicitCastName(expr.type, type, settings),
+    args: [expr],
+    type,
+    ...(readsSession && { settings }),
+  });
 }
 
-function resolved(name: string, args: readonly Expr[]): Expr {
+function resolved(name: string, args: readonly Expr[], settings?: SessionSettings): Expr {
   const entry = findFunction(name);
   if (!entry) throw new ColoError('unknownFunction', `Colo does not support the function ${name}`);
   if (args.some(hasOpaqueType)) return callOnOpaque(entry, args);
@@ -59,14 +74,15 @@ function resolved(name: string, args: readonly Expr[]): Expr {
   return folded({
     kind: 'call',
     name: entry.names[0]!,
-    args: args.map((arg, index) => castTo(arg, signature.args[index]!)),
+    args: args.map((arg, index) => castTo(arg, signature.args[index]!, undefined, settings)),
     type: signature.result,
+    ...(entry.readsSession && { settings }),
   });
 }
 
-function compared(name: string, args: readonly Expr[]): Expr {
+function compared(name: string, args: readonly Expr[], settings?: SessionSettings): Expr {
   const byKeys = needsNumberKeys(args.map((arg) => arg.type));
-  return resolved(name, byKeys ? args.map((arg) => resolved('$number_key', [arg])) : args);
+  return resolved(name, byKeys ? args.map((arg) => resolved('$number_key', [arg])) : args, settings);
 }
 
 function connect(name: '$and' | '$or', operands: readonly Expr[]): Expr {
@@ -79,13 +95,18 @@ function connect(name: '$and' | '$or', operands: readonly Expr[]): Expr {
     : folded({ kind: 'call', name, args, type: BOOLEAN });
 }
 
-function listTest([subject, ...items]: readonly Expr[]): Expr {
-  const constants = items.filter(isLiteral).map((item) => (isLiteral(subject!) ? item : adapted(item, subject!.type)));
-  const listed = constants.length > 1 ? compared('$in', [subject!, ...constants]) : undefined;
+function listTest([subject, ...items]: readonly Expr[], settings?: SessionSettings): Expr {
+  const constants = items
+    .filter(isLiteral)
+    .map((item) => (isLiteral(subject!) ? item : adapted(item, subject!.type, settings)));
+  const listed = constants.length > 1 ? compared('$in', [subject!, ...constants], settings) : undefined;
   // The backends look values up in a table of literals; anything else is compared one by one.
   const isTable = listed !== undefined && (listed.kind !== 'call' || listed.args.slice(1).every(isLiteral));
   const others = isTable ? items.filter((item) => !isLiteral(item)) : items;
-  return connect('$or', [...(isTable ? [listed] : []), ...others.map((item) => makeCall('=', subject!, item))]);
+  return connect('$or', [
+    ...(isTable ? [listed] : []),
+    ...others.map((item) => makeCallOf('=', [subject!, item], settings)),
+  ]);
 }
 
 export function makeCall(name: string, ...args: Expr[]): Expr {
@@ -93,9 +114,9 @@ export function makeCall(name: string, ...args: Expr[]): Expr {
 }
 
 /** Comparisons come out with their literal on the right, and AND and OR flat. */
-export function makeCallOf(name: string, args: readonly Expr[]): Expr {
+export function makeCallOf(name: string, args: readonly Expr[], settings?: SessionSettings): Expr {
   if (name === '$and' || name === '$or') return connect(name, args);
-  if (name === '$in') return args.some(hasOpaqueType) ? opaqueCall(name, args, BOOLEAN) : listTest(args);
+  if (name === '$in') return args.some(hasOpaqueType) ? opaqueCall(name, args, BOOLEAN) : listTest(args, settings);
   const [first, second] = args;
   if (name === '$not' && first?.kind === 'call') {
     if (first.name === '$not') return first.args[0]!;
@@ -103,14 +124,15 @@ export function makeCallOf(name: string, args: readonly Expr[]): Expr {
   }
   if (Object.hasOwn(MIRRORED, name) && first && second) {
     if (args.some(hasOpaqueType)) return opaqueComparison(name, first, second);
-    if (isLiteral(first) === isLiteral(second)) return compared(name, args);
+    if (isLiteral(first) === isLiteral(second)) return compared(name, args, settings);
     return isLiteral(second)
-      ? compared(name, [first, adapted(second, first.type)])
-      : makeCallOf(MIRRORED[name]!, [second, first]);
+      ? compared(name, [first, adapted(second, first.type, settings)], settings)
+      : makeCallOf(MIRRORED[name]!, [second, first], settings);
   }
   return resolved(
     name,
     TAKES_QUOTED_NUMBERS.includes(name) && !args.some(hasOpaqueType) ? withQuotedNumbers(args) : args,
+    settings,
   );
 }
 

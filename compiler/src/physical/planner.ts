@@ -16,6 +16,7 @@ import type { Fragment, Sink } from '#shared/plan/fragments';
 import type { TableSink } from '#shared/plan/load';
 import { mapInputs, nodesOf, type PlanNode } from '#shared/plan/nodes';
 import { textLength } from '#shared/types';
+import type { SessionSettings } from '#shared/values/convert';
 import { exprsOf, projectOf } from '../logical/builders.ts';
 import { checkConstantText } from '../logical/evaluate.ts';
 import { castTo } from '../logical/expressions.ts';
@@ -126,10 +127,11 @@ export function writeTree(
   input: PlannerInput,
   { table, partitions, isRewrite }: Omit<WriteTarget, 'sink'>,
   sources: readonly Column[],
+  settings?: SessionSettings,
 ): { root: PlanNode; isByBucket: boolean } {
   const layout = bucketLayoutOf(input, table, partitions);
   const keys = table.bucketColumns.map((position) =>
-    castTo(sources[position]!, table.columns[position]!.type, '$try_cast'),
+    castTo(sources[position]!, table.columns[position]!.type, '$try_cast', settings),
   );
   let isByBucket = false;
   const root = chooseTree(logical, input, (candidate, planning) => {
@@ -147,7 +149,7 @@ export function writeTree(
 
 export function planWrite(logical: PlanNode, input: PlannerInput, target: WriteTarget): DistributedPlan {
   const { partitions, sink } = target;
-  const { root, isByBucket } = writeTree(logical, input, target, sink.sources);
+  const { root, isByBucket } = writeTree(logical, input, target, sink.sources, target.sink.settings);
   const rootHosts = isByBucket ? partitions[0]?.tablets.map((tablet) => tablet.backendIds) : undefined;
   return { ...distributed(root, input, sink), rootHosts };
 }

@@ -83,7 +83,7 @@ export function resolveColumn(definition: ColumnDefinition, id: number): TableCo
 
 /** Checks a column as a key or a value of a table that Doris stores itself. */
 export function checkRole({ name, type, aggregation }: ColumnShape, model: TableModel, isKey: boolean): void {
-  if (UNSTORED_FAMILIES.includes(familyOf(type) ?? ''))
+  if (UNSTORED_FAMILIES.includes(type.kind))
     throw refused(`Column ${name} cannot be ${typeName(type).toUpperCase()}, which only a query's values can be`);
   if (isKey && !canBeKeyType(type))
     throw refused(`Key column ${name} cannot be ${typeName(type).toUpperCase()}: use DECIMAL or VARCHAR`);

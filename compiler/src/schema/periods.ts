@@ -10,8 +10,8 @@ import {
   MICROS_PER_DAY,
   MICROS_PER_SECOND,
   microsOfDays,
-  parseDateTime,
 } from '#shared/values/calendar';
+import { parseDateTime } from '#shared/values/parse-time';
 import type { TimeUnit } from './model.ts';
 
 export const TIME_UNITS: readonly TimeUnit[] = ['year', 'quarter', 'month', 'week', 'day', 'hour', 'minute', 'second'];

@@ -113,7 +113,7 @@ export class TablePair {
       });
     this.#links = keys.flatMap((key) => {
       const [a, b] = [key.left, key.right].map((expr) =>
-        isCall(expr, '$cast', '$number_key') ? expr.args[0]! : expr,
+        isCall(expr, '$cast', '$exact_cast', '$number_key') ? expr.args[0]! : expr,
       ) as [Expr, Expr];
       const isPlain =
         a.kind === 'column' &&

@@ -2,6 +2,8 @@
 import { sumOf } from '#shared/collections';
 import { type Literal, literal } from '#shared/plan/expr';
 import { NULL_TYPE, textLength, type Value } from '#shared/types';
+import { daysOfMicros } from '#shared/values/calendar';
+import { timeZoneOf } from '#shared/values/time-zone';
 import { bindExpression, constantClause } from '../bind/bind-expression.ts';
 import { type Context, type Environment, nothingExpanded, rootContext } from '../bind/environment.ts';
 import { Columns } from '../logical/builders.ts';
@@ -44,6 +46,13 @@ export function variableOf({ schema, variables }: SessionState, written: string,
 export const isSet = ({ schema, variables }: SessionState, name: string): boolean =>
   (variables?.system ?? schema.globalVariables).has(name);
 
+/** The state with another time zone, as a load's `timezone` header asks. An unknown zone is an error. */
+export function inTimeZone<State extends SessionState>(state: State, timeZone: string): State {
+  const { system, user } = state.variables ?? initialVariables(state.schema);
+  const value = readVariable('time_zone', variableLiteral(timeZone));
+  return { ...state, variables: { system: new Map(system).set('time_zone', value), user } };
+}
+
 /** The current database after USE. */
 export const usedDatabase = (schema: CatalogState, name: string): string =>
   isSystemDatabase(name) ? SYSTEM_DATABASE : schema.database(name).name;
@@ -51,13 +60,21 @@ export const usedDatabase = (schema: CatalogState, name: string): string =>
 /** A fresh context for binding one statement. */
 export function bindingContext(state: SessionState): Context {
   const { schema, onGap = refuseGap, connection = { id: 0, user: 'root' }, nowMs = Date.now() } = state;
+  const timeZone = variableOf(state, 'time_zone') as string;
+  const localNow = timeZoneOf(timeZone).localTime(BigInt(Math.floor(nowMs)) * 1000n);
   const environment: Environment = {
     catalog: schema,
     columns: new Columns(),
     onGap,
     connectionId: connection.id,
     user: connection.user,
-    nowMs,
+    nowMs: Number(localNow / 1000n),
+    utcNowMs: nowMs,
+    settings: {
+      timeZone,
+      isStrictCast: variableOf(state, 'enable_strict_cast') === true,
+      today: daysOfMicros(localNow),
+    },
     expanded: nothingExpanded(),
     notes: { warnings: [], fromLists: [], followsLeading: false },
     variable: (scope, name) =>

@@ -5,6 +5,7 @@ import { PLANNER_NAMES, STRATEGY_SETTINGS } from '#shared/plan/strategies';
 import { COLO_VERSION } from '#shared/process/version';
 import { BIGINT, BOOLEAN, DOUBLE, STRING, type Value } from '#shared/types';
 import { formatValue } from '#shared/values/format';
+import { standardZoneName } from '#shared/values/time-zone';
 import { MYSQL_VERSION } from '../bind/session-functions.ts';
 
 export const MAX_PACKET_BYTES = 64 * 1024 * 1024;
@@ -79,6 +80,7 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     disable_join_reorder: flag(false),
     enable_bucket_shuffle_join: flag(true),
     enable_insert_strict: flag(true),
+    enable_strict_cast: flag(false),
     exec_mem_limit: count(2 ** 31, 1n),
     insert_timeout: count(14_400, 1n),
     query_timeout: count(900, 1n),
@@ -152,7 +154,11 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     sql_quote_show_create: flag(true),
     sql_safe_updates: flag(false),
     system_time_zone: fixed('UTC'),
-    time_zone: oneOf('UTC', '+00:00', 'Etc/UTC', 'SYSTEM'),
+    time_zone: {
+      initial: 'UTC',
+      allowed: "an offset such as '+08:00' or a name such as 'Asia/Shanghai'",
+      read: standardZoneName,
+    },
     transaction_isolation: anyText('READ-COMMITTED'),
     transaction_read_only: {
       ...flag(false),

@@ -41,7 +41,7 @@ export type Expression = Spanned &
     | CallExpression
     | { readonly kind: 'name'; readonly parts: readonly string[] }
     | { readonly kind: 'literal'; readonly value: Value; readonly type: SqlType }
-    | { readonly kind: 'cast'; readonly operand: Expression; readonly type: SqlType }
+    | { readonly kind: 'cast'; readonly operand: Expression; readonly type: SqlType; readonly isTry?: boolean }
     | { readonly kind: 'interval'; readonly amount: Expression; readonly unit: string }
     | { readonly kind: 'subquery' | 'exists'; readonly query: Query }
     | { readonly kind: 'inQuery'; readonly operand: Expression; readonly query: Query }

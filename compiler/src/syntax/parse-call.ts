@@ -103,11 +103,10 @@ function parseSpecialArguments(parser: Parser, name: string): Expression | undef
     case 'try_cast':
     case 'cast':
     case 'convert': {
-      if (name === 'try_cast') parser.lacks('TRY_CAST; CAST gives NULL for a value that does not convert');
       const operand = parseExpression(parser);
       if (name === 'convert' && parser.skip('USING')) return opaqueCall('convert_to', [operand, parseCharset(parser)]);
       parser.expect(name === 'convert' ? ',' : 'AS');
-      return { kind: 'cast', operand, type: parseType(parser, true) };
+      return { kind: 'cast', operand, type: parseType(parser, true), ...(name === 'try_cast' && { isTry: true }) };
     }
     case 'extract': {
       const part = parser.anyName('a part of a date').toLowerCase();

@@ -151,10 +151,8 @@ function parsePredicate(parser: Parser, subject: Expression, subjectTokens: numb
     const what = parser.expect('NULL', 'TRUE', 'FALSE', 'DISTINCT FROM');
     if (what === 'DISTINCT FROM') return negatedIf(!isNegated, call('<=>', subject, operand()));
     const asBoolean: Expression = { kind: 'cast', operand: subject, type: BOOLEAN };
-    return negatedIf(
-      isNegated,
-      what === 'NULL' ? call('isnull', subject) : call('<=>', asBoolean, booleanLiteral(what === 'TRUE')),
-    );
+    // As in Doris, and against the standard, NULL IS TRUE is NULL.
+    return negatedIf(isNegated, what === 'NULL' ? call('isnull', subject) : negatedIf(what === 'FALSE', asBoolean));
   }
   const isNegated = parser.skip('NOT') !== undefined;
   const match = parser.skip(...MATCH_WORDS);

@@ -50,7 +50,7 @@ const PLAIN_TYPES: Readonly<Record<string, SqlType>> = {
   VARBINARY,
 };
 /** The types that the engine lacks. */
-const OPAQUE_FAMILIES = ['VARIANT', 'QUANTILE_STATE', 'AGG_STATE', 'IPV4', 'IPV6', 'TIME', 'TIMESTAMPTZ'];
+const OPAQUE_FAMILIES = ['VARIANT', 'QUANTILE_STATE', 'AGG_STATE', 'IPV4', 'IPV6', 'TIMESTAMPTZ'];
 /** Types that Doris stored in another way once. They are planned as the types that took their place. */
 const SUCCESSORS: Readonly<Record<string, string>> = { DATEV1: 'DATE', DATETIMEV1: 'DATETIME', DECIMALV2: 'DECIMAL' };
 const DORIS_SPELLINGS: Readonly<Record<string, string>> = { BOOL: 'BOOLEAN', NUMERIC: 'DECIMAL' };
@@ -134,7 +134,7 @@ export function parseType(parser: Parser, isCast = false): SqlType {
     parser.skip('INTEGER', 'INT');
     return signedness === 'SIGNED' ? BIGINT : LARGEINT;
   }
-  if (!(key in PLAIN_TYPES) && !/^(DECIMAL(V3)?|NUMERIC|DATETIME(V2)?|(VAR)?CHAR)$/.test(key))
+  if (!(key in PLAIN_TYPES) && !/^(DECIMAL(V3)?|NUMERIC|(DATE)?TIME(V2)?|(VAR)?CHAR)$/.test(key))
     throw parser.fail('a type');
   if (key in DORIS_SPELLINGS) parser.dorisRefuses(`write ${DORIS_SPELLINGS[key]} in place of ${key}`);
   parser.advance();
@@ -144,6 +144,7 @@ export function parseType(parser: Parser, isCast = false): SqlType {
   if (key in PLAIN_TYPES) return PLAIN_TYPES[key]!;
   if (key.startsWith('DATETIME'))
     return { kind: 'datetime', scale: within(first ?? 0, 0, 6, 'The scale of a DATETIME') };
+  if (key.startsWith('TIME')) return { kind: 'time', scale: within(first ?? 0, 0, 6, 'The scale of a TIME') };
   if (key.endsWith('CHAR') && isCast && first === undefined) return STRING;
   if (key === 'CHAR') return { kind: 'char', length: within(first ?? 1, 1, MAX_CHAR_BYTES, 'The length of a CHAR') };
   if (key === 'VARCHAR')

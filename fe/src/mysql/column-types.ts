@@ -4,7 +4,7 @@ import type { ResultColumn } from '#compiler/bind/environment';
 import type { Expression } from '#compiler/syntax/ast';
 import { numberLiteral, stringLiteral } from '#compiler/syntax/parse-expression';
 import { storedBytes } from '#shared/arrow/messages';
-import { ColoError, unsupported } from '#shared/errors';
+import { ColoError } from '#shared/errors';
 import {
   DATE,
   DATETIME,
@@ -17,9 +17,19 @@ import {
   isText,
   type SqlType,
   scaleOf,
+  TIME,
+  TIME_MICROS,
   type Value,
 } from '#shared/types';
-import { civilTime, daysOfMicros, microsFromCivil, microsOfDays } from '#shared/values/calendar';
+import {
+  civilTime,
+  daysOfMicros,
+  MAX_TIME,
+  MICROS_PER_SECOND,
+  microsFromCivil,
+  microsOfDays,
+} from '#shared/values/calendar';
+import { absolute } from '#shared/values/decimal';
 import { formatValue } from '#shared/values/format';
 import type { PacketWriter, PayloadReader } from './packets.ts';
 
@@ -61,6 +71,7 @@ function mysqlType(type: SqlType): readonly [number, number] {
     float: [Type.float, 12],
     double: [Type.double, 22],
     date: [Type.date, 10],
+    time: [Type.time, 10 + (scaleOf(type) && scaleOf(type) + 1)],
     json: [Type.json, 255],
     datetime: [Type.datetime, 19 + (scaleOf(type) && scaleOf(type) + 1)],
   };
@@ -112,6 +123,14 @@ export function writeBinaryValue(out: PacketWriter, value: NonNullable<Value>, t
       .uint(day, 1);
     if (type.kind === 'datetime') out.uint(hour, 1).uint(minute, 1).uint(second, 1);
     if (microsecond !== 0) out.uint(microsecond, 4);
+  } else if (type.kind === 'time') {
+    const size = absolute(value as bigint);
+    const { hour, minute, second, microsecond } = civilTime(size);
+    out
+      .uint(12, 1)
+      .uint(size === value ? 0 : 1, 1)
+      .uint(daysOfMicros(size), 4);
+    out.uint(hour, 1).uint(minute, 1).uint(second, 1).uint(microsecond, 4);
   } else if (type.kind === 'varbinary') {
     const bytes = Buffer.from(value as string, 'latin1');
     out.lengthEncoded(bytes.length).bytes(bytes);
@@ -143,6 +162,15 @@ function readMoment(reader: PayloadReader, code: number): Expression {
   return { kind: 'literal', value: micros, type: microsecond === 0 ? DATETIME : DATETIME_MICROS };
 }
 
+function readTime(reader: PayloadReader): Expression {
+  const parts = Buffer.concat([reader.lengthPrefixed(), Buffer.alloc(12)]);
+  const seconds = ((parts.readUInt32LE(1) * 24 + parts[5]!) * 60 + parts[6]!) * 60 + parts[7]!;
+  const microsecond = parts.readUInt32LE(8);
+  const size = BigInt(seconds) * MICROS_PER_SECOND + BigInt(microsecond);
+  if (size > MAX_TIME) throw new ColoError('badValue', 'A parameter is not a valid TIME');
+  return { kind: 'literal', value: parts[0] ? -size : size, type: microsecond === 0 ? TIME : TIME_MICROS };
+}
+
 /** `typeAndFlags` is the parameter's two bytes from COM_STMT_EXECUTE. */
 export function readParameter(
   reader: PayloadReader,
@@ -162,7 +190,7 @@ export function readParameter(
     return Number.isSafeInteger(value) ? numberLiteral(String(value)) : { kind: 'literal', value, type: DOUBLE };
   }
   if (code === Type.date || code === Type.datetime || code === Type.timestamp) return readMoment(reader, code);
-  if (code === Type.time) throw unsupported('parameters of the type TIME');
+  if (code === Type.time) return readTime(reader);
   const text = decodeText(reader.lengthPrefixed());
   return code === Type.newDecimal || code === 0 ? numberLiteral(text) : stringLiteral(text);
 }

@@ -28,6 +28,7 @@ import {
   withinCalendar,
 } from '../values/calendar.ts';
 import { excerpt } from '../values/format.ts';
+import { timeZoneOf } from '../values/time-zone.ts';
 import {
   DAY_NAMES,
   dayOfYear,
@@ -241,13 +242,20 @@ export const DATES: readonly ScalarFunction[] = [
   {
     names: ['unix_timestamp'],
     resolve: takesMoment([], () => BIGINT),
-    evaluate: ([moment]: [Moment]) => (moment < 0 ? 0n : toMicros(moment) / MICROS_PER_SECOND),
+    readsSession: true,
+    evaluate: ([moment]: [Moment], { settings }) => {
+      const instant = timeZoneOf(settings?.timeZone).instant(toMicros(moment));
+      return instant < 0n ? 0n : instant / MICROS_PER_SECOND;
+    },
   },
   {
     names: ['from_unixtime'],
     resolve: takes([BIGINT, STRING], STRING, 1),
-    evaluate: ([seconds, pattern = '%Y-%m-%d %T']: [bigint, string?]) => {
-      const micros = seconds < 0n ? undefined : withinCalendar(seconds * MICROS_PER_SECOND);
+    readsSession: true,
+    evaluate: ([seconds, pattern = '%Y-%m-%d %T']: [bigint, string?], { settings }) => {
+      const instant = seconds < 0n ? undefined : withinCalendar(seconds * MICROS_PER_SECOND);
+      const micros =
+        instant === undefined ? undefined : withinCalendar(timeZoneOf(settings?.timeZone).localTime(instant));
       return micros === undefined ? null : formatByPattern(micros, pattern);
     },
   },

@@ -1,6 +1,7 @@
 /** What a scalar function is, and the rules by which arguments of different types meet. */
 import {
   BIGINT,
+  DATE,
   DATETIME_MICROS,
   type DecimalType,
   DOUBLE,
@@ -24,11 +25,14 @@ import {
   type Value,
   withMemberTypes,
 } from '../types.ts';
+import type { SessionSettings } from '../values/convert.ts';
 
 /** The types that a call's arguments are cast to, and the type of its result. */
 export interface Signature {
   readonly args: readonly SqlType[];
   readonly result: SqlType;
+  /** Given to a function that `readsSession`, when it runs. */
+  readonly settings?: SessionSettings;
 }
 
 /** `constants[i]` is argument i's value when it is a literal. Undefined means that the arguments do not fit. */
@@ -44,6 +48,8 @@ export interface ScalarFunction {
   readonly seesNulls?: boolean;
   /** Set when two calls with the same arguments may differ. */
   readonly isVolatile?: boolean;
+  /** Set when the session's time zone bears on the result. */
+  readonly readsSession?: boolean;
 }
 
 /** A fixed parameter list, of which the last `optional` may be left out. */
@@ -77,6 +83,23 @@ export function asTemporal(type: SqlType): SqlType {
   return isTemporal(type) ? type : DATETIME_MICROS;
 }
 
+/** The digits of a second that a value of this type may bring to a DATETIME or TIME. */
+export function secondDigits(type: SqlType): number {
+  return isText(type) || isFloating(type) ? 6 : Math.min(scaleOf(type), 6);
+}
+
+/** Of two types of which one at least is a date or a TIME. */
+function commonTimeType(a: SqlType, b: SqlType): SqlType {
+  const isDay = (type: SqlType): boolean => ['date', 'tinyint', 'smallint'].includes(type.kind);
+  if (isDay(a) && isDay(b)) return DATE;
+  return {
+    kind: isTemporal(a) || isTemporal(b) ? 'datetime' : 'time',
+    scale: Math.max(secondDigits(a), secondDigits(b)),
+  };
+}
+
+const isTimeLike = (type: SqlType): boolean => isTemporal(type) || type.kind === 'time';
+
 /** The narrowest number type that holds both, with `spareDigits` more for a DECIMAL. */
 export function commonNumeric(left: SqlType, right: SqlType, spareDigits = 0): SqlType {
   const [a, b] = [asNumeric(left), asNumeric(right)];
@@ -104,8 +127,8 @@ function commonType(a: SqlType, b: SqlType): SqlType {
   if (a.kind === 'opaque' || b.kind === 'opaque') return a.kind === 'opaque' ? a : b;
   if (isComplex(a) || isComplex(b)) return commonComplexType(a, b);
   if (isText(a) || isText(b)) return STRING;
-  if (isTemporal(a) && isTemporal(b)) return { kind: 'datetime', scale: Math.max(scaleOf(a), scaleOf(b)) };
-  return isTemporal(a) || isTemporal(b) ? STRING : commonNumeric(a, b);
+  if (isTimeLike(a) || isTimeLike(b)) return commonTimeType(a, b);
+  return commonNumeric(a, b);
 }
 
 export function commonTypeOf(types: readonly SqlType[]): SqlType {
@@ -127,7 +150,7 @@ export function isWideNumber(type: SqlType): boolean {
 export function comparisonType(a: SqlType, b: SqlType): SqlType {
   if (a.kind === 'null' || b.kind === 'null' || (isText(a) && isText(b))) return commonType(a, b);
   if (isComplex(a) || isComplex(b)) return commonType(a, b);
-  if (isTemporal(a) || isTemporal(b)) return commonType(asTemporal(a), asTemporal(b));
+  if (isTimeLike(a) || isTimeLike(b)) return commonTimeType(a, b);
   if (!isText(a) && !isText(b)) return commonType(a, b);
   const number = isText(a) ? b : a;
   // A DOUBLE would make neighbouring BIGINTs equal.

@@ -1,7 +1,7 @@
 /** Comparisons, three-valued logic, conditionals and casts. */
 
 import { ColoError, refused } from '../errors.ts';
-import { BIGINT, BOOLEAN, isNumeric, isText, STRING, typeName, type Value } from '../types.ts';
+import { BIGINT, BOOLEAN, isText, STRING, typeName, type Value } from '../types.ts';
 import { bucketHash } from '../values/bucket-hash.ts';
 import { convertValue } from '../values/convert.ts';
 import { compareValues, excerpt, formatValue } from '../values/format.ts';
@@ -72,13 +72,14 @@ function extreme(name: string, direction: number): ScalarFunction {
 function caster(
   name: string,
   onFailure: (value: Present, signature: Signature) => null,
-  keepFraction = false,
+  isWrite = false,
 ): ScalarFunction {
   return {
     names: [name],
     resolve: () => undefined,
     evaluate: ([value]: [Present], signature) =>
-      convertValue(value, signature.args[0]!, signature.result, keepFraction) ?? onFailure(value, signature),
+      convertValue(value, signature.args[0]!, signature.result, isWrite, signature.settings) ??
+      onFailure(value, signature),
   };
 }
 
@@ -136,10 +137,8 @@ export const LOGIC: readonly ScalarFunction[] = [
   },
   extreme('greatest', 1),
   extreme('least', -1),
-  // CAST gives NULL for what does not convert, but a number too large for a DECIMAL is an overflow.
-  caster('$cast', (value, signature) =>
-    signature.result.kind === 'decimal' && isNumeric(signature.args[0]!) ? failCast(value, signature) : null,
-  ),
+  caster('$cast', () => null),
+  // It converts a write's values, and is not TRY_CAST.
   caster('$try_cast', () => null, true),
   caster('$exact_cast', failCast),
   {

@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { findFunction } from '../functions/registry.ts';
 import { type SqlType, typeName, type Value } from '../types.ts';
+import type { SessionSettings } from '../values/convert.ts';
 
 export type ColumnId = number;
 
@@ -29,6 +30,8 @@ export interface Call {
    * arguments are as written. `user` marks a function that Doris does not have built in.
    */
   readonly opaque?: 'stable' | 'volatile' | 'user';
+  /** Set on the casts and functions whose results depend on them. */
+  readonly settings?: SessionSettings;
 }
 
 export type Expr = Column | Literal | Call;

@@ -1,5 +1,6 @@
 /** How rows get into a table: the format of a load's body, the sink that stores rows, and what it reports. */
 import type { SqlType, Value } from '../types.ts';
+import type { SessionSettings } from '../values/convert.ts';
 import type { Column } from './expr.ts';
 
 export interface CsvFormat {
@@ -64,6 +65,8 @@ export interface TableSink {
   readonly partitions: readonly { readonly bounds: PartitionBounds; readonly tablets: readonly TargetTablet[] }[];
   /** Whether a value that does not convert makes a bad row, rather than a NULL. */
   readonly isStrict: boolean;
+  /** Of the session or load, for the conversions. A time that is written with a zone is stored as a time of its zone. */
+  readonly settings?: SessionSettings;
 }
 
 /** One immutable, sorted Arrow file. Every replica of a tablet holds the same bytes. */

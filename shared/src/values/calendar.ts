@@ -2,6 +2,8 @@
 
 export const MICROS_PER_SECOND = 1_000_000n;
 export const MICROS_PER_DAY = 86_400n * MICROS_PER_SECOND;
+/** A TIME reaches 838:59:59 either way. */
+export const MAX_TIME = 3_020_399n * MICROS_PER_SECOND;
 const MS_PER_DAY = 86_400_000;
 const DAYS_PER_400_YEARS = 146_097;
 
@@ -47,6 +49,8 @@ export function floorDivide(value: bigint, divisor: bigint): bigint {
 export const daysOfMicros = (micros: bigint): number => Number(floorDivide(micros, MICROS_PER_DAY));
 export const microsOfDays = (days: number): bigint => BigInt(days) * MICROS_PER_DAY;
 
+export const timeOfDay = (micros: bigint): bigint => micros - microsOfDays(daysOfMicros(micros));
+
 export function civilTime(micros: bigint): CivilTime {
   const days = daysOfMicros(micros);
   const microsOfDay = Number(micros - microsOfDays(days));
@@ -64,6 +68,8 @@ export function civilTime(micros: bigint): CivilTime {
 export function microsFromCivil(time: CivilTime): bigint | undefined {
   const { year, month, day, hour, minute, second, microsecond } = time;
   if (year < 0 || year > 9999 || month < 1 || month > 12 || day < 1 || day > daysInMonth(year, month)) return undefined;
+  // Doris has no leap day in the year 0.
+  if (year === 0 && month === 2 && day === 29) return undefined;
   if (hour > 23 || minute > 59 || second > 59) return undefined;
   return (
     microsOfDays(daysFromCivil(year, month, day)) + BigInt((hour * 3600 + minute * 60 + second) * 1e6 + microsecond)
@@ -74,35 +80,6 @@ export function microsFromCivil(time: CivilTime): bigint | undefined {
 export function withinCalendar(micros: bigint): bigint | undefined {
   const days = daysOfMicros(micros);
   return days >= MIN_DAY && days <= MAX_DAY ? micros : undefined;
-}
-
-const SEPARATED =
-  /^(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?:[ T](\d{1,2})(?::(\d{1,2})(?::(\d{1,2})(?:\.(\d+))?)?)? ?(Z|UTC|[+-]\d\d(?::?[0-5]\d)?)?)?$/;
-const COMPACT = /^(\d{4})(\d\d)(\d\d)(?:T?(\d\d)(\d\d)(\d\d)(?:\.(\d+))?(Z)?)?$/;
-
-/** Reads a year-first date with an optional time. A time with an offset is converted to UTC. */
-export function parseDateTime(text: string): bigint | undefined {
-  const trimmed = text.trim();
-  const match = SEPARATED.exec(trimmed) ?? COMPACT.exec(trimmed);
-  if (!match) return undefined;
-  const part = (index: number): number => Number(match[index] ?? 0);
-  const micros = microsFromCivil({
-    year: part(1),
-    month: part(2),
-    day: part(3),
-    hour: part(4),
-    minute: part(5),
-    second: part(6),
-    microsecond: Math.round(Number((match[7] ?? '').padEnd(7, '0').slice(0, 7)) / 10),
-  });
-  return micros === undefined ? undefined : withinCalendar(micros - offsetMicros(match[8]));
-}
-
-function offsetMicros(zone: string | undefined): bigint {
-  if (zone === undefined || !/^[+-]/.test(zone)) return 0n;
-  const digits = zone.slice(1).replace(':', '');
-  const seconds = Number(digits.slice(0, 2)) * 3600 + Number(digits.slice(2)) * 60;
-  return BigInt(zone[0] === '-' ? -seconds : seconds) * MICROS_PER_SECOND;
 }
 
 export const zeroPadded = (value: number, width = 2): string => String(value).padStart(width, '0');
@@ -116,6 +93,13 @@ export function formatDateTime(micros: bigint, scale: number): string {
   const { hour, minute, second, microsecond } = civilTime(micros);
   const fraction = scale === 0 ? '' : `.${zeroPadded(microsecond, 6).slice(0, scale)}`;
   return `${formatDate(daysOfMicros(micros))} ${zeroPadded(hour)}:${zeroPadded(minute)}:${zeroPadded(second)}${fraction}`;
+}
+
+/** The hours go on past 23. */
+export function formatTime(micros: bigint, scale: number): string {
+  const size = micros < 0n ? -micros : micros;
+  const hours = zeroPadded(Number(size / (3600n * MICROS_PER_SECOND)));
+  return `${micros < 0n ? '-' : ''}${hours}${formatDateTime(size, scale).slice('1970-01-01 00'.length)}`;
 }
 
 export function formatTimestampMs(epochMs: number): string {

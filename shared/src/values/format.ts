@@ -1,6 +1,6 @@
 /** Values as the text that clients see, and their order. */
-import { isTemporal, isText, memberTypes, type NestedType, type SqlType, type Value } from '../types.ts';
-import { formatDate, formatDateTime } from './calendar.ts';
+import { isFloating, isTemporal, isText, memberTypes, type NestedType, type SqlType, type Value } from '../types.ts';
+import { formatDate, formatDateTime, formatTime } from './calendar.ts';
 import { formatDecimal } from './decimal.ts';
 import { displayJson } from './json.ts';
 import { textOfBytes, unpack } from './packed.ts';
@@ -14,9 +14,25 @@ function formatFloat(value: number): string {
   return String(Number(value.toPrecision(9)));
 }
 
+/** As C's `%g` prints it. */
+export function formatSignificant(value: number, digits: number): string {
+  const [mantissa, written] = value.toExponential(digits - 1).split('e') as [string, string];
+  const exponent = Number(written);
+  const trimmed = (text: string): string => (text.includes('.') ? text.replace(/\.?0*$/, '') : text);
+  if (exponent >= -4 && exponent < digits) return trimmed(value.toFixed(digits - 1 - exponent));
+  return `${trimmed(mantissa)}e${written[0]}${written.slice(1).padStart(2, '0')}`;
+}
+
+/** What a cast to text gives. It keeps fewer digits of a FLOAT or DOUBLE than it takes to read the value back. */
+export function castToText(value: NonNullable<Value>, type: SqlType): string {
+  return isFloating(type)
+    ? formatSignificant(value as number, type.kind === 'float' ? 7 : 16)
+    : formatValue(value, type);
+}
+
 function formatMember(value: Value, type: SqlType): string {
   if (value === null) return 'null';
-  return isText(type) || isTemporal(type) ? `"${formatValue(value, type)}"` : formatValue(value, type);
+  return isText(type) || isTemporal(type) ? `"${formatValue(value, type)}"` : castToText(value, type);
 }
 
 /** As in Doris, nothing within quotes is escaped, so this text cannot always be read back. */
@@ -39,6 +55,8 @@ export function formatValue(value: NonNullable<Value>, type: SqlType): string {
       return formatDate(value as number);
     case 'datetime':
       return formatDateTime(value as bigint, type.scale);
+    case 'time':
+      return formatTime(value as bigint, type.scale);
     case 'float':
       return formatFloat(value as number);
     case 'array':

@@ -46,7 +46,7 @@ function ofCall(call: Call, input: Estimate): ColumnEstimate {
   const { name, args, type } = call;
   const of = (index: number): ColumnEstimate => estimateExpr(args[index]!, input);
   const unbounded = (): ColumnEstimate => ({ ...of(0), min: -Infinity, max: Infinity, isStored: false });
-  if (name === '$cast' || name === '$try_cast')
+  if (['$cast', '$try_cast', '$exact_cast'].includes(name))
     return isNumeric(type) && isNumeric(args[0]!.type) ? { ...of(0), isStored: false } : unbounded();
   if (name in ARITHMETIC || name === '%') return ofArithmetic(call, of(0), of(1), input.rows);
   // The value of a scalar subquery, which the binder wraps in a test for no rows.
