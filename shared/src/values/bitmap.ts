@@ -1,0 +1,73 @@
+/**
+ * BITMAP values: sets of unsigned 64-bit numbers.
+ *
+ * A value is the numbers in ascending order, each as its distance from the one before, in groups of 7 bits with the
+ * lowest first. All bytes of a number but its last have the high bit set. So equal sets have equal bytes.
+ */
+
+export const MAX_BITMAP_MEMBER = 2n ** 64n - 1n;
+const MAX_MEMBER_BYTES = 10;
+const MORE = 0x80;
+
+export function bitmapSize(value: string): number {
+  let size = 0;
+  for (let offset = 0; offset < value.length; offset++) if (value.charCodeAt(offset) < MORE) size++;
+  return size;
+}
+
+export function decodeBitmap(value: string): BigUint64Array {
+  const members = new BigUint64Array(bitmapSize(value));
+  let [member, shift, count] = [0n, 0n, 0];
+  for (let offset = 0; offset < value.length; offset++) {
+    const byte = value.charCodeAt(offset);
+    member += BigInt(byte % MORE) << shift;
+    shift = byte < MORE ? 0n : shift + 7n;
+    if (byte < MORE) members[count++] = member;
+  }
+  return members;
+}
+
+/** The members must be distinct and ascending. */
+export function encodeBitmap(members: ArrayLike<bigint>): string {
+  const bytes = Buffer.allocUnsafe(members.length * MAX_MEMBER_BYTES);
+  let [previous, length] = [0n, 0];
+  for (let index = 0; index < members.length; index++) {
+    let distance = members[index]! - previous;
+    for (; distance >= 128n; distance >>= 7n) bytes[length++] = MORE | Number(distance & 127n);
+    bytes[length++] = Number(distance);
+    previous = members[index]!;
+  }
+  return bytes.toString('latin1', 0, length);
+}
+
+/** Sorts in place, and returns the part that then holds each number once. */
+export function sortDistinct(numbers: BigUint64Array): BigUint64Array {
+  numbers.sort();
+  let count = 0;
+  for (const number of numbers) if (count === 0 || numbers[count - 1] !== number) numbers[count++] = number;
+  return numbers.subarray(0, count);
+}
+
+export const bitmapOf = (numbers: Iterable<bigint>): string => encodeBitmap(sortDistinct(BigUint64Array.from(numbers)));
+
+export type SetOperation = (isInLeft: boolean, isInRight: boolean) => boolean;
+
+export const UNION: SetOperation = () => true;
+export const INTERSECTION: SetOperation = (left, right) => left && right;
+export const DIFFERENCE: SetOperation = (_, right) => !right;
+export const SYMMETRIC_DIFFERENCE: SetOperation = (left, right) => left !== right;
+
+/** Both sets, and the result, are ascending. */
+export function combineSets(left: BigUint64Array, right: BigUint64Array, keeps: SetOperation): BigUint64Array {
+  const result = new BigUint64Array(left.length + right.length);
+  let [leftAt, rightAt, count] = [0, 0, 0];
+  while (leftAt < left.length || rightAt < right.length) {
+    const [a, b] = [left[leftAt], right[rightAt]];
+    const isInLeft = a !== undefined && (b === undefined || a <= b);
+    const isInRight = b !== undefined && (a === undefined || b <= a);
+    if (keeps(isInLeft, isInRight)) result[count++] = isInLeft ? a : b!;
+    if (isInLeft) leftAt++;
+    if (isInRight) rightAt++;
+  }
+  return result.subarray(0, count);
+}
