@@ -5,6 +5,7 @@
  * together; an `Arena` hands out pieces that die at its next reset. Any allocation may grow the memory, which
  * detaches every typed array over it: take a view after allocating, and never keep one, least of all over an await.
  */
+import { getHeapStatistics } from 'node:v8';
 import { ColoError } from '#shared/errors';
 import { formatBytes } from '#shared/values/format';
 import { instantiateKernels, type Kernels, type Pointer } from './kernels.ts';
@@ -14,6 +15,10 @@ const READ_SLACK_BYTES = 256;
 const WRITE_SLACK_BYTES = 64;
 /** The allocator's own limit is 1 GB. */
 const MAX_ALLOCATION_BYTES = 1000 * 1024 * 1024;
+
+/** A full heap would end the thread. The rest is for garbage, and for states as they are copied, sorted and sent. */
+const MAX_HEAP_BYTES = getHeapStatistics().heap_size_limit / 4;
+let threadHeapBytes = 0;
 
 const USED = 0;
 const PEAK = 1;
@@ -102,6 +107,7 @@ export class Scope {
   readonly #sizes = new Map<Pointer, number>();
   readonly #children = new Set<Scope>();
   #parent: Scope | undefined;
+  #heapBytes = 0;
 
   constructor(memory: Memory, budget: MemoryBudget) {
     this.memory = memory;
@@ -155,10 +161,24 @@ export class Scope {
     this.kernels.release(pointer);
   }
 
+  /** States how much the scope's owner now keeps in JavaScript objects. That counts against the query's limit too. */
+  holdHeap(bytes: number): void {
+    const growth = Math.ceil(bytes) - this.#heapBytes;
+    if (threadHeapBytes + growth > MAX_HEAP_BYTES) {
+      const limit = formatBytes(MAX_HEAP_BYTES);
+      throw new ColoError('memoryLimit', `MEM_LIMIT_EXCEEDED: one thread can hold ${limit} of aggregates' states`);
+    }
+    if (growth > 0) this.#budget.take(growth);
+    else this.#budget.giveBack(-growth);
+    this.#heapBytes += growth;
+    threadHeapBytes += growth;
+  }
+
   /** Frees everything. A child scope must not be used afterwards. */
   dispose(): void {
     for (const child of this.#children) child.dispose();
     for (const pointer of this.#sizes.keys()) this.release(pointer);
+    if (this.#heapBytes > 0) this.holdHeap(0);
     if (this.#parent) this.#parent.#children.delete(this);
   }
 }

@@ -9,8 +9,8 @@ import { rowReader, writeValues } from './values.ts';
 import { nullVector, type Vector, vectorOf, widthOf, withoutIdleMask } from './vector.ts';
 
 /** Results move to the arena, where the query's limit counts them, once they have this many characters. */
-const MAX_PENDING_LENGTH = 1024 * 1024;
-const UNITS_PER_STOP_CHECK = 10_000;
+export const MAX_PENDING_LENGTH = 1024 * 1024;
+export const UNITS_PER_STOP_CHECK = 10_000;
 
 /** Runs a function's own definition row by row: for functions without a kernel, and for what a kernel declines. */
 export function evaluateByReference(
@@ -48,6 +48,17 @@ export function evaluateByReference(
     return results;
   };
 
+  return writeInParts(arena, result, count, resultsFrom);
+}
+
+/** A vector of `count` values, of which `resultsFrom` computes as many at a time as it cares to hold. It can be stopped. */
+export function writeInParts(
+  arena: Arena,
+  result: SqlType,
+  count: number,
+  resultsFrom: (start: number) => Value[],
+): Vector {
+  const { memory } = arena;
   let whole: Vector | undefined;
   for (let start = 0; ; ) {
     const results = watching(UNITS_PER_STOP_CHECK, memory.checkStop, () => resultsFrom(start));

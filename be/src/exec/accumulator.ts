@@ -163,7 +163,7 @@ export class Accumulator {
     } else if (isMoment(name)) {
       this.#foldMoments(arena, [vector], ids, count);
     } else {
-      assert(name !== 'opaque', 'an opaque aggregate is only planned');
+      assert(name !== 'opaque' && name !== 'registered', 'the aggregate has a kernel');
       kernels.keepValues(lane, KEPT_ORDER[name], values, nulls, ids, count, states, seen);
       if (name === 'last' && nulls) kernels.keepLatestNulls(nulls, ids, count, seen);
       const textBytes = lane === Lane.text ? kernels.adoptKeptText(values, ids, count, states, 0) : 0;

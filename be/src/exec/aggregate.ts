@@ -10,6 +10,7 @@ import { readValues } from '../engine/values.ts';
 import { BATCH_ROWS, sliceVector } from '../engine/vector.ts';
 import { Accumulator } from './accumulator.ts';
 import type { Batches, Operation } from './context.ts';
+import { RegisteredAccumulator } from './registered-aggregates.ts';
 
 /** A partial step hands on its groups at this size: it saves little more, and its table has left the cache. */
 const MAX_PARTIAL_GROUPS = 256 * 1024;
@@ -19,7 +20,7 @@ class Groups {
   readonly #node: AggregateNode;
   readonly #table: KeyTable;
   readonly #memo: CodeMemo;
-  readonly #accumulators: readonly Accumulator[];
+  readonly #accumulators: readonly (Accumulator | RegisteredAccumulator)[];
 
   constructor(node: AggregateNode, scope: Scope) {
     this.scope = scope;
@@ -29,8 +30,10 @@ class Groups {
       scope,
       node.groups.map((column) => column.type),
     );
-    this.#accumulators = node.aggregates.map(
-      (aggregate) => new Accumulator(scope, aggregate, (group) => this.#describe(group)),
+    this.#accumulators = node.aggregates.map((aggregate) =>
+      aggregate.call
+        ? new RegisteredAccumulator(scope, aggregate, aggregate.call)
+        : new Accumulator(scope, aggregate, (group) => this.#describe(group)),
     );
   }
 

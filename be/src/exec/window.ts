@@ -1,6 +1,6 @@
 /** Window functions: sorts a slot's rows by partition and order, then computes each call over its frames. */
 import { overflow } from '#shared/functions/arithmetic';
-import type { WindowCall, WindowFrame, WindowNode } from '#shared/plan/nodes';
+import { argsOf, type WindowCall, type WindowFrame, type WindowNode } from '#shared/plan/nodes';
 import { BIGINT, INT, Lane } from '#shared/types';
 import { Batch } from '../engine/batch.ts';
 import { castVector, narrowSums } from '../engine/casts.ts';
@@ -11,6 +11,7 @@ import { ascending, flagKeyStarts, sortedRows } from '../engine/sorting.ts';
 import { chunksOf, gather, gatherPadded, sliceVector, type Vector, vectorOf } from '../engine/vector.ts';
 import type { Batches, Operation } from './context.ts';
 import { momentsOfFrames } from './moments.ts';
+import { reduceFrames } from './registered-aggregates.ts';
 import { sortVectors, storedRows } from './sort.ts';
 
 /** For each row, where its span starts and ends (exclusive). Neither ever decreases from row to row. */
@@ -72,6 +73,27 @@ function bestRows(scope: Scope, arena: Arena, arg: Vector, descending: boolean, 
   });
 }
 
+/** The first or last row of each frame, or -1. */
+function edgeRows(
+  arena: Arena,
+  { name, skipsNulls, offset = 0 }: WindowCall,
+  arg: Vector,
+  { starts, ends }: Spans,
+): Int32Array {
+  const nulls = arena.memory.slice(arg.nulls, skipsNulls && arg.nulls ? starts.length : 0);
+  let [first, last, scanned] = [0, -1, 0];
+  return starts.map((start, row) => {
+    const end = ends[row]!;
+    if (name === 'first_value') {
+      first = Math.max(first, start + offset);
+      while (nulls.length > first && nulls[first]) first++;
+      return first < end ? first : -1;
+    }
+    for (; scanned < end; scanned++) if (nulls.length === 0 || !nulls[scanned]) last = scanned;
+    return last >= start ? last : -1;
+  });
+}
+
 /** Never subtracts, which would lose small values: a frame is a stored suffix sum plus a running sum. */
 function sumDoubles(arena: Arena, arg: Vector, { starts, ends }: Spans, out: Pointer): boolean {
   const count = starts.length;
@@ -114,10 +136,11 @@ function compute(
   scope: Scope,
   arena: Arena,
   call: WindowCall,
-  arg: Vector | undefined,
+  args: readonly Vector[],
   partitions: Spans,
   peers: Spans,
 ): Vector {
+  const [arg] = args;
   const count = partitions.starts.length;
   const frames = framesOf(call.frame, partitions, peers);
   arena.memory.checkStop();
@@ -135,15 +158,16 @@ function compute(
         momentsOfFrames(arena, arg!, frames.starts, frames.ends),
         flagEmptyFrames(arena, arg!, frames),
       );
+    case 'registered':
+      return reduceFrames(scope, arena, call.call!, args, frames.starts, frames.ends);
     case 'opaque':
       throw new Error('an opaque window call can only be planned');
     case 'min':
     case 'max':
       return valuesAt(bestRows(scope, arena, arg!, call.name === 'max', frames));
     case 'first_value':
-      return valuesAt(frames.starts.map((start, row) => (start < frames.ends[row]! ? start : -1)));
     case 'last_value':
-      return valuesAt(frames.ends.map((end, row) => (frames.starts[row]! < end ? end - 1 : -1)));
+      return valuesAt(edgeRows(arena, call, arg!, frames));
     default:
       return asBigint(numberRows(call.name, partitions, peers));
   }
@@ -175,8 +199,8 @@ export async function* window(node: WindowNode, { context, scope, arena, open }:
   const results = new Map<number, Vector>();
   for (const call of node.calls) {
     await context.checkpoint();
-    const arg = call.arg && gather(arena, all.column(call.arg), order);
-    results.set(call.column.id, compute(scope, arena, call, arg, partitions, peers));
+    const args = argsOf(call).map((arg) => gather(arena, all.column(arg), order));
+    results.set(call.column.id, compute(scope, arena, call, args, partitions, peers));
   }
 
   const batchArena = new Arena(scope);

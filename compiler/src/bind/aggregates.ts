@@ -1,4 +1,5 @@
-/** Aggregate calls, reduced to the few primitives that the backends have. */
+/** Aggregate calls, reduced to the few primitives that the backends have kernels for, or to entries of the registry. */
+import { AGGREGATE_FUNCTIONS, findAggregate } from '#shared/aggregates/registry';
 import { getOrCreate } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { asNumeric } from '#shared/functions/definition';
@@ -9,6 +10,7 @@ import {
   BOOLEAN,
   DOUBLE,
   decimalType,
+  isComplex,
   isInteger,
   isOpaque,
   isTemporal,
@@ -19,12 +21,20 @@ import {
   typeName,
   UNKNOWN_TYPE,
 } from '#shared/types';
+import { type ResolvedAggregate, resolveAggregate } from '../logical/aggregate-calls.ts';
 import { type Columns, ComputedColumns } from '../logical/builders.ts';
 import { castTo, FALSE, makeCall, makeCallOf } from '../logical/expressions.ts';
 import type { CallExpression } from '../syntax/ast.ts';
 
 /** Doris estimates the first two. Here they are exact. */
-const DISTINCT_COUNTS = ['approx_count_distinct', 'ndv', 'multi_distinct_count'];
+const DISTINCT_FORMS: Readonly<Record<string, string>> = {
+  approx_count_distinct: 'count',
+  ndv: 'count',
+  multi_distinct_count: 'count',
+  multi_distinct_sum: 'sum',
+  multi_distinct_sum0: 'sum0',
+  multi_distinct_group_concat: 'group_concat',
+};
 /** Whether each is of a sample, and whether it is the root of the variance. */
 const SPREADS: Readonly<Record<string, { isSample: boolean; isRoot: boolean }>> = Object.fromEntries([
   ...['variance', 'variance_pop', 'var_pop'].map((name) => [name, { isSample: false, isRoot: false }]),
@@ -35,20 +45,21 @@ const SPREADS: Readonly<Record<string, { isSample: boolean; isRoot: boolean }>> 
 export const AGGREGATE_NAMES: readonly string[] = [
   'count',
   'sum',
+  'sum0',
   'avg',
+  'avg_weighted',
   'min',
   'max',
+  'any',
   'any_value',
   'count_if',
-  ...DISTINCT_COUNTS,
+  ...Object.keys(DISTINCT_FORMS),
   ...Object.keys(SPREADS),
+  ...AGGREGATE_FUNCTIONS.flatMap((entry) => entry.names).filter((name) => !name.startsWith('$')),
 ];
 const MIN_AVERAGE_SCALE = 4;
 
 export const isAggregateName = (name: string): boolean => AGGREGATE_NAMES.includes(name);
-
-export const takesDistinct = ({ name, isDistinct }: CallExpression): boolean =>
-  isDistinct === true || DISTINCT_COUNTS.includes(name);
 
 /** A type that holds any sum of values of `type`. */
 export function wideSumType(type: SqlType): SqlType {
@@ -58,11 +69,12 @@ export function wideSumType(type: SqlType): SqlType {
 }
 
 /** Makes one primitive over groups or over window frames, and returns its column. */
-export type Primitive = (
-  name: 'count' | 'sum' | 'min' | 'max' | 'any' | 'm2',
-  arg: Expr | undefined,
-  type: SqlType,
-) => Column;
+type Primitive = (name: 'count' | 'sum' | 'min' | 'max' | 'any' | 'm2', arg: Expr | undefined, type: SqlType) => Column;
+
+export interface Reductions {
+  primitive(isDistinct: boolean): Primitive;
+  registered(aggregate: ResolvedAggregate): Column;
+}
 
 /** Several values as one, for COUNT(DISTINCT a, b): NULL if any is, and with lengths so that no two lists collide. */
 function tupleOf(args: readonly Expr[]): Expr {
@@ -83,23 +95,50 @@ function spreadOf(name: string, arg: Expr, primitive: Primitive): Expr {
   return isRoot ? makeCall('sqrt', variance) : variance;
 }
 
-export function expandAggregate(
-  { name, isStar, isDistinct }: CallExpression,
-  args: readonly Expr[],
-  primitive: Primitive,
-): Expr {
+/** The weighted sum over the sum of the weights, of the rows that have both. */
+function weightedAverage(args: readonly Expr[], primitive: Primitive): Expr {
+  if (args.length !== 2) throw refused('The aggregate avg_weighted takes two arguments');
+  const [value, weight] = args.map((arg) => castTo(arg, DOUBLE)) as [Expr, Expr];
+  const counted = makeCall('if', makeCall('isnull', value), literal(null, DOUBLE), weight);
+  return makeCall('/', primitive('sum', makeCall('*', value, weight), DOUBLE), primitive('sum', counted, DOUBLE));
+}
+
+/** `bound` has the arguments, and after them the keys of any ORDER BY among them. */
+export function expandAggregate(call: CallExpression, bound: readonly Expr[], reductions: Reductions): Expr {
+  const isDistinctForm = Object.hasOwn(DISTINCT_FORMS, call.name);
+  const name = isDistinctForm ? DISTINCT_FORMS[call.name]! : call.name;
+  const isDistinct = isDistinctForm || call.isDistinct === true;
+  const entry = findAggregate(name);
+  const { orderBy = [] } = call;
+  if (orderBy.length > 0 && !entry?.takesOrder) throw refused(`The aggregate ${call.name} cannot take ORDER BY`);
+  if (!entry) return expandToPrimitives({ ...call, name, isDistinct }, bound, reductions.primitive(isDistinct));
+
+  const resolved = resolveAggregate(name, bound.slice(0, call.args.length), isDistinct);
+  if (orderBy.length === 0) return reductions.registered(resolved);
+  return reductions.registered({
+    call: { ...resolved.call, order: orderBy.map(({ descending, nullsFirst }) => ({ descending, nullsFirst })) },
+    inputs: [...resolved.inputs, ...bound.slice(call.args.length)],
+  });
+}
+
+function expandToPrimitives(call: CallExpression, args: readonly Expr[], primitive: Primitive): Expr {
+  const { name, isStar, isDistinct } = call;
   if (name === 'count' && (isStar || args.length === 0)) return primitive('count', undefined, BIGINT);
   if (name === 'count' && isDistinct && args.length > 1) return primitive('count', tupleOf(args), BIGINT);
+  if (name === 'avg_weighted' && !isDistinct) return weightedAverage(args, primitive);
   const [arg] = args;
   if (!arg || args.length > 1) throw refused(`The aggregate ${name} takes one argument`);
   if (name === 'count')
     return primitive('count', arg.kind === 'literal' && arg.value !== null && !isDistinct ? undefined : arg, BIGINT);
   if (name === 'count_if') return primitive('count', makeCall('nullif', castTo(arg, BOOLEAN), FALSE), BIGINT);
-  if (DISTINCT_COUNTS.includes(name)) return primitive('count', arg, BIGINT);
-  if (name === 'min' || name === 'max' || name === 'any_value')
-    return primitive(name === 'any_value' ? 'any' : name, arg, arg.type);
+  if (name === 'any' || name === 'any_value') return primitive('any', arg, arg.type);
+  if (name === 'min' || name === 'max') return primitive(name, arg, arg.type);
+  if (name === 'sum0') {
+    const sum = expandToPrimitives({ ...call, name: 'sum' }, args, primitive);
+    return makeCall('coalesce', sum, castTo(literal(0n, BIGINT), sum.type));
+  }
 
-  if (isTemporal(arg.type))
+  if (isTemporal(arg.type) || isComplex(arg.type))
     throw refused(`The aggregate ${name} needs a number, not a ${typeName(arg.type).toUpperCase()}`);
   if (Object.hasOwn(SPREADS, name)) return spreadOf(name, arg, primitive);
   const number = castTo(arg, isOpaque(arg.type) ? UNKNOWN_TYPE : asNumeric(arg.type));
@@ -171,16 +210,39 @@ export class AggregateCollector {
   }
 
   add(call: CallExpression, args: readonly Expr[]): Expr {
-    return expandAggregate(call, args, (name, argExpr, type) => {
-      const arg = argExpr && this.inputs.columnFor(argExpr, this.#isOwn);
-      const isDistinct = takesDistinct(call) && (name === 'count' || name === 'sum' || name === 'm2');
-      const key = `${name} ${isDistinct} ${arg?.id} ${typeName(type)}`;
-      return getOrCreate(this.#aggregates, key, () => ({
-        column: this.#columns.create(name, type),
-        name,
-        arg,
-        isDistinct,
-      })).column;
+    return expandAggregate(call, args, {
+      primitive: (takesDistinct) => (name, argExpr, type) => {
+        const arg = argExpr && this.inputs.columnFor(argExpr, this.#isOwn);
+        const isDistinct = takesDistinct && (name === 'count' || name === 'sum' || name === 'm2');
+        const key = `${name} ${isDistinct} ${arg?.id} ${typeName(type)}`;
+        return getOrCreate(this.#aggregates, key, () => ({
+          column: this.#columns.create(name, type),
+          name,
+          arg,
+          isDistinct,
+        })).column;
+      },
+      registered: (aggregate) => this.#addRegistered(aggregate),
     });
+  }
+
+  #addRegistered({ call, inputs }: ResolvedAggregate): Column {
+    const columns = inputs.map((expr) => this.inputs.columnFor(expr, this.#isOwn));
+    const constants = call.constants.map(
+      (value, index) => value !== undefined && exprKey(literal(value, call.args[index]!)),
+    );
+    const key = JSON.stringify([call.name, call.isDistinct, call.order, constants, columns.map(({ id }) => id)]);
+    const [arg, ...moreArgs] = columns;
+    return getOrCreate(
+      this.#aggregates,
+      key,
+      (): Aggregate => ({
+        column: this.#columns.create(call.name, call.result),
+        name: 'registered',
+        call,
+        arg,
+        moreArgs,
+      }),
+    ).column;
   }
 }

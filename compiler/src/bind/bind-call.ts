@@ -1,18 +1,19 @@
 /** Tells what kind of function a call names, and binds it as one of that kind. */
+import { findAggregate } from '#shared/aggregates/registry';
 import { ColoError, refused, unsupported } from '#shared/errors';
 import { INTERVAL_UNITS } from '#shared/functions/dates';
 import { findFunction } from '#shared/functions/registry';
 import type { Expr } from '#shared/plan/expr';
 import { DATETIME_MICROS } from '#shared/types';
 import { makeCall, makeCallOf } from '../logical/expressions.ts';
-import { opaqueCall } from '../logical/opaque-calls.ts';
+import { hasOpaqueType, opaqueCall } from '../logical/opaque-calls.ts';
 import type { CallExpression, Expression, WindowSpec } from '../syntax/ast.ts';
-import { type AggregateCollector, isAggregateName, takesDistinct } from './aggregates.ts';
+import { type AggregateCollector, isAggregateName } from './aggregates.ts';
 import { bindExpression, type Clause } from './bind-expression.ts';
 import { bindOpaqueArgs, builtInOf, missingFunction, typedOpaqueCall } from './bind-opaque.ts';
 import type { Context } from './environment.ts';
 import { currentTime, SESSION_FUNCTIONS, takesScale } from './session-functions.ts';
-import { isOwnWindow, WINDOW_NAMES } from './windows.ts';
+import { WINDOW_NAMES } from './windows.ts';
 
 const DATE_SHIFTS: Readonly<Record<string, 'add' | 'sub'>> = {
   '+': 'add',
@@ -32,11 +33,13 @@ export function bindCall(call: CallExpression, clause: Clause): Expr {
   if (name === 'grouping' || name === 'grouping_id') return bindGrouping(call, clause);
   if (isAggregateName(name) && !call.isOpaque) {
     const aggregates = aggregatesOf(name, clause);
-    return aggregates.add(
-      call,
-      call.args.map((arg) => bindExpression(arg, withinAggregate(clause))),
-    );
+    const args = bindOperands(call, withinAggregate(clause));
+    return isOnlyPlanned(call, args)
+      ? aggregates.addOpaque(typedOpaqueCall(call, args), call.isDistinct)
+      : aggregates.add(call, args);
   }
+  if (call.orderBy && (findFunction(name) || SESSION_FUNCTIONS.has(name)))
+    throw refused(`The function ${name} cannot take ORDER BY`);
   const shifted = bindDateShift(call, clause);
   if (shifted) return shifted;
   if (call.isOpaque || !(findFunction(name) || SESSION_FUNCTIONS.has(name))) return bindOpaqueCall(call, clause);
@@ -48,6 +51,14 @@ export function bindCall(call: CallExpression, clause: Clause): Expr {
     throw refused(`The function ${name} cannot take ${call.isStar ? '*' : 'DISTINCT'}`);
   return result;
 }
+
+/** The arguments, and after them the keys of any ORDER BY among them. */
+const bindOperands = ({ args, orderBy = [] }: CallExpression, clause: Clause): Expr[] =>
+  [...args, ...orderBy.map((item) => item.expression)].map((arg) => bindExpression(arg, clause));
+
+/** An entry of the registry cannot be resolved for a value that the engine lacks, whose gap has been reported. */
+const isOnlyPlanned = ({ name }: CallExpression, args: readonly Expr[]): boolean =>
+  findAggregate(name) !== undefined && args.some(hasOpaqueType);
 
 const withinAggregate = (clause: Clause): Clause => ({
   ...clause,
@@ -80,15 +91,14 @@ function bindWindowCall(call: CallExpression, spec: WindowSpec, clause: Clause):
     );
   const inner = { ...clause, windows: undefined };
   const bind = (arg: Expression): Expr => bindExpression(arg, inner);
-  const isOwn = isOwnWindow(name, call.args.length);
-  if (isOwn && !takesDistinct(call) && !call.isOpaque) return windows.add(call, spec, bind);
-
-  if (takesDistinct(call)) context.environment.onGap(unsupported('DISTINCT in a window function'));
-  else if (!isOwn && WINDOW_NAMES.includes(name))
-    context.environment.onGap(refused(`The window function ${name} cannot take ${call.args.length} arguments`));
-  else if (!isOwn) context.environment.onGap(unsupported(`the window function ${name}`));
-  if (!isOwn && !WINDOW_NAMES.includes(name) && !builtInOf(name))
-    context.environment.onGap(missingFunction(name, false));
+  if ((isAggregateName(name) || WINDOW_NAMES.includes(name)) && !call.isOpaque) {
+    const args = bindOperands(call, inner);
+    return isOnlyPlanned(call, args)
+      ? windows.addOpaque(typedOpaqueCall(call, args), spec, bind)
+      : windows.add(call, args, spec, bind);
+  }
+  context.environment.onGap(unsupported(`the window function ${name}`));
+  if (!builtInOf(name)) context.environment.onGap(missingFunction(name, false));
   return windows.addOpaque(typedOpaqueCall(call, bindOpaqueArgs(call, inner)), spec, bind);
 }
 
@@ -100,9 +110,8 @@ function bindOpaqueCall(call: CallExpression, clause: Clause): Expr {
     ? builtIn.family === 'aggregate'
     : call.isDistinct || call.isStar || call.orderBy !== undefined;
   const args = bindOpaqueArgs(call, isAggregate ? withinAggregate(clause) : clause);
-  if (WINDOW_NAMES.includes(name)) throw missingFunction(name, true);
+  if (WINDOW_NAMES.includes(name)) throw refused(`The window function ${name} needs OVER`);
   if (!call.isOpaque) clause.context.environment.onGap(missingFunction(name, builtIn !== undefined));
-  if (builtIn?.family === 'window') throw refused(`The window function ${name} needs OVER`);
   const typed = typedOpaqueCall(call, args);
   return isAggregate ? aggregatesOf(name, clause).addOpaque(typed, call.isDistinct) : typed;
 }

@@ -60,7 +60,7 @@ export function bindOpaqueArgs({ args, orderBy = [] }: CallExpression, clause: C
 export function typedOpaqueCall({ name, isOpaque: isSyntax }: CallExpression, args: readonly Expr[]): Call {
   if ((name === 'element_at' || name === 'struct_element') && args.length === 2) return elementOf(args[0]!, args[1]!);
   const builtIn = builtInOf(name);
-  if (!builtIn) return opaqueCall(name, args, UNKNOWN_TYPE, isSyntax ? 'stable' : 'user');
+  if (!builtIn) return opaqueCall(name, args, UNKNOWN_TYPE, isSyntax || isAggregateName(name) ? 'stable' : 'user');
   return opaqueCall(
     name,
     args,

@@ -40,7 +40,7 @@ type Result = SqlType | ((args: readonly SqlType[]) => SqlType);
 type Listing = readonly (readonly [Result, string])[];
 
 export interface DorisFunction {
-  readonly family: 'scalar' | 'aggregate' | 'window';
+  readonly family: 'scalar' | 'aggregate';
   readonly resultOf: (args: readonly SqlType[]) => SqlType;
   readonly isVolatile: boolean;
 }
@@ -200,19 +200,11 @@ const SCALARS: Listing = [
 const VOLATILE = ['array_shuffle', 'shuffle', 'random_bytes', 'sleep', 'uniform', 'uuid', 'uuid_numeric'];
 
 const AGGREGATES: Listing = [
-  [STRING, 'ai_agg count_by_enum group_concat hist histogram linear_histogram multi_distinct_group_concat topn'],
-  [BOOLEAN, 'bool_and bool_or bool_xor booland_agg boolor_agg boolxor_agg sequence_match'],
-  [INT, 'window_funnel'],
+  [STRING, 'ai_agg'],
   [
     BIGINT,
     `bitmap_union_count bitmap_union_int hll_union_agg intersect_count orthogonal_bitmap_expr_calculate_count
-    orthogonal_bitmap_intersect_count orthogonal_bitmap_union_count sequence_count`,
-  ],
-  [
-    DOUBLE,
-    `avg_weighted corr corr_welford covar covar_pop covar_samp kurt kurt_pop kurtosis median percentile
-    percentile_approx percentile_approx_weighted percentile_cont percentile_reservoir regr_intercept regr_slope
-    regr_sxx regr_sxy regr_syy sem skew skew_pop skewness`,
+    orthogonal_bitmap_intersect_count orthogonal_bitmap_union_count`,
   ],
   [
     BITMAP,
@@ -221,18 +213,7 @@ const AGGREGATES: Listing = [
   ],
   [HLL, 'hll_raw_agg hll_union'],
   [QUANTILE_STATE, 'quantile_union'],
-  [first, 'any group_array_intersect group_array_union group_bit_and group_bit_or group_bit_xor max_by min_by'],
-  [
-    ([type]) => arrayOf(type),
-    'array_agg collect_list collect_set group_array group_uniq_array topn_array topn_weighted',
-  ],
-  [arrayOf(DOUBLE), 'percentile_array'],
-  [arrayOf(BOOLEAN), 'retention'],
-  [([key, value]) => mapOf(key, value), 'map_agg map_agg_v1 map_agg_v2'],
-  [UNKNOWN_TYPE, 'multi_distinct_sum multi_distinct_sum0 sum0'],
 ];
-
-const WINDOWS: Listing = [[first, 'nth_value']];
 
 /** The functions of LATERAL VIEW, each with the types of its columns. All have a twin that ends in `_outer`. */
 const GENERATORS: Readonly<Record<string, (args: readonly SqlType[]) => SqlType[]>> = {
@@ -265,11 +246,7 @@ function entriesOf(family: DorisFunction['family'], listing: Listing): [string, 
   });
 }
 
-const BY_NAME = new Map([
-  ...entriesOf('scalar', SCALARS),
-  ...entriesOf('aggregate', AGGREGATES),
-  ...entriesOf('window', WINDOWS),
-]);
+const BY_NAME = new Map([...entriesOf('scalar', SCALARS), ...entriesOf('aggregate', AGGREGATES)]);
 
 /** Any aggregate's name with one of these after it is a function too. */
 const COMBINATORS = new Map([

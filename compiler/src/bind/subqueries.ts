@@ -18,6 +18,7 @@ import {
 } from '#shared/plan/expr';
 import type { Aggregate, AggregateNode, JoinNode, PlanNode } from '#shared/plan/nodes';
 import { BIGINT, BOOLEAN } from '#shared/types';
+import { emptyResult } from '../logical/aggregate-calls.ts';
 import {
   aggregateOf,
   type Columns,
@@ -228,8 +229,11 @@ export class Subqueries {
     for (const { column } of aggregates) this.#pending.set(column.id, { exprs: lifted.conditions, joinTo });
     if (lifted.conditions.length === 0) return value;
     // An outer row without a group gets NULLs from the join, but a count of nothing is 0.
-    const counts = aggregates.filter((aggregate) => aggregate.name === 'count');
-    return substitute(value, new Map(counts.map(({ column }) => [column.id, makeCall('coalesce', column, ZERO)])));
+    const defaults = aggregates.flatMap((aggregate): [ColumnId, Expr][] => {
+      const [{ column }, empty] = [aggregate, emptyResult(aggregate)];
+      return empty === null ? [] : [[column.id, makeCall('coalesce', column, literal(empty, column.type))]];
+    });
+    return substitute(value, new Map(defaults));
   }
 
   #usedTwice(plan: PlanNode, name: string): PlanNode {

@@ -1,11 +1,12 @@
 /** Window calls, reduced to the few primitives that the backends have. */
 import { getOrCreate } from '#shared/collections';
-import { refused } from '#shared/errors';
+import { refused, unsupported } from '#shared/errors';
 import { type Call, type Column, type Expr, literal } from '#shared/plan/expr';
 import type { PlanNode, SortKey, WindowCall, WindowFrame } from '#shared/plan/nodes';
-import { BIGINT, DOUBLE, isInteger, type SqlType } from '#shared/types';
+import { BIGINT, BOOLEAN, DOUBLE, isInteger, type SqlType } from '#shared/types';
+import { type ResolvedAggregate, resolveAggregate } from '../logical/aggregate-calls.ts';
 import { type Columns, ComputedColumns, distinctColumns } from '../logical/builders.ts';
-import { makeCall } from '../logical/expressions.ts';
+import { castTo, makeCall } from '../logical/expressions.ts';
 import type { CallExpression, Expression, WindowSpec } from '../syntax/ast.ts';
 import { expandAggregate, isAggregateName } from './aggregates.ts';
 
@@ -20,7 +21,17 @@ export const WINDOW_NAMES: readonly string[] = [
   'lead',
   'first_value',
   'last_value',
+  'nth_value',
 ];
+
+const ARGUMENT_COUNTS: Readonly<Record<string, readonly [least: number, most: number]>> = {
+  ntile: [1, 1],
+  lag: [1, 3],
+  lead: [1, 3],
+  first_value: [1, 2],
+  last_value: [1, 2],
+  nth_value: [2, 2],
+};
 
 const WHOLE_PARTITION: WindowFrame = { unit: 'rows', start: null, end: null };
 const UP_TO_PEERS: WindowFrame = { unit: 'range', start: null, end: 0 };
@@ -33,14 +44,12 @@ interface Window {
 }
 
 type Bind = (expression: Expression) => Expr;
-type Primitive = (name: WindowCall['name'], arg: Expr | undefined, type: SqlType, frame?: WindowFrame) => Column;
-
-/** Whether the engine has a window function for a call with this many arguments. */
-export function isOwnWindow(name: string, argCount: number): boolean {
-  // Doris's second argument says whether to pass over NULLs.
-  const takesNullsOption = (name === 'first_value' || name === 'last_value') && argCount === 2;
-  return isAggregateName(name) || (WINDOW_NAMES.includes(name) && !takesNullsOption);
-}
+type Primitive = (
+  name: WindowCall['name'],
+  arg: Expr | undefined,
+  type: SqlType,
+  options?: Partial<WindowCall>,
+) => Column;
 
 const number = (value: bigint): Expr => literal(value, BIGINT);
 
@@ -51,10 +60,17 @@ function wholeNumberArg(name: string, arg: Expr, least: bigint): bigint {
   return arg.value < MAX_OFFSET ? arg.value : MAX_OFFSET;
 }
 
+function isSet(name: string, flag: Expr): boolean {
+  const truth = castTo(flag, BOOLEAN);
+  if (truth.kind !== 'literal' || truth.value === null)
+    throw refused(`The second argument of ${name} must be TRUE or FALSE`);
+  return truth.value === true;
+}
+
 /** The first `rows % tiles` tiles have one row more than the others. */
 function tileOf(tiles: Expr, primitive: Primitive): Expr {
   const index = makeCall('-', primitive('row_number', undefined, BIGINT), number(1n));
-  const rows = primitive('count', undefined, BIGINT, WHOLE_PARTITION);
+  const rows = primitive('count', undefined, BIGINT, { frame: WHOLE_PARTITION });
   const [size, larger] = [makeCall('$div', rows, tiles), makeCall('%', rows, tiles)];
   const inLarger = makeCall('$div', index, makeCall('+', size, number(1n)));
   const inSmaller = makeCall('$div', makeCall('-', index, larger), size);
@@ -63,28 +79,28 @@ function tileOf(tiles: Expr, primitive: Primitive): Expr {
 
 function expand(call: CallExpression, args: readonly Expr[], primitive: Primitive): Expr {
   const { name } = call;
-  if (isAggregateName(name))
-    return expandAggregate(call, args, (kind, arg, type) => primitive(kind === 'any' ? 'max' : kind, arg, type));
-  const isShift = name === 'lag' || name === 'lead';
-  const least = isShift || name === 'ntile' || name.endsWith('_value') ? 1 : 0;
-  if (args.length < least || args.length > (isShift ? 3 : least))
+  const [least, most] = ARGUMENT_COUNTS[name] ?? [0, 0];
+  if (call.isDistinct || call.orderBy) throw refused(`The window function ${name} cannot take DISTINCT or ORDER BY`);
+  if (args.length < least || args.length > most)
     throw refused(`The window function ${name} cannot take ${args.length} arguments`);
 
   const [first, second, fallback] = args as [Expr, Expr?, Expr?];
-  const partitionRows = (): Expr => primitive('count', undefined, BIGINT, WHOLE_PARTITION);
+  const partitionRows = (): Expr => primitive('count', undefined, BIGINT, { frame: WHOLE_PARTITION });
   switch (name) {
     case 'lag':
     case 'lead': {
       const offset = Number(second ? wholeNumberArg(name, second, 0n) : 1n) * (name === 'lag' ? -1 : 1);
       const frame: WindowFrame = { unit: 'rows', start: offset, end: offset };
-      const value = primitive('first_value', first, first.type, frame);
+      const value = primitive('first_value', first, first.type, { frame });
       return fallback
-        ? makeCall('if', makeCall('>', primitive('count', undefined, BIGINT, frame), number(0n)), value, fallback)
+        ? makeCall('if', makeCall('>', primitive('count', undefined, BIGINT, { frame }), number(0n)), value, fallback)
         : value;
     }
     case 'first_value':
     case 'last_value':
-      return primitive(name, first, first.type);
+      return primitive(name, first, first.type, { skipsNulls: second && isSet(name, second) });
+    case 'nth_value':
+      return primitive('first_value', first, first.type, { offset: Number(wholeNumberArg(name, second!, 1n)) - 1 });
     case 'ntile':
       return tileOf(number(wholeNumberArg(name, first, 1n)), primitive);
     case 'percent_rank': {
@@ -96,7 +112,7 @@ function expand(call: CallExpression, args: readonly Expr[], primitive: Primitiv
       return makeCall('coalesce', share, literal(0, DOUBLE));
     }
     case 'cume_dist':
-      return makeCall('/', primitive('count', undefined, BIGINT, UP_TO_PEERS), partitionRows());
+      return makeCall('/', primitive('count', undefined, BIGINT, { frame: UP_TO_PEERS }), partitionRows());
     default:
       return primitive(name as WindowCall['name'], undefined, BIGINT);
   }
@@ -118,12 +134,26 @@ export class WindowCollector {
     return [...this.#windows.values()].flatMap((window) => window.calls.map((call) => call.column));
   }
 
-  add(call: CallExpression, spec: WindowSpec, bind: Bind): Expr {
+  add(written: CallExpression, args: readonly Expr[], spec: WindowSpec, bind: Bind): Expr {
     const calls = this.#callsOver(spec, bind);
-    return expand(call, call.args.map(bind), (name, arg, type, frame = spec.frame ?? UP_TO_PEERS) => {
+    const frame = spec.frame ?? UP_TO_PEERS;
+    const primitive: Primitive = (name, arg, type, options) => {
       const column = this.#columns.create(name, type);
-      calls.push({ column, name, arg: arg && this.#inputFor(arg), frame });
+      calls.push({ column, name, arg: arg && this.#inputFor(arg), frame, ...options });
       return column;
+    };
+    if (!isAggregateName(written.name)) return expand(written, args, primitive);
+
+    const registered = ({ call, inputs: [arg, ...others] }: ResolvedAggregate): Column =>
+      primitive('registered', arg, call.result, { call, moreArgs: others.map((expr) => this.#inputFor(expr)) });
+    return expandAggregate(written, args, {
+      registered,
+      primitive: (isDistinct) => (name, arg, type) => {
+        if (isDistinct && name === 'm2') throw unsupported(`DISTINCT in the window function ${written.name}`);
+        if (isDistinct && arg && (name === 'count' || name === 'sum'))
+          return registered(resolveAggregate(`$${name}`, [name === 'sum' ? castTo(arg, type) : arg], true));
+        return primitive(name === 'any' ? 'max' : name, arg, type);
+      },
     });
   }
 

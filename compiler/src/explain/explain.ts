@@ -51,7 +51,8 @@ const sortKeys = (keys: readonly SortKey[]): string =>
 
 function callText(call: Reduction & { name: string; isDistinct?: boolean }): string {
   const args = call.name === 'count' && !call.arg ? '*' : list(argsOf(call));
-  return `${call.opaqueName ?? call.name}(${call.isDistinct ? 'DISTINCT ' : ''}${args})[#${call.column.id}]`;
+  const { name, isDistinct } = call.call ?? call;
+  return `${call.opaqueName ?? name}(${isDistinct ? 'DISTINCT ' : ''}${args})[#${call.column.id}]`;
 }
 
 function describeRouting(routing: Routing): string {

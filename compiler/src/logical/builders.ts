@@ -1,4 +1,5 @@
 /** Constructors for plan nodes, and questions that every pass asks of them. */
+import { findAggregate } from '#shared/aggregates/registry';
 import { getOrCreate, uniqueBy } from '#shared/collections';
 import { type Column, type ColumnId, columnsOf, type Expr, exprKey, idsOf, isVolatile } from '#shared/plan/expr';
 import {
@@ -196,12 +197,17 @@ const isOrderless = ({ name, frame }: WindowCall): boolean =>
 const isInexact = ({ name, column }: Aggregate | WindowCall): boolean =>
   name !== 'min' && name !== 'max' && name !== 'last' && isFloating(column.type);
 
+/** Whether it picks or lists values in the order in which they arrive. */
+export const dependsOnOrder = ({ name, call }: Aggregate | WindowCall): boolean =>
+  call ? findAggregate(call.name)!.dependsOnOrder === true : name === 'any';
+
 /** Whether two evaluations of a plan can give different rows, by chance or by the order in which rows arrive. */
 export function mayVary(plan: PlanNode): boolean {
   const varies = (node: PlanNode): boolean => {
-    if (node.kind === 'window') return node.calls.some((call) => isInexact(call) || !isOrderless(call));
+    if (node.kind === 'window')
+      return node.calls.some((call) => isInexact(call) || dependsOnOrder(call) || !isOrderless(call));
     if (node.kind !== 'aggregate') return node.kind === 'limit';
-    return node.aggregates.some((one) => isInexact(one) || (one.name === 'any' && one.foldedTable === undefined));
+    return node.aggregates.some((one) => isInexact(one) || (dependsOnOrder(one) && one.foldedTable === undefined));
   };
   return hasVolatile(plan) || nodesOf(plan).some(varies);
 }

@@ -1,7 +1,7 @@
 /** Aggregation in one step where the groups are already together, and otherwise in two around an exchange. */
 import type { Column } from '#shared/plan/expr';
 import { type Aggregate, type AggregateNode, argsOf } from '#shared/plan/nodes';
-import { BIGINT, DOUBLE } from '#shared/types';
+import { BIGINT, DOUBLE, VARBINARY } from '#shared/types';
 import { wideSumType } from '../bind/aggregates.ts';
 import { aggregateOf, type Columns, distinctColumns } from '../logical/builders.ts';
 import { type Candidate, gathered, hashSlotCount, onTop, shuffled } from './candidates.ts';
@@ -10,7 +10,14 @@ import type { Planning } from './planning.ts';
 
 /** What each slot computes of an aggregate, and what combines those results. */
 export function splitAggregate(aggregate: Aggregate, columns: Columns): { partials: Aggregate[]; merge: Aggregate } {
-  const { name, column, foldedTable, opaqueName } = aggregate;
+  const { name, column, foldedTable, opaqueName, call } = aggregate;
+  if (call) {
+    const states = columns.create(`partial_${call.name}`, VARBINARY);
+    return {
+      partials: [{ ...aggregate, column: states, writesStates: true }],
+      merge: { ...aggregate, arg: states, moreArgs: undefined, readsStates: true },
+    };
+  }
   const partialName = foldedTable === undefined ? `partial_${opaqueName ?? name}` : column.name;
   const arg = columns.create(partialName, name === 'sum' ? wideSumType(column.type) : column.type);
   const moments: Aggregate[] =

@@ -87,10 +87,9 @@ function parseArguments(parser: Parser, name: string): CallExpression {
   }
   if (name === 'char' && parser.skip('USING')) return opaqueCall(name, [parseCharset(parser), ...args]);
   if (!parser.at('ORDER BY') && !parser.at('SEPARATOR')) return { kind: 'call', name, args, isDistinct };
-  parser.lacks(`${parser.peek().key} within ${name}()`);
   const orderBy = parseOrderBy(parser);
   if (parser.accept('SEPARATOR')) args.push(parseExpression(parser));
-  return { ...opaqueCall(name, args), isDistinct, orderBy };
+  return { kind: 'call', name, args, isDistinct, orderBy };
 }
 
 /** Functions whose arguments are set apart by keywords, or are keywords. */

@@ -4,7 +4,7 @@ import type { BoundWrite } from '#compiler/bind/bind-insert';
 import { describeExprWith } from '#compiler/explain/describe-expr';
 import { joinName } from '#compiler/explain/explain';
 import { explainShape } from '#compiler/explain/shape';
-import { exprsOf, writtenKeys } from '#compiler/logical/builders';
+import { dependsOnOrder, exprsOf, writtenKeys } from '#compiler/logical/builders';
 import { partitionsIn, scannedTabletCount } from '#compiler/logical/prune-tablets';
 import type { Table } from '#compiler/schema/model';
 import { mergeClasses, sumOf, uniqueBy } from '#shared/collections';
@@ -72,7 +72,7 @@ export interface PlanSummary {
 /** Whether the node's rows can depend on the order of its input, or on chance. */
 function mayVary(node: PlanNode): boolean {
   if (node.kind === 'limit' || node.kind === 'window') return true;
-  if (node.kind === 'aggregate' && node.aggregates.some(({ name }) => name === 'any')) return true;
+  if (node.kind === 'aggregate' && node.aggregates.some(dependsOnOrder)) return true;
   return (node.kind === 'scan' ? node.predicates : exprsOf(node)).some(isVolatile);
 }
 

@@ -4,6 +4,7 @@
  *
  * A node runs once per *slot*: a bucket, a hash partition, or the single slot of a gathered input.
  */
+import type { AggregateCall } from '../aggregates/definition.ts';
 import type { Value } from '../types.ts';
 import type { Call, Column, ColumnId, Expr } from './expr.ts';
 import type { LoadFormat } from './load.ts';
@@ -174,25 +175,31 @@ export interface JoinNode extends NodeBase {
 
 /**
  * `sum` is exact in 128 bits, or a DOUBLE. `last` keeps NULLs and `any` skips them; both take the latest row.
- * `m2` is the sum of the squared distances from the `mean`; both are of DOUBLEs. An `opaque` one is only planned.
+ * `m2` is the sum of the squared distances from the `mean`; both are of DOUBLEs. A `registered` one is defined in
+ * `shared/src/aggregates`, and an `opaque` one is only planned.
  */
-export type AggregateFunction = 'count' | 'sum' | 'min' | 'max' | 'last' | 'any' | 'mean' | 'm2' | 'opaque';
+export type AggregateKind = 'count' | 'sum' | 'min' | 'max' | 'last' | 'any' | 'mean' | 'm2' | 'registered' | 'opaque';
 
 /** What an aggregate and a window call have in common. */
 export interface Reduction {
   readonly column: Column;
   /** Left out for `count(*)`. */
   readonly arg?: Column;
-  /** The other arguments of an opaque call. To merge partial results of `m2`, their means and counts. */
+  /** The other arguments of a registered or opaque call. To merge partial results of `m2`, their means and counts. */
   readonly moreArgs?: readonly Column[];
   /** The function behind an opaque call. */
   readonly opaqueName?: string;
+  /** The function behind a registered call. Its constant arguments have no columns. */
+  readonly call?: AggregateCall;
 }
 
 export const argsOf = ({ arg, moreArgs = [] }: Reduction): Column[] => (arg ? [arg, ...moreArgs] : []);
 
 export interface Aggregate extends Reduction {
-  readonly name: AggregateFunction;
+  readonly name: AggregateKind;
+  /** For a registered call in two phases: whether `arg` holds states, and whether `column` does. */
+  readonly readsStates?: boolean;
+  readonly writesStates?: boolean;
   readonly isDistinct?: boolean;
   /** The AGGREGATE table whose column this folds. An overflow then names the row. */
   readonly foldedTable?: string;
@@ -247,8 +254,13 @@ export interface WindowCall extends Reduction {
     | 'min'
     | 'max'
     | 'm2'
+    | 'registered'
     | 'opaque';
   readonly frame: WindowFrame;
+  /** For `first_value` and `last_value`: whether rows with a NULL are passed over. */
+  readonly skipsNulls?: boolean;
+  /** For `first_value`: how many of the frame's rows come before the one that is wanted. */
+  readonly offset?: number;
 }
 
 export interface WindowNode extends NodeBase {
