@@ -8,6 +8,7 @@ import { castVector } from './casts.ts';
 import { FUNCTION_KERNELS } from './function-kernels.ts';
 import type { Pointer } from './kernels.ts';
 import { KeyTable } from './key-table.ts';
+import { evaluateLambda } from './lambdas.ts';
 import { Arena, type Scope } from './memory.ts';
 import { evaluateByReference } from './reference.ts';
 import { writeValues } from './values.ts';
@@ -96,6 +97,12 @@ export class Evaluator {
   #compute(arena: Arena, expr: Call, batch: Batch): Vector {
     const { count } = batch;
     const first = (): Vector => this.evaluate(arena, expr.args[0]!, batch);
+    if (expr.lambda) {
+      const args = expr.args.map((arg) => this.evaluate(arena, arg, batch));
+      return evaluateLambda(arena, expr, expr.lambda, args, count, (body, elements) =>
+        this.evaluate(arena, body, elements),
+      );
+    }
     switch (expr.name) {
       case '$cast':
       case '$try_cast':

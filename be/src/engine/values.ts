@@ -3,7 +3,7 @@
 import { Lane, laneOf, type SqlType, type Value } from '#shared/types';
 import { encodingOf } from '#shared/values/packed';
 import type { Arena, Memory } from './memory.ts';
-import { type Vector, vectorOf, widthOf } from './vector.ts';
+import { type Selection, type Vector, vectorOf, widthOf } from './vector.ts';
 
 const INLINE_TEXT_BYTES = 12;
 
@@ -101,6 +101,12 @@ export function writeValues(arena: Arena, type: SqlType, values: readonly Value[
     }
   }
   return vector;
+}
+
+export function selectionOf(arena: Arena, rows: readonly number[]): Selection {
+  const pointer = arena.allocate(rows.length * 4);
+  arena.memory.ints(pointer, rows.length).set(rows);
+  return { rows: pointer, count: rows.length };
 }
 
 /** The least and greatest value other than NULL; both NULL when there is none. */

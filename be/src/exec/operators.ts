@@ -13,6 +13,7 @@ import { writeValues } from '../engine/values.ts';
 import { BATCH_ROWS, sliceVector } from '../engine/vector.ts';
 import { aggregate } from './aggregate.ts';
 import { type Batches, type DriverContext, Operation } from './context.ts';
+import { generate } from './generate.ts';
 import { join } from './join.ts';
 import { loadBody } from './load-body.ts';
 import { receive } from './receive.ts';
@@ -106,6 +107,8 @@ function start(node: PlanNode, operation: Operation): Batches {
       return project(node, operation);
     case 'repeat':
       return repeat(node, operation);
+    case 'generate':
+      return generate(node, operation);
     case 'join':
       return join(node, operation);
     case 'aggregate':
@@ -119,7 +122,6 @@ function start(node: PlanNode, operation: Operation): Batches {
     case 'union':
       return union(node, operation);
     case 'external':
-    case 'generate':
       throw new Error(`a node of kind ${node.kind} can only be planned`);
     case 'exchange':
     case 'shared':
@@ -134,7 +136,7 @@ function start(node: PlanNode, operation: Operation): Batches {
  */
 function spansSlots(node: PlanNode): boolean {
   if (node.kind === 'aggregate') return node.phase === 'partial';
-  return ['project', 'filter', 'repeat', 'sort', 'limit'].includes(node.kind);
+  return ['project', 'filter', 'repeat', 'generate', 'sort', 'limit'].includes(node.kind);
 }
 
 /** Runs a node for one slot, or for `EVERY_SLOT`. No batch that comes out is empty. */

@@ -10,6 +10,8 @@ import { hasOpaqueType, opaqueCall } from '../logical/opaque-calls.ts';
 import type { CallExpression, Expression, WindowSpec } from '../syntax/ast.ts';
 import { type AggregateCollector, isAggregateName } from './aggregates.ts';
 import { bindExpression, type Clause } from './bind-expression.ts';
+import { bindLambdaCall, bindRange } from './bind-lambda.ts';
+import { bindNestedCall } from './bind-nested.ts';
 import { bindOpaqueArgs, builtInOf, missingFunction, typedOpaqueCall } from './bind-opaque.ts';
 import type { Context } from './environment.ts';
 import { currentTime, SESSION_FUNCTIONS, takesScale } from './session-functions.ts';
@@ -42,11 +44,15 @@ export function bindCall(call: CallExpression, clause: Clause): Expr {
     throw refused(`The function ${name} cannot take ORDER BY`);
   const shifted = bindDateShift(call, clause);
   if (shifted) return shifted;
+  const mapped = bindLambdaCall(call, clause) ?? bindRange(call, clause);
+  if (mapped) return mapped;
   if (call.isOpaque || !(findFunction(name) || SESSION_FUNCTIONS.has(name))) return bindOpaqueCall(call, clause);
 
   const args = call.args.map((arg) => bindExpression(arg, clause));
   const result =
-    bindSessionCall(name, args, clause.context) ?? makeCallOf(name, args, clause.context.environment.settings);
+    bindSessionCall(name, args, clause.context) ??
+    bindNestedCall(name, args) ??
+    makeCallOf(name, args, clause.context.environment.settings);
   if (call.isStar || call.isDistinct)
     throw refused(`The function ${name} cannot take ${call.isStar ? '*' : 'DISTINCT'}`);
   return result;

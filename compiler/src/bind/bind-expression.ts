@@ -7,7 +7,7 @@ import type { Expression, VariableScope } from '../syntax/ast.ts';
 import type { AggregateCollector } from './aggregates.ts';
 import { bindCall } from './bind-call.ts';
 import { bindCast } from './bind-cast.ts';
-import { elementOf } from './bind-opaque.ts';
+import { elementOf } from './bind-nested.ts';
 import type { Context } from './environment.ts';
 import { Scope, unknownColumn } from './scope.ts';
 import type { Subqueries } from './subqueries.ts';
@@ -68,7 +68,6 @@ function bindName(parts: readonly string[], clause: Clause): Expr {
       clause.scope.find(parts.slice(0, length), clause.name);
     if (found && length === parts.length) return found;
     if (!found || !familyOf(found.type)) continue;
-    clause.context.environment.onGap(unsupported('maps and structs'));
     return parts.slice(length).reduce((value, name) => elementOf(value, literal(name, STRING)), found);
   }
   throw unknownColumn(parts, clause.name);

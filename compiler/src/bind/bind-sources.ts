@@ -1,26 +1,15 @@
-/** What FROM may read and the engine cannot: table functions, external tables, lateral views and recursive CTEs. */
+/** What FROM may read and the engine cannot: table functions, external tables and recursive CTEs. */
 import { refused } from '#shared/errors';
 import type { Column } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
-import { BIGINT, opaqueType, UNKNOWN_TYPE } from '#shared/types';
+import { BIGINT } from '#shared/types';
 import { aggregateOf, projectOf } from '../logical/builders.ts';
 import { castTo } from '../logical/expressions.ts';
-import { opaqueCall } from '../logical/opaque-calls.ts';
-import type {
-  CommonTable,
-  Expression,
-  JoinClause,
-  LateralView,
-  QueryBody,
-  Relation,
-  TableFunction,
-} from '../syntax/ast.ts';
-import { bindOpaqueArgs, missingFunction } from './bind-opaque.ts';
+import type { CommonTable, Expression, JoinClause, QueryBody, Relation, TableFunction } from '../syntax/ast.ts';
 import { bindBody, withCommonTables } from './bind-query.ts';
-import type { BoundRelation } from './bind-relation.ts';
-import { generatedTypes, TABLE_FUNCTIONS } from './doris-functions.ts';
+import { TABLE_FUNCTIONS } from './doris-functions.ts';
 import type { Context } from './environment.ts';
-import { isUndeclared, Scope, UNDECLARED_TYPE } from './scope.ts';
+import { isUndeclared, UNDECLARED_TYPE } from './scope.ts';
 
 /** The name of a column that stands for all those of a source that the statement does not name. */
 const OTHER_COLUMNS = '*';
@@ -61,28 +50,6 @@ export function bindTableFunction({ name, properties }: TableFunction, context: 
     name: 'numbers()',
     rowCount,
     output: [context.environment.columns.create('number', BIGINT)],
-  };
-}
-
-export function bindLateralView(
-  { generator: call, alias, columnNames }: LateralView,
-  { plan, fields }: BoundRelation,
-  context: Context,
-): BoundRelation {
-  const { columns, onGap } = context.environment;
-  const args = bindOpaqueArgs(call, { name: 'LATERAL VIEW', context, scope: new Scope(fields, context.outer) });
-  let types = generatedTypes(
-    call.name,
-    args.map((arg) => arg.type),
-  );
-  if (!types) onGap(missingFunction(call.name, false));
-  // Under one name, several results are one struct.
-  else if (columnNames.length === 1 && types.length > 1) types = [opaqueType('struct')];
-  const added = columnNames.map((name, index) => columns.create(name, types?.[index] ?? UNKNOWN_TYPE));
-  const generator = opaqueCall(call.name, args, UNKNOWN_TYPE, types ? 'stable' : 'user');
-  return {
-    plan: { kind: 'generate', input: plan, generator, added, output: [...plan.output, ...added] },
-    fields: [...fields, ...added.map((expr) => ({ name: expr.name, table: alias, expr }))],
   };
 }
 

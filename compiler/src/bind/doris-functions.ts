@@ -215,22 +215,6 @@ const AGGREGATES: Listing = [
   [QUANTILE_STATE, 'quantile_union'],
 ];
 
-/** The functions of LATERAL VIEW, each with the types of its columns. All have a twin that ends in `_outer`. */
-const GENERATORS: Readonly<Record<string, (args: readonly SqlType[]) => SqlType[]>> = {
-  explode: (types) => types.map((type) => memberOf(type)),
-  posexplode: (types) => [INT, ...types.map((type) => memberOf(type))],
-  explode_variant_array: (types) => types.map(() => opaqueType('variant')),
-  explode_map: ([type]) => [memberOf(type), memberOf(type, 1)],
-  explode_json_object: () => [STRING, JSON_TYPE],
-  explode_numbers: () => [INT],
-  explode_bitmap: () => [BIGINT],
-  explode_split: () => [STRING],
-  explode_json_array_int: () => [BIGINT],
-  explode_json_array_double: () => [DOUBLE],
-  explode_json_array_string: () => [STRING],
-  explode_json_array_json: () => [JSON_TYPE],
-};
-
 /** The functions that stand in FROM. */
 export const TABLE_FUNCTIONS: readonly string[] =
   `backends catalogs file frontends frontends_disks group_commit hdfs http http_stream hudi_meta iceberg_meta
@@ -263,10 +247,4 @@ export function findDorisFunction(name: string, isOwnAggregate: (name: string) =
   const [, stem = '', suffix = ''] = /^(.+)_([a-z]+)$/.exec(name) ?? [];
   const isCombined = isOwnAggregate(stem) || BY_NAME.get(stem)?.family === 'aggregate';
   return BY_NAME.get(name) ?? (isCombined ? COMBINATORS.get(suffix) : undefined);
-}
-
-/** The types of the columns that a built-in function of LATERAL VIEW makes. */
-export function generatedTypes(name: string, args: readonly SqlType[]): SqlType[] | undefined {
-  const stem = name.replace(/_outer$/, '');
-  return Object.hasOwn(GENERATORS, stem) ? GENERATORS[stem]!(args) : undefined;
 }

@@ -1,5 +1,5 @@
 /** Expressions as EXPLAIN prints them. */
-import type { Column, Expr } from '#shared/plan/expr';
+import { type Column, type Expr, slotIndex } from '#shared/plan/expr';
 import { isTemporal, isText, typeName } from '#shared/types';
 import { formatValue, quoteString } from '#shared/values/format';
 
@@ -25,6 +25,11 @@ export function describeExprWith(expr: Expr, nameOf: (column: Column) => string)
   }
   const { name, type } = expr;
   const args = expr.args.map((arg) => describeExprWith(arg, nameOf));
+  if (expr.lambda) {
+    const { arrayCount, body } = expr.lambda;
+    const slotName = (slot: Column): string => (slotIndex(slot) < arrayCount ? slot.name : args[slotIndex(slot)]!);
+    return `${name}(${describeExprWith(body, slotName)} FOR EACH OF ${args.slice(0, arrayCount).join(', ')})`;
+  }
   if (name.endsWith('cast')) return `CAST(${args[0]} AS ${typeName(type)})`;
   if (name === '$in') return `${args[0]} IN (${abbreviated(args.slice(1), ', ')})`;
   if (name === '$not') return `NOT ${args[0]}`;

@@ -158,7 +158,7 @@ export function describeNode(node: PlanNode, catalog: CatalogState): string[] {
         `output slots: ${list(node.added)}`,
       ];
     case 'generate':
-      return ['VTABLE FUNCTION NODE', `table function: ${describeExpr(node.generator)}`];
+      return ['VTABLE FUNCTION NODE', `table function: ${node.generator}(${node.args.map(describeExpr).join(', ')})`];
     case 'sharedRead':
       return ['VSHARED SCAN', `shared result: ${exchangeName(node.sharedId)} (${node.name})`];
     case 'external':

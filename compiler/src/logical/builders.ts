@@ -171,7 +171,7 @@ export function exprsOf(node: PlanNode): readonly Expr[] {
     case 'window':
       return [...node.partitionBy, ...node.orderBy.map((key) => key.column), ...node.calls.flatMap(argsOf)];
     case 'generate':
-      return [node.generator];
+      return node.args;
     case 'repeat':
       return node.sets.flat();
     case 'union':

@@ -3,11 +3,12 @@
  * to the backends where they can do it, and refused where they cannot.
  */
 import { getHeapStatistics } from 'node:v8';
-import { sumOf } from '#shared/collections';
+import { range, sumOf } from '#shared/collections';
 import { ColoError, refused, unsupported } from '#shared/errors';
-import { applyFunction, findFunction } from '#shared/functions/registry';
+import { commonLength, opened, packed } from '#shared/functions/nested';
+import { applyFunction, findFunction, namingTooLong } from '#shared/functions/registry';
 import { spend, watching } from '#shared/functions/work';
-import { type Call, type Column, type Expr, isVolatile, literal } from '#shared/plan/expr';
+import { type Call, type Column, type Expr, isVolatile, type Lambda, literal, slotIndex } from '#shared/plan/expr';
 import { textLength, type Value } from '#shared/types';
 
 /** Each call is judged alone, so that equal expressions fold alike wherever they stand. */
@@ -37,8 +38,30 @@ function compute(expr: Expr, read: Read | undefined, onValue: (value: Value) => 
   }
   if (expr.opaque) throw unsupported(`computing ${expr.name} here`);
   const args = expr.args.map((arg) => compute(arg, read, onValue));
+  if (expr.lambda) return computeMapped(expr, expr.lambda, args, onValue);
   const signature = { args: expr.args.map((arg) => arg.type), result: expr.type, settings: expr.settings };
   const value = applyFunction(findFunction(expr.name)!, args, signature);
+  onValue(value);
+  return value;
+}
+
+function computeMapped(
+  call: Call,
+  { arrayCount, body }: Lambda,
+  args: readonly Value[],
+  onValue: (value: Value) => void,
+): Value {
+  const given = args.slice(0, arrayCount);
+  if (given.includes(null)) return null;
+  const arrays = given.map((array, index) => opened(array as string, call.args[index]!.type));
+  const elements = range(commonLength('a lambda', arrays)).map((position) =>
+    compute(
+      body,
+      (slot) => (slotIndex(slot) < arrayCount ? arrays[slotIndex(slot)]![position]! : args[slotIndex(slot)]!),
+      onValue,
+    ),
+  );
+  const value = namingTooLong(call.name, () => packed(elements, call.type));
   onValue(value);
   return value;
 }

@@ -59,7 +59,6 @@ function parseArgument(parser: Parser): Expression {
   if (atLambda(parser)) {
     // MySQL's `column -> '$.path'` starts as a lambda does.
     if (parser.peek(2).kind === 'string' && parser.peek(2).text.startsWith('$')) throw unsupported('->');
-    parser.lacks('lambdas, written with ->');
     const parameters = parser.at('(') ? parser.nameList() : [parser.name()];
     parser.expect('->');
     return { kind: 'lambda', parameters, body: parseExpression(parser) };

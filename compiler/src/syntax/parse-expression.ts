@@ -210,9 +210,9 @@ function parsePostfixed(parser: Parser, deepen: () => void): Expression {
   let value = parsePrimary(parser);
   for (let word = parser.skip('[', '.', 'COLLATE'); word; word = parser.skip('[', '.', 'COLLATE')) {
     deepen();
-    parser.lacks(word === '[' ? 'arrays and subscripts' : word === '.' ? 'maps and structs' : word);
+    if (word === 'COLLATE') parser.lacks(word);
     if (word === '[') value = parseSubscript(parser, value);
-    else if (word === '.') value = opaqueCall('element_at', [value, stringLiteral(parser.anyName('a field name'))]);
+    else if (word === '.') value = call('element_at', value, stringLiteral(parser.anyName('a field name')));
     // Doris reads a collation and does nothing with it.
     else if (parser.peek().kind === 'string') parser.string();
     else parser.anyName('a collation');
@@ -225,7 +225,7 @@ function parseSubscript(parser: Parser, subject: Expression): Expression {
   const isSlice = parser.accept(':') !== undefined;
   if (isSlice && !parser.at(']')) args.push(parseValue(parser));
   parser.expect(']');
-  return opaqueCall(isSlice ? 'array_slice' : 'element_at', args);
+  return call(isSlice ? 'array_slice' : 'element_at', ...args);
 }
 
 function parsePrefixed(parser: Parser, deepen: () => void): Expression {

@@ -56,7 +56,6 @@ export function parsePrimary(parser: Parser): Expression {
 /** `[1, 2]` is an array, `{1: 2}` and `{}` are maps, and `{1, 2}` is a struct. */
 function parseCollection(parser: Parser): Expression {
   const isArray = parser.advance().key === '[';
-  parser.lacks(isArray ? 'arrays and subscripts' : 'maps and structs');
   const closer = isArray ? ']' : '}';
   const items = parser.at(closer) ? [] : [parseExpression(parser)];
   const isMap = !isArray && (items.length === 0 || parser.at(':'));
@@ -64,7 +63,7 @@ function parseCollection(parser: Parser): Expression {
     items.push(parseExpression(parser));
   if (isMap && items.length % 2 === 1) throw parser.fail();
   parser.expect(closer);
-  return opaqueCall(isArray ? 'array' : isMap ? 'map' : 'struct', items);
+  return { kind: 'call', name: isArray ? 'array' : isMap ? 'map' : 'struct', args: items };
 }
 
 export function parseUnit(parser: Parser): string {

@@ -136,7 +136,6 @@ function parseTableFunction(parser: Parser): Relation {
 }
 
 function parseLateralView(parser: Parser, input: Relation): LateralView {
-  parser.lacks('LATERAL VIEW');
   const { start } = parser.peek();
   const name = parser.name('a function').toLowerCase();
   const args = parser.parenthesized(() => (parser.at(')') ? [] : parser.list(() => parseExpression(parser))));

@@ -2,9 +2,17 @@
 import { refused } from '../errors.ts';
 import { textLength, type Value } from '../types.ts';
 import { ARITHMETIC } from './arithmetic.ts';
+import { ARRAY_FLAGS } from './array-flags.ts';
+import { ARRAY_MATH } from './array-math.ts';
+import { ARRAYS } from './arrays.ts';
 import { DATES } from './dates.ts';
 import type { ScalarFunction, Signature } from './definition.ts';
+import { JSON_READING } from './json.ts';
+import { JSON_EDITING } from './json-editing.ts';
 import { LOGIC } from './logic.ts';
+import { MAPS } from './maps.ts';
+import { SKETCHES } from './sketches.ts';
+import { SPLITTING } from './splitting.ts';
 import { TEXT } from './text.ts';
 import {
   argumentsTooLong,
@@ -15,12 +23,39 @@ import {
 } from './text-limits.ts';
 import { spend } from './work.ts';
 
-export const SCALAR_FUNCTIONS: readonly ScalarFunction[] = [...LOGIC, ...ARITHMETIC, ...TEXT, ...DATES];
+export const SCALAR_FUNCTIONS: readonly ScalarFunction[] = [
+  ...LOGIC,
+  ...ARITHMETIC,
+  ...ARRAYS,
+  ...ARRAY_FLAGS,
+  ...ARRAY_MATH,
+  ...MAPS,
+  ...SPLITTING,
+  ...JSON_READING,
+  ...JSON_EDITING,
+  ...SKETCHES,
+  ...TEXT,
+  ...DATES,
+];
 
 const BY_NAME = new Map(SCALAR_FUNCTIONS.flatMap((entry) => entry.names.map((name) => [name, entry] as const)));
 
 export function findFunction(name: string): ScalarFunction | undefined {
   return BY_NAME.get(name);
+}
+
+const named = (error: unknown, name: string): unknown =>
+  error instanceof ResultTooLong
+    ? refused(`The result of ${name} would exceed the limit of ${MAX_RESULT_LENGTH} characters`)
+    : error;
+
+/** For work on values that is not a function of the registry. */
+export function namingTooLong<T>(name: string, run: () => T): T {
+  try {
+    return run();
+  } catch (error) {
+    throw named(error, name);
+  }
 }
 
 /** Holds every function to the limits on text, and charges it for reading its arguments and writing its result. */
@@ -35,7 +70,6 @@ export function applyFunction(entry: ScalarFunction, args: readonly Value[], sig
     if (typeof result === 'string') reserveResult(result.length);
     return result;
   } catch (error) {
-    if (!(error instanceof ResultTooLong)) throw error;
-    throw refused(`The result of ${entry.names[0]} would exceed the limit of ${MAX_RESULT_LENGTH} characters`);
+    throw named(error, entry.names[0]!);
   }
 }

@@ -32,7 +32,27 @@ export interface Call {
   readonly opaque?: 'stable' | 'volatile' | 'user';
   /** Set on the casts and functions whose results depend on them. */
   readonly settings?: SessionSettings;
+  /** Set for `array_map`, which is not in the registry. */
+  readonly lambda?: Lambda;
 }
+
+/**
+ * The first arguments of the call are arrays, and the others are whatever else the body reads. The body's columns are
+ * slots, which stand for the arguments by position: for an element of an array, or for the whole of another.
+ */
+export interface Lambda {
+  readonly arrayCount: number;
+  readonly body: Expr;
+}
+
+/** The ids are negative, so that none is also that of a query's column. */
+export const lambdaSlot = (index: number, { name, type }: Column): Column => ({
+  kind: 'column',
+  id: -1 - index,
+  name,
+  type,
+});
+export const slotIndex = ({ id }: Column): number => -1 - id;
 
 export type Expr = Column | Literal | Call;
 
@@ -58,6 +78,7 @@ export function readsOnly(expr: Expr, ids: ReadonlySet<ColumnId>): boolean {
 
 export function isVolatile(expr: Expr): boolean {
   if (expr.kind !== 'call') return false;
+  if (expr.lambda && isVolatile(expr.lambda.body)) return true;
   return expr.opaque === 'volatile' || findFunction(expr.name)?.isVolatile === true || expr.args.some(isVolatile);
 }
 
@@ -77,6 +98,8 @@ function textKey(constant: Literal, text: string): string {
 /** Equal for two expressions exactly when they have the same structure. */
 export function exprKey(expr: Expr): string {
   if (expr.kind === 'column') return `#${expr.id}`;
+  if (expr.kind === 'call' && expr.lambda)
+    return `${exprKey({ ...expr, lambda: undefined })}->${exprKey(expr.lambda.body)};`;
   if (expr.kind === 'call') return `${expr.name}:${typeName(expr.type)}(${expr.args.map(exprKey).join(',')})`;
   return `${typeName(expr.type)}:${typeof expr.value === 'string' ? textKey(expr, expr.value) : expr.value}`;
 }

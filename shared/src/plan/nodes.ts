@@ -6,7 +6,7 @@
  */
 import type { AggregateCall } from '../aggregates/definition.ts';
 import type { Value } from '../types.ts';
-import type { Call, Column, ColumnId, Expr } from './expr.ts';
+import type { Column, ColumnId, Expr } from './expr.ts';
 import type { LoadFormat } from './load.ts';
 
 interface NodeBase {
@@ -83,11 +83,12 @@ export interface ExternalNode extends NodeBase {
   readonly rowCount?: number;
 }
 
-/** LATERAL VIEW: each row once for every result of `generator`. It is planned, and never run. */
+/** LATERAL VIEW: each row once for every row that the function `generator` makes of `args`. */
 export interface GenerateNode extends NodeBase {
   readonly kind: 'generate';
   readonly input: PlanNode;
-  readonly generator: Call;
+  readonly generator: string;
+  readonly args: readonly Expr[];
   readonly added: readonly Column[];
 }
 

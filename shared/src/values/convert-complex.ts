@@ -113,6 +113,7 @@ export function convertComplex(value: Present, from: SqlType, to: SqlType, conve
     const json = isText(from) ? parseJson(value as string) : jsonOf(value, from);
     return json === undefined ? undefined : encodeJson(json);
   }
+  if (from.kind === 'json' && isText(to) && value === 'null') return value;
   if (from.kind === 'json') return valueOfJson(decodeJson(value as string), to, convert) ?? undefined;
   if (!isNested(to)) return undefined;
   if (!isNested(from)) return parseNested(value as string, to, convert);

@@ -44,7 +44,7 @@ export function convertValue(
   isWrite = false,
   settings: SessionSettings = {},
 ): Present | undefined {
-  if (isText(to)) return castToText(value, from);
+  if (isText(to) && from.kind !== 'json') return castToText(value, from);
   if (isComplex(from) || isComplex(to)) return toComplex(value, from, to, isWrite, settings);
   if (isTemporal(to)) return toTemporal(isWrite && isText(from) ? (value as string).trim() : value, from, to, settings);
   if (to.kind === 'time') return toTime(value, from, to.scale, settings);

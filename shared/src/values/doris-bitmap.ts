@@ -3,11 +3,13 @@
  * portable format of Roaring bitmaps (github.com/RoaringBitmap/RoaringFormatSpec).
  */
 import { groupBy } from '../collections.ts';
-import { reserveResult } from '../functions/text-limits.ts';
+import { refused } from '../errors.ts';
 import { decodeBitmap, encodeBitmap, sortDistinct } from './bitmap.ts';
 
 const Kind = { empty: 0, single32: 1, roaring32: 2, single64: 3, roaring64: 4, list: 5, longList: 10 } as const;
 const MAX_LISTED = 32;
+/** Each number takes a byte at least, and no function gives a longer value. */
+const MAX_READ_MEMBERS = 2 ** 24;
 const [COOKIE, COOKIE_WITH_RUNS] = [12_346, 12_347];
 /** A container holds the numbers that share their upper 16 bits: as a list up to this many, and else as bits. */
 const MAX_ARRAY_CONTAINER = 4096;
@@ -88,7 +90,8 @@ class BitmapReader {
       for (let runs = this.number(2); runs > 0; runs--) {
         const [start, extra] = [this.number(2), this.number(2)];
         // Four bytes may stand for 65,536 numbers.
-        reserveResult(this.members.length + extra);
+        if (this.members.length + extra > MAX_READ_MEMBERS)
+          throw refused(`A bitmap cannot exceed the limit of ${MAX_READ_MEMBERS} numbers`);
         for (let low = start; low <= start + extra; low++) add(low);
       }
     } else if (size <= MAX_ARRAY_CONTAINER) {

@@ -26,7 +26,7 @@ export const isJsonObject = (json: Json | undefined): json is ReadonlyMap<string
 
 /** Doris's limits. */
 const MAX_DEPTH = 100;
-const MAX_KEY_BYTES = 255;
+export const MAX_KEY_BYTES = 255;
 const SHOWN_DIGITS = 15;
 const LARGEINT_LIMIT = 2n ** 127n;
 
