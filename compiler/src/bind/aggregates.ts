@@ -35,6 +35,8 @@ const DISTINCT_FORMS: Readonly<Record<string, string>> = {
   multi_distinct_sum0: 'sum0',
   multi_distinct_group_concat: 'group_concat',
 };
+/** COUNT(DISTINCT) of sketches counts the values that they hold. */
+const SKETCH_COUNTS: Partial<Record<SqlType['kind'], string>> = { bitmap: 'bitmap_union_count', hll: 'hll_union_agg' };
 /** Whether each is of a sample, and whether it is the root of the variance. */
 const SPREADS: Readonly<Record<string, { isSample: boolean; isRoot: boolean }>> = Object.fromEntries([
   ...['variance', 'variance_pop', 'var_pop'].map((name) => [name, { isSample: false, isRoot: false }]),
@@ -105,6 +107,9 @@ function weightedAverage(args: readonly Expr[], primitive: Primitive): Expr {
 
 /** `bound` has the arguments, and after them the keys of any ORDER BY among them. */
 export function expandAggregate(call: CallExpression, bound: readonly Expr[], reductions: Reductions): Expr {
+  const sketchCount =
+    call.name === 'count' && call.isDistinct && bound.length === 1 && SKETCH_COUNTS[bound[0]!.type.kind];
+  if (sketchCount) return reductions.registered(resolveAggregate(sketchCount, bound));
   const isDistinctForm = Object.hasOwn(DISTINCT_FORMS, call.name);
   const name = isDistinctForm ? DISTINCT_FORMS[call.name]! : call.name;
   const isDistinct = isDistinctForm || call.isDistinct === true;

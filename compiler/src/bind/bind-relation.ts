@@ -4,6 +4,7 @@ import { type Column, type Expr, idsOf } from '#shared/plan/expr';
 import { type Aggregate, emitsLeft, emitsRight, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { BOOLEAN } from '#shared/types';
 import { quoteName } from '#shared/values/format';
+import { resolveAggregate } from '../logical/aggregate-calls.ts';
 import { aggregateOf, type Columns, filterOf, freeColumns, joinOf, sharedOf } from '../logical/builders.ts';
 import { castTo, makeCall, TRUE } from '../logical/expressions.ts';
 import type { Table, View } from '../schema/model.ts';
@@ -47,15 +48,13 @@ export function resolveTable(catalog: CatalogState, name: TableName, current: st
   return relation;
 }
 
-/** The engine holds no sketch or state, so for those only the shape of the plan matters. */
+/** The engine holds no quantile or generic state, so for those only the shape of the plan matters. */
 const FOLDS = {
   sum: 'sum',
   min: 'min',
   max: 'max',
   replace: 'last',
   replace_if_not_null: 'any',
-  hll_union: 'any',
-  bitmap_union: 'any',
   quantile_union: 'any',
   generic: 'any',
 } as const;
@@ -88,14 +87,13 @@ export function foldedRows(table: Table, scan: ScanNode, columns: Columns): Plan
   if (table.model !== 'aggregate') return scan;
   const keys = scan.columns.slice(0, table.keyCount);
   const values = scan.columns.slice(table.keyCount);
-  const aggregates = values.map(
-    (arg, index): Aggregate => ({
-      column: columns.create(arg.name, arg.type),
-      name: FOLDS[table.columns[table.keyCount + index]!.aggregation!],
-      arg,
-      foldedTable: table.name,
-    }),
-  );
+  const aggregates = values.map((arg, index): Aggregate => {
+    const aggregation = table.columns[table.keyCount + index]!.aggregation!;
+    const fold = { column: columns.create(arg.name, arg.type), arg, foldedTable: table.name };
+    return aggregation === 'bitmap_union' || aggregation === 'hll_union'
+      ? { ...fold, name: 'registered', call: resolveAggregate(aggregation, [arg]).call }
+      : { ...fold, name: FOLDS[aggregation] };
+  });
   return aggregateOf(scan, keys, aggregates);
 }
 

@@ -77,17 +77,7 @@ function parseCounterStart(parser: Parser): bigint {
 
 function parseLackedAttribute(parser: Parser): Partial<ColumnDefinition> | undefined {
   parser.refuse('PRIMARY KEY');
-  const word = parser.skip(
-    'KEY',
-    'HLL_UNION',
-    'BITMAP_UNION',
-    'QUANTILE_UNION',
-    'GENERIC',
-    'GENERATED ALWAYS',
-    'AS',
-    'AUTO_INCREMENT',
-    'ON UPDATE',
-  );
+  const word = parser.skip('KEY', 'QUANTILE_UNION', 'GENERIC', 'GENERATED ALWAYS', 'AS', 'AUTO_INCREMENT', 'ON UPDATE');
   if (!word) return undefined;
   parser.lacks(word === 'AS' ? 'generated columns' : word);
   switch (word) {
@@ -110,7 +100,7 @@ function parseLackedAttribute(parser: Parser): Partial<ColumnDefinition> | undef
 }
 
 function parseAttribute(parser: Parser, type: SqlType): Partial<ColumnDefinition> | undefined {
-  const aggregation = parser.skip('SUM', 'MIN', 'MAX', 'REPLACE', 'REPLACE_IF_NOT_NULL');
+  const aggregation = parser.skip('SUM', 'MIN', 'MAX', 'REPLACE', 'REPLACE_IF_NOT_NULL', 'BITMAP_UNION', 'HLL_UNION');
   if (aggregation) return { aggregation: aggregation.toLowerCase() as Aggregation };
   const nullability = parser.accept('NOT NULL', 'NULL');
   if (nullability) return { isNullable: nullability === 'NULL' };

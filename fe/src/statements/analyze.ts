@@ -10,6 +10,7 @@ import type { StatementOf } from '#compiler/syntax/ast';
 import { parseCountedQuery } from '#compiler/syntax/parse-query';
 import { parseFragment } from '#compiler/syntax/parse-statement';
 import { unsupported } from '#shared/errors';
+import { isComplex } from '#shared/types';
 import { formatValue, quoteName } from '#shared/values/format';
 import { readFrame } from '../coordinator/frame-values.ts';
 import type { QueryServices } from './services.ts';
@@ -95,7 +96,9 @@ export async function analyze(
       ? positionsOf(table.columns, names, 'ANALYZE').map((at) => table.columns[at]!)
       : table.columns;
     const found = new Map<number, RecordedColumn>();
-    for (const column of columns) found.set(column.id, await collect(services, session, table, column));
+    // As in Doris, only numbers, times and text have statistics.
+    for (const column of columns.filter(({ type }) => !isComplex(type)))
+      found.set(column.id, await collect(services, session, table, column));
     const now = catalog.tables.get(table.id);
     if (now && dataVersionOf(now) === dataVersionOf(table)) catalog.commit([put(withAnalyzed(now, found))]);
     else session.warnings.push(`${table.name} changed while it was analyzed, so it keeps the statistics of its loads`);

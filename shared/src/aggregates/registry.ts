@@ -6,6 +6,7 @@ import { EVENTS } from './events.ts';
 import { FREQUENCIES } from './frequencies.ts';
 import { LOGIC } from './logic.ts';
 import { PERCENTILES } from './percentiles.ts';
+import { SKETCHES } from './sketches.ts';
 import { STATISTICS } from './statistics.ts';
 import { TOTALS } from './totals.ts';
 
@@ -16,6 +17,7 @@ export const AGGREGATE_FUNCTIONS: readonly AggregateFunction[] = [
   ...FREQUENCIES,
   ...LOGIC,
   ...PERCENTILES,
+  ...SKETCHES,
   ...STATISTICS,
   ...TOTALS,
 ];

@@ -1,10 +1,9 @@
 /** Making and changing JSON documents. Text among the values becomes a JSON string, and NULL becomes JSON's null. */
 import { range } from '../collections.ts';
-import { refused } from '../errors.ts';
 import { isSketch, JSON_TYPE, type SqlType, STRING, type Value } from '../types.ts';
-import { jsonOf } from '../values/convert-complex.ts';
+import { checkedKey, jsonOf } from '../values/convert-complex.ts';
 import { compareValues } from '../values/format.ts';
-import { isJsonArray, isJsonObject, type Json, JsonNumber, MAX_KEY_BYTES } from '../values/json.ts';
+import { isJsonArray, isJsonObject, type Json, JsonNumber } from '../values/json.ts';
 import { follow, type Step } from '../values/json-path.ts';
 import { type Resolver, type ScalarFunction, type Signature, takes } from './definition.ts';
 import { documentOf, exactPath, jsonNames, stored, takesPaths } from './json.ts';
@@ -20,13 +19,6 @@ function takesValues(fits: (count: number) => boolean, typeAt?: (index: number) 
 
 const valuesOf = (args: readonly Value[], { args: types }: Signature): Json[] =>
   args.map((arg, index) => jsonOf(arg, types[index]!));
-
-function checkedKey(key: Json): string {
-  if (typeof key !== 'string') throw refused('The key of a JSON object cannot be NULL');
-  if (Buffer.byteLength(key) > MAX_KEY_BYTES)
-    throw refused(`The key of a JSON object cannot exceed ${MAX_KEY_BYTES} bytes`);
-  return key;
-}
 
 const objectOf = (pairs: readonly Json[]): Json =>
   new Map(range(pairs.length / 2).map((index) => [checkedKey(pairs[2 * index]!), pairs[2 * index + 1]!]));

@@ -1,4 +1,5 @@
 /** Conversions to and from ARRAY, MAP, STRUCT, JSON and VARBINARY. A member that does not convert becomes NULL. */
+import { refused } from '../errors.ts';
 import {
   DOUBLE,
   isComplex,
@@ -22,6 +23,7 @@ import {
   isJsonObject,
   type Json,
   JsonNumber,
+  MAX_KEY_BYTES,
   parseJson,
   showJson,
 } from './json.ts';
@@ -56,6 +58,13 @@ function packAs<Source>(
   return pack(type.kind === 'map' ? withoutRepeatedKeys(members) : members, type);
 }
 
+export function checkedKey(key: Json): string {
+  if (typeof key !== 'string') throw refused('The key of a JSON object cannot be NULL');
+  if (Buffer.byteLength(key) > MAX_KEY_BYTES)
+    throw refused(`The key of a JSON object cannot exceed ${MAX_KEY_BYTES} bytes`);
+  return key;
+}
+
 /** Text stays a JSON string; only a cast parses it. */
 export function jsonOf(value: Value, type: SqlType): Json {
   if (value === null || typeof value === 'boolean') return value;
@@ -67,7 +76,7 @@ export function jsonOf(value: Value, type: SqlType): Json {
   const items = unpack(value as string, type).map((member, index) => jsonOf(member, types[index % types.length]!));
   if (type.kind === 'array') return items;
   if (type.kind === 'struct') return new Map(items.map((item, index) => [type.fields[index]!.name, item]));
-  const keyOf = (key: Json): string => (typeof key === 'string' ? key : showJson(key));
+  const keyOf = (key: Json): string => checkedKey(key === null || typeof key === 'string' ? key : showJson(key));
   return new Map(items.flatMap((key, index) => (index % 2 === 0 ? [[keyOf(key), items[index + 1]!] as const] : [])));
 }
 

@@ -1,0 +1,154 @@
+/** Aggregates of bitmaps and HyperLogLog sketches. All but `group_bitmap_xor` give an empty one for no rows. */
+import { getOrCreate, sumOf } from '../collections.ts';
+import { comparisonTypeOf, type Resolver, takes } from '../functions/definition.ts';
+import { spend } from '../functions/work.ts';
+import { BIGINT, BITMAP, HLL, type SqlType, type Value } from '../types.ts';
+import {
+  combineSets,
+  decodeBitmap,
+  encodeBitmap,
+  INTERSECTION,
+  type SetOperation,
+  SYMMETRIC_DIFFERENCE,
+  sortDistinct,
+} from '../values/bitmap.ts';
+import { HyperLogLog } from '../values/hll.ts';
+import { type AggregateFunction, type AggregateSteps, defineAggregate } from './definition.ts';
+
+const NONE = new BigUint64Array(0);
+const OBJECT_BYTES = 150;
+
+/** Numbers are appended as they come, and sorted only when the room runs out, so a row costs little on average. */
+class Union {
+  #numbers: BigUint64Array = NONE;
+  #count = 0;
+
+  get heldBytes(): number {
+    return OBJECT_BYTES + this.#numbers.byteLength;
+  }
+
+  add(numbers: ArrayLike<bigint>): this {
+    if (this.#count + numbers.length > this.#numbers.length) {
+      const members = this.members();
+      this.#numbers = new BigUint64Array(2 * members.length + numbers.length);
+      this.#numbers.set(members);
+    }
+    this.#numbers.set(numbers, this.#count);
+    this.#count += numbers.length;
+    spend(numbers.length);
+    return this;
+  }
+
+  members(): BigUint64Array {
+    spend(this.#count);
+    const members = sortDistinct(this.#numbers.subarray(0, this.#count));
+    this.#count = members.length;
+    return members;
+  }
+}
+
+const finishAs = (result: SqlType, members: BigUint64Array): Value =>
+  result.kind === 'bitmap' ? encodeBitmap(members) : BigInt(members.length);
+
+const UNITING: AggregateSteps<Union> = {
+  create: () => new Union(),
+  add: (union, [value]: [string]) => void union.add(decodeBitmap(value)),
+  merge: (union, other) => void union.add(other.members()),
+  finish: (union, { result }) => finishAs(result, union.members()),
+  encode: (union) => encodeBitmap(union.members()),
+  decode: (bytes) => new Union().add(decodeBitmap(bytes)),
+  bytesOf: (union) => union.heldBytes,
+};
+
+function combining(name: string, operation: SetOperation, ofNoRows: Value): AggregateFunction {
+  const fold = (state: { members?: BigUint64Array }, members: BigUint64Array | undefined): void => {
+    spend((state.members?.length ?? 0) + (members?.length ?? 0));
+    if (members) state.members = state.members ? combineSets(state.members, members, operation).slice() : members;
+  };
+  return defineAggregate<{ members?: BigUint64Array }>({
+    names: [name],
+    resolve: takes([BITMAP], BITMAP),
+    create: () => ({}),
+    add: (state, [value]: [string]) => fold(state, decodeBitmap(value)),
+    merge: (state, other) => fold(state, other.members),
+    finish: ({ members }) => (members ? encodeBitmap(members) : ofNoRows),
+  });
+}
+
+const takesTags =
+  (result: SqlType): Resolver =>
+  ([, ...tags]) =>
+    tags.length >= 2 ? { args: [BITMAP, ...tags.map(() => comparisonTypeOf(tags))], result } : undefined;
+
+/** The arguments are a bitmap, the row's tag, and the tags whose unions are to be intersected. */
+function intersectingByTag(names: string[], result: SqlType): AggregateFunction {
+  const unionAt = (unions: Map<number, Union>, index: number): Union => getOrCreate(unions, index, () => new Union());
+  return defineAggregate<Map<number, Union>>({
+    names,
+    resolve: takesTags(result),
+    create: () => new Map(),
+    add(unions, [value, tag, ...sought]: [string, ...Value[]]) {
+      for (const [index, one] of sought.entries()) if (one === tag) unionAt(unions, index).add(decodeBitmap(value));
+    },
+    merge(unions, others) {
+      for (const [index, other] of others) unionAt(unions, index).add(other.members());
+    },
+    finish(unions, { args }) {
+      const sets = args.slice(2).map((_, index) => unions.get(index)?.members() ?? NONE);
+      return finishAs(
+        result,
+        sets.reduce((common, set) => combineSets(common, set, INTERSECTION)),
+      );
+    },
+    encode: (unions) => JSON.stringify([...unions].map(([index, union]) => [index, encodeBitmap(union.members())])),
+    decode: (bytes) =>
+      new Map(
+        (JSON.parse(bytes) as [number, string][]).map(([index, value]) => [
+          index,
+          new Union().add(decodeBitmap(value)),
+        ]),
+      ),
+    bytesOf: (unions) => OBJECT_BYTES + sumOf([...unions.values()], (union) => union.heldBytes),
+  });
+}
+
+const MERGING_HLL: AggregateSteps<HyperLogLog> = {
+  create: () => new HyperLogLog(),
+  add(sketch, [value]: [string]) {
+    spend(value.length);
+    sketch.merge(value);
+  },
+  merge: (sketch, other) => void sketch.merge(other.encode()),
+  finish: (sketch, { result }) => (result.kind === 'hll' ? sketch.encode() : BigInt(sketch.estimate())),
+  encode: (sketch) => sketch.encode(),
+  decode: HyperLogLog.of,
+  bytesOf: (sketch) => OBJECT_BYTES + sketch.heldBytes,
+};
+
+// The orthogonal forms are right in Doris only where no number is in two buckets. Here they are always right.
+export const SKETCHES: readonly AggregateFunction[] = [
+  defineAggregate({ names: ['bitmap_union'], resolve: takes([BITMAP], BITMAP), ...UNITING }),
+  defineAggregate({
+    names: ['bitmap_union_count', 'orthogonal_bitmap_union_count'],
+    resolve: takes([BITMAP], BIGINT),
+    ...UNITING,
+  }),
+  defineAggregate({
+    names: ['bitmap_agg'],
+    resolve: takes([BIGINT], BITMAP),
+    ...UNITING,
+    add: (union, [number]: [bigint]) => void union.add(number < 0n ? NONE : [number]),
+  }),
+  defineAggregate({
+    names: ['bitmap_union_int'],
+    resolve: takes([BIGINT], BIGINT),
+    ...UNITING,
+    add: (union, numbers: [bigint]) => void union.add(numbers),
+  }),
+  combining('bitmap_intersect', INTERSECTION, ''),
+  combining('group_bitmap_xor', SYMMETRIC_DIFFERENCE, null),
+  intersectingByTag(['intersect_count', 'orthogonal_bitmap_intersect_count'], BIGINT),
+  intersectingByTag(['orthogonal_bitmap_intersect'], BITMAP),
+  defineAggregate({ names: ['hll_union', 'hll_raw_agg'], resolve: takes([HLL], HLL), ...MERGING_HLL }),
+  defineAggregate({ names: ['hll_union_agg'], resolve: takes([HLL], BIGINT), ...MERGING_HLL }),
+];
