@@ -1,30 +1,21 @@
 /** Tells what kind of function a call names, and binds it as one of that kind. */
 import { findAggregate } from '#shared/aggregates/registry';
 import { ColoError, refused, unsupported } from '#shared/errors';
-import { INTERVAL_UNITS } from '#shared/functions/dates';
 import { findFunction } from '#shared/functions/registry';
-import type { Expr } from '#shared/plan/expr';
-import { DATETIME_MICROS } from '#shared/types';
-import { makeCall, makeCallOf } from '../logical/expressions.ts';
-import { hasOpaqueType, opaqueCall } from '../logical/opaque-calls.ts';
+import { type Expr, literal } from '#shared/plan/expr';
+import { BIGINT, DATETIME_MICROS } from '#shared/types';
+import { castTo, makeCallOf } from '../logical/expressions.ts';
+import { hasOpaqueType } from '../logical/opaque-calls.ts';
 import type { CallExpression, Expression, WindowSpec } from '../syntax/ast.ts';
 import { type AggregateCollector, isAggregateName } from './aggregates.ts';
 import { bindExpression, type Clause } from './bind-expression.ts';
+import { callOfUnit } from './bind-interval.ts';
 import { bindLambdaCall, bindRange } from './bind-lambda.ts';
 import { bindNestedCall } from './bind-nested.ts';
 import { bindOpaqueArgs, builtInOf, missingFunction, typedOpaqueCall } from './bind-opaque.ts';
 import type { Context } from './environment.ts';
-import { currentTime, SESSION_FUNCTIONS, takesScale } from './session-functions.ts';
+import { SESSION_FUNCTIONS, takesScale } from './session-functions.ts';
 import { WINDOW_NAMES } from './windows.ts';
-
-const DATE_SHIFTS: Readonly<Record<string, 'add' | 'sub'>> = {
-  '+': 'add',
-  date_add: 'add',
-  adddate: 'add',
-  '-': 'sub',
-  date_sub: 'sub',
-  subdate: 'sub',
-};
 
 /** The bits of a BIGINT, without its sign. */
 const MAX_GROUPING_ARGS = 63;
@@ -42,8 +33,8 @@ export function bindCall(call: CallExpression, clause: Clause): Expr {
   }
   if (call.orderBy && (findFunction(name) || SESSION_FUNCTIONS.has(name)))
     throw refused(`The function ${name} cannot take ORDER BY`);
-  const shifted = bindDateShift(call, clause);
-  if (shifted) return shifted;
+  const ofUnit = callOfUnit(call);
+  if (ofUnit) return bindCall(ofUnit, clause);
   const mapped = bindLambdaCall(call, clause) ?? bindRange(call, clause);
   if (mapped) return mapped;
   if (call.isOpaque || !(findFunction(name) || SESSION_FUNCTIONS.has(name))) return bindOpaqueCall(call, clause);
@@ -122,24 +113,11 @@ function bindOpaqueCall(call: CallExpression, clause: Clause): Expr {
   return isAggregate ? aggregatesOf(name, clause).addOpaque(typed, call.isDistinct) : typed;
 }
 
-/** A date plus or minus an INTERVAL. */
-function bindDateShift({ name, args }: CallExpression, clause: Clause): Expr | undefined {
-  const intervalAt = args.findIndex((arg) => arg.kind === 'interval');
-  const interval = args[intervalAt];
-  if (interval?.kind !== 'interval' || !Object.hasOwn(DATE_SHIFTS, name) || args.length !== 2) return undefined;
-  if (intervalAt !== 1 && name !== '+') return undefined;
-  const operands = [bindExpression(args[1 - intervalAt]!, clause), bindExpression(interval.amount, clause)];
-  // The parser has reported any other unit as a gap.
-  return INTERVAL_UNITS.includes(interval.unit)
-    ? makeCallOf(`${interval.unit}s_${DATE_SHIFTS[name]}`, operands, clause.context.environment.settings)
-    : opaqueCall(`${interval.unit}_${DATE_SHIFTS[name]}`, operands, DATETIME_MICROS);
-}
-
 function bindSessionCall(name: string, args: readonly Expr[], context: Context): Expr | undefined {
   const { utcNowMs, settings } = context.environment;
-  if (name === 'unix_timestamp' && args.length === 0) return makeCall(name, currentTime(utcNowMs, 0));
+  if (name === 'unix_timestamp' && args.length === 0) return literal(BigInt(Math.floor(utcNowMs / 1000)), BIGINT);
   if (name === 'unix_timestamp' && args.length === 2)
-    return makeCallOf(name, [makeCallOf('str_to_date', args)], settings);
+    return makeCallOf(name, [castTo(makeCallOf('str_to_date', args), DATETIME_MICROS)], settings);
   const compute = SESSION_FUNCTIONS.get(name);
   if (!compute) return undefined;
   const scale = args[0]?.kind === 'literal' ? Number(args[0].value) : args.length === 0 ? 0 : -1;

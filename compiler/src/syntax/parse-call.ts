@@ -1,6 +1,5 @@
 /** Calls of functions, with their keywords, lambdas and windows. */
 import { refused, unsupported } from '#shared/errors';
-import { INTERVAL_UNITS } from '#shared/functions/dates';
 import type { WindowFrame } from '#shared/plan/nodes';
 import type { CallExpression, Expression, WindowSpec } from './ast.ts';
 import { call, opaqueCall, parseExpression, parseOrderBy, parseValue, stringLiteral } from './parse-expression.ts';
@@ -9,7 +8,6 @@ import { parseType } from './parse-type.ts';
 import type { Parser } from './parser.ts';
 
 const RESERVED_FUNCTIONS = ['LEFT', 'RIGHT', 'LIKE', 'REGEXP'];
-const EXTRACTED: Readonly<Record<string, string>> = { dow: 'dayofweek', doy: 'dayofyear' };
 const MAX_FRAME_ROWS = 2 ** 30;
 
 /** Tells the function `interval(n, a, b)` from `INTERVAL (n) DAY`. */
@@ -108,10 +106,7 @@ function parseSpecialArguments(parser: Parser, name: string): Expression | undef
     }
     case 'extract': {
       const part = parser.anyName('a part of a date').toLowerCase();
-      if (Object.hasOwn(EXTRACTED, part)) return call(EXTRACTED[part]!, after('FROM'));
-      if (INTERVAL_UNITS.includes(part)) return call(part, after('FROM'));
-      parser.lacks(`EXTRACT of ${part.toUpperCase()}`);
-      return opaqueCall(part, [after('FROM')]);
+      return call(part, after('FROM'));
     }
     case 'timestampdiff':
     case 'timestampadd': {

@@ -1,8 +1,10 @@
 /** The operands of expressions: literals, names, CASE and subqueries. */
 import { refused, unsupported } from '#shared/errors';
+import { COMPOUND_UNITS } from '#shared/functions/date-arithmetic';
 import { INTERVAL_UNITS } from '#shared/functions/dates';
-import { DATE, DATETIME, DATETIME_MICROS, NULL_TYPE, STRING } from '#shared/types';
+import { DATE, NULL_TYPE, type SqlType, STRING } from '#shared/types';
 import { convertValue } from '#shared/values/convert';
+import { writtenScale } from '#shared/values/parse-time';
 import type { Expression } from './ast.ts';
 import { atCall, parseCall } from './parse-call.ts';
 import {
@@ -26,7 +28,6 @@ const CALLED_WITHOUT_PARENTHESES = [
   'LOCALTIME',
   'CURRENT_USER',
 ];
-const COMPOUND_UNITS = ['DAY_HOUR', 'DAY_SECOND', 'MINUTE_SECOND', 'SECOND_MICROSECOND'];
 const NULL_LITERAL: Expression = { kind: 'literal', value: null, type: NULL_TYPE };
 
 export function parsePrimary(parser: Parser): Expression {
@@ -75,8 +76,7 @@ export function parseUnit(parser: Parser): string {
 
 function parseInterval(parser: Parser): Expression {
   const amount = parseExpression(parser);
-  const compound = parser.skip(...COMPOUND_UNITS);
-  if (compound) parser.lacks(compound);
+  const compound = parser.skip(...COMPOUND_UNITS.map((unit) => unit.toUpperCase()));
   return { kind: 'interval', amount, unit: compound?.toLowerCase() ?? parseUnit(parser) };
 }
 
@@ -110,9 +110,8 @@ function parseMarkedString(parser: Parser): Expression | undefined {
     return opaqueCall('to_binary', [stringLiteral(parser.string())]);
   }
   if (!parser.skip('DATE', 'DATEV1', 'DATEV2', 'TIMESTAMP', 'DATETIME')) return undefined;
-  if (key === 'DATEV1') parser.lacks('the type DATEV1');
   const written = parser.string();
-  const type = !key.includes('TIME') ? DATE : /:\d+\.\d/.test(written) ? DATETIME_MICROS : DATETIME;
+  const type: SqlType = key.includes('TIME') ? { kind: 'datetime', scale: writtenScale(written) } : DATE;
   const value = convertValue(written, STRING, type);
   if (value === undefined) throw refused(`'${written}' is not a valid ${key}`);
   return { kind: 'literal', value, type };

@@ -1,6 +1,7 @@
 /** MySQL's `%Y-%m-%d` patterns, for printing and reading dates. */
-import { refused, unsupported } from '../errors.ts';
+import { refused } from '../errors.ts';
 import {
+  type CivilDate,
   type CivilTime,
   civilDate,
   civilTime,
@@ -10,6 +11,9 @@ import {
   weekday,
   zeroPadded,
 } from '../values/calendar.ts';
+import { absolute } from '../values/decimal.ts';
+import { fullYear } from '../values/parse-time.ts';
+import { firstWeekStart, ISO_MODE, weekNumber, yearAndWeek } from './weeks.ts';
 
 export const MONTH_NAMES =
   'January February March April May June July August September October November December'.split(' ');
@@ -17,15 +21,14 @@ export const DAY_NAMES = 'Monday Tuesday Wednesday Thursday Friday Saturday Sund
 
 export const dayOfYear = (days: number): number => days - daysFromCivil(civilDate(days).year, 1, 1) + 1;
 
-/** The Thursday of a date's ISO week, which decides the week's year. */
-const isoThursday = (days: number): number => days - weekday(days) + 3;
-export const isoWeek = (days: number): number => Math.ceil(dayOfYear(isoThursday(days)) / 7);
-/** Weeks that start on Sunday; days before the year's first Sunday are week 0. */
-export const sundayWeek = (days: number): number => Math.floor((dayOfYear(days) + 6 - ((weekday(days) + 1) % 7)) / 7);
-
 const twelveHour = (time: CivilTime): number => ((time.hour + 11) % 12) + 1;
 
-const PRINTERS: Readonly<Record<string, (time: CivilTime, days: number) => string | number>> = {
+/** In the order of their modes. */
+const WEEK_LETTERS = 'UuVv';
+
+type Printer = (time: CivilTime, days: number) => string | number;
+
+const PRINTERS: Readonly<Record<string, Printer>> = {
   Y: (time) => zeroPadded(time.year, 4),
   y: (time) => zeroPadded(time.year % 100),
   m: (time) => zeroPadded(time.month),
@@ -43,15 +46,20 @@ const PRINTERS: Readonly<Record<string, (time: CivilTime, days: number) => strin
   s: (time) => zeroPadded(time.second),
   S: (time) => zeroPadded(time.second),
   f: (time) => zeroPadded(time.microsecond, 6),
-  p: (time) => (time.hour < 12 ? 'AM' : 'PM'),
+  p: (time) => (time.hour % 24 < 12 ? 'AM' : 'PM'),
   j: (_, days) => zeroPadded(dayOfYear(days), 3),
   W: (_, days) => DAY_NAMES[weekday(days)]!,
   a: (_, days) => DAY_NAMES[weekday(days)]!.slice(0, 3),
   w: (_, days) => (weekday(days) + 1) % 7,
-  U: (_, days) => zeroPadded(sundayWeek(days)),
-  v: (_, days) => zeroPadded(isoWeek(days)),
-  x: (_, days) => zeroPadded(civilDate(isoThursday(days)).year, 4),
-  '%': () => '%',
+  D: ({ day }) => `${day}${(Math.floor(day / 10) !== 1 && ['', 'st', 'nd', 'rd'][day % 10]) || 'th'}`,
+  ...Object.fromEntries(
+    [...WEEK_LETTERS].map((letter, mode): [string, Printer] => [
+      letter,
+      (_, days) => zeroPadded(weekNumber(days, mode)),
+    ]),
+  ),
+  X: (_, days) => zeroPadded(yearAndWeek(days, WEEK_LETTERS.indexOf('V')).year, 4),
+  x: (_, days) => zeroPadded(yearAndWeek(days, ISO_MODE).year, 4),
 };
 
 /** Doris also accepts these three Java-style patterns. */
@@ -72,61 +80,121 @@ function expand(pattern: string): string {
   return (JAVA_PATTERNS.get(pattern) ?? pattern).replace(/%./g, (code) => shorthands[code] ?? code);
 }
 
-export function formatByPattern(micros: bigint, pattern: string): string {
-  const time = civilTime(micros);
-  return expand(pattern).replace(/%(.)/g, (code, letter: string) => {
-    const print = PRINTERS[letter];
-    if (!print) throw unsupported(`${code} in a date pattern`);
-    return String(print(time, daysOfMicros(micros)));
-  });
+/** Any other character after a `%` stands for itself. */
+const print = (pattern: string, time: CivilTime, days: number): string =>
+  pattern.replace(/%(.)/gs, (_, letter: string) => String(PRINTERS[letter]?.(time, days) ?? letter));
+
+export const formatByPattern = (micros: bigint, pattern: string): string =>
+  print(expand(pattern), civilTime(micros), daysOfMicros(micros));
+
+/** The year, month and day of a TIME are zeros. Undefined if the pattern asks for a name or a week. */
+export function formatTimeByPattern(micros: bigint, pattern: string): string | undefined {
+  const expanded = expand(pattern);
+  if (/%[abDjMUuVvWwXx]/.test(expanded.replaceAll('%%', ''))) return undefined;
+  const time = civilTime(absolute(micros));
+  const hour = daysOfMicros(absolute(micros)) * 24 + time.hour;
+  return (micros < 0n ? '-' : '') + print(expanded, { ...time, year: 0, month: 0, day: 0, hour }, 0);
 }
 
 export const patternHasTime = (pattern: string): boolean => /%[HkhIlisSf]/.test(expand(pattern));
 
-type Fields = { -readonly [Field in keyof CivilTime]: number };
-type Reader = readonly [RegExp, (fields: Fields, text: string) => void];
+/** What has been read, by the pattern's letter. Letters that mean the same share one. */
+type Fields = Partial<Record<string, number>>;
 
-const digits = (field: keyof Fields, most: number): Reader => [
-  new RegExp(`\\d{1,${most}}`, 'y'),
-  (fields, text) => Object.assign(fields, { [field]: Number(text) }),
-];
-const monthName: Reader = [
-  /[a-z]+/iy,
-  (fields, text) => {
-    const names = (name: string): string[] => [name.toLowerCase(), name.slice(0, 3).toLowerCase()];
-    fields.month = MONTH_NAMES.findIndex((name) => names(name).includes(text.toLowerCase())) + 1;
-  },
-];
+interface Reader {
+  readonly pattern: RegExp;
+  readonly field?: string;
+  readonly parse?: (text: string) => number;
+}
 
-const READERS: Readonly<Record<string, Reader>> = {
-  Y: digits('year', 4),
-  y: [/\d\d/y, (fields, text) => Object.assign(fields, { year: Number(text) + (Number(text) < 70 ? 2000 : 1900) })],
-  ...Object.fromEntries([...'mc'].map((letter) => [letter, digits('month', 2)])),
-  ...Object.fromEntries([...'de'].map((letter) => [letter, digits('day', 2)])),
-  ...Object.fromEntries([...'HkhIl'].map((letter) => [letter, digits('hour', 2)])),
-  ...Object.fromEntries([...'sS'].map((letter) => [letter, digits('second', 2)])),
-  i: digits('minute', 2),
-  M: monthName,
-  b: monthName,
-  f: [/\d{1,6}/y, (fields, text) => Object.assign(fields, { microsecond: Number(text.padEnd(6, '0')) })],
-  p: [/[ap]m/iy, (fields, text) => Object.assign(fields, { hour: (fields.hour % 12) + (/p/i.test(text) ? 12 : 0) })],
-};
+const digits = (field: string, most: number, parse: (text: string) => number = Number): Reader => ({
+  pattern: new RegExp(`\\d{1,${most}}`, 'y'),
+  field,
+  parse,
+});
 
-export function parseByPattern(text: string, pattern: string): bigint | undefined {
-  const fields: Fields = { year: 0, month: 1, day: 1, hour: 0, minute: 0, second: 0, microsecond: 0 };
+/** Counts from 1, and takes a name in full or its first three letters. */
+const named = (field: string, names: readonly string[]): Reader => ({
+  pattern: new RegExp(`(?:${[...names, ...names.map((name) => name.slice(0, 3))].join('|')})(?![a-z])`, 'iy'),
+  field,
+  parse: (text) => names.findIndex((name) => name.toLowerCase().startsWith(text.toLowerCase())) + 1,
+});
+
+const year = digits('Y', 4, (text) => (text.length > 2 ? Number(text) : fullYear(Number(text))));
+
+const READERS: ReadonlyMap<string, Reader> = new Map(
+  (
+    [
+      ['Y', year],
+      ['y', digits('Y', 2, year.parse)],
+      ['mc', digits('m', 2)],
+      ['Mb', named('m', MONTH_NAMES)],
+      ['de', digits('d', 2)],
+      ['D', { pattern: /\d\d?.{0,2}/y, field: 'd', parse: Number.parseInt }],
+      ['Hk', digits('H', 2)],
+      ['hIl', digits('h', 2)],
+      ['i', digits('i', 2)],
+      ['sS', digits('s', 2)],
+      ['f', { pattern: /\d+/y, field: 'f', parse: (text) => Number(text.slice(0, 6).padEnd(6, '0')) }],
+      ['p', { pattern: /[ap]m/iy, field: 'p', parse: (text) => (/p/i.test(text) ? 12 : 0) }],
+      ['Wa', named('w', DAY_NAMES)],
+      ['w', { pattern: /[0-6]/y, field: 'w', parse: (text) => Number(text) || 7 }],
+      ['j', digits('j', 3)],
+      ...[...WEEK_LETTERS].map((letter) => [letter, digits(letter, 2)]),
+      ...[...'Xx'].map((letter) => [letter, digits(letter, 4)]),
+      ['.', { pattern: /[!-/:-@[-`{-~]*/y }],
+      ['@', { pattern: /[a-z]*/iy }],
+      ['#', { pattern: /\d*/y }],
+      ['%', { pattern: /%/y }],
+    ] as [string, Reader][]
+  ).flatMap(([letters, reader]) => [...letters].map((letter) => [letter, reader] as const)),
+);
+
+const SPACES = /\s*/y;
+
+/** Spaces count for nothing on either side, and either may end before the other. */
+function readFields(text: string, pattern: string): Fields | undefined {
+  const fields: Fields = {};
   let at = 0;
-  for (const [token, letter] of expand(pattern).matchAll(/%([^%])|%%|[^%]/gs)) {
+  const take = (expected: RegExp): string | undefined => {
+    expected.lastIndex = at;
+    const taken = expected.exec(text)?.[0];
+    at += taken?.length ?? 0;
+    return taken;
+  };
+  for (const [token, letter] of expand(pattern).matchAll(/%(.)|\S/gs)) {
+    take(SPACES);
+    if (at >= text.length) break;
     if (letter === undefined) {
-      if (text[at++] !== token[0]) return undefined;
+      if (text[at++] !== token) return undefined;
       continue;
     }
-    const reader = READERS[letter];
-    if (!reader) throw unsupported(`${token} in the pattern of str_to_date`);
-    reader[0].lastIndex = at;
-    const match = reader[0].exec(text);
-    if (!match) return undefined;
-    reader[1](fields, match[0]);
-    at += match[0].length;
+    const reader = READERS.get(letter);
+    const taken = reader && take(reader.pattern);
+    if (taken === undefined) return undefined;
+    if (reader?.field) fields[reader.field] = reader.parse!(taken);
   }
-  return microsFromCivil(fields);
+  return fields;
+}
+
+function dateOf(fields: Fields, hasTime: boolean): CivilDate | undefined {
+  const mode = [...WEEK_LETTERS].findIndex((letter) => letter in fields);
+  if (mode >= 0 && fields.w) {
+    const [week, year] = [fields[WEEK_LETTERS[mode]!]!, fields['YYXx'[mode]!]];
+    if (year === undefined || week > 53) return undefined;
+    return civilDate(firstWeekStart(year, mode) + (week - 1) * 7 + (mode % 2 === 0 ? fields.w % 7 : fields.w - 1));
+  }
+  if (fields.j) return civilDate(daysFromCivil(fields.Y ?? 0, 1, fields.j));
+  // A year or a month alone stands for its first day.
+  const missing = !hasTime && fields.d === undefined && (fields.Y ?? fields.m) !== undefined ? 1 : 0;
+  return { year: fields.Y ?? 0, month: fields.m ?? missing, day: fields.d ?? missing };
+}
+
+export function parseByPattern(text: string, pattern: string): bigint | undefined {
+  const fields = readFields(text, pattern);
+  const date = fields && dateOf(fields, patternHasTime(pattern));
+  if (!fields || !date) return undefined;
+  const { h, H = 0, p, i: minute = 0, s: second = 0, f: microsecond = 0 } = fields;
+  if (h === undefined ? p !== undefined : h < 1 || h > 12) return undefined;
+  return microsFromCivil({ ...date, hour: h === undefined ? H : (h % 12) + (p ?? 0), minute, second, microsecond });
 }

@@ -2,7 +2,6 @@
 import {
   BIGINT,
   DATE,
-  DATETIME_MICROS,
   type DecimalType,
   DOUBLE,
   decimalType,
@@ -76,11 +75,6 @@ export function asNumeric(type: SqlType): SqlType {
   if (isExact(type)) return type;
   if (type.kind === 'boolean' || type.kind === 'null') return TINYINT;
   return isTemporal(type) ? BIGINT : DOUBLE;
-}
-
-/** The type in which a value is read as a date or time. */
-export function asTemporal(type: SqlType): SqlType {
-  return isTemporal(type) ? type : DATETIME_MICROS;
 }
 
 /** The digits of a second that a value of this type may bring to a DATETIME or TIME. */

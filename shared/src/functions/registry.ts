@@ -5,8 +5,12 @@ import { ARITHMETIC } from './arithmetic.ts';
 import { ARRAY_FLAGS } from './array-flags.ts';
 import { ARRAY_MATH } from './array-math.ts';
 import { ARRAYS } from './arrays.ts';
-import { DATES } from './dates.ts';
+import { DATE_ARITHMETIC } from './date-arithmetic.ts';
+import { DATE_CONVERSION } from './date-conversion.ts';
+import { DATE_PARTS } from './date-parts.ts';
+import { DATE_ROUNDING } from './date-rounding.ts';
 import type { ScalarFunction, Signature } from './definition.ts';
+import { INSTANTS } from './instants.ts';
 import { JSON_READING } from './json.ts';
 import { JSON_EDITING } from './json-editing.ts';
 import { LOGIC } from './logic.ts';
@@ -21,6 +25,7 @@ import {
   ResultTooLong,
   reserveResult,
 } from './text-limits.ts';
+import { TIMES } from './times.ts';
 import { spend } from './work.ts';
 
 export const SCALAR_FUNCTIONS: readonly ScalarFunction[] = [
@@ -35,7 +40,12 @@ export const SCALAR_FUNCTIONS: readonly ScalarFunction[] = [
   ...JSON_EDITING,
   ...SKETCHES,
   ...TEXT,
-  ...DATES,
+  ...DATE_PARTS,
+  ...DATE_ARITHMETIC,
+  ...DATE_ROUNDING,
+  ...DATE_CONVERSION,
+  ...INSTANTS,
+  ...TIMES,
 ];
 
 const BY_NAME = new Map(SCALAR_FUNCTIONS.flatMap((entry) => entry.names.map((name) => [name, entry] as const)));

@@ -28,6 +28,13 @@ export function daysFromCivil(year: number, month: number, day: number): number 
 export const MIN_DAY = daysFromCivil(0, 1, 1);
 export const MAX_DAY = daysFromCivil(9999, 12, 31);
 
+/** The leap day of the year 0, which Doris does not count. */
+const MISSING_DAY = daysFromCivil(0, 2, 29);
+
+/** Doris's number for a day, which is 1 for 0000-01-01. */
+export const dayNumber = (days: number): number => days - MIN_DAY + (days < MISSING_DAY ? 1 : 0);
+export const daysOfDayNumber = (number: number): number => number + MIN_DAY - (number + MIN_DAY <= MISSING_DAY ? 1 : 0);
+
 export function civilDate(days: number): CivilDate {
   const date = new Date(days * MS_PER_DAY);
   return { year: date.getUTCFullYear(), month: date.getUTCMonth() + 1, day: date.getUTCDate() };
