@@ -11,6 +11,7 @@ import { type Definition, definitionOf, describeContents, withReplicas } from '#
 import { DATA_EXTENSION, dataFileName, SCHEMA_FILE } from '#client/dump/folder';
 import { fileNoteIn } from '#client/dump/notes';
 import { describeTable, listed } from '#client/load/columns';
+import { sketchMappings } from '#client/load/complex-columns';
 import { type OnBytes, refusedAt } from '#client/load/source';
 import { sumOf } from '#shared/collections';
 import { messageOf, refused } from '#shared/errors';
@@ -141,8 +142,13 @@ class Restore {
   }
 
   /** A URL cannot name a table called `.` or `..`, so such a one goes by another name meanwhile. */
-  async #send(client: SqlClient, table: string, body: () => AsyncIterable<Buffer>): Promise<LoadReply> {
-    const send = (name: string) => streamLoad(this.#options, this.#database, name, LOAD_HEADERS, body);
+  async #send(
+    client: SqlClient,
+    table: string,
+    headers: Record<string, string>,
+    body: () => AsyncIterable<Buffer>,
+  ): Promise<LoadReply> {
+    const send = (name: string) => streamLoad(this.#options, this.#database, name, headers, body);
     if (!/^\.\.?$/.test(table)) return send(table);
     const alias = `restoring_${Date.now()}`;
     await client.query(`ALTER TABLE ${quoteName(table)} RENAME ${alias}`);
@@ -158,7 +164,10 @@ class Restore {
     const unknown = (await firstKeys(path)).find((key) => !known.has(key.toLowerCase()));
     if (unknown !== undefined) throw refusedAt(path, 1, `the table has no column ${quoteName(unknown)}`);
 
-    const reply = await this.#send(client, table.name, async function* () {
+    const mappings = sketchMappings(columns);
+    const mapped = [...columns.map(({ name }) => quoteName(name)), ...mappings].join(',');
+    const headers = { ...LOAD_HEADERS, ...(mappings.length > 0 && { columns: mapped }) };
+    const reply = await this.#send(client, table.name, headers, async function* () {
       for await (const chunk of createReadStream(path, { highWaterMark: 1024 * 1024 })) {
         onBytes(chunk.length);
         yield chunk;

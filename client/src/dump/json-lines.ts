@@ -8,23 +8,33 @@ import { isNumeric } from '#shared/types';
 import { quoteName } from '#shared/values/format';
 import type { SqlClient } from '../connection/sql-client.ts';
 import { typeNamed } from '../load/columns.ts';
+import { familyNamed, isNestedFamily, textSql } from '../load/complex-columns.ts';
 
 /** Doris answers a SELECT of these with NULL or with raw bytes. */
-const OPAQUE_TYPE = /^(?:bitmap|hll|quantile_state|agg_state)\b/i;
+const OPAQUE_TYPE = /^(?:quantile_state|agg_state)\b/i;
 /** Not `inf` or `nan`, which are written as strings. */
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?$/i;
 const CHUNK_LENGTH = 256 * 1024;
 
 export interface DumpedColumn {
   readonly name: string;
+  /** What is selected for it. */
+  readonly sql: string;
   readonly isNumber: boolean;
+  /** Set when `sql` gives JSON. */
+  readonly isNested: boolean;
 }
 
 export async function dumpedColumns(client: SqlClient, table: string): Promise<DumpedColumn[]> {
   return (await client.query(`DESC ${quoteName(table)}`)).map(({ Field, Type }) => {
     if (OPAQUE_TYPE.test(Type!))
       throw refused(`${table}.${Field} has the type ${Type}, which has no text; pick the other tables with --tables`);
-    return { name: Field!, isNumber: isNumeric(typeNamed(Type!)) };
+    return {
+      name: Field!,
+      sql: textSql(Field!, Type!),
+      isNumber: isNumeric(typeNamed(Type!)),
+      isNested: isNestedFamily(familyNamed(Type!)),
+    };
   });
 }
 
@@ -35,15 +45,15 @@ export async function* jsonLines(
   condition?: string,
 ): AsyncGenerator<{ text: string; rowCount: number }> {
   const keys = columns.map(({ name }, index) => `${index === 0 ? '{' : ','}${JSON.stringify(name)}:`);
-  const jsonOf = (bytes: Buffer | null, { name, isNumber }: DumpedColumn): string => {
+  const jsonOf = (bytes: Buffer | null, { name, isNumber, isNested }: DumpedColumn): string => {
     if (bytes === null) return 'null';
     const value = bytes.toString();
     if (value.includes('\ufffd') && !isUtf8(bytes)) throw refused(`${table}.${name} has a value that is not UTF-8`);
-    return isNumber && JSON_NUMBER.test(value) ? value : JSON.stringify(value);
+    return isNested || (isNumber && JSON_NUMBER.test(value)) ? value : JSON.stringify(value);
   };
   let [text, rowCount] = ['', 0];
   // The client library refuses some column names, such as __proto__.
-  const names = columns.map(({ name }, index) => `${quoteName(name)} AS c${index}`).join(', ');
+  const names = columns.map(({ sql }, index) => `${sql} AS c${index}`).join(', ');
   const where = condition === undefined ? '' : ` WHERE ${condition}`;
   for await (const cells of client.rawRows(`SELECT ${names} FROM ${quoteName(table)}${where}`)) {
     for (const [index, column] of columns.entries()) text += keys[index] + jsonOf(cells[index]!, column);

@@ -12,6 +12,7 @@ import { STRING } from '#shared/types';
 import { quoteName } from '#shared/values/format';
 import { type CellWriter, cellWriter, hexEscape, NULL_FIELD, plainFieldPattern } from './cells.ts';
 import type { Column, Target } from './columns.ts';
+import { isNestedFamily, sketchMappings } from './complex-columns.ts';
 import type { Convention } from './conventions.ts';
 import type { LoadOptions } from './options.ts';
 import { countLineFeeds, describeFault, lineWordOf, type OnBytes, type Row, type Source, textOf } from './source.ts';
@@ -59,6 +60,7 @@ export class LoadBody {
     const names = this.#fields.map((field, index) =>
       typeof field === 'string' ? `unused_field__${index}` : quoteName(field.name),
     );
+    const mappings = sketchMappings(this.#fields.filter((field) => typeof field !== 'string'));
     // The names of a very wide table would not fit in a header.
     const isTableOrder = names.length === 0 || sameItems(this.#fields, table);
     return {
@@ -69,7 +71,7 @@ export class LoadBody {
       trim_double_quotes: 'true',
       strict_mode: 'true',
       max_filter_ratio: String(maxFilterRatio),
-      ...(isTableOrder ? {} : { columns: names.join(',') }),
+      ...(isTableOrder && mappings.length === 0 ? {} : { columns: [...names, ...mappings].join(',') }),
       ...(label === undefined ? {} : { label }),
     };
   }
@@ -102,6 +104,7 @@ export class LoadBody {
   #plainRow({ source, targets, conventions }: PlannedFile): RegExp | undefined {
     if (source.separator !== this.#separator || this.#options.null || !sameItems(targets, this.#fields))
       return undefined;
+    if (targets.some((target) => typeof target !== 'string' && target.family)) return undefined;
     const separator = hexEscape(this.#separator);
     const fields = targets.map((target, index) => {
       if (target === 'empty') return '';
@@ -123,7 +126,10 @@ export class LoadBody {
       const onRounded = (): void => void this.rounded.set(column, (this.rounded.get(column) ?? 0) + 1);
       const write: CellWriter = cellWriter(column.type, conventions[index] ?? {}, separator, onRounded);
       const fallback = column.defaultText === null ? null : { text: column.defaultText };
-      return { column: column.name, index, write, fallback };
+      // As with a number, an empty field can only mean NULL.
+      const isBlankNull = column.family === 'json' || isNestedFamily(column.family);
+      const writeUnlessBlank: CellWriter = (cell) => (textOf(cell).trim() === '' ? NULL_FIELD : write(cell));
+      return { column: column.name, index, write: isBlankNull ? writeUnlessBlank : write, fallback };
     });
     return ({ line, cells, fault }) => {
       if (fault) return { line, cause: fault };

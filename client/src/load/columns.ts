@@ -4,12 +4,15 @@ import { hiddenColumnError, isDeleteSign, isHiddenName } from '#shared/files/hid
 import { decimalType, MAX_VARCHAR_BYTES, type SqlType, STRING } from '#shared/types';
 import { counted, quoteName } from '#shared/values/format';
 import type { SqlClient } from '../connection/sql-client.ts';
+import { type Family, familyNamed } from './complex-columns.ts';
 import type { ReadOptions, TableName } from './options.ts';
 import { type Field, refusedAt, type Source } from './source.ts';
 
 export interface Column {
   readonly name: string;
   readonly type: SqlType;
+  /** Set for a type whose values are passed on as text, and that is not text itself. */
+  readonly family?: Family;
   /** NOT NULL, and without a default. */
   readonly isRequired: boolean;
   readonly defaultText: string | null;
@@ -54,7 +57,13 @@ export async function describeTable(client: SqlClient, name: TableName): Promise
     let defaultText = row.Default ?? null;
     if (type.kind.startsWith('date') && /^CURRENT_/i.test(defaultText ?? ''))
       defaultText = (await client.query(`SELECT ${type.kind === 'date' ? 'CURDATE' : 'NOW'}() AS t`))[0]!.t!;
-    columns.push({ name: row.Field!, type, isRequired: /^no/i.test(row.Null!) && defaultText === null, defaultText });
+    columns.push({
+      name: row.Field!,
+      type,
+      family: familyNamed(row.Type!),
+      isRequired: /^no/i.test(row.Null!) && defaultText === null,
+      defaultText,
+    });
   }
   return columns;
 }
