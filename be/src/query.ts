@@ -131,7 +131,7 @@ export class RunningQuery {
   }
 
   async #runTask(drivers: readonly DriverTask[]): Promise<void> {
-    const { pool, store } = this.#services;
+    const { frontend, pool, store } = this.#services;
     const { port1, port2 } = new MessageChannel();
     this.#channels.push(
       new PortChannel<NoApi, HostApi>(port1, {
@@ -149,6 +149,12 @@ export class RunningQuery {
         awaitFilter: async ({ id }) => structuredClone(await this.filter(id).promise),
         readBody: ({ bodyId, maxBytes }) => this.#body(bodyId).read(maxBytes),
         spoolBody: ({ bodyId, maxBytes }) => this.#body(bodyId).spool(store.temporaryPath(), maxBytes),
+        partitionsFor: ({ keys }) =>
+          frontend.call(
+            'partitionsFor',
+            { queryId: this.#assignment.queryId, keys },
+            { count: this.traffic.counter('control', FRONTEND_ID) },
+          ),
         storeRowset: ({ tablet, rowset, bytes }) => this.links.storeRowset(tablet, rowset, bytes),
       }),
     );

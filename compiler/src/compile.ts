@@ -138,6 +138,7 @@ export function planStatement(bound: Bound, input: CompileInput): DistributedPla
   const target = targetIn(input, write);
   const sink = {
     ...tableSink(input.cluster.isAlive ?? (() => true), target.table, target.partitions, write.sources),
+    makesPartitions: write.makesPartitions,
     lineColumn: write.lineColumn,
     settings: bound.conversion,
     deleteSign: write.rewrite?.deleteSign,

@@ -12,6 +12,7 @@ import { RpcSocket } from '#shared/rpc/socket';
 import { Catalog } from './catalog/catalog.ts';
 import { defaultConfig, setConfig } from './cluster/config.ts';
 import { type BackendSocket, Membership } from './cluster/membership.ts';
+import { PartitionScheduler } from './cluster/partition-scheduler.ts';
 import { Coordinator } from './coordinator/coordinator.ts';
 import { Labels } from './coordinator/labels.ts';
 import { createHttpServer } from './http/server.ts';
@@ -47,6 +48,7 @@ function backendHandlers(
     endOfStream: ({ queryId }) => coordinator.find(queryId)?.endOfStream(),
     queryFailed: ({ queryId, error }) => coordinator.find(queryId)?.fail(fromErrorData(error)),
     tableWritten: ({ queryId, report }) => coordinator.find(queryId)?.tableWritten(report),
+    partitionsFor: ({ queryId, keys }) => coordinator.partitionsFor(queryId, keys),
     filterPart: ({ queryId, id, data }) => coordinator.find(queryId)?.filterPart(id, data),
     streamLoad: (request) => loads.run(backendId(), request),
     loadErrorLog: ({ id }) => loads.errorLog(id),
@@ -67,6 +69,7 @@ export async function startFrontend(options: FrontendOptions): Promise<FrontendP
     config,
     membership,
     coordinator,
+    partitionScheduler: new PartitionScheduler(catalog, log),
     labels: new Labels(catalog),
     history: new History(),
     log,

@@ -6,14 +6,14 @@
  */
 import { crc32 } from 'node:zlib';
 import { getOrCreate, minBy } from '#shared/collections';
-import type { TableSink, TargetTablet, WriteReport, WrittenRowset } from '#shared/plan/load';
+import type { TableSink, WriteReport, WrittenRowset } from '#shared/plan/load';
 import { ColumnStore } from '../engine/column-store.ts';
 import { crcRows } from '../engine/hashing.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { selectFlagged, splitByDestination } from '../engine/vector.ts';
-import { partitionFinder } from '../load/partition-finder.ts';
 import { type CheckedRows, checkRows } from '../load/row-checks.ts';
 import { StatisticsCollector } from '../load/statistics.ts';
+import { TargetPartitions } from '../load/target-partitions.ts';
 import { encodeRowset } from '../storage/rowset-writer.ts';
 import type { Batches, DriverContext } from './context.ts';
 
@@ -28,8 +28,7 @@ const RANDOM_RUN_ROWS = 64;
 class TabletWriter {
   readonly #context: DriverContext;
   readonly #sink: TableSink;
-  readonly #tablets: readonly TargetTablet[];
-  readonly #firstTablets: number;
+  readonly #targets: TargetPartitions;
   readonly #buffers = new Map<number, { readonly scope: Scope; readonly store: ColumnStore }>();
   readonly #written: Promise<WrittenRowset>[] = [];
   readonly #unsynced: { readonly bytes: number; readonly synced: Promise<unknown> }[] = [];
@@ -37,13 +36,10 @@ class TabletWriter {
   #unsyncedBytes = 0;
   #dealtRows = Math.floor(Math.random() * 1024) * RANDOM_RUN_ROWS;
 
-  constructor(context: DriverContext, sink: TableSink) {
+  constructor(context: DriverContext, sink: TableSink, targets: TargetPartitions) {
     this.#context = context;
     this.#sink = sink;
-    this.#tablets = sink.partitions.flatMap((partition) => partition.tablets);
-    const firstTablets = [0];
-    for (const partition of sink.partitions) firstTablets.push(firstTablets.at(-1)! + partition.tablets.length);
-    this.#firstTablets = new Arena(context.scope).copyInInts(firstTablets);
+    this.#targets = targets;
   }
 
   async add(arena: Arena, { count, vectors, partitions }: CheckedRows): Promise<void> {
@@ -57,9 +53,9 @@ class TabletWriter {
       const turns = arena.memory.ints(tablets, count);
       for (let row = 0; row < count; row++) turns[row] = this.#dealtRows++ / RANDOM_RUN_ROWS;
     }
-    arena.kernels.crcsToTablets(tablets, partitions, count, this.#firstTablets);
+    arena.kernels.crcsToTablets(tablets, partitions, count, this.#targets.firstTablets);
 
-    for (const [tablet, rows] of splitByDestination(arena, tablets, count, this.#tablets.length)) {
+    for (const [tablet, rows] of splitByDestination(arena, tablets, count, this.#targets.tablets.length)) {
       const { store } = getOrCreate(this.#buffers, tablet, () => {
         const scope = this.#context.scope.child();
         return {
@@ -95,7 +91,7 @@ class TabletWriter {
     scope.dispose();
 
     const rowset = { id: `${task.name}-${this.#written.length}`, rows, bytes: bytes.length, checksum: crc32(bytes) };
-    const synced = host.call('storeRowset', { tablet: this.#tablets[tablet]!, rowset, bytes });
+    const synced = host.call('storeRowset', { tablet: this.#targets.tablets[tablet]!, rowset, bytes });
     this.#written.push(synced);
     this.#unsynced.push({ bytes: rowset.bytes, synced });
     this.#unsyncedBytes += rowset.bytes;
@@ -111,14 +107,11 @@ class TabletWriter {
 export async function writeTable(context: DriverContext, input: Batches, sink: TableSink): Promise<WriteReport> {
   const { scope, badRows } = context;
   const arena = new Arena(scope);
-  const partitionTypes = sink.partitionColumns.map((index) => sink.columns[index]!.type);
-  const findPartitions = partitionFinder(
-    scope,
-    sink.partitions.map((partition) => partition.bounds),
-    partitionTypes,
+  const targets = new TargetPartitions(scope, sink, (keys) =>
+    context.wait(context.host.call('partitionsFor', { keys })),
   );
   const collectors = sink.columns.map(() => new StatisticsCollector(scope));
-  const writer = new TabletWriter(context, sink);
+  const writer = new TabletWriter(context, sink, targets);
   let acceptedRows = 0;
   let deletedRows = 0;
 
@@ -128,7 +121,7 @@ export async function writeTable(context: DriverContext, input: Batches, sink: T
     const kept = signs ? batch.select(arena, selectFlagged(arena, signs, batch.count, 0)) : batch;
     deletedRows += batch.count - kept.count;
     if (kept.count === 0) continue;
-    const rows = checkRows(arena, kept, sink, findPartitions, badRows);
+    const rows = await checkRows(arena, kept, sink, targets, badRows);
     for (const [index, collector] of collectors.entries()) collector.add(arena, rows.vectors[index]!, rows.count);
     await writer.add(arena, rows);
     acceptedRows += rows.count;

@@ -8,9 +8,10 @@
 import type { MessagePort } from 'node:worker_threads';
 import type { ErrorData } from '#shared/errors';
 import type { Fragment, RuntimeFilterData, TabletScan } from '#shared/plan/fragments';
-import type { RowsetFile, TargetTablet, WriteReport, WrittenRowset } from '#shared/plan/load';
+import type { RowsetFile, TargetPartition, TargetTablet, WriteReport, WrittenRowset } from '#shared/plan/load';
 import { ownsItsMemory } from '#shared/process/buffers';
 import { type Api, Channel, type Envelope, type Handlers } from '#shared/rpc/channel';
+import type { Value } from '#shared/types';
 import type { TakenFrames } from '../exchange/inbox.ts';
 import type { RowsetFolder } from '../storage/rowset-reader.ts';
 
@@ -50,6 +51,7 @@ export interface HostApi {
   readBody(request: { bodyId: number; maxBytes: number }): Uint8Array | null;
   /** Saves the rest of a load's body to a file and gives its path. */
   spoolBody(request: { bodyId: number; maxBytes: number }): string;
+  partitionsFor(request: { keys: readonly (readonly Value[])[] }): TargetPartition[];
   storeRowset(request: { tablet: TargetTablet; rowset: RowsetFile; bytes: Uint8Array }): WrittenRowset;
 }
 

@@ -1,6 +1,7 @@
 import type { PartitionBounds, RangeBound } from '#shared/plan/load';
 import { isMaxBound, PartitionIndex } from '#shared/plan/partitions';
 import { isText, type SqlType, type Value } from '#shared/types';
+import { compareValues } from '#shared/values/format';
 import type { Pointer } from '../engine/kernels.ts';
 import { KeyTable } from '../engine/key-table.ts';
 import { Arena, GrowingBuffer, type Scope } from '../engine/memory.ts';
@@ -17,7 +18,7 @@ function byRank(scope: Scope, partitions: readonly PartitionBounds[], type: SqlT
   const isValue = (bound: RangeBound | undefined): boolean =>
     bound !== undefined && bound !== null && !isMaxBound(bound);
   const ends = partitions.flatMap((bounds) => (bounds.kind === 'range' ? [bounds.lower[0], bounds.upper[0]] : []));
-  const points = [...new Set(ends.filter(isValue))] as Value[];
+  const points = ([...new Set(ends.filter(isValue))] as Value[]).sort(compareValues);
   const index = new PartitionIndex(partitions);
   const constants = new Arena(scope);
   const bounds = writeValues(constants, type, points);

@@ -19,7 +19,7 @@ import {
   vectorOf,
 } from '../engine/vector.ts';
 import type { BadRowLog } from './bad-rows.ts';
-import type { PartitionFinder } from './partition-finder.ts';
+import type { TargetPartitions } from './target-partitions.ts';
 
 /** Doris's `string_type_length_soft_limit_bytes`. */
 const MAX_STRING_BYTES = 1024 * 1024;
@@ -31,13 +31,13 @@ export interface CheckedRows {
   readonly partitions: Pointer;
 }
 
-export function checkRows(
+export async function checkRows(
   arena: Arena,
   batch: Batch,
   sink: TableSink,
-  findPartitions: PartitionFinder,
+  targets: TargetPartitions,
   log: BadRowLog,
-): CheckedRows {
+): Promise<CheckedRows> {
   const { count } = batch;
   const { kernels, memory } = arena;
   const textAt = (vector: Vector, row: number): string | undefined => {
@@ -93,7 +93,7 @@ export function checkRows(
 
   const vectors = sink.columns.map((column, index) => convert(column, batch.column(sink.sources[index]!)));
   const keys = sink.partitionColumns.map((index) => vectors[index]!);
-  const partitions = findPartitions(arena, keys, count);
+  const partitions = await targets.find(arena, keys, count, bad);
   reject(flagCompared(partitions, ORDERS.less, 0), (row) => ({
     column: sink.partitionColumns.map((index) => sink.columns[index]!.name).join(', '),
     value: keys.map((key) => textAt(key, row) ?? 'NULL').join(', '),

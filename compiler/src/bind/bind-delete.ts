@@ -41,7 +41,7 @@ function targetOf({ from }: Delete, context: Context): Target {
 
 /** The plan that selects the matching rows, and its scan of the table. */
 function matchingRows({ table, columns, open }: Target, { from, where }: Delete): { plan: PlanNode; scan: ScanNode } {
-  const partitionIds = findPartitions(table, from.partitions).map((partition) => partition.id);
+  const partitionIds = findPartitions(table, from.partitions, from.isTemporary).map((partition) => partition.id);
   const whole = scanOf(table, columns, partitionIds, from.tabletIds);
   const { rows, clause } = open(whole);
   const plan = pushDown(bindWhere(rows, where, clause));

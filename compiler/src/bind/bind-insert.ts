@@ -10,6 +10,7 @@ import { projectOf } from '../logical/builders.ts';
 import { boundedEvaluator } from '../logical/evaluate.ts';
 import { castTo } from '../logical/expressions.ts';
 import type { ScanScope } from '../logical/prune-tablets.ts';
+import { makesPartitions } from '../schema/automatic-partitions.ts';
 import { valueOfText } from '../schema/columns.ts';
 import type { Partition, Table } from '../schema/model.ts';
 import { positionsOf, sameName } from '../schema/names.ts';
@@ -29,6 +30,8 @@ export interface BoundWrite {
   readonly rows: PlanNode;
   readonly table: Table;
   readonly partitions: readonly Partition[];
+  /** Whether a row that has no partition gets a new one. */
+  readonly makesPartitions?: boolean;
   /** The column of `rows` for each of the table's. */
   readonly sources: readonly Column[];
   /** The column with each row's number, for error messages. */
@@ -144,7 +147,14 @@ export function bindInsert(written: Insert, context: Context): BoundWrite {
   );
   const sources = exprs.map((expr, position) => columns.create(table.columns[position]!.name, expr.type));
   const extra = lineColumn ? [lineColumn] : [];
-  const partitions = findPartitions(table, statement.partitions);
+  const partitions = findPartitions(table, statement.partitions, statement.isTemporary);
   const rows = projectOf(input, [...sources, ...extra], [...exprs, ...extra]);
-  return { rows, table, partitions, sources, lineColumn };
+  return {
+    rows,
+    table,
+    partitions,
+    makesPartitions: makesPartitions(table, statement.partitions),
+    sources,
+    lineColumn,
+  };
 }

@@ -111,8 +111,12 @@ export function fieldsOf(
   };
 }
 
-function bindStoredTable(table: Table, { partitions: names, tabletIds }: TableReference, columns: Columns): PlanNode {
-  const partitions = findPartitions(table, names);
+function bindStoredTable(
+  table: Table,
+  { partitions: names, isTemporary, tabletIds }: TableReference,
+  columns: Columns,
+): PlanNode {
+  const partitions = findPartitions(table, names, isTemporary);
   const scan = scanOf(
     table,
     columns,

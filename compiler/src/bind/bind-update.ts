@@ -137,5 +137,10 @@ export function bindRowChange(statement: RowChange, outer: Context): BoundWrite 
     statement.kind === 'merge' ? bindMerge(statement, target, context) : bindJoined(statement, target, context);
   const sources = row.map(({ type }, position) => columns.create(table.columns[position]!.name, type));
   const rows = projectOf(input, [...sources, columns.create('deleted', BOOLEAN)], [...row, isDeleted]);
-  return { rows, table, sources, partitions: findPartitions(table, statement.target.partitions) };
+  return {
+    rows,
+    table,
+    sources,
+    partitions: findPartitions(table, statement.target.partitions, statement.target.isTemporary),
+  };
 }

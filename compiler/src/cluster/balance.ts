@@ -7,7 +7,7 @@
 
 import { minBy } from '#shared/collections';
 import { resequence } from '../schema/groups.ts';
-import { type Group, livePartitions, type Partition, type Table } from '../schema/model.ts';
+import { type Group, type Partition, type Table, undroppedPartitions } from '../schema/model.ts';
 import { placedOn } from '../schema/placement.ts';
 import { type Edit, put } from '../schema/state.ts';
 import { availableBackends, type ClusterView, evictionCause, isAlive } from './view.ts';
@@ -178,7 +178,7 @@ function balanceAcross(arrangements: readonly Arrangement[], { ids, available }:
 
 /** Rows in the recycle bin follow their bucket, but do not hold it back. */
 const partitionsOf = (view: ClusterView, group: Group): Partition[] =>
-  view.state.membersOf(group).flatMap((table) => (table.droppedAtMs === undefined ? livePartitions(table) : []));
+  view.state.membersOf(group).flatMap((table) => (table.droppedAtMs === undefined ? undroppedPartitions(table) : []));
 
 function arrange(
   backends: Backends,

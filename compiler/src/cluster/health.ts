@@ -1,7 +1,7 @@
 /** Whether a group is stable, and if not, which buckets wait for what. Nothing here is stored: it follows from the catalog. */
 
 import { getOrCreate } from '#shared/collections';
-import { type Group, goodReplicas, holdsAll, livePartitions, type Table, type Tablet } from '../schema/model.ts';
+import { type Group, goodReplicas, holdsAll, type Table, type Tablet, undroppedPartitions } from '../schema/model.ts';
 import { availableBackends, type ClusterView, evictionCause, isAlive } from './view.ts';
 
 export interface GroupHealth {
@@ -57,7 +57,7 @@ export function groupHealth(view: ClusterView, group: Group): GroupHealth {
   };
   for (const table of view.state.membersOf(group)) {
     if (table.droppedAtMs !== undefined) continue;
-    for (const { tablets } of livePartitions(table))
+    for (const { tablets } of undroppedPartitions(table))
       for (const [bucket, tablet] of tablets.entries()) note(tabletProblem(view, tablet), bucket);
   }
   const isStable = bucketsByProblem.size === 0;

@@ -175,7 +175,7 @@ export function applyDefinition(statement: Definition, context: DefinitionContex
     case 'dropView':
       return dropRelation(context, statement);
     case 'truncate':
-      return truncateTable(context, tableOf(context, statement.table), statement.partitions);
+      return truncateTable(context, tableOf(context, statement.table), statement);
     case 'alterTable':
       return alterTable(context, tableOf(context, statement.table), statement.changes);
     case 'alterGroup':

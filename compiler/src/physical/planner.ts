@@ -148,8 +148,9 @@ export function writeTree(
 }
 
 export function planWrite(logical: PlanNode, input: PlannerInput, target: WriteTarget): DistributedPlan {
-  const { partitions, sink } = target;
+  const { table, partitions, sink } = target;
   const { root, isByBucket } = writeTree(logical, input, target, sink.sources, target.sink.settings);
-  const rootHosts = isByBucket ? partitions[0]?.tablets.map((tablet) => tablet.backendIds) : undefined;
+  const sequence = partitions[0]?.tablets.map(({ backendIds }) => backendIds) ?? input.catalog.groupOf(table)?.sequence;
+  const rootHosts = isByBucket ? sequence : undefined;
   return { ...distributed(root, input, sink), rootHosts };
 }

@@ -1,6 +1,6 @@
 /** Where a write's rows go. */
 import type { Column } from '#shared/plan/expr';
-import type { TableSink, TargetTablet } from '#shared/plan/load';
+import type { TableSink, TargetPartition, TargetTablet } from '#shared/plan/load';
 import { goodReplicas, type Partition, type Table, type Tablet } from '../schema/model.ts';
 
 /** While a tablet moves, its old replicas are written too, so that some replica is always whole. */
@@ -11,6 +11,13 @@ export function targetOf(isAlive: (backendId: number) => boolean, tablet: Tablet
   };
 }
 
+export function targetPartition(
+  isAlive: (backendId: number) => boolean,
+  { bounds, tablets }: Partition,
+): TargetPartition {
+  return { bounds, tablets: tablets.map((tablet) => targetOf(isAlive, tablet)) };
+}
+
 export function tableSink(
   isAlive: (backendId: number) => boolean,
   table: Table,
@@ -19,16 +26,14 @@ export function tableSink(
 ): TableSink {
   return {
     kind: 'table',
-    columns: table.columns.map(({ name, type, isNullable }) => ({ name, type, isNullable })),
+    tableId: table.id,
+    columns: table.columns.map(({ id, name, type, isNullable }) => ({ id, name, type, isNullable })),
     sources,
     keyCount: table.keyCount,
     keepsLastPerKey: table.model === 'unique',
     partitionColumns: table.partitionColumns,
     bucketColumns: table.bucketColumns,
-    partitions: partitions.map(({ bounds, tablets }) => ({
-      bounds,
-      tablets: tablets.map((tablet) => targetOf(isAlive, tablet)),
-    })),
+    partitions: partitions.map((partition) => targetPartition(isAlive, partition)),
     isStrict: true,
   };
 }

@@ -10,7 +10,12 @@ export interface DdlContext {
   readonly allowsMissingReplicas?: boolean;
   /** For a schema that is only planned with. Its tablets then take no memory, so a table may have any number of them. */
   readonly leavesUnplaced?: boolean;
+  /** Set on a cluster. Without it, a rule that makes partitions gets notional ones, whatever the time. */
+  readonly isRunning?: boolean;
   readonly nowMs: number;
+  /** The time that dynamic partitions go by, where that is not `nowMs`. */
+  readonly ruleTimeMs?: number;
+  readonly maxDynamicPartitions?: number;
   /** Without a kind, the warning is about what a Colo cluster does. */
   readonly warn: (message: string, kind?: 'dorisRefusal') => void;
   readonly onGap: GapHandler;

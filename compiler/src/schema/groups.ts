@@ -8,7 +8,14 @@
 import { ColoError, refused } from '#shared/errors';
 import { typeName } from '#shared/types';
 import { canShareGroup, isGlobalGroupName } from '#shared/values/bucket-hash';
-import { bucketTypesOf, GLOBAL_DATABASE_ID, type Group, livePartitions, type Partition, type Table } from './model.ts';
+import {
+  bucketTypesOf,
+  GLOBAL_DATABASE_ID,
+  type Group,
+  type Partition,
+  type Table,
+  undroppedPartitions,
+} from './model.ts';
 import { checkName } from './names.ts';
 import { placedOn } from './placement.ts';
 import { allocationOf, replicaAllocation } from './properties.ts';
@@ -105,7 +112,7 @@ function following(table: Table, { id, sequence, replicaCount, taggedAllocation 
 }
 
 export function joinGroup(state: CatalogState, group: Group, table: Table): Edit[] {
-  checkFitsGroup(state, group, table, livePartitions(table));
+  checkFitsGroup(state, group, table, undroppedPartitions(table));
   return [put({ ...group, tableIds: [...group.tableIds, table.id] }), put(following(table, group))];
 }
 

@@ -120,6 +120,8 @@ export interface Partition {
   readonly isNotional?: boolean;
   /** Planned only: its tablets are on no backend, and are made whenever they are read. A pass over them is slow. */
   readonly isUnplaced?: boolean;
+  /** Read and written only by a statement that names it. Its keys may also be those of other partitions. */
+  readonly isTemporary?: boolean;
   readonly replicaCount: number;
   readonly version: number;
   readonly versionAtMs: number;
@@ -170,7 +172,7 @@ export interface Table {
   readonly indexes: readonly string[];
   /** Other than the replica count and the group. */
   readonly properties: ReadonlyMap<string, string>;
-  /** Dropped ones too, while they are in the recycle bin. Range partitions are in order, and notional ones last. */
+  /** Temporary ones too, and those in the recycle bin. Range partitions are in order, and notional ones last. */
   readonly partitions: readonly Partition[];
   /** By column; empty before the first load. */
   readonly statistics: readonly ColumnStatistics[];
@@ -183,19 +185,17 @@ export interface Table {
   readonly droppedAtMs?: number;
   /** Set when it went to the bin with its database, and so comes back with it. */
   readonly isDroppedWithDatabase?: boolean;
-
-  // The rest is planned only.
   /** `AUTO PARTITION`, or the PARTITION BY of a materialized view, with the unit of its `date_trunc`. */
   readonly automaticPartitioning?: { readonly unit?: TimeUnit };
   /** Follows from `automaticPartitioning` and the properties. */
   readonly partitionRule?: PartitionRule;
-  /** Read only by a statement that names them. */
-  readonly temporaryPartitions?: readonly Partition[];
-  /** Set where replicas go to backends with tags other than the default, as in `tag.location.ssd: 3`. */
-  readonly taggedAllocation?: string;
   /** The order of rows in a tablet, where that is not the key's. */
   readonly sortColumnIds?: readonly number[];
   readonly rollups?: readonly Rollup[];
+
+  // The rest is planned only.
+  /** Set where replicas go to backends with tags other than the default, as in `tag.location.ssd: 3`. */
+  readonly taggedAllocation?: string;
   readonly viewSource?: ViewSource;
   /** Set for a table whose rows are in another system. It has no key and no bucket columns. */
   readonly external?: { readonly engine: string; readonly brokerProperties?: ReadonlyMap<string, string> };
@@ -257,10 +257,14 @@ function partitionFilter(isKept: (partition: Partition) => boolean): (table: Tab
   return ({ partitions }) => getOrCreate(filtered, partitions, () => partitions.filter(isKept));
 }
 
-export const livePartitions = partitionFilter(({ droppedAtMs }) => droppedAtMs === undefined);
+/** All that a statement can read or write. */
+export const undroppedPartitions = partitionFilter(({ droppedAtMs }) => droppedAtMs === undefined);
+/** Those that hold the table's rows. */
+export const livePartitions = partitionFilter((one) => one.droppedAtMs === undefined && !one.isTemporary);
+export const temporaryPartitions = partitionFilter((one) => one.droppedAtMs === undefined && one.isTemporary === true);
 /** Without those that stand for what a rule makes. */
 export const listedPartitions = partitionFilter(
-  ({ droppedAtMs, isNotional }) => droppedAtMs === undefined && !isNotional,
+  ({ droppedAtMs, isNotional, isTemporary }) => droppedAtMs === undefined && !isNotional && !isTemporary,
 );
 /** That of the partitions that the table gets from now on: a dynamic rule's own count wins over the table's. */
 export const effectiveBucketCount = (table: Table): number => table.partitionRule?.bucketCount ?? table.bucketCount;

@@ -6,7 +6,16 @@ import type { PartitionChange, PartitionDefinition, PartitionSeries } from '../s
 import type { DdlContext } from './ddl-context.ts';
 import { nameProblem, warnOfRefusals } from './doris-rules.ts';
 import { checkFitsGroup } from './groups.ts';
-import { type Group, listedPartitions, livePartitions, namesAt, type Partition, type Table } from './model.ts';
+import {
+  type Group,
+  listedPartitions,
+  livePartitions,
+  namesAt,
+  type Partition,
+  type Table,
+  temporaryPartitions,
+  undroppedPartitions,
+} from './model.ts';
 import { checkName, sameName } from './names.ts';
 import { expandSeries, inRangeOrder, resolveBounds } from './partition-bounds.ts';
 import { isDynamicOn } from './partition-rule.ts';
@@ -17,7 +26,6 @@ import { bucketCountOf } from './table-schema.ts';
 
 type ChangeOf<Kind extends PartitionChange['kind']> = PartitionChange & { readonly kind: Kind };
 
-const temporaryOf = (table: Table): readonly Partition[] => table.temporaryPartitions ?? [];
 const unknownPartition = (table: Table, name: string): Error =>
   refused(`Unknown partition '${name}' in table '${table.name}'`);
 
@@ -27,7 +35,7 @@ export function findPartitions(
   names: readonly string[] | undefined,
   isTemporary = false,
 ): readonly Partition[] {
-  const partitions = isTemporary ? temporaryOf(table) : livePartitions(table);
+  const partitions = isTemporary ? temporaryPartitions(table) : livePartitions(table);
   if (!names) return partitions;
   const wanted = new Set(names.map((name) => name.toLowerCase()));
   const existing = new Set(partitions.map(({ name }) => name.toLowerCase()));
@@ -75,6 +83,17 @@ export function newPartitions(
   });
 }
 
+const hasPartition = (table: Table, name: string): boolean =>
+  undroppedPartitions(table).some((one) => sameName(one.name, name));
+
+export const withPartitions = (table: Table, added: readonly Partition[]): Table =>
+  added.length === 0 ? table : { ...table, partitions: inRangeOrder([...table.partitions, ...added]) };
+
+/** Moves partitions to the recycle bin, or with `isForced` erases them. A temporary one is always erased. */
+export function withoutPartitions(table: Table, dropped: readonly Partition[], nowMs: number, isForced = false): Table {
+  return mapPartitions(table, dropped, (one) => (isForced || one.isTemporary ? [] : [{ ...one, droppedAtMs: nowMs }]));
+}
+
 function checkRuleIsOff(table: Table): void {
   if (isDynamicOn(table))
     throw refused(
@@ -89,13 +108,9 @@ function addPartitions(
 ): Table {
   if (!isTemporary) checkRuleIsOff(table);
   const [peers, strangers] = isTemporary
-    ? [temporaryOf(table), livePartitions(table)]
-    : [livePartitions(table), temporaryOf(table)];
-  if (partition.kind === 'one') {
-    const isNamed = ({ name }: Partition): boolean => sameName(name, partition.name);
-    if (partition.ifNotExists && [...peers, ...strangers].some(isNamed)) return table;
-    if (strangers.some(isNamed)) throw refused(`Partition ${partition.name} already exists`);
-  }
+    ? [temporaryPartitions(table), livePartitions(table)]
+    : [livePartitions(table), temporaryPartitions(table)];
+  if (partition.kind === 'one' && partition.ifNotExists && hasPartition(table, partition.name)) return table;
   const bucketNames = namesAt(table, table.bucketColumns).join(', ');
   if (distribution && !sameName(distribution.columns.join(', '), bucketNames)) {
     throw refused(
@@ -105,12 +120,10 @@ function addPartitions(
   const added = newPartitions(context, table, partition, {
     placer: new Placer(context),
     group: context.state.groupOf(table),
-    others: new PartitionSet(peers),
+    others: new PartitionSet(peers, strangers),
     bucketCount: bucketCountOf(distribution, table.bucketCount),
   });
-  return isTemporary
-    ? { ...table, temporaryPartitions: inRangeOrder([...peers, ...added]) }
-    : { ...table, partitions: inRangeOrder([...table.partitions, ...added]) };
+  return withPartitions(table, isTemporary ? added.map((one) => ({ ...one, isTemporary })) : added);
 }
 
 /** Puts what `change` gives in place of each chosen partition. */
@@ -120,13 +133,7 @@ function mapPartitions(
   change: (partition: Partition) => Partition[],
 ): Table {
   const isChosen = new Set(chosen);
-  const map = (partitions: readonly Partition[]): Partition[] =>
-    partitions.flatMap((one) => (isChosen.has(one) ? change(one) : one));
-  return {
-    ...table,
-    partitions: map(table.partitions),
-    temporaryPartitions: table.temporaryPartitions && map(table.temporaryPartitions),
-  };
+  return { ...table, partitions: table.partitions.flatMap((one) => (isChosen.has(one) ? change(one) : one)) };
 }
 
 function dropPartition(
@@ -134,12 +141,13 @@ function dropPartition(
   table: Table,
   { name, ifExists, isForced, isTemporary }: ChangeOf<'dropPartition'>,
 ): Table {
-  if (table.partitionKind === 'all') throw refused(`Table ${table.name} is not partitioned`);
+  if (table.partitionKind === 'all' && (livePartitions(table).length === 1 || sameName(name, table.name)))
+    throw refused(`Table ${table.name} is not partitioned`);
   if (!isTemporary) checkRuleIsOff(table);
   if (ifExists && !findPartitions(table, undefined, isTemporary).some((one) => sameName(one.name, name))) return table;
   // A notional partition stays, since it stands for no particular one.
   const dropped = findPartitions(table, [name], isTemporary).filter(({ isNotional }) => !isNotional);
-  return mapPartitions(table, dropped, (one) => (isForced || isTemporary ? [] : [{ ...one, droppedAtMs: nowMs }]));
+  return withoutPartitions(table, dropped, nowMs, isForced);
 }
 
 function renamePartition(table: Table, { from, to }: ChangeOf<'renamePartition'>): Table {
@@ -147,7 +155,10 @@ function renamePartition(table: Table, { from, to }: ChangeOf<'renamePartition'>
   checkName(to, 'partition');
   if (partition.isNotional) return table;
   const renamed = { ...partition, name: to };
-  new PartitionSet(livePartitions(table).filter((other) => other !== partition)).add(renamed);
+  new PartitionSet(
+    livePartitions(table).filter((other) => other !== partition),
+    temporaryPartitions(table),
+  ).add(renamed);
   return mapPartitions(table, [partition], () => [renamed]);
 }
 
@@ -158,7 +169,8 @@ function modifyPartitions(
   { names, isTemporary, properties }: ChangeOf<'modifyPartitions'>,
 ): Table {
   const chosen = findPartitions(table, names, isTemporary);
-  const { replicas } = readTableProperties(properties, context.onGap);
+  const { replicas, inert } = readTableProperties(properties, context.onGap);
+  for (const key of inert) context.warn(`The property "${key}" only tunes Doris's storage, and has no effect`);
   if (!replicas) return table;
   const group = context.state.groupOf(table);
   if (group)
@@ -166,7 +178,10 @@ function modifyPartitions(
       `Table ${table.name} is in colocation group ${group.name}: change the replica count of all its tables with ALTER COLOCATE GROUP`,
     );
   const [placer, { replicaCount }] = [new Placer(context), replicas];
+  placer.checkCanPlace(replicaCount);
   return mapPartitions(table, chosen, (partition) => {
+    // The maintenance loop adds or removes the replicas.
+    if (context.isRunning) return [{ ...partition, replicaCount }];
     const sequence = placer.sequence(partition.tablets.length, replicaCount);
     return [{ ...placedOn(partition, sequence), replicaCount }];
   });
@@ -198,7 +213,13 @@ function coverage(partitions: readonly Partition[]): string {
     .join();
 }
 
-function replacePartitions(table: Table, { names, temporaryNames, properties }: ChangeOf<'replacePartitions'>): Table {
+function replacePartitions(
+  { nowMs }: DdlContext,
+  table: Table,
+  { names, temporaryNames, properties, isForced }: ChangeOf<'replacePartitions'>,
+): Table {
+  const unknown = [...properties.keys()].find((key) => key !== 'strict_range' && key !== 'use_temp_partition_name');
+  if (unknown) throw refused(`REPLACE PARTITION has no property "${unknown}"`);
   const [old, fresh] = [findPartitions(table, names), findPartitions(table, temporaryNames, true)];
   const isSet = (key: string, otherwise: string): boolean =>
     (properties.get(key) ?? otherwise).toLowerCase() === 'true';
@@ -208,13 +229,15 @@ function replacePartitions(table: Table, { names, temporaryNames, properties }: 
       'The temporary partitions must hold the same keys as those that they replace, unless "strict_range" is "false"',
     );
   const keepsNames = !isSet('use_temp_partition_name', 'false') && names.length === temporaryNames.length;
-  const promoted = fresh.map((one) =>
-    keepsNames ? { ...one, name: names[temporaryNames.findIndex((name) => sameName(name, one.name))]! } : one,
-  );
-  const without = mapPartitions(table, [...listed, ...fresh], () => []);
-  const others = new PartitionSet(listedPartitions(without));
+  const promoted = fresh.map((one) => ({
+    ...one,
+    name: keepsNames ? names[temporaryNames.findIndex((name) => sameName(name, one.name))]! : one.name,
+    isTemporary: undefined,
+  }));
+  const without = withoutPartitions(table, [...listed, ...fresh], nowMs, isForced);
+  const others = new PartitionSet(listedPartitions(without), temporaryPartitions(without));
   for (const partition of promoted) others.add(partition);
-  return { ...without, partitions: inRangeOrder([...without.partitions, ...promoted]) };
+  return withPartitions(without, promoted);
 }
 
 /** Gives the same table if nothing changes. */
@@ -230,6 +253,6 @@ export function changePartitions(context: DdlContext, table: Table, change: Part
     case 'modifyPartitions':
       return modifyPartitions(context, table, change);
     case 'replacePartitions':
-      return replacePartitions(table, change);
+      return replacePartitions(context, table, change);
   }
 }

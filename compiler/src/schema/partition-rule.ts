@@ -1,7 +1,7 @@
 /**
  * Partitions that Doris makes by itself: dynamic ones by the clock, and automatic ones as rows arrive.
  *
- * Which of them exist depends on the day and on the data, and a verdict should depend on neither. So a table with a rule
+ * A cluster makes them (`scheduled-partitions.ts`, `automatic-partitions.ts`). Without one, which of them exist depends on the day and on the data, and a verdict should depend on neither. So a table with a rule
  * gets as many notional partitions as the rule keeps, with the rule's bucket count and without bounds. A scan then takes
  * as many of them as its predicates span periods (`logical/prune-notional.ts`). There are always at least two, because
  * Doris plans a table of one partition in another way.
@@ -11,7 +11,7 @@ import { refused } from '#shared/errors';
 import { isInteger, isTemporal } from '#shared/types';
 import { isInstant } from './column-types.ts';
 import type { DdlContext } from './ddl-context.ts';
-import { warnOfRefusals } from './doris-rules.ts';
+import { nameProblem, warnOfRefusals } from './doris-rules.ts';
 import {
   type Group,
   listedPartitions,
@@ -22,7 +22,8 @@ import {
 } from './model.ts';
 import { MAX_PARTITIONS, MAX_TABLETS } from './partition-set.ts';
 import { Placer } from './placement.ts';
-import { readReplicas } from './properties.ts';
+import { dynamicSetting, NO_START, RETENTION_COUNT, readReplicas } from './properties.ts';
+import { dynamicSpan, withScheduledPartitions } from './scheduled-partitions.ts';
 import { bucketCountOf } from './table-schema.ts';
 
 /** For a rule that sets no bound. It is a guess, a month of days, and only estimates depend on it. */
@@ -30,8 +31,6 @@ const GUESSED_PARTITION_COUNT = 30;
 const MIN_NOTIONAL_PARTITIONS = 2;
 /** More than a year of hours. A `start` that lies further back is a way to keep all partitions, and tells no count. */
 const MAX_UNPLACED_PARTITIONS = 10_000;
-/** Doris's way to write that no partition is ever dropped. */
-const NO_START = -(2 ** 31);
 const PREFIX = 'dynamic_partition.';
 const DYNAMIC_UNITS: readonly TimeUnit[] = ['hour', 'day', 'week', 'month', 'year'];
 const DYNAMIC_SETTINGS = new Set(
@@ -69,7 +68,23 @@ function dynamicUnit(table: Table): TimeUnit {
   return unit;
 }
 
-function dynamicRule(table: Table, { onGap, warn }: DdlContext): PartitionRule | undefined {
+/** What only a cluster, which has to make the partitions, holds the settings to. */
+function checkCanRun(table: Table, maxCount: number): void {
+  for (const name of ['enable', 'create_history_partition'])
+    if (!/^(true|false)$/i.test(dynamicSetting(table, name) ?? 'true'))
+      throw refused(`"${PREFIX}${name}" must be "true" or "false"`);
+  const problem = nameProblem(dynamicSetting(table, 'prefix')!, 'partition');
+  if (problem) throw refused(`"${PREFIX}prefix" is not valid: ${problem}`);
+  wholeSetting(table, `${PREFIX}hot_partition_num`, 0);
+  const { first, last } = dynamicSpan(table);
+  if (last - first > maxCount)
+    throw refused(`Too many dynamic partitions: ${last - first}, where max_dynamic_partition_num is ${maxCount}`);
+}
+
+function dynamicRule(
+  table: Table,
+  { onGap, warn, isRunning, maxDynamicPartitions = Infinity }: DdlContext,
+): PartitionRule | undefined {
   const { properties, automaticPartitioning } = table;
   if (table.partitionKind !== 'range' || table.partitionColumns.length !== 1)
     throw refused('Dynamic partitions need PARTITION BY RANGE on one column');
@@ -78,6 +93,7 @@ function dynamicRule(table: Table, { onGap, warn }: DdlContext): PartitionRule |
   );
   if (unknown) throw refused(`Dynamic partitions have no property "${unknown}"`);
   const missing = ['time_unit', 'prefix', 'end'].find((name) => !properties.get(PREFIX + name));
+  if (missing && isRunning) throw refused(`Dynamic partitions need the property "${PREFIX}${missing}"`);
   // A schema that is cut down to its layout often leaves these out, and no verdict on a join depends on them.
   warnOfRefusals({ warn }, [missing && `dynamic partitions need the property "${PREFIX}${missing}"`]);
   if (missing === 'time_unit') return undefined;
@@ -89,6 +105,7 @@ function dynamicRule(table: Table, { onGap, warn }: DdlContext): PartitionRule |
   const createsHistory = properties.get(`${PREFIX}create_history_partition`)?.toLowerCase() === 'true';
   if (createsHistory && start === NO_START && historyCount < 0)
     throw refused(`"${PREFIX}create_history_partition" needs "${PREFIX}start" or "${PREFIX}history_partition_num"`);
+  if (isRunning) checkCanRun(table, maxDynamicPartitions);
   // History only gives the table a head start: in time it has every period back to `start`, and no earlier one.
   const keptCount = start === NO_START ? undefined : end - start + 1;
   const initialCount = end + 1 + (createsHistory ? Math.max(0, historyCount) : 0);
@@ -109,10 +126,12 @@ function dynamicRule(table: Table, { onGap, warn }: DdlContext): PartitionRule |
 }
 
 function ruleOf(table: Table, context: DdlContext): PartitionRule | undefined {
+  const retainedCount = wholeSetting(table, RETENTION_COUNT, 1);
+  if (retainedCount !== undefined && (!table.automaticPartitioning?.unit || isDynamicOn(table)))
+    throw refused(`"${RETENTION_COUNT}" needs automatic RANGE partitions, and no dynamic ones`);
   if (isDynamicOn(table)) return dynamicRule(table, context);
   // A dynamic rule that is switched off leaves the partitions that it has made.
-  if (!table.automaticPartitioning) return table.partitionRule;
-  const retainedCount = wholeSetting(table, 'partition.retention_count', 1);
+  if (!table.automaticPartitioning) return context.isRunning ? undefined : table.partitionRule;
   return {
     kind: table.viewSource ? 'followed' : 'automatic',
     unit: table.automaticPartitioning.unit,
@@ -131,10 +150,12 @@ interface RuleOptions {
   readonly group?: Group;
 }
 
-/** Brings a table's rule and notional partitions in line with its properties. */
+/** Brings a table's rule, and the partitions that it makes, in line with its properties. */
 export function withPartitionRule(context: DdlContext, table: Table, options: RuleOptions = {}): Table {
   const { assumedCount, placer = new Placer(context), group = context.state.groupOf(table) } = options;
   const stated = ruleOf(table, context);
+  if (context.isRunning)
+    return withScheduledPartitions(context, { ...table, partitionRule: stated }, { placer, group });
   if (!stated) return table;
   const rule = { ...stated, assumedCount: Math.max(MIN_NOTIONAL_PARTITIONS, assumedCount ?? stated.assumedCount) };
   // SHOW CREATE TABLE lists the partitions that the rule has made, and they must not count twice.

@@ -14,8 +14,14 @@ export class PartitionSet {
   #tabletCount = 0;
   #hasDefault = false;
 
-  constructor(partitions: readonly Partition[] = []) {
+  /** `strangers` only take up names: they are the temporary partitions for the live ones, and the other way round. */
+  constructor(partitions: readonly Partition[] = [], strangers: readonly Partition[] = []) {
+    for (const { name } of strangers) this.#takenNames.add(name.toLowerCase());
     for (const partition of partitions) if (!partition.isNotional) this.#index(partition);
+  }
+
+  hasName(name: string): boolean {
+    return this.#takenNames.has(name.toLowerCase());
   }
 
   /** Refuses a partition that does not fit among the others. */
@@ -23,7 +29,7 @@ export class PartitionSet {
     const { name, bounds, tablets, isUnplaced } = partition;
     // The limits are those of Colo's cluster. A schema of Doris's may go beyond them.
     if (!isUnplaced) this.#checkRoomFor(tablets.length);
-    if (this.#takenNames.has(name.toLowerCase())) throw refused(`Partition ${name} already exists`);
+    if (this.hasName(name)) throw refused(`Partition ${name} already exists`);
     if (bounds.kind === 'range' && compareBounds(bounds.lower, bounds.upper) >= 0)
       throw refused(`The range of partition ${name} is empty`);
     if (bounds.kind === 'all' && this.#hasDefault) throw refused('A table can have only one default partition');

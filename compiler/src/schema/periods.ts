@@ -1,4 +1,6 @@
 /** Cuts time into the numbered periods that a partition rule makes one partition for. */
+
+import type { PartitionBounds } from '#shared/plan/load';
 import { isInteger, type SqlType, type Value } from '#shared/types';
 import {
   civilDate,
@@ -7,8 +9,10 @@ import {
   floorDivide,
   formatDate,
   formatDateTime,
+  MAX_DAY,
   MICROS_PER_DAY,
   MICROS_PER_SECOND,
+  MIN_DAY,
   microsOfDays,
 } from '#shared/values/calendar';
 import { parseDateTime } from '#shared/values/parse-time';
@@ -62,4 +66,21 @@ export function timeOf(value: Value, type: SqlType): bigint | undefined {
 export function timeText(micros: bigint, type: SqlType): string {
   if (isInteger(type)) return formatDate(daysOfMicros(micros)).replaceAll('-', '');
   return type.kind === 'date' ? formatDate(daysOfMicros(micros)) : formatDateTime(micros, 0);
+}
+
+/** The value that stands for a time in a partition column of this type. */
+export function keyAt(micros: bigint, type: SqlType): Value {
+  if (type.kind === 'datetime') return micros;
+  if (type.kind === 'date') return daysOfMicros(micros);
+  return isInteger(type) ? BigInt(timeText(micros, type)) : timeText(micros, type);
+}
+
+/** The range of one period on a column of this type. At the ends of the calendar it is open. */
+export function periodBounds(period: number, periods: Periods, type: SqlType): PartitionBounds & { kind: 'range' } {
+  const [start, end] = [periodStart(period, periods), periodStart(period + 1, periods)];
+  return {
+    kind: 'range',
+    lower: [start > microsOfDays(MIN_DAY) ? keyAt(start, type) : null],
+    upper: [end < microsOfDays(MAX_DAY + 1) ? keyAt(end, type) : { isMax: true }],
+  };
 }

@@ -13,6 +13,9 @@ export const SEQUENCE_TYPE = 'function_column.sequence_type';
 export const HIDDEN_SEQUENCE_COLUMN = '__DORIS_SEQUENCE_COL__';
 export const HISTORY_COUNT = 'dynamic_partition.history_partition_num';
 export const DYNAMIC_BUCKETS = 'dynamic_partition.buckets';
+/** Doris's way to write that no dynamic partition is ever dropped. */
+export const NO_START = -(2 ** 31);
+export const RETENTION_COUNT = 'partition.retention_count';
 /** They belong to BUCKETS AUTO, and Doris refuses them with a fixed count. */
 export const AUTO_BUCKET_PROPERTIES = ['_auto_bucket', 'estimate_partition_size'];
 export const WITHOUT_KEYS = 'enable_duplicate_without_keys_by_default';
@@ -98,14 +101,13 @@ export function readTableProperties(properties: Properties, onGap: GapHandler): 
   const inert: string[] = [];
   // Doris takes dynamic partitioning to be on once any of its properties is given.
   const isDynamicOff = properties.get('dynamic_partition.enable')?.toLowerCase() === 'false';
-  const firstDynamicKey = [...properties.keys()].find((key) => key.startsWith('dynamic_partition.'));
   for (const [key, value] of properties) {
     if (key === 'colocate_with' || /^(default\.)?replication_(num|allocation)$/.test(key)) continue;
     kept.set(key, value);
     if (key === 'min_load_replica_num') {
       if (!/^(-1|[1-9]\d*)$/.test(value))
         throw refused(`min_load_replica_num must be -1 or a positive whole number, not "${value}"`);
-    } else if (key === WITHOUT_KEYS) {
+    } else if (key === WITHOUT_KEYS || key === RETENTION_COUNT) {
       // The table's schema acts on it.
     } else if (STORAGE_TUNING.has(key) || STORAGE_TUNING_PREFIXES.some((prefix) => key.startsWith(prefix))) {
       inert.push(key);
@@ -114,12 +116,6 @@ export function readTableProperties(properties: Properties, onGap: GapHandler): 
       else onGap(unsupported(`the table property "${key}" = "${value}"`));
     } else if (key.startsWith('dynamic_partition.')) {
       if (isDynamicOff) inert.push(key);
-      else if (key === firstDynamicKey)
-        onGap(
-          unsupported(
-            `dynamic partitions ("${key}"): set "dynamic_partition.enable" = "false" and list the partitions`,
-          ),
-        );
     } else {
       const gap = unsupported(`the table property "${key}"`);
       if (ABOUT_PLACEMENT.test(key) && key !== 'distribution_type') throw gap;
@@ -133,6 +129,9 @@ export function readTableProperties(properties: Properties, onGap: GapHandler): 
     inert,
   };
 }
+
+export const dynamicSetting = ({ properties }: Pick<Table, 'properties'>, name: string): string | undefined =>
+  properties.get(`dynamic_partition.${name}`);
 
 export const replicaAllocation = (replicaCount: number): string => `tag.location.default: ${replicaCount}`;
 export const allocationOf = ({

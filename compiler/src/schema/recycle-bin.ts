@@ -1,12 +1,21 @@
 /** Dropping, recovering and erasing. What is in the bin keeps its data, and a table keeps its place in its group. */
+
+import { groupBy } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import { checkFitsGroup, leaveGroups } from './groups.ts';
-import { type Database, livePartitions, type Partition, type Table, tabletTotal } from './model.ts';
+import {
+  type Database,
+  livePartitions,
+  type Partition,
+  type Table,
+  tabletTotal,
+  temporaryPartitions,
+} from './model.ts';
 import { checkName, sameName } from './names.ts';
 import { inRangeOrder } from './partition-bounds.ts';
 import { PartitionSet } from './partition-set.ts';
 import { type CatalogState, type Edit, put, remove } from './state.ts';
-import { checkNameIsFree } from './table-ddl.ts';
+import { checkNameIsFree, withTableName } from './table-ddl.ts';
 
 export interface BinEntry {
   readonly type: 'Database' | 'Table' | 'Partition';
@@ -58,6 +67,13 @@ export function binEntries(state: CatalogState): BinEntry[] {
   return entries;
 }
 
+/** TRUNCATE and INSERT OVERWRITE fill the bin with partitions of one name. These are all but the latest of each name. */
+export function surplusPartitions(entries: readonly BinEntry[], keptCount: number): BinEntry[] {
+  const partitions = entries.filter(({ type }) => type === 'Partition').sort((a, b) => b.droppedAtMs - a.droppedAtMs);
+  const namesakes = groupBy(partitions, ({ tableId, name }) => `${tableId} ${name}`);
+  return [...namesakes.values()].flatMap((latestFirst) => latestFirst.slice(keptCount));
+}
+
 /** Removes things for good, with all that they contain. */
 export function erase(
   state: CatalogState,
@@ -107,7 +123,7 @@ function findDropped<Item extends { id: number; droppedAtMs?: number }>(
   what: string,
 ): Item {
   const dropped = items.filter((item) => item.droppedAtMs !== undefined && (id === undefined || item.id === id));
-  const latest = dropped.toSorted((a, b) => a.droppedAtMs! - b.droppedAtMs!).at(-1);
+  const latest = dropped.toSorted((a, b) => a.droppedAtMs! - b.droppedAtMs! || a.id - b.id).at(-1);
   if (!latest) throw refused(`The recycle bin has no ${what}${id === undefined ? '' : ` with id ${id}`}`);
   return latest;
 }
@@ -138,10 +154,7 @@ export function recoverTable(
     id,
     `table '${name}'`,
   );
-  const partitions = table.partitions.map((partition) =>
-    table.partitionKind === 'all' ? { ...partition, name: newName } : partition,
-  );
-  return [put({ ...revived(table), name: newName, partitions })];
+  return [put(withTableName(revived(table), newName))];
 }
 
 export function recoverPartition(state: CatalogState, table: Table, name: string, { id, newName }: Recovery): Edit[] {
@@ -151,7 +164,10 @@ export function recoverPartition(state: CatalogState, table: Table, name: string
     `partition '${name}' of table '${table.name}'`,
   );
   const partition = { ...dropped, name: newName ?? dropped.name, droppedAtMs: undefined };
-  new PartitionSet(livePartitions(table)).add(partition);
+  // Doris lets a table without partitions get its rows back beside the present ones, under another name.
+  const isBeside = table.partitionKind === 'all';
+  const live = livePartitions(table);
+  new PartitionSet(isBeside ? [] : live, isBeside ? live : temporaryPartitions(table)).add(partition);
   const group = state.groupOf(table);
   if (group) checkFitsGroup(state, group, table, [partition]);
   return [

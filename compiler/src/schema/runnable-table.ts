@@ -21,8 +21,8 @@ import {
 import { sameName } from './names.ts';
 import { isDynamicProperty } from './partition-rule.ts';
 import { MAX_PARTITIONS } from './partition-set.ts';
-import { periodOf, periodStart, timeOf, timeText } from './periods.ts';
-import { readTableProperties, WITHOUT_KEYS } from './properties.ts';
+import { periodBounds, periodOf, timeOf } from './periods.ts';
+import { RETENTION_COUNT, readTableProperties, WITHOUT_KEYS } from './properties.ts';
 import { createTableSql } from './table-sql.ts';
 
 export interface RunnableOptions {
@@ -79,11 +79,7 @@ function boundsFor(table: Table, key: readonly Value[]): PartitionBounds | undef
   const column = table.columns[table.partitionColumns[0]!]!;
   const time = timeOf(key[0] ?? null, column.type);
   if (time === undefined) return undefined;
-  const startOf = (period: number): Value[] => [
-    valueOfText(timeText(periodStart(period, { unit, offsetDays }), column.type), column, 'The bound'),
-  ];
-  const period = periodOf(time, { unit, offsetDays });
-  return { kind: 'range', lower: startOf(period), upper: startOf(period + 1) };
+  return periodBounds(periodOf(time, { unit, offsetDays }), { unit, offsetDays }, column.type);
 }
 
 function partitionsFor(table: Table, keys: Iterable<readonly Value[]>): Partitioning {
@@ -125,7 +121,7 @@ function withFixedPartitions(table: Table, keys: RunnableOptions['partitionKeys'
 }
 
 function isPropertyRunnable(key: string, value: string): boolean {
-  let isRunnable = !isDynamicProperty(key);
+  let isRunnable = !isDynamicProperty(key) && key !== RETENTION_COUNT;
   readTableProperties(new Map([[key, value]]), () => {
     isRunnable = false;
   });

@@ -1,14 +1,23 @@
 /** Creating and truncating tables, as functions from the catalog's state to edits. A refusal changes nothing. */
 import { ColoError, refused } from '#shared/errors';
 import type { TableDefinition } from '../syntax/ast-definitions.ts';
+import { estimatedBucketCount } from './auto-buckets.ts';
 import type { DdlContext } from './ddl-context.ts';
 import { tableProblems, warnOfRefusals } from './doris-rules.ts';
 import { checkCanColocate, checkFitsGroup, joinGroup, newGroup } from './groups.ts';
 import { addRollup } from './index-ddl.ts';
-import type { Database, Group, Partition, Table, ViewSource } from './model.ts';
+import {
+  type Database,
+  type Group,
+  livePartitions,
+  type Partition,
+  type Table,
+  temporaryPartitions,
+  type ViewSource,
+} from './model.ts';
 import { checkName } from './names.ts';
 import { inRangeOrder } from './partition-bounds.ts';
-import { findPartitions, newPartitions } from './partition-ddl.ts';
+import { findPartitions, newPartitions, withoutPartitions, withPartitions } from './partition-ddl.ts';
 import { withPartitionRule } from './partition-rule.ts';
 import { PartitionSet } from './partition-set.ts';
 import { Placer } from './placement.ts';
@@ -23,6 +32,14 @@ const RETIRED_ENGINES = ['mysql', 'odbc', 'broker'];
 export function checkNameIsFree(state: CatalogState, databaseId: number, name: string): void {
   checkName(name, 'table');
   if (state.findRelation(databaseId, name)) throw new ColoError('tableExists', `Table '${name}' already exists`);
+}
+
+/** The one partition of an unpartitioned table has the table's name. */
+export function withTableName(table: Table, name: string): Table {
+  if (table.partitionKind !== 'all') return { ...table, name };
+  const [first] = livePartitions(table);
+  const follow = (one: Partition): Partition => (one === first || one.name === table.name ? { ...one, name } : one);
+  return { ...table, name, partitions: table.partitions.map(follow) };
 }
 
 export function warnOfInert({ warn }: DdlContext, clauses: readonly string[]): void {
@@ -105,6 +122,7 @@ export function createTable(
   const bare: Table = {
     ...newIdentity(context, database, name),
     ...schema,
+    bucketCount: (context.isRunning && schema.isAutoBucketed && estimatedBucketCount(kept)) || schema.bucketCount,
     ...(replicas ?? readReplicas(database.properties ?? new Map(), onGap) ?? { replicaCount: DEFAULT_REPLICA_COUNT }),
     properties: kept,
     partitions: [],
@@ -134,10 +152,10 @@ export function createTable(
 export function truncateTable(
   context: DdlContext,
   table: Table,
-  partitionNames: readonly string[] | undefined,
+  { partitions: names, isForced }: { readonly partitions?: readonly string[]; readonly isForced: boolean },
 ): Edit[] {
   const placer = new Placer(context);
-  const emptied = new Set(findPartitions(table, partitionNames).filter(({ isNotional }) => !isNotional));
+  const emptied = findPartitions(table, names).filter(({ isNotional }) => !isNotional);
   // New ids, so that a load into the old partition cannot commit into the new one.
   const emptyLike = (old: Partition): Partition =>
     placer.partition(
@@ -146,6 +164,8 @@ export function truncateTable(
       old.tablets.map((tablet) => tablet.backendIds),
       context.nowMs,
     );
-  const partitions = table.partitions.map((partition) => (emptied.has(partition) ? emptyLike(partition) : partition));
-  return [put({ ...table, partitions, statistics: partitionNames ? table.statistics : [] })];
+  const dropped = names ? emptied : [...emptied, ...temporaryPartitions(table)];
+  const without = withoutPartitions(table, dropped, context.nowMs, isForced || !context.isRunning);
+  const truncated = withPartitions(without, emptied.map(emptyLike));
+  return [put({ ...truncated, statistics: names ? table.statistics : [] })];
 }

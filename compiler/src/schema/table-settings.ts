@@ -12,7 +12,7 @@ import { Placer } from './placement.ts';
 import { type Replicas, readTableProperties, SEQUENCE_TYPE } from './properties.ts';
 import { dropTable } from './recycle-bin.ts';
 import { type Edit, put } from './state.ts';
-import { propertyClauses, warnOfInert } from './table-ddl.ts';
+import { propertyClauses, warnOfInert, withTableName } from './table-ddl.ts';
 import { bucketCountOf, checkCanBeRandom, checkSequence } from './table-schema.ts';
 
 function moveToGroup(context: DdlContext, table: Table, groupName: string): Edit[] {
@@ -139,13 +139,10 @@ export function enableFeature(table: Table, feature: string, properties: Propert
   return changed;
 }
 
-/** The one partition of an unpartitioned table has the table's name. */
 export function renamed(table: Table, name: string): Table {
   if (table.rollups?.some((rollup) => rollup.name === name))
     throw refused(`Table ${table.name} cannot take the name ${name}, which one of its rollups has`);
-  const partitions =
-    table.partitionKind === 'all' ? table.partitions.map((partition) => ({ ...partition, name })) : table.partitions;
-  return { ...table, name, partitions };
+  return withTableName(table, name);
 }
 
 /** Only names change hands, so each table stays in its own group. The replaced one takes the other's name, or is dropped. */

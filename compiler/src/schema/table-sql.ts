@@ -1,7 +1,6 @@
 /** A table's DDL, laid out as Doris's SHOW CREATE TABLE does. */
 import { familyOf, scaleOf, typeName } from '#shared/types';
 import { quoteName, quoteString } from '#shared/values/format';
-
 import { constraintsOf } from './constraints.ts';
 import { asDorisTakesIt } from './doris-rules.ts';
 import { rollupsOf } from './index-ddl.ts';
@@ -15,6 +14,7 @@ import {
   type Partition,
   type Rollup,
   type Table,
+  temporaryPartitions,
   type ViewSource,
 } from './model.ts';
 import { boundsToSql } from './partition-bounds.ts';
@@ -178,7 +178,7 @@ export function tableScript(state: CatalogState, table: Table): string[] {
     (databaseId === table.databaseId ? [name] : [state.databases.get(databaseId)!.name, name]).map(quoteName).join('.');
   return [
     createTableSql(table, state.groupOf(table)),
-    ...(table.temporaryPartitions ?? []).map(
+    ...temporaryPartitions(table).map(
       (one) => `${alter} TEMPORARY ${partitionSql(table, one)} ${distributionSql(table, one.tablets.length)};`,
     ),
     ...rollupsOf(table).flatMap(({ name, query }) =>

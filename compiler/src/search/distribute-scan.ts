@@ -23,13 +23,16 @@ export function bucketLayoutOf(
 
 export function distributeScan(node: ScanNode, planning: Planning): Candidate {
   const table = planning.catalog.tables.get(node.tableId)!;
-  const inPlace = bucketLayoutOf(planning, table, partitionsIn(table, node));
+  const partitions = partitionsIn(table, node);
+  const inPlace = bucketLayoutOf(planning, table, partitions);
   // Otherwise each tablet is a slot, and rows are together when they agree on their bucket and their partition.
   const placing =
     inPlace || table.bucketColumns.length === 0
       ? table.bucketColumns
       : [...table.bucketColumns, ...table.partitionColumns];
-  const keys = placing.map((position) => [node.columns[position]!.id]);
+  // A default partition keeps its rows of a key that a later partition is made for.
+  const mayShareKeys = !inPlace && partitions.some(({ bounds, isNotional }) => bounds.kind === 'all' && !isNotional);
+  const keys = mayShareKeys ? [] : placing.map((position) => [node.columns[position]!.id]);
 
   const rows = planning.estimator.scanRows(node, table);
   const distribution = withEqual(

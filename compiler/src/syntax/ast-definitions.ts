@@ -202,6 +202,7 @@ export type PartitionChange =
       readonly kind: 'replacePartitions';
       readonly names: readonly string[];
       readonly temporaryNames: readonly string[];
+      readonly isForced: boolean;
       readonly properties: Properties;
     };
 
@@ -303,6 +304,7 @@ export type Definition =
       readonly kind: 'truncate';
       readonly table: TableName;
       readonly partitions?: readonly string[];
+      readonly isForced: boolean;
     }
   | { readonly kind: 'alterTable'; readonly table: TableName; readonly changes: readonly TableChange[] }
   | { readonly kind: 'alterGroup'; readonly group: TableName; readonly properties: Properties }

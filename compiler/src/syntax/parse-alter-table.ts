@@ -154,8 +154,13 @@ function parseReplace(parser: Parser): TableChange {
   const names = parsePartitionSpec(parser) ?? [];
   parser.expect('WITH');
   const temporaryNames = parsePartitionSpec(parser) ?? [];
-  parser.skip('FORCE');
-  return { kind: 'replacePartitions', names, temporaryNames, properties: optionalProperties(parser) };
+  return {
+    kind: 'replacePartitions',
+    names,
+    temporaryNames,
+    isForced: has(parser, 'FORCE'),
+    properties: optionalProperties(parser),
+  };
 }
 
 /** The clauses that a cluster runs. */
@@ -185,7 +190,12 @@ function parseClause(parser: Parser): TableChange | TableChange[] {
   const runnable = parseRunnableClause(parser);
   if (runnable) return runnable;
   const verb = parser.expect('ADD', 'DROP', 'MODIFY', 'RENAME', 'REPLACE', 'ORDER', 'ENABLE');
-  if (!parser.at('CONSTRAINT')) parser.lacks(`ALTER TABLE ... ${verb} ${parser.peek().text.toUpperCase()}`);
+  if (
+    !['CONSTRAINT', 'TEMPORARY', 'PARTITION', 'PARTITIONS', 'FROM', 'DISTRIBUTION', 'COMMENT'].includes(
+      parser.peek().key,
+    )
+  )
+    parser.lacks(`ALTER TABLE ... ${verb} ${parser.peek().text.toUpperCase()}`);
   switch (verb) {
     case 'ADD':
       return parseAdd(parser);
@@ -225,7 +235,6 @@ export function parseAlterTable(parser: Parser): Statement {
   const foreign = FOREIGN_CLAUSES.find((phrase) => parser.at(phrase));
   if (foreign) return parser.otherStatement(`ALTER TABLE ... ${foreign}`);
   const changes = [parseClause(parser)].flat();
-  if (parser.at(',')) parser.lacks('several changes in one ALTER TABLE');
   while (parser.skip(',')) changes.push(...[parseClause(parser)].flat());
   // The partition stays, without its rows in one rollup.
   if (changes.at(-1)?.kind === 'dropPartition' && parser.at('FROM INDEX'))

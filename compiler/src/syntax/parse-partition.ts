@@ -39,10 +39,7 @@ const atDefaultPartitionEnd = (parser: Parser): boolean =>
   (parser.at('(') && parser.peek(2).key === '=');
 
 function parsePartitionValues(parser: Parser): PartitionValues {
-  if (atDefaultPartitionEnd(parser)) {
-    parser.lacks('a default partition, without VALUES');
-    return { kind: 'default' };
-  }
+  if (atDefaultPartitionEnd(parser)) return { kind: 'default' };
   // A list of keys needs no words before it.
   const form = parser.at('(') ? 'IN' : parser.expect('VALUES') && parser.expect('LESS THAN', 'IN', '[');
   if (form === 'LESS THAN') return { kind: 'lessThan', upper: parseRangeEnd(parser, true) };
@@ -77,7 +74,6 @@ export function parsePartitionOrSeries(parser: Parser): PartitionDefinition | Pa
 
 export function parsePartitionKey(parser: Parser): PartitionKey {
   if (parser.peek(1).key !== '(') return { column: parser.name() };
-  parser.lacks('partitioning by an expression');
   const call = parseExpression(parser);
   const column = call.kind === 'call' ? call.args.find((arg) => arg.kind === 'name')?.parts.at(-1) : undefined;
   if (call.kind !== 'call' || column === undefined)
@@ -87,7 +83,7 @@ export function parsePartitionKey(parser: Parser): PartitionKey {
 
 export function parsePartitioning(parser: Parser): PartitionClause | undefined {
   const isMarkedAutomatic = parser.at('AUTO PARTITION');
-  if (isMarkedAutomatic) parser.lacks(`${parser.advance().key} PARTITION`);
+  if (isMarkedAutomatic) parser.advance();
   if (!parser.accept('PARTITION BY')) return undefined;
   const kind = !parser.at('(') && parser.expect('RANGE', 'LIST') === 'RANGE' ? 'range' : 'list';
   const keys = parser.parenthesized(() => parser.list(() => parsePartitionKey(parser)));

@@ -159,7 +159,6 @@ function parseLateralView(parser: Parser, input: Relation): LateralView {
 export function parsePartitions(parser: Parser): Pick<TableReference, 'partitions' | 'isTemporary'> {
   if (!parser.at('TEMPORARY PARTITION') && !parser.at('TEMPORARY PARTITIONS'))
     return { partitions: parser.partitionNames() };
-  parser.lacks('temporary partitions');
   parser.advance();
   return { partitions: parser.partitionNames(), isTemporary: true };
 }

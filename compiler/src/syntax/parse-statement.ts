@@ -112,9 +112,7 @@ function parseStatement(parser: Parser): Statement {
   if (parser.skip('TRUNCATE')) {
     if (!parser.skip('TABLE')) parser.dorisRefuses('write TRUNCATE TABLE');
     const statement = { kind: 'truncate', table: parser.tableName(), partitions: parser.partitionNames() } as const;
-    // The rows never go to the recycle bin, so every TRUNCATE is forced.
-    parser.skip('FORCE');
-    return statement;
+    return { ...statement, isForced: parser.skip('FORCE') !== undefined };
   }
   if (parser.skip('RENAME TABLE')) {
     parser.dorisRefuses('write ALTER TABLE ... RENAME in place of RENAME TABLE');

@@ -1,29 +1,18 @@
 /** How many buckets suit a table's size, by Doris's guidance of at most 10 GB in a tablet and its rule for BUCKETS AUTO. */
+
+import { autoBucketCount, bucketsBySize, estimatedBucketCount } from '#compiler/schema/auto-buckets';
 import { effectiveBucketCount, listedPartitions, type Table } from '#compiler/schema/model';
 import { sumOf } from '#shared/collections';
-import { COMPRESSION, type TableSize } from './sizes.ts';
+import type { TableSize } from './sizes.ts';
 
 const [MB, GB] = [2 ** 20, 2 ** 30];
 export const MAX_TABLET_BYTES = 10 * GB;
 /** Doris gives a partition of this size one bucket. A tenth of it is more metadata and open files than data. */
 const SMALL_TABLET_BYTES = 100 * MB;
 const TINY_TABLET_BYTES = SMALL_TABLET_BYTES / 10;
-const AUTO_BYTES_PER_BUCKET = 5 * GB;
-const AUTO_MAX_BUCKETS = 128;
 /** A backend of 16 cores scans this many buckets at once, so that so many are of use whatever their size. */
 export const BUCKETS_PER_BACKEND = 8;
 export const MAX_TABLETS_PER_BACKEND = 20_000;
-
-/** Doris's rule for BUCKETS AUTO (AutoBucketUtils), for a partition that stores so many bytes. */
-function bucketsBySize(bytes: number): number {
-  if (bytes <= SMALL_TABLET_BYTES) return 1;
-  return bytes <= GB ? 2 : Math.ceil(bytes / AUTO_BYTES_PER_BUCKET);
-}
-
-/** On backends with disk to spare. */
-const autoBucketCount = (bytes: number): number => Math.min(AUTO_MAX_BUCKETS, bucketsBySize(bytes));
-
-const VOLUME_UNITS = ['', 'K', 'M', 'G', 'T', 'P'];
 
 /**
  * The buckets of the table's new partitions. Under BUCKETS AUTO, those that a rule makes follow the size of earlier ones.
@@ -32,9 +21,7 @@ const VOLUME_UNITS = ['', 'K', 'M', 'G', 'T', 'P'];
 export function bucketCountIn(table: Table, size: TableSize): number {
   if (!table.isAutoBucketed) return effectiveBucketCount(table);
   if (table.partitionRule && size.isStated) return autoBucketCount(size.bytes / size.filledCount);
-  const [, number, unit] = /^(\d+)([KMGTP]?)B?$/i.exec(table.properties.get('estimate_partition_size') ?? '') ?? [];
-  if (number === undefined) return effectiveBucketCount(table);
-  return autoBucketCount((Number(number) * 1024 ** VOLUME_UNITS.indexOf(unit!.toUpperCase())) / COMPRESSION);
+  return estimatedBucketCount(table.properties) ?? effectiveBucketCount(table);
 }
 
 /** Without their replicas. */

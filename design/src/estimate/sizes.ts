@@ -1,4 +1,6 @@
 /** How much a table stores at its full size, and how that is shared out among its partitions. */
+
+import { ASSUMED_COMPRESSION } from '#compiler/schema/auto-buckets';
 import { listedPartitions, livePartitions, type Partition, type Table } from '#compiler/schema/model';
 import { periodOf, timeOf } from '#compiler/schema/periods';
 import { rowsIn } from '#compiler/statistics/statistics';
@@ -9,7 +11,7 @@ import type { TableKnowledge } from './knowledge.ts';
 import { hasVaryingWidth, typicalBytes } from './relation.ts';
 
 /** Doris counts on this when it chooses a bucket count. */
-export const COMPRESSION = 5;
+export const COMPRESSION = ASSUMED_COMPRESSION;
 
 export interface TableSize {
   readonly rows: number;

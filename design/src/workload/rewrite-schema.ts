@@ -138,7 +138,6 @@ function describe(schema: Schema, key: TableKey, hasLayout: boolean): string {
     bucketCount: 1,
     isAutoBucketed: false,
     groupId: undefined,
-    temporaryPartitions: undefined,
   };
   return [
     ...tableScript(schema.catalog, hasLayout ? table : { ...table, ...bare, properties: new Map(properties) }),

@@ -1,4 +1,4 @@
-/** Brings the records of an earlier release up to date as they are read. The data format's number stays the same. */
+/** Brings the records of an earlier release up to date as they are read, so that a migration rewrites nothing. */
 import type { Table } from '#compiler/schema/model';
 import { type Edit, put } from '#compiler/schema/state';
 

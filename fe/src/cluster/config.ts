@@ -20,6 +20,11 @@ export const SETTINGS = {
   disable_colocate_balance_between_groups: flag(false, 'Stops evening out bucket counts across groups'),
   disable_tablet_scheduler: flag(false, 'Stops copying replicas to the backends that lack them'),
   disable_auto_compaction: flag(false, 'Stops merging rowsets'),
+  dynamic_partition_check_interval_seconds: number(600, 'How often dynamic and retained partitions are checked', 0.05),
+  dynamic_partition_enable: flag(true, 'Whether those checks are made'),
+  max_auto_partition_num: number(2000, 'The most partitions that writes may bring a table to', 1),
+  max_dynamic_partition_num: number(500, 'The most dynamic partitions that a statement may ask for', 1),
+  max_same_name_catalog_trash_num: number(3, 'How many partitions of one name the recycle bin keeps after ten minutes'),
   heartbeat_interval_second: number(1, 'How often a backend reports', 0.05),
   max_backend_heartbeat_failure_tolerance_count: number(
     5,
@@ -39,6 +44,7 @@ export const SETTINGS = {
     'Lets the FE run on an older copy of its catalog than the backends know, without the changes since',
   ),
   colo_group_balance_delay_second: number(20, 'How long balancing across groups waits after one is created or removed'),
+  colo_partition_clock_ahead_second: number(0, 'How far the clock of dynamic and retained partitions runs ahead'),
   colo_stream_load_redirect: flag(
     true,
     'Whether Stream Load redirects to a backend; if not, the FE passes the body on',

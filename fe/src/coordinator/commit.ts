@@ -1,20 +1,22 @@
 /** The one journal record that makes a write's rows visible. */
 
 import { quorumOf } from '#compiler/cluster/health';
+import { withDrafts } from '#compiler/schema/automatic-partitions';
 import {
   describePlace,
   goodReplicas,
-  livePartitions,
   type Rowset,
   type Tablet,
   type TabletPlace,
   tabletPlaces,
+  undroppedPartitions,
 } from '#compiler/schema/model';
-import type { CatalogState, Edit } from '#compiler/schema/state';
+import { type CatalogState, type Edit, put } from '#compiler/schema/state';
 import { groupBy } from '#shared/collections';
 import { refused } from '#shared/errors';
-import type { WriteReport, WrittenRowset } from '#shared/plan/load';
+import type { WrittenRowset } from '#shared/plan/load';
 import { mergeStatistics } from '#shared/plan/merge';
+import type { Written } from './query-run.ts';
 
 function acceptedRowset(
   place: TabletPlace,
@@ -44,7 +46,7 @@ function acceptedRowset(
 
 export interface Change {
   readonly tableId: number;
-  readonly write: WriteReport;
+  readonly write: Written;
   /** By tablet: the rowsets that the new ones take the place of. */
   readonly replaced?: ReadonlyMap<number, readonly Rowset[]>;
   /** Set for a compaction, which makes no new version. */
@@ -56,10 +58,13 @@ export function commitEdits(
   state: CatalogState,
   { tableId, write, replaced = new Map(), keepsVersion }: Change,
 ): Edit[] {
-  const table = state.tables.get(tableId);
-  if (!table || table.droppedAtMs !== undefined) throw refused('Nothing was written: the table was dropped meanwhile');
-  const places = new Map(tabletPlaces(table, livePartitions(table)).map((place) => [place.tablet.id, place]));
+  const before = state.tables.get(tableId);
+  if (!before || before.droppedAtMs !== undefined)
+    throw refused('Nothing was written: the table was dropped meanwhile');
   const written = groupBy(write.rowsets, (rowset) => rowset.tabletId);
+  const filled = write.drafts?.filter(({ tablets }) => tablets.some(({ id }) => written.has(id))) ?? [];
+  const table = withDrafts(state, before, filled);
+  const places = new Map(tabletPlaces(table, undroppedPartitions(table)).map((place) => [place.tablet.id, place]));
 
   const tablets = [...new Set([...written.keys(), ...replaced.keys()])].map((tabletId): Tablet => {
     const place = places.get(tabletId);
@@ -80,5 +85,8 @@ export function commitEdits(
   });
   if (tablets.length === 0) return [];
   const statistics = replaced.size > 0 ? undefined : mergeStatistics(table.statistics, write.statistics);
-  return [{ op: 'tablets', tableId, tablets, statistics, writtenAtMs: keepsVersion ? undefined : Date.now() }];
+  return [
+    ...(table === before ? [] : [put(table)]),
+    { op: 'tablets', tableId, tablets, statistics, writtenAtMs: keepsVersion ? undefined : Date.now() },
+  ];
 }

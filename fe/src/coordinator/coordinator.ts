@@ -2,12 +2,16 @@ import { forgetHolder } from '#compiler/cluster/repair';
 import { type ClusterView, isAlive } from '#compiler/cluster/view';
 import { type Bound, type ClusterShape, planStatement } from '#compiler/compile';
 import type { DistributedPlan } from '#compiler/physical/planner';
+import { targetPartition } from '#compiler/physical/table-sink';
+import { partitionsForKeys } from '#compiler/schema/automatic-partitions';
 import { describePlace, type Rowset, type Tablet, type TabletPlace, tabletPlaces } from '#compiler/schema/model';
 import { getOrCreate, sumOf } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
-import type { TargetTablet } from '#shared/plan/load';
+import type { TargetPartition, TargetTablet } from '#shared/plan/load';
+import type { Value } from '#shared/types';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { ConfigValues } from '../cluster/config.ts';
+import { clusterDdlContext } from '../cluster/ddl-context.ts';
 import type { Membership } from '../cluster/membership.ts';
 import { Admission } from './admission.ts';
 import { QueryRun, type RunOptions, type RunResult } from './query-run.ts';
@@ -26,9 +30,9 @@ export interface ExecuteOptions extends RunOptions {
   readonly commit?: (result: RunResult) => void;
 }
 
-function targetsOf({ plan }: QueryRun): TargetTablet[] {
-  const { sink } = plan.fragments[0]!;
-  return sink.kind === 'table' ? sink.partitions.flatMap((partition) => partition.tablets) : [];
+function targetsOf({ tableSink, drafts }: QueryRun): TargetTablet[] {
+  const partitions = [...(tableSink?.partitions ?? []), ...[...drafts.values()].map(({ target }) => target)];
+  return partitions.flatMap((partition) => partition.tablets);
 }
 
 /** Runs plans on the cluster, and knows which files the running ones need. */
@@ -55,6 +59,22 @@ export class Coordinator {
 
   find(queryId: string): QueryRun | undefined {
     return this.#running.get(queryId)?.run;
+  }
+
+  /** For a running write to a table with automatic partitions. */
+  partitionsFor(queryId: string, keys: readonly (readonly Value[])[]): TargetPartition[] {
+    const run = this.find(queryId);
+    const table = run?.tableSink && this.#catalog.tables.get(run.tableSink.tableId);
+    if (!table) throw refused('Nothing was written: the write has ended, or its table was dropped meanwhile');
+    const drafts = [...this.#running.values()].flatMap(({ run: other }) =>
+      other.tableSink?.tableId === table.id ? [...other.drafts.values()].map(({ partition }) => partition) : [],
+    );
+    const view = this.#membership.view();
+    const maxCount = view.config.max_auto_partition_num;
+    return partitionsForKeys(clusterDdlContext(view), table, keys, drafts, maxCount).map((partition) => {
+      const target = targetPartition((backendId) => isAlive(view, backendId), partition);
+      return getOrCreate(run.drafts, partition.id, () => ({ partition, target })).target;
+    });
   }
 
   /** Whether a running query reads the rowset or has written it. */

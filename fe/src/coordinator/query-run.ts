@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { DistributedPlan } from '#compiler/physical/planner';
+import type { Partition } from '#compiler/schema/model';
 import type { CatalogState } from '#compiler/schema/state';
 import { type Deferred, deferred, getOrCreate } from '#shared/collections';
 import {
@@ -9,7 +10,7 @@ import {
   type RuntimeFilterData,
   type Traffic,
 } from '#shared/plan/fragments';
-import type { WriteReport } from '#shared/plan/load';
+import type { TableSink, TargetColumn, TargetPartition, WriteReport } from '#shared/plan/load';
 import { mergeRuntimeFilters, mergeWriteReports } from '#shared/plan/merge';
 import { nodesOf } from '#shared/plan/nodes';
 import { batchedGrants } from '#shared/rpc/credit';
@@ -25,9 +26,16 @@ export interface RunOptions {
   readonly onFrame?: (frame: Uint8Array) => Promise<void>;
 }
 
+export interface Written extends WriteReport {
+  /** The automatic partitions that it asked for. The table may not have them yet. */
+  readonly drafts?: readonly Partition[];
+  /** The table's columns when it was planned. */
+  readonly columns?: readonly TargetColumn[];
+}
+
 export interface RunResult {
   readonly report: RunReport;
-  readonly write: WriteReport;
+  readonly write: Written;
 }
 
 /** A stopped query's driver may be waiting for a thread that another query holds. It does nothing more once it has it. */
@@ -38,6 +46,8 @@ export class QueryRun {
   readonly id: string;
   readonly plan: DistributedPlan;
   readonly schedule: Schedule;
+  /** By id: the partitions that its sink has been given since it was planned. */
+  readonly drafts = new Map<number, { readonly partition: Partition; readonly target: TargetPartition }>();
   readonly #options: RunOptions;
   /** Fixed at the start: a backend that has reconnected knows nothing of this query. */
   readonly #sockets: ReadonlyMap<number, BackendSocket>;
@@ -97,7 +107,9 @@ export class QueryRun {
 
     try {
       await this.#ended.promise;
-      return { report: await this.#finish(), write: mergeWriteReports(this.#writes) };
+      const drafts = [...this.drafts.values()].map(({ partition }) => partition);
+      const write = { ...mergeWriteReports(this.#writes), drafts, columns: this.tableSink?.columns };
+      return { report: await this.#finish(), write };
     } catch (error) {
       await Promise.race([this.#finish(), delay(STOP_GRACE_MS, undefined, { ref: false })]);
       throw error;
@@ -105,6 +117,11 @@ export class QueryRun {
       signal?.removeEventListener('abort', abort);
       for (const stop of unwatch) stop();
     }
+  }
+
+  get tableSink(): TableSink | undefined {
+    const { sink } = this.plan.fragments[0]!;
+    return sink.kind === 'table' ? sink : undefined;
   }
 
   /** Backends that were dead or hung before the query reached them do not count. */

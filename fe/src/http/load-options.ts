@@ -18,6 +18,7 @@ export interface LoadOptions {
   readonly columns?: readonly ColumnMapping[];
   readonly where?: Expression;
   readonly partitions?: readonly string[];
+  readonly temporaryPartitions?: readonly string[];
   readonly maxFilterRatio: number;
   readonly isStrict: boolean;
   readonly isToSingleTablet: boolean;
@@ -53,7 +54,6 @@ const UNSUPPORTED_HEADERS: Readonly<Record<string, RegExp>> = {
   two_phase_commit: FALSE,
   // A commit of its own keeps the promise of each mode.
   group_commit: /^(?:off|sync|async)_mode$/i,
-  temporary_partitions: NO_VALUE,
   negative: FALSE,
   empty_field_as_null: FALSE,
   sql: NO_VALUE,
@@ -167,6 +167,7 @@ export function readLoadOptions(raw: ReadonlyMap<string, string>): LoadOptions {
     format: readFormat(headers),
     columns: headers.sql('columns', (parser) => parser.list(() => mapping(parser))),
     where: headers.sql('where', parseExpression),
+    temporaryPartitions: headers.sql('temporary_partitions', (parser) => parser.list(() => parser.anyName())),
     partitions: headers.sql('partitions', (parser) => parser.list(() => parser.anyName())),
     maxFilterRatio: headers.number('max_filter_ratio', 0, 1) ?? 0,
     isStrict: headers.flag('strict_mode'),

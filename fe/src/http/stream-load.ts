@@ -10,6 +10,7 @@ import { filterOf, projectOf } from '#compiler/logical/builders';
 import { anyOf, castTo, makeCall } from '#compiler/logical/expressions';
 import { type DistributedPlan, planWrite } from '#compiler/physical/planner';
 import { tableSink } from '#compiler/physical/table-sink';
+import { makesPartitions } from '#compiler/schema/automatic-partitions';
 import type { Table } from '#compiler/schema/model';
 import { checkDistinctNames, positionsOf, sameName } from '#compiler/schema/names';
 import { findPartitions } from '#compiler/schema/partition-ddl';
@@ -124,13 +125,22 @@ function planLoad(
       : [];
     rows = filterOf(rows, [anyOf([condition, ...isBad])]);
   }
-  const partitions = findPartitions(table, options.partitions);
+  const partitions = findPartitions(
+    table,
+    options.temporaryPartitions ?? options.partitions,
+    !!options.temporaryPartitions,
+  );
   const cluster = coordinator.clusterShape(view);
   const input = plannerInput(
     { ...session.state, cluster, profile: COLO_PROFILE },
     { columns, settings: plannerSettings(session.state) },
   );
-  const sink = { ...tableSink(cluster.isAlive, table, partitions, sources), lineColumn, isStrict: options.isStrict };
+  const sink = {
+    ...tableSink(cluster.isAlive, table, partitions, sources),
+    makesPartitions: makesPartitions(table, options.temporaryPartitions ?? options.partitions),
+    lineColumn,
+    isStrict: options.isStrict,
+  };
   return planWrite(rows, input, {
     table,
     partitions,

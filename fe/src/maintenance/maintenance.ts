@@ -5,13 +5,14 @@
 
 import { planPlacement } from '#compiler/cluster/balance';
 import { type Copy, forgetHolder, planCopies, planTrims, recordCopies } from '#compiler/cluster/repair';
-import { binEntries, erase } from '#compiler/schema/recycle-bin';
+import { type BinEntry, binEntries, erase, surplusPartitions } from '#compiler/schema/recycle-bin';
 import { ColoError, messageOf } from '#shared/errors';
 import type { Logger } from '#shared/process/log';
 import type { Catalog } from '../catalog/catalog.ts';
 import { planMerges } from '../cluster/compaction.ts';
 import { type ConfigValues, timerMs } from '../cluster/config.ts';
 import type { Membership } from '../cluster/membership.ts';
+import type { PartitionScheduler } from '../cluster/partition-scheduler.ts';
 import type { Coordinator } from '../coordinator/coordinator.ts';
 import { FileChecker } from './file-checker.ts';
 import { mergeRowsets } from './merge-rowsets.ts';
@@ -21,6 +22,7 @@ const MAX_COPIES_AT_ONCE = 4;
 const PROMPT_ROUND_MS = 50;
 const RETRY_AFTER_MS = 3000;
 const RETRY_RARELY_AFTER_MS = 3_600_000;
+const SURPLUS_KEPT_MS = 600_000;
 const IDLE_BEFORE_MERGE_MS = 1000;
 
 interface Services {
@@ -28,6 +30,7 @@ interface Services {
   readonly config: ConfigValues;
   readonly membership: Membership;
   readonly coordinator: Coordinator;
+  readonly partitionScheduler: PartitionScheduler;
   readonly log: Logger;
 }
 
@@ -84,6 +87,7 @@ export class Maintenance {
         for (const backendId of membership.aliveIds())
           if (this.#files.isDue(backendId)) void this.checkFiles(backendId);
         this.#expire();
+        this.#services.partitionScheduler.tick(membership.view());
         catalog.commit(planPlacement(membership.view(), this.#mayBalanceAcrossGroups()), 'upkeep');
       }
       catalog.commit(
@@ -109,9 +113,12 @@ export class Maintenance {
 
   #expire(): void {
     const { catalog, config } = this.#services;
-    const expired = binEntries(catalog).filter(
-      (entry) => Date.now() - entry.droppedAtMs >= config.catalog_trash_expire_second * 1000,
-    );
+    const entries = binEntries(catalog);
+    const olderThan = (ageMs: number) => (entry: BinEntry) => Date.now() - entry.droppedAtMs >= ageMs;
+    const expired = [
+      ...entries.filter(olderThan(config.catalog_trash_expire_second * 1000)),
+      ...surplusPartitions(entries, config.max_same_name_catalog_trash_num).filter(olderThan(SURPLUS_KEPT_MS)),
+    ];
     if (expired.length > 0) catalog.commit(erase(catalog, expired), 'removal');
     const beforeMs = Date.now() - config.streaming_label_keep_max_second * 1000;
     const [oldest] = catalog.labels.values();

@@ -1,7 +1,6 @@
 /** Runs definitions on a cluster: the compiler gives the edits, and the catalog commits them. */
 
 import { withReplicaCount } from '#compiler/cluster/balance';
-import { availableBackends } from '#compiler/cluster/view';
 import { alterGroup } from '#compiler/ddl/alter-group';
 import { applyDefinition } from '#compiler/ddl/apply-definition';
 import type { DefinitionContext } from '#compiler/ddl/context';
@@ -9,7 +8,7 @@ import { erase } from '#compiler/schema/recycle-bin';
 import type { Edit } from '#compiler/schema/state';
 import type { StatementOf } from '#compiler/syntax/ast';
 import type { Definition } from '#compiler/syntax/ast-definitions';
-import { refuseGap } from '#compiler/syntax/gaps';
+import { clusterDdlContext } from '../cluster/ddl-context.ts';
 import { insert } from './insert.ts';
 import type { QueryServices } from './services.ts';
 import type { Session } from './session.ts';
@@ -22,12 +21,8 @@ export function isRemoval(statement: Definition): boolean {
 export function definitionEdits({ membership }: QueryServices, session: Session, statement: Definition): Edit[] {
   const view = membership.view();
   const context: DefinitionContext = {
-    state: view.state,
+    ...clusterDdlContext(view, (message) => session.warnings.push(message)),
     database: session.database,
-    availableIds: availableBackends(view),
-    nowMs: view.nowMs,
-    warn: (message) => session.warnings.push(message),
-    onGap: refuseGap,
     bindingContext: () => session.bindingContext(),
   };
   return statement.kind === 'alterGroup'

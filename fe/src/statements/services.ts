@@ -3,6 +3,7 @@ import type { FrontendPorts } from '#shared/process/node';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { ConfigValues } from '../cluster/config.ts';
 import type { Membership } from '../cluster/membership.ts';
+import type { PartitionScheduler } from '../cluster/partition-scheduler.ts';
 import type { Coordinator } from '../coordinator/coordinator.ts';
 import type { Labels } from '../coordinator/labels.ts';
 import type { History } from './history.ts';
@@ -14,6 +15,7 @@ export interface Services {
   readonly config: ConfigValues;
   readonly membership: Membership;
   readonly coordinator: Coordinator;
+  readonly partitionScheduler: PartitionScheduler;
   readonly labels: Labels;
   readonly history: History;
   readonly log: Logger;

@@ -36,6 +36,8 @@ export type PartitionBounds =
 export type RangeBound = Value | { readonly isMax: true };
 
 export interface TargetColumn {
+  /** The column's id in its table. */
+  readonly id: number;
   readonly name: string;
   readonly type: SqlType;
   readonly isNullable: boolean;
@@ -46,8 +48,14 @@ export interface TargetTablet {
   readonly backendIds: readonly number[];
 }
 
+export interface TargetPartition {
+  readonly bounds: PartitionBounds;
+  readonly tablets: readonly TargetTablet[];
+}
+
 export interface TableSink {
   readonly kind: 'table';
+  readonly tableId: number;
   readonly columns: readonly TargetColumn[];
   /** The input column for each of `columns`, before conversion. */
   readonly sources: readonly Column[];
@@ -61,8 +69,9 @@ export interface TableSink {
   readonly partitionColumns: readonly number[];
   /** Empty for RANDOM distribution. */
   readonly bucketColumns: readonly number[];
-  /** Range partitions are in order. */
-  readonly partitions: readonly { readonly bounds: PartitionBounds; readonly tablets: readonly TargetTablet[] }[];
+  readonly partitions: readonly TargetPartition[];
+  /** Set where the FE gives a partition to each key that has none. */
+  readonly makesPartitions?: boolean;
   /** Whether a value that does not convert makes a bad row, rather than a NULL. */
   readonly isStrict: boolean;
   /** Of the session or load, for the conversions. A time that is written with a zone is stored as a time of its zone. */

@@ -20,7 +20,7 @@ export function compareBounds(a: readonly RangeBound[], b: readonly RangeBound[]
 
 type Range = Omit<Extract<PartitionBounds, { kind: 'range' }>, 'kind'> & { readonly position: number };
 
-const listKey = (key: readonly Value[]): string =>
+export const listKey = (key: readonly Value[]): string =>
   JSON.stringify(key.map((value) => (value === null ? null : String(value))));
 
 /** The bounds of partitions that do not overlap, searched without visiting them all. A position is the order of adding. */
@@ -28,6 +28,8 @@ export class PartitionIndex {
   /** In order, so both their ends rise. */
   readonly #ranges: Range[] = [];
   readonly #listed = new Map<string, number>();
+  /** A default LIST partition, which takes the keys that no other lists. */
+  #default: number | undefined;
   #count = 0;
 
   constructor(partitions: readonly PartitionBounds[] = []) {
@@ -38,12 +40,13 @@ export class PartitionIndex {
     const position = this.#count++;
     if (bounds.kind === 'range')
       this.#ranges.splice(this.#endingBy(bounds.lower), 0, { lower: bounds.lower, upper: bounds.upper, position });
+    if (bounds.kind === 'all') this.#default ??= position;
     if (bounds.kind === 'list') for (const key of bounds.keys) this.#listed.set(listKey(key), position);
   }
 
   /** The position of the partition that holds the key. */
   find(key: readonly Value[]): number | undefined {
-    if (this.#listed.size > 0) return this.#listed.get(listKey(key));
+    if (this.#ranges.length === 0) return this.#listed.get(listKey(key)) ?? this.#default;
     const next = this.#ranges[this.#endingBy(key)];
     return next && compareBounds(next.lower, key) <= 0 ? next.position : undefined;
   }
@@ -51,7 +54,8 @@ export class PartitionIndex {
   /** The position of a partition that shares a key with these bounds. */
   overlapping(bounds: PartitionBounds): number | undefined {
     if (bounds.kind === 'all') return undefined;
-    if (bounds.kind === 'list') return bounds.keys.map((key) => this.find(key)).find((found) => found !== undefined);
+    if (bounds.kind === 'list')
+      return bounds.keys.map((key) => this.#listed.get(listKey(key))).find((found) => found !== undefined);
     const next = this.#ranges[this.#endingBy(bounds.lower)];
     return next && compareBounds(next.lower, bounds.upper) < 0 ? next.position : undefined;
   }

@@ -5,7 +5,7 @@ import { ColoError, messageOf, refused, systemCodeOf } from '../errors.ts';
 import { replaceFile } from './durable-files.ts';
 
 /** Raise it with any change that an older release could misread, and migrate the older folders. */
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 
 const MANIFEST = 'colo.json';
 const LOCK = 'lock';
@@ -92,8 +92,12 @@ export class DataFolder {
     }
   }
 
+  /**
+   * Also migrates an older folder, so call it before anything else is written. All that version 1 holds is read as it
+   * is, which makes the migration this one rename: a kill leaves the folder whole, in one version or the other.
+   */
   update(changes: Partial<Manifest>): void {
-    const manifest = { ...this.manifest, ...changes };
+    const manifest = { ...this.manifest, ...changes, formatVersion: FORMAT_VERSION };
     if (JSON.stringify(manifest) === JSON.stringify(this.manifest)) return;
     replaceFile(join(this.dir, MANIFEST), `${JSON.stringify(manifest, null, 2)}\n`);
     this.manifest = manifest;

@@ -7,7 +7,8 @@ import type {
   RuntimeFilterData,
   TrafficKind,
 } from '../plan/fragments.ts';
-import type { RowsetFile, WriteReport } from '../plan/load.ts';
+import type { RowsetFile, TargetPartition, WriteReport } from '../plan/load.ts';
+import type { Value } from '../types.ts';
 import type { LinkSettings } from './link.ts';
 
 export interface RowsetRef {
@@ -100,6 +101,8 @@ export interface FrontendApi extends FrameReceiverApi {
   heartbeat(heartbeat: Heartbeat): { intervalMs: number };
   queryFailed(failure: { queryId: string; error: ErrorData }): void;
   tableWritten(written: { queryId: string; report: WriteReport }): void;
+  /** Answers with the partitions of these keys, new or not. A new one becomes visible with the write's rows. */
+  partitionsFor(request: { queryId: string; keys: readonly (readonly Value[])[] }): TargetPartition[];
   filterPart(part: { queryId: string; id: number; data: RuntimeFilterData }): void;
   /** Runs a load whose body waits on the calling backend, and answers with the HTTP reply. */
   streamLoad(request: StreamLoadRequest): { status: number; reply: Record<string, string | number> };

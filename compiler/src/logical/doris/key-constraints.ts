@@ -10,6 +10,7 @@ import {
   type PlanNode,
   type ScanNode,
 } from '#shared/plan/nodes';
+import { livePartitions } from '../../schema/model.ts';
 import type { CatalogState } from '../../schema/state.ts';
 import { aggregateOf, distinctColumns, filterOf, hasColumn, joinOf, projectOf } from '../builders.ts';
 import { makeCall } from '../expressions.ts';
@@ -23,7 +24,7 @@ type Pairs = readonly (readonly [primary: Column, foreign: Column])[];
 /** Whether the pairs are a declared foreign key, so that each row with one finds exactly one row of `primary`. */
 function isForeignKey(primary: PlanNode, foreign: PlanNode, pairs: Pairs, catalog: CatalogState): primary is ScanNode {
   if (primary.kind !== 'scan' || primary.predicates.length > 0 || primary.tabletIds || primary.buckets) return false;
-  if (primary.partitionIds.length < catalog.tables.get(primary.tableId)!.partitions.length) return false;
+  if (primary.partitionIds.length < livePartitions(catalog.tables.get(primary.tableId)!).length) return false;
   const scans = nodesOf(foreign).filter((node) => node.kind === 'scan');
   return scans.some((scan) =>
     catalog.tables.get(scan.tableId)!.constraints?.some((constraint) => {
