@@ -155,6 +155,8 @@ export class RunningQuery {
             { queryId: this.#assignment.queryId, keys },
             { count: this.traffic.counter('control', FRONTEND_ID) },
           ),
+        takeNumbers: (request) =>
+          frontend.call('takeNumbers', request, { count: this.traffic.counter('control', FRONTEND_ID) }),
         storeRowset: ({ tablet, rowset, bytes }) => this.links.storeRowset(tablet, rowset, bytes),
       }),
     );

@@ -7,11 +7,12 @@
  */
 import type { PlanNode } from '#shared/plan/nodes';
 import { type SessionSettings, writeSettings } from '#shared/values/convert';
-import { bindDelete } from './bind/bind-delete.ts';
-import { type BoundWrite, bindInsert } from './bind/bind-insert.ts';
+import { asMarkingDelete, bindDelete } from './bind/bind-delete.ts';
+import { bindInsert } from './bind/bind-insert.ts';
 import { bindQuery } from './bind/bind-query.ts';
 import { bindRowChange } from './bind/bind-update.ts';
 import type { Context, Notes } from './bind/environment.ts';
+import type { BoundWrite } from './bind/written-rows.ts';
 import type { Columns } from './logical/builders.ts';
 import {
   type DistributedPlan,
@@ -21,7 +22,7 @@ import {
   type WriteTarget,
   writeTree,
 } from './physical/planner.ts';
-import { tableSink } from './physical/table-sink.ts';
+import { writeSink } from './physical/table-sink.ts';
 import type { Group } from './schema/model.ts';
 import { COLO_PROFILE } from './search/colo-profile.ts';
 import { DORIS_PROFILE } from './search/doris/profile.ts';
@@ -86,7 +87,9 @@ function bindLimitedQuery(query: Query, context: Context, state: SessionState): 
 
 function bindWrite(statement: Write, context: Context): BoundWrite {
   if (statement.kind === 'insert') return bindInsert(statement, context);
-  return statement.kind === 'delete' ? bindDelete(statement, context) : bindRowChange(statement, context);
+  if (statement.kind !== 'delete') return bindRowChange(statement, context);
+  const marking = asMarkingDelete(statement, context);
+  return marking ? bindRowChange(marking, context) : bindDelete(statement, context);
 }
 
 export function bindStatement({ statement, hints }: Hinted, session: SessionState): Bound {
@@ -137,11 +140,8 @@ export function planStatement(bound: Bound, input: CompileInput): DistributedPla
   if (!write) return planQuery(logical, plannerInput(input, bound));
   const target = targetIn(input, write);
   const sink = {
-    ...tableSink(input.cluster.isAlive ?? (() => true), target.table, target.partitions, write.sources),
-    makesPartitions: write.makesPartitions,
-    lineColumn: write.lineColumn,
+    ...writeSink(input.cluster.isAlive ?? (() => true), { ...write, ...target }),
     settings: bound.conversion,
-    deleteSign: write.rewrite?.deleteSign,
   };
   return planWrite(logical, plannerInput(input, bound), { ...target, sink });
 }

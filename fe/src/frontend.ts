@@ -15,6 +15,7 @@ import { type BackendSocket, Membership } from './cluster/membership.ts';
 import { PartitionScheduler } from './cluster/partition-scheduler.ts';
 import { Coordinator } from './coordinator/coordinator.ts';
 import { Labels } from './coordinator/labels.ts';
+import { Transactions } from './coordinator/transactions.ts';
 import { createHttpServer } from './http/server.ts';
 import { StreamLoads } from './http/stream-load.ts';
 import { Maintenance } from './maintenance/maintenance.ts';
@@ -49,6 +50,7 @@ function backendHandlers(
     queryFailed: ({ queryId, error }) => coordinator.find(queryId)?.fail(fromErrorData(error)),
     tableWritten: ({ queryId, report }) => coordinator.find(queryId)?.tableWritten(report),
     partitionsFor: ({ queryId, keys }) => coordinator.partitionsFor(queryId, keys),
+    takeNumbers: ({ tableId, count }) => coordinator.autoIncrement.take(tableId, count),
     filterPart: ({ queryId, id, data }) => coordinator.find(queryId)?.filterPart(id, data),
     streamLoad: (request) => loads.run(backendId(), request),
     loadErrorLog: ({ id }) => loads.errorLog(id),
@@ -71,6 +73,7 @@ export async function startFrontend(options: FrontendOptions): Promise<FrontendP
     coordinator,
     partitionScheduler: new PartitionScheduler(catalog, log),
     labels: new Labels(catalog),
+    transactions: new Transactions(catalog, coordinator),
     history: new History(),
     log,
     sessions: new Map(),

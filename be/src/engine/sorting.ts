@@ -1,7 +1,7 @@
 /** Sorting whole columns, and finding where sorted keys change. */
 import type { Pointer } from './kernels.ts';
 import type { Arena, Scope } from './memory.ts';
-import { allRows, type Selection, type Vector } from './vector.ts';
+import { allRows, composeSelections, type Selection, selectFlagged, type Vector } from './vector.ts';
 
 const WORK_BYTES_PER_ROW = 30;
 
@@ -39,4 +39,9 @@ export function flagKeyStarts(arena: Arena, keys: readonly Vector[], order: Sele
   arena.memory.bytes[flags] = 1;
   arena.memory.bytes[flags + order.count] = 1;
   return flags;
+}
+
+/** Of the rows in `order`, which has those of one key together, the last for each key. */
+export function lastOfEachKey(arena: Arena, keys: readonly Vector[], order: Selection): Selection {
+  return composeSelections(arena, order, selectFlagged(arena, flagKeyStarts(arena, keys, order) + 1, order.count));
 }

@@ -1,5 +1,5 @@
 /**
- * Stores rows in a table: for Stream Load, INSERT, DELETE and compaction alike.
+ * Stores rows in a table: for Stream Load, INSERT, UPDATE, DELETE and compaction alike.
  *
  * Rows are buffered per tablet. A buffer is sorted and encoded once, and the same bytes go to every replica.
  * Nothing written here is visible until the FE commits the report.
@@ -7,10 +7,12 @@
 import { crc32 } from 'node:zlib';
 import { getOrCreate, minBy } from '#shared/collections';
 import type { TableSink, WriteReport, WrittenRowset } from '#shared/plan/load';
+import type { Batch } from '../engine/batch.ts';
 import { ColumnStore } from '../engine/column-store.ts';
 import { crcRows } from '../engine/hashing.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { selectFlagged, splitByDestination } from '../engine/vector.ts';
+import { withNumbers } from '../load/auto-increment.ts';
 import { type CheckedRows, checkRows } from '../load/row-checks.ts';
 import { StatisticsCollector } from '../load/statistics.ts';
 import { TargetPartitions } from '../load/target-partitions.ts';
@@ -110,18 +112,25 @@ export async function writeTable(context: DriverContext, input: Batches, sink: T
   const targets = new TargetPartitions(scope, sink, (keys) =>
     context.wait(context.host.call('partitionsFor', { keys })),
   );
-  const collectors = sink.columns.map(() => new StatisticsCollector(scope));
+  const collectors = sink.columns.filter(({ isHidden }) => !isHidden).map(() => new StatisticsCollector(scope));
   const writer = new TabletWriter(context, sink, targets);
+  const numbered = async (batch: Batch): Promise<Batch> => {
+    const { tableId, autoIncrementColumn: position } = sink;
+    if (position === undefined) return batch;
+    return withNumbers(arena, batch, sink.sources[position]!, (count) =>
+      context.wait(context.host.call('takeNumbers', { tableId, count })),
+    );
+  };
   let acceptedRows = 0;
   let deletedRows = 0;
 
   for await (const batch of input) {
     arena.reset();
-    const signs = sink.deleteSign && batch.column(sink.deleteSign).values;
-    const kept = signs ? batch.select(arena, selectFlagged(arena, signs, batch.count, 0)) : batch;
+    const dropFlags = sink.dropFlag && batch.column(sink.dropFlag).values;
+    const kept = dropFlags ? batch.select(arena, selectFlagged(arena, dropFlags, batch.count, 0)) : batch;
     deletedRows += batch.count - kept.count;
     if (kept.count === 0) continue;
-    const rows = await checkRows(arena, kept, sink, targets, badRows);
+    const rows = await checkRows(arena, await numbered(kept), sink, targets, badRows);
     for (const [index, collector] of collectors.entries()) collector.add(arena, rows.vectors[index]!, rows.count);
     await writer.add(arena, rows);
     acceptedRows += rows.count;

@@ -52,6 +52,7 @@ export interface HostApi {
   /** Saves the rest of a load's body to a file and gives its path. */
   spoolBody(request: { bodyId: number; maxBytes: number }): string;
   partitionsFor(request: { keys: readonly (readonly Value[])[] }): TargetPartition[];
+  takeNumbers(request: { tableId: number; count: number }): bigint;
   storeRowset(request: { tablet: TargetTablet; rowset: RowsetFile; bytes: Uint8Array }): WrittenRowset;
 }
 

@@ -1,5 +1,6 @@
 /** Converts a batch to a table's types and sets aside the rows that the table cannot take. */
 import { NOT_FINITE, NOT_FINITE_CAUSE } from '#shared/files/cell-text';
+import { DELETE_SIGN } from '#shared/plan/hidden-columns';
 import type { BadRow, TableSink, TargetColumn } from '#shared/plan/load';
 import { INT, isFloating, isText, Lane, typeName } from '#shared/types';
 import { formatValue } from '#shared/values/format';
@@ -8,7 +9,7 @@ import { castVector } from '../engine/casts.ts';
 import { ORDERS } from '../engine/function-kernels.ts';
 import type { Pointer } from '../engine/kernels.ts';
 import type { Arena } from '../engine/memory.ts';
-import { readValues } from '../engine/values.ts';
+import { readValues, writeValues } from '../engine/values.ts';
 import {
   eitherFlag,
   flagsExcept,
@@ -31,6 +32,14 @@ export interface CheckedRows {
   readonly partitions: Pointer;
 }
 
+/** Doris cuts by characters although the limit is in bytes, so some text is still too long. */
+function truncated(arena: Arena, text: Vector, count: number, length: number): Vector {
+  const cut = (value: string): string =>
+    value.length <= length ? value : [...value.slice(0, 2 * length)].slice(0, length).join('');
+  const values = readValues(arena.memory, text, count).map((value) => (value === null ? null : cut(value as string)));
+  return writeValues(arena, text.type, values);
+}
+
 export async function checkRows(
   arena: Arena,
   batch: Batch,
@@ -50,6 +59,12 @@ export async function checkRows(
     return flags;
   };
 
+  const flagLonger = (text: Vector, maxBytes: number): Pointer => {
+    const lengths = arena.allocate(count * 4);
+    kernels.textLengths(text.values, count, false, lengths);
+    return flagsExcept(arena, flagCompared(lengths, ORDERS.greater, maxBytes), text.nulls, count);
+  };
+
   let bad = 0;
   /** A row is reported once, for its first fault. */
   const reject = (flags: Pointer, describe: (row: number) => BadRow): void => {
@@ -62,9 +77,9 @@ export async function checkRows(
     bad = eitherFlag(arena, bad, flags, count);
   };
 
-  const convert = ({ name, type, isNullable }: TargetColumn, source: Vector): Vector => {
+  const convert = ({ name, type, isNullable }: TargetColumn, source: Vector, exempt: Pointer): Vector => {
     const fault = (cause: string) => (row: number) => ({ column: name, value: textAt(source, row), cause });
-    const vector = castVector(arena, '$try_cast', source, type, count, sink.settings);
+    let vector = castVector(arena, '$try_cast', source, type, count, sink.settings);
     if (vector.nulls !== source.nulls && isFloating(type)) {
       // Doris stores these, so even without strict mode they must not pass as NULL.
       const failed = flagsExcept(arena, vector.nulls, source.nulls, count);
@@ -80,18 +95,34 @@ export async function checkRows(
         fault(`not a valid ${typeName(type).toUpperCase()}`),
       );
     }
-    if (!isNullable) reject(vector.nulls, fault('NULL in a NOT NULL column'));
+    if (!isNullable) reject(flagsExcept(arena, vector.nulls, exempt, count), fault('NULL in a NOT NULL column'));
     if (isText(type)) {
       const maxBytes = 'length' in type ? type.length : MAX_STRING_BYTES;
-      const lengths = arena.allocate(count * 4);
-      kernels.textLengths(vector.values, count, false, lengths);
-      const tooLong = flagsExcept(arena, flagCompared(lengths, ORDERS.greater, maxBytes), vector.nulls, count);
+      let tooLong = flagLonger(vector, maxBytes);
+      if (!sink.isStrict && 'length' in type && kernels.countFlags(tooLong, count) > 0) {
+        vector = truncated(arena, vector, count, type.length);
+        tooLong = flagLonger(vector, maxBytes);
+      }
       reject(tooLong, fault(`too long for ${typeName(type).toUpperCase()}, which holds ${maxBytes} bytes`));
     }
     return vector;
   };
 
-  const vectors = sink.columns.map((column, index) => convert(column, batch.column(sink.sources[index]!)));
+  if (sink.rejection) {
+    const { flag, cause } = sink.rejection;
+    const keys = sink.sources.slice(0, sink.keyCount);
+    reject(batch.column(flag).values, (row) => ({
+      column: keys.map(({ name }) => name).join(', '),
+      value: keys.map((key) => textAt(batch.column(key), row) ?? 'NULL').join(', '),
+      cause,
+    }));
+  }
+  // A row that deletes its key needs no other values.
+  const signAt = sink.columns.findIndex(({ name, isHidden }) => isHidden && name === DELETE_SIGN);
+  const deletions = signAt < 0 ? 0 : batch.column(sink.sources[signAt]!).values;
+  const vectors = sink.columns.map((column, index) =>
+    convert(column, batch.column(sink.sources[index]!), index < sink.keyCount || column.isHidden ? 0 : deletions),
+  );
   const keys = sink.partitionColumns.map((index) => vectors[index]!);
   const partitions = await targets.find(arena, keys, count, bad);
   reject(flagCompared(partitions, ORDERS.less, 0), (row) => ({

@@ -31,6 +31,8 @@ type Int = InstanceType<typeof Int>;
 type Entries = StructOf<{ key: DataType; value: DataType }>;
 
 export const MAGIC = Buffer.from('ARROW1');
+/** In the metadata of a field that holds a hidden column. Such fields come last. */
+export const HIDDEN_KEY = 'colo.hidden';
 export const ZONES_KEY = 'colo.zones';
 
 export type Zone = readonly [] | readonly [ZoneValue, ZoneValue] | null;

@@ -12,12 +12,12 @@ import { ColoError, messageOf, systemCodeOf } from '#shared/errors';
 import type { RowsetFile } from '#shared/plan/load';
 import type { ValueRange } from '#shared/plan/ranges';
 import { requireLibrary } from '#shared/require-library';
-import { SMALLINT, type SqlType, TINYINT } from '#shared/types';
+import { BIGINT, SMALLINT, type SqlType, TINYINT } from '#shared/types';
 import { decodeColumn } from '../engine/arrow-codec.ts';
 import type { Pointer } from '../engine/kernels.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { CodedVector, Dictionary, type Vector } from '../engine/vector.ts';
-import { fromZoneValue, MAGIC, ZONES_KEY, type Zone } from './rowset-format.ts';
+import { fromZoneValue, HIDDEN_KEY, MAGIC, ZONES_KEY, type Zone } from './rowset-format.ts';
 import { rowsetPath } from './rowset-names.ts';
 import { VerifiedFiles } from './verified-files.ts';
 
@@ -34,6 +34,8 @@ interface RowsetIndex {
   readonly blocks: readonly Block[];
   /** By column position. */
   readonly dictionaries: ReadonlyMap<number, { readonly layout: BatchLayout; readonly codeType: SqlType }>;
+  /** The position of each hidden column that the file has, by name. */
+  readonly hidden: ReadonlyMap<string, number>;
 }
 
 /** Sized in columns of blocks, each some 400 bytes. */
@@ -83,6 +85,13 @@ function readIndex(descriptor: number, fileBytes: number, types: readonly SqlTyp
 
   const zones = JSON.parse(footer.schema.metadata.get(ZONES_KEY)!) as Zone[][];
   const storedTypes = types.map((type, position) => dictionaries.get(position)?.codeType ?? type);
+  const hidden = new Map(
+    footer.schema.fields.flatMap(({ name, metadata }, position) =>
+      metadata.has(HIDDEN_KEY) ? [[name, position]] : [],
+    ),
+  );
+  // Every hidden column has a fixed width, and so as many buffers as a BIGINT.
+  for (const position of hidden.values()) storedTypes[position] = BIGINT;
   let rows = 0;
   const blocks = [...footer.recordBatches()].map((fileBlock, index) => {
     const layout = layoutOf(fileBlock, storedTypes);
@@ -92,7 +101,7 @@ function readIndex(descriptor: number, fileBytes: number, types: readonly SqlTyp
     );
     return { firstRow: rows - layout.rows, layout, ranges };
   });
-  return { blocks, dictionaries };
+  return { blocks, dictionaries, hidden };
 }
 
 export interface RowsetFolder {
@@ -147,6 +156,12 @@ export class RowsetReader {
       return new Dictionary(lasting, this.#decode(lasting, type, coded.layout, 0), coded.layout.rows);
     });
     return new CodedVector(arena, type, { dictionary, codes: stored.values }, stored.nulls, layout.rows);
+  }
+
+  /** Undefined if the file does not store that hidden column. */
+  readHidden(arena: Arena, { layout }: Block, name: string, type: SqlType): Vector | undefined {
+    const position = this.#index.hidden.get(name);
+    return position === undefined ? undefined : this.#decode(arena, type, layout, position);
   }
 
   close(): void {

@@ -8,19 +8,10 @@ import { type EncodedBatch, encodeBatch } from '../engine/arrow-codec.ts';
 import type { ColumnStore } from '../engine/column-store.ts';
 import { KeyTable } from '../engine/key-table.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
-import { ascending, flagKeyStarts, sortedRows } from '../engine/sorting.ts';
+import { ascending, lastOfEachKey, sortedRows } from '../engine/sorting.ts';
 import { boundsOf } from '../engine/values.ts';
-import {
-  BATCH_ROWS,
-  chunksOf,
-  composeSelections,
-  gather,
-  selectFlagged,
-  sliceVector,
-  type Vector,
-  vectorOf,
-} from '../engine/vector.ts';
-import { arrowField, MAGIC, toZoneValue, ZONES_KEY, type Zone } from './rowset-format.ts';
+import { BATCH_ROWS, chunksOf, gather, sliceVector, type Vector, vectorOf } from '../engine/vector.ts';
+import { arrowField, HIDDEN_KEY, MAGIC, toZoneValue, ZONES_KEY, type Zone } from './rowset-format.ts';
 
 const { MetadataVersion }: typeof import('apache-arrow/enum') = requireLibrary('apache-arrow/enum');
 const { FileBlock, Footer }: typeof import('apache-arrow/ipc/metadata/file') = requireLibrary(
@@ -86,16 +77,15 @@ function assemble(schema: Schema, dictionaries: readonly EncodedBatch[], blocks:
 export function encodeRowset(
   scope: Scope,
   store: ColumnStore,
-  table: Pick<TableSink, 'columns' | 'keyCount' | 'keepsLastPerKey'>,
+  table: Pick<TableSink, 'columns' | 'keyCount' | 'keepsLastPerKey' | 'sequenceColumn'>,
 ): { bytes: Uint8Array; rows: number } {
   const [arena, scratch] = [new Arena(scope), new Arena(scope)];
   const vectors = store.vectors();
   const keys = vectors.slice(0, table.keyCount);
-  let order = sortedRows(scope, arena, keys.map(ascending), store.count);
-  if (table.keepsLastPerKey) {
-    // The sort is stable, so a key's latest row is the one just before the next key starts.
-    order = composeSelections(arena, order, selectFlagged(arena, flagKeyStarts(arena, keys, order) + 1, order.count));
-  }
+  const sequence = table.sequenceColumn === undefined ? [] : [vectors[table.sequenceColumn]!];
+  let order = sortedRows(scope, arena, [...keys, ...sequence].map(ascending), store.count);
+  // The sort is stable, so of rows that tie the latest is last.
+  if (table.keepsLastPerKey) order = lastOfEachKey(arena, keys, order);
 
   const dictionaries = vectors.map((vector) => tryDictionary(scope, scratch, vector, store.count));
   const zones: Zone[][] = [];
@@ -116,6 +106,8 @@ export function encodeRowset(
   const fields = table.columns.map(({ name, type }, index) =>
     arrowField(name, type, index, dictionaries[index]?.codes.type),
   );
+  for (const [index, { isHidden }] of table.columns.entries())
+    if (isHidden) fields[index]!.metadata.set(HIDDEN_KEY, '');
   const dictionaryBatches = dictionaries.flatMap((dictionary, index) =>
     dictionary
       ? [encodeBatch(scratch, dictionary.entries.vectors(), dictionary.entries.count, { dictionaryId: index })]

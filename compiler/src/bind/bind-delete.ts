@@ -7,16 +7,18 @@ import { type Columns, filterOf, hasVolatile, projectOf } from '../logical/build
 import { allOf, castTo, conjunctsOf, FALSE, makeCall, substitute, TRUE } from '../logical/expressions.ts';
 import { partitionsIn, prunedScope } from '../logical/prune-tablets.ts';
 import { pushDown } from '../logical/push-down.ts';
+import { mergesOnWrite, sequenceOf } from '../schema/hidden-columns.ts';
 import type { Table } from '../schema/model.ts';
 import { findPartitions } from '../schema/partition-ddl.ts';
-import type { Expression, StatementOf } from '../syntax/ast.ts';
+import type { DeleteUsing, Expression, StatementOf } from '../syntax/ast.ts';
 import { bindExpression, type Clause } from './bind-expression.ts';
-import type { BoundWrite } from './bind-insert.ts';
 import { databaseNameOf, fieldsOf, foldedRows, resolveTable, scanOf } from './bind-relation.ts';
 import { bindWhere } from './bind-select.ts';
 import type { Context } from './environment.ts';
+import { withHiddenColumns } from './hidden-fields.ts';
 import { Scope } from './scope.ts';
 import { Subqueries } from './subqueries.ts';
+import type { BoundWrite } from './written-rows.ts';
 
 type Delete = StatementOf<'delete'>;
 
@@ -42,7 +44,7 @@ function targetOf({ from }: Delete, context: Context): Target {
 /** The plan that selects the matching rows, and its scan of the table. */
 function matchingRows({ table, columns, open }: Target, { from, where }: Delete): { plan: PlanNode; scan: ScanNode } {
   const partitionIds = findPartitions(table, from.partitions, from.isTemporary).map((partition) => partition.id);
-  const whole = scanOf(table, columns, partitionIds, from.tabletIds);
+  const whole = withHiddenColumns(scanOf(table, columns, partitionIds, from.tabletIds), table, columns);
   const { rows, clause } = open(whole);
   const plan = pushDown(bindWhere(rows, where, clause));
   const ids = idsOf(whole.columns);
@@ -66,7 +68,7 @@ function signedRows({ table, columns, open }: Target, scan: () => ScanNode, wher
     (conjunct) => table.model === 'aggregate' && readsOnly(conjunct, keyIds) && !isVolatile(conjunct),
   );
   const newOutput = (): Column[] => [
-    ...table.columns.map(({ name, type }) => columns.create(name, type)),
+    ...rows.output.map(({ name, type }) => columns.create(name, type)),
     columns.create('deleted', BOOLEAN),
   ];
   const values = others.length > 0 ? rows.output : rows.output.map(({ type }) => literal(null, type));
@@ -81,6 +83,12 @@ function signedRows({ table, columns, open }: Target, scan: () => ScanNode, wher
   return { kind: 'union', inputs, sources: inputs.map((input) => input.output), output: newOutput() };
 }
 
+/** A key that is deleted from such a table keeps its sequence, so that a row with a lower one does not bring it back. */
+export function asMarkingDelete({ from, where }: Delete, context: Context): DeleteUsing | undefined {
+  const table = resolveTable(context.environment.catalog, from.table, context.database);
+  return sequenceOf(table) && mergesOnWrite(table) ? { kind: 'deleteUsing', with: [], target: from, where } : undefined;
+}
+
 /** Whether chance decides which rows match. */
 export const isVolatileDelete = (statement: Delete, context: Context): boolean =>
   hasVolatile(matchingRows(targetOf(statement, context), statement).plan);
@@ -90,8 +98,11 @@ export function bindDelete(statement: Delete, context: Context): BoundWrite {
   const { table, columns } = target;
   const scope = prunedScope(table, matchingRows(target, statement).scan);
   const partitions = partitionsIn(table, scope);
-  const scan = (): ScanNode => ({ ...scanOf(table, columns, scope.partitionIds), ...scope });
+  const scan = (): ScanNode => ({
+    ...withHiddenColumns(scanOf(table, columns, scope.partitionIds), table, columns),
+    ...scope,
+  });
   const rows = signedRows(target, scan, statement.where);
-  const rewrite = { scope, deleteSign: rows.output.at(-1)! };
+  const rewrite = { scope, dropFlag: rows.output.at(-1)! };
   return { rows, table, partitions, sources: rows.output.slice(0, -1), rewrite };
 }

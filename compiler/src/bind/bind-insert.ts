@@ -1,54 +1,32 @@
 /** INSERT, with VALUES or a query. */
 
-import { ColoError } from '#shared/errors';
-import { type Column, type Expr, hasOpaqueCall, type Literal, literal } from '#shared/plan/expr';
+import { ColoError, refused } from '#shared/errors';
+import { type Expr, hasOpaqueCall, type Literal, literal } from '#shared/plan/expr';
+import { DELETE_SIGN, HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
 import type { PlanNode } from '#shared/plan/nodes';
-import { INT, type SqlType, STRING, scaleOf, type Value } from '#shared/types';
+import { INT, type SqlType, STRING, type Value } from '#shared/types';
 import { convertValue, type SessionSettings, writeSettings } from '#shared/values/convert';
 import { formatValue } from '#shared/values/format';
-import { projectOf } from '../logical/builders.ts';
 import { boundedEvaluator } from '../logical/evaluate.ts';
-import { castTo } from '../logical/expressions.ts';
-import type { ScanScope } from '../logical/prune-tablets.ts';
 import { makesPartitions } from '../schema/automatic-partitions.ts';
-import { valueOfText } from '../schema/columns.ts';
-import type { Partition, Table } from '../schema/model.ts';
-import { positionsOf, sameName } from '../schema/names.ts';
+import { hiddenColumnsOf, mergesOnWrite } from '../schema/hidden-columns.ts';
+import type { Table, TableColumn } from '../schema/model.ts';
+import { positionsOf } from '../schema/names.ts';
 import { findPartitions } from '../schema/partition-ddl.ts';
-import { HIDDEN_SEQUENCE_COLUMN, SEQUENCE_TYPE } from '../schema/properties.ts';
 import type { Expression, Insert } from '../syntax/ast.ts';
 import { bindExpression, constantClause } from './bind-expression.ts';
 import { bindQuery } from './bind-query.ts';
 import { resolveTable } from './bind-relation.ts';
-import type { Context } from './environment.ts';
-import { currentTime } from './session-functions.ts';
-
-type TableColumn = Table['columns'][number];
-
-/** Rows, and the table that they go to. */
-export interface BoundWrite {
-  readonly rows: PlanNode;
-  readonly table: Table;
-  readonly partitions: readonly Partition[];
-  /** Whether a row that has no partition gets a new one. */
-  readonly makesPartitions?: boolean;
-  /** The column of `rows` for each of the table's. */
-  readonly sources: readonly Column[];
-  /** The column with each row's number, for error messages. */
-  readonly lineColumn?: Column;
-  /** Set for a DELETE, whose rows come from the very tablets that they replace. */
-  readonly rewrite?: { readonly scope: ScanScope; readonly deleteSign: Column };
-}
-
-/** What a column gets when a write leaves it out. */
-export function defaultOf(column: TableColumn, nowMs: number): Literal {
-  const { type, name, isNullable, default: fallback } = column;
-  if (fallback?.kind === 'now') return castTo(currentTime(nowMs, scaleOf(type)), type) as Literal;
-  const isComputed = column.generatedBy !== undefined || column.autoIncrementFrom !== undefined;
-  if (!fallback && !isNullable && !isComputed)
-    throw new ColoError('nullNotAllowed', `Column '${name}' is NOT NULL and has no default, so it needs a value`);
-  return literal(fallback ? valueOfText(fallback.text, column, 'The default') : null, type);
-}
+import { type Context, settingOf } from './environment.ts';
+import {
+  asPartial,
+  type BoundWrite,
+  checkSequenceIsGiven,
+  defaultOf,
+  type GivenRow,
+  generatedValueError,
+  writtenRows,
+} from './written-rows.ts';
 
 /**
  * One column of VALUES in the column's own type. If some value does not convert, all become text instead, and the
@@ -79,7 +57,7 @@ function bindValues(
   targets: readonly TableColumn[],
   context: Context,
 ): PlanNode {
-  const { columns, nowMs } = context.environment;
+  const { columns } = context.environment;
   const clause = constantClause(context, 'VALUES list');
   const evaluate = boundedEvaluator('INSERT ... VALUES');
   const odd = rows.findIndex((row) => row.length !== targets.length);
@@ -90,7 +68,7 @@ function bindValues(
     );
   const converted = targets.map((target, index) => {
     const cells = rows.map((row): Literal => {
-      const expr = row[index]!.kind === 'default' ? defaultOf(target, nowMs) : bindExpression(row[index]!, clause);
+      const expr = row[index]!.kind === 'default' ? defaultOf(target, context) : bindExpression(row[index]!, clause);
       // Such a call has been reported as a gap, so the statement is only planned.
       if (hasOpaqueCall(expr)) return literal(null, target.type);
       return expr.kind === 'literal' ? expr : literal(evaluate(expr), expr.type);
@@ -108,53 +86,56 @@ function bindValues(
   };
 }
 
-/** The catalog has no hidden columns. So a last column that passes one table's sequence on to another is left out. */
-function withoutHiddenSequence(statement: Insert, table: Table): Insert {
-  const { columns, source } = statement;
-  if (!table.properties.has(SEQUENCE_TYPE) || !columns || !sameName(columns.at(-1)!, HIDDEN_SEQUENCE_COLUMN))
-    return statement;
-  if (source.kind !== 'query' || source.body.kind !== 'select') return statement;
-  const body = { ...source.body, items: source.body.items.slice(0, -1) };
-  return { ...statement, columns: columns.slice(0, -1), source: { ...source, body } };
+/** The columns that the statement's values go to, in its order. Hidden ones have negative ids. */
+function targetColumns({ columns: names, source }: Insert, table: Table, context: Context): TableColumn[] {
+  const hidden = hiddenColumnsOf(table).map((column) => ({ ...column, isNullable: true }));
+  const all = [...table.columns, ...hidden];
+  const targets = names ? positionsOf(all, names, 'field list').map((position) => all[position]!) : [...table.columns];
+  for (const [index, column] of targets.entries()) {
+    if (column.generatedBy === undefined) continue;
+    const isDefault =
+      source.kind === 'values' && source.rows.every((row) => (row[index]?.kind ?? 'default') === 'default');
+    if (!isDefault) context.environment.onGap(generatedValueError(column, table));
+  }
+  return targets;
 }
 
-export function bindInsert(written: Insert, context: Context): BoundWrite {
-  const { columns, nowMs } = context.environment;
-  const table = resolveTable(context.environment.catalog, written.table, context.database);
-  const statement = withoutHiddenSequence(written, table);
-  const positions = statement.columns
-    ? positionsOf(table.columns, statement.columns, 'field list')
-    : [...table.columns.keys()];
+export function bindInsert(statement: Insert, context: Context): BoundWrite {
+  const table = resolveTable(context.environment.catalog, statement.table, context.database);
+  if (statement.detectsPartitions && !statement.isOverwrite) throw refused('Only INSERT OVERWRITE takes PARTITION (*)');
   const { source } = statement;
-  const input =
-    source.kind === 'values'
-      ? bindValues(
-          source.rows,
-          positions.map((position) => table.columns[position]!),
-          context,
-        )
-      : bindQuery(source, context);
-  const [lineColumn, given] =
+  const targets = targetColumns(statement, table, context);
+  const input = source.kind === 'values' ? bindValues(source.rows, targets, context) : bindQuery(source, context);
+  const [lineColumn, outputs] =
     source.kind === 'values' ? [input.output[0]!, input.output.slice(1)] : [undefined, input.output];
-  if (given.length !== positions.length)
+  if (outputs.length !== targets.length)
     throw new ColoError(
       'valueCount',
-      `Column count doesn't match value count: expected ${positions.length}, actual ${given.length}`,
+      `Column count doesn't match value count: expected ${targets.length}, actual ${outputs.length}`,
     );
 
-  const exprs = table.columns.map(
-    (column, position): Expr => given[positions.indexOf(position)] ?? defaultOf(column, nowMs),
-  );
-  const sources = exprs.map((expr, position) => columns.create(table.columns[position]!.name, expr.type));
-  const extra = lineColumn ? [lineColumn] : [];
-  const partitions = findPartitions(table, statement.partitions, statement.isTemporary);
-  const rows = projectOf(input, [...sources, ...extra], [...exprs, ...extra]);
+  const hiddenValue = (name: string): Expr | undefined =>
+    outputs[targets.findIndex((column) => column.id < 0 && column.name === name)];
+  const given: GivenRow = {
+    values: table.columns.map((column) => outputs[targets.indexOf(column)]),
+    deleteSign: hiddenValue(DELETE_SIGN),
+    hiddenSequence: hiddenValue(HIDDEN_SEQUENCE),
+  };
+  const mayBePartial =
+    settingOf(context, 'enable_unique_key_partial_update') && mergesOnWrite(table) && !statement.isOverwrite;
+  const refusesNewKeys = settingOf(context, 'partial_update_new_key_behavior') === 'ERROR';
+  const { row = given, partial } = (mayBePartial && asPartial(table, given, refusesNewKeys, context)) || {};
+  if (!partial && settingOf(context, 'require_sequence_in_insert'))
+    checkSequenceIsGiven(table, given, `list the columns, with ${HIDDEN_SEQUENCE} among them`);
   return {
-    rows,
+    ...writtenRows(input, table, row, context, lineColumn && [lineColumn]),
     table,
-    partitions,
-    makesPartitions: makesPartitions(table, statement.partitions),
-    sources,
+    partitions: findPartitions(table, statement.partitions, statement.isTemporary),
+    makesPartitions:
+      makesPartitions(table, statement.partitions) &&
+      (!statement.isOverwrite || settingOf(context, 'enable_auto_create_when_overwrite') === true),
     lineColumn,
+    isLenient: !settingOf(context, 'enable_insert_strict'),
+    partial,
   };
 }

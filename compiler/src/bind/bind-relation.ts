@@ -7,6 +7,7 @@ import { quoteName } from '#shared/values/format';
 import { resolveAggregate } from '../logical/aggregate-calls.ts';
 import { aggregateOf, type Columns, filterOf, freeColumns, joinOf, sharedOf } from '../logical/builders.ts';
 import { castTo, makeCall, TRUE } from '../logical/expressions.ts';
+import { sequenceOf } from '../schema/hidden-columns.ts';
 import type { Table, View } from '../schema/model.ts';
 import { findPartitions } from '../schema/partition-ddl.ts';
 import type { CatalogState } from '../schema/state.ts';
@@ -19,6 +20,7 @@ import { bindLateralView } from './bind-lateral-view.ts';
 import { bindQuery } from './bind-query.ts';
 import { bindRecursive, bindTableFunction, bindUndeclared, readsItself } from './bind-sources.ts';
 import { type Context, rootContext } from './environment.ts';
+import { revealHidden } from './hidden-fields.ts';
 import { type Field, Scope } from './scope.ts';
 import { Subqueries } from './subqueries.ts';
 
@@ -77,6 +79,7 @@ export function scanOf(
     notNullIds,
     predicates: [],
     uniqueKeyCount,
+    sequence: sequenceOf(table),
     partitionIds,
     tabletIds,
   };
@@ -111,12 +114,10 @@ export function fieldsOf(
   };
 }
 
-function bindStoredTable(
-  table: Table,
-  { partitions: names, isTemporary, tabletIds }: TableReference,
-  columns: Columns,
-): PlanNode {
-  const partitions = findPartitions(table, names, isTemporary);
+function bindStoredTable(table: Table, reference: TableReference, database: string, context: Context): BoundRelation {
+  const { partitions: names, tabletIds, alias = reference.table.name } = reference;
+  const { columns } = context.environment;
+  const partitions = findPartitions(table, names, reference.isTemporary);
   const scan = scanOf(
     table,
     columns,
@@ -127,7 +128,13 @@ function bindStoredTable(
     (id) => !partitions.some((partition) => partition.tablets.some((tablet) => tablet.id === id)),
   );
   if (unknown !== undefined) throw refused(`Table ${table.name} has no tablet ${unknown}`);
-  return foldedRows(table, scan, columns);
+  const listed = fieldsOf(foldedRows(table, scan, columns), alias, database);
+  if (table.model !== 'unique') return listed;
+  const hidden = revealHidden(scan, table, context);
+  return {
+    plan: hidden.scan,
+    fields: [...listed.fields, ...hidden.fields.map((field) => ({ ...field, table: alias, database }))],
+  };
 }
 
 function bindExpanded({ query, tokenCount }: CountedQuery, context: Context): PlanNode {
@@ -172,8 +179,7 @@ function bindTable(reference: TableReference, context: Context): BoundRelation {
   }
 
   const relation = resolveRelation(environment.catalog, name, context.database);
-  if (relation.kind === 'table')
-    return fieldsOf(bindStoredTable(relation, reference, environment.columns), alias, database);
+  if (relation.kind === 'table') return bindStoredTable(relation, reference, database, context);
   checkWhole();
   return fieldsOf(bindView(relation, context), alias, database, relation.columnNames);
 }

@@ -51,7 +51,7 @@ function bindItems(items: readonly SelectItem[], clause: Clause): Item[] {
       const written = expression.kind === 'name' ? expression.parts.at(-1)! : text;
       return [{ name: alias ?? written, expr: bindExpression(expression, clause) }];
     }
-    const fields = clause.scope.under(item.qualifier);
+    const fields = clause.scope.under(item.qualifier).filter(({ isHidden }) => !isHidden);
     if (fields.length === 0)
       throw new ColoError(
         'tableMissingOnDrop',

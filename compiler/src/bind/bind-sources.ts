@@ -19,7 +19,7 @@ export const hasUnknownWidth = (columns: readonly Column[]): boolean =>
   columns.some((column) => isUndeclared(column) && column.name === OTHER_COLUMNS);
 
 /** Visits every node of a syntax tree. */
-function walk(tree: unknown, visit: (node: Expression | Relation) => void): void {
+export function walk(tree: unknown, visit: (node: Expression | Relation) => void): void {
   if (typeof tree !== 'object' || tree === null) return;
   if ('kind' in tree) visit(tree as Expression | Relation);
   for (const part of Object.values(tree)) walk(part, visit);

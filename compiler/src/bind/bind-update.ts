@@ -1,27 +1,29 @@
 /**
- * UPDATE, MERGE and DELETE ... USING, which are planned and never run.
+ * UPDATE, MERGE, and the DELETEs that mark rows.
  *
  * As in Doris, each is a query whose rows are written to a UNIQUE table, where they replace those of the same key.
  */
 import { ColoError, refused } from '#shared/errors';
-import type { Expr } from '#shared/plan/expr';
+import { type Expr, literal } from '#shared/plan/expr';
+import { HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
 import type { PlanNode } from '#shared/plan/nodes';
 import { BOOLEAN } from '#shared/types';
 import { filterOf, projectOf } from '../logical/builders.ts';
 import { allOf, castTo, FALSE, makeCall, makeCallOf, TRUE } from '../logical/expressions.ts';
-import { opaqueCall } from '../logical/opaque-calls.ts';
-import type { Table } from '../schema/model.ts';
+import { columnsNamedIn } from '../schema/columns.ts';
+import { sequenceOf } from '../schema/hidden-columns.ts';
+import type { Table, TableColumn } from '../schema/model.ts';
 import { positionsOf } from '../schema/names.ts';
 import { findPartitions } from '../schema/partition-ddl.ts';
 import type { ColumnAssignment, DeleteUsing, Expression, Merge, MergeAction, Update } from '../syntax/ast.ts';
 import { bindExpression, type Clause } from './bind-expression.ts';
-import { type BoundWrite, defaultOf } from './bind-insert.ts';
 import { withCommonTables } from './bind-query.ts';
 import { type BoundRelation, bindJoin, bindRelation, resolveTable } from './bind-relation.ts';
 import { bindWhere } from './bind-select.ts';
-import type { Context } from './environment.ts';
+import { type Context, settingOf } from './environment.ts';
 import { Scope, unknownColumn } from './scope.ts';
 import { Subqueries } from './subqueries.ts';
+import { type BoundWrite, defaultOf, type GivenRow, generatedValueError, writtenRows } from './written-rows.ts';
 
 type RowChange = Update | DeleteUsing | Merge;
 type RowClause = Clause & { readonly subqueries: Subqueries };
@@ -32,7 +34,7 @@ interface Target extends BoundRelation {
 
 const VERBS: Readonly<Record<RowChange['kind'], string>> = {
   update: 'UPDATE',
-  deleteUsing: 'DELETE ... USING',
+  deleteUsing: 'A DELETE with USING, with WITH or without WHERE',
   merge: 'MERGE',
 };
 
@@ -45,26 +47,55 @@ const clauseOver = ({ fields }: BoundRelation, name: string, context: Context): 
 
 const storedRow = ({ table, fields }: Target): Expr[] => table.columns.map((_, position) => fields[position]!.expr);
 
-function bindValue(value: Expression | undefined, column: Table['columns'][number], clause: Clause): Expr {
+/** The row keeps it, so that it wins over the one that it replaces. Undefined unless it is a hidden column's own. */
+function hiddenSequenceOf({ table, fields }: Target): Expr | undefined {
+  const isHidden = sequenceOf(table)?.position === undefined;
+  return isHidden ? fields.slice(table.columns.length).find(({ name }) => name === HIDDEN_SEQUENCE)?.expr : undefined;
+}
+
+function bindValue(value: Expression | undefined, column: TableColumn, clause: Clause): Expr {
   const isDefault = value === undefined || value.kind === 'default';
-  return castTo(
-    isDefault ? defaultOf(column, clause.context.environment.nowMs) : bindExpression(value, clause),
-    column.type,
-  );
+  return isDefault ? defaultOf(column, clause.context) : bindExpression(value, clause);
+}
+
+/** The key's columns, and those from which a generated one among them is computed. */
+function keySources({ columns, keyCount }: Table): Set<TableColumn> {
+  const sources = new Set(columns.slice(0, keyCount));
+  for (const { generatedBy } of sources)
+    for (const source of generatedBy === undefined ? [] : columnsNamedIn(generatedBy, columns)) sources.add(source);
+  return sources;
 }
 
 function updatedRow(target: Target, assignments: readonly ColumnAssignment[], clause: Clause): Expr[] {
-  const { table, fields } = target;
-  const [row, own] = [storedRow(target), new Scope(fields)];
-  for (const { column, value } of assignments) {
-    const field = own.findOwn(column, 'field list');
-    if (!field) throw unknownColumn(column, 'field list');
+  const { table } = target;
+  const fields = target.fields.slice(0, table.columns.length);
+  const [own, fixed] = [new Scope(fields), keySources(table)];
+  const row = storedRow(target).map((stored, position) =>
+    table.columns[position]!.isSetOnUpdate ? defaultOf(table.columns[position]!, clause.context) : stored,
+  );
+  for (const { column: name, value } of assignments) {
+    const field = own.findOwn(name, 'field list');
+    if (!field) throw unknownColumn(name, 'field list');
     const position = fields.indexOf(field);
-    if (position < table.keyCount)
+    const column = table.columns[position]!;
+    if (fixed.has(column))
       throw refused(`The column ${field.name} is part of the key of ${table.name}, so it cannot be updated`);
-    row[position] = bindValue(value, table.columns[position]!, clause);
+    if (column.generatedBy !== undefined && value.kind !== 'default')
+      clause.context.environment.onGap(generatedValueError(column, table));
+    row[position] = bindValue(value, column, clause);
   }
   return row;
+}
+
+/** Only what finds the row and orders it is read. */
+function deletingRow(target: Target): Expr[] {
+  const { table } = target;
+  const [needed, sequence] = [keySources(table), sequenceOf(table)?.position];
+  if (sequence !== undefined) needed.add(table.columns[sequence]!);
+  const readsAll = sequence !== undefined && table.columns[sequence]!.generatedBy !== undefined;
+  return storedRow(target).map((stored, position) =>
+    readsAll || needed.has(table.columns[position]!) ? stored : literal(null, stored.type),
+  );
 }
 
 function insertedRow(table: Table, { columns, values }: MergeAction & { kind: 'insert' }, clause: Clause): Expr[] {
@@ -77,11 +108,9 @@ function insertedRow(table: Table, { columns, values }: MergeAction & { kind: 'i
   return table.columns.map((column, position) => bindValue(values[positions.indexOf(position)], column, clause));
 }
 
-/** The rows that a write makes: one expression for each column of the table, and one that says if it is deleted. */
 interface Changed {
   readonly input: PlanNode;
-  readonly row: readonly Expr[];
-  readonly isDeleted: Expr;
+  readonly row: GivenRow;
 }
 
 function bindJoined(statement: Update | DeleteUsing, target: Target, context: Context): Changed {
@@ -89,9 +118,11 @@ function bindJoined(statement: Update | DeleteUsing, target: Target, context: Co
   const joined = others ? bindJoin({ joinKind: 'inner' }, target, bindRelation(others, context), context) : target;
   const clause = clauseOver(joined, 'where clause', context);
   const filtered = bindWhere(joined.plan, statement.where, clause);
-  if (statement.kind === 'deleteUsing') return { input: filtered, row: storedRow(target), isDeleted: TRUE };
-  const row = updatedRow(target, statement.assignments, { ...clause, name: 'field list' });
-  return { input: clause.subqueries.attach(filtered, row), row, isDeleted: FALSE };
+  const hiddenSequence = hiddenSequenceOf(target);
+  if (statement.kind === 'deleteUsing')
+    return { input: filtered, row: { values: deletingRow(target), deleteSign: TRUE, hiddenSequence } };
+  const values = updatedRow(target, statement.assignments, { ...clause, name: 'field list' });
+  return { input: clause.subqueries.attach(filtered, values), row: { values, hiddenSequence } };
 }
 
 /** The source is outer-joined to the table, and each row takes the first action that applies to it. */
@@ -110,37 +141,43 @@ function bindMerge({ source, on, actions }: Merge, target: Target, context: Cont
       action.kind === 'insert'
         ? insertedRow(target.table, action, clause)
         : updatedRow(target, action.assignments, clause);
-    return { test, values: [...row, FALSE] };
+    return {
+      test,
+      values: [...row.map((value, position) => castTo(value, target.table.columns[position]!.type)), FALSE],
+    };
   });
   const chosen = branches.at(-1)!.values.map((last, position) => {
     const earlier = branches.slice(0, -1).flatMap(({ test, values }) => [test, values[position]!]);
     return earlier.length === 0 ? last : makeCallOf('$case', [...earlier, last]);
   });
   // Doris tests a branch's number, so it never turns this join into an inner one.
-  const applies = opaqueCall(
-    '$any_branch',
-    branches.map(({ test }) => test),
-    BOOLEAN,
-  );
+  const applies = makeCallOf('$case', [...branches.flatMap(({ test }) => [test, TRUE]), FALSE]);
   const input = filterOf(clause.subqueries.attach(joined.plan, [applies, ...chosen]), [applies]);
-  return { input, row: chosen.slice(0, -1), isDeleted: chosen.at(-1)! };
+  const row = { values: chosen.slice(0, -1), deleteSign: chosen.at(-1)!, hiddenSequence: hiddenSequenceOf(target) };
+  return { input, row };
 }
 
 export function bindRowChange(statement: RowChange, outer: Context): BoundWrite {
-  const { catalog, columns } = outer.environment;
+  const { catalog, onGap } = outer.environment;
   const table = resolveTable(catalog, statement.target.table, outer.database);
-  if (table.model !== 'unique' && (statement.kind !== 'deleteUsing' || statement.using))
-    throw refused(`${VERBS[statement.kind]} needs a UNIQUE table, and ${table.name} is not one`);
-  const target = { ...bindRelation(statement.target, outer), table };
+  if (table.model !== 'unique') {
+    const error = refused(`${VERBS[statement.kind]} needs a UNIQUE table, and ${table.name} is not one`);
+    if (statement.kind !== 'deleteUsing' || statement.using) throw error;
+    onGap(error);
+  }
+  // Deleted rows would be written back as live ones.
+  const revealing = ['show_hidden_columns', 'skip_delete_sign'].find((name) => settingOf(outer, name));
+  if (revealing && statement.kind !== 'deleteUsing')
+    throw refused(`${VERBS[statement.kind]} cannot run while ${revealing} is on`);
+  const changedTableId = sequenceOf(table) && sequenceOf(table)!.position === undefined ? table.id : undefined;
+  const target = { ...bindRelation(statement.target, { ...outer, root: statement, changedTableId }), table };
   const context = withCommonTables({ ...outer, root: statement }, statement.with);
-  const { input, row, isDeleted } =
+  const { input, row } =
     statement.kind === 'merge' ? bindMerge(statement, target, context) : bindJoined(statement, target, context);
-  const sources = row.map(({ type }, position) => columns.create(table.columns[position]!.name, type));
-  const rows = projectOf(input, [...sources, columns.create('deleted', BOOLEAN)], [...row, isDeleted]);
   return {
-    rows,
+    ...writtenRows(input, table, table.model === 'unique' ? row : { values: row.values }, context),
     table,
-    sources,
     partitions: findPartitions(table, statement.target.partitions, statement.target.isTemporary),
+    isLenient: !settingOf(context, 'enable_insert_strict'),
   };
 }

@@ -61,12 +61,16 @@ export interface Context {
   };
   /** The whole statement or view. */
   readonly root?: object;
+  /** The table whose rows are read to be written back, with their hidden sequence. */
+  readonly changedTableId?: number;
   readonly outer?: Scope;
   /** The views being expanded, to catch one that reads itself. */
   readonly viewIds: readonly number[];
 }
 
 export const nothingExpanded = (): Environment['expanded'] => ({ tables: 0, tokens: 0, depth: 0, variableText: 0 });
+
+export const settingOf = ({ environment }: Context, name: string): Value => environment.variable('session', name).value;
 
 export const rootContext = (environment: Environment, database: string | undefined): Context => ({
   environment,

@@ -15,6 +15,8 @@ export interface Field {
   readonly expr: Expr;
   /** Set for the two columns behind a USING column, which only a qualified name reaches. */
   readonly isMerged?: boolean;
+  /** Set for a hidden column of a table, which `*` leaves out. */
+  readonly isHidden?: boolean;
 }
 
 /** The names of one query, and behind them those of the queries around it. */

@@ -5,6 +5,7 @@
  */
 import { ColoError, refused } from '#shared/errors';
 import { bindView, databaseNameOf } from '../bind/bind-relation.ts';
+import { checkGeneratedExpressions } from '../bind/written-rows.ts';
 import { nameProblem, warnOfRefusals } from '../schema/doris-rules.ts';
 import type { View } from '../schema/model.ts';
 import { checkDistinctNames, checkName, sameName } from '../schema/names.ts';
@@ -164,7 +165,11 @@ export function applyDefinition(statement: Definition, context: DefinitionContex
         statement.kind === 'createAsyncView'
           ? { query: statement.text, defaultDatabase: context.database, refresh: statement.refresh }
           : undefined;
-      return createTable(context, database, statement.table.name, definitionOf(context, statement), viewSource);
+      const edits = createTable(context, database, statement.table.name, definitionOf(context, statement), viewSource);
+      for (const edit of edits)
+        if (edit.op === 'put' && edit.entity.kind === 'table')
+          checkGeneratedExpressions(edit.entity, context.bindingContext());
+      return edits;
     }
     case 'createView':
       return defineView(context, statement);

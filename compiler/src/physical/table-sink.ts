@@ -1,6 +1,9 @@
 /** Where a write's rows go. */
 import type { Column } from '#shared/plan/expr';
+import { HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
 import type { TableSink, TargetPartition, TargetTablet } from '#shared/plan/load';
+import type { BoundWrite } from '../bind/written-rows.ts';
+import { hiddenColumnsOf, sequenceOf } from '../schema/hidden-columns.ts';
 import { goodReplicas, type Partition, type Table, type Tablet } from '../schema/model.ts';
 
 /** While a tablet moves, its old replicas are written too, so that some replica is always whole. */
@@ -18,22 +21,49 @@ export function targetPartition(
   return { bounds, tablets: tablets.map((tablet) => targetOf(isAlive, tablet)) };
 }
 
+/** `sources` has a column for each of the table's, and then one with its name for each hidden column that is written. */
 export function tableSink(
   isAlive: (backendId: number) => boolean,
   table: Table,
   partitions: readonly Partition[],
   sources: readonly Column[],
 ): TableSink {
+  const hidden = sources.slice(table.columns.length).map(({ name }) => ({
+    ...hiddenColumnsOf(table).find((column) => column.name === name)!,
+    isHidden: true,
+  }));
+  const hiddenSequenceAt = hidden.findIndex(({ name }) => name === HIDDEN_SEQUENCE);
   return {
     kind: 'table',
     tableId: table.id,
-    columns: table.columns.map(({ id, name, type, isNullable }) => ({ id, name, type, isNullable })),
+    columns: [...table.columns.map(({ id, name, type, isNullable }) => ({ id, name, type, isNullable })), ...hidden],
     sources,
     keyCount: table.keyCount,
     keepsLastPerKey: table.model === 'unique',
+    sequenceColumn: hiddenSequenceAt < 0 ? sequenceOf(table)?.position : table.columns.length + hiddenSequenceAt,
     partitionColumns: table.partitionColumns,
     bucketColumns: table.bucketColumns,
     partitions: partitions.map((partition) => targetPartition(isAlive, partition)),
     isStrict: true,
+  };
+}
+
+export function writeSink(isAlive: (backendId: number) => boolean, write: BoundWrite): TableSink {
+  const { table, partial, lineColumn, rejection, rewrite } = write;
+  const sink = tableSink(isAlive, table, write.partitions, write.sources);
+  const isLeftOut = (position: number): boolean =>
+    partial !== undefined &&
+    position < table.columns.length &&
+    !partial.columnIds.includes(table.columns[position]!.id);
+  const position = table.columns.findIndex(({ autoIncrementFrom }) => autoIncrementFrom !== undefined);
+  return {
+    ...sink,
+    columns: sink.columns.map((column, index) => (isLeftOut(index) ? { ...column, isNullable: true } : column)),
+    makesPartitions: write.makesPartitions,
+    lineColumn,
+    rejection,
+    dropFlag: rewrite?.dropFlag,
+    autoIncrementColumn: position < 0 || isLeftOut(position) ? undefined : position,
+    isStrict: !write.isLenient,
   };
 }

@@ -1,6 +1,6 @@
 /** Doris's rules for one column: its type against its default, its aggregation and its role in the table. */
 import { refused } from '#shared/errors';
-import { familyOf, isNumeric, isSketch, isTemporal, STRING, typeName, type Value } from '#shared/types';
+import { familyOf, fitsExact, isNumeric, isSketch, isTemporal, STRING, typeName, type Value } from '#shared/types';
 import { convertValue } from '#shared/values/convert';
 import type { ColumnDefinition } from '../syntax/ast-definitions.ts';
 import { nextToken } from '../syntax/lexer.ts';
@@ -107,8 +107,10 @@ export function columnsNamedIn(text: string, columns: readonly TableColumn[]): T
 }
 
 export function checkGeneratedColumns(columns: readonly TableColumn[]): void {
-  for (const [position, { name, generatedBy }] of columns.entries()) {
+  for (const [position, { name, generatedBy, aggregation }] of columns.entries()) {
     if (generatedBy === undefined) continue;
+    if (aggregation && !aggregation.startsWith('replace'))
+      throw refused(`The generated column ${name} must be a key, or have REPLACE or REPLACE_IF_NOT_NULL`);
     for (const source of columnsNamedIn(generatedBy, columns)) {
       if (source.autoIncrementFrom !== undefined)
         throw refused(`The generated column ${name} cannot read ${source.name}, which has AUTO_INCREMENT`);
@@ -118,4 +120,15 @@ export function checkGeneratedColumns(columns: readonly TableColumn[]): void {
         );
     }
   }
+}
+
+export function checkAutoIncrement(columns: readonly TableColumn[], model: TableModel): void {
+  const [column, second] = columns.filter(({ autoIncrementFrom }) => autoIncrementFrom !== undefined);
+  if (!column) return;
+  const { name, type, isNullable, autoIncrementFrom } = column;
+  if (second) throw refused(`Only one column can have AUTO_INCREMENT, not both ${name} and ${second.name}`);
+  if (type.kind !== 'bigint' || isNullable || column.default)
+    throw refused(`Column ${name} has AUTO_INCREMENT, so it must be a BIGINT NOT NULL without a default`);
+  if (!fitsExact(autoIncrementFrom!, type)) throw refused(`Column ${name} cannot start at more than a BIGINT holds`);
+  if (model === 'aggregate') throw refused('Only a DUPLICATE or UNIQUE table can have an AUTO_INCREMENT column');
 }

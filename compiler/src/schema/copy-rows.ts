@@ -1,10 +1,11 @@
 /** The SQL that fills a table's copy, and the SQL that fails unless the copy is complete. */
 import { range, uniqueBy } from '#shared/collections';
+import { HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
 import { isMaxBound } from '#shared/plan/partitions';
 import { isExact, isTemporal, isText, type Value } from '#shared/types';
 import { compareValues, formatValue, quoteName, quoteString } from '#shared/values/format';
 import { listedPartitions, type Table, type TableColumn } from './model.ts';
-import { HIDDEN_SEQUENCE_COLUMN, HISTORY_COUNT, SEQUENCE_TYPE } from './properties.ts';
+import { HISTORY_COUNT, SEQUENCE_TYPE } from './properties.ts';
 
 /** Not measured: a guess at what is worth a transaction of its own. */
 const ROWS_PER_INSERT = 50_000_000;
@@ -70,7 +71,7 @@ function cutsOf({ table, copy }: CopyPair, column: TableColumn | undefined, rows
 /** Undefined where `*` will do. Doris takes no value for a generated column, and `*` leaves out a hidden one. */
 function copiedColumns({ columns, properties }: Table): string | undefined {
   const stored = columns.filter(({ generatedBy }) => generatedBy === undefined).map(({ name }) => name);
-  const hidden = properties.has(SEQUENCE_TYPE) ? [HIDDEN_SEQUENCE_COLUMN] : [];
+  const hidden = properties.has(SEQUENCE_TYPE) ? [HIDDEN_SEQUENCE] : [];
   const isPlain = stored.length === columns.length && hidden.length === 0;
   return isPlain ? undefined : [...stored, ...hidden].map(quoteName).join(', ');
 }

@@ -11,9 +11,8 @@ import type { DdlContext } from './ddl-context.ts';
 import { indexOfText, indexTextForDoris } from './index-ddl.ts';
 import type { Table, TableColumn } from './model.ts';
 import { MAX_DORIS_NAME_LENGTH, sameName } from './names.ts';
-import { WITHOUT_KEYS } from './properties.ts';
+import { MERGE_ON_WRITE, WITHOUT_KEYS } from './properties.ts';
 
-const MERGE_ON_WRITE = 'enable_unique_key_merge_on_write';
 /** For a database and a partition, with `enable_unicode_name_support` at its default. */
 const PLAIN_NAME = /^\p{L}[\p{L}\d_-]*$/u;
 

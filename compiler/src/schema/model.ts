@@ -32,7 +32,7 @@ export interface TableColumn {
   readonly aggregation?: Aggregation;
   readonly default?: { readonly kind: 'text'; readonly text: string } | { readonly kind: 'now' };
   readonly comment?: string;
-  /** Planned only, as are the next two: the text of the expression that computes it. */
+  /** The text of the expression that computes it. */
   readonly generatedBy?: string;
   readonly autoIncrementFrom?: bigint;
   readonly isSetOnUpdate?: boolean;
@@ -100,6 +100,8 @@ export interface Rowset extends RowsetFile {
   readonly version: number;
   /** The backends that have the file. */
   readonly holders: readonly number[];
+  /** The id of the pending write that it belongs to. It is repaired and moved like any other, but no query sees it. */
+  readonly pendingIn?: number;
 }
 
 /** A replica is not a record of its own: a backend has a good one when it holds every rowset. */
@@ -181,6 +183,8 @@ export interface Table {
   /** By column id: what ANALYZE found, or null after DROP STATS. Both hold until the table's rows next change. */
   readonly analyzed?: { readonly dataVersion: string; readonly columns: ReadonlyMap<number, RecordedColumn | null> };
   readonly constraints?: readonly Constraint[];
+  /** No AUTO_INCREMENT number from this one on has been handed out. */
+  readonly numbersReservedUntil?: bigint;
   readonly createdAtMs: number;
   readonly droppedAtMs?: number;
   /** Set when it went to the bin with its database, and so comes back with it. */
@@ -249,6 +253,27 @@ export interface Label {
   readonly databaseId: number;
   readonly name: string;
   readonly atMs: number;
+  /** Set for a load that was committed in two phases. */
+  readonly transactionId?: number;
+}
+
+/** What a partial update says of the rows that it has stored with NULL in the other columns. */
+export interface PartialUpdate {
+  readonly columnIds: readonly number[];
+  /** Whether its rows have the table's hidden sequence. */
+  readonly hasHiddenSequence: boolean;
+  readonly refusesNewKeys: boolean;
+}
+
+/** A write whose rowsets are stored and not yet visible: a partial update, or a load that awaits its second phase. */
+export interface PendingWrite {
+  readonly id: number;
+  readonly databaseId: number;
+  readonly tableId: number;
+  readonly rowsetCount: number;
+  /** Set for a two-phase load, which outlives the FE's process and holds its label. */
+  readonly twoPhase?: { readonly label: string; readonly expiresAtMs: number };
+  readonly partial?: PartialUpdate;
 }
 
 /** Planning asks again and again, and a table may have thousands of partitions. */
@@ -284,9 +309,13 @@ export const canBucketBy = (table: Table, position: number): boolean =>
 export const namesAt = (table: Table, positions: readonly number[]): string[] =>
   positions.map((position) => table.columns[position]!.name);
 
+export const visibleRowsets = ({ rowsets }: Tablet): readonly Rowset[] =>
+  rowsets.filter(({ pendingIn }) => pendingIn === undefined);
+
 export function tabletTotal(tablets: readonly Tablet[], measure: 'rows' | 'bytes'): number {
   let total = 0;
-  for (const tablet of tablets) for (const rowset of tablet.rowsets) total += rowset[measure];
+  for (const tablet of tablets)
+    for (const rowset of tablet.rowsets) if (rowset.pendingIn === undefined) total += rowset[measure];
   return total;
 }
 

@@ -9,8 +9,7 @@ import type { Table } from './model.ts';
 export const DEFAULT_REPLICA_COUNT = 3;
 export const SEQUENCE_COLUMN = 'function_column.sequence_col';
 export const SEQUENCE_TYPE = 'function_column.sequence_type';
-/** Holds the sequence of a table that has `SEQUENCE_TYPE`. */
-export const HIDDEN_SEQUENCE_COLUMN = '__DORIS_SEQUENCE_COL__';
+export const MERGE_ON_WRITE = 'enable_unique_key_merge_on_write';
 export const HISTORY_COUNT = 'dynamic_partition.history_partition_num';
 export const DYNAMIC_BUCKETS = 'dynamic_partition.buckets';
 /** Doris's way to write that no dynamic partition is ever dropped. */
@@ -107,7 +106,7 @@ export function readTableProperties(properties: Properties, onGap: GapHandler): 
     if (key === 'min_load_replica_num') {
       if (!/^(-1|[1-9]\d*)$/.test(value))
         throw refused(`min_load_replica_num must be -1 or a positive whole number, not "${value}"`);
-    } else if (key === WITHOUT_KEYS || key === RETENTION_COUNT) {
+    } else if ([WITHOUT_KEYS, RETENTION_COUNT, SEQUENCE_COLUMN, SEQUENCE_TYPE].includes(key)) {
       // The table's schema acts on it.
     } else if (STORAGE_TUNING.has(key) || STORAGE_TUNING_PREFIXES.some((prefix) => key.startsWith(prefix))) {
       inert.push(key);

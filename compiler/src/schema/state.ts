@@ -13,6 +13,7 @@ import {
   GLOBAL_DATABASE_ID,
   type Group,
   type Label,
+  type PendingWrite,
   type Table,
   type Tablet,
   type View,
@@ -29,6 +30,9 @@ export type Edit =
       readonly writtenAtMs?: number;
       readonly statistics?: readonly ColumnStatistics[];
     }
+  | { readonly op: 'reserveNumbers'; readonly tableId: number; readonly until: bigint }
+  | { readonly op: 'pendingWrite'; readonly write: PendingWrite }
+  | { readonly op: 'endPendingWrite'; readonly id: number }
   | { readonly op: 'label'; readonly label: Label }
   | { readonly op: 'forgetLabels'; readonly beforeMs: number }
   | { readonly op: 'variable'; readonly name: string; readonly value: Value }
@@ -58,6 +62,7 @@ export class CatalogState {
   readonly backends = new Map<number, BackendRecord>();
   /** By database id and name; oldest first. */
   readonly labels = new Map<string, Label>();
+  readonly pendingWrites = new Map<number, PendingWrite>();
   /** From the FE's flags. They are not journalled, and SET GLOBAL wins over them. */
   readonly variableDefaults = new Map<string, Value>();
   readonly globalVariables = new Map<string, Value>();
@@ -103,6 +108,7 @@ export class CatalogState {
       ...[...this.#runs.values()].map((position): Edit => ({ op: 'position', position })),
       ...Object.values(this.#byKind).flatMap((entities) => [...entities.values()].map(put)),
       ...[...this.labels.values()].map((label): Edit => ({ op: 'label', label })),
+      ...[...this.pendingWrites.values()].map((write): Edit => ({ op: 'pendingWrite', write })),
       ...[...this.globalVariables].map(([name, value]): Edit => ({ op: 'variable', name, value })),
     ];
   }
@@ -189,6 +195,15 @@ export class CatalogState {
         this.tables.set(edit.tableId, withTablets(this.tables.get(edit.tableId)!, edit));
         this.#loads.replace(edit.tableId, this.tables.get(edit.tableId));
         return;
+      case 'reserveNumbers':
+        this.tables.set(edit.tableId, { ...this.tables.get(edit.tableId)!, numbersReservedUntil: edit.until });
+        return;
+      case 'pendingWrite':
+        this.pendingWrites.set(edit.write.id, edit.write);
+        return;
+      case 'endPendingWrite':
+        this.pendingWrites.delete(edit.id);
+        return;
       case 'label':
         this.labels.set(`${edit.label.databaseId} ${edit.label.name}`, edit.label);
         return;
@@ -208,7 +223,7 @@ export class CatalogState {
   }
 }
 
-function withTablets(table: Table, { tablets, writtenAtMs, statistics }: Edit & { op: 'tablets' }): Table {
+export function withTablets(table: Table, { tablets, writtenAtMs, statistics }: Edit & { op: 'tablets' }): Table {
   const replacements = new Map(tablets.map((tablet) => [tablet.id, tablet]));
   const partitions = table.partitions.map((partition) => {
     if (!partition.tablets.some((tablet) => replacements.has(tablet.id))) return partition;

@@ -4,7 +4,8 @@ import { refused } from '#shared/errors';
 import { isInteger, isTemporal, isText, type SqlType, typeName } from '#shared/types';
 import type { DistributionClause, PartitionClause, TableDefinition } from '../syntax/ast-definitions.ts';
 import { canBeBucketType, canBeKeyType, isInstant, OPAQUE_KEY_BYTES } from './column-types.ts';
-import { checkGeneratedColumns, checkRole, resolveColumn } from './columns.ts';
+import { checkAutoIncrement, checkGeneratedColumns, checkRole, resolveColumn } from './columns.ts';
+import { sequenceOf } from './hidden-columns.ts';
 import type { ColumnShape, Table, TableColumn, TableModel } from './model.ts';
 import { checkDistinctNames, idsOfNames, positionsOf } from './names.ts';
 import { TIME_UNITS } from './periods.ts';
@@ -104,11 +105,13 @@ export function checkSequence(
   const [name, typeText] = [properties.get(SEQUENCE_COLUMN), properties.get(SEQUENCE_TYPE)];
   if (name === undefined && typeText === undefined) return;
   if (model !== 'unique') throw refused('Only a UNIQUE table can have a sequence column');
-  if (name === undefined) return;
-  if (typeText !== undefined) throw refused(`Give "${SEQUENCE_COLUMN}" or "${SEQUENCE_TYPE}", not both`);
-  const { type } = columns[positionsOf(columns, [name], SEQUENCE_COLUMN)[0]!]!;
+  if (name !== undefined && typeText !== undefined)
+    throw refused(`Give "${SEQUENCE_COLUMN}" or "${SEQUENCE_TYPE}", not both`);
+  const { type } = sequenceOf({ model, columns, properties })!;
   if (!isInteger(type) && !isTemporal(type) && !isInstant(type))
-    throw refused(`The sequence column ${name} must be an integer or a date, not ${typeName(type).toUpperCase()}`);
+    throw refused(
+      `The sequence column${name ? ` ${name}` : ''} must be an integer or a date, not ${typeName(type).toUpperCase()}`,
+    );
 }
 
 function resolveSortColumns(
@@ -157,6 +160,7 @@ export function resolveSchema(definition: TableDefinition, isView: boolean): Tab
   const columns = resolveColumns(definition);
   const { model, keyCount } = resolveKeys(definition);
   checkGeneratedColumns(columns);
+  checkAutoIncrement(columns, model);
 
   const placing = (names: readonly string[], role: string, isAllowed: (type: SqlType) => boolean): number[] =>
     positionsOf(columns, names, `the ${role} columns`).map((position) => {

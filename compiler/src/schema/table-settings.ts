@@ -9,7 +9,7 @@ import { livePartitions, namesAt, type Table } from './model.ts';
 import { sameName } from './names.ts';
 import { isDynamicOn, isDynamicProperty, withPartitionRule } from './partition-rule.ts';
 import { Placer } from './placement.ts';
-import { type Replicas, readTableProperties, SEQUENCE_TYPE } from './properties.ts';
+import { type Replicas, readTableProperties, SEQUENCE_COLUMN, SEQUENCE_TYPE } from './properties.ts';
 import { dropTable } from './recycle-bin.ts';
 import { type Edit, put } from './state.ts';
 import { propertyClauses, warnOfInert, withTableName } from './table-ddl.ts';
@@ -74,6 +74,9 @@ export function setProperties(context: DdlContext, table: Table, properties: Pro
   if (table.external) return [put({ ...table, properties: new Map([...table.properties, ...properties]) })];
   const families = new Set([...properties.keys()].map((key) => /^(dynamic_partition|binlog)\./.exec(key)?.[0] ?? key));
   warnOfRefusals(context, [families.size > 1 && 'give each property an ALTER TABLE of its own']);
+  // The stored rows have been merged by the sequence that the table has.
+  const fixed = [SEQUENCE_COLUMN, SEQUENCE_TYPE].find((key) => properties.has(key));
+  if (fixed) context.onGap(refused(`ALTER TABLE cannot set the property "${fixed}"`));
   const isDynamic = [...properties.keys()].some(isDynamicProperty);
   const { replicas, groupName, kept, inert } = readTableProperties(
     isDynamic ? new Map([...table.properties, ...properties]) : properties,
@@ -132,6 +135,7 @@ export function enableFeature(table: Table, feature: string, properties: Propert
   if (table.model !== 'unique') throw refused(`Only a UNIQUE table can have the feature "${feature}"`);
   // The other two add hidden columns, which no plan reads.
   if (feature !== 'sequence_load') return table;
+  if (table.properties.has(SEQUENCE_TYPE)) throw refused(`Table ${table.name} has a sequence column already`);
   const type = properties.get(SEQUENCE_TYPE);
   if (type === undefined) throw refused(`The feature "${feature}" needs the property "${SEQUENCE_TYPE}"`);
   const changed = { ...table, properties: new Map([...table.properties, [SEQUENCE_TYPE, type]]) };

@@ -71,7 +71,7 @@ export class Estimator {
         min,
         max,
         nullShare: nulls === undefined ? undefined : Math.min(1, nulls / rows),
-        origin: { table, position, scan },
+        origin: position < table.columns.length ? { table, position, scan } : undefined,
       });
     });
     const stored = storedRowsOf(scan, table, statistics);

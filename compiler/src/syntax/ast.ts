@@ -87,6 +87,8 @@ export interface Insert {
   readonly source: Query | Values;
   /** The new rows take the place of those in the table, in `partitions`, or with `PARTITION (*)` in those they reach. */
   readonly isOverwrite?: boolean;
+  /** Set for `PARTITION (*)`. */
+  readonly detectsPartitions?: boolean;
   readonly isTemporary?: boolean;
 }
 

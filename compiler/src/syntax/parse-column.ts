@@ -75,11 +75,11 @@ function parseCounterStart(parser: Parser): bigint {
   });
 }
 
-function parseLackedAttribute(parser: Parser): Partial<ColumnDefinition> | undefined {
+function parseRarerAttribute(parser: Parser): Partial<ColumnDefinition> | undefined {
   parser.refuse('PRIMARY KEY');
   const word = parser.skip('KEY', 'QUANTILE_UNION', 'GENERIC', 'GENERATED ALWAYS', 'AS', 'AUTO_INCREMENT', 'ON UPDATE');
   if (!word) return undefined;
-  parser.lacks(word === 'AS' ? 'generated columns' : word);
+  if (/KEY|UNION|GENERIC/.test(word)) parser.lacks(word);
   switch (word) {
     case 'KEY':
       return { isMarkedKey: true };
@@ -107,7 +107,7 @@ function parseAttribute(parser: Parser, type: SqlType): Partial<ColumnDefinition
   if (parser.accept('DEFAULT')) return { default: parseDefault(parser, type) };
   if (parser.accept('COMMENT')) return { comment: parser.string() };
   if (parser.at('NONE')) parser.dorisRefuses('NONE is no aggregation, so leave it out');
-  return parser.skip('NONE') ? {} : parseLackedAttribute(parser);
+  return parser.skip('NONE') ? {} : parseRarerAttribute(parser);
 }
 
 function checkAttributeOrder(parser: Parser, name: string, firstTokens: readonly Token[]): void {

@@ -176,7 +176,6 @@ function parseExplain(parser: Parser): Statement {
     if (!parser.atName() || parser.peek(1).kind === 'word') parser.refuseRest('EXPLAIN');
     return parseDescribe(parser);
   }
-  if (['UPDATE', 'DELETE', 'MERGE'].includes(parser.peek().key)) parser.lacks(`EXPLAIN ${parser.peek().key}`);
   return {
     kind: 'explain',
     isAnalyzed,

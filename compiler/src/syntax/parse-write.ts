@@ -16,18 +16,13 @@ import type { Parser } from './parser.ts';
 export function parseWrite(parser: Parser, commonTables: readonly CommonTable[]): Write | undefined {
   const verb = parser.skip('INSERT', 'UPDATE', 'DELETE', 'MERGE');
   if (!verb) return undefined;
-  if (commonTables.length > 0) parser.lacks('WITH before INSERT, DELETE or UPDATE');
   if (verb === 'INSERT') return parseInsert(parser, commonTables);
   if (verb === 'DELETE') return parseDelete(parser, commonTables);
-  parser.lacks(`the ${verb} statement`);
   return verb === 'UPDATE' ? parseUpdate(parser, commonTables) : parseMerge(parser, commonTables);
 }
 
-function parseInsertedPartitions(parser: Parser): Pick<Insert, 'partitions' | 'isTemporary'> {
-  if (parser.skip('PARTITION ( * )', 'PARTITIONS ( * )')) {
-    parser.lacks('PARTITION (*)');
-    return {};
-  }
+function parseInsertedPartitions(parser: Parser): Pick<Insert, 'partitions' | 'isTemporary' | 'detectsPartitions'> {
+  if (parser.skip('PARTITION ( * )', 'PARTITIONS ( * )')) return { detectsPartitions: true };
   if (!parser.at('PARTITION (') || parser.peek(3).key !== '=') return parsePartitions(parser);
   parser.lacks('PARTITION (column = value)');
   parser.advance();
@@ -39,7 +34,6 @@ function parseInsert(parser: Parser, commonTables: readonly CommonTable[]): Inse
   parseHints(parser);
   if (parser.at('IGNORE')) parser.refuseRest('INSERT');
   const isOverwrite = parser.skip('OVERWRITE') !== undefined;
-  if (isOverwrite) parser.lacks('INSERT OVERWRITE');
   parser.expect(isOverwrite ? 'TABLE' : 'INTO');
   const table = parser.tableName();
   skipScanParameters(parser);
@@ -47,7 +41,8 @@ function parseInsert(parser: Parser, commonTables: readonly CommonTable[]): Inse
   const label = parser.skip('WITH LABEL') && parser.name('a label');
   const columns = parser.at('(') && !atQuery(parser, 1) && parser.peek(1).key !== '(' ? parser.nameList() : undefined;
   if (parser.skip('[')) {
-    parser.lacks(`the INSERT hint [${parser.list(() => parser.name()).join(', ')}]`);
+    // Doris no longer acts on these hints.
+    parser.list(() => parser.name());
     parser.expect(']');
   }
   const body = parser.accept('VALUES') || parser.skip('VALUE') ? parseValues(parser) : parseQuery(parser);
@@ -78,8 +73,6 @@ function parseUpdate(parser: Parser, commonTables: readonly CommonTable[]): Upda
 function parseDelete(parser: Parser, commonTables: readonly CommonTable[]): Write {
   parser.expect('FROM');
   const target = parseTableReference(parser);
-  if (parser.at('USING')) parser.lacks('DELETE ... USING');
-  else if (parser.atStatementEnd()) parser.lacks('DELETE without WHERE');
   const using = parser.skip('USING') && parseFrom(parser);
   const where = parser.atStatementEnd() ? undefined : parser.expect('WHERE') && parseExpression(parser);
   if (parser.at('ORDER') || parser.at('LIMIT')) parser.refuseRest('DELETE ...');

@@ -1,6 +1,6 @@
 /** What the design tools report and search on, read from the nodes of a finished plan. */
 
-import type { BoundWrite } from '#compiler/bind/bind-insert';
+import type { BoundWrite } from '#compiler/bind/written-rows';
 import { describeExprWith } from '#compiler/explain/describe-expr';
 import { joinName } from '#compiler/explain/explain';
 import { explainShape } from '#compiler/explain/shape';

@@ -2,7 +2,7 @@
 
 import { readableReplicas } from '#compiler/cluster/health';
 import type { ClusterView } from '#compiler/cluster/view';
-import { type Rowset, type TabletPlace, tabletPlaces } from '#compiler/schema/model';
+import { type Rowset, type TabletPlace, tabletPlaces, visibleRowsets } from '#compiler/schema/model';
 import { storedRows } from '#compiler/statistics/loaded';
 import { sumOf } from '#shared/collections';
 import { LANE_BYTES, laneOf } from '#shared/types';
@@ -46,14 +46,14 @@ function longestSmallRun(rowsets: readonly Rowset[]): Rowset[] {
 }
 
 /** Of the first neighbours that fit a backend's buffer together and are worth rewriting. */
-function firstSortableRun({ table, tablet }: TabletPlace): Rowset[] {
+function firstSortableRun({ table }: TabletPlace, rowsets: readonly Rowset[]): Rowset[] {
   // In memory a row takes its lanes and its text in full, however small a dictionary has made the file.
   const textBytes = sumOf(table.statistics, ({ bytes }) => bytes) / Math.max(1, storedRows(table));
   const rowBytes = sumOf(table.columns, ({ type }) => LANE_BYTES[laneOf(type)]) + textBytes;
-  for (const start of tablet.rowsets.keys()) {
+  for (const start of rowsets.keys()) {
     let bytes = 0;
     const run: Rowset[] = [];
-    for (const rowset of tablet.rowsets.slice(start, start + MAX_MERGED_ROWSETS)) {
+    for (const rowset of rowsets.slice(start, start + MAX_MERGED_ROWSETS)) {
       bytes += Math.max(rowset.rows * rowBytes, rowset.bytes);
       if (bytes > MAX_SORTED_BYTES) break;
       run.push(rowset);
@@ -71,9 +71,10 @@ export function planMerges(view: ClusterView): Merge[] {
     tabletPlaces(table).flatMap((place) => {
       if (place.tablet.rowsets.length < 2 || place.partition.droppedAtMs !== undefined) return [];
       const isQuiet = view.nowMs - place.partition.versionAtMs >= QUIET_MS;
-      const small = longestSmallRun(place.tablet.rowsets);
+      const visible = visibleRowsets(place.tablet);
+      const small = longestSmallRun(visible);
       const isOptional = isQuiet && small.length < 2;
-      const rowsets = isOptional ? firstSortableRun(place) : small;
+      const rowsets = isOptional ? firstSortableRun(place, visible) : small;
       const isDue = rowsets.length >= (isQuiet ? 2 : BUSY_RUN_LENGTH);
       // With a replica away, a merge would leave it behind and so make its group unstable.
       const readable = isDue ? readableReplicas(view, place.tablet) : [];

@@ -6,10 +6,12 @@ import {
   describePlace,
   goodReplicas,
   type Rowset,
+  type Table,
   type Tablet,
   type TabletPlace,
   tabletPlaces,
   undroppedPartitions,
+  visibleRowsets,
 } from '#compiler/schema/model';
 import { type CatalogState, type Edit, put } from '#compiler/schema/state';
 import { groupBy } from '#shared/collections';
@@ -51,16 +53,28 @@ export interface Change {
   readonly replaced?: ReadonlyMap<number, readonly Rowset[]>;
   /** Set for a compaction, which makes no new version. */
   readonly keepsVersion?: boolean;
+  /** For rows that were made from the table's own: the table as it was read. Its rewrite lock has been held since. */
+  readonly readAs?: Table;
+  /** Set to store the rowsets as those of this pending write. */
+  readonly pendingIn?: number;
 }
 
-/** Throws, and so changes nothing, unless every tablet has its quorum. */
+export function writtenTable(state: CatalogState, tableId: number): Table {
+  const table = state.tables.get(tableId);
+  if (!table || table.droppedAtMs !== undefined) throw refused('Nothing was written: the table was dropped meanwhile');
+  return table;
+}
+
+/**
+ * Throws, and so changes nothing, unless every tablet has its quorum. `before` is given where earlier edits of the same
+ * record change it.
+ */
 export function commitEdits(
   state: CatalogState,
-  { tableId, write, replaced = new Map(), keepsVersion }: Change,
+  { tableId, write, replaced = new Map(), keepsVersion, readAs, pendingIn }: Change,
+  before = writtenTable(state, tableId),
 ): Edit[] {
-  const before = state.tables.get(tableId);
-  if (!before || before.droppedAtMs !== undefined)
-    throw refused('Nothing was written: the table was dropped meanwhile');
+  const readVersions = new Map(readAs?.partitions.map(({ id, version }) => [id, version]));
   const written = groupBy(write.rowsets, (rowset) => rowset.tabletId);
   const filled = write.drafts?.filter(({ tablets }) => tablets.some(({ id }) => written.has(id))) ?? [];
   const table = withDrafts(state, before, filled);
@@ -75,9 +89,14 @@ export function commitEdits(
     const old = rowsets.filter((rowset) => oldIds.has(rowset.id));
     if (old.length < oldIds.size) throw refused(`Nothing was written: table ${table.name} was rewritten meanwhile`);
     const version = keepsVersion ? Math.max(...old.map((rowset) => rowset.version)) : place.partition.version + 1;
-    const added = (written.get(tabletId) ?? []).map((rowset) => acceptedRowset(place, rowset, version));
-    // Loads that committed during a rewrite stay after it, so that their rows still win.
-    const at = old.length > 0 ? rowsets.indexOf(old[0]!) : rowsets.length;
+    const added = (written.get(tabletId) ?? []).map((rowset) => ({
+      ...acceptedRowset(place, rowset, version),
+      ...(pendingIn === undefined ? {} : { pendingIn }),
+    }));
+    // Loads that committed during a rewrite or an update stay after it, so that their rows still win.
+    const readVersion = readVersions.get(place.partition.id) ?? Infinity;
+    const next = old[0] ?? visibleRowsets(place.tablet).find((rowset) => rowset.version > readVersion);
+    const at = next ? rowsets.indexOf(next) : rowsets.length;
     return {
       ...place.tablet,
       rowsets: [...rowsets.slice(0, at), ...added, ...rowsets.slice(at).filter((rowset) => !oldIds.has(rowset.id))],
@@ -85,8 +104,6 @@ export function commitEdits(
   });
   if (tablets.length === 0) return [];
   const statistics = replaced.size > 0 ? undefined : mergeStatistics(table.statistics, write.statistics);
-  return [
-    ...(table === before ? [] : [put(table)]),
-    { op: 'tablets', tableId, tablets, statistics, writtenAtMs: keepsVersion ? undefined : Date.now() },
-  ];
+  const writtenAtMs = keepsVersion || pendingIn !== undefined ? undefined : Date.now();
+  return [...(table === before ? [] : [put(table)]), { op: 'tablets', tableId, tablets, statistics, writtenAtMs }];
 }

@@ -4,7 +4,14 @@ import { type Bound, type ClusterShape, planStatement } from '#compiler/compile'
 import type { DistributedPlan } from '#compiler/physical/planner';
 import { targetPartition } from '#compiler/physical/table-sink';
 import { partitionsForKeys } from '#compiler/schema/automatic-partitions';
-import { describePlace, type Rowset, type Tablet, type TabletPlace, tabletPlaces } from '#compiler/schema/model';
+import {
+  describePlace,
+  type Rowset,
+  type Tablet,
+  type TabletPlace,
+  tabletPlaces,
+  visibleRowsets,
+} from '#compiler/schema/model';
 import { getOrCreate, sumOf } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import type { TargetPartition, TargetTablet } from '#shared/plan/load';
@@ -14,6 +21,7 @@ import type { ConfigValues } from '../cluster/config.ts';
 import { clusterDdlContext } from '../cluster/ddl-context.ts';
 import type { Membership } from '../cluster/membership.ts';
 import { Admission } from './admission.ts';
+import { AutoIncrement } from './auto-increment.ts';
 import { QueryRun, type RunOptions, type RunResult } from './query-run.ts';
 import { RewriteLocks } from './rewrite-locks.ts';
 import { schedule } from './scheduler.ts';
@@ -26,6 +34,8 @@ const MAX_DEATHS = 2;
 export interface ExecuteOptions extends RunOptions {
   /** For a compaction, which reads only some of a tablet's rowsets. */
   readonly rowsetsOf?: (place: TabletPlace) => readonly Rowset[];
+  /** The pending write whose rowsets the plan reads. */
+  readonly pendingId?: number;
   /** Called with a write's result while its files are still safe from collection. */
   readonly commit?: (result: RunResult) => void;
 }
@@ -39,6 +49,7 @@ function targetsOf({ tableSink, drafts }: QueryRun): TargetTablet[] {
 export class Coordinator {
   endedQueries = 0;
   readonly admission: Admission;
+  readonly autoIncrement: AutoIncrement;
   readonly rewriteLocks = new RewriteLocks();
   readonly #catalog: Catalog;
   readonly #membership: Membership;
@@ -48,6 +59,7 @@ export class Coordinator {
 
   constructor(catalog: Catalog, membership: Membership, config: ConfigValues) {
     this.admission = new Admission(config);
+    this.autoIncrement = new AutoIncrement(catalog);
     this.#catalog = catalog;
     this.#membership = membership;
   }
@@ -127,7 +139,12 @@ export class Coordinator {
 
   /** Call it in the same tick as the planner: the query reads the rowsets that are visible now. */
   async execute(plan: DistributedPlan, view: ClusterView, options: ExecuteOptions): Promise<RunResult> {
-    const scheduled = schedule(plan, view, options.rowsetsOf ?? ((place) => place.tablet.rowsets));
+    const scheduled = schedule(
+      plan,
+      view,
+      options.rowsetsOf ?? ((place) => visibleRowsets(place.tablet)),
+      options.pendingId,
+    );
     // Query ids name new rowsets, so they must differ from those of every other FE process.
     const run = new QueryRun(
       `${this.#catalog.runId}_${(this.#nextId++).toString(36)}`,
@@ -139,7 +156,9 @@ export class Coordinator {
     const tablets = [...scheduled.shares.values()].flatMap((share) => [...share.tablets.values()]);
     this.#running.set(run.id, {
       run,
-      readRowsets: new Set(tablets.flatMap((tablet) => tablet.rowsets.map((rowset) => rowset.id))),
+      readRowsets: new Set(
+        tablets.flatMap(({ rowsets, pendingRowsets = [] }) => [...rowsets, ...pendingRowsets].map(({ id }) => id)),
+      ),
     });
     try {
       const result = await run.run(this.#catalog);

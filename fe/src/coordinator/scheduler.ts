@@ -19,6 +19,7 @@ import {
   type Fragment,
   type QueryAssignment,
   RESULT_EXCHANGE,
+  type ScannedRowset,
   type TabletScan,
 } from '#shared/plan/fragments';
 import { inputsOf, nodesOf, type PlanNode } from '#shared/plan/nodes';
@@ -62,11 +63,20 @@ function noReplicaError(view: ClusterView, place: TabletPlace): Error {
   );
 }
 
+const scanned = ({ id, rows, bytes, checksum, version }: Rowset): ScannedRowset => ({
+  id,
+  rows,
+  bytes,
+  checksum,
+  version,
+});
+
 class Scheduler {
   readonly #view: ClusterView;
   readonly #aliveIds: readonly number[];
   readonly #places = new Map<number, TabletPlace>();
   readonly #rowsetsOf: (place: TabletPlace) => readonly Rowset[];
+  readonly #pendingId: number | undefined;
   readonly shares = new Map<number, OpenShare>();
   /** By exchange id: the backend of each slot of the sending fragment. */
   readonly senderSlots = new Map<number, readonly number[]>();
@@ -74,7 +84,13 @@ class Scheduler {
   readonly #producerSlots = new Map<number, (number | undefined)[]>();
   readonly routes = new Map<number, ExchangeRoute>();
 
-  constructor(view: ClusterView, fragments: readonly Fragment[], rowsetsOf: (place: TabletPlace) => readonly Rowset[]) {
+  constructor(
+    view: ClusterView,
+    fragments: readonly Fragment[],
+    rowsetsOf: (place: TabletPlace) => readonly Rowset[],
+    pendingId: number | undefined,
+  ) {
+    this.#pendingId = pendingId;
     this.#view = view;
     this.#aliveIds = [...view.state.backends.keys()].filter((id) => isAlive(view, id));
     this.#rowsetsOf = rowsetsOf;
@@ -125,7 +141,8 @@ class Scheduler {
     const slotPlaces = range(union || reader ? 0 : slotCountOf(root)).map((slot) =>
       scans.flatMap((scan) => scan.slotTablets![slot]!).map((id) => this.#places.get(id)!),
     );
-    const hasRows = (place: TabletPlace): boolean => this.#rowsetsOf(place).length > 0;
+    const hasRows = (place: TabletPlace): boolean =>
+      this.#visibleOf(place).length > 0 || this.#pendingOf(place).length > 0;
     const isAllEmpty = !slotPlaces.flat().some(hasRows);
 
     const chooseFor = (places: readonly TabletPlace[], slot: number): number | undefined => {
@@ -145,7 +162,8 @@ class Scheduler {
       for (const place of places)
         this.#share(backendId).tablets.set(place.tablet.id, {
           tabletId: place.tablet.id,
-          rowsets: this.#rowsetsOf(place).map(({ id, rows, bytes, checksum }) => ({ id, rows, bytes, checksum })),
+          rowsets: this.#visibleOf(place).map(scanned),
+          ...(this.#pendingId === undefined ? {} : { pendingRowsets: this.#pendingOf(place).map(scanned) }),
         });
       return backendId;
     };
@@ -165,6 +183,15 @@ class Scheduler {
       });
     }
     return slots;
+  }
+
+  /** A query that applies a pending write has no use for the tablets that the write leaves alone. */
+  #visibleOf(place: TabletPlace): readonly Rowset[] {
+    return this.#pendingId !== undefined && this.#pendingOf(place).length === 0 ? [] : this.#rowsetsOf(place);
+  }
+
+  #pendingOf({ tablet }: TabletPlace): readonly Rowset[] {
+    return this.#pendingId === undefined ? [] : tablet.rowsets.filter(({ pendingIn }) => pendingIn === this.#pendingId);
   }
 
   #busiest(slots: readonly number[]): number {
@@ -191,8 +218,9 @@ export function schedule(
   { fragments, rootHosts }: DistributedPlan,
   view: ClusterView,
   rowsetsOf: (place: TabletPlace) => readonly Rowset[],
+  pendingId?: number,
 ): Schedule {
-  const scheduler = new Scheduler(view, fragments, rowsetsOf);
+  const scheduler = new Scheduler(view, fragments, rowsetsOf, pendingId);
   const hosts = new Map<number, readonly number[]>();
   for (const fragment of fragments.toReversed()) {
     const slots = scheduler.place(fragment, fragment.id === 0 ? rootHosts : undefined).filter((id) => id !== undefined);

@@ -2,8 +2,8 @@
 import { randomInt, randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { bindExpression } from '#compiler/bind/bind-expression';
-import { defaultOf } from '#compiler/bind/bind-insert';
 import { Scope } from '#compiler/bind/scope';
+import { defaultOf } from '#compiler/bind/written-rows';
 import type { ClusterView } from '#compiler/cluster/view';
 import { plannerInput } from '#compiler/compile';
 import { filterOf, projectOf } from '#compiler/logical/builders';
@@ -20,12 +20,11 @@ import { ColoError, refused, toColoError } from '#shared/errors';
 import { hiddenColumnError, isDeleteSign, isHiddenName } from '#shared/files/hidden-columns';
 import { isAuthorized } from '#shared/net/access';
 import type { Column, Expr } from '#shared/plan/expr';
-import { describeBadRow, type TableSink, type WriteReport } from '#shared/plan/load';
+import { describeBadRow, summarizeBadRows, type TableSink, type WriteReport } from '#shared/plan/load';
 import type { PlanNode } from '#shared/plan/nodes';
 import type { FrontendApi, StreamLoadRequest } from '#shared/rpc/api';
 import { BOOLEAN, INT, STRING } from '#shared/types';
 import { commitEdits } from '../coordinator/commit.ts';
-import { summarizeBadRows } from '../statements/insert.ts';
 import type { Services } from '../statements/services.ts';
 import { NO_HINTS, Session } from '../statements/session.ts';
 import { LoadClock } from './load-clock.ts';
@@ -64,7 +63,7 @@ function planLoad(
   bodyId: number,
 ): DistributedPlan {
   const context = session.bindingContext();
-  const { columns, nowMs } = context.environment;
+  const { columns } = context.environment;
   const mappings: readonly ColumnMapping[] = options.columns ?? [];
   const deleteSignName = checkHiddenColumns(table, mappings);
   const named = mappings.filter((mapping) => !mapping.expression).map((mapping) => mapping.name);
@@ -86,13 +85,13 @@ function planLoad(
   const exprs = table.columns.map((column, position): Expr => {
     const { expression } = derived[derivedAt.indexOf(position)] ?? {};
     if (expression) return bindExpression(expression, { name: 'columns header', context, scope: fieldScope });
-    return fields.find((field) => sameName(field.name, column.name)) ?? defaultOf(column, nowMs);
+    return fields.find((field) => sameName(field.name, column.name)) ?? defaultOf(column, context);
   });
   const sources = exprs.map((expr, position): Column => columns.create(table.columns[position]!.name, expr.type));
   // A key that a JSON object or a Parquet file lacks gets the column's default.
   const missing = fields.map((field) => {
     const column = table.columns.find(({ name }) => sameName(name, field.name));
-    const fallback = column?.default && castTo(defaultOf(column, nowMs), STRING);
+    const fallback = column?.default && castTo(defaultOf(column, context), STRING);
     return fallback?.kind === 'literal' ? (fallback.value as string) : null;
   });
   const maxBytes = config.streaming_load_max_mb * 1024 * 1024;

@@ -14,6 +14,7 @@ import { type ConfigValues, timerMs } from '../cluster/config.ts';
 import type { Membership } from '../cluster/membership.ts';
 import type { PartitionScheduler } from '../cluster/partition-scheduler.ts';
 import type { Coordinator } from '../coordinator/coordinator.ts';
+import type { Transactions } from '../coordinator/transactions.ts';
 import { FileChecker } from './file-checker.ts';
 import { mergeRowsets } from './merge-rowsets.ts';
 
@@ -31,6 +32,7 @@ interface Services {
   readonly membership: Membership;
   readonly coordinator: Coordinator;
   readonly partitionScheduler: PartitionScheduler;
+  readonly transactions: Transactions;
   readonly log: Logger;
 }
 
@@ -112,7 +114,8 @@ export class Maintenance {
   }
 
   #expire(): void {
-    const { catalog, config } = this.#services;
+    const { catalog, config, transactions } = this.#services;
+    transactions.expire();
     const entries = binEntries(catalog);
     const olderThan = (ageMs: number) => (entry: BinEntry) => Date.now() - entry.droppedAtMs >= ageMs;
     const expired = [

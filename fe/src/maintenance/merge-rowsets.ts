@@ -1,12 +1,13 @@
 /** Compaction: a query that reads some rowsets of one tablet and writes them back as fewer. */
 
 import { foldedRows, scanOf } from '#compiler/bind/bind-relation';
+import { withDeletedRows, withHiddenColumns } from '#compiler/bind/hidden-fields';
 import type { ClusterView } from '#compiler/cluster/view';
 import { plannerInput } from '#compiler/compile';
 import { Columns } from '#compiler/logical/builders';
 import { planWrite } from '#compiler/physical/planner';
 import { tableSink, targetOf } from '#compiler/physical/table-sink';
-import { tabletPlaces } from '#compiler/schema/model';
+import { tabletPlaces, visibleRowsets } from '#compiler/schema/model';
 import { CatalogState } from '#compiler/schema/state';
 import { plannerSettings } from '#compiler/session/planner-settings';
 import { ColoError, refused } from '#shared/errors';
@@ -36,7 +37,10 @@ async function rewrite(
 
   const cluster = coordinator.clusterShape(view);
   const columns = new Columns();
-  const scan = scanOf(table, columns, [place.partition.id], [place.tablet.id]);
+  const live = withHiddenColumns(scanOf(table, columns, [place.partition.id], [place.tablet.id]), table, columns);
+  // A row that deletes its key stays while there may be an older row for it to hide, or a lower sequence to come.
+  const isFromStart = visibleRowsets(place.tablet)[0]!.id === rowsets[0]!.id;
+  const scan = table.model === 'unique' && (live.sequence || !isFromStart) ? withDeletedRows(live) : live;
   const rows = folds ? foldedRows(table, scan, columns) : scan;
   const partitions = [{ bounds: { kind: 'all' } as const, tablets: [targetOf(cluster.isAlive, place.tablet)] }];
   const sink = {

@@ -41,7 +41,7 @@ export const incompleteMessage = (cause: string): string => `The query's counter
 export function setsCounters(statement: Statement): boolean {
   if (statement.kind === 'insert') return statement.source.kind === 'query';
   if (statement.kind === 'explain') return statement.isAnalyzed;
-  return statement.kind === 'query' || statement.kind === 'createTableAs';
+  return ['query', 'createTableAs', 'update', 'deleteUsing', 'merge'].includes(statement.kind);
 }
 
 /** Text that cannot be read may have been a query, which must not be judged by the counters of the one before. */

@@ -1,14 +1,15 @@
 /** DELETE rewrites the tablets that its condition can touch, keeping the other rows. */
 
-import { isVolatileDelete } from '#compiler/bind/bind-delete';
+import { asMarkingDelete, isVolatileDelete } from '#compiler/bind/bind-delete';
 import type { ClusterView } from '#compiler/cluster/view';
 import { tabletIdsOf } from '#compiler/logical/prune-tablets';
-import { tabletPlaces } from '#compiler/schema/model';
+import { tabletPlaces, visibleRowsets } from '#compiler/schema/model';
 import type { Query, StatementOf } from '#compiler/syntax/ast';
 import { call } from '#compiler/syntax/parse-expression';
 import { refused } from '#shared/errors';
 import { commitEdits } from '../coordinator/commit.ts';
 import { readFrame } from '../coordinator/frame-values.ts';
+import { changeRows } from './insert.ts';
 import { select } from './select.ts';
 import type { QueryServices } from './services.ts';
 import type { Session } from './session.ts';
@@ -50,8 +51,8 @@ async function rewrite(
   const tabletIds = new Set(tabletIdsOf(table, rewrite!.scope));
   const replaced = new Map(
     tabletPlaces(table, partitions)
-      .filter(({ tablet }) => tabletIds.has(tablet.id) && tablet.rowsets.length > 0)
-      .map(({ tablet }) => [tablet.id, tablet.rowsets]),
+      .filter(({ tablet }) => tabletIds.has(tablet.id) && visibleRowsets(tablet).length > 0)
+      .map(({ tablet }) => [tablet.id, visibleRowsets(tablet)]),
   );
   const plan = coordinator.plan(bound, view);
   const result = await coordinator.execute(plan, view, {
@@ -65,7 +66,9 @@ async function rewrite(
 }
 
 /** Returns how many rows were removed. */
-export function deleteRows(services: QueryServices, session: Session, statement: Delete): Promise<number> {
+export async function deleteRows(services: QueryServices, session: Session, statement: Delete): Promise<number> {
+  const marking = asMarkingDelete(statement, session.bindingContext());
+  if (marking) return (await changeRows(services, session, marking)).write.acceptedRows;
   const { coordinator } = services;
   const { signal } = session.limits('insert_timeout');
   const run = async (): Promise<number> => {

@@ -7,7 +7,7 @@ import { analyze } from './analyze.ts';
 import { FAILED_COUNTERS, setsCounters } from './counters.ts';
 import { createTableAs, definitionEdits, isRemoval } from './definitions.ts';
 import { deleteRows } from './delete.ts';
-import { insert } from './insert.ts';
+import { changeRows, insert } from './insert.ts';
 import { explain, select } from './select.ts';
 import type { Services } from './services.ts';
 import type { ResultWriter, Session } from './session.ts';
@@ -76,9 +76,7 @@ async function dispatch(
     case 'update':
     case 'merge':
     case 'deleteUsing':
-      throw unsupported(
-        `the ${statement.kind === 'deleteUsing' ? 'DELETE ... USING' : statement.kind.toUpperCase()} statement`,
-      );
+      return wrote(session, (await changeRows(services, session, statement)).write.acceptedRows);
     case 'analyze':
       return analyze(services, session, statement);
     case 'other':

@@ -7,6 +7,7 @@ import { explainShape } from '#compiler/explain/shape';
 import { type Evaluate, ifCheap } from '#compiler/logical/evaluate';
 import type { DistributedPlan } from '#compiler/physical/planner';
 import type { Query, StatementOf } from '#compiler/syntax/ast';
+import { unsupported } from '#shared/errors';
 import type { Column } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
 import { STRING, type Value } from '#shared/types';
@@ -14,7 +15,7 @@ import { formatBytes } from '#shared/values/format';
 import type { RunResult } from '../coordinator/query-run.ts';
 import { incompleteMessage, recordCounters, totalLines } from './counters.ts';
 import type { Run } from './history.ts';
-import { insert } from './insert.ts';
+import { changeRows, insert } from './insert.ts';
 import type { QueryServices } from './services.ts';
 import type { ResultWriter, Session } from './session.ts';
 
@@ -91,12 +92,17 @@ export async function explain(
       const plan = planFor(view);
       return { plan, ...(await coordinator.execute(plan, view, session.limits('query_timeout'))) };
     };
-    const { plan, report } = await (subject.kind === 'insert'
-      ? insert(services, session, subject)
-      : history.track(session, () =>
+    if (subject.kind === 'delete') throw unsupported('EXPLAIN ANALYZE of a DELETE without USING');
+    const { plan, report } = await (subject.kind === 'query'
+      ? history.track(session, () =>
           coordinator.admission.run(session.limits('query_timeout').signal, () => coordinator.withRetries(runQuery)),
-        ));
-    recordCounters(session, report, startMs);
+        )
+      : subject.kind === 'insert'
+        ? insert(services, session, subject)
+        : changeRows(services, session, subject));
+    // Other writes record their own, with what the second step of a partial update has sent.
+    if (subject.kind === 'query' || (subject.kind === 'insert' && subject.source.kind === 'values'))
+      recordCounters(session, report, startMs);
     lines = [
       ...(report.incomplete ? [`${incompleteMessage(report.incomplete)}. Every figure below may be too low.`, ''] : []),
       ...explainPlan(plan.fragments, catalog, report),

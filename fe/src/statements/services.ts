@@ -6,6 +6,7 @@ import type { Membership } from '../cluster/membership.ts';
 import type { PartitionScheduler } from '../cluster/partition-scheduler.ts';
 import type { Coordinator } from '../coordinator/coordinator.ts';
 import type { Labels } from '../coordinator/labels.ts';
+import type { Transactions } from '../coordinator/transactions.ts';
 import type { History } from './history.ts';
 import type { Session } from './session.ts';
 
@@ -17,6 +18,7 @@ export interface Services {
   readonly coordinator: Coordinator;
   readonly partitionScheduler: PartitionScheduler;
   readonly labels: Labels;
+  readonly transactions: Transactions;
   readonly history: History;
   readonly log: Logger;
   /** By connection id. */
@@ -28,4 +30,7 @@ export interface Services {
 }
 
 /** What running a query or a write takes. */
-export type QueryServices = Pick<Services, 'catalog' | 'coordinator' | 'history' | 'labels' | 'membership'>;
+export type QueryServices = Pick<
+  Services,
+  'catalog' | 'coordinator' | 'history' | 'labels' | 'membership' | 'transactions'
+>;

@@ -3,9 +3,9 @@
  * out as an unknown field would write the rows that it was meant to delete, so it fails whole.
  */
 import { type ColoError, unsupported } from '../errors.ts';
+import { DELETE_SIGN } from '../plan/hidden-columns.ts';
 
 export const HIDDEN_PREFIX = '__doris_';
-export const DELETE_SIGN = '__DORIS_DELETE_SIGN__';
 
 export const isHiddenName = (name: string): boolean => name.toLowerCase().startsWith(HIDDEN_PREFIX);
 export const isDeleteSign = (name: string): boolean => name.toUpperCase() === DELETE_SIGN;

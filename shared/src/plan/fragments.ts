@@ -22,10 +22,16 @@ export interface Fragment {
   readonly sent: readonly Column[];
 }
 
+export interface ScannedRowset extends RowsetFile {
+  readonly version: number;
+}
+
 export interface TabletScan {
   readonly tabletId: number;
   /** Oldest first. */
-  readonly rowsets: readonly RowsetFile[];
+  readonly rowsets: readonly ScannedRowset[];
+  /** Those of the pending write that the query applies, if it does. */
+  readonly pendingRowsets?: readonly ScannedRowset[];
 }
 
 export interface ExchangeRoute {

@@ -41,6 +41,8 @@ export interface TargetColumn {
   readonly name: string;
   readonly type: SqlType;
   readonly isNullable: boolean;
+  /** Hidden columns come last, and their ids are negative. */
+  readonly isHidden?: boolean;
 }
 
 export interface TargetTablet {
@@ -61,18 +63,24 @@ export interface TableSink {
   readonly sources: readonly Column[];
   /** The input column with each row's line or row number, if it has one. */
   readonly lineColumn?: Column;
-  /** For a DELETE: a BOOLEAN input column, never NULL. Rows that have it set are counted, and not stored. */
-  readonly deleteSign?: Column;
+  /** For a rewrite: a BOOLEAN input column, never NULL. Rows that have it set are counted, and not stored. */
+  readonly dropFlag?: Column;
+  /** A BOOLEAN input column, never NULL, that makes a row bad. */
+  readonly rejection?: { readonly flag: Column; readonly cause: string };
+  /** The position of the column whose NULLs are replaced by the table's next numbers. */
+  readonly autoIncrementColumn?: number;
   readonly keyCount: number;
   /** Set for a UNIQUE table: of rows with one key, the last is stored. */
   readonly keepsLastPerKey: boolean;
+  /** The position of the column that orders the rows of one key, before their arrival does. */
+  readonly sequenceColumn?: number;
   readonly partitionColumns: readonly number[];
   /** Empty for RANDOM distribution. */
   readonly bucketColumns: readonly number[];
   readonly partitions: readonly TargetPartition[];
   /** Set where the FE gives a partition to each key that has none. */
   readonly makesPartitions?: boolean;
-  /** Whether a value that does not convert makes a bad row, rather than a NULL. */
+  /** Whether a value that does not convert makes a bad row rather than a NULL, and long text is not cut to fit. */
   readonly isStrict: boolean;
   /** Of the session or load, for the conversions. A time that is written with a zone is stored as a time of its zone. */
   readonly settings?: SessionSettings;
@@ -108,6 +116,13 @@ export function describeBadRow({ line, column, value, cause }: BadRow, lineWord 
   const place = [line !== undefined && `${lineWord} ${line}`, column !== undefined && `column \`${column}\``];
   const where = [...place, value !== undefined && `value ${JSON.stringify(value)}`].filter(Boolean).join(', ');
   return where === '' ? cause : `${where}: ${cause}`;
+}
+
+const MAX_QUOTED_BAD_ROWS = 3;
+
+export function summarizeBadRows({ badRows, badRowCount }: WriteReport, lineWord: string): string {
+  const quoted = badRows.slice(0, MAX_QUOTED_BAD_ROWS).map((row) => describeBadRow(row, lineWord));
+  return [...quoted, ...(badRowCount > quoted.length ? [`and ${badRowCount - quoted.length} more`] : [])].join('; ');
 }
 
 /** What the planner knows of a stored column. Parts from several loads are merged. */

@@ -5,7 +5,7 @@
  * A node runs once per *slot*: a bucket, a hash partition, or the single slot of a gathered input.
  */
 import type { AggregateCall } from '../aggregates/definition.ts';
-import type { Value } from '../types.ts';
+import type { SqlType, Value } from '../types.ts';
 import type { Column, ColumnId, Expr } from './expr.ts';
 import type { LoadFormat } from './load.ts';
 
@@ -37,12 +37,19 @@ export interface RuntimeFilterSource {
 export interface ScanNode extends NodeBase {
   readonly kind: 'scan';
   readonly tableId: number;
-  /** Every column of the table, in stored order. */
+  /** Every column of the table, in stored order, and then `hiddenCount` of its hidden ones. */
   readonly columns: readonly Column[];
+  readonly hiddenCount?: number;
   readonly notNullIds: readonly ColumnId[];
   readonly predicates: readonly Expr[];
   /** For a UNIQUE table, how many leading columns are its key: a later row masks an earlier one. */
   readonly uniqueKeyCount?: number;
+  /** Set where a higher sequence wins over a later row. Without a position, it is the hidden column. */
+  readonly sequence?: { readonly type: SqlType; readonly position?: number };
+  /** Whether the rows that delete a key are read too. */
+  readonly keepsDeleted?: boolean;
+  /** Set to read the rowsets of a pending write in place of the visible ones. */
+  readonly readsPending?: boolean;
   readonly partitionIds: readonly number[];
   /** Set where a statement names the only tablets to read. */
   readonly tabletIds?: readonly number[];

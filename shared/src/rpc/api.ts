@@ -103,6 +103,8 @@ export interface FrontendApi extends FrameReceiverApi {
   tableWritten(written: { queryId: string; report: WriteReport }): void;
   /** Answers with the partitions of these keys, new or not. A new one becomes visible with the write's rows. */
   partitionsFor(request: { queryId: string; keys: readonly (readonly Value[])[] }): TargetPartition[];
+  /** Answers with the first of so many AUTO_INCREMENT numbers in a row, which nobody else will get. */
+  takeNumbers(request: { tableId: number; count: number }): bigint;
   filterPart(part: { queryId: string; id: number; data: RuntimeFilterData }): void;
   /** Runs a load whose body waits on the calling backend, and answers with the HTTP reply. */
   streamLoad(request: StreamLoadRequest): { status: number; reply: Record<string, string | number> };
