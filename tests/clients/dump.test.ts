@@ -46,6 +46,27 @@ async function smallShop() {
   return db;
 }
 
+test('nested values, JSON and sketches come back whole, by restore and by load', async () => {
+  const db = await cluster.fresh();
+  const columns = `k INT, a ARRAY<STRING>, m MAP<INT, ARRAY<DOUBLE>>, s STRUCT<\`order\`:DATE, note:STRING>, j JSON,
+    b BITMAP, h HLL`;
+  const awkward = quoteString('a", "b\\ ]\n');
+  await db.run(
+    table('t', columns, { clauses: 'DUPLICATE KEY(k)' }),
+    `INSERT INTO t VALUES (1, [${awkward}, 'null', NULL, ''], {7: [0.30000000000000004e0, NULL]}, {'2024-02-29', ${awkward}},
+      '"text"', bitmap_from_string('1,18446744073709551615'), hll_hash('x')),
+      (2, NULL, {}, NULL, '{"n": 9007199254740993}', bitmap_empty(), hll_empty())`,
+  );
+  const read = (name) =>
+    db.lines(`SELECT k, to_json(a), m, to_json(s), j, bitmap_to_string(b), hll_to_base64(h) FROM ${name} ORDER BY k`);
+  const dir = await dumped(db);
+  await succeed(['restore', `${db.name}_copy`, dir]);
+  expect(await read(`${db.name}_copy.t`)).toEqual(await read('t'));
+  await db.run('CREATE TABLE loaded LIKE t');
+  await succeed(['load', `${db.name}.loaded`, join(dir, 't.jsonl')]);
+  expect(await read('loaded')).toEqual(await read('t'));
+});
+
 const EXTREMES = {
   BOOLEAN: ['0', '1'],
   TINYINT: ['-128', '127'],

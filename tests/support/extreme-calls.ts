@@ -5,6 +5,7 @@ import { WINDOW_NAMES } from '#compiler/bind/windows';
 import { range } from '#shared/collections';
 import { SCALAR_FUNCTIONS } from '#shared/functions/registry';
 import {
+  arrayType,
   BIGINT,
   BOOLEAN,
   DATETIME,
@@ -14,6 +15,7 @@ import {
   isInteger,
   isTemporal,
   isText,
+  mapType,
   STRING,
 } from '#shared/types';
 
@@ -64,10 +66,31 @@ const VALUES = {
 };
 const ALL_VALUES = Object.values(VALUES).flat();
 const TYPES = [STRING, STRING, BIGINT, decimalType(38, 19), DOUBLE, DATETIME, BOOLEAN];
+/** By the kind of their type. Each is given only where that kind is asked for. */
+const COMPLEX_VALUES = {
+  array: [
+    'array_range(1000000)',
+    "array_repeat(repeat('9', 4000), 4000)",
+    'array_repeat(NULL, 1000000)',
+    '[]',
+    '[1e308, 1e308]',
+  ],
+  map: ["str_to_map(array_join(array_range(300000), ','))", "map(1, repeat('a', 16000000))", '{}'],
+  json: [
+    'to_json(array_range(280000))',
+    "json_parse(concat(repeat('[', 100), repeat(']', 100)))",
+    `'{"a": [1]}'`,
+    "repeat('[', 16000000)",
+  ],
+  bitmap: ['bitmap_from_array(array_range(1000000))', "to_bitmap('18446744073709551615')", 'bitmap_empty()'],
+  hll: ["hll_hash(repeat('a', 16000000))", 'hll_empty()'],
+};
+const NESTED_TYPES = [arrayType(BIGINT), arrayType(BIGINT), mapType(STRING, STRING), BIGINT];
 const TYPE_NAMES =
   'BOOLEAN TINYINT BIGINT LARGEINT FLOAT DOUBLE DECIMAL(38,0) DECIMAL(38,38) DATE DATETIME(6) CHAR(9) STRING';
 
 function valueFor(dice, type) {
+  if (type.kind in COMPLEX_VALUES) return dice.pick(COMPLEX_VALUES[type.kind]);
   if (dice.chance(0.1)) return dice.pick(ALL_VALUES);
   if (isText(type)) return dice.pick(VALUES.text);
   if (isTemporal(type)) return dice.pick(VALUES.moment);
@@ -90,13 +113,16 @@ const SYNTAX = {
   $single_row: ([a]) => `(SELECT ${a} FROM one)`,
   $cast: ([a], dice) => `cast(${a} AS ${dice.pick(TYPE_NAMES.split(' '))})`,
   $exact_cast: ([a]) => `(SELECT sum(${a}) FROM extreme)`,
+  $array_reverse: ([a]) => `reverse(${a})`,
+  named_struct: ([a]) => `named_struct('a', ${a})`,
+  struct_element: ([a]) => `struct_element(struct(${a}), 1)`,
   // An INSERT converts by it.
   $try_cast: ([a]) => a,
 };
 
 function argumentsFor(dice, entry) {
-  for (const _ of range(200)) {
-    const types = dice.times(0, dice.chance(0.1) ? 12 : 3, () => dice.pick(TYPES));
+  for (const attempt of range(400)) {
+    const types = dice.times(0, dice.chance(0.1) ? 12 : 3, () => dice.pick(attempt < 200 ? TYPES : NESTED_TYPES));
     const signature = entry.resolve(types, []);
     const isUsable = types.length > 0 ? signature?.args.every(Boolean) : signature && !(entry.names[0] in SYNTAX);
     if (isUsable) return signature.args.map((type) => valueFor(dice, type));

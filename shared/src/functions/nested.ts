@@ -10,7 +10,7 @@ import {
   textLength,
   type Value,
 } from '../types.ts';
-import { pack, unpack } from '../values/packed.ts';
+import { checkMemberCount, pack, unpack } from '../values/packed.ts';
 import { commonTypeOf, type Resolver, type ScalarFunction, type Signature } from './definition.ts';
 import { reserveResult } from './text-limits.ts';
 import { spend } from './work.ts';
@@ -54,9 +54,14 @@ export function nested({ opens = 1, takesNulls, evaluate, ...entry }: NestedFunc
     seesNulls: takesNulls,
     evaluate: (args: Value[], signature) => {
       if (opens > 0 && args[0] === null) return null;
-      const given = args.map((arg, index) =>
-        index < opens && arg !== null ? opened(arg as string, signature.args[index]!) : arg,
-      );
+      let memberCount = 0;
+      const given = args.map((arg, index) => {
+        if (index >= opens || arg === null) return arg;
+        const members = opened(arg as string, signature.args[index]!);
+        memberCount += members.length;
+        checkMemberCount(memberCount);
+        return members;
+      });
       const result = evaluate(given as never, signature);
       return Array.isArray(result) ? packed(result, signature.result) : (result as Value);
     },

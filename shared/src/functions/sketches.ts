@@ -13,7 +13,6 @@ import {
   type Value,
 } from '../types.ts';
 import {
-  bitmapOf,
   bitmapSize,
   combineSets,
   DIFFERENCE,
@@ -23,6 +22,7 @@ import {
   MAX_BITMAP_MEMBER,
   type SetOperation,
   SYMMETRIC_DIFFERENCE,
+  sortDistinct,
   UNION,
 } from '../values/bitmap.ts';
 import { readDorisBitmap, writeDorisBitmap } from '../values/doris-bitmap.ts';
@@ -46,9 +46,20 @@ function memberOf(value: bigint | string): bigint | undefined {
 }
 
 /** NULL unless all are members. */
-function bitmapOfAll(values: readonly (bigint | string | null)[]): Value {
-  const members = values.flatMap((value) => (value === null ? [] : (memberOf(value) ?? [])));
-  return members.length === values.length ? bitmapOf(members) : null;
+function bitmapOfAll(values: Iterable<bigint | string | null>, most: number): Value {
+  const members = new BigUint64Array(most);
+  let count = 0;
+  for (const value of values) {
+    spend(UNITS_PER_BYTE);
+    const member = value === null ? undefined : memberOf(value);
+    if (member === undefined) return null;
+    members[count++] = member;
+  }
+  return encodeBitmap(sortDistinct(members.subarray(0, count)));
+}
+
+function* listedIn(text: string): Iterable<string> {
+  for (const [item] of text.matchAll(/[^,]+/g)) yield item;
 }
 
 /** Only text can hold the numbers above the largest BIGINT. */
@@ -141,15 +152,12 @@ export const SKETCHES: readonly ScalarFunction[] = [
   {
     names: ['bitmap_from_string'],
     resolve: takes([STRING], BITMAP),
-    evaluate: ([text]: [string]) => {
-      spend(text.length * UNITS_PER_BYTE);
-      return bitmapOfAll(text.match(/[^,]+/g) ?? []);
-    },
+    evaluate: ([text]: [string]) => bitmapOfAll(listedIn(text), Math.ceil(text.length / 2)),
   },
   nested({
     names: ['bitmap_from_array'],
     resolve: takes([arrayType(BIGINT)], BITMAP),
-    evaluate: ([items]: [(bigint | null)[]]) => bitmapOfAll(items),
+    evaluate: ([items]: [(bigint | null)[]]) => bitmapOfAll(items, items.length),
   }),
   {
     names: ['bitmap_from_base64'],

@@ -48,8 +48,6 @@ export function sortDistinct(numbers: BigUint64Array): BigUint64Array {
   return numbers.subarray(0, count);
 }
 
-export const bitmapOf = (numbers: Iterable<bigint>): string => encodeBitmap(sortDistinct(BigUint64Array.from(numbers)));
-
 export type SetOperation = (isInLeft: boolean, isInRight: boolean) => boolean;
 
 export const UNION: SetOperation = () => true;

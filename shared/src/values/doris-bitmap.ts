@@ -4,18 +4,22 @@
  */
 import { groupBy } from '../collections.ts';
 import { refused } from '../errors.ts';
-import { decodeBitmap, encodeBitmap, sortDistinct } from './bitmap.ts';
+import { bitmapSize, decodeBitmap, encodeBitmap, sortDistinct } from './bitmap.ts';
 
 const Kind = { empty: 0, single32: 1, roaring32: 2, single64: 3, roaring64: 4, list: 5, longList: 10 } as const;
 const MAX_LISTED = 32;
-/** Each number takes a byte at least, and no function gives a longer value. */
-const MAX_READ_MEMBERS = 2 ** 24;
+/** Here each number is an object on the heap. */
+const MAX_MEMBERS = 2 ** 22;
 const [COOKIE, COOKIE_WITH_RUNS] = [12_346, 12_347];
 /** A container holds the numbers that share their upper 16 bits: as a list up to this many, and else as bits. */
 const MAX_ARRAY_CONTAINER = 4096;
 const BITSET_BYTES = 8192;
 /** A bitmap with runs has no table of offsets unless it has this many containers. */
 const LEAST_WITH_OFFSETS = 4;
+
+function checkSize(size: number): void {
+  if (size > MAX_MEMBERS) throw refused(`A bitmap in base64 cannot exceed the limit of ${MAX_MEMBERS} numbers`);
+}
 
 function littleEndian(numbers: readonly (number | bigint)[], width: 1 | 2 | 4 | 8): Buffer {
   const bytes = Buffer.alloc(numbers.length * width);
@@ -45,6 +49,7 @@ function writeRoaring(members: readonly bigint[]): Buffer {
 }
 
 export function writeDorisBitmap(value: string): Buffer {
+  checkSize(bitmapSize(value));
   const members = [...decodeBitmap(value)];
   const is32 = (members.at(-1) ?? 0n) < 2n ** 32n;
   if (members.length === 0) return Buffer.of(Kind.empty);
@@ -85,13 +90,10 @@ class BitmapReader {
   }
 
   #container(base: bigint, size: number, hasRuns: boolean): void {
-    const add = (low: number): number => this.members.push(base + BigInt(low));
+    const add = (low: number): void => checkSize(this.members.push(base + BigInt(low)));
     if (hasRuns) {
       for (let runs = this.number(2); runs > 0; runs--) {
         const [start, extra] = [this.number(2), this.number(2)];
-        // Four bytes may stand for 65,536 numbers.
-        if (this.members.length + extra > MAX_READ_MEMBERS)
-          throw refused(`A bitmap cannot exceed the limit of ${MAX_READ_MEMBERS} numbers`);
         for (let low = start; low <= start + extra; low++) add(low);
       }
     } else if (size <= MAX_ARRAY_CONTAINER) {

@@ -3,6 +3,8 @@
  * digits, a DECIMAL has a point, and a DOUBLE has an exponent. Keys stay in the order in which they were written.
  */
 
+import { refused } from '../errors.ts';
+
 export class JsonNumber {
   readonly text: string;
 
@@ -29,6 +31,14 @@ const MAX_DEPTH = 100;
 export const MAX_KEY_BYTES = 255;
 const SHOWN_DIGITS = 15;
 const LARGEINT_LIMIT = 2n ** 127n;
+
+/** Twice what Doris stores by default. Read, a document takes many times its length. */
+const MAX_LENGTH = 2 * 1024 * 1024;
+
+function withinLimit(text: string): string {
+  if (text.length > MAX_LENGTH) throw refused(`A JSON document cannot exceed the limit of ${MAX_LENGTH} characters`);
+  return text;
+}
 
 class NotStorable extends Error {}
 
@@ -80,7 +90,7 @@ function writtenNumber(token: string): JsonNumber {
 /** Reads a user's text. Undefined if it is not JSON, or is past Doris's limits. */
 export function parseJson(text: string): Json | undefined {
   try {
-    JSON.parse(text);
+    JSON.parse(withinLimit(text));
     return treeOf(text, writtenNumber);
   } catch (error) {
     if (error instanceof SyntaxError || error instanceof NotStorable) return undefined;
@@ -106,7 +116,7 @@ function depthOf(json: Json): number {
 
 /** Undefined if functions have nested it more deeply than it could be read again. */
 export const encodeJson = (json: Json): string | undefined =>
-  depthOf(json) > MAX_DEPTH ? undefined : printJson(json, ({ text }) => text);
+  depthOf(json) > MAX_DEPTH ? undefined : withinLimit(printJson(json, ({ text }) => text));
 
 /** Doris shows a DOUBLE in JSON as C's `%.15g` does. */
 function shownNumber({ text }: JsonNumber): string {

@@ -1,5 +1,6 @@
 /** Reads the text of an ARRAY, MAP or STRUCT as Doris does: JSON, or the like with single quotes or none. */
 import type { NestedType } from '../types.ts';
+import { checkMemberCount } from './packed.ts';
 
 /** The pieces between commas, and between colons too if `hasKeys`. A key's piece ends with its colon. */
 function piecesOf(body: string, hasKeys: boolean): string[] {
@@ -14,7 +15,7 @@ function piecesOf(body: string, hasKeys: boolean): string[] {
     else if (character === '[' || character === '{') depth++;
     else if (character === ']' || character === '}') depth--;
     else if (depth === 0 && (character === ',' || (hasKeys && character === ':'))) {
-      pieces.push(body.slice(start, offset + 1));
+      checkMemberCount(pieces.push(body.slice(start, offset + 1)));
       start = offset + 1;
     }
   }

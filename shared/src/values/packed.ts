@@ -6,6 +6,7 @@
  * and its value. A number is big-endian with its sign bit flipped. Text, and a member that is itself packed, end with
  * the byte 0, and have the byte 255 after each 0 of their own.
  */
+import { refused } from '../errors.ts';
 import {
   isPacked,
   LANE_BYTES,
@@ -18,6 +19,8 @@ import {
 } from '../types.ts';
 
 const [NULL_MARK, VALUE_MARK, END_MARK, ESCAPED_ZERO] = ['\x01', '\x02', '\0', '\0\xff'];
+/** Of the values that one call works on. Unpacked, each takes many times its bytes. */
+const MAX_MEMBERS = 2 ** 21;
 const NOT_ASCII = /[\u0080-\uffff]/;
 const scratch = Buffer.alloc(16);
 
@@ -62,6 +65,7 @@ function unpackNumber(packed: string, start: number, type: SqlType, lane: Lane):
 /** A member of a nested type is given packed. */
 export function pack(members: readonly Value[], type: NestedType): string {
   const types = memberTypes(type);
+  checkMemberCount(members.length);
   const parts = members.map((member, index) => {
     if (member === null) return NULL_MARK;
     const memberType = types[index % types.length]!;
@@ -72,11 +76,16 @@ export function pack(members: readonly Value[], type: NestedType): string {
   return parts.join('');
 }
 
+export function checkMemberCount(count: number): void {
+  if (count > MAX_MEMBERS) throw refused(`Arrays and maps cannot exceed the limit of ${MAX_MEMBERS} members`);
+}
+
 /** A member of a nested type comes out packed. */
 export function unpack(packed: string, type: NestedType): Value[] {
   const types = memberTypes(type);
   const members: Value[] = [];
   for (let offset = 0; offset < packed.length; ) {
+    checkMemberCount(members.length + 1);
     const memberType = types[members.length % types.length]!;
     const lane = laneOf(memberType);
     if (packed[offset++] === NULL_MARK) {
