@@ -80,7 +80,8 @@ export interface Compiled extends Bound {
 }
 
 function bindLimitedQuery(query: Query, context: Context, state: SessionState): PlanNode {
-  const count = Number(variableOf(state, 'sql_select_limit'));
+  const names = query.orderBy.length > 0 ? ['sql_select_limit', 'default_order_by_limit'] : ['sql_select_limit'];
+  const count = Math.min(...names.map((name) => Number(variableOf(state, name))).filter((limit) => limit >= 0));
   const isLimited = !query.limit && count < Number.MAX_SAFE_INTEGER;
   return bindQuery(isLimited ? { ...query, limit: { count, offset: 0 } } : query, context);
 }

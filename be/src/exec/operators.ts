@@ -2,15 +2,17 @@
 import type {
   FilterNode,
   LimitNode,
+  NumbersNode,
   PlanNode,
   ProjectNode,
   RepeatNode,
   UnionNode,
   ValuesNode,
 } from '#shared/plan/nodes';
+import { BIGINT } from '#shared/types';
 import { Batch } from '../engine/batch.ts';
 import { writeValues } from '../engine/values.ts';
-import { BATCH_ROWS, sliceVector } from '../engine/vector.ts';
+import { BATCH_ROWS, sliceVector, vectorOf } from '../engine/vector.ts';
 import { aggregate } from './aggregate.ts';
 import { type Batches, type DriverContext, Operation } from './context.ts';
 import { generate } from './generate.ts';
@@ -35,6 +37,19 @@ async function* values(node: ValuesNode, { arena }: Operation): Batches {
         rows.map((row) => row[index]!),
       ),
     );
+  }
+}
+
+async function* numbers({ rowCount, constant, output }: NumbersNode, { arena }: Operation): Batches {
+  for (let start = 0; start < rowCount; start += BATCH_ROWS) {
+    arena.reset();
+    const count = Math.min(BATCH_ROWS, rowCount - start);
+    yield Batch.of(count, output, () => {
+      const pointer = arena.allocate(count * 8);
+      const longs = arena.memory.longs(pointer, count);
+      for (let row = 0; row < count; row++) longs[row] = constant ?? BigInt(start + row);
+      return vectorOf(BIGINT, pointer);
+    });
   }
 }
 
@@ -96,6 +111,8 @@ function start(node: PlanNode, operation: Operation): Batches {
       return scan(node, operation);
     case 'values':
       return values(node, operation);
+    case 'numbers':
+      return numbers(node, operation);
     case 'load':
       return loadBody(node, operation);
     case 'receive':

@@ -49,7 +49,6 @@ export const AGGREGATE_NAMES: readonly string[] = [
   'sum',
   'sum0',
   'avg',
-  'avg_weighted',
   'min',
   'max',
   'any',
@@ -97,14 +96,6 @@ function spreadOf(name: string, arg: Expr, primitive: Primitive): Expr {
   return isRoot ? makeCall('sqrt', variance) : variance;
 }
 
-/** The weighted sum over the sum of the weights, of the rows that have both. */
-function weightedAverage(args: readonly Expr[], primitive: Primitive): Expr {
-  if (args.length !== 2) throw refused('The aggregate avg_weighted takes two arguments');
-  const [value, weight] = args.map((arg) => castTo(arg, DOUBLE)) as [Expr, Expr];
-  const counted = makeCall('if', makeCall('isnull', value), literal(null, DOUBLE), weight);
-  return makeCall('/', primitive('sum', makeCall('*', value, weight), DOUBLE), primitive('sum', counted, DOUBLE));
-}
-
 /** `bound` has the arguments, and after them the keys of any ORDER BY among them. */
 export function expandAggregate(call: CallExpression, bound: readonly Expr[], reductions: Reductions): Expr {
   const sketchCount =
@@ -130,7 +121,6 @@ function expandToPrimitives(call: CallExpression, args: readonly Expr[], primiti
   const { name, isStar, isDistinct } = call;
   if (name === 'count' && (isStar || args.length === 0)) return primitive('count', undefined, BIGINT);
   if (name === 'count' && isDistinct && args.length > 1) return primitive('count', tupleOf(args), BIGINT);
-  if (name === 'avg_weighted' && !isDistinct) return weightedAverage(args, primitive);
   const [arg] = args;
   if (!arg || args.length > 1) throw refused(`The aggregate ${name} takes one argument`);
   if (name === 'count')

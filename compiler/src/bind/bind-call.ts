@@ -14,7 +14,9 @@ import { bindLambdaCall, bindRange } from './bind-lambda.ts';
 import { bindNestedCall } from './bind-nested.ts';
 import { bindOpaqueArgs, builtInOf, missingFunction, typedOpaqueCall } from './bind-opaque.ts';
 import type { Context } from './environment.ts';
+import { bindRowComparison } from './row-values.ts';
 import { SESSION_FUNCTIONS, takesScale } from './session-functions.ts';
+import { joinsWithPipes } from './sql-mode.ts';
 import { WINDOW_NAMES } from './windows.ts';
 
 /** The bits of a BIGINT, without its sign. */
@@ -22,6 +24,10 @@ const MAX_GROUPING_ARGS = 63;
 
 export function bindCall(call: CallExpression, clause: Clause): Expr {
   const { name } = call;
+  if (call.isPipes && joinsWithPipes(clause.context))
+    return bindCall({ ...call, name: 'concat', isPipes: false }, clause);
+  const ofRows = bindRowComparison(call, clause);
+  if (ofRows) return ofRows;
   if (call.over) return bindWindowCall(call, call.over, clause);
   if (name === 'grouping' || name === 'grouping_id') return bindGrouping(call, clause);
   if (isAggregateName(name) && !call.isOpaque) {

@@ -9,6 +9,7 @@ import { bindCall } from './bind-call.ts';
 import { bindCast } from './bind-cast.ts';
 import { elementOf } from './bind-nested.ts';
 import type { Context } from './environment.ts';
+import { bindOperand } from './row-values.ts';
 import { Scope, unknownColumn } from './scope.ts';
 import type { Subqueries } from './subqueries.ts';
 import type { WindowCollector } from './windows.ts';
@@ -50,7 +51,9 @@ export function bindExpression(expression: Expression, clause: Clause): Expr {
     case 'exists':
       return subqueriesOf(clause).test(expression.query, undefined, clause);
     case 'inQuery':
-      return subqueriesOf(clause).test(expression.query, bindExpression(expression.operand, clause), clause);
+      return subqueriesOf(clause).test(expression.query, bindOperand(expression.operand, clause), clause);
+    case 'row':
+      throw refused('A row value such as (a, b) can only be compared, or stand before IN');
     case 'interval':
       throw refused('An INTERVAL can only be added to or subtracted from a date');
     case 'lambda':

@@ -106,7 +106,7 @@ export function fieldsOf(
   database?: string,
   names?: readonly string[],
 ): BoundRelation {
-  if (names && names.length !== plan.output.length)
+  if (names && names.length > plan.output.length)
     throw refused(`${table} has ${plan.output.length} columns, but ${names.length} names are given`);
   return {
     plan,
@@ -214,9 +214,9 @@ function checkDistinctTables(left: readonly Field[], right: readonly Field[]): v
 
 type JoinCondition = Omit<JoinClause, 'kind' | 'left' | 'right'>;
 
-/** The condition of USING, and the fields of the join: each named column once, then the others. */
+/** The condition of USING, and the fields of the join. As in Doris, the left column stands for both, even in an outer join. */
 function bindUsing(
-  { using = [], joinKind }: JoinCondition,
+  { using = [] }: JoinCondition,
   left: BoundRelation,
   right: BoundRelation,
 ): { conditions: Expr[]; fields: Field[] } {
@@ -225,16 +225,11 @@ function bindUsing(
     if (!a || !b) throw new ColoError('unknownColumn', `Unknown column '${name}' in 'USING'`);
     return [a, b] as const;
   });
-  const merged = pairs.map(
-    ([a, b]): Field => ({
-      name: a.name,
-      expr: joinKind === 'full' ? makeCall('coalesce', a.expr, b.expr) : joinKind === 'right' ? b.expr : a.expr,
-    }),
-  );
-  const others = [...left.fields, ...right.fields].map((field) =>
-    pairs.some((pair) => pair.includes(field)) ? { ...field, isMerged: true } : field,
-  );
-  return { conditions: pairs.map(([a, b]) => makeCall('=', a.expr, b.expr)), fields: [...merged, ...others] };
+  const fields = [
+    ...left.fields,
+    ...right.fields.map((field) => (pairs.some(([, b]) => b === field) ? { ...field, isMerged: true } : field)),
+  ];
+  return { conditions: pairs.map(([a, b]) => makeCall('=', a.expr, b.expr)), fields };
 }
 
 export function bindJoin(
@@ -243,7 +238,8 @@ export function bindJoin(
   right: BoundRelation,
   context: Context,
 ): BoundRelation {
-  const { joinKind, on, hint } = clause;
+  const { joinKind, on, hint, skew } = clause;
+  if (skew) context.environment.notes.warnings.push('The join hint about skew has no effect in Colo');
   checkDistinctTables(left.fields, right.fields);
   const using = bindUsing(clause, left, right);
   const fields = !emitsRight(joinKind) ? left.fields : !emitsLeft(joinKind) ? right.fields : using.fields;

@@ -4,25 +4,23 @@ import { type Column, columnsOf, type Expr, idsOf } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
 import { BOOLEAN, isInteger } from '#shared/types';
 import { aggregateOf, ComputedColumns, distinctColumns, filterOf, ONE_ROW, projectOf } from '../logical/builders.ts';
-import { castTo, distinctExprs } from '../logical/expressions.ts';
+import { castTo } from '../logical/expressions.ts';
 import { sameName } from '../schema/names.ts';
 import type { Expression, OrderItem, Query, Select, SelectItem } from '../syntax/ast.ts';
-import { AggregateCollector } from './aggregates.ts';
+import { AggregateCollector, isAggregateName } from './aggregates.ts';
 import { bindExpression, type Clause } from './bind-expression.ts';
 import { type BoundRelation, bindRelation } from './bind-relation.ts';
 import type { Context } from './environment.ts';
 import { bindGroups, type Change, readingOnly } from './grouping.ts';
 import { inHintedOrder } from './leading.ts';
-import { isUndeclared, Scope } from './scope.ts';
+import { bindOperand } from './row-values.ts';
+import { Scope } from './scope.ts';
+import { type Item, SelectNames } from './select-names.ts';
+import { allowsUngrouped } from './sql-mode.ts';
 import { Subqueries } from './subqueries.ts';
 import { WindowCollector } from './windows.ts';
 
 const MAX_RESULT_COLUMNS = 16_384;
-
-interface Item {
-  readonly name: string;
-  readonly expr: Expr;
-}
 
 export function bindWhere(
   input: PlanNode,
@@ -36,7 +34,7 @@ export function bindWhere(
     const isNegated = conjunct.kind === 'call' && conjunct.name === '$not';
     const test = isNegated ? conjunct.args[0]! : conjunct;
     if (test.kind !== 'exists' && test.kind !== 'inQuery') return castTo(bindExpression(conjunct, clause), BOOLEAN);
-    const operand = test.kind === 'inQuery' ? bindExpression(test.operand, clause) : undefined;
+    const operand = test.kind === 'inQuery' ? bindOperand(test.operand, clause) : undefined;
     const [joined, rest] = clause.subqueries.filter(plan, test.query, operand, isNegated, clause);
     plan = joined;
     return rest;
@@ -49,7 +47,7 @@ function bindItems(items: readonly SelectItem[], clause: Clause): Item[] {
     if (item.kind === 'expression') {
       const { expression, alias, text } = item;
       const written = expression.kind === 'name' ? expression.parts.at(-1)! : text;
-      return [{ name: alias ?? written, expr: bindExpression(expression, clause) }];
+      return [{ name: alias ?? written, expr: bindExpression(expression, clause), isAliased: alias !== undefined }];
     }
     const fields = clause.scope.under(item.qualifier).filter(({ isHidden }) => !isHidden);
     if (fields.length === 0)
@@ -68,6 +66,11 @@ function bindItems(items: readonly SelectItem[], clause: Clause): Item[] {
       replaced.map(({ name }) => name),
       'REPLACE',
     );
+    const changed = [...item.except, ...replaced.map(({ name }) => name)];
+    const twice = replaced.find(({ name }) => changed.filter((other) => sameName(name, other)).length > 1);
+    if (twice) throw refused(`Column '${twice.name}' cannot be replaced twice, or both replaced and left out`);
+    const ambiguous = replaced.find(({ name }) => fields.filter((field) => sameName(field.name, name)).length > 1);
+    if (ambiguous) throw new ColoError('ambiguousColumn', `Column '${ambiguous.name}' in REPLACE is ambiguous`);
     const kept = fields.filter((field) => !item.except.some((name) => sameName(field.name, name)));
     if (kept.length === 0) throw refused('* EXCEPT cannot leave out every column');
     return kept.map((field) => replaced.find(({ name }) => sameName(field.name, name)) ?? field);
@@ -80,18 +83,21 @@ function bindItems(items: readonly SelectItem[], clause: Clause): Item[] {
   return bound;
 }
 
-function findItem(items: readonly Item[], name: string, clauseName: string): Expr | undefined {
-  const [first, second] = distinctExprs(items.filter((item) => sameName(item.name, name)).map((item) => item.expr));
-  if (second) throw new ColoError('ambiguousColumn', `Column '${name}' in ${clauseName} is ambiguous`);
-  return first;
-}
-
-/** A whole number stands for that item of the select list. */
+/** A whole number stands for that item of the select list. As in Doris, one that is out of range is a constant. */
 function bindItemOrExpression(expression: Expression, items: readonly Item[], clause: Clause): Expr {
   if (expression.kind !== 'literal' || !isInteger(expression.type)) return bindExpression(expression, clause);
   const item = items[Number(expression.value) - 1];
-  if (!item) throw new ColoError('unknownColumn', `Unknown column '${expression.value}' in '${clause.name}'`);
-  return item.expr;
+  if (!item)
+    clause.context.environment.notes.warnings.push(
+      `The select list has no item ${expression.value}, so in the ${clause.name} that is a constant`,
+    );
+  return item?.expr ?? bindExpression(expression, clause);
+}
+
+function hasAggregateCall(expression: Expression): boolean {
+  if (expression.kind === 'cast') return hasAggregateCall(expression.operand);
+  if (expression.kind !== 'call') return false;
+  return (isAggregateName(expression.name) && !expression.over) || expression.args.some(hasAggregateCall);
 }
 
 const readsWindow = (expr: Expr, { results }: WindowCollector): boolean =>
@@ -132,6 +138,8 @@ export function bindSelect(
 ): PlanNode {
   const { columns } = context.environment;
   const orderBy = writtenOrder.length > 0 ? writtenOrder : (select.groupOrder ?? []);
+  for (const hint of select.hints ?? [])
+    if (hint.kind === 'other') context.environment.notes.warnings.push(`The hint ${hint.name} has no effect in Colo`);
   const source = from ?? bindFrom(select, context);
   const scope = new Scope(source.fields, context.outer);
   const sourceIds = idsOf(source.plan.output);
@@ -142,47 +150,27 @@ export function bindSelect(
   let plan = bindWhere(source.plan, select.where, { ...base, name: 'where clause' });
 
   const items = bindItems(select.items, { ...base, name: 'field list', aggregates, windows });
-  const aliasUnlessColumn = (clauseName: string) => (name: string) => {
-    const field = scope.findOwn([name], clauseName);
-    return field && !isUndeclared(field.expr) ? undefined : findItem(items, name, clauseName);
-  };
-  const groupClause = { ...base, name: 'group statement', alias: aliasUnlessColumn('group statement') };
-  const groupExprs = select.groupBy.map((expression) => bindItemOrExpression(expression, items, groupClause));
-  const isGrouped = (name: string): boolean =>
-    groupExprs.some((expr) => expr.kind === 'column' && sameName(expr.name, name));
-  const aliasFirst =
-    (clauseName: string, preferColumn: (name: string) => boolean) => (name: string, isInAggregate: boolean) =>
-      isInAggregate || preferColumn(name) ? aliasUnlessColumn(clauseName)(name) : findItem(items, name, clauseName);
-  const having =
-    select.having &&
-    castTo(
-      bindExpression(select.having, {
-        ...base,
-        name: 'having clause',
-        aggregates,
-        alias: aliasFirst('having clause', isGrouped),
-      }),
-      BOOLEAN,
-    );
+  if (select.groupBy.length > 0 && select.items.some((item) => item.kind === 'star' && item.replace))
+    throw refused('* REPLACE cannot be used with GROUP BY');
+  const names = new SelectNames(items, scope, aggregates);
+  const groupClause = { ...base, name: 'group statement', alias: (name: string) => names.inGroupBy(name) };
+  let groupExprs = select.groupBy.map((expression) => bindItemOrExpression(expression, items, groupClause));
+  names.groupKeys = groupExprs;
   const isPlain = groupExprs.length === 0 && aggregates.aggregates.length === 0;
-  const qualifyClause = {
-    ...base,
-    name: 'qualify clause',
-    aggregates,
-    windows,
-    alias: aliasFirst('qualify clause', (name) => isPlain || isGrouped(name)),
-  };
+  const havingClause = { ...base, name: 'having clause', aggregates, alias: names.inHaving.bind(names) };
+  const having = select.having && castTo(bindExpression(select.having, havingClause), BOOLEAN);
+  // As in Doris, an aggregate in HAVING alone is over the groups that DISTINCT makes.
+  if (isPlain && select.isDistinct && aggregates.aggregates.length > 0)
+    groupExprs = items.map((item) => item.expr).filter((expr) => !readsWindow(expr, windows));
+  const qualifyClause = { ...base, name: 'qualify clause', aggregates, windows, alias: names.inQualify.bind(names) };
   const qualify = select.qualify && castTo(bindExpression(select.qualify, qualifyClause), BOOLEAN);
   if (qualify && qualify.kind !== 'literal' && !readsWindow(qualify, windows))
     throw refused('QUALIFY needs a window function; use WHERE or HAVING');
-  const orderClause = {
-    ...base,
-    name: 'order clause',
-    aggregates,
-    windows,
-    alias: aliasFirst('order clause', () => false),
-  };
-  const orderExprs = orderBy.map(({ expression }) => bindItemOrExpression(expression, items, orderClause));
+  const orderExprs = orderBy.map(({ expression }) => {
+    const alias: Clause['alias'] = (name, isInAggregate) =>
+      names.inOrderBy(name, isInAggregate, hasAggregateCall(expression));
+    return bindItemOrExpression(expression, items, { ...base, name: 'order clause', aggregates, windows, alias });
+  });
 
   const grouped = bindGroups(plan, {
     columns,
@@ -198,6 +186,7 @@ export function bindSelect(
       ...[having, qualify].filter((expr) => expr !== undefined),
     ],
     windowResults: windows.results,
+    allowsUngrouped: allowsUngrouped(context),
   });
   const change: Change = grouped?.change ?? ((expr) => expr);
   plan = grouped?.plan ?? plan;

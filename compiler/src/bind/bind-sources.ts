@@ -2,7 +2,7 @@
 import { refused } from '#shared/errors';
 import type { Column } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
-import { BIGINT } from '#shared/types';
+import { BIGINT, fitsExact } from '#shared/types';
 import { aggregateOf, projectOf } from '../logical/builders.ts';
 import { castTo } from '../logical/expressions.ts';
 import type { CommonTable, Expression, JoinClause, QueryBody, Relation, TableFunction } from '../syntax/ast.ts';
@@ -43,14 +43,15 @@ export function bindUndeclared(name: string, { root, environment }: Context): Pl
 export function bindTableFunction({ name, properties }: TableFunction, context: Context): PlanNode {
   if (!TABLE_FUNCTIONS.includes(name)) throw refused(`Doris has no table function ${name}()`);
   if (name !== 'numbers') return bindUndeclared(`${name}()`, context);
-  const rowCount = Number(properties.get('number'));
-  if (!Number.isInteger(rowCount)) throw refused('The table function numbers() needs a whole number as its "number"');
-  return {
-    kind: 'external',
-    name: 'numbers()',
-    rowCount,
-    output: [context.environment.columns.create('number', BIGINT)],
-  };
+  const [rowCount, constant] = ['number', 'const_value'].map((key) => {
+    const text = properties.get(key);
+    if (text === undefined && key !== 'number') return undefined;
+    if (!/^[-+]?\d{1,19}$/.test(text ?? '') || !fitsExact(BigInt(text!), BIGINT))
+      throw refused(`The table function numbers() needs a whole number as its "${key}"`);
+    return BigInt(text!);
+  });
+  const output = [context.environment.columns.create('number', BIGINT)];
+  return { kind: 'numbers', rowCount: Math.max(0, Number(rowCount)), constant, output };
 }
 
 export function readsItself({ name, query, mayRecurse }: CommonTable): boolean {

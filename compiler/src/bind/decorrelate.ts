@@ -54,6 +54,13 @@ export function asGroups(
   return { plan: computed.addTo(plan), conditions: rewritten, groups: distinctColumns(groups) };
 }
 
+/** Conditions on the grouping columns alone keep or drop whole groups, so they can wait until after the GROUP BY. */
+function keepingWholeGroups(lifted: Lifted, groups: readonly Column[]): (Lifted & { groups: Column[] }) | undefined {
+  const [innerIds, groupIds] = [idsOf(lifted.plan.output), idsOf(groups)];
+  const splitsGroups = columnsOf(lifted.conditions).some(({ id }) => innerIds.has(id) && !groupIds.has(id));
+  return splitsGroups ? undefined : { ...lifted, groups: [] };
+}
+
 function liftFromJoin(node: JoinNode, columns: Columns): Lifted {
   const [left, right] = [lift(node.left, columns), lift(node.right, columns)];
   const ids = idsOf([...left.plan.output, ...right.plan.output]);
@@ -118,7 +125,8 @@ export function lift(node: PlanNode, columns: Columns): Lifted {
       return { plan: projectOf(plan, [...node.output, ...carried], [...node.exprs, ...carried]), conditions };
     }
     case 'aggregate': {
-      const grouped = node.groups.length > 0 ? asGroups(lift(node.input, columns), columns) : undefined;
+      const lifted = node.groups.length > 0 ? lift(node.input, columns) : undefined;
+      const grouped = lifted && (asGroups(lifted, columns) ?? keepingWholeGroups(lifted, node.groups));
       if (!grouped) throw cannotDecorrelate('other than by equality below a GROUP BY, or from a nested aggregate');
       return {
         plan: aggregateOf(grouped.plan, distinctColumns([...node.groups, ...grouped.groups]), node.aggregates),

@@ -48,6 +48,17 @@ export interface Grouping {
   /** What the later clauses compute, and the columns that their windows make. */
   readonly later: readonly Expr[];
   readonly windowResults: readonly Column[];
+  readonly allowsUngrouped: boolean;
+}
+
+/** The columns of FROM that the later clauses read outside every key and aggregate. */
+function ungroupedColumns({ later, sourceIds }: Grouping, grouped: readonly Expr[]): Column[] {
+  const keys = new Set(grouped.map(exprKey));
+  const within = (expr: Expr): Column[] => {
+    if (expr.kind === 'literal' || keys.has(exprKey(expr))) return [];
+    return expr.kind === 'call' ? expr.args.flatMap(within) : sourceIds.has(expr.id) ? [expr] : [];
+  };
+  return distinctColumns(later.flatMap(within));
 }
 
 /** The calls of a user's own functions that read ungrouped columns, which only an aggregate may do. */
@@ -116,6 +127,12 @@ export function bindGroups(input: PlanNode, grouping: Grouping): { plan: PlanNod
     ...grouping.windowResults,
   ]);
   const ofUser = userAggregates(grouping, madeLater).map((call): Key => [call, aggregates.addOpaque(call)]);
+  const ungrouped = grouping.allowsUngrouped
+    ? ungroupedColumns(grouping, [...grouping.keys, ...ofUser.map(([call]) => call)])
+    : [];
+  const anyValues = ungrouped.map(
+    (column): Key => [column, aggregates.add({ kind: 'call', name: 'any_value', args: [] }, [column]) as Column],
+  );
   const plainKeys = distinctExprs(grouping.keys).map(
     (expr): Key => [expr, aggregates.inputs.columnFor(expr, (column) => sourceIds.has(column.id))],
   );
@@ -128,7 +145,7 @@ export function bindGroups(input: PlanNode, grouping: Grouping): { plan: PlanNod
   const keys = copies?.keys ?? plainKeys;
   const groups = distinctColumns([...keys.map(([, column]) => column), ...(copies?.plan.added ?? [])]);
   const readKeys = readingOnly(
-    [...keys, ...ofUser],
+    [...keys, ...ofUser, ...anyValues],
     sourceIds,
     ({ name }) => new ColoError('notInGroupBy', `Column '${name}' must be in GROUP BY or within an aggregate`),
   );

@@ -13,7 +13,7 @@ export interface Field {
   readonly table?: string;
   readonly database?: string;
   readonly expr: Expr;
-  /** Set for the two columns behind a USING column, which only a qualified name reaches. */
+  /** Set for the right column of a USING pair, which only a qualified name reaches. */
   readonly isMerged?: boolean;
   /** Set for a hidden column of a table, which `*` leaves out. */
   readonly isHidden?: boolean;
@@ -37,11 +37,16 @@ export class Scope {
     return fields.filter((field) => field.table === table && (database === undefined || field.database === database));
   }
 
-  findOwn(parts: readonly string[], clause: string): Field | undefined {
+  /** All that the name could mean. */
+  matching(parts: readonly string[]): Field[] {
     this.#byName ??= groupBy(this.fields, (field) => field.name.toLowerCase());
     const found = this.under(parts.slice(0, -1), this.#byName.get(parts.at(-1)!.toLowerCase()) ?? []);
     const declared = found.filter((field) => !isUndeclared(field.expr));
-    const [first, second] = declared.length > 0 ? declared : found;
+    return declared.length > 0 ? declared : found;
+  }
+
+  findOwn(parts: readonly string[], clause: string): Field | undefined {
+    const [first, second] = this.matching(parts);
     if (second) throw new ColoError('ambiguousColumn', `Column '${parts.join('.')}' in ${clause} is ambiguous`);
     return first;
   }

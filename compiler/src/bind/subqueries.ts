@@ -37,7 +37,8 @@ import { dorisWouldRefuse } from '../syntax/doris-refusals.ts';
 import type { Clause } from './bind-expression.ts';
 import { bindQuery } from './bind-query.ts';
 import { asGroups, type Lifted, lift } from './decorrelate.ts';
-import { correlationProblem, scalarProblem, testProblem } from './subquery-limits.ts';
+import { compareRows, membersOf, rowOf } from './row-values.ts';
+import { correlationProblem, joinProblem, scalarProblem, testProblem } from './subquery-limits.ts';
 
 type Change = (expr: Expr) => Expr;
 
@@ -95,8 +96,8 @@ export class Subqueries {
   }
 
   scalar(query: Query, clause: Clause): Expr {
-    const opened = this.#open(query, clause, true);
-    warnOfRefusal(clause, scalarProblem(opened.plan, opened.value));
+    const opened = this.#open(query, clause, 1);
+    warnOfRefusal(clause, joinProblem(opened.plan) ?? scalarProblem(opened.plan, opened.value));
     const unknown = literal(null, opened.value.type);
     const single = asSingleRow(opened);
     if (single) return this.#overAggregate(single.aggregate, ifElse(single.exists, single.value, unknown), clause);
@@ -117,7 +118,7 @@ export class Subqueries {
 
   /** EXISTS, or with an operand IN, as a value. */
   test(query: Query, operand: Expr | undefined, clause: Clause): Expr {
-    const opened = this.#openForTest(query, clause, operand !== undefined);
+    const opened = this.#openForTest(query, clause, operand);
     return this.#testSingleRow(opened, operand) ?? this.#testByMarks(this.#liftForTest(opened, operand));
   }
 
@@ -129,7 +130,7 @@ export class Subqueries {
     isNegated: boolean,
     clause: Clause,
   ): [PlanNode, Expr] {
-    const opened = this.#openForTest(query, clause, operand !== undefined);
+    const opened = this.#openForTest(query, clause, operand);
     const direct = this.#testSingleRow(opened, operand);
     if (direct) return [outer, isNegated ? makeCall('$not', direct) : direct];
 
@@ -153,17 +154,20 @@ export class Subqueries {
     return plan;
   }
 
-  #open(query: Query, { context, scope }: Clause, needsValue: boolean): Opened {
+  /** `width` is how many columns it must have, or 0 if they are not read. */
+  #open(query: Query, { context, scope }: Clause, width: number): Opened {
     const bound = bindQuery(query, { ...context, outer: scope });
-    if (needsValue && bound.output.length !== 1)
-      throw refused(`A subquery used as a value must have one column, not ${bound.output.length}`);
-    const [plan, [value]] = withoutProjections(bound, [needsValue ? bound.output[0]! : TRUE]);
+    if (width > 0 && bound.output.length !== width)
+      throw refused(
+        `A subquery used as a value must have ${width === 1 ? 'one column' : `${width} columns`}, not ${bound.output.length}`,
+      );
+    const [plan, [value]] = withoutProjections(bound, [width > 0 ? rowOf(bound.output) : TRUE]);
     return { plan, value: value! };
   }
 
-  #openForTest(query: Query, clause: Clause, hasOperand: boolean): Opened {
-    const opened = this.#open(query, clause, hasOperand);
-    warnOfRefusal(clause, testProblem(opened.plan, hasOperand));
+  #openForTest(query: Query, clause: Clause, operand: Expr | undefined): Opened {
+    const opened = this.#open(query, clause, operand ? membersOf(operand).length : 0);
+    warnOfRefusal(clause, joinProblem(opened.plan) ?? testProblem(opened.plan, operand !== undefined));
     return opened;
   }
 
@@ -173,7 +177,7 @@ export class Subqueries {
       single &&
       this.#overAggregate(
         single.aggregate,
-        operand ? ifElse(single.exists, makeCall('=', operand, single.value), FALSE) : single.exists,
+        operand ? ifElse(single.exists, compareRows('=', operand, single.value), FALSE) : single.exists,
       )
     );
   }
@@ -186,7 +190,7 @@ export class Subqueries {
       const [inner, [innerValue]] = withoutProjections(plan.input, [value]);
       return this.#liftForTest({ plan: inner, value: innerValue! }, operand);
     }
-    return { ...lift(plan, this.#columns), equality: operand && makeCall('=', operand, value) };
+    return { ...lift(plan, this.#columns), equality: operand && compareRows('=', operand, value) };
   }
 
   #testByMarks({ plan, conditions, equality }: Lifted & { equality?: Expr }): Expr {

@@ -29,3 +29,19 @@ export function testProblem(plan: PlanNode, hasOperand: boolean): string | undef
   );
   return isAggregated ? 'an IN subquery cannot be correlated below an aggregate' : undefined;
 }
+
+export function joinProblem(plan: PlanNode): string | undefined {
+  const readsOuterInOn = nodesOf(plan).some((node) => {
+    if (
+      node.kind !== 'join' ||
+      node.mark ||
+      node.isSubquery ||
+      node.joinKind === 'leftSemi' ||
+      node.joinKind === 'leftAnti'
+    )
+      return false;
+    const ids = idsOf([...node.left.output, ...node.right.output]);
+    return columnsOf(node.conditions).some(({ id }) => !ids.has(id));
+  });
+  return readsOuterInOn ? "the ON clause of a subquery cannot have the outer query's columns" : undefined;
+}

@@ -161,6 +161,8 @@ export function describeNode(node: PlanNode, catalog: CatalogState): string[] {
       return ['VTABLE FUNCTION NODE', `table function: ${node.generator}(${node.args.map(describeExpr).join(', ')})`];
     case 'sharedRead':
       return ['VSHARED SCAN', `shared result: ${exchangeName(node.sharedId)} (${node.name})`];
+    case 'numbers':
+      return ['VDataGenScanNode', `numbers: ${node.rowCount}`];
     case 'external':
       return ['VEXTERNAL SCAN', `source: ${node.name}`];
     default:

@@ -59,7 +59,7 @@ const EXTERNAL_ROWS = 1000;
 
 /** They may be read anywhere, and no column says where. */
 export function distributeExternal(node: ExternalNode, { estimator, threadCount }: Planning): Candidate {
-  const rows = Math.max(1, node.rowCount ?? EXTERNAL_ROWS);
+  const rows = EXTERNAL_ROWS;
   for (const column of node.output) estimator.learn(column, undefined, rows);
   const distribution = { layout: unsharedLayout(threadCount), keys: [], equal: [] };
   return { node: { ...node, estimatedRows: rows }, distribution, padded: [], rows, cost: 0, preferredJoins: 0 };

@@ -40,8 +40,9 @@ export function distribute(node: PlanNode, planning: Planning): Candidate[] {
     case 'scan':
       return [distributeScan(node, planning)];
     case 'values':
+    case 'numbers':
     case 'load': {
-      const rows = node.kind === 'values' ? Math.max(1, node.rows.length) : 1;
+      const rows = Math.max(1, node.kind === 'values' ? node.rows.length : node.kind === 'numbers' ? node.rowCount : 1);
       for (const column of node.output) planning.estimator.learn(column, undefined, rows);
       return [
         {

@@ -37,10 +37,15 @@ export const initialVariables = (schema: CatalogState): Variables => ({
   user: new Map(),
 });
 
-export function variableOf({ schema, variables }: SessionState, written: string, scope?: VariableScope): Value {
+export function initialValue(schema: CatalogState, written: string): Value {
   const { name, initial } = findVariable(written);
+  return schema.variableDefaults.get(name) ?? initial;
+}
+
+export function variableOf({ schema, variables }: SessionState, written: string, scope?: VariableScope): Value {
+  const { name } = findVariable(written);
   const values = scope === 'global' || !variables ? schema.globalVariables : variables.system;
-  return values.get(name) ?? schema.variableDefaults.get(name) ?? initial;
+  return values.get(name) ?? initialValue(schema, name);
 }
 
 export const isSet = ({ schema, variables }: SessionState, name: string): boolean =>
@@ -87,9 +92,11 @@ export function bindingContext(state: SessionState): Context {
   return context;
 }
 
-function assignedValue(state: SessionState, { scope, name, value }: Assignment, evaluate: Evaluate): Literal {
+function assignedValue(state: SessionState, { scope, name, value, isUnset }: Assignment, evaluate: Evaluate): Literal {
   if (scope !== 'user' && value.kind === 'default')
-    return variableLiteral(scope === 'global' ? findVariable(name).initial : variableOf(state, name, 'global'));
+    return variableLiteral(
+      scope === 'global' || isUnset ? initialValue(state.schema, name) : variableOf(state, name, 'global'),
+    );
   // A bare word is its own text, as in SET runtime_filter_mode = OFF.
   const expr =
     scope !== 'user' && value.kind === 'name'
@@ -97,6 +104,17 @@ function assignedValue(state: SessionState, { scope, name, value }: Assignment, 
       : bindExpression(value, constantClause(bindingContext(state), 'SET statement'));
   const constant = literal(evaluate(expr), expr.type);
   return scope === 'user' ? constant : variableLiteral(readVariable(name, constant));
+}
+
+/** `max_execution_time` is `query_timeout` in milliseconds. To MySQL's clients, 0 means that they set no limit. */
+function withTwins(name: string, value: Value): [string, Value][] {
+  const isLimit = name === 'max_execution_time' && (value as bigint) > 0n;
+  return isLimit
+    ? [
+        [name, value],
+        ['query_timeout', ((value as bigint) + 999n) / 1000n],
+      ]
+    : [[name, value]];
 }
 
 export interface Assigned {
@@ -112,7 +130,13 @@ export function assign(state: SessionState, assignments: readonly Assignment[], 
   const [system, user, globals] = [new Map(before.system), new Map(before.user), new Map<string, Value>()];
   const warnings: string[] = [];
   const evaluate = boundedEvaluator(statement);
-  for (const assignment of assignments) {
+  const spelledOut = (assignment: Assignment): Assignment[] => {
+    if (!assignment.isUnset || assignment.name !== '*') return [assignment];
+    const names =
+      assignment.scope === 'global' ? [...system.keys(), ...state.schema.globalVariables.keys()] : [...system.keys()];
+    return names.map((name) => ({ ...assignment, name }));
+  };
+  for (const assignment of assignments.flatMap(spelledOut)) {
     const constant = assignedValue(state, assignment, evaluate);
     if (assignment.scope === 'user') {
       // Copied, because a slice keeps all of its text alive.
@@ -120,9 +144,11 @@ export function assign(state: SessionState, assignments: readonly Assignment[], 
       continue;
     }
     const { name, isInert } = findVariable(assignment.name);
-    system.set(name, constant.value);
-    if (assignment.scope === 'global') globals.set(name, constant.value);
-    if (isInert) warnings.push(`${name} only tunes Doris, and has no effect in Colo`);
+    for (const [changed, value] of withTwins(name, constant.value)) {
+      system.set(changed, value);
+      if (assignment.scope === 'global') globals.set(changed, value);
+    }
+    if (isInert && !assignment.isUnset) warnings.push(`${name} only tunes Doris, and has no effect in Colo`);
   }
   checkConstantText(
     sumOf([...user.values()], ({ value }) => textLength(value)),

@@ -1,4 +1,4 @@
-/** Session variables. One that would change how SQL is read, and that Colo lacks, refuses any other value. */
+/** Session variables. Each of Doris's is honoured, or has no effect and says so, or refuses a value that would change answers. */
 import { ColoError, unsupported } from '#shared/errors';
 import { type Literal, literal } from '#shared/plan/expr';
 import { PLANNER_NAMES, STRATEGY_SETTINGS } from '#shared/plan/strategies';
@@ -7,6 +7,7 @@ import { BIGINT, BOOLEAN, DOUBLE, STRING, type Value } from '#shared/types';
 import { formatValue } from '#shared/values/format';
 import { standardZoneName } from '#shared/values/time-zone';
 import { MYSQL_VERSION } from '../bind/session-functions.ts';
+import { INERT, type Initial, UNCHANGEABLE } from './doris-variables.ts';
 
 export const MAX_PACKET_BYTES = 64 * 1024 * 1024;
 export const CHARSET = 'utf8mb4';
@@ -14,7 +15,7 @@ export const COLLATION = 'utf8mb4_0900_bin';
 export const COLLATION_ID = 309;
 
 interface Variable {
-  readonly initial: boolean | bigint | number | string;
+  readonly initial: Initial;
   /** Normalises a value, or gives undefined for one that is not allowed. */
   readonly read: (text: string) => Value | undefined;
   readonly allowed?: string;
@@ -62,20 +63,65 @@ const inert = (variable: Variable): Variable => ({ ...variable, isInert: true })
 /** Text is always UTF-8. Clients that name Latin-1 by default send and show their terminal's bytes unchanged. */
 const characterSet = oneOf(CHARSET, 'utf8', 'utf8mb3', 'binary', 'ascii', 'latin1', '');
 
-const MODES_THAT_CHANGE_SQL = /\b(ANSI|ANSI_QUOTES|PIPES_AS_CONCAT|NO_BACKSLASH_ESCAPES|HIGH_NOT_PRECEDENCE)\b/i;
+/** The modes that have an effect in Doris, and those that stand for others, by their bits. */
+const MODE_BITS: Readonly<Record<string, bigint>> = {
+  PIPES_AS_CONCAT: 1n << 1n,
+  ONLY_FULL_GROUP_BY: 1n << 5n,
+  ANSI: 1n << 18n,
+  NO_BACKSLASH_ESCAPES: 1n << 20n,
+};
+const ANSI_MODES = ['PIPES_AS_CONCAT', 'ANSI_QUOTES', 'IGNORE_SPACE', 'ONLY_FULL_GROUP_BY', 'ANSI', 'REAL_AS_FLOAT'];
 
 function readSqlMode(text: string): string {
-  const [mode] = MODES_THAT_CHANGE_SQL.exec(text) ?? [];
-  if (mode) throw unsupported(`the sql_mode ${mode.toUpperCase()}`);
-  return [...new Set(text.toUpperCase().split(',').filter(Boolean))].join(',');
+  const modes = (text.toUpperCase().match(/[^,\s]+/g) ?? [])
+    .flatMap((mode) =>
+      /^\d{1,19}$/.test(mode) ? Object.keys(MODE_BITS).filter((name) => BigInt(mode) & MODE_BITS[name]!) : mode,
+    )
+    .flatMap((mode) => (mode === 'ANSI' ? ANSI_MODES : mode));
+  if (modes.includes('NO_BACKSLASH_ESCAPES')) throw unsupported('the sql_mode NO_BACKSLASH_ESCAPES');
+  return [...new Set(modes)].join(',');
+}
+
+const integer = (initial: bigint): Variable => ({
+  initial,
+  allowed: 'a whole number',
+  read: (text) => (/^-\d{1,18}$/.test(text) ? BigInt(text) : count(0).read(text)),
+});
+
+function ofType(initial: Initial): Variable {
+  if (typeof initial === 'boolean') return flag(initial);
+  if (typeof initial === 'string') return anyText(initial);
+  if (typeof initial === 'bigint') return integer(initial);
+  return {
+    initial,
+    allowed: 'a number',
+    read: (text) => (Number.isFinite(Number(text || 'none')) ? Number(text) : undefined),
+  };
+}
+
+function unchangeable(name: string, initial: Initial): Variable {
+  const { read, ...variable } = ofType(initial);
+  return {
+    ...variable,
+    read: (text) => {
+      const value = read(text);
+      if (value === undefined || String(value).toLowerCase() === String(initial).toLowerCase()) return value;
+      throw unsupported(`a value of ${name} other than '${initial}'`);
+    },
+  };
 }
 
 const readRuleNames = (text: string): string => (text.toUpperCase().match(/[^,\s]+/g) ?? []).join();
 
 export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
   Object.entries({
+    ...Object.fromEntries(Object.entries(INERT).map(([name, initial]) => [name, inert(ofType(initial))])),
+    ...Object.fromEntries(Object.entries(UNCHANGEABLE).map(([name, initial]) => [name, unchangeable(name, initial)])),
+
     colo_join_strategy: oneOf(...STRATEGY_SETTINGS),
     colo_planner: oneOf(...PLANNER_NAMES),
+    cte_max_recursion_depth: count(100),
+    default_order_by_limit: integer(-1n),
     disable_colocate_plan: flag(false),
     disable_join_reorder: flag(false),
     enable_auto_create_when_overwrite: flag(false),
@@ -87,12 +133,13 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     insert_max_filter_ratio: fraction(1),
     insert_timeout: count(14_400, 1n),
     partial_update_new_key_behavior: oneOf('APPEND', 'ERROR'),
+    max_execution_time: count(900_000),
     query_timeout: count(900, 1n),
     require_sequence_in_insert: flag(true),
     runtime_filter_mode: oneOf('GLOBAL', 'LOCAL', 'OFF'),
     show_hidden_columns: flag(false),
     skip_delete_sign: flag(false),
-    sql_select_limit: count(2n ** 63n - 1n),
+    sql_select_limit: integer(2n ** 63n - 1n),
 
     // These steer Doris's profile alone.
     be_number_for_test: { ...count(-1), read: (text) => (text === '-1' ? -1n : count(-1).read(text)) },
@@ -167,11 +214,7 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
       read: standardZoneName,
     },
     transaction_isolation: anyText('READ-COMMITTED'),
-    transaction_read_only: {
-      ...flag(false),
-      allowed: 'false',
-      read: (text) => (flag(false).read(text) === false ? false : undefined),
-    },
+    transaction_read_only: inert(flag(false)),
     unique_checks: flag(true),
     version: fixed(MYSQL_VERSION),
     version_comment: fixed(`Colo ${COLO_VERSION}`),

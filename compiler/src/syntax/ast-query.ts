@@ -27,6 +27,8 @@ export interface CallExpression extends Spanned {
   readonly args: readonly Expression[];
   readonly isDistinct?: boolean;
   readonly isStar?: boolean;
+  /** Set for an OR that is written `||`, which `sql_mode` can make a concatenation. */
+  readonly isPipes?: boolean;
   readonly over?: WindowSpec;
   /** Within an aggregate, as in `group_concat(a ORDER BY b)`. */
   readonly orderBy?: readonly OrderItem[];
@@ -47,6 +49,7 @@ export type Expression = Spanned &
     | { readonly kind: 'inQuery'; readonly operand: Expression; readonly query: Query }
     | { readonly kind: 'variable'; readonly scope: VariableScope; readonly name: string }
     | { readonly kind: 'lambda'; readonly parameters: readonly string[]; readonly body: Expression }
+    | { readonly kind: 'row'; readonly items: readonly Expression[] }
     | { readonly kind: 'default' }
   );
 

@@ -70,6 +70,8 @@ export interface Assignment {
   readonly scope: VariableScope;
   readonly name: string;
   readonly value: Expression;
+  /** Set by UNSET, which goes back to the initial value and not to the global one. The name `*` stands for all. */
+  readonly isUnset?: boolean;
 }
 
 /** The variables of `SET_VAR` hints hold for one statement. */

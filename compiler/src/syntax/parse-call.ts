@@ -42,7 +42,7 @@ function skipOperandHint(parser: Parser): void {
   const { kind, key } = parser.peek(1);
   if (!parser.at('[') || kind !== 'word' || ['NULL', 'TRUE', 'FALSE'].includes(key) || parser.peek(2).key !== ']')
     return;
-  parser.lacks(`the hint [${key.toLowerCase()}]`);
+  if (key !== 'SKEW') parser.lacks(`the hint [${key.toLowerCase()}]`);
   parser.skip(`[ ${key} ]`);
 }
 

@@ -108,16 +108,18 @@ export const parseValue = (parser: Parser): Expression => parseExpression(parser
 
 function parseOperands(parser: Parser, left: Expression, precedence: number, name: string): Expression {
   const args = [left];
+  const isPipes = parser.at('||');
+  const goesOn = (): boolean => BINARY[parser.peek().key]?.[1] === name && parser.at('||') === isPipes;
   do {
     parser.advance();
     if (precedence === COMPARISON && ['ANY (', 'SOME (', 'ALL ('].some((phrase) => parser.at(phrase)))
       throw unsupported(`a comparison with ${parser.peek().key}`);
     args.push(parseExpression(parser, precedence + 1));
     // A long chain of AND or OR stays one flat call.
-  } while ((precedence === OR || precedence === AND) && BINARY[parser.peek().key]?.[1] === name);
+  } while ((precedence === OR || precedence === AND) && goesOn());
   if (name === '$xor')
     return call('!=', ...args.map((operand): Expression => ({ kind: 'cast', operand, type: BOOLEAN })));
-  return { kind: 'call', name, args };
+  return isPipes ? { kind: 'call', name, args, isPipes } : { kind: 'call', name, args };
 }
 
 export const atQuery = (parser: Parser, distance = 0): boolean =>

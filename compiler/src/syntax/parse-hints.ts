@@ -40,7 +40,8 @@ function parseHint(inner: Parser): SelectHint {
   const name = text.toUpperCase();
   if (name === 'LEADING' && inner.at('('))
     return { kind: 'leading', items: inner.parenthesized(() => parseLeading(inner, ')')) };
-  inner.lacks(`the hint ${name}`);
+  // This one shows rows before they are folded. The others steer an optimizer, and change no answer.
+  if (name === 'PREAGGOPEN') inner.lacks(`the hint ${name}`);
   for (let depth = 0; depth > 0 || inner.at('('); ) {
     if (inner.peek().kind === 'end') throw inner.fail("')'");
     const { key } = inner.advance();
@@ -72,7 +73,6 @@ function parseDistribution(parser: Parser): JoinHint {
   const hint = parser.anyName('BROADCAST or SHUFFLE').toLowerCase();
   if (hint !== 'broadcast' && hint !== 'shuffle') throw unsupported(`the join hint [${hint}]`);
   if (!parser.skip('[')) return { hint };
-  parser.lacks('a join hint about skew');
   parser.name('SKEW');
   const skew = parser.parenthesized(() => {
     const column = [parser.name('a column')];

@@ -44,11 +44,8 @@ export function parsePrimary(parser: Parser): Expression {
   if (token.key === '(') {
     if (atParenthesizedQuery(parser))
       return { kind: 'subquery', query: parser.parenthesized(() => parseQuery(parser)) };
-    return parser.parenthesized(() => {
-      const inner = parseExpression(parser);
-      if (parser.at(',')) throw unsupported('row values such as (a, b)');
-      return inner;
-    });
+    const items = parser.parenthesized(() => parser.list(() => parseExpression(parser)));
+    return items.length === 1 ? items[0]! : { kind: 'row', items };
   }
   if (atCall(parser)) return parseCall(parser);
   return parseKeywordForm(parser) ?? parseMarkedString(parser) ?? parseName(parser);

@@ -98,10 +98,7 @@ function parseSetOperation(parser: Parser, words: readonly string[], parseInput:
 
 function parseTerm(parser: Parser, terms: Terms): QueryBody {
   if (parser.at('(')) return parser.parenthesized(() => parseQuery(parser));
-  if (parser.skip('VALUES')) {
-    parser.lacks('VALUES outside an INSERT');
-    return parseValues(parser);
-  }
+  if (parser.skip('VALUES')) return parseValues(parser);
   const { start } = parser.peek();
   const select = parseSelect(parser);
   const ordering = parseOrdering(parser);
@@ -201,7 +198,6 @@ function parseGrouping(parser: Parser): Pick<Select, 'groupBy' | 'groupingSets' 
     isOrdered ||= direction !== undefined;
     return { expression, descending: direction === 'DESC', nullsFirst: direction !== 'DESC' };
   });
-  if (isOrdered) parser.lacks('ASC and DESC in GROUP BY');
   return {
     groupBy,
     groupingSets: parser.skip('WITH ROLLUP') && rollup([...groupBy.keys()]),
@@ -230,7 +226,6 @@ function parseStar(parser: Parser): Star {
   }
   const replacements = (): NamedExpression[] | undefined => {
     if (!parser.at('REPLACE (')) return undefined;
-    parser.lacks('* REPLACE');
     parser.advance();
     return parser.parenthesized(() =>
       parser.list(() => {

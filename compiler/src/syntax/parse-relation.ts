@@ -124,7 +124,7 @@ function parseTableFunction(parser: Parser): Relation {
   const gap = unsupported(`the table function ${text}()`);
   // Those of Doris take nothing but properties.
   if (parser.peek(1).key !== ')' && parser.peek(2).key !== '=') throw gap;
-  parser.onGap(gap);
+  if (text.toLowerCase() !== 'numbers') parser.onGap(gap);
   const properties = parseProperties(parser).properties;
   return {
     kind: 'tableFunction',

@@ -14,7 +14,7 @@ import { Parser, type ParserOptions } from './parser.ts';
 /** The first words of Doris's statements that bear on no plan and that Colo lacks. */
 const OTHER_STATEMENTS =
   `GRANT REVOKE LOAD EXPORT BACKUP RESTORE REFRESH LOCK UNLOCK CALL SWITCH PAUSE RESUME STOP INSTALL UNINSTALL
-  CLEAN COPY HELP UNSET WARM PLAN`.split(/\s+/);
+  CLEAN COPY HELP WARM PLAN`.split(/\s+/);
 /** Those that only MySQL has. Any other first word is a syntax error. */
 const MYSQL_STATEMENTS = ['REPLACE', 'PREPARE', 'EXECUTE', 'DEALLOCATE', 'SAVEPOINT', 'FLUSH'];
 
@@ -105,6 +105,7 @@ function parseStatement(parser: Parser): Statement {
   if (parser.skip('ALTER')) return parseAlter(parser);
   if (parser.skip('RECOVER')) return parseRecover(parser);
   if (parser.skip('SET')) return parseSet(parser);
+  if (parser.skip('UNSET')) return parseUnset(parser);
   if (parser.skip('USE')) {
     const database = parser.at('@') ? '' : parser.databaseName();
     return parser.at('@') ? parser.otherStatement('USE', 'USE with a compute group') : { kind: 'use', database };
@@ -200,6 +201,24 @@ function parseSet(parser: Parser): Statement {
   return { kind: 'set', assignments: parser.list(() => parseAssignment(parser)).flat() };
 }
 
+function parseUnset(parser: Parser): Statement {
+  if (parser.at('DEFAULT')) return parser.otherStatement('UNSET DEFAULT STORAGE VAULT');
+  const scope = parser.skip('GLOBAL', 'SESSION', 'LOCAL') === 'GLOBAL' ? 'global' : 'session';
+  parser.expect('VARIABLE');
+  const name = parser.accept('ALL') ? '*' : parser.name('a variable').toLowerCase();
+  return { kind: 'set', assignments: [{ scope, name, value: { kind: 'default' }, isUnset: true }] };
+}
+
+/** As in Doris, an access mode does nothing. */
+function parseTransactionModes(parser: Parser): Assignment[] {
+  const modes = parser.list((): Assignment[] => {
+    if (parser.expect('ISOLATION LEVEL', 'READ ONLY', 'READ WRITE') !== 'ISOLATION LEVEL') return [];
+    const level = parser.expect('READ COMMITTED', 'READ UNCOMMITTED', 'REPEATABLE READ', 'SERIALIZABLE');
+    return [{ scope: 'session', name: 'transaction_isolation', value: stringLiteral(level.replace(' ', '-')) }];
+  });
+  return modes.flat();
+}
+
 function parseAssignment(parser: Parser): Assignment[] {
   const word = (): Expression => stringLiteral(parser.peek().kind === 'string' ? parser.string() : parser.anyName());
   if (parser.skip('NAMES', 'CHARACTER SET', 'CHAR SET', 'CHARSET')) {
@@ -216,15 +235,7 @@ function parseAssignment(parser: Parser): Assignment[] {
   }
   parser.refuse('PASSWORD', 'PROPERTY');
   const isGlobal = !parser.at('@@') && parser.skip('GLOBAL', 'SESSION', 'LOCAL') === 'GLOBAL';
-  if (parser.skip('TRANSACTION ISOLATION LEVEL')) {
-    const level = parser.expect('READ COMMITTED', 'READ UNCOMMITTED', 'REPEATABLE READ', 'SERIALIZABLE');
-    return [{ scope: 'session', name: 'transaction_isolation', value: stringLiteral(level.replace(' ', '-')) }];
-  }
-  if (parser.skip('TRANSACTION READ WRITE')) return [];
-  if (parser.skip('TRANSACTION READ ONLY')) {
-    parser.lacks('TRANSACTION READ ONLY');
-    return [];
-  }
+  if (parser.skip('TRANSACTION')) return parseTransactionModes(parser);
   const target =
     parser.at('@@') || parser.at('@')
       ? parseVariable(parser)

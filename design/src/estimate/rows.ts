@@ -113,10 +113,11 @@ export class RowEstimates {
         return scanned(node, this.#catalog.tables.get(node.tableId)!, this.#knowledge);
       case 'values':
         return { rows: node.rows.length, columns: new Map(made(node.output, node.rows.length)), guesses: [] };
+      case 'numbers':
+        return { rows: node.rowCount, columns: new Map(made(node.output, node.rowCount)), guesses: [] };
       case 'external': {
-        const rows = node.rowCount ?? UNKNOWN_EXTERNAL_ROWS;
-        const guesses = node.rowCount === undefined ? [{ statistic: 'row_count', table: node.name } as const] : [];
-        return { rows, columns: new Map(made(node.output, rows)), guesses };
+        const guesses = [{ statistic: 'row_count', table: node.name } as const];
+        return { rows: UNKNOWN_EXTERNAL_ROWS, columns: new Map(made(node.output, UNKNOWN_EXTERNAL_ROWS)), guesses };
       }
       case 'filter':
         return filtered(this.of(node.input), node.predicates);

@@ -135,7 +135,7 @@ class Scheduler {
     const union = region.find((node) => node.kind === 'union' && node.slotCounts);
     const reader = region.find((node) => node.kind === 'sharedRead');
     const isScanOnly =
-      !region.some((node) => node.kind === 'values' || node.kind === 'load') &&
+      !region.some(({ kind }) => kind === 'values' || kind === 'numbers' || kind === 'load') &&
       receives.every(({ routing }) => routing.kind === 'broadcast');
 
     const slotPlaces = range(union || reader ? 0 : slotCountOf(root)).map((slot) =>

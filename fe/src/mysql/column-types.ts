@@ -96,7 +96,7 @@ export function writeColumnDefinition(out: PacketWriter, { name, type }: ResultC
     .uint(length, 4)
     .uint(code, 1);
   return out
-    .uint(isCharacters ? 0 : BINARY_FLAG, 2)
+    .uint(type.kind === 'varbinary' ? BINARY_FLAG : 0, 2)
     .uint(isFloating(type) ? FLOATING_DECIMALS : scaleOf(type), 1)
     .uint(0, 2);
 }

@@ -6,7 +6,7 @@
  */
 import { refused } from '../errors.ts';
 import type { Resolver, Signature } from '../functions/definition.ts';
-import { isComplex, isNested, memberTypes, type SqlType, type Value } from '../types.ts';
+import { isComplex, isNested, isNumeric, memberTypes, type SqlType, type Value } from '../types.ts';
 
 /** One use of an aggregate function, as a plan holds it. */
 export interface AggregateCall extends Signature {
@@ -54,6 +54,12 @@ export const defineAggregate = <State>(entry: AggregateFunction<State>): Aggrega
 /** Whether values of this type can be told apart and put in order. */
 export const isComparable = (type: SqlType): boolean =>
   isNested(type) ? memberTypes(type).every(isComparable) : !isComplex(type);
+
+/** The same parameters, for a function that Doris gives nothing but numbers. */
+export const numbersOnly =
+  (resolve: Resolver): Resolver =>
+  (types, constants) =>
+    types.every((type) => isNumeric(type) || type.kind === 'null') ? resolve(types, constants) : undefined;
 
 export function checkConstant(call: AggregateCall, holds: boolean, expected: string): void {
   if (!holds) throw refused(`The aggregate ${call.name} needs ${expected}`);

@@ -12,6 +12,7 @@ type Counts = Map<Value, number>;
 type Counted = readonly [value: Value, count: number];
 
 const DEFAULT_BUCKETS = 128;
+const MAX_ENUM_COLUMNS = 1024;
 const MAX_BUCKETS = 1_000_000;
 /** Doris stops its search for a bucket's size after this many halvings, and its buckets show that. */
 const SIZE_SEARCH_STEPS = 10;
@@ -179,7 +180,8 @@ export const FREQUENCIES: readonly AggregateFunction[] = [
   }),
   defineAggregate<Counts[]>({
     names: ['count_by_enum'],
-    resolve: takesMany(STRING, STRING),
+    resolve: (types, constants) =>
+      types.length > MAX_ENUM_COLUMNS ? undefined : takesMany(STRING, STRING)(types, constants),
     seesNulls: true,
     dependsOnOrder: true,
     create: ({ args }) => args.map(() => new Map()),

@@ -4,7 +4,14 @@ import { spend } from '../functions/work.ts';
 import { arrayType, DOUBLE, type Value } from '../types.ts';
 import { unpack } from '../values/packed.ts';
 import { packResult } from './collections.ts';
-import { type AggregateCall, type AggregateFunction, checkConstant, defineAggregate, keeping } from './definition.ts';
+import {
+  type AggregateCall,
+  type AggregateFunction,
+  checkConstant,
+  defineAggregate,
+  keeping,
+  numbersOnly,
+} from './definition.ts';
 
 const DOUBLES = arrayType(DOUBLE);
 const numbers = keeping(([value]: [number]) => value);
@@ -63,7 +70,7 @@ const levelsOf = ({ constants: [, levels] }: AggregateCall): Value[] =>
 export const PERCENTILES: readonly AggregateFunction[] = [
   defineAggregate<number[]>({
     names: ['median'],
-    resolve: takes([DOUBLE], DOUBLE),
+    resolve: numbersOnly(takes([DOUBLE], DOUBLE)),
     ...numbers,
     finish: (values) => percentileOf(sorted(values), 0.5),
   }),

@@ -7,7 +7,9 @@
 import { overflow } from '../functions/arithmetic.ts';
 import { takes } from '../functions/definition.ts';
 import { DOUBLE } from '../types.ts';
-import { type AggregateFunction, defineAggregate } from './definition.ts';
+import { type AggregateFunction, defineAggregate, numbersOnly } from './definition.ts';
+
+const TWO_DOUBLES = takes([DOUBLE, DOUBLE], DOUBLE);
 
 function finite(result: number | null): number | null {
   if (result !== null && !Number.isFinite(result)) throw overflow(DOUBLE, 'an aggregate');
@@ -39,7 +41,7 @@ function mergePairs(state: Pairs, other: Pairs): void {
 const ofPairs = (names: readonly string[], result: (pairs: Pairs) => number | null): AggregateFunction =>
   defineAggregate<Pairs>({
     names,
-    resolve: takes([DOUBLE, DOUBLE], DOUBLE),
+    resolve: names[0]!.startsWith('regr_') ? numbersOnly(TWO_DOUBLES) : TWO_DOUBLES,
     create: () => ({ count: 0, meanX: 0, meanY: 0, xx: 0, yy: 0, xy: 0 }),
     add: (state, [meanY, meanX]: [number, number]) =>
       mergePairs(state, { count: 1, meanX, meanY, xx: 0, yy: 0, xy: 0 }),
@@ -82,6 +84,20 @@ const ofMoments = (names: readonly string[], result: (moments: Moments) => numbe
   });
 
 export const STATISTICS: readonly AggregateFunction[] = [
+  defineAggregate<{ sum: number; weight: number }>({
+    names: ['avg_weighted'],
+    resolve: TWO_DOUBLES,
+    create: () => ({ sum: 0, weight: 0 }),
+    add(state, [value, weight]: [number, number]) {
+      state.sum += value * weight;
+      state.weight += weight;
+    },
+    merge(state, other) {
+      state.sum += other.sum;
+      state.weight += other.weight;
+    },
+    finish: ({ sum, weight }) => (weight === 0 ? null : finite(sum / weight)),
+  }),
   // Where the standard has NULL for want of a spread, Doris has 0 in the first three.
   ofPairs(['corr', 'corr_welford'], ({ xx, yy, xy }) => (xx === 0 || yy === 0 ? 0 : xy / Math.sqrt(xx * yy))),
   ofPairs(['covar_samp'], ({ count, xy }) => (count === 1 ? 0 : xy / (count - 1))),

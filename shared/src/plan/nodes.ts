@@ -67,6 +67,13 @@ export interface ValuesNode extends NodeBase {
   readonly rows: readonly (readonly Value[])[];
 }
 
+/** The table function `numbers()`: the whole numbers from 0 on, or one constant in their place. */
+export interface NumbersNode extends NodeBase {
+  readonly kind: 'numbers';
+  readonly rowCount: number;
+  readonly constant?: bigint;
+}
+
 /** The body of a Stream Load request. The first column is each row's line number; the others are its fields. */
 export interface LoadNode extends NodeBase {
   readonly kind: 'load';
@@ -86,8 +93,6 @@ export interface LoadNode extends NodeBase {
 export interface ExternalNode extends NodeBase {
   readonly kind: 'external';
   readonly name: string;
-  /** Left out where nothing tells how many there are. */
-  readonly rowCount?: number;
 }
 
 /** LATERAL VIEW: each row once for every row that the function `generator` makes of `args`. */
@@ -341,6 +346,7 @@ export interface ReceiveNode extends NodeBase {
 export type PlanNode =
   | ScanNode
   | ValuesNode
+  | NumbersNode
   | LoadNode
   | ExternalNode
   | GenerateNode

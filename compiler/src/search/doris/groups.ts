@@ -49,8 +49,10 @@ export class Groups {
         const estimate = estimateRows(node.kind === 'values' ? node.rows.length : 1, node.output);
         return this.#leaf(node, { kind: 'gathered' }, { estimate, isConstant: true });
       }
+      case 'numbers':
+        return this.#leaf(node, { kind: 'any' }, { estimate: estimateUnknown(node.rowCount, node.output) });
       case 'external':
-        return this.#leaf(node, { kind: 'any' }, { estimate: estimateUnknown(node.rowCount ?? 1, node.output) });
+        return this.#leaf(node, { kind: 'any' }, { estimate: estimateUnknown(1, node.output) });
       case 'sharedRead': {
         const { estimate, output } = this.#producers.get(node.sharedId)!;
         const columns = new Map(node.columns.map(({ id }, index) => [id, estimateExpr(output[index]!, estimate)]));
