@@ -1,5 +1,6 @@
 /** ALTER TABLE: which changes may go together, and which rule carries out each. */
 import { refused } from '#shared/errors';
+import { withJob } from '../schema/alter-jobs.ts';
 import { changeColumns } from '../schema/column-ddl.ts';
 import { addConstraint, dropConstraint } from '../schema/constraints.ts';
 import { nameProblem, warnOfRefusals } from '../schema/doris-rules.ts';
@@ -52,7 +53,7 @@ function changeTable(context: DefinitionContext, table: Table, change: Exclude<T
     case 'addRollup':
     case 'dropRollup':
     case 'renameRollup':
-      return changeIndexes(table, change);
+      return changeIndexes(context, table, change);
     case 'rename':
       checkNameIsFree(context.state, table.databaseId, change.name);
       warnOfRefusals(context, [nameProblem(change.name, 'table')]);
@@ -97,6 +98,9 @@ export function alterTable(context: DefinitionContext, table: Table, changes: re
       return replaceTable(context, table, replacement, change);
     }
     changed = changeTable(context, changed, change);
+    if (change.kind === 'addRollup') changed = withJob(context, changed, 'rollup', change.rollup.name);
+    if (change.kind === 'buildIndex') changed = withJob(context, changed, 'buildIndex', change.name);
   }
+  if (families.has('schema') && changed !== table) changed = withJob(context, changed, 'column');
   return changed === table ? [] : [put(changed)];
 }

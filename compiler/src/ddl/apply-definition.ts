@@ -4,7 +4,7 @@
  * Nothing changes until the caller commits the edits, so a statement that is refused leaves no trace.
  */
 import { ColoError, refused } from '#shared/errors';
-import { bindView, databaseNameOf } from '../bind/bind-relation.ts';
+import { bindView, databaseNameOf, resolveRelation } from '../bind/bind-relation.ts';
 import { checkGeneratedExpressions } from '../bind/written-rows.ts';
 import { nameProblem, warnOfRefusals } from '../schema/doris-rules.ts';
 import type { View } from '../schema/model.ts';
@@ -26,8 +26,9 @@ import type { Definition, TableDefinition } from '../syntax/ast-definitions.ts';
 import { alterGroup } from './alter-group.ts';
 import { alterTable } from './alter-table.ts';
 import { type DefinitionContext, databaseOf, tableOf } from './context.ts';
-import { createSyncView, definitionAs, definitionLike, definitionOfAsyncView } from './derived-tables.ts';
+import { definitionAs, definitionLike, definitionOfAsyncView } from './derived-tables.ts';
 import { dropStatistics, setStatistics } from './statistics.ts';
+import { createSyncView } from './sync-views.ts';
 
 const DEFINITION_KINDS: Readonly<Record<Definition['kind'], true>> = {
   createDatabase: true,
@@ -37,6 +38,7 @@ const DEFINITION_KINDS: Readonly<Record<Definition['kind'], true>> = {
   createTableLike: true,
   createTableAs: true,
   createView: true,
+  commentView: true,
   createAsyncView: true,
   createSyncView: true,
   dropAsyncView: true,
@@ -60,7 +62,10 @@ function defineView(context: DefinitionContext, statement: StatementOf<'createVi
   if (existing && statement.ifNotExists) return [];
   const replaced = statement.replaces && existing?.kind === 'view' ? existing : undefined;
   if (!replaced) checkNameIsFree(state, database.id, statement.table.name);
-  warnOfRefusals(context, [nameProblem(statement.table.name, 'table')]);
+  warnOfRefusals(context, [
+    nameProblem(statement.table.name, 'table'),
+    statement.isAlteration && !replaced && `there is no view ${statement.table.name} to alter`,
+  ]);
   const id = replaced?.id ?? state.allocateId();
   const view: View = {
     kind: 'view',
@@ -68,6 +73,8 @@ function defineView(context: DefinitionContext, statement: StatementOf<'createVi
     databaseId: database.id,
     name: statement.table.name,
     columnNames: [],
+    columnComments: statement.columnComments,
+    comment: statement.comment ?? (statement.isAlteration ? replaced?.comment : undefined),
     text: statement.text,
     defaultDatabase: context.database,
   };
@@ -173,6 +180,11 @@ export function applyDefinition(statement: Definition, context: DefinitionContex
     }
     case 'createView':
       return defineView(context, statement);
+    case 'commentView': {
+      const view = resolveRelation(state, statement.table, context.database);
+      if (view.kind !== 'view') throw refused(`${view.name} is a table: use ALTER TABLE`);
+      return [put({ ...view, comment: statement.comment })];
+    }
     case 'createSyncView':
       return createSyncView(context, statement);
     case 'dropAsyncView':

@@ -4,13 +4,16 @@
  * Where a table can be described within the rules and stay the same, `asDorisTakesIt` does that for printing. Its names
  * and its partition columns cannot.
  */
+
+import { refused } from '#shared/errors';
 import { isInteger, isTemporal, isText, type SqlType, typeName } from '#shared/types';
 import { dorisWouldRefuse } from '../syntax/doris-refusals.ts';
 import { isInstant } from './column-types.ts';
 import type { DdlContext } from './ddl-context.ts';
-import { indexOfText, indexTextForDoris } from './index-ddl.ts';
+import { indexProblem } from './index-rules.ts';
+import { indexOfText, indexTextForDoris } from './index-sql.ts';
 import type { Table, TableColumn } from './model.ts';
-import { MAX_DORIS_NAME_LENGTH, sameName } from './names.ts';
+import { MAX_DORIS_NAME_LENGTH } from './names.ts';
 import { MERGE_ON_WRITE, WITHOUT_KEYS } from './properties.ts';
 
 /** For a database and a partition, with `enable_unicode_name_support` at its default. */
@@ -21,6 +24,13 @@ export function warnOfRefusals(
   problems: readonly (string | false | undefined)[],
 ): void {
   for (const problem of problems) if (problem) warn(dorisWouldRefuse(problem), 'dorisRefusal');
+}
+
+/** For a rule that a cluster holds a statement to. A design tool goes on, and reports it. */
+export function refuseAsDoris(context: DdlContext, problems: readonly (string | false | undefined)[]): void {
+  const problem = problems.find(Boolean);
+  if (problem && context.isRunning) throw refused(problem.charAt(0).toUpperCase() + problem.slice(1));
+  warnOfRefusals(context, [problem]);
 }
 
 export function nameProblem(name: string, what: 'table' | 'database' | 'partition'): string | undefined {
@@ -76,17 +86,8 @@ function misplacedProperties({ model, keyCount, isAutoBucketed, properties }: Ta
   );
 }
 
-function indexProblem({ model, keyCount, columns, indexes }: Table, position: number): string | undefined {
-  const index = indexOfText(indexes[position]!);
-  if (indexes.slice(0, position).some((text) => sameName(indexOfText(text).name, index.name)))
-    return `two indexes have the name ${index.name}`;
-  const indexable = model === 'aggregate' ? columns.slice(0, keyCount) : columns;
-  const misfit = index.columns.find((name) => !indexable.some((column) => sameName(column.name, name)));
-  return (
-    misfit &&
-    `index ${index.name} is on ${misfit}, which is not a ${model === 'aggregate' ? 'key ' : ''}column of the table`
-  );
-}
+const indexProblemAt = (table: Table, position: number): string | undefined =>
+  indexProblem({ ...table, indexes: table.indexes.slice(0, position) }, indexOfText(table.indexes[position]!));
 
 /** Of a table that has just been created, apart from the names of its partitions. */
 export const tableProblems = (table: Table): (string | undefined)[] => [
@@ -94,7 +95,7 @@ export const tableProblems = (table: Table): (string | undefined)[] => [
   ...table.columns.map(columnProblem),
   ...partitionProblems(table),
   ...misplacedProperties(table).values(),
-  ...table.indexes.map((_, position) => indexProblem(table, position)),
+  ...table.indexes.map((_, position) => indexProblemAt(table, position)),
 ];
 
 export function asDorisTakesIt(table: Table): Table {
@@ -103,7 +104,7 @@ export function asDorisTakesIt(table: Table): Table {
   return {
     ...table,
     columns: table.columns.map((column) => (neverKeepsOld(column) ? { ...column, aggregation: 'replace' } : column)),
-    indexes: table.indexes.filter((_, position) => !indexProblem(table, position)).map(indexTextForDoris),
+    indexes: table.indexes.filter((_, position) => !indexProblemAt(table, position)).map(indexTextForDoris),
     properties: new Map([...table.properties].filter(([key]) => !misplaced.has(key))),
   };
 }

@@ -1,31 +1,15 @@
-/** Indexes, rollups and synchronous materialized views. All have their table's buckets, so none changes where rows go. */
+/**
+ * Indexes, rollups and synchronous materialized views. None changes an answer or where rows go, so a cluster keeps
+ * their definitions and builds nothing.
+ */
 import { refused } from '#shared/errors';
-import { quoteName, quoteString } from '#shared/values/format';
-import type { IndexChange, IndexDefinition, RollupDefinition } from '../syntax/ast-definitions.ts';
-import { INDEX_METHODS, parseIndex } from '../syntax/parse-column.ts';
-import { parseFragment } from '../syntax/parse-statement.ts';
+import type { IndexChange, RollupDefinition } from '../syntax/ast-definitions.ts';
+import type { DdlContext } from './ddl-context.ts';
+import { refuseAsDoris } from './doris-rules.ts';
+import { indexProblem, rollupProblem } from './index-rules.ts';
+import { indexOfText, indexSql } from './index-sql.ts';
 import type { Rollup, Table } from './model.ts';
 import { checkName, idsOfNames, positionsOf, sameName } from './names.ts';
-import { propertyListSql } from './properties.ts';
-
-/** The catalog keeps each index as the text of its clause. */
-export const indexOfText = (text: string): IndexDefinition => parseFragment(text, parseIndex);
-
-export function indexSql({ name, columns, method, properties, comment }: IndexDefinition): string {
-  return [
-    `INDEX ${quoteName(name)} (${columns.map(quoteName).join(', ')}) USING ${method}`,
-    ...(properties.size > 0 ? [`PROPERTIES (${propertyListSql(properties).join(', ')})`] : []),
-    ...(comment ? [`COMMENT ${quoteString(comment)}`] : []),
-  ].join(' ');
-}
-
-/** As it was written, unless Doris would refuse that. */
-export const indexTextForDoris = (text: string): string =>
-  parseFragment(text, (parser) => {
-    const index = parseIndex(parser);
-    if (parser.dorisRefusals.length === 0) return text;
-    return indexSql({ ...index, method: INDEX_METHODS.includes(index.method) ? index.method : 'INVERTED' });
-  });
 
 export const rollupsOf = (table: Table): readonly Rollup[] => table.rollups ?? [];
 
@@ -46,17 +30,24 @@ function checkRollupNameIsFree(table: Table, name: string): void {
     throw refused(`Table ${table.name} already has a rollup or materialized view '${name}'`);
 }
 
-export function withRollup(table: Table, rollup: Rollup): Table {
+export function warnOfUnbuilt({ warn }: DdlContext, what: string): void {
+  warn(`${what} is kept and shown, but Colo does not build it, so it makes no query faster`);
+}
+
+export function withRollup(context: DdlContext, table: Table, rollup: Rollup): Table {
   checkRollupNameIsFree(table, rollup.name);
+  warnOfUnbuilt(context, `The ${rollup.query === undefined ? 'rollup' : 'materialized view'} ${rollup.name}`);
   return { ...table, rollups: [...rollupsOf(table), rollup] };
 }
 
-export function addRollup(table: Table, { name, columns, keyColumns }: RollupDefinition): Table {
+export function addRollup(context: DdlContext, table: Table, { name, columns, keyColumns }: RollupDefinition): Table {
   const idsOf = (names: readonly string[]): number[] => idsOfNames(table.columns, names, `rollup ${name}`);
-  return withRollup(table, { name, columnIds: idsOf(columns), keyColumnIds: keyColumns && idsOf(keyColumns) });
+  const rollup = { name, columnIds: idsOf(columns), keyColumnIds: keyColumns && idsOf(keyColumns) };
+  refuseAsDoris(context, [rollupProblem(table, rollup)]);
+  return withRollup(context, table, rollup);
 }
 
-export function changeIndexes(table: Table, change: IndexChange): Table {
+export function changeIndexes(context: DdlContext, table: Table, change: IndexChange): Table {
   const findIndex = (name: string): string | undefined =>
     table.indexes.find((text) => sameName(indexOfText(text).name, name));
   const unknownIndex = (name: string): Error => refused(`Table ${table.name} has no index '${name}'`);
@@ -64,9 +55,13 @@ export function changeIndexes(table: Table, change: IndexChange): Table {
     case 'addIndex': {
       const { index } = change;
       positionsOf(table.columns, index.columns, `index ${index.name}`);
-      if (findIndex(index.name) === undefined) return { ...table, indexes: [...table.indexes, indexSql(index)] };
-      if (index.ifNotExists) return table;
-      throw refused(`Table ${table.name} already has an index '${index.name}'`);
+      if (findIndex(index.name) !== undefined) {
+        if (index.ifNotExists) return table;
+        throw refused(`Table ${table.name} already has an index '${index.name}'`);
+      }
+      refuseAsDoris(context, [indexProblem(table, index)]);
+      warnOfUnbuilt(context, `The index ${index.name}`);
+      return { ...table, indexes: [...table.indexes, indexSql(index)] };
     }
     case 'dropIndex': {
       const dropped = findIndex(change.name);
@@ -75,9 +70,10 @@ export function changeIndexes(table: Table, change: IndexChange): Table {
     }
     case 'buildIndex':
       if (change.name !== undefined && findIndex(change.name) === undefined) throw unknownIndex(change.name);
+      warnOfUnbuilt(context, change.name === undefined ? 'Each index' : `The index ${change.name}`);
       return table;
     case 'addRollup':
-      return addRollup(table, change.rollup);
+      return addRollup(context, table, change.rollup);
     case 'dropRollup':
       if (change.ifExists && !rollupsOf(table).some(({ name }) => name === change.name)) return table;
       return replacingRollup(table, findRollup(table, change.name));

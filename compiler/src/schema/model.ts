@@ -91,7 +91,6 @@ export interface Database {
   readonly name: string;
   /** Set while it is in the recycle bin. */
   readonly droppedAtMs?: number;
-  /** Planned only. */
   readonly properties?: ReadonlyMap<string, string>;
 }
 
@@ -150,6 +149,15 @@ export interface RecordedColumn {
   readonly atMs: number;
 }
 
+/** Doris does this work in the background, and scripts poll for its end. In Colo it has ended with its statement. */
+export interface AlterJob {
+  readonly id: number;
+  readonly kind: 'column' | 'rollup' | 'buildIndex';
+  /** Of the rollup or index, if it is for one. */
+  readonly name?: string;
+  readonly atMs: number;
+}
+
 export interface Table {
   readonly kind: 'table';
   readonly id: number;
@@ -183,6 +191,8 @@ export interface Table {
   /** By column id: what ANALYZE found, or null after DROP STATS. Both hold until the table's rows next change. */
   readonly analyzed?: { readonly dataVersion: string; readonly columns: ReadonlyMap<number, RecordedColumn | null> };
   readonly constraints?: readonly Constraint[];
+  /** The latest, oldest first. */
+  readonly jobs?: readonly AlterJob[];
   /** No AUTO_INCREMENT number from this one on has been handed out. */
   readonly numbersReservedUntil?: bigint;
   readonly createdAtMs: number;
@@ -212,6 +222,8 @@ export interface View {
   readonly databaseId: number;
   readonly name: string;
   readonly columnNames: readonly string[];
+  readonly columnComments?: readonly (string | undefined)[];
+  readonly comment?: string;
   readonly text: string;
   /** What table names without a database meant when the view was made. */
   readonly defaultDatabase?: string;

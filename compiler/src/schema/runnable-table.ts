@@ -9,7 +9,7 @@ import type { PartitionBounds } from '#shared/plan/load';
 import { PartitionIndex } from '#shared/plan/partitions';
 import { MAX_VARCHAR_BYTES, type SqlType, type Value } from '#shared/types';
 import { valueOfText } from './columns.ts';
-import { indexOfText } from './index-ddl.ts';
+import { indexOfText } from './index-sql.ts';
 import {
   effectiveBucketCount,
   type Group,

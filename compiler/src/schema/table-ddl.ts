@@ -5,7 +5,7 @@ import { estimatedBucketCount } from './auto-buckets.ts';
 import type { DdlContext } from './ddl-context.ts';
 import { tableProblems, warnOfRefusals } from './doris-rules.ts';
 import { checkCanColocate, checkFitsGroup, joinGroup, newGroup } from './groups.ts';
-import { addRollup } from './index-ddl.ts';
+import { addRollup, warnOfUnbuilt } from './index-ddl.ts';
 import {
   type Database,
   type Group,
@@ -129,7 +129,7 @@ export function createTable(
     viewSource,
     isTemporary: definition.isTemporary || undefined,
   };
-  const empty = (definition.rollups ?? []).reduce(addRollup, bare);
+  const empty = (definition.rollups ?? []).reduce((table, rollup) => addRollup(context, table, rollup), bare);
 
   const placer = new Placer(context);
   const group = groupFor(context, placer, empty, groupName);
@@ -139,11 +139,12 @@ export function createTable(
   ) ?? [placer.partition({ name, bounds: { kind: 'all' } }, empty, group?.sequence, nowMs)];
   const table = withPartitionRule(context, { ...empty, partitions: inRangeOrder(partitions) }, { placer, group });
   warnOfRefusals(context, tableProblems(table));
+  for (const text of schema.indexes) warnOfUnbuilt(context, text);
   const hasComments = schema.comment !== undefined || schema.columns.some((column) => column.comment !== undefined);
   warnOfInert(context, [
     ...(definition.engine ? ['ENGINE'] : []),
     ...(hasComments ? ['COMMENT'] : []),
-    ...schema.indexes,
+    ...(schema.sortColumnIds ? ['CLUSTER BY'] : []),
     ...propertyClauses(inert),
   ]);
   return group ? joinGroup(state, group, table) : [put(table)];

@@ -46,7 +46,7 @@ export function resolveColumns({ columns }: TableDefinition): TableColumn[] {
 }
 
 /** Doris's choice when no key is given: a short prefix of the columns. */
-function defaultKeyCount(columns: readonly ColumnShape[]): number {
+export function defaultKeyCount(columns: readonly ColumnShape[]): number {
   let [count, bytes] = [0, 0];
   for (const { type } of columns.slice(0, DEFAULT_KEY_COLUMNS)) {
     bytes +=

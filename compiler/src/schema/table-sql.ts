@@ -26,7 +26,7 @@ type Line = string | false | undefined;
 const quoted = (text: string): string => quoteString(text, '"');
 const joined = (parts: readonly Line[], separator: string): string => parts.filter(Boolean).join(separator);
 const nameList = (names: readonly string[]): string => `(${names.map(quoteName).join(', ')})`;
-const propertiesSql = (properties: Iterable<readonly [string, string]>): string =>
+export const propertiesSql = (properties: Iterable<readonly [string, string]>): string =>
   `PROPERTIES (\n${propertyListSql(properties).join(',\n')}\n)`;
 const currentTimestamp = ({ type }: ColumnShape): string =>
   `CURRENT_TIMESTAMP${scaleOf(type) > 0 ? `(${scaleOf(type)})` : ''}`;

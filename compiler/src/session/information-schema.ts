@@ -35,7 +35,12 @@ export function relationColumns(relation: Table | View, { environment }: Context
     relation,
     rootContext({ ...environment, systemTable, expanded: nothingExpanded() }, undefined),
   );
-  return output.map(({ type }, index) => ({ name: relation.columnNames[index]!, type, isNullable: true }));
+  return output.map(({ type }, index) => ({
+    name: relation.columnNames[index]!,
+    type,
+    isNullable: true,
+    comment: relation.columnComments?.[index],
+  }));
 }
 
 const perRelation =
@@ -55,7 +60,7 @@ const perRelation =
   };
 
 function tableRow(relation: Table | View): Row {
-  if (relation.kind === 'view') return { table_type: 'VIEW', engine: 'View', table_comment: '' };
+  if (relation.kind === 'view') return { table_type: 'VIEW', engine: 'View', table_comment: relation.comment ?? '' };
   const tablets = livePartitions(relation).flatMap((partition) => partition.tablets);
   return {
     table_type: 'BASE TABLE',

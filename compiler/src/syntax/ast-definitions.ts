@@ -284,7 +284,17 @@ export type Definition =
     })
   | (Created &
       FromQuery & { readonly kind: 'createTableAs'; readonly definition: TableDefinition; readonly spans: TableSpans })
-  | (Created & FromQuery & { readonly kind: 'createView'; readonly replaces: boolean; readonly text: string })
+  | (Created &
+      FromQuery & {
+        readonly kind: 'createView';
+        readonly replaces: boolean;
+        /** Set for ALTER VIEW. */
+        readonly isAlteration: boolean;
+        readonly columnComments?: readonly (string | undefined)[];
+        readonly comment?: string;
+        readonly text: string;
+      })
+  | { readonly kind: 'commentView'; readonly table: TableName; readonly comment: string }
   | (Created &
       FromQuery & {
         readonly kind: 'createAsyncView';

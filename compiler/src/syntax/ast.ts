@@ -50,11 +50,18 @@ export type ShowSubject =
   | { readonly kind: 'tableStatistics'; readonly table: TableName }
   | { readonly kind: 'columnStatistics'; readonly table: TableName; readonly columns?: readonly string[] }
   | { readonly kind: 'constraints'; readonly table: TableName }
+  | { readonly kind: 'columnJobs' | 'rollupJobs' | 'indexJobs' | 'dynamicTables'; readonly database?: string }
+  | { readonly kind: 'data'; readonly of?: TableName }
+  | { readonly kind: 'createRollup'; readonly name: string; readonly table: TableName }
   | { readonly kind: 'proc'; readonly path: string }
   | {
       readonly kind:
         | 'columns'
         | 'fullColumns'
+        | 'describe'
+        | 'describeAll'
+        | 'temporaryPartitions'
+        | 'views'
         | 'createTable'
         | 'indexes'
         | 'tablets'

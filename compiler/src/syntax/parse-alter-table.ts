@@ -190,11 +190,7 @@ function parseClause(parser: Parser): TableChange | TableChange[] {
   const runnable = parseRunnableClause(parser);
   if (runnable) return runnable;
   const verb = parser.expect('ADD', 'DROP', 'MODIFY', 'RENAME', 'REPLACE', 'ORDER', 'ENABLE');
-  if (
-    !['CONSTRAINT', 'TEMPORARY', 'PARTITION', 'PARTITIONS', 'FROM', 'DISTRIBUTION', 'COMMENT'].includes(
-      parser.peek().key,
-    )
-  )
+  if (['COLUMN', 'BY', 'ENGINE'].includes(parser.peek().key))
     parser.lacks(`ALTER TABLE ... ${verb} ${parser.peek().text.toUpperCase()}`);
   switch (verb) {
     case 'ADD':
@@ -249,21 +245,18 @@ const tableAfterOn = (parser: Parser): TableName => {
 
 /** What follows CREATE INDEX. */
 export function parseCreateIndex(parser: Parser): Statement {
-  parser.lacks('CREATE INDEX');
   const named = { ifNotExists: has(parser, 'IF NOT EXISTS'), name: parser.name('an index name') };
   return altering(tableAfterOn(parser), { kind: 'addIndex', index: { ...named, ...parseIndexBody(parser) } });
 }
 
 /** What follows DROP INDEX. */
 export function parseDropIndex(parser: Parser): Statement {
-  parser.lacks('DROP INDEX');
   const change = { kind: 'dropIndex', ifExists: has(parser, 'IF EXISTS'), name: parser.name('an index name') } as const;
   return altering(tableAfterOn(parser), change);
 }
 
 /** What follows BUILD INDEX. */
 export function parseBuildIndex(parser: Parser): Statement {
-  parser.lacks('the BUILD statement');
   const name = parser.at('ON') ? undefined : parser.name('an index name');
   const table = tableAfterOn(parser);
   parsePartitionSpec(parser);

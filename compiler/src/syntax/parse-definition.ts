@@ -17,7 +17,6 @@ const has = (parser: Parser, phrase: string): boolean => parser.accept(phrase) !
 function parseCreateDatabase(parser: Parser): Statement {
   const named = { ifNotExists: has(parser, 'IF NOT EXISTS'), name: parser.databaseName() };
   if (!parser.at('PROPERTIES')) return { kind: 'createDatabase', ...named };
-  parser.lacks('PROPERTIES of a database');
   return { kind: 'createDatabase', ...named, properties: parsePropertyClause(parser)?.properties };
 }
 
@@ -25,7 +24,7 @@ export function parseCreate(parser: Parser): Statement {
   const { start } = parser.advance();
   if (parser.accept('DATABASE', 'SCHEMA')) return parseCreateDatabase(parser);
   const view = parser.accept('VIEW', 'OR REPLACE VIEW');
-  if (view) return parseView(parser, view !== 'VIEW');
+  if (view) return parseView(parser, view === 'VIEW' ? 'create' : 'replace');
   if (parser.accept('TABLE')) return parseCreateTable(parser, start, undefined);
   if (parser.skip('MATERIALIZED VIEW')) return parseMaterializedView(parser, start);
   if (parser.skip('INDEX')) return parseCreateIndex(parser);
@@ -62,7 +61,6 @@ export function parseDrop(parser: Parser): Statement {
 function parseAlterDatabase(parser: Parser): Statement {
   if (parser.peek(1).key === 'SET' && parser.peek(3).key === 'QUOTA')
     return parser.otherStatement('ALTER DATABASE ... QUOTA');
-  parser.lacks('ALTER DATABASE');
   const name = parser.name('a database name');
   if (parser.expect('RENAME', 'SET PROPERTIES') === 'RENAME')
     return { kind: 'alterDatabase', name, newName: parser.name('a database name') };
@@ -71,7 +69,7 @@ function parseAlterDatabase(parser: Parser): Statement {
 
 export function parseAlter(parser: Parser): Statement {
   if (parser.accept('TABLE')) return parseAlterTable(parser);
-  if (parser.accept('VIEW')) return parseView(parser, true);
+  if (parser.accept('VIEW')) return parseView(parser, 'alter');
   if (parser.skip('MATERIALIZED VIEW')) return parseAlterMaterializedView(parser);
   if (parser.skip('DATABASE')) return parseAlterDatabase(parser);
   if (parser.accept('COLOCATE GROUP')) {

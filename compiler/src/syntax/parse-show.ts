@@ -33,6 +33,11 @@ const DATABASE_SUBJECTS = {
   TABLES: 'tables',
   'FULL TABLES': 'fullTables',
   'TABLE STATUS': 'tableStatus',
+  'ALTER TABLE COLUMN': 'columnJobs',
+  'ALTER TABLE ROLLUP': 'rollupJobs',
+  'ALTER TABLE MATERIALIZED VIEW': 'rollupJobs',
+  'BUILD INDEX': 'indexJobs',
+  'DYNAMIC PARTITION TABLES': 'dynamicTables',
   TRIGGERS: 'programs',
   'FULL TRIGGERS': 'programs',
   EVENTS: 'programs',
@@ -50,6 +55,8 @@ const TABLE_SUBJECTS = {
   KEYS: 'indexes',
   TABLETS: 'tablets',
   PARTITIONS: 'partitions',
+  'TEMPORARY PARTITIONS': 'temporaryPartitions',
+  VIEW: 'views',
   'DATA SKEW': 'dataSkew',
   'REPLICA STATUS': 'replicaStatus',
   'REPLICA DISTRIBUTION': 'replicaDistribution',
@@ -70,6 +77,8 @@ function skipOneOf<Kind>(parser: Parser, subjects: Readonly<Record<string, Kind>
 /** Statements of Doris's that start as one of Colo's does. */
 const LOOKALIKES = [
   'TRASH ON',
+  'DATA TYPES',
+  'DATA ALL',
   'FRONTENDS DISKS',
   'TABLETS BELONG',
   'INDEX STATS',
@@ -101,6 +110,11 @@ function parseSubject(parser: Parser): ShowSubject | undefined {
   }
   const variables = parser.skip('VARIABLES', 'SESSION VARIABLES', 'GLOBAL VARIABLES');
   if (variables) return { kind: 'variables', isGlobal: variables.startsWith('GLOBAL') };
+  if (parser.skip('DATA')) return { kind: 'data', of: parser.accept('FROM') && parser.tableName() };
+  if (parser.at('CREATE MATERIALIZED VIEW') && parser.peek(4).key === 'ON') {
+    parser.skip('CREATE MATERIALIZED VIEW');
+    return { kind: 'createRollup', name: parser.name(), table: parser.expect('ON') && parser.tableName() };
+  }
   if (parser.skip('PROC')) return { kind: 'proc', path: parser.string() };
   if (parser.skip('CREATE TABLE', 'CREATE VIEW')) return { kind: 'createTable', table: parser.tableName() };
   if (parser.skip('CREATE DATABASE', 'CREATE SCHEMA'))

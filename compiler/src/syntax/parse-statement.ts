@@ -158,7 +158,7 @@ function parseAdministration(parser: Parser): Statement {
 /** What follows EXPLAIN, DESCRIBE or DESC. */
 function parseExplain(parser: Parser): Statement {
   const isTable = parser.atName() && (parser.peek(1).kind === 'end' || [';', '.'].includes(parser.peek(1).key));
-  if (!isTable && parser.atName() && parser.peek(1).key === 'ALL') return parser.otherStatement('DESC', 'DESC ... ALL');
+  if (!isTable && parser.atName() && parser.peek(1).key === 'ALL') return parseDescribe(parser);
   if (isTable) return parseDescribe(parser);
 
   const isAnalyzed = parser.skip('ANALYZE') !== undefined;
@@ -189,9 +189,9 @@ function parseExplain(parser: Parser): Statement {
 
 function parseDescribe(parser: Parser): Statement {
   const table = parser.tableName();
-  const option = parser.skip('ALL', 'PARTITION', 'PARTITIONS', 'TEMPORARY');
+  const option = parser.skip('PARTITION', 'PARTITIONS', 'TEMPORARY');
   if (option) return parser.otherStatement('DESC', `DESC ... ${option}`);
-  return { kind: 'show', subject: { kind: 'columns', table }, orderBy: [] };
+  return { kind: 'show', subject: { kind: parser.skip('ALL') ? 'describeAll' : 'describe', table }, orderBy: [] };
 }
 
 function parseSet(parser: Parser): Statement {

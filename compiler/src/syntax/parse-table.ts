@@ -92,7 +92,6 @@ export function parseLayout(
 > {
   const beforeDistribution = parser.spanFrom(0).end;
   const distribution = parseDistribution(parser);
-  if (parser.at('ROLLUP')) parser.lacks('ROLLUP');
   const rollups = parser.skip('ROLLUP') && parser.parenthesized(() => parser.list(() => parseRollup(parser)));
   const beforeProperties = parser.spanFrom(0).end;
   const list = parsePropertyClause(parser);
@@ -117,10 +116,7 @@ function parseKeys(parser: Parser): TableDefinition['keys'] {
 }
 
 function parseSortColumns(parser: Parser): string[] | undefined {
-  const phrase = parser.skip('CLUSTER BY', 'ORDER BY');
-  if (!phrase) return undefined;
-  parser.lacks(phrase);
-  return parser.nameList();
+  return parser.skip('CLUSTER BY', 'ORDER BY') && parser.nameList();
 }
 
 function parseBrokerProperties(parser: Parser): TableDefinition['brokerProperties'] {
@@ -131,7 +127,6 @@ function parseBrokerProperties(parser: Parser): TableDefinition['brokerPropertie
 
 function parseCopiedRollups(parser: Parser): string[] | 'all' {
   if (!parser.skip('WITH ROLLUP')) return [];
-  parser.lacks('LIKE ... WITH ROLLUP');
   return parser.at('(') ? parser.nameList() : 'all';
 }
 

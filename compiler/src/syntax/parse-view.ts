@@ -13,14 +13,12 @@ const optionalComment = (parser: Parser): string | undefined => parser.skip('COM
 const atAnyQuery = (parser: Parser): boolean =>
   atQuery(parser) || (parser.at('(') && (atQuery(parser, 1) || parser.peek(1).key === '('));
 
-function parseColumnNames(parser: Parser): string[] | undefined {
-  if (!parser.at('(') || atAnyQuery(parser)) return undefined;
-  const column = (): string => {
-    const name = parser.name();
-    optionalComment(parser);
-    return name;
-  };
-  return parser.parenthesized(() => parser.list(column));
+function parseColumnNames(parser: Parser): { columnNames?: string[]; columnComments?: (string | undefined)[] } {
+  if (!parser.at('(') || atAnyQuery(parser)) return {};
+  const columns = parser.parenthesized(() =>
+    parser.list(() => ({ name: parser.name(), comment: optionalComment(parser) })),
+  );
+  return { columnNames: columns.map(({ name }) => name), columnComments: columns.map(({ comment }) => comment) };
 }
 
 function parseBody(parser: Parser): { query: Query; text: string } {
@@ -30,12 +28,20 @@ function parseBody(parser: Parser): { query: Query; text: string } {
 }
 
 /** What follows the word VIEW. */
-export function parseView(parser: Parser, replaces: boolean): Statement {
+export function parseView(parser: Parser, verb: 'create' | 'replace' | 'alter'): Statement {
   const { ifNotExists, table } = parseCreatedName(parser);
-  if (replaces && parser.at('MODIFY COMMENT')) return parser.otherStatement('ALTER VIEW ... MODIFY COMMENT');
-  const columnNames = parseColumnNames(parser);
-  optionalComment(parser);
-  return { kind: 'createView', ifNotExists, table, replaces, columnNames, ...parseBody(parser) };
+  const [replaces, isAlteration] = [verb !== 'create', verb === 'alter'];
+  if (isAlteration && parser.accept('MODIFY COMMENT')) return { kind: 'commentView', table, comment: parser.string() };
+  if (replaces && ifNotExists) parser.dorisRefuses('IF NOT EXISTS cannot go with replacing a view');
+  const head = {
+    ifNotExists,
+    table,
+    replaces,
+    isAlteration,
+    ...parseColumnNames(parser),
+    comment: optionalComment(parser),
+  };
+  return { kind: 'createView', ...head, ...parseBody(parser) };
 }
 
 function parseTrigger(parser: Parser): string | undefined {
@@ -66,9 +72,8 @@ function parseFollowedPartitions(parser: Parser): PartitionClause | undefined {
 
 /** What follows CREATE MATERIALIZED VIEW. As in Doris, it is asynchronous if it has a clause that only that kind can use. */
 export function parseMaterializedView(parser: Parser, start: number): Statement {
-  parser.lacks('CREATE MATERIALIZED VIEW');
   const { nameSpan, ...created } = parseCreatedName(parser);
-  const columnNames = parseColumnNames(parser);
+  const { columnNames } = parseColumnNames(parser);
   const refresh = { build: parser.accept('BUILD IMMEDIATE', 'BUILD DEFERRED'), ...parseRefresh(parser) };
   const [keyColumns, keySpan] = spanned(parser, () => parser.accept('DUPLICATE KEY', 'KEY') && parser.nameList());
   const comment = optionalComment(parser);
@@ -77,6 +82,7 @@ export function parseMaterializedView(parser: Parser, start: number): Statement 
   const body = parseBody(parser);
   const isAsync = [columnNames, keyColumns, layout.definition.distribution, ...Object.values(refresh)].some(Boolean);
   if (!isAsync) return { kind: 'createSyncView', ...created, ...body };
+  parser.lacks('CREATE MATERIALIZED VIEW of the asynchronous kind');
   const definition: TableDefinition = {
     columns: [],
     indexes: [],
@@ -117,7 +123,6 @@ export function parseAlterMaterializedView(parser: Parser): Statement {
 
 /** What follows DROP MATERIALIZED VIEW. A synchronous one is named with its table. */
 export function parseDropMaterializedView(parser: Parser): Statement {
-  parser.lacks('DROP MATERIALIZED VIEW');
   const ifExists = parser.accept('IF EXISTS') !== undefined;
   const view = parser.tableName();
   if (!parser.accept('ON')) return { kind: 'dropAsyncView', table: view, ifExists, isForced: false };

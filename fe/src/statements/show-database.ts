@@ -1,5 +1,6 @@
 /** SHOW statements about one database. */
 
+import { propertiesSql } from '#compiler/schema/table-sql';
 import {
   isSystemDatabase,
   SYSTEM_DATABASE,
@@ -32,8 +33,13 @@ export function showDatabase(session: Session, subject: DatabaseSubject): Listin
       ])
     : SYSTEM_TABLE_NAMES.map((table) => [table, 'SYSTEM VIEW']);
   switch (subject.kind) {
-    case 'createDatabase':
-      return { columns: ['Database', 'Create Database'], rows: [[name, `CREATE DATABASE ${quoteName(name)}`]] };
+    case 'createDatabase': {
+      const properties = database?.properties?.size ? `\n${propertiesSql(database.properties)}` : '';
+      return {
+        columns: ['Database', 'Create Database'],
+        rows: [[name, `CREATE DATABASE ${quoteName(name)}${properties}`]],
+      };
+    }
     case 'tables':
       return { columns: [`Tables_in_${name}`], rows: tables.map(([table]) => [table]) };
     case 'fullTables':

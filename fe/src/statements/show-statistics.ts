@@ -96,7 +96,7 @@ export function showConstraints(catalog: CatalogState, table: Table): Listing {
     const own = `${type} (${namesOfIds(table, constraint.columnIds).join(', ')})`;
     if (constraint.kind !== 'foreignKey') return [type, own];
     const other = catalog.tables.get(constraint.referencedTableId)!;
-    const name = `internal.${catalog.databases.get(other.databaseId)!.name}.${other.name}`;
+    const name = `${catalog.databases.get(other.databaseId)!.name}.${other.name}`;
     return [type, `${own} REFERENCES ${name} (${namesOfIds(other, constraint.referencedColumnIds).join(', ')})`];
   };
   return listing(

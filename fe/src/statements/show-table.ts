@@ -1,10 +1,7 @@
-/** SHOW statements about one table. */
+/** SHOW statements about where one table's rows are. */
 
-import { qualifiedViewText, resolveRelation } from '#compiler/bind/bind-relation';
 import { type ClusterView, isAlive } from '#compiler/cluster/view';
-import { indexOfText } from '#compiler/schema/index-ddl';
 import {
-  type ColumnShape,
   holdsAll,
   namesAt,
   type Partition,
@@ -17,23 +14,14 @@ import {
 import { boundsToSql, boundTexts } from '#compiler/schema/partition-bounds';
 import { findPartitions } from '#compiler/schema/partition-ddl';
 import { replicaAllocation } from '#compiler/schema/properties';
-import { createTableSql, defaultText } from '#compiler/schema/table-sql';
-import { isSystemDatabase, relationColumns, systemColumns } from '#compiler/session/information-schema';
-import { CHARSET, COLLATION } from '#compiler/session/variables';
 import type { ShowSubject } from '#compiler/syntax/ast';
+import type { TableName } from '#compiler/syntax/ast-query';
 import { sumOf } from '#shared/collections';
 import type { RangeBound } from '#shared/plan/load';
-import { typeName } from '#shared/types';
 import { formatTimestampMs } from '#shared/values/calendar';
-import { quoteName } from '#shared/values/format';
 import { dataSize, graphAndPercent, type Listing, listing } from './listing.ts';
 import type { Services } from './services.ts';
 import type { Session } from './session.ts';
-
-type TableSubject = Exclude<
-  Extract<ShowSubject, { table: object }>,
-  { kind: 'tableStatistics' | 'columnStatistics' | 'constraints' }
->;
 
 export interface Replica extends TabletPlace {
   readonly backendId: number;
@@ -87,70 +75,14 @@ function describeRange(table: Table, { bounds }: Partition): string {
   return `[${end(bounds.lower)}..${end(bounds.upper)})`;
 }
 
-function describeColumns(session: Session, subject: TableSubject): Listing {
-  const { table } = subject;
-  const relation = isSystemDatabase(table.database ?? session.database)
-    ? undefined
-    : resolveRelation(session.state.schema, table, session.database);
-  const columns: readonly ColumnShape[] = relation
-    ? relationColumns(relation, session.bindingContext())
-    : systemColumns(table.name).map((column) => ({ ...column, isNullable: true }));
-  const rows = columns.map((column, index) => {
-    const isKey = relation?.kind === 'table' && index < relation.keyCount;
-    const extra = column.aggregation?.toUpperCase() ?? (isKey || relation?.kind !== 'table' ? '' : 'NONE');
-    const [name, type, ...rest] = [
-      column.name,
-      typeName(column.type),
-      column.isNullable ? 'Yes' : 'No',
-      isKey,
-      defaultText(column),
-      extra,
-    ];
-    return subject.kind === 'fullColumns' ? [name, type, '', ...rest, '', column.comment ?? ''] : [name, type, ...rest];
-  });
-  return listing(
-    subject.kind === 'fullColumns'
-      ? 'Field Type Collation Null Key Default Extra Privileges Comment'
-      : 'Field Type Null Key Default Extra',
-    rows,
-  );
-}
-
-function showCreate(session: Session, subject: TableSubject): Listing {
-  const catalog = session.state.schema;
-  const relation = resolveRelation(catalog, subject.table, session.database);
-  if (relation.kind === 'table')
-    return {
-      columns: ['Table', 'Create Table'],
-      rows: [[relation.name, createTableSql(relation, catalog.groupOf(relation))]],
-    };
-  const query = qualifiedViewText(relation, session.bindingContext());
-  const sql = `CREATE VIEW ${quoteName(relation.name)} (${relation.columnNames.map(quoteName).join(', ')}) AS ${query};`;
-  return {
-    columns: ['View', 'Create View', 'character_set_client', 'collation_connection'],
-    rows: [[relation.name, sql, CHARSET, COLLATION]],
-  };
-}
-
-/** As in Doris, these are the INDEX clauses, not the table's key. */
-function showIndexes(session: Session, subject: TableSubject): Listing {
-  const relation = resolveRelation(session.state.schema, subject.table, session.database);
-  const indexes = relation.kind === 'table' ? relation.indexes.map(indexOfText) : [];
-  return listing(
-    'Table Non_unique Key_name Seq_in_index Column_name Collation Cardinality Sub_part Packed Null Index_type Comment',
-    indexes.flatMap(({ name, columns, method, comment }) =>
-      columns.map((column, at) => [relation.name, 1, name, at + 1, column, '', '', '', '', '', method, comment]),
-    ),
-  );
-}
-
-export function showTable({ membership }: Services, session: Session, subject: TableSubject): Listing {
-  if (subject.kind === 'columns' || subject.kind === 'fullColumns') return describeColumns(session, subject);
-  if (subject.kind === 'createTable') return showCreate(session, subject);
-  if (subject.kind === 'indexes') return showIndexes(session, subject);
+export function showTable(
+  { membership }: Services,
+  session: Session,
+  subject: ShowSubject & { readonly table: TableName; readonly partitions?: readonly string[] },
+): Listing {
   const view = membership.view();
   const table = session.table(subject.table);
-  const partitions = findPartitions(table, subject.partitions);
+  const partitions = findPartitions(table, subject.partitions, subject.kind === 'temporaryPartitions');
   const replicas = replicasOf(table, partitions);
   switch (subject.kind) {
     case 'tablets':

@@ -16,9 +16,12 @@ import { byName, type Listing, listing, textRows } from './listing.ts';
 import type { Services } from './services.ts';
 import type { Session } from './session.ts';
 import { showBackends, showConfig, showFrontends, showProc, showRecycleBin, showTrash } from './show-cluster.ts';
+import { describe, describeAll, showColumns } from './show-columns.ts';
 import { showDatabase } from './show-database.ts';
+import { showCreate, showCreateRollup, showIndexes, showViews } from './show-definitions.ts';
 import { showColumnStatistics, showConstraints, showTableStatistics } from './show-statistics.ts';
 import { showTable } from './show-table.ts';
+import { showColumnJobs, showData, showDynamicTables, showIndexJobs, showRollupJobs } from './show-upkeep.ts';
 
 /** As in Doris, those that have been changed come first. */
 function showVariables(session: Session, scope: 'global' | 'session'): Listing {
@@ -50,10 +53,6 @@ function showProcesses({ sessions }: Services): Listing {
 }
 
 function listingOf(services: Services, session: Session, subject: ShowSubject): Listing {
-  if (subject.kind === 'tableStatistics') return showTableStatistics(session.table(subject.table));
-  if (subject.kind === 'columnStatistics') return showColumnStatistics(session.table(subject.table), subject.columns);
-  if (subject.kind === 'constraints') return showConstraints(services.catalog, session.table(subject.table));
-  if ('table' in subject) return showTable(services, session, subject);
   const rowsOf = (systemTable: string) => textRows(systemRows(systemTable, session.bindingContext()));
   switch (subject.kind) {
     case 'databases':
@@ -61,6 +60,37 @@ function listingOf(services: Services, session: Session, subject: ShowSubject): 
         'Database',
         byName([{ name: SYSTEM_DATABASE }, ...services.catalog.liveDatabases()]).map(({ name }) => [name]),
       );
+    case 'tableStatistics':
+      return showTableStatistics(session.table(subject.table));
+    case 'columnStatistics':
+      return showColumnStatistics(session.table(subject.table), subject.columns);
+    case 'constraints':
+      return showConstraints(services.catalog, session.table(subject.table));
+    case 'describe':
+      return describe(session, subject.table);
+    case 'describeAll':
+      return describeAll(session, session.table(subject.table));
+    case 'columns':
+    case 'fullColumns':
+      return showColumns(session, subject.table, subject.kind === 'fullColumns');
+    case 'createTable':
+      return showCreate(session, subject.table);
+    case 'createRollup':
+      return showCreateRollup(session.table(subject.table), subject.name);
+    case 'views':
+      return showViews(session, session.table(subject.table));
+    case 'indexes':
+      return showIndexes(session, subject.table);
+    case 'columnJobs':
+      return showColumnJobs(session, subject.database);
+    case 'rollupJobs':
+      return showRollupJobs(session, subject.database);
+    case 'indexJobs':
+      return showIndexJobs(session, subject.database);
+    case 'dynamicTables':
+      return showDynamicTables(services, session, subject.database);
+    case 'data':
+      return showData(session, subject.of);
     case 'proc':
       return showProc(services, subject.path);
     case 'backends':
@@ -109,7 +139,7 @@ function listingOf(services: Services, session: Session, subject: ShowSubject): 
     case 'plugins':
       return listing('Name Status Type Library License', []);
     default:
-      return showDatabase(session, subject);
+      return 'table' in subject ? showTable(services, session, subject) : showDatabase(session, subject);
   }
 }
 
