@@ -45,3 +45,18 @@ export function flagKeyStarts(arena: Arena, keys: readonly Vector[], order: Sele
 export function lastOfEachKey(arena: Arena, keys: readonly Vector[], order: Selection): Selection {
   return composeSelections(arena, order, selectFlagged(arena, flagKeyStarts(arena, keys, order) + 1, order.count));
 }
+
+/** Turns each run of equal keys in `order` around, in place. */
+export function reverseEachKey(arena: Arena, keys: readonly Vector[], order: Selection): void {
+  const starts = arena.memory.slice(flagKeyStarts(arena, keys, order), order.count + 1);
+  const rows = arena.memory.ints(order.rows, order.count);
+  for (let start = 0, end = 1; end <= order.count; end++) {
+    if (!starts[end]) continue;
+    for (let low = start, high = end - 1; low < high; low++, high--) {
+      const row = rows[low]!;
+      rows[low] = rows[high]!;
+      rows[high] = row;
+    }
+    start = end;
+  }
+}

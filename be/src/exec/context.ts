@@ -3,6 +3,7 @@ import { getOrCreate } from '#shared/collections';
 import type { OperatorProfile } from '#shared/plan/fragments';
 import type { PlanNode } from '#shared/plan/nodes';
 import type { Batch } from '../engine/batch.ts';
+import type { ColumnStore } from '../engine/column-store.ts';
 import { Evaluator } from '../engine/evaluator.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { BadRowLog } from '../load/bad-rows.ts';
@@ -31,6 +32,8 @@ export class DriverContext {
   readonly badRows = new BadRowLog();
   /** The build sides of broadcast joins, by node id: every slot probes the same one. */
   readonly broadcastTables = new Map<number, JoinTable>();
+  /** By node id, the rows that the rounds of a recursion read: those of the round before, and those of exchanges. */
+  readonly keptRows = new Map<number, ColumnStore>();
   readonly #profiles = new Map<number, Profile>();
   #running: Profile | undefined;
   #runningSinceMs = 0;

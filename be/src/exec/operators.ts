@@ -19,6 +19,7 @@ import { generate } from './generate.ts';
 import { join } from './join.ts';
 import { loadBody } from './load-body.ts';
 import { receive } from './receive.ts';
+import { recurse, storedBatches } from './recursion.ts';
 import { scan } from './scan.ts';
 import { sort } from './sort.ts';
 import { window } from './window.ts';
@@ -106,6 +107,8 @@ async function* union(node: UnionNode, { slot, open }: Operation): Batches {
 }
 
 function start(node: PlanNode, operation: Operation): Batches {
+  const kept = operation.context.keptRows.get(node.id!);
+  if (kept) return storedBatches(kept, node.kind === 'previousRound' ? node.columns : node.output);
   switch (node.kind) {
     case 'scan':
       return scan(node, operation);
@@ -137,7 +140,9 @@ function start(node: PlanNode, operation: Operation): Batches {
     case 'window':
       return window(node, operation);
     case 'union':
-      return union(node, operation);
+      return node.recursion ? recurse(node, node.recursion, operation) : union(node, operation);
+    case 'previousRound':
+      throw new Error('a previous round is read outside its recursion');
     case 'external':
       throw new Error(`a node of kind ${node.kind} can only be planned`);
     case 'exchange':

@@ -8,7 +8,7 @@ import { type EncodedBatch, encodeBatch } from '../engine/arrow-codec.ts';
 import type { ColumnStore } from '../engine/column-store.ts';
 import { KeyTable } from '../engine/key-table.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
-import { ascending, lastOfEachKey, sortedRows } from '../engine/sorting.ts';
+import { ascending, lastOfEachKey, reverseEachKey, sortedRows } from '../engine/sorting.ts';
 import { boundsOf } from '../engine/values.ts';
 import { BATCH_ROWS, chunksOf, gather, sliceVector, type Vector, vectorOf } from '../engine/vector.ts';
 import { arrowField, HIDDEN_KEY, MAGIC, toZoneValue, ZONES_KEY, type Zone } from './rowset-format.ts';
@@ -77,7 +77,7 @@ function assemble(schema: Schema, dictionaries: readonly EncodedBatch[], blocks:
 export function encodeRowset(
   scope: Scope,
   store: ColumnStore,
-  table: Pick<TableSink, 'columns' | 'keyCount' | 'keepsLastPerKey' | 'sequenceColumn'>,
+  table: Pick<TableSink, 'columns' | 'keyCount' | 'keepsLastPerKey' | 'storesLatestFirst' | 'sequenceColumn'>,
 ): { bytes: Uint8Array; rows: number } {
   const [arena, scratch] = [new Arena(scope), new Arena(scope)];
   const vectors = store.vectors();
@@ -86,6 +86,7 @@ export function encodeRowset(
   let order = sortedRows(scope, arena, [...keys, ...sequence].map(ascending), store.count);
   // The sort is stable, so of rows that tie the latest is last.
   if (table.keepsLastPerKey) order = lastOfEachKey(arena, keys, order);
+  if (table.storesLatestFirst) reverseEachKey(arena, keys, order);
 
   const dictionaries = vectors.map((vector) => tryDictionary(scope, scratch, vector, store.count));
   const zones: Zone[][] = [];

@@ -2,8 +2,8 @@
 import { refused } from '#shared/errors';
 import type { Column } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
-import { BIGINT, fitsExact } from '#shared/types';
-import { aggregateOf, projectOf } from '../logical/builders.ts';
+import { BIGINT, fitsExact, isOpaque, isText, sameType, typeName } from '#shared/types';
+import { projectOf } from '../logical/builders.ts';
 import { castTo } from '../logical/expressions.ts';
 import type { CommonTable, Expression, JoinClause, QueryBody, Relation, TableFunction } from '../syntax/ast.ts';
 import { bindBody, withCommonTables } from './bind-query.ts';
@@ -75,7 +75,14 @@ export function bindRecursive(definition: CommonTable, outer: Context): PlanNode
     body.inputs.length === 2 ? body.inputs[0]! : { ...body, inputs: body.inputs.slice(0, -1) };
   const anchor = bindBody(firstParts, context);
   const newOutput = (): Column[] => anchor.output.map((column) => columns.create(column.name, column.type));
-  const previousRound = (): PlanNode => ({ kind: 'external', name, output: newOutput() });
+  const maxRounds = Number(outer.environment.variable('session', 'cte_max_recursion_depth').value);
+  const recursion = { id: columns.sharedId(), name, isDistinct: body.operator === 'union', maxRounds };
+  let readCount = 0;
+  const previousRound = (): PlanNode => {
+    if (++readCount > 1) throw refused(`The recursive CTE ${name} can read itself only once`);
+    const output = newOutput();
+    return { kind: 'previousRound', recursion, columns: output, output };
+  };
   const step = bindBody(body.inputs.at(-1)!, {
     ...context,
     commonTable: { definition, context, sharedId: columns.sharedId(), previousRound },
@@ -84,14 +91,21 @@ export function bindRecursive(definition: CommonTable, outer: Context): PlanNode
     throw refused(
       `The parts of ${name} have different numbers of columns: ${anchor.output.length} and ${step.output.length}`,
     );
-  const converted = step.output.map((column, index) => castTo(column, anchor.output[index]!.type));
+  const converted = step.output.map((column, index) => {
+    const { type } = anchor.output[index]!;
+    const isKnown = !isOpaque(type) && !isOpaque(column.type);
+    if (isKnown && !sameType(column.type, type) && !(isText(column.type) && isText(type)))
+      throw refused(
+        `Column ${index + 1} of ${name} is ${typeName(type)} at first and ${typeName(column.type)} in its recursive part; cast them to one type`,
+      );
+    return castTo(column, type);
+  });
   const inputs = [anchor, projectOf(step, newOutput(), converted)];
-  const plan: PlanNode = {
+  return {
     kind: 'union',
-    isRecursive: true,
+    recursion,
     inputs,
     sources: inputs.map((input) => input.output),
     output: newOutput(),
   };
-  return body.operator === 'union' ? aggregateOf(plan, plan.output, []) : plan;
 }

@@ -147,7 +147,7 @@ export function describeNode(node: PlanNode, catalog: CatalogState): string[] {
     case 'values':
       return ['VUNION', `constant rows: ${node.rows.length}`];
     case 'union':
-      return [node.isRecursive ? 'VRECURSIVE CTE' : 'VUNION'];
+      return [node.recursion ? 'VRECURSIVE CTE' : 'VUNION'];
     case 'repeat':
       return [
         'VREPEAT_NODE',
@@ -163,6 +163,8 @@ export function describeNode(node: PlanNode, catalog: CatalogState): string[] {
       return ['VSHARED SCAN', `shared result: ${exchangeName(node.sharedId)} (${node.name})`];
     case 'numbers':
       return ['VDataGenScanNode', `numbers: ${node.rowCount}`];
+    case 'previousRound':
+      return ['VRECURSIVE CTE SCAN', `source: ${node.recursion.name}`];
     case 'external':
       return ['VEXTERNAL SCAN', `source: ${node.name}`];
     default:
@@ -249,7 +251,7 @@ class Explainer {
   #partition(node: PlanNode): string {
     const [first] = inputsOf(node);
     if (first) return node.kind === 'union' && node.slotCounts ? 'RANDOM' : this.#partition(first);
-    if (node.kind === 'external' || node.kind === 'sharedRead') return 'RANDOM';
+    if (node.kind === 'external' || node.kind === 'numbers' || node.kind === 'sharedRead') return 'RANDOM';
     if (node.kind !== 'scan') return node.kind === 'receive' ? describeRouting(node.routing) : 'UNPARTITIONED';
     const { bucketColumns } = this.#catalog.tables.get(node.tableId)!;
     return bucketColumns.length === 0

@@ -83,6 +83,8 @@ function linesOf(node: PlanNode, catalog: CatalogState): string[] {
       return above(node.limit === undefined ? 'PhysicalQuickSort' : 'PhysicalTopN');
     case 'values':
       return [node.rows.length === 0 ? 'PhysicalEmptyRelation' : 'PhysicalOneRowRelation'];
+    case 'previousRound':
+      return ['PhysicalWorkTableReference'];
     case 'numbers':
     case 'external':
       return ['PhysicalTVFRelation'];

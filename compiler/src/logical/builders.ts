@@ -15,6 +15,7 @@ import {
   nodesOf,
   type PlanNode,
   type ProjectNode,
+  readsOuterRound,
   type WindowCall,
 } from '#shared/plan/nodes';
 import { isFloating, type SqlType } from '#shared/types';
@@ -115,9 +116,11 @@ export function aggregateOf(
   };
 }
 
-/** One use of a result. Rows that depend on an outer query's row are no single result, and are left as they are. */
+/** One use of a result. Rows that depend on an outer query's row, or on a recursion's round, are no single result. */
 export function sharedOf(input: PlanNode, sharedId: number, name: string): PlanNode {
-  return freeColumns(input).length > 0 ? input : { kind: 'shared', sharedId, name, input, output: input.output };
+  return freeColumns(input).length > 0 || readsOuterRound(input)
+    ? input
+    : { kind: 'shared', sharedId, name, input, output: input.output };
 }
 
 export const COMPUTED_NAME = 'expr';

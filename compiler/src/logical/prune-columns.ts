@@ -12,7 +12,7 @@ function narrowed(node: PlanNode, needed: ReadonlySet<ColumnId>): PlanNode {
     case 'values':
       return output.length === node.output.length ? node : { ...node, output, rows: node.rows.map(kept) };
     case 'union':
-      return node.isRecursive ? node : { ...node, output, sources: node.sources.map(kept) };
+      return node.recursion ? node : { ...node, output, sources: node.sources.map(kept) };
     case 'repeat': {
       const read = <T>(items: readonly T[]): T[] => items.filter((_, index) => needed.has(node.added[index]!.id));
       return { ...node, output, added: read(node.added), sets: node.sets.map(read) };

@@ -55,8 +55,7 @@ export function pushDown(node: PlanNode, fromAbove: readonly Expr[] = []): PlanN
       return past(node, idsOf(node.input.output));
     case 'union': {
       // A row that a predicate drops may still lead to rows that it keeps.
-      if (node.isRecursive)
-        return filterOf({ ...node, inputs: node.inputs.map((input) => pushDown(input)) }, predicates);
+      if (node.recursion) return filterOf({ ...node, inputs: node.inputs.map((input) => pushDown(input)) }, predicates);
       const inputs = node.inputs.map((input, index) => {
         const sources = new Map(node.output.map((column, position) => [column.id, node.sources[index]![position]!]));
         return pushDown(

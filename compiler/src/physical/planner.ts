@@ -6,7 +6,8 @@
  * 3. Each join that is not colocated gets its reason.
  * 4. `pruneColumns` again, for the columns that the chosen order no longer needs.
  * 5. `addRuntimeFilters`.
- * 6. `withSlotTablets` lists each scan's tablets, and `cutFragments` splits the tree at its exchanges.
+ * 6. `withLocalRounds` puts each recursion in one place, `withSlotTablets` lists each scan's tablets, and
+ *    `cutFragments` splits the tree at its exchanges.
  *
  * The design tools stop before the last pass, which alone costs by the tablet.
  */
@@ -29,6 +30,7 @@ import { hashLayout, SINGLE_SLOT } from '../search/distribution.ts';
 import type { PlannerInput, Planning } from '../search/planning.ts';
 import { Estimator } from '../statistics/estimates.ts';
 import { cutFragments } from './fragments.ts';
+import { withLocalRounds } from './recursion.ts';
 import { addRuntimeFilters } from './runtime-filters.ts';
 import { withSlotTablets } from './scan-slots.ts';
 
@@ -109,7 +111,7 @@ function chooseTree(
 }
 
 function distributed(tree: PlanNode, { catalog }: PlannerInput, sink: Sink): DistributedPlan {
-  const root = withSlotTablets(tree, catalog);
+  const root = withSlotTablets(withLocalRounds(tree), catalog);
   return { root, fragments: cutFragments(root, sink) };
 }
 

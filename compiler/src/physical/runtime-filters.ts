@@ -45,7 +45,7 @@ function offerBelow(node: PlanNode, column: Column, offer: Offer, isGlobal: bool
       return source?.kind === 'column' ? { ...node, input: offerBelow(node.input, source, offer, isGlobal) } : node;
     }
     case 'union': {
-      if (node.isRecursive) return node;
+      if (node.recursion) return node;
       const position = node.output.findIndex(({ id }) => id === column.id);
       return {
         ...node,

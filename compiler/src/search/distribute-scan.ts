@@ -1,5 +1,5 @@
 /** Where a table's rows are before anything has moved them. */
-import type { ExternalNode, ScanNode, SharedReadNode } from '#shared/plan/nodes';
+import type { ExternalNode, PreviousRoundNode, ScanNode, SharedReadNode } from '#shared/plan/nodes';
 import { partitionsIn, scannedTabletCount } from '../logical/prune-tablets.ts';
 import type { Table } from '../schema/model.ts';
 import type { Candidate } from './candidates.ts';
@@ -58,7 +58,10 @@ export function distributeSharedRead(node: SharedReadNode, { producers, estimato
 const EXTERNAL_ROWS = 1000;
 
 /** They may be read anywhere, and no column says where. */
-export function distributeExternal(node: ExternalNode, { estimator, threadCount }: Planning): Candidate {
+export function distributeExternal(
+  node: ExternalNode | PreviousRoundNode,
+  { estimator, threadCount }: Planning,
+): Candidate {
   const rows = EXTERNAL_ROWS;
   for (const column of node.output) estimator.learn(column, undefined, rows);
   const distribution = { layout: unsharedLayout(threadCount), keys: [], equal: [] };

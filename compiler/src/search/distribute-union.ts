@@ -8,7 +8,7 @@ import type { Planning } from './planning.ts';
 export function distributeUnion(node: UnionNode, candidates: readonly Candidate[], planning: Planning): Candidate {
   const { estimator } = planning;
   // As in Doris, one place collects every round of a recursion.
-  const inputs = node.isRecursive ? candidates.map((input) => gathered(planning, input)) : candidates;
+  const inputs = node.recursion ? candidates.map((input) => gathered(planning, input)) : candidates;
   const rows = sumOf(inputs, (input) => input.rows);
   for (const column of node.output) estimator.learn(column, undefined, rows);
   const first = inputs[0]!.distribution;

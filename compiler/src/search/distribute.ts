@@ -56,6 +56,7 @@ export function distribute(node: PlanNode, planning: Planning): Candidate[] {
       ];
     }
     case 'external':
+    case 'previousRound':
       return [distributeExternal(node, planning)];
     case 'sharedRead':
       return [distributeSharedRead(node, planning)];

@@ -36,7 +36,6 @@ interface Terms {
 export function parseCommonTables(parser: Parser): CommonTable[] {
   if (!parser.skip('WITH')) return [];
   const mayRecurse = parser.atName(1) && parser.skip('RECURSIVE') !== undefined;
-  if (mayRecurse) parser.lacks('WITH RECURSIVE');
   return parser.list(() => {
     const name = parser.name();
     const columnNames = parser.at('(') ? parser.nameList() : undefined;

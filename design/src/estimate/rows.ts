@@ -115,8 +115,10 @@ export class RowEstimates {
         return { rows: node.rows.length, columns: new Map(made(node.output, node.rows.length)), guesses: [] };
       case 'numbers':
         return { rows: node.rowCount, columns: new Map(made(node.output, node.rowCount)), guesses: [] };
+      case 'previousRound':
       case 'external': {
-        const guesses = [{ statistic: 'row_count', table: node.name } as const];
+        const table = node.kind === 'external' ? node.name : node.recursion.name;
+        const guesses = [{ statistic: 'row_count', table } as const];
         return { rows: UNKNOWN_EXTERNAL_ROWS, columns: new Map(made(node.output, UNKNOWN_EXTERNAL_ROWS)), guesses };
       }
       case 'filter':

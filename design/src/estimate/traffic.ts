@@ -227,7 +227,7 @@ class TrafficModel {
 
   #mostRows(root: PlanNode): number {
     const counts = nodesOf(root).map((node) => {
-      if (node.kind !== 'scan') return node.kind === 'external' || node.kind === 'sharedRead' ? Infinity : 0;
+      if (node.kind !== 'scan') return ['external', 'previousRound', 'sharedRead'].includes(node.kind) ? Infinity : 0;
       const { rows, isGuessed } = this.#knowledge.of(this.#catalog.tables.get(node.tableId)!);
       return isGuessed ? Infinity : rows;
     });

@@ -45,6 +45,7 @@ async function rewrite(
   const partitions = [{ bounds: { kind: 'all' } as const, tablets: [targetOf(cluster.isAlive, place.tablet)] }];
   const sink = {
     ...tableSink(cluster.isAlive, table, [], rows.output),
+    storesLatestFirst: false,
     partitions,
     partitionColumns: [],
     bucketColumns: [],

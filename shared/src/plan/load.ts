@@ -72,6 +72,8 @@ export interface TableSink {
   readonly keyCount: number;
   /** Set for a UNIQUE table: of rows with one key, the last is stored. */
   readonly keepsLastPerKey: boolean;
+  /** Set for new rows of a DUPLICATE table. As in Doris, those with equal keys are stored latest first. */
+  readonly storesLatestFirst?: boolean;
   /** The position of the column that orders the rows of one key, before their arrival does. */
   readonly sequenceColumn?: number;
   readonly partitionColumns: readonly number[];

@@ -89,7 +89,7 @@ export interface LoadNode extends NodeBase {
   readonly deleteSign?: Column;
 }
 
-/** Rows that the engine cannot read: a table function, an external table, or a recursive CTE's previous round. */
+/** Rows that the engine cannot read: a table function or an external table. */
 export interface ExternalNode extends NodeBase {
   readonly kind: 'external';
   readonly name: string;
@@ -291,8 +291,24 @@ export interface UnionNode extends NodeBase {
   readonly sources: readonly (readonly Column[])[];
   /** Set when the inputs' slots follow one another. Otherwise slot i is made of slot i of every input. */
   readonly slotCounts?: readonly number[];
-  /** Set for a recursive CTE, whose last input reads the node's own rows again and again. It is never run. */
-  readonly isRecursive?: boolean;
+  /** Set for a recursive CTE, whose second input runs again and again, over the rows that the round before added. */
+  readonly recursion?: Recursion;
+}
+
+export interface Recursion {
+  readonly id: number;
+  readonly name: string;
+  /** Set for UNION without ALL: a round adds only the rows that are new. */
+  readonly isDistinct: boolean;
+  readonly maxRounds: number;
+}
+
+/** The rows that the latest round of a recursion added. */
+export interface PreviousRoundNode extends NodeBase {
+  readonly kind: 'previousRound';
+  readonly recursion: Recursion;
+  /** One for each of the union's columns. */
+  readonly columns: readonly Column[];
 }
 
 /**
@@ -359,6 +375,7 @@ export type PlanNode =
   | LimitNode
   | WindowNode
   | UnionNode
+  | PreviousRoundNode
   | SharedNode
   | WithNode
   | SharedReadNode
@@ -385,6 +402,13 @@ export function mapInputs<Node extends PlanNode>(node: Node, change: (input: Pla
 /** The node and all below it, parents first. */
 export function nodesOf(node: PlanNode): PlanNode[] {
   return [node, ...inputsOf(node).flatMap(nodesOf)];
+}
+
+/** Whether a plan reads the previous round of a recursion that lies above it. */
+export function readsOuterRound(plan: PlanNode): boolean {
+  const nodes = nodesOf(plan);
+  const ownIds = nodes.flatMap((node) => (node.kind === 'union' && node.recursion ? node.recursion.id : []));
+  return nodes.some((node) => node.kind === 'previousRound' && !ownIds.includes(node.recursion.id));
 }
 
 export const emitsLeft = (kind: JoinKind): boolean => kind !== 'rightSemi' && kind !== 'rightAnti';

@@ -50,7 +50,7 @@ export function dropUnusedPadding(node: PlanNode, notNull: readonly ColumnId[] =
       return { ...node, input: dropUnusedPadding(node.input, rejectedBy(tests)) };
     }
     case 'union': {
-      const positions = node.isRecursive ? [] : node.output.flatMap(({ id }, at) => (notNull.includes(id) ? at : []));
+      const positions = node.recursion ? [] : node.output.flatMap(({ id }, at) => (notNull.includes(id) ? at : []));
       const inputs = node.inputs.map((input, index) =>
         dropUnusedPadding(
           input,

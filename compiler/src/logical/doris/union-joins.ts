@@ -78,7 +78,7 @@ function pulledUp(union: UnionNode, branches: readonly Branch[], columns: Column
 
 export function pullJoinsAboveUnions(node: PlanNode, columns: Columns): PlanNode {
   const union = mapInputs(node, (input) => pullJoinsAboveUnions(input, columns));
-  if (union.kind !== 'union' || union.isRecursive) return union;
+  if (union.kind !== 'union' || union.recursion) return union;
   const readings = union.inputs.map((input, index) => readingsOf(input, union.sources[index]!));
   for (const first of readings[0]!) {
     const branches = readings.flatMap((own) => own.find((branch) => isAlike(first, branch)) ?? []);

@@ -52,6 +52,7 @@ export class Groups {
       case 'numbers':
         return this.#leaf(node, { kind: 'any' }, { estimate: estimateUnknown(node.rowCount, node.output) });
       case 'external':
+      case 'previousRound':
         return this.#leaf(node, { kind: 'any' }, { estimate: estimateUnknown(1, node.output) });
       case 'sharedRead': {
         const { estimate, output } = this.#producers.get(node.sharedId)!;
