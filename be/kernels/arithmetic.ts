@@ -135,7 +135,7 @@ export function remainder(lane: i32, a: usize, b: usize, count: i32, out: usize,
   return false;
 }
 
-/** a × factor / b, rounded half away from zero, for dividends up to `limit` in size. */
+/** a × factor / b, rounded toward zero, for dividends up to `limit` in size. */
 export function divideDecimal(
   aLane: i32,
   a: usize,
@@ -154,7 +154,7 @@ export function divideDecimal(
     if (!fitsInt64(aLane, a, i) || !fitsInt64(bLane, b, i) || x > limit || x < -limit) return true;
     setByte(zeros, i, <i32>(y == 0));
     const divisor = <u64>abs(y);
-    const size = y == 0 ? 0 : <i64>((<u64>abs(x * factor) + divisor / 2) / divisor);
+    const size = y == 0 ? 0 : <i64>(<u64>abs(x * factor) / divisor);
     storeInteger(lane, out, i, (x ^ y) < 0 ? -size : size);
   }
   return false;

@@ -89,7 +89,9 @@ const division: FunctionKernel = (kernelCall) =>
     const { call, arena, count } = kernelCall;
     if (call.type.kind === 'double')
       return arena.kernels.calculateFloat64(OPERATIONS.divide, a.values, b.values, count, out, zeros);
-    const factor = powerOfTen(scaleOf(call.type) - scaleOf(a.type) + scaleOf(b.type));
+    const shift = scaleOf(call.type) - scaleOf(a.type) + scaleOf(b.type);
+    if (shift < 0) return true;
+    const factor = powerOfTen(shift);
     const most = within64Bits(exactMax(call.type));
     return (
       factor > most ||

@@ -1,8 +1,9 @@
 /** Gives a literal the type of what it meets, so that the other side needs no cast and no digit is lost. */
-import { ColoError } from '#shared/errors';
+import { isWrittenDate } from '#shared/functions/dates';
 import { asDecimal, comparisonType, comparisonTypeOf, isWideNumber } from '#shared/functions/definition';
 import { type Expr, type Literal, literal } from '#shared/plan/expr';
 import {
+  DATE,
   DATETIME_MICROS,
   decimalType,
   fitsExact,
@@ -18,10 +19,11 @@ import {
   powerOfTen,
   type SqlType,
   scaleOf,
+  TIME_MICROS,
 } from '#shared/types';
 import { convertValue, type SessionSettings } from '#shared/values/convert';
 import { parseDecimal, rescale } from '#shared/values/decimal';
-import { excerpt } from '#shared/values/format';
+import { writtenScale } from '#shared/values/parse-time';
 import { numberLiteral } from '../syntax/parse-expression.ts';
 
 const BIGINT_WITH_FRACTION = decimalType(MAX_DECIMAL_DIGITS, 19);
@@ -48,10 +50,10 @@ function haveExactCommonType(a: SqlType, b: SqlType): boolean {
 export function adapted(constant: Literal, type: SqlType, settings?: SessionSettings): Literal {
   let { value, type: from } = constant;
   if (value === null) return literal(null, type);
-  if (typeof value === 'string' && isTemporal(type)) {
-    [value, from] = [convertValue(value, from, DATETIME_MICROS, false, settings) ?? null, DATETIME_MICROS];
-    if (value === null)
-      throw new ColoError('badValue', `'${excerpt(String(constant.value))}' is not a valid ${type.kind.toUpperCase()}`);
+  if (typeof value === 'string' && isText(from) && (isTemporal(type) || type.kind === 'time')) {
+    const precise = type.kind === 'time' ? TIME_MICROS : DATETIME_MICROS;
+    [value, from] = [convertValue(value, from, precise, false, settings) ?? null, precise];
+    if (value === null) return constant;
   } else if (typeof value === 'string' && isNumeric(type) && parseDecimal(value)) {
     const exact = exactly(value, type);
     if (exact) return exact;
@@ -82,4 +84,15 @@ export function withQuotedNumbers(args: readonly Expr[]): readonly Expr[] {
       .find((number) => number !== undefined);
   };
   return args.map((arg) => (isTextLiteral(arg) && asNumber(arg.value)) || arg);
+}
+
+/** For GREATEST and LEAST: beside dates, a date in quotes is a DATE, and a time has the digits that it is written with. */
+export function withQuotedTimes(args: readonly Expr[], settings?: SessionSettings): readonly Expr[] {
+  if (!args.some((arg) => isTemporal(arg.type))) return args;
+  return args.map((arg) => {
+    if (!isTextLiteral(arg)) return arg;
+    const type: SqlType = isWrittenDate(arg.value) ? DATE : { kind: 'datetime', scale: writtenScale(arg.value) };
+    const value = convertValue(arg.value, arg.type, type, false, settings);
+    return value === undefined ? arg : literal(value, type);
+  });
 }

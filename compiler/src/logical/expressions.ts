@@ -16,7 +16,7 @@ import {
 import { BOOLEAN, isNumeric, isOpaque, isTemporal, isText, type SqlType, sameType, typeName } from '#shared/types';
 import type { SessionSettings } from '#shared/values/convert';
 import { canConvertComplex } from '#shared/values/convert-complex';
-import { adapted, withQuotedNumbers } from './adapt-literals.ts';
+import { adapted, withQuotedNumbers, withQuotedTimes } from './adapt-literals.ts';
 import { castCanFail } from './cast-rules.ts';
 import { folded } from './evaluate.ts';
 import { callOnOpaque, hasOpaqueType, opaqueCall, opaqueCast, opaqueComparison } from './opaque-calls.ts';
@@ -129,11 +129,9 @@ export function makeCallOf(name: string, args: readonly Expr[], settings?: Sessi
       ? compared(name, [first, adapted(second, first.type, settings)], settings)
       : makeCallOf(MIRRORED[name]!, [second, first], settings);
   }
-  return resolved(
-    name,
-    TAKES_QUOTED_NUMBERS.includes(name) && !args.some(hasOpaqueType) ? withQuotedNumbers(args) : args,
-    settings,
-  );
+  if (!TAKES_QUOTED_NUMBERS.includes(name) || args.some(hasOpaqueType)) return resolved(name, args, settings);
+  const isExtreme = name === 'greatest' || name === 'least';
+  return resolved(name, withQuotedNumbers(isExtreme ? withQuotedTimes(args, settings) : args), settings);
 }
 
 export const allOf = (operands: readonly Expr[]): Expr => connect('$and', operands);

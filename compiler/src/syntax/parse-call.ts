@@ -7,7 +7,7 @@ import { parseUnit } from './parse-primary.ts';
 import { parseType } from './parse-type.ts';
 import type { Parser } from './parser.ts';
 
-const RESERVED_FUNCTIONS = ['LEFT', 'RIGHT', 'LIKE', 'REGEXP'];
+const RESERVED_FUNCTIONS = ['LEFT', 'RIGHT', 'LIKE', 'REGEXP', 'INSERT', 'ADD', 'XOR'];
 const MAX_FRAME_ROWS = 2 ** 30;
 
 /** Tells the function `interval(n, a, b)` from `INTERVAL (n) DAY`. */
@@ -69,7 +69,6 @@ function parseArgument(parser: Parser): Expression {
 }
 
 function parseCharset(parser: Parser): Expression {
-  parser.lacks('USING');
   return stringLiteral(parser.peek().kind === 'string' ? parser.string() : parser.anyName('a character set'));
 }
 
@@ -82,7 +81,7 @@ function parseArguments(parser: Parser, name: string): CallExpression {
     args.push(parseExpression(parser));
     if (parser.accept('FOR')) args.push(parseExpression(parser));
   }
-  if (name === 'char' && parser.skip('USING')) return opaqueCall(name, [parseCharset(parser), ...args]);
+  if (name === 'char') return call(name, parser.skip('USING') ? parseCharset(parser) : stringLiteral('utf8'), ...args);
   if (!parser.at('ORDER BY') && !parser.at('SEPARATOR')) return { kind: 'call', name, args, isDistinct };
   const orderBy = parseOrderBy(parser);
   if (parser.accept('SEPARATOR')) args.push(parseExpression(parser));
@@ -100,7 +99,10 @@ function parseSpecialArguments(parser: Parser, name: string): Expression | undef
     case 'cast':
     case 'convert': {
       const operand = parseExpression(parser);
-      if (name === 'convert' && parser.skip('USING')) return opaqueCall('convert_to', [operand, parseCharset(parser)]);
+      if (name === 'convert' && parser.skip('USING')) {
+        parser.lacks('USING');
+        return opaqueCall('convert_to', [operand, parseCharset(parser)]);
+      }
       parser.expect(name === 'convert' ? ',' : 'AS');
       return { kind: 'cast', operand, type: parseType(parser, true), ...(name === 'try_cast' && { isTry: true }) };
     }

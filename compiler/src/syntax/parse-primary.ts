@@ -2,7 +2,7 @@
 import { refused, unsupported } from '#shared/errors';
 import { COMPOUND_UNITS } from '#shared/functions/date-arithmetic';
 import { INTERVAL_UNITS } from '#shared/functions/dates';
-import { DATE, NULL_TYPE, type SqlType, STRING } from '#shared/types';
+import { DATE, NULL_TYPE, type SqlType, STRING, VARBINARY } from '#shared/types';
 import { convertValue } from '#shared/values/convert';
 import { writtenScale } from '#shared/values/parse-time';
 import type { Expression } from './ast.ts';
@@ -12,7 +12,6 @@ import {
   booleanLiteral,
   call,
   numberLiteral,
-  opaqueCall,
   parseExpression,
   parseVariable,
   stringLiteral,
@@ -100,11 +99,15 @@ function parseMarkedString(parser: Parser): Expression | undefined {
     return parsePrimary(parser);
   }
   if (/^(X|B|_[A-Z0-9]+)$/.test(key) && isJoined) {
-    const gap = unsupported(`literals that start with ${text}'`);
-    if (key !== 'X') throw gap;
-    parser.onGap(gap);
+    if (key !== 'X') throw unsupported(`literals that start with ${text}'`);
     parser.advance();
-    return opaqueCall('to_binary', [stringLiteral(parser.string())]);
+    const digits = parser.string();
+    if (/[^\da-f]/i.test(digits)) throw refused("A literal that starts with X' takes hexadecimal digits");
+    return {
+      kind: 'literal',
+      value: Buffer.from(digits.length % 2 ? `0${digits}` : digits, 'hex').toString('latin1'),
+      type: VARBINARY,
+    };
   }
   if (!parser.skip('DATE', 'DATEV1', 'DATEV2', 'TIMESTAMP', 'DATETIME')) return undefined;
   const written = parser.string();

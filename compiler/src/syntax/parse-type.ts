@@ -51,10 +51,12 @@ const PLAIN_TYPES: Readonly<Record<string, SqlType>> = {
 };
 /** The types that the engine lacks. */
 const OPAQUE_FAMILIES = ['VARIANT', 'QUANTILE_STATE', 'AGG_STATE', 'IPV4', 'IPV6', 'TIMESTAMPTZ'];
-/** Types that Doris stored in another way once. They are planned as the types that took their place. */
+/** Types that Doris stored in another way once. They stand for the types that took their place. */
 const SUCCESSORS: Readonly<Record<string, string>> = { DATEV1: 'DATE', DATETIMEV1: 'DATETIME', DECIMALV2: 'DECIMAL' };
+const DISABLED_TYPES = ['DATEV1', 'DECIMALV2'];
 const DORIS_SPELLINGS: Readonly<Record<string, string>> = { BOOL: 'BOOLEAN', NUMERIC: 'DECIMAL' };
 const MAX_WIDE_DECIMAL_DIGITS = 76;
+const DECIMALV2_DIGITS = 9;
 const MAX_CHAR_BYTES = 255;
 
 function within(value: number, least: number, most: number, what: string): number {
@@ -127,7 +129,8 @@ export function parseType(parser: Parser, isCast = false): SqlType {
   if (written === 'TIMESTAMP') throw unsupported('the type TIMESTAMP');
   if (['ARRAY', 'MAP', 'STRUCT'].includes(written)) return parseNestedType(parser);
   if (OPAQUE_FAMILIES.includes(written)) return parseOpaqueType(parser);
-  if (written in SUCCESSORS) parser.lacks(`the type ${written}`);
+  if (!isCast && DISABLED_TYPES.includes(written))
+    parser.dorisRefuses(`its default settings allow no ${written} column, which Colo makes a ${SUCCESSORS[written]}`);
   const key = written === 'CHARACTER' ? 'CHAR' : (SUCCESSORS[written] ?? written);
   const signedness = isCast ? parser.skip('SIGNED', 'UNSIGNED') : undefined;
   if (signedness) {
@@ -138,7 +141,7 @@ export function parseType(parser: Parser, isCast = false): SqlType {
     throw parser.fail('a type');
   if (key in DORIS_SPELLINGS) parser.dorisRefuses(`write ${DORIS_SPELLINGS[key]} in place of ${key}`);
   parser.advance();
-  const [first, second] = parseSizes(parser);
+  const [first = written === 'DECIMALV2' ? DECIMALV2_DIGITS : undefined, second] = parseSizes(parser);
   parser.refuse('UNSIGNED');
 
   if (key in PLAIN_TYPES) return PLAIN_TYPES[key]!;

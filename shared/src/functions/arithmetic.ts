@@ -1,9 +1,10 @@
-/** Arithmetic and maths functions. Exact types stay exact, and overflow is an error. */
+/** Arithmetic and rounding. Exact types stay exact, and overflow is an error. */
 import { ColoError } from '../errors.ts';
 import {
   BIGINT,
   DOUBLE,
   decimalType,
+  FLOAT,
   fitsExact,
   INT,
   INTEGER_TYPES,
@@ -20,15 +21,17 @@ import {
   type Value,
 } from '../types.ts';
 import { floorDivide } from '../values/calendar.ts';
-import { absolute, divideRounded, parseDecimal, rescale } from '../values/decimal.ts';
+import { absolute, divideRounded, divideToEven, rescale } from '../values/decimal.ts';
 import {
   asDecimal,
   asNumeric,
   commonNumeric,
+  fittedDecimal,
   type Resolver,
   type ScalarFunction,
   type Signature,
   takes,
+  wholeDigits,
 } from './definition.ts';
 
 type Num = number | bigint;
@@ -43,7 +46,7 @@ export function overflow(type: SqlType, operation: string): ColoError {
   );
 }
 
-function checked(value: Num, type: SqlType, operation: string): Value {
+export function checked(value: Num, type: SqlType, operation: string): Value {
   if (typeof value === 'bigint' ? !fitsExact(value, type) : !Number.isFinite(value)) {
     throw overflow(type, `the result of ${operation}`);
   }
@@ -51,7 +54,7 @@ function checked(value: Num, type: SqlType, operation: string): Value {
 }
 
 /** Integer results take the next wider type, as in Doris, up to BIGINT. */
-function widened(type: SqlType): SqlType {
+export function widened(type: SqlType): SqlType {
   const rank = INTEGER_TYPES.findIndex((candidate) => candidate.kind === type.kind);
   return rank < 0 || rank >= INTEGER_TYPES.indexOf(BIGINT) ? type : INTEGER_TYPES[rank + 1]!;
 }
@@ -69,31 +72,38 @@ function unary(resultOf: (type: SqlType) => SqlType): Resolver {
 }
 
 const uniform = (type: SqlType): Signature => ({ args: [type, type], result: type });
-const additive = binary((a, b) => uniform(widened(commonNumeric(a, b, 1))));
-const integral = binary((a, b) => uniform(a.kind === 'largeint' || b.kind === 'largeint' ? LARGEINT : BIGINT));
+
+/** Past 38 digits in all, the fraction gives way to the whole part of the operands. */
+function sharedType(a: SqlType, b: SqlType, spareDigits: number): SqlType {
+  const common = commonNumeric(a, b, spareDigits);
+  if (common.kind !== 'decimal') return common;
+  return decimalType(
+    common.precision,
+    Math.min(common.scale, MAX_DECIMAL_DIGITS - Math.max(wholeDigits(a), wholeDigits(b))),
+  );
+}
+
+const additive = binary((a, b) => uniform(widened(sharedType(a, b, 1))));
 
 const multiplicative = binary((a, b) => {
   const common = commonNumeric(a, b);
   if (common.kind !== 'decimal') return uniform(widened(common));
   const [x, y] = [asDecimal(a), asDecimal(b)];
-  return {
-    args: [x, y],
-    result: decimalType(x.precision + y.precision, Math.min(x.scale + y.scale, MAX_DECIMAL_DIGITS)),
-  };
+  return { args: [x, y], result: fittedDecimal(wholeDigits(x) + wholeDigits(y), x.scale + y.scale) };
 });
 
 const dividing = binary((a, b) => {
   if (commonNumeric(a, b).kind !== 'decimal') return uniform(DOUBLE);
   const [x, y] = [asDecimal(a), asDecimal(b)];
-  const scale = Math.min(x.scale + DIVISION_EXTRA_DIGITS, MAX_DECIMAL_DIGITS);
-  return { args: [x, y], result: decimalType(x.precision + y.scale + DIVISION_EXTRA_DIGITS, scale) };
+  const shift = y.scale + DIVISION_EXTRA_DIGITS;
+  const { precision, scale } = fittedDecimal(wholeDigits(x) + shift, x.scale);
+  return { args: [x, y], result: decimalType(precision, Math.min(precision, scale + shift) - y.scale) };
 });
 
-const truncatedDividing = binary((a, b) => {
-  const common = commonNumeric(a, b);
-  if (isInteger(common)) return uniform(widened(common));
-  return { args: [common, common], result: BIGINT };
-});
+/** As in Doris, each operand loses its fraction first. */
+const truncatedDividing = binary((a, b) =>
+  uniform(isInteger(a) && isInteger(b) ? widened(commonNumeric(a, b)) : BIGINT),
+);
 
 /** `digits` must be a literal for a DECIMAL, because it decides the result's scale. */
 const rounding: Resolver = (types, constants) => {
@@ -110,39 +120,28 @@ const rounding: Resolver = (types, constants) => {
 /** Beyond this many digits on either side of the point, rounding changes nothing more. */
 const MAX_ROUNDING_DIGITS = 400;
 
-function rounder(names: readonly string[], divide: (value: bigint, unit: bigint) => bigint): ScalarFunction {
-  const round = (unscaled: bigint, scale: number, digits: number): bigint => {
-    if (digits >= scale) return unscaled;
-    const unit = powerOfTen(scale - Math.max(digits, -MAX_ROUNDING_DIGITS));
-    return divide(unscaled, unit) * unit;
-  };
+const roundAway = (value: number): number => Math.sign(value) * Math.round(Math.abs(value));
+
+/** As in Doris, by way of a product that is itself rounded: 1.005 to two digits is 1. */
+export function roundDouble(value: number, digits: number, toWhole = roundAway): number {
+  const unit = Number(`1e${Math.abs(digits)}`);
+  if (digits < 0) return Number.isFinite(unit) ? toWhole(value / unit) * unit : 0;
+  return Number.isFinite(value * unit) ? toWhole(value * unit) / unit : value;
+}
+
+function rounder(
+  names: readonly string[],
+  divide: (value: bigint, unit: bigint) => bigint,
+  toWhole: (value: number) => number,
+): ScalarFunction {
   return {
     names,
     resolve: rounding,
     evaluate: ([value, digits = 0n]: [Num, bigint?], { args, result }) => {
-      if (typeof value === 'bigint') {
-        const scale = scaleOf(args[0]!);
-        return checked(rescale(round(value, scale, Number(digits)), scale, scaleOf(result)), result, names[0]!);
-      }
-      const { unscaled, scale } = parseDecimal(String(value))!;
-      return checked(Number(`${round(unscaled, scale, Number(digits))}e-${scale}`), result, names[0]!);
-    },
-  };
-}
-
-/** A function of doubles that is NULL outside its domain. */
-function real(
-  names: readonly string[],
-  arity: number,
-  compute: (...args: number[]) => number,
-  optional = 0,
-): ScalarFunction {
-  return {
-    names,
-    resolve: takes(Array<SqlType>(arity).fill(DOUBLE), DOUBLE, optional),
-    evaluate: (args: number[]) => {
-      const result = compute(...args);
-      return Number.isFinite(result) ? result + 0 : null;
+      if (typeof value === 'number') return checked(roundDouble(value, Number(digits), toWhole), result, names[0]!);
+      const scale = scaleOf(args[0]!);
+      const unit = powerOfTen(Math.max(0, scale - Math.max(Number(digits), -MAX_ROUNDING_DIGITS)));
+      return checked(rescale(divide(value, unit) * unit, scale, scaleOf(result)), result, names[0]!);
     },
   };
 }
@@ -151,33 +150,34 @@ function divide([a, b]: [Num, Num], { args, result }: Signature): Value {
   if (!b) return null;
   if (isFloating(result)) return checked((a as number) / (b as number), result, 'a division');
   const shift = scaleOf(result) - scaleOf(args[0]!) + scaleOf(args[1]!);
-  return checked(divideRounded((a as bigint) * powerOfTen(shift), b as bigint), result, 'a division');
+  const quotient = ((a as bigint) * powerOfTen(Math.max(0, shift))) / ((b as bigint) * powerOfTen(Math.max(0, -shift)));
+  return checked(quotient, result, 'a division');
 }
 
 // The casts to bigint below only satisfy the compiler: both operands are bigints or both are numbers.
 export const ARITHMETIC: readonly ScalarFunction[] = [
   {
-    names: ['+'],
+    names: ['+', 'add'],
     resolve: additive,
     evaluate: ([a, b]: [bigint, bigint], { result }) => checked(a + b, result, 'an addition'),
   },
   {
-    names: ['-'],
+    names: ['-', 'subtract'],
     resolve: additive,
     evaluate: ([a, b]: [bigint, bigint], { result }) => checked(a - b, result, 'a subtraction'),
   },
   {
-    names: ['*'],
+    names: ['*', 'multiply'],
     resolve: multiplicative,
     evaluate: ([a, b]: [bigint, bigint], { args, result }) => {
       const product = isExact(result) ? rescale(a * b, scaleOf(args[0]!) + scaleOf(args[1]!), scaleOf(result)) : a * b;
       return checked(product, result, 'a multiplication');
     },
   },
-  { names: ['/'], resolve: dividing, evaluate: divide },
+  { names: ['/', 'divide'], resolve: dividing, evaluate: divide },
   {
     names: ['%', 'mod'],
-    resolve: binary((a, b) => uniform(commonNumeric(a, b))),
+    resolve: binary((a, b) => uniform(sharedType(a, b, 0))),
     evaluate: ([a, b]: [bigint, bigint], { result }) => (b ? checked(a % b, result, 'MOD') : null),
   },
   {
@@ -186,14 +186,9 @@ export const ARITHMETIC: readonly ScalarFunction[] = [
     evaluate: ([a, b]: [bigint, bigint], { result }) => (b ? checked(((a % b) + b) % b, result, 'pmod') : null),
   },
   {
-    names: ['$div'],
+    names: ['$div', 'int_divide'],
     resolve: truncatedDividing,
-    evaluate: ([a, b]: [bigint, bigint], { result }) => {
-      if (!b) return null;
-      const quotient: Num = a / b;
-      checked(quotient, typeof quotient === 'bigint' ? result : DOUBLE, 'DIV');
-      return checked(typeof quotient === 'bigint' ? quotient : BigInt(Math.trunc(quotient)), result, 'DIV');
-    },
+    evaluate: ([a, b]: [bigint, bigint], { result }) => (b ? checked(a / b, result, 'DIV') : null),
   },
   {
     names: ['negative'],
@@ -202,42 +197,19 @@ export const ARITHMETIC: readonly ScalarFunction[] = [
   },
   {
     names: ['abs'],
-    resolve: unary((type) => (type.kind === 'bigint' ? LARGEINT : widened(type))),
+    resolve: (types, constants) =>
+      types[0]?.kind === 'float'
+        ? takes([FLOAT], FLOAT)(types, constants)
+        : unary((type) => (type.kind === 'bigint' ? LARGEINT : widened(type)))(types, constants),
     evaluate: ([a]: [Num], { result }) => checked(typeof a === 'bigint' ? absolute(a) : Math.abs(a), result, 'abs'),
   },
-  { names: ['&', 'bitand'], resolve: integral, evaluate: ([a, b]: [bigint, bigint]) => a & b },
-  { names: ['|', 'bitor'], resolve: integral, evaluate: ([a, b]: [bigint, bigint]) => a | b },
-  { names: ['^', 'bitxor'], resolve: integral, evaluate: ([a, b]: [bigint, bigint]) => a ^ b },
-  { names: ['bitnot'], resolve: unary((type) => (isInteger(type) ? type : BIGINT)), evaluate: ([a]: [bigint]) => ~a },
+  { names: ['positive'], resolve: unary((type) => type), evaluate: ([a]: [Num]) => a },
   { names: ['sign'], resolve: takes([DOUBLE], TINYINT), evaluate: ([a]: [number]) => BigInt(Math.sign(a)) },
-  rounder(['round'], divideRounded),
-  rounder(['floor'], floorDivide),
-  rounder(['ceil', 'ceiling'], (value, unit) => -floorDivide(-value, unit)),
-  rounder(['truncate'], (value, unit) => value / unit),
-  real(['pow', 'power'], 2, Math.pow),
-  real(['sqrt'], 1, Math.sqrt),
-  real(['cbrt'], 1, Math.cbrt),
-  real(['exp'], 1, Math.exp),
-  real(['ln'], 1, Math.log),
-  real(
-    ['log'],
-    2,
-    (first, second?: number) =>
-      second === undefined ? Math.log(first) : first > 0 ? Math.log(second) / Math.log(first) : NaN,
-    1,
+  rounder(['round', 'dround'], divideRounded, roundAway),
+  rounder(['round_bankers'], divideToEven, (value) =>
+    Math.abs(value % 1) === 0.5 ? 2 * Math.round(value / 2) : Math.round(value),
   ),
-  real(['log2'], 1, Math.log2),
-  real(['log10'], 1, Math.log10),
-  real(['sin'], 1, Math.sin),
-  real(['cos'], 1, Math.cos),
-  real(['tan'], 1, Math.tan),
-  real(['asin'], 1, Math.asin),
-  real(['acos'], 1, Math.acos),
-  real(['atan'], 1, Math.atan),
-  real(['atan2'], 2, Math.atan2),
-  real(['degrees'], 1, (radians) => (radians * 180) / Math.PI),
-  real(['radians'], 1, (degrees) => (degrees * Math.PI) / 180),
-  real(['e'], 0, () => Math.E),
-  real(['pi'], 0, () => Math.PI),
-  { ...real(['rand', 'random'], 0, Math.random), isVolatile: true },
+  rounder(['floor', 'dfloor'], floorDivide, Math.floor),
+  rounder(['ceil', 'ceiling', 'dceil'], (value, unit) => -floorDivide(-value, unit), Math.ceil),
+  rounder(['truncate'], (value, unit) => value / unit, Math.trunc),
 ];

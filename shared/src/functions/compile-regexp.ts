@@ -88,7 +88,7 @@ export function compileRegExp(pattern: string): RE2JS {
     throw bad(`with its repetitions written out, it exceeds the limit of ${MAX_EXPANDED_LENGTH} characters`);
   // Loaded at its first use, because every thread of every process imports the functions.
   const library: typeof import('re2js') = requireLibrary('re2js');
-  const compile = (): RE2JS => library.RE2JS.compile(pattern);
+  const compile = (): RE2JS => library.RE2JS.compile(pattern, library.RE2JS.DOTALL);
   let compiled: RE2JS;
   try {
     compiled = pattern.length <= UNTIMED_LENGTH ? compile() : withTimeout(compile);

@@ -5,12 +5,14 @@ import {
   type DecimalType,
   DOUBLE,
   decimalType,
+  FLOAT,
   integerBits,
   isComplex,
   isExact,
   isFloating,
   isInteger,
   isNested,
+  isOpaque,
   isTemporal,
   isText,
   MAX_DECIMAL_DIGITS,
@@ -64,10 +66,24 @@ export function takesMany(param: SqlType, result: SqlType, least = 1): Resolver 
   return (types) => (types.length >= least ? { args: types.map(() => param), result } : undefined);
 }
 
+export function ofText(names: readonly string[], compute: (text: string) => string): ScalarFunction {
+  return { names, resolve: takes([STRING], STRING), evaluate: ([text]: [string]) => compute(text) };
+}
+
 const INTEGER_DIGITS: Readonly<Record<number, number>> = { 1: 1, 8: 3, 16: 5, 32: 10, 64: 19, 128: 38 };
 
 export function asDecimal(type: SqlType): DecimalType {
   return type.kind === 'decimal' ? type : decimalType(INTEGER_DIGITS[integerBits(type)]!, 0);
+}
+
+export const wholeDigits = (type: SqlType): number => asDecimal(type).precision - scaleOf(type);
+
+/** Doris's `decimal_overflow_scale`. */
+const OVERFLOW_SCALE = 6;
+
+/** Past 38 digits in all, the fraction gives way to the whole part, though not below six digits. */
+export function fittedDecimal(whole: number, scale: number): DecimalType {
+  return decimalType(whole + scale, Math.min(scale, Math.max(MAX_DECIMAL_DIGITS - whole, OVERFLOW_SCALE)));
 }
 
 /** The type in which a value takes part in arithmetic. */
@@ -122,7 +138,11 @@ function commonType(a: SqlType, b: SqlType): SqlType {
   if (isComplex(a) || isComplex(b)) return commonComplexType(a, b);
   if (isText(a) || isText(b)) return STRING;
   if (isTimeLike(a) || isTimeLike(b)) return commonTimeType(a, b);
-  return commonNumeric(a, b);
+  const fitsFloat = (type: SqlType): boolean => ['boolean', 'tinyint', 'smallint', 'float'].includes(type.kind);
+  if ((a.kind === 'float' || b.kind === 'float') && fitsFloat(a) && fitsFloat(b)) return FLOAT;
+  const common = commonNumeric(a, b);
+  if (common.kind !== 'decimal') return common;
+  return fittedDecimal(Math.max(wholeDigits(a), wholeDigits(b)), common.scale);
 }
 
 export function commonTypeOf(types: readonly SqlType[]): SqlType {
@@ -145,7 +165,8 @@ export function comparisonType(a: SqlType, b: SqlType): SqlType {
   if (a.kind === 'null' || b.kind === 'null' || (isText(a) && isText(b))) return commonType(a, b);
   if (isComplex(a) || isComplex(b)) return commonType(a, b);
   if (isTimeLike(a) || isTimeLike(b)) return commonTimeType(a, b);
-  if (!isText(a) && !isText(b)) return commonType(a, b);
+  if (!isText(a) && !isText(b))
+    return sameType(a, b) || isOpaque(a) || isOpaque(b) ? commonType(a, b) : commonNumeric(a, b);
   const number = isText(a) ? b : a;
   // A DOUBLE would make neighbouring BIGINTs equal.
   if (number.kind === 'bigint') return decimalType(MAX_DECIMAL_DIGITS, 9);

@@ -1,8 +1,7 @@
 /** Comparisons, three-valued logic, conditionals and casts. */
 
 import { ColoError, refused } from '../errors.ts';
-import { BIGINT, BOOLEAN, isText, STRING, typeName, type Value } from '../types.ts';
-import { bucketHash } from '../values/bucket-hash.ts';
+import { BIGINT, BOOLEAN, INT, isText, STRING, typeName, type Value } from '../types.ts';
 import { convertValue } from '../values/convert.ts';
 import { compareValues, excerpt, formatValue } from '../values/format.ts';
 import { overflow } from './arithmetic.ts';
@@ -135,6 +134,27 @@ export const LOGIC: readonly ScalarFunction[] = [
     seesNulls: true,
     evaluate: ([a, b]: [Value, Value]) => (a === b ? null : a),
   },
+  {
+    names: ['field'],
+    resolve: (types, constants) => {
+      const signature = choosing(2, Infinity)(types, constants);
+      return signature && { ...signature, result: INT };
+    },
+    seesNulls: true,
+    evaluate: ([value, ...list]: [Value, ...Value[]]) => (value === null ? 0n : BigInt(list.indexOf(value) + 1)),
+  },
+  { names: ['xor'], resolve: takes([BOOLEAN, BOOLEAN], BOOLEAN), evaluate: ([a, b]: [boolean, boolean]) => a !== b },
+  { names: ['nullable'], resolve: choosing(1, 1), evaluate: ([value]: [Value]) => value },
+  {
+    names: ['non_nullable'],
+    resolve: choosing(1, 1),
+    seesNulls: true,
+    evaluate: ([value]: [Value]) => {
+      if (value === null) throw refused('The argument of non_nullable is NULL');
+      return value;
+    },
+  },
+  { names: ['ignore'], resolve: (types) => ({ args: types, result: BOOLEAN }), seesNulls: true, evaluate: () => false },
   extreme('greatest', 1),
   extreme('least', -1),
   caster('$cast', () => null),
@@ -159,14 +179,5 @@ export const LOGIC: readonly ScalarFunction[] = [
       if (!holds) throw refused(excerpt(message ?? 'assert_true has failed'));
       return true;
     },
-  },
-  {
-    names: ['crc32_internal'],
-    resolve: (types) =>
-      types.length > 0 && types.every((type) => type.kind !== 'float' && type.kind !== 'double')
-        ? { args: types, result: BIGINT }
-        : undefined,
-    seesNulls: true,
-    evaluate: (args: Value[], signature) => BigInt(bucketHash(args, signature.args)),
   },
 ];

@@ -21,22 +21,61 @@ type Match = ReturnType<RE2JS['matcher']>;
 const groupOf = (match: Match, group: number): string =>
   (group >= 0 && group <= match.groupCount() && match.group(group)) || '';
 
-export function extractMatch(text: string, pattern: string, group: number): string {
+/** Undefined if there is no match, or no such group. */
+export function extractMatch(text: string, pattern: string, group: number): string | undefined {
   const match = regExp(pattern).matcher(text);
-  return match.find() ? groupOf(match, group) : '';
+  return group >= 0 && group <= match.groupCount() && match.find() ? groupOf(match, group) : undefined;
 }
 
-const GROUP_REFERENCE = /\\(\d)/g;
+/** The first group of every match, written as `['a','b']`; empty text if there is none. */
+export function extractAllMatches(text: string, pattern: string): string {
+  const [match, result] = [regExp(pattern).matcher(text), new TextBuilder()];
+  let count = 0;
+  while (match.groupCount() > 0 && match.find())
+    if (groupOf(match, 1) !== '') result.add(`${count++ === 0 ? '[' : ','}'${groupOf(match, 1)}'`);
+  return count === 0 ? '' : `${result}]`;
+}
 
-/** In `replacement`, `\1` stands for the first group and `\0` for the whole match. */
-export function replaceMatches(text: string, pattern: string, replacement: string): string {
+/** Of those that are not empty. */
+export function countMatches(text: string, pattern: string): number {
   const match = regExp(pattern).matcher(text);
+  let count = 0;
+  while (match.find()) if (match.end() > match.start()) count++;
+  return count;
+}
+
+const ESCAPE = /\\(.?)/gs;
+
+/**
+ * In `replacement`, `\1` stands for the first group, `\0` for the whole match and `\\` for a backslash. As in RE2, a
+ * group that the pattern lacks leaves the text as it is, and any other escape ends the replacement.
+ */
+export function replaceMatches(
+  text: string,
+  pattern: string,
+  replacement: string,
+  most: number,
+  ignoresBadEscapes: boolean,
+): string {
+  const match = regExp(pattern).matcher(text);
+  let usable = replacement;
+  for (const { 1: escaped, index } of replacement.matchAll(ESCAPE)) {
+    spend(1);
+    if (Number(escaped) > match.groupCount()) return text;
+    if (!ignoresBadEscapes && !/[\d\\]/.test(escaped!)) usable = usable.slice(0, index);
+  }
+  if (most === 1 && usable !== replacement) return text;
   const result = new TextBuilder();
-  let position = 0;
-  while (match.find()) {
+  let [position, count] = [0, 0];
+  while (count < most && match.find()) {
+    // Nothing does not match again where a match has just ended.
+    if (count > 0 && match.end() === position) continue;
     result.add(text.slice(position, match.start()));
-    result.addReplaced(replacement, GROUP_REFERENCE, ([, group]) => groupOf(match, Number(group)));
+    result.addReplaced(usable, ESCAPE, ([, escaped]) =>
+      /\d/.test(escaped!) ? groupOf(match, Number(escaped)) : escaped!,
+    );
     position = match.end();
+    count++;
   }
   result.add(text.slice(position));
   return result.toString();

@@ -5,19 +5,25 @@ import { ARITHMETIC } from './arithmetic.ts';
 import { ARRAY_FLAGS } from './array-flags.ts';
 import { ARRAY_MATH } from './array-math.ts';
 import { ARRAYS } from './arrays.ts';
+import { BITS } from './bits.ts';
 import { DATE_ARITHMETIC } from './date-arithmetic.ts';
 import { DATE_CONVERSION } from './date-conversion.ts';
 import { DATE_PARTS } from './date-parts.ts';
 import { DATE_ROUNDING } from './date-rounding.ts';
 import type { ScalarFunction, Signature } from './definition.ts';
+import { ENCODINGS } from './encodings.ts';
+import { HASHES } from './hashes.ts';
 import { INSTANTS } from './instants.ts';
 import { JSON_READING } from './json.ts';
 import { JSON_EDITING } from './json-editing.ts';
 import { LOGIC } from './logic.ts';
 import { MAPS } from './maps.ts';
+import { MATHS } from './maths.ts';
+import { NUMBER_TEXT } from './number-text.ts';
 import { SKETCHES } from './sketches.ts';
 import { SPLITTING } from './splitting.ts';
 import { TEXT } from './text.ts';
+import { TEXT_EDITING } from './text-editing.ts';
 import {
   argumentsTooLong,
   MAX_ARGUMENTS_LENGTH,
@@ -25,7 +31,9 @@ import {
   ResultTooLong,
   reserveResult,
 } from './text-limits.ts';
+import { TEXT_MATCHING } from './text-matching.ts';
 import { TIMES } from './times.ts';
+import { URLS } from './urls.ts';
 import { spend } from './work.ts';
 
 export const SCALAR_FUNCTIONS: readonly ScalarFunction[] = [
@@ -40,6 +48,14 @@ export const SCALAR_FUNCTIONS: readonly ScalarFunction[] = [
   ...JSON_EDITING,
   ...SKETCHES,
   ...TEXT,
+  ...BITS,
+  ...MATHS,
+  ...NUMBER_TEXT,
+  ...TEXT_EDITING,
+  ...TEXT_MATCHING,
+  ...ENCODINGS,
+  ...HASHES,
+  ...URLS,
   ...DATE_PARTS,
   ...DATE_ARITHMETIC,
   ...DATE_ROUNDING,

@@ -15,6 +15,19 @@ export function divideRounded(dividend: bigint, divisor: bigint): bigint {
   return quotient + (dividend < 0n === divisor < 0n ? 1n : -1n);
 }
 
+/** Rounds halves to the even neighbour. */
+export function divideToEven(dividend: bigint, divisor: bigint): bigint {
+  const isHalf = absolute(dividend % divisor) * 2n === absolute(divisor);
+  return isHalf && (dividend / divisor) % 2n === 0n ? dividend / divisor : divideRounded(dividend, divisor);
+}
+
+/** Every digit of a double, and not only those that tell it from its neighbours. */
+export function exactDecimal(value: number): Decimal {
+  let [whole, scale] = [value, 0];
+  for (; !Number.isInteger(whole); scale++) whole *= 2;
+  return { unscaled: BigInt(whole) * 5n ** BigInt(scale), scale };
+}
+
 export function rescale(unscaled: bigint, from: number, to: number): bigint {
   return to >= from ? unscaled * powerOfTen(to - from) : divideRounded(unscaled, powerOfTen(from - to));
 }

@@ -1,7 +1,16 @@
 /** Values as the text that clients see, and their order. */
-import { isFloating, isTemporal, isText, memberTypes, type NestedType, type SqlType, type Value } from '../types.ts';
-import { formatDate, formatDateTime, formatTime } from './calendar.ts';
-import { formatDecimal } from './decimal.ts';
+import {
+  isFloating,
+  isTemporal,
+  isText,
+  memberTypes,
+  type NestedType,
+  powerOfTen,
+  type SqlType,
+  type Value,
+} from '../types.ts';
+import { formatDate, formatDateTime, formatTime, zeroPadded } from './calendar.ts';
+import { divideToEven, exactDecimal, formatDecimal, rescale } from './decimal.ts';
 import { displayJson } from './json.ts';
 import { textOfBytes, unpack } from './packed.ts';
 
@@ -14,13 +23,31 @@ function formatFloat(value: number): string {
   return String(Number(value.toPrecision(9)));
 }
 
+/** Unscaled, to `places` digits after the point, which may be fewer than none. */
+function roundedTo(value: number, places: number): bigint {
+  const { unscaled, scale } = exactDecimal(value);
+  return places >= scale ? rescale(unscaled, scale, places) : divideToEven(unscaled, powerOfTen(scale - places));
+}
+
+/** As C's `%f` prints it. */
+export const formatFixed = (value: number, places: number): string =>
+  (value < 0 ? '-' : '') + formatDecimal(roundedTo(Math.abs(value), places), places);
+
+const exponentOf = (value: number, digits: number): number => Number(value.toExponential(digits - 1).split('e')[1]);
+
+/** As C's `%e` prints it. */
+export function formatScientific(value: number, places: number): string {
+  const exponent = exponentOf(value, places + 1);
+  const mantissa = formatDecimal(roundedTo(value, places - exponent), places);
+  return `${mantissa}e${exponent < 0 ? '-' : '+'}${zeroPadded(Math.abs(exponent))}`;
+}
+
 /** As C's `%g` prints it. */
 export function formatSignificant(value: number, digits: number): string {
-  const [mantissa, written] = value.toExponential(digits - 1).split('e') as [string, string];
-  const exponent = Number(written);
-  const trimmed = (text: string): string => (text.includes('.') ? text.replace(/\.?0*$/, '') : text);
-  if (exponent >= -4 && exponent < digits) return trimmed(value.toFixed(digits - 1 - exponent));
-  return `${trimmed(mantissa)}e${written[0]}${written.slice(1).padStart(2, '0')}`;
+  const exponent = exponentOf(value, digits);
+  const isPlain = exponent >= -4 && exponent < digits;
+  const text = isPlain ? formatFixed(value, digits - 1 - exponent) : formatScientific(value, digits - 1);
+  return text.includes('.') ? text.replace(/\.?0*(?=e)|^([^e]*?)\.?0*$/, '$1') : text;
 }
 
 /** What a cast to text gives. It keeps fewer digits of a FLOAT or DOUBLE than it takes to read the value back. */
