@@ -1,0 +1,15 @@
+-- Both statements can be run again: the first replaces the days that it writes, and bitmaps ignore repeats.
+
+-- expect: colocated
+-- max-shuffle-bytes: 0
+INSERT OVERWRITE TABLE viewer_days PARTITION (*)
+SELECT p.day, p.viewer_id, v.plan, sum(p.seconds)
+FROM plays p JOIN viewers v ON v.viewer_id = p.viewer_id
+WHERE p.day >= '2026-03-01'
+GROUP BY p.day, p.viewer_id, v.plan;
+
+INSERT INTO audiences
+SELECT day, genre, bitmap_agg(viewer_id)
+FROM plays LATERAL VIEW explode(genres) g AS genre
+WHERE day >= '2026-03-01'
+GROUP BY day, genre;
