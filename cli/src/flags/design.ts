@@ -14,12 +14,20 @@ function checkBackends(command: Command): void {
     );
 }
 
+/** The last of a repeated flag counts, and a check that passed without the other's queries would mislead. */
+function lastPath(path: string, earlier?: string): string {
+  if (earlier !== undefined)
+    console.error(`colo: warning: ${earlier} is not read, because ${path} takes its place; put both in one folder`);
+  return path;
+}
+
 function withInputs(command: Command): Command {
   return command
-    .requiredOption('--schema <file-or-dir>', 'Doris DDL, or a folder of migrations')
+    .requiredOption('--schema <file-or-dir>', 'Doris DDL, or a folder of migrations', lastPath)
     .requiredOption(
       '--queries <file-or-dir>',
       "a file of queries, Doris's audit log or an export of it, or a folder of those",
+      lastPath,
     )
     .option('--data <dir>', 'files named after their tables, in any format that `colo load` reads')
     .option(

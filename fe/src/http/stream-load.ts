@@ -23,7 +23,7 @@ import type { Column, Expr } from '#shared/plan/expr';
 import { describeBadRow, summarizeBadRows, type TableSink, type WriteReport } from '#shared/plan/load';
 import type { PlanNode } from '#shared/plan/nodes';
 import type { FrontendApi, StreamLoadRequest } from '#shared/rpc/api';
-import { BOOLEAN, INT, STRING } from '#shared/types';
+import { BOOLEAN, INT, isSketch, STRING } from '#shared/types';
 import { commitEdits } from '../coordinator/commit.ts';
 import type { Services } from '../statements/services.ts';
 import { NO_HINTS, Session } from '../statements/session.ts';
@@ -91,7 +91,7 @@ function planLoad(
   // A key that a JSON object or a Parquet file lacks gets the column's default.
   const missing = fields.map((field) => {
     const column = table.columns.find(({ name }) => sameName(name, field.name));
-    const fallback = column?.default && castTo(defaultOf(column, context), STRING);
+    const fallback = column?.default && !isSketch(column.type) ? castTo(defaultOf(column, context), STRING) : undefined;
     return fallback?.kind === 'literal' ? (fallback.value as string) : null;
   });
   const maxBytes = config.streaming_load_max_mb * 1024 * 1024;

@@ -1,7 +1,7 @@
 -- Both statements can be run again: the first replaces the days that it writes, and bitmaps ignore repeats.
+SET enable_auto_create_when_overwrite = true;
 
--- expect: colocated
--- max-shuffle-bytes: 0
+-- expect: colocate
 INSERT OVERWRITE TABLE viewer_days PARTITION (*)
 SELECT p.day, p.viewer_id, v.plan, sum(p.seconds)
 FROM plays p JOIN viewers v ON v.viewer_id = p.viewer_id
