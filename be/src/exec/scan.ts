@@ -32,7 +32,7 @@ export async function* scan(node: ScanNode, operation: Operation): Batches {
     const tablet = thread.tablets.get(tabletId)!;
     const rowsets = node.readsPending ? (tablet.pendingRowsets ?? []) : tablet.rowsets;
     const openRowset = (index: number): RowsetReader =>
-      new RowsetReader(scope, thread, tabletId, rowsets[index]!, types);
+      new RowsetReader(scope, thread, tabletId, rowsets[index]!, { types, stored: node.stored });
     const keyTypes = types.slice(0, node.uniqueKeyCount ?? 0);
     const masks =
       keyTypes.length > 0

@@ -1,5 +1,5 @@
 /**
- * A rowset is an Arrow IPC file: the table's columns in order, rows sorted by key, one record batch per block.
+ * A rowset is an Arrow IPC file: the columns that the table had when it was written, rows sorted by key, one record batch per block.
  *
  * A DECIMAL of up to 18 digits is stored as its unscaled Int64, because many readers lack Arrow's 64-bit decimal;
  * every field names its SQL type in the metadata key `colo.type`. The schema's key `colo.zones` holds JSON: for each
@@ -7,7 +7,20 @@
  */
 import type { DataType, Struct as StructOf, TKeys } from 'apache-arrow/type';
 import { requireLibrary } from '#shared/require-library';
-import { integerBits, isExact, isText, Lane, laneOf, type SqlType, typeName, type Value } from '#shared/types';
+import {
+  arrayType,
+  BIGINT,
+  integerBits,
+  isExact,
+  isText,
+  Lane,
+  laneOf,
+  type SqlType,
+  STRING,
+  structType,
+  typeName,
+  type Value,
+} from '#shared/types';
 
 const { DateUnit, Precision, TimeUnit }: typeof import('apache-arrow/enum') = requireLibrary('apache-arrow/enum');
 const { Field }: typeof import('apache-arrow/schema') = requireLibrary('apache-arrow/schema');
@@ -33,6 +46,8 @@ type Entries = StructOf<{ key: DataType; value: DataType }>;
 export const MAGIC = Buffer.from('ARROW1');
 /** In the metadata of a field that holds a hidden column. Such fields come last. */
 export const HIDDEN_KEY = 'colo.hidden';
+/** In a field's metadata: the column's id. Format 1 has none, and no column could move then, so the position is the id. */
+export const ID_KEY = 'colo.id';
 export const ZONES_KEY = 'colo.zones';
 
 export type Zone = readonly [] | readonly [ZoneValue, ZoneValue] | null;
@@ -80,6 +95,14 @@ function arrowType(type: SqlType): DataType {
     default:
       return signedInt(integerBits(type));
   }
+}
+
+/** A type with the same buffers, which is all that it takes to pass over a column. */
+export function typeOfShape(type: DataType): SqlType {
+  const members = (type.children ?? []).map((child) => ({ name: child.name, type: typeOfShape(child.type) }));
+  if (type instanceof Struct) return structType(members);
+  if (type instanceof List || type instanceof Map_) return arrayType(members[0]!.type);
+  return type instanceof Utf8 || type instanceof Binary ? STRING : BIGINT;
 }
 
 /** A dictionary-coded column has a `codeType`; its dictionary's id is the column's position. */

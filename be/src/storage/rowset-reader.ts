@@ -10,14 +10,16 @@ import { type BatchLayout, decodeBatchHeader, type Region } from '#shared/arrow/
 import { getOrCreate } from '#shared/collections';
 import { ColoError, messageOf, systemCodeOf } from '#shared/errors';
 import type { RowsetFile } from '#shared/plan/load';
+import type { StoredColumn } from '#shared/plan/nodes';
 import type { ValueRange } from '#shared/plan/ranges';
 import { requireLibrary } from '#shared/require-library';
-import { BIGINT, SMALLINT, type SqlType, TINYINT } from '#shared/types';
+import { SMALLINT, type SqlType, TINYINT, type Value } from '#shared/types';
 import { decodeColumn } from '../engine/arrow-codec.ts';
 import type { Pointer } from '../engine/kernels.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
+import { writeValues } from '../engine/values.ts';
 import { CodedVector, Dictionary, type Vector } from '../engine/vector.ts';
-import { fromZoneValue, HIDDEN_KEY, MAGIC, ZONES_KEY, type Zone } from './rowset-format.ts';
+import { fromZoneValue, HIDDEN_KEY, ID_KEY, MAGIC, typeOfShape, ZONES_KEY, type Zone } from './rowset-format.ts';
 import { rowsetPath } from './rowset-names.ts';
 import { VerifiedFiles } from './verified-files.ts';
 
@@ -30,9 +32,18 @@ export interface Block {
   readonly ranges: readonly (ValueRange | undefined)[];
 }
 
+/** The columns of a table as it is now, whatever it had when a file was written. */
+export interface ReadColumns {
+  readonly types: readonly SqlType[];
+  readonly stored: readonly StoredColumn[];
+}
+
 interface RowsetIndex {
+  /** Their ranges are those of the columns that are read. */
   readonly blocks: readonly Block[];
-  /** By column position. */
+  /** The field of each column that is read, or -1 if the column is newer than the file. */
+  readonly fields: readonly number[];
+  /** By field. */
   readonly dictionaries: ReadonlyMap<number, { readonly layout: BatchLayout; readonly codeType: SqlType }>;
   /** The position of each hidden column that the file has, by name. */
   readonly hidden: ReadonlyMap<string, number>;
@@ -64,7 +75,7 @@ function rangeOf(zone: Zone, type: SqlType, nullCount: number): ValueRange | und
 }
 
 /** Reads only the footer and the batches' headers. */
-function readIndex(descriptor: number, fileBytes: number, types: readonly SqlType[]): RowsetIndex {
+function readIndex(descriptor: number, fileBytes: number, { types, stored }: ReadColumns): RowsetIndex {
   const bytesAt = (offset: number, length: number): Buffer => {
     const bytes = Buffer.alloc(length);
     readSync(descriptor, bytes, 0, length, offset);
@@ -84,24 +95,28 @@ function readIndex(descriptor: number, fileBytes: number, types: readonly SqlTyp
   });
 
   const zones = JSON.parse(footer.schema.metadata.get(ZONES_KEY)!) as Zone[][];
-  const storedTypes = types.map((type, position) => dictionaries.get(position)?.codeType ?? type);
+  const storedTypes = footer.schema.fields.map(({ type }) => typeOfShape(type));
+  const fieldsById = new Map(
+    footer.schema.fields.flatMap(({ metadata }, field) =>
+      metadata.has(HIDDEN_KEY) ? [] : [[Number(metadata.get(ID_KEY) ?? field), field]],
+    ),
+  );
+  const fields = stored.map(({ id }) => fieldsById.get(id) ?? -1);
   const hidden = new Map(
     footer.schema.fields.flatMap(({ name, metadata }, position) =>
       metadata.has(HIDDEN_KEY) ? [[name, position]] : [],
     ),
   );
-  // Every hidden column has a fixed width, and so as many buffers as a BIGINT.
-  for (const position of hidden.values()) storedTypes[position] = BIGINT;
   let rows = 0;
   const blocks = [...footer.recordBatches()].map((fileBlock, index) => {
     const layout = layoutOf(fileBlock, storedTypes);
     rows += layout.rows;
-    const ranges = types.map((type, position) =>
-      rangeOf(zones[index]![position]!, type, layout.columns[position]!.nullCount),
+    const ranges = fields.map((field, position) =>
+      field < 0 ? undefined : rangeOf(zones[index]![field]!, types[position]!, layout.columns[field]!.nullCount),
     );
     return { firstRow: rows - layout.rows, layout, ranges };
   });
-  return { blocks, dictionaries, hidden };
+  return { blocks, fields, dictionaries, hidden };
 }
 
 export interface RowsetFolder {
@@ -112,15 +127,15 @@ export interface RowsetFolder {
 
 export class RowsetReader {
   readonly #scope: Scope;
-  readonly #types: readonly SqlType[];
+  readonly #columns: ReadColumns;
   readonly #descriptor: number;
   readonly #index: RowsetIndex;
   readonly #dictionaries = new Map<number, Dictionary>();
   readonly #damaged: (cause: string) => ColoError;
 
   /** The checksum is tested when the process first opens the file, and again whenever the file has changed. */
-  constructor(scope: Scope, folder: RowsetFolder, tabletId: number, rowset: RowsetFile, types: readonly SqlType[]) {
-    this.#types = types;
+  constructor(scope: Scope, folder: RowsetFolder, tabletId: number, rowset: RowsetFile, columns: ReadColumns) {
+    this.#columns = columns;
     this.#damaged = (cause) =>
       new ColoError('badReplica', `Rowset ${rowset.id} of tablet ${tabletId} ${cause}`, {
         tabletId,
@@ -147,9 +162,11 @@ export class RowsetReader {
 
   /** The vector is valid until `arena` is reset or the reader is closed. */
   read(arena: Arena, { layout }: Block, position: number): Vector {
-    const type = this.#types[position]!;
-    const coded = this.#index.dictionaries.get(position);
-    const stored = this.#decode(arena, coded?.codeType ?? type, layout, position);
+    const [type, field] = [this.#columns.types[position]!, this.#index.fields[position]!];
+    if (field < 0)
+      return writeValues(arena, type, new Array<Value>(layout.rows).fill(this.#columns.stored[position]!.fill ?? null));
+    const coded = this.#index.dictionaries.get(field);
+    const stored = this.#decode(arena, coded?.codeType ?? type, layout, field);
     if (!coded) return stored;
     const dictionary = getOrCreate(this.#dictionaries, position, () => {
       const lasting = new Arena(this.#scope);
@@ -172,14 +189,15 @@ export class RowsetReader {
   #verifiedIndex(path: string, rowset: RowsetFile, { verifiedFiles }: RowsetFolder): RowsetIndex {
     const { ino, ctimeNs, size } = fstatSync(this.#descriptor, { bigint: true });
     const version = `${path}:${ino}:${ctimeNs}:${size}`;
-    const cached = indexes.get(version);
+    const key = `${version}:${this.#columns.stored.map(({ id }) => id)}`;
+    const cached = indexes.get(key);
     if (cached) return cached;
     new VerifiedFiles(verifiedFiles).once(version, () => {
       if (Number(size) !== rowset.bytes || checksumOf(this.#descriptor) !== rowset.checksum)
         throw this.#damaged('fails its checksum');
     });
-    const index = readIndex(this.#descriptor, rowset.bytes, this.#types);
-    indexes.set(version, index);
+    const index = readIndex(this.#descriptor, rowset.bytes, this.#columns);
+    indexes.set(key, index);
     return index;
   }
 

@@ -11,7 +11,7 @@ import { Arena, type Scope } from '../engine/memory.ts';
 import { ascending, lastOfEachKey, reverseEachKey, sortedRows } from '../engine/sorting.ts';
 import { boundsOf } from '../engine/values.ts';
 import { BATCH_ROWS, chunksOf, gather, sliceVector, type Vector, vectorOf } from '../engine/vector.ts';
-import { arrowField, HIDDEN_KEY, MAGIC, toZoneValue, ZONES_KEY, type Zone } from './rowset-format.ts';
+import { arrowField, HIDDEN_KEY, ID_KEY, MAGIC, toZoneValue, ZONES_KEY, type Zone } from './rowset-format.ts';
 
 const { MetadataVersion }: typeof import('apache-arrow/enum') = requireLibrary('apache-arrow/enum');
 const { FileBlock, Footer }: typeof import('apache-arrow/ipc/metadata/file') = requireLibrary(
@@ -107,8 +107,8 @@ export function encodeRowset(
   const fields = table.columns.map(({ name, type }, index) =>
     arrowField(name, type, index, dictionaries[index]?.codes.type),
   );
-  for (const [index, { isHidden }] of table.columns.entries())
-    if (isHidden) fields[index]!.metadata.set(HIDDEN_KEY, '');
+  for (const [index, { id, isHidden }] of table.columns.entries())
+    fields[index]!.metadata.set(isHidden ? HIDDEN_KEY : ID_KEY, isHidden ? '' : String(id));
   const dictionaryBatches = dictionaries.flatMap((dictionary, index) =>
     dictionary
       ? [encodeBatch(scratch, dictionary.entries.vectors(), dictionary.entries.count, { dictionaryId: index })]

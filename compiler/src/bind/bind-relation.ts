@@ -5,10 +5,11 @@ import { type Aggregate, emitsLeft, emitsRight, type PlanNode, type ScanNode } f
 import { BOOLEAN } from '#shared/types';
 import { quoteName } from '#shared/values/format';
 import { resolveAggregate } from '../logical/aggregate-calls.ts';
-import { aggregateOf, type Columns, filterOf, freeColumns, joinOf, sharedOf } from '../logical/builders.ts';
+import { aggregateOf, type Columns, filterOf, freeColumns, joinOf, projectOf, sharedOf } from '../logical/builders.ts';
 import { castTo, makeCall, TRUE } from '../logical/expressions.ts';
 import { sequenceOf } from '../schema/hidden-columns.ts';
 import type { Table, View } from '../schema/model.ts';
+import { sameName } from '../schema/names.ts';
 import { findPartitions } from '../schema/partition-ddl.ts';
 import type { CatalogState } from '../schema/state.ts';
 import type { CountedQuery, JoinClause, Relation, TableName, TableReference } from '../syntax/ast.ts';
@@ -75,6 +76,7 @@ export function scanOf(
     kind: 'scan',
     tableId: table.id,
     columns: output,
+    stored: table.columns.map(({ id, fill }) => (fill === undefined ? { id } : { id, fill })),
     output,
     notNullIds,
     predicates: [],
@@ -184,12 +186,25 @@ function bindTable(reference: TableReference, context: Context): BoundRelation {
   return fieldsOf(bindView(relation, context), alias, database, relation.columnNames);
 }
 
+/** The view's columns stay those that `*` stood for when it was made, wherever they have moved since. */
+function withOriginalColumns(plan: PlanNode, { name: viewName, queryColumnNames }: View): PlanNode {
+  const unused = [...plan.output];
+  const output = queryColumnNames?.map((name) => {
+    const position = unused.findIndex((column) => sameName(column.name, name));
+    if (position < 0) throw new ColoError('unknownColumn', `Unknown column '${name}' in view '${viewName}'`);
+    return unused.splice(position, 1)[0]!;
+  });
+  const isSame = !output || plan.output.every((column, position) => column === output[position]);
+  return isSame ? plan : projectOf(plan, output, output);
+}
+
 export function bindView(view: View, { environment, viewIds }: Context): PlanNode {
   if (viewIds.includes(view.id)) throw refused(`The view ${view.name} reads itself`);
-  return bindExpanded(parseFragment(view.text, parseCountedQuery, { onGap: environment.onGap }), {
+  const plan = bindExpanded(parseFragment(view.text, parseCountedQuery, { onGap: environment.onGap }), {
     ...rootContext(environment, view.defaultDatabase),
     viewIds: [...viewIds, view.id],
   });
+  return withOriginalColumns(plan, view);
 }
 
 /** The view's query, with a database before each table that would otherwise seem to be in the view's own. */

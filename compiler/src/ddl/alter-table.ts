@@ -1,17 +1,22 @@
 /** ALTER TABLE: which changes may go together, and which rule carries out each. */
 import { refused } from '#shared/errors';
+import { defaultOf } from '../bind/written-rows.ts';
 import { withJob } from '../schema/alter-jobs.ts';
 import { changeColumns } from '../schema/column-ddl.ts';
+import { statisticsFor } from '../schema/column-statistics.ts';
+import { retypedColumns } from '../schema/column-types.ts';
 import { addConstraint, dropConstraint } from '../schema/constraints.ts';
-import { nameProblem, warnOfRefusals } from '../schema/doris-rules.ts';
+import { columnProblem, nameProblem, refuseAsDoris, warnOfRefusals } from '../schema/doris-rules.ts';
 import { changeIndexes } from '../schema/index-ddl.ts';
-import type { Table } from '../schema/model.ts';
+import { positionOfId, type Table, type TableColumn } from '../schema/model.ts';
 import { changePartitions } from '../schema/partition-ddl.ts';
 import { type Edit, put } from '../schema/state.ts';
 import { checkNameIsFree } from '../schema/table-ddl.ts';
 import { enableFeature, modifyDistribution, renamed, replaceTable, setProperties } from '../schema/table-settings.ts';
+import { storedRows } from '../statistics/loaded.ts';
 import type { TableChange } from '../syntax/ast-definitions.ts';
 import { type DefinitionContext, tableOf } from './context.ts';
+import { pinViewColumns } from './views.ts';
 
 /** Doris takes several changes in one statement only if they are of one family. The other kinds stand alone. */
 const FAMILIES: Partial<Record<TableChange['kind'], string>> = {
@@ -82,6 +87,28 @@ function changeTable(context: DefinitionContext, table: Table, change: Exclude<T
   }
 }
 
+/** Gives each new column its value in the rows that are there, and has the statistics follow the columns. */
+function withColumnsSettled(context: DefinitionContext, before: Table, table: Table): Table {
+  const settle = (column: TableColumn): TableColumn => {
+    const old = before.columns[positionOfId(before, column.id)];
+    if (old?.name !== column.name) refuseAsDoris(context, [columnProblem(column)]);
+    return old || !column.default ? column : { ...column, fill: defaultOf(column, context.bindingContext()).value };
+  };
+  const columns = table.columns.map(settle);
+  const statistics = statisticsFor(columns, before.columns, before.statistics, storedRows(before));
+  // Recorded bounds are text of the old type.
+  const retypedIds = retypedColumns(before, table).map(({ id }) => id);
+  const kept = <Figures>(byId: ReadonlyMap<number, Figures>): Map<number, Figures> =>
+    new Map([...byId].filter(([id]) => !retypedIds.includes(id)));
+  const { injected, analyzed } = table;
+  return {
+    ...table,
+    ...{ columns, statistics },
+    injected: injected && { ...injected, columns: kept(injected.columns) },
+    analyzed: analyzed && { ...analyzed, columns: kept(analyzed.columns) },
+  };
+}
+
 export function alterTable(context: DefinitionContext, table: Table, changes: readonly TableChange[]): Edit[] {
   const families = new Set(changes.map(({ kind }) => FAMILIES[kind]));
   if (changes.length > 1 && (families.size > 1 || families.has(undefined)))
@@ -102,5 +129,6 @@ export function alterTable(context: DefinitionContext, table: Table, changes: re
     if (change.kind === 'buildIndex') changed = withJob(context, changed, 'buildIndex', change.name);
   }
   if (families.has('schema') && changed !== table) changed = withJob(context, changed, 'column');
-  return changed === table ? [] : [put(changed)];
+  if (changed.columns === table.columns) return changed === table ? [] : [put(changed)];
+  return [...pinViewColumns(context), put(withColumnsSettled(context, table, changed))];
 }

@@ -4,11 +4,10 @@
  * Nothing changes until the caller commits the edits, so a statement that is refused leaves no trace.
  */
 import { ColoError, refused } from '#shared/errors';
-import { bindView, databaseNameOf, resolveRelation } from '../bind/bind-relation.ts';
+import { databaseNameOf, resolveRelation } from '../bind/bind-relation.ts';
 import { checkGeneratedExpressions } from '../bind/written-rows.ts';
 import { nameProblem, warnOfRefusals } from '../schema/doris-rules.ts';
-import type { View } from '../schema/model.ts';
-import { checkDistinctNames, checkName, sameName } from '../schema/names.ts';
+import { checkName, sameName } from '../schema/names.ts';
 import { readReplicas } from '../schema/properties.ts';
 import {
   binEntries,
@@ -20,7 +19,7 @@ import {
   recoverTable,
 } from '../schema/recycle-bin.ts';
 import { type Edit, put, remove } from '../schema/state.ts';
-import { checkNameIsFree, createTable, truncateTable } from '../schema/table-ddl.ts';
+import { createTable, truncateTable } from '../schema/table-ddl.ts';
 import type { Statement, StatementOf } from '../syntax/ast.ts';
 import type { Definition, TableDefinition } from '../syntax/ast-definitions.ts';
 import { alterGroup } from './alter-group.ts';
@@ -29,6 +28,7 @@ import { type DefinitionContext, databaseOf, tableOf } from './context.ts';
 import { definitionAs, definitionLike, definitionOfAsyncView } from './derived-tables.ts';
 import { dropStatistics, setStatistics } from './statistics.ts';
 import { createSyncView } from './sync-views.ts';
+import { defineView } from './views.ts';
 
 const DEFINITION_KINDS: Readonly<Record<Definition['kind'], true>> = {
   createDatabase: true,
@@ -54,37 +54,6 @@ const DEFINITION_KINDS: Readonly<Record<Definition['kind'], true>> = {
 };
 
 export const isDefinition = (statement: Statement): statement is Definition => statement.kind in DEFINITION_KINDS;
-
-function defineView(context: DefinitionContext, statement: StatementOf<'createView'>): Edit[] {
-  const { state } = context;
-  const database = databaseOf(context, statement.table);
-  const existing = state.findRelation(database.id, statement.table.name);
-  if (existing && statement.ifNotExists) return [];
-  const replaced = statement.replaces && existing?.kind === 'view' ? existing : undefined;
-  if (!replaced) checkNameIsFree(state, database.id, statement.table.name);
-  warnOfRefusals(context, [
-    nameProblem(statement.table.name, 'table'),
-    statement.isAlteration && !replaced && `there is no view ${statement.table.name} to alter`,
-  ]);
-  const id = replaced?.id ?? state.allocateId();
-  const view: View = {
-    kind: 'view',
-    id,
-    databaseId: database.id,
-    name: statement.table.name,
-    columnNames: [],
-    columnComments: statement.columnComments,
-    comment: statement.comment ?? (statement.isAlteration ? replaced?.comment : undefined),
-    text: statement.text,
-    defaultDatabase: context.database,
-  };
-  const { output } = bindView(view, context.bindingContext());
-  const columnNames = statement.columnNames ?? output.map((column) => column.name);
-  if (columnNames.length !== output.length)
-    throw refused(`The view's query has ${output.length} columns, but ${columnNames.length} names are given`);
-  checkDistinctNames(columnNames);
-  return [put({ ...view, columnNames })];
-}
 
 const DROPPED_KINDS = { dropTable: 'table', dropView: 'view', dropAsyncView: 'materialized view' } as const;
 
@@ -133,9 +102,13 @@ function createDatabase(
 
 function alterDatabase(
   context: DefinitionContext,
-  { name, newName, properties = new Map() }: StatementOf<'alterDatabase'>,
+  { name, newName, properties = new Map(), quota }: StatementOf<'alterDatabase'>,
 ): Edit[] {
   const database = context.state.database(name);
+  if (quota) {
+    context.warn('The quota is kept and shown, but Colo does not enforce it');
+    return [put({ ...database, quotas: { ...database.quotas, [quota.of]: quota.amount } })];
+  }
   if (newName === undefined) {
     // One way to give the replicas takes the place of the other.
     const setsReplicas = readReplicas(properties, context.onGap) !== undefined;

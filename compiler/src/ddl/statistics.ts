@@ -1,13 +1,15 @@
 /** SET STATS and DROP STATS, and what ANALYZE leaves in the catalog. */
 import { refused, unsupported } from '#shared/errors';
 import { typeName } from '#shared/types';
-import type { RecordedColumn, Table, TableColumn } from '../schema/model.ts';
-import { idsOfNames, positionsOf } from '../schema/names.ts';
+import { rollupsOf } from '../schema/index-ddl.ts';
+import type { ColumnShape, RecordedColumn, Rollup, Table, TableColumn } from '../schema/model.ts';
+import { idsOfNames, positionsOf, sameName } from '../schema/names.ts';
 import { type Edit, put } from '../schema/state.ts';
 import { parseHotValues } from '../statistics/hot-values.ts';
 import { analyzedColumns, boundOf, dataVersionOf } from '../statistics/recorded.ts';
 import type { Properties, StatementOf } from '../syntax/ast.ts';
 import { type DefinitionContext, tableOf } from './context.ts';
+import { syncViewShape } from './sync-views.ts';
 
 /** Doris takes `avg_size` and `max_size`, and plans with neither. */
 const COLUMN_KEYS = 'row_count ndv num_nulls min_value max_value data_size avg_size max_size hot_values'.split(' ');
@@ -42,6 +44,16 @@ export function setStatistics(context: DefinitionContext, statement: StatementOf
   if (rows === undefined) throw refused("SET STATS must set row_count, as in 'row_count' = '5'");
   if (statement.partitions || statement.index !== undefined) {
     context.onGap(unsupported('statistics by partition or by index'));
+    return [];
+  }
+
+  const isNamed = ({ name }: ColumnShape): boolean => sameName(name, statement.column ?? '');
+  const isOfView = ({ query }: Rollup): boolean =>
+    query !== undefined && syncViewShape(table, query, context.bindingContext()).columns.some(isNamed);
+  if (statement.column !== undefined && !table.columns.some(isNamed) && rollupsOf(table).some(isOfView)) {
+    context.warn(
+      `Column ${statement.column} is a materialized view's, which no plan reads, so its statistics are not kept`,
+    );
     return [];
   }
 

@@ -1,7 +1,7 @@
 /** Synchronous materialized views: the queries that Doris takes for one, and the columns that it would give it. */
 
 import { range } from '#shared/collections';
-import { assert, refused } from '#shared/errors';
+import { refused } from '#shared/errors';
 import { nodesOf, type PlanNode } from '#shared/plan/nodes';
 import { isComplex, isFloating, isSketch, sameType, typeName } from '#shared/types';
 import { quoteName } from '#shared/values/format';
@@ -54,6 +54,13 @@ function partsOf(expression: Expression): Expression[] {
   return [expression, ...('operand' in expression ? partsOf(expression.operand) : [])];
 }
 
+/** Equal for two spellings of one expression. */
+const formOf = (expression: Expression): string =>
+  JSON.stringify(expression, (key, value) => {
+    if (key === 'parts') return value.at(-1).toLowerCase();
+    return key === 'span' ? undefined : typeof value === 'bigint' ? String(value) : value;
+  });
+
 const isAggregate = (expression: Expression): expression is CallExpression =>
   expression.kind === 'call' && isAggregateName(expression.name);
 const aggregationOf = (expression: Expression): Aggregation | undefined =>
@@ -99,6 +106,10 @@ function queryProblem(table: Table, query: Query, select: Select, plan: PlanNode
     expressions.flatMap((one) => columnsIn(table, one)).map((one) => table.columns.indexOf(one)),
   );
   const isValue = (column: TableColumn): boolean => table.columns.indexOf(column) >= table.keyCount;
+  const isSelected = (key: Expression): boolean =>
+    key.kind === 'literal' ||
+    expressions.some((one) => formOf(one) === formOf(key)) ||
+    (key.kind === 'name' && plan.output.some(({ name }) => sameName(name, key.parts.at(-1)!)));
   const isWholeTable = expressions.every(
     (one, at) => one.kind === 'name' && columnsIn(table, one)[0] === table.columns[at],
   );
@@ -115,7 +126,7 @@ function queryProblem(table: Table, query: Query, select: Select, plan: PlanNode
     ],
     [plainCount === 0, 'have only aggregates'],
     [expressions.slice(0, plainCount).some(isAggregate), 'have an aggregate before another column'],
-    [select.groupBy.length > plainCount, 'group by what it does not select'],
+    [!select.groupBy.every(isSelected), 'group by what it does not select'],
     [table.model === 'aggregate' && !isGrouped, 'read an AGGREGATE table without GROUP BY'],
     [table.model === 'unique' && isGrouped, 'group the rows of a UNIQUE table'],
     [
@@ -168,7 +179,7 @@ export function createSyncView(
 export function syncViewShape(table: Table, text: string, context: Context): ViewShape {
   const written = parseFragment(text, parseQuery);
   const { body } = written;
-  assert(body.kind === 'select' && body.from?.kind === 'table', 'a synchronous view selects from a table');
+  if (body.kind !== 'select' || body.from?.kind !== 'table') return { model: table.model, columns: [] };
   const database = context.environment.catalog.databases.get(table.databaseId)!.name;
   const from = { ...body.from, table: { database, name: table.name }, alias: body.from.alias ?? body.from.table.name };
   const query = { ...written, body: { ...body, from } };

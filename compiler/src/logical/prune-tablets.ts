@@ -174,8 +174,24 @@ export const scannedTablets = ({ partition: { tablets }, buckets }: ScannedParti
 export const tabletIdsOf = (table: Table, scope: ScanScope): number[] =>
   scannedPartitions(table, scope).flatMap((scanned) => scannedTablets(scanned).map(({ id }) => id));
 
+/**
+ * As in Doris, a partition that was never written is not read, so a table with rows in only one is joined as if it had no
+ * other. A table without any rows keeps all, since its plan is asked for to learn what it will be.
+ */
+function withoutUnwritten(table: Table, scan: ScanNode): ScanNode {
+  const partitions = partitionsIn(table, scan);
+  if (partitions.length < 2 || partitions[0]!.isUnplaced) return scan;
+  const written = partitions.filter(
+    ({ version, tablets }) => version > 1 || tablets.some(({ rowsets }) => rowsets.length > 0),
+  );
+  return [0, partitions.length].includes(written.length)
+    ? scan
+    : { ...scan, partitionIds: written.map(({ id }) => id) };
+}
+
 /** Narrows every scan to the partitions and buckets that may hold its rows. */
 export function pruneTablets(node: PlanNode, schema: CatalogState, named: NamedPartitions = new Map()): PlanNode {
   if (node.kind !== 'scan') return mapInputs(node, (input) => pruneTablets(input, schema, named));
-  return { ...node, ...prunedScope(schema.tables.get(node.tableId)!, node, named) };
+  const table = schema.tables.get(node.tableId)!;
+  return { ...node, ...prunedScope(table, withoutUnwritten(table, node), named) };
 }

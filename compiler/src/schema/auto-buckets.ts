@@ -1,6 +1,7 @@
 /** Doris's rule for BUCKETS AUTO, on backends with disk to spare. */
 
 import { sumOf } from '#shared/collections';
+import { volumeBytes } from '../syntax/parse-properties.ts';
 import { livePartitions, type Table, tabletTotal } from './model.ts';
 
 const [MB, GB] = [2 ** 20, 2 ** 30];
@@ -9,7 +10,6 @@ const BYTES_PER_BUCKET = 5 * GB;
 const MAX_AUTO_BUCKETS = 128;
 /** By how much Doris takes raw data to shrink. */
 export const ASSUMED_COMPRESSION = 5;
-const VOLUME_UNITS = ['', 'K', 'M', 'G', 'T', 'P'];
 /** How many of the latest partitions tell the size of the next. */
 const SIZED_PARTITIONS = 7;
 
@@ -23,9 +23,8 @@ export const autoBucketCount = (bytes: number): number => Math.min(MAX_AUTO_BUCK
 
 /** From `estimate_partition_size`, if the table has that. */
 export function estimatedBucketCount(properties: Table['properties']): number | undefined {
-  const [, number, unit] = /^(\d+)([KMGTP]?)B?$/i.exec(properties.get('estimate_partition_size') ?? '') ?? [];
-  if (number === undefined) return undefined;
-  return autoBucketCount((Number(number) * 1024 ** VOLUME_UNITS.indexOf(unit!.toUpperCase())) / ASSUMED_COMPRESSION);
+  const bytes = volumeBytes(properties.get('estimate_partition_size') ?? '');
+  return bytes === undefined ? undefined : autoBucketCount(bytes / ASSUMED_COMPRESSION);
 }
 
 /** For a partition that a rule makes. A count below half of the last partition's is taken for a lull, and not used. */

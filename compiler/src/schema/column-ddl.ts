@@ -6,7 +6,7 @@
 import { refused } from '#shared/errors';
 import { sameType, typeName } from '#shared/types';
 import type { ColumnChange, ColumnDefinition, ColumnPosition } from '../syntax/ast-definitions.ts';
-import { canChangeType } from './column-types.ts';
+import { canChangeType, isStoredAlike } from './column-types.ts';
 import { checkGeneratedColumns, checkRole, columnsNamedIn, resolveColumn } from './columns.ts';
 import { findRollup, replacingRollup, rollupsOf } from './index-ddl.ts';
 import { indexOfText, indexSql } from './index-sql.ts';
@@ -42,15 +42,12 @@ function withColumns(
   if (misplaced) throw refused(`Key column ${misplaced.name} cannot come after a value column`);
   if (keyCount === 0 && table.keyCount > 0) throw refused(`Table ${table.name} would have no key column left`);
   const follow = (position: number): number => columns.findIndex(({ id }) => id === table.columns[position]!.id);
-  const keepsPositions =
-    columns.length === table.columns.length && table.columns.every((_, position) => follow(position) === position);
   return {
     ...table,
     columns,
     keyCount,
     bucketColumns: table.bucketColumns.map(follow),
     partitionColumns: table.partitionColumns.map(follow),
-    statistics: keepsPositions ? table.statistics : [],
   };
 }
 
@@ -140,7 +137,11 @@ function dropColumn(table: Table, { name, rollup }: ChangeOf<'dropColumn'>): Tab
       ? { ...one, columnIds: others(one.columnIds), keyColumnIds: one.keyColumnIds && others(one.keyColumnIds) }
       : one,
   );
-  if (rollup !== undefined && rollup !== table.name) return { ...table, rollups: thinned };
+  if (rollup !== undefined && rollup !== table.name) {
+    if (!findRollup(table, rollup).columnIds.includes(column.id))
+      throw refused(`Rollup ${rollup} has no column ${name}`);
+    return { ...table, rollups: thinned.filter(({ columnIds }) => columnIds.length > 0) };
+  }
 
   const isReplacedByKey =
     table.model === 'unique' || table.columns.some(({ aggregation }) => aggregation?.startsWith('replace'));
@@ -159,7 +160,9 @@ function dropColumn(table: Table, { name, rollup }: ChangeOf<'dropColumn'>): Tab
 
 function modifyColumn(table: Table, { column: definition, position }: ChangeOf<'modifyColumn'>): Table {
   const old = findColumn(table, definition.name);
-  const column = { ...resolveColumn(withoutImpliedAggregation(table, definition), old.id), name: old.name };
+  const stated = resolveColumn(withoutImpliedAggregation(table, definition), old.id);
+  // Rows that are written again get the column, and need no fill.
+  const column = { ...stated, name: old.name, fill: isStoredAlike(old.type, stated.type) ? old.fill : undefined };
   const refuseIf = (isWrong: boolean, what: string): void => {
     if (isWrong) throw refused(`Column ${old.name} cannot ${what}`);
   };
@@ -173,6 +176,7 @@ function modifyColumn(table: Table, { column: definition, position }: ChangeOf<'
     'gain or lose AUTO_INCREMENT',
   );
   if (!table.external) checkRole(column, table.model, keyIdsOf(table).includes(old.id));
+  refuseIf(definition.isMarkedKey === true && !keyIdsOf(table).includes(old.id), 'become a key column');
   if (!sameType(old.type, column.type) || old.isNullable !== column.isNullable) {
     // A longer VARCHAR needs no row to be written again.
     const isLengthened = old.type.kind === 'varchar' && column.type.kind === 'varchar' && !position;
@@ -186,6 +190,7 @@ function modifyColumn(table: Table, { column: definition, position }: ChangeOf<'
 function renameColumn(table: Table, { from, to }: ChangeOf<'renameColumn'>): Table {
   const column = findColumn(table, from);
   checkName(to, 'column');
+  if (sameName(from, to)) throw refused(`Column ${column.name} has that name already`);
   if (table.partitionColumns.includes(table.columns.indexOf(column)))
     throw refused(`Column ${column.name} cannot be renamed, because it is a partition column`);
   checkIsNotRead(table, column, 'renamed');

@@ -6,10 +6,13 @@ import {
   isComplex,
   isFloating,
   isInteger,
+  isNested,
   isTemporal,
   isText,
   isVariableText,
+  memberTypes,
   type SqlType,
+  sameType,
 } from '#shared/types';
 
 /** The opaque types that can be sorted and hashed, with the size of a value. */
@@ -28,10 +31,31 @@ export const canBeBucketType = (type: SqlType): boolean =>
 
 const isDecimal = (type: SqlType): boolean => type.kind === 'decimal' || familyOf(type) === 'decimal256';
 
+/** Whether the files that hold one type hold the other too, so that changing a column's type rewrites nothing. */
+export function isStoredAlike(from: SqlType, to: SqlType): boolean {
+  if (!isNested(from) || !isNested(to)) return sameType(from, to) || (isText(from) && isText(to));
+  const [old, fresh] = [memberTypes(from), memberTypes(to)];
+  return old.length === fresh.length && old.every((member, index) => isStoredAlike(member, fresh[index]!));
+}
+
+/** Within an ARRAY, a MAP or a STRUCT a VARCHAR may grow, and a STRUCT may get more fields. */
+function canChangeMember(from: SqlType, to: SqlType): boolean {
+  if (from.kind === 'varchar' && to.kind === 'varchar') return to.length >= from.length;
+  if (!isNested(from) || !isNested(to) || from.kind !== to.kind) return sameType(from, to);
+  if (
+    from.kind === 'struct' &&
+    to.kind === 'struct' &&
+    from.fields.some(({ name }, index) => name !== to.fields[index]?.name)
+  )
+    return false;
+  return memberTypes(from).every((member, index) => canChangeMember(member, memberTypes(to)[index]!));
+}
+
 /** Whether MODIFY COLUMN may give a column of one type the other. */
 export function canChangeType(from: SqlType, to: SqlType): boolean {
   if ('length' in from && 'length' in to)
     return to.length >= from.length && (from.kind === 'char' || to.kind === 'varchar');
+  if (isNested(from)) return canChangeMember(from, to);
   if (from.kind === to.kind && familyOf(from) === familyOf(to)) return true;
   if (isText(from)) {
     if (from.kind !== 'char' && familyOf(to) === 'json') return true;
@@ -46,4 +70,15 @@ export function canChangeType(from: SqlType, to: SqlType): boolean {
       (from.kind === 'int' && to.kind === 'date')
     );
   return (from.kind === 'float' && to.kind === 'double') || (isDecimal(from) && isDecimal(to));
+}
+
+type Typed = { readonly id: number; readonly type: SqlType };
+
+/** Those of the present columns whose values were stored in another way before. */
+export function retypedColumns<Column extends Typed>(
+  before: { readonly columns: readonly Typed[] },
+  now: { readonly columns: readonly Column[] },
+): Column[] {
+  const oldTypes = new Map(before.columns.map(({ id, type }) => [id, type]));
+  return now.columns.filter(({ id, type }) => !isStoredAlike(oldTypes.get(id) ?? type, type));
 }

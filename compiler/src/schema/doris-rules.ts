@@ -47,7 +47,7 @@ export function nameProblem(name: string, what: 'table' | 'database' | 'partitio
 const neverKeepsOld = ({ aggregation, isNullable }: TableColumn): boolean =>
   aggregation === 'replace_if_not_null' && !isNullable;
 
-function columnProblem(column: TableColumn): string | undefined {
+export function columnProblem(column: TableColumn): string | undefined {
   if (/^__doris_/i.test(column.name)) return `the column name ${column.name} starts with __DORIS_`;
   return neverKeepsOld(column)
     ? `column ${column.name} is NOT NULL, so it needs REPLACE in place of REPLACE_IF_NOT_NULL`

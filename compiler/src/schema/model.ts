@@ -7,7 +7,7 @@
  */
 import { getOrCreate } from '#shared/collections';
 import type { ColumnStatistics, PartitionBounds, RowsetFile } from '#shared/plan/load';
-import type { SqlType } from '#shared/types';
+import type { SqlType, Value } from '#shared/types';
 import { canBeBucketType } from './column-types.ts';
 
 export type TableModel = 'duplicate' | 'unique' | 'aggregate';
@@ -32,6 +32,8 @@ export interface TableColumn {
   readonly aggregation?: Aggregation;
   readonly default?: { readonly kind: 'text'; readonly text: string } | { readonly kind: 'now' };
   readonly comment?: string;
+  /** For a column that was added: its default at that time, which the rowsets from before then do not store. */
+  readonly fill?: Value;
   /** The text of the expression that computes it. */
   readonly generatedBy?: string;
   readonly autoIncrementFrom?: bigint;
@@ -92,6 +94,8 @@ export interface Database {
   /** Set while it is in the recycle bin. */
   readonly droppedAtMs?: number;
   readonly properties?: ReadonlyMap<string, string>;
+  /** Kept and shown, and not enforced. That of `data` is in bytes. */
+  readonly quotas?: Readonly<Partial<Record<'data' | 'replica' | 'transaction', number>>>;
 }
 
 export interface Rowset extends RowsetFile {
@@ -222,6 +226,8 @@ export interface View {
   readonly databaseId: number;
   readonly name: string;
   readonly columnNames: readonly string[];
+  /** Set if its query may have a `*`: the names that the query gave its columns when the view was made. */
+  readonly queryColumnNames?: readonly string[];
   readonly columnComments?: readonly (string | undefined)[];
   readonly comment?: string;
   readonly text: string;

@@ -3,7 +3,7 @@ import { refused, unsupported } from '#shared/errors';
 import type { Properties } from '../syntax/ast.ts';
 import type { DistributionClause, TableChange } from '../syntax/ast-definitions.ts';
 import type { DdlContext } from './ddl-context.ts';
-import { warnOfRefusals } from './doris-rules.ts';
+import { refuseAsDoris, warnOfRefusals } from './doris-rules.ts';
 import { checkCanColocate, checkFitsGroup, joinGroup, leaveGroups, newGroup } from './groups.ts';
 import { livePartitions, namesAt, type Table } from './model.ts';
 import { sameName } from './names.ts';
@@ -77,6 +77,15 @@ export function setProperties(context: DdlContext, table: Table, properties: Pro
   // The stored rows have been merged by the sequence that the table has.
   const fixed = [SEQUENCE_COLUMN, SEQUENCE_TYPE].find((key) => properties.has(key));
   if (fixed) context.onGap(refused(`ALTER TABLE cannot set the property "${fixed}"`));
+  const setsRuleReplicas = [...properties.keys()].some((key) => key.startsWith('dynamic_partition.replication_'));
+  if (
+    setsRuleReplicas &&
+    context.state.groupOf(table) &&
+    isDynamicOn({ properties: new Map([...table.properties, ...properties]) })
+  )
+    refuseAsDoris(context, [
+      `table ${table.name} is in a colocation group: change its replicas with ALTER COLOCATE GROUP`,
+    ]);
   const isDynamic = [...properties.keys()].some(isDynamicProperty);
   const { replicas, groupName, kept, inert } = readTableProperties(
     isDynamic ? new Map([...table.properties, ...properties]) : properties,

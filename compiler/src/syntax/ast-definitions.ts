@@ -271,6 +271,7 @@ export type Definition =
       readonly name: string;
       readonly newName?: string;
       readonly properties?: Properties;
+      readonly quota?: { readonly of: 'data' | 'replica' | 'transaction'; readonly amount: number };
     }
   | { readonly kind: 'dropDatabase'; readonly name: string; readonly ifExists: boolean; readonly isForced: boolean }
   | (Created & { readonly kind: 'createTable'; readonly definition: TableDefinition; readonly spans: TableSpans })

@@ -141,6 +141,7 @@ function parseModify(parser: Parser): TableChange {
     case 'COMMENT':
       return { kind: 'comment', comment: parser.string() };
     case 'ENGINE':
+      parser.lacks('ALTER TABLE ... MODIFY ENGINE');
       parser.expect('TO');
       return {
         kind: 'modifyEngine',
@@ -163,8 +164,8 @@ function parseReplace(parser: Parser): TableChange {
   };
 }
 
-/** The clauses that a cluster runs. */
-function parseRunnableClause(parser: Parser): TableChange | undefined {
+/** The clauses that their first word does not tell apart, and SET. */
+function parsePhrasedClause(parser: Parser): TableChange | undefined {
   const { start } = parser.peek();
   if (parser.accept('SET')) return { kind: 'setProperties', ...parseProperties(parser, start) };
   if (parser.at('ADD PARTITION')) {
@@ -187,11 +188,9 @@ function parseRunnableClause(parser: Parser): TableChange | undefined {
 }
 
 function parseClause(parser: Parser): TableChange | TableChange[] {
-  const runnable = parseRunnableClause(parser);
-  if (runnable) return runnable;
+  const phrased = parsePhrasedClause(parser);
+  if (phrased) return phrased;
   const verb = parser.expect('ADD', 'DROP', 'MODIFY', 'RENAME', 'REPLACE', 'ORDER', 'ENABLE');
-  if (['COLUMN', 'BY', 'ENGINE'].includes(parser.peek().key))
-    parser.lacks(`ALTER TABLE ... ${verb} ${parser.peek().text.toUpperCase()}`);
   switch (verb) {
     case 'ADD':
       return parseAdd(parser);

@@ -79,7 +79,7 @@ function parseRarerAttribute(parser: Parser): Partial<ColumnDefinition> | undefi
   parser.refuse('PRIMARY KEY');
   const word = parser.skip('KEY', 'QUANTILE_UNION', 'GENERIC', 'GENERATED ALWAYS', 'AS', 'AUTO_INCREMENT', 'ON UPDATE');
   if (!word) return undefined;
-  if (/KEY|UNION|GENERIC/.test(word)) parser.lacks(word);
+  if (/UNION|GENERIC/.test(word)) parser.lacks(word);
   switch (word) {
     case 'KEY':
       return { isMarkedKey: true };

@@ -1,7 +1,7 @@
 /** CREATE, DROP, ALTER and RECOVER. An object that bears on no plan, such as a user or a job, is passed over. */
-import type { Statement } from './ast.ts';
+import type { Statement, StatementOf } from './ast.ts';
 import { parseAlterTable, parseCreateIndex, parseDropIndex } from './parse-alter-table.ts';
-import { parseProperties, parsePropertyClause } from './parse-properties.ts';
+import { parseProperties, parsePropertyClause, volumeBytes } from './parse-properties.ts';
 import { parseDropStatistics } from './parse-statistics.ts';
 import { parseCreateTable } from './parse-table.ts';
 import {
@@ -58,10 +58,20 @@ export function parseDrop(parser: Parser): Statement {
   };
 }
 
+function parseQuota(parser: Parser): StatementOf<'alterDatabase'>['quota'] {
+  parser.expect('SET');
+  const of = parser.expect('DATA', 'REPLICA', 'TRANSACTION').toLowerCase() as 'data' | 'replica' | 'transaction';
+  parser.expect('QUOTA');
+  const amount = of === 'data' ? volumeBytes(parser.peek().text) : parser.wholeNumber();
+  if (amount === undefined) throw parser.fail('a size such as 100G');
+  if (of === 'data') parser.advance();
+  return { of, amount };
+}
+
 function parseAlterDatabase(parser: Parser): Statement {
-  if (parser.peek(1).key === 'SET' && parser.peek(3).key === 'QUOTA')
-    return parser.otherStatement('ALTER DATABASE ... QUOTA');
   const name = parser.name('a database name');
+  if (parser.at('SET') && parser.peek(2).key === 'QUOTA')
+    return { kind: 'alterDatabase', name, quota: parseQuota(parser) };
   if (parser.expect('RENAME', 'SET PROPERTIES') === 'RENAME')
     return { kind: 'alterDatabase', name, newName: parser.name('a database name') };
   return { kind: 'alterDatabase', name, properties: parseProperties(parser).properties };

@@ -40,3 +40,11 @@ export function parsePropertyClause(parser: Parser): PropertyList | undefined {
 
 export const optionalProperties = (parser: Parser): Properties =>
   parsePropertyClause(parser)?.properties ?? NO_PROPERTIES;
+
+const VOLUME_UNITS = ['', 'K', 'M', 'G', 'T', 'P'];
+
+/** Reads a size such as `10G` or `512MB`. */
+export function volumeBytes(text: string): number | undefined {
+  const [, number, unit] = /^(\d{1,19})([KMGTP]?)B?$/i.exec(text) ?? [];
+  return number === undefined ? undefined : Number(number) * 1024 ** VOLUME_UNITS.indexOf(unit!.toUpperCase());
+}

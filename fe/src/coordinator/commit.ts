@@ -2,6 +2,8 @@
 
 import { quorumOf } from '#compiler/cluster/health';
 import { withDrafts } from '#compiler/schema/automatic-partitions';
+import { statisticsFor } from '#compiler/schema/column-statistics';
+import { retypedColumns } from '#compiler/schema/column-types';
 import {
   describePlace,
   goodReplicas,
@@ -20,7 +22,7 @@ import type { WrittenRowset } from '#shared/plan/load';
 import { mergeStatistics } from '#shared/plan/merge';
 import type { Written } from './query-run.ts';
 
-function acceptedRowset(
+export function acceptedRowset(
   place: TabletPlace,
   { id, rows, bytes, checksum, holders, failures }: WrittenRowset,
   version: number,
@@ -103,7 +105,12 @@ export function commitEdits(
     };
   });
   if (tablets.length === 0) return [];
-  const statistics = replaced.size > 0 ? undefined : mergeStatistics(table.statistics, write.statistics);
+  // Columns may have been added, dropped or moved since the write was planned. Its files name them by id.
+  const columns = write.columns?.filter(({ isHidden }) => !isHidden) ?? table.columns;
+  const [retyped] = retypedColumns({ columns }, table);
+  if (retyped) throw refused(`Nothing was written: the type of column ${retyped.name} was changed meanwhile`);
+  const loaded = statisticsFor(table.columns, columns, write.statistics, write.acceptedRows);
+  const statistics = replaced.size > 0 ? undefined : mergeStatistics(loaded, table.statistics);
   const writtenAtMs = keepsVersion || pendingIn !== undefined ? undefined : Date.now();
   return [...(table === before ? [] : [put(table)]), { op: 'tablets', tableId, tablets, statistics, writtenAtMs }];
 }

@@ -12,7 +12,7 @@ import {
   tabletPlaces,
   visibleRowsets,
 } from '#compiler/schema/model';
-import { getOrCreate, sumOf } from '#shared/collections';
+import { deferred, getOrCreate, sumOf } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import type { TargetPartition, TargetTablet } from '#shared/plan/load';
 import type { Value } from '#shared/types';
@@ -25,6 +25,7 @@ import { AutoIncrement } from './auto-increment.ts';
 import { QueryRun, type RunOptions, type RunResult } from './query-run.ts';
 import { RewriteLocks } from './rewrite-locks.ts';
 import { schedule } from './scheduler.ts';
+import { StalePlanError, WriteGates } from './write-gates.ts';
 
 /** Each attempt rules out a backend or a file, so this is reached only when a disk has many bad files. */
 const MAX_ATTEMPTS = 64;
@@ -32,7 +33,7 @@ const MAX_ATTEMPTS = 64;
 const MAX_DEATHS = 2;
 
 export interface ExecuteOptions extends RunOptions {
-  /** For a compaction, which reads only some of a tablet's rowsets. */
+  /** For a compaction or a change of type, which reads only some of a tablet's rowsets. */
   readonly rowsetsOf?: (place: TabletPlace) => readonly Rowset[];
   /** The pending write whose rowsets the plan reads. */
   readonly pendingId?: number;
@@ -51,9 +52,15 @@ export class Coordinator {
   readonly admission: Admission;
   readonly autoIncrement: AutoIncrement;
   readonly rewriteLocks = new RewriteLocks();
+  readonly writeGates = new WriteGates();
+  /** Rowsets that an ended query has written, and that a later change is to commit. */
+  readonly stagedRowsetIds = new Set<string>();
   readonly #catalog: Catalog;
   readonly #membership: Membership;
-  readonly #running = new Map<string, { readonly run: QueryRun; readonly readRowsets: ReadonlySet<string> }>();
+  readonly #running = new Map<
+    string,
+    { readonly run: QueryRun; readonly ended: Promise<void>; readonly readRowsets: ReadonlySet<string> }
+  >();
   #nextId = 0;
   #lastUsedAtMs = Date.now();
 
@@ -93,8 +100,15 @@ export class Coordinator {
   isUsing(rowsetId: string): boolean {
     return (
       this.#running.has(rowsetId.split('-')[0]!) ||
+      this.stagedRowsetIds.has(rowsetId) ||
       [...this.#running.values()].some(({ readRowsets }) => readRowsets.has(rowsetId))
     );
+  }
+
+  /** Resolves once the writes to the table that are running now have committed or failed. */
+  writesEnded(tableId: number): Promise<unknown> {
+    const writes = [...this.#running.values()].filter(({ run }) => run.tableSink?.tableId === tableId);
+    return Promise.all(writes.map(({ ended }) => ended));
   }
 
   /** Whether a query of this FE process wrote the rowset. */
@@ -139,6 +153,11 @@ export class Coordinator {
 
   /** Call it in the same tick as the planner: the query reads the rowsets that are visible now. */
   async execute(plan: DistributedPlan, view: ClusterView, options: ExecuteOptions): Promise<RunResult> {
+    const { sink } = plan.fragments[0]!;
+    if (sink.kind === 'table' && !options.rowsetsOf && this.writeGates.isClosed(sink.tableId)) {
+      await this.writeGates.opened(sink.tableId, options.signal);
+      throw new StalePlanError();
+    }
     const scheduled = schedule(
       plan,
       view,
@@ -154,8 +173,10 @@ export class Coordinator {
       options,
     );
     const tablets = [...scheduled.shares.values()].flatMap((share) => [...share.tablets.values()]);
+    const ended = deferred();
     this.#running.set(run.id, {
       run,
+      ended: ended.promise,
       readRowsets: new Set(
         tablets.flatMap(({ rowsets, pendingRowsets = [] }) => [...rowsets, ...pendingRowsets].map(({ id }) => id)),
       ),
@@ -172,6 +193,7 @@ export class Coordinator {
       throw new ColoError(error.kind, error.message, { ...error.fault, diedAtWork: true });
     } finally {
       this.#running.delete(run.id);
+      ended.resolve();
       this.endedQueries++;
       if (!options.rowsetsOf) this.#lastUsedAtMs = Date.now();
     }
@@ -185,6 +207,7 @@ export class Coordinator {
       try {
         return await attempt(this.#membership.view(suspects));
       } catch (error) {
+        if (error instanceof StalePlanError) continue;
         const backendId = error instanceof ColoError ? error.fault?.backendId : undefined;
         if (!(error instanceof ColoError) || backendId === undefined) throw error;
         if (error.fault!.diedAtWork && ++deaths >= MAX_DEATHS) {

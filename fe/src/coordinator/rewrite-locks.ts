@@ -13,19 +13,29 @@ export class RewriteLocks {
   async holding<T>(tableId: number, rewrite: () => Promise<T>, signal?: AbortSignal): Promise<T> {
     signal?.throwIfAborted();
     const earlier = this.#queues.get(tableId);
-    const [done, aborted] = [deferred(), deferred()];
+    const done = deferred();
     const queue = Promise.all([earlier, done.promise]).then(() => {
       if (this.#queues.get(tableId) === queue) this.#queues.delete(tableId);
     });
     this.#queues.set(tableId, queue);
-    const abort = (): void => aborted.reject(signal!.reason);
-    signal?.addEventListener('abort', abort);
     try {
-      await Promise.race([earlier, aborted.promise]);
+      await unlessAborted(earlier, signal);
       return await rewrite();
     } finally {
-      signal?.removeEventListener('abort', abort);
       done.resolve();
     }
+  }
+}
+
+/** Ends a wait when the signal says so. What was waited for goes on. */
+export async function unlessAborted(promise: Promise<unknown> | undefined, signal?: AbortSignal): Promise<void> {
+  signal?.throwIfAborted();
+  const aborted = deferred();
+  const abort = (): void => aborted.reject(signal!.reason);
+  signal?.addEventListener('abort', abort);
+  try {
+    await Promise.race([promise, aborted.promise]);
+  } finally {
+    signal?.removeEventListener('abort', abort);
   }
 }

@@ -1,28 +1,21 @@
 /** Compaction: a query that reads some rowsets of one tablet and writes them back as fewer. */
 
-import { foldedRows, scanOf } from '#compiler/bind/bind-relation';
-import { withDeletedRows, withHiddenColumns } from '#compiler/bind/hidden-fields';
+import { foldedRows } from '#compiler/bind/bind-relation';
+import { withDeletedRows } from '#compiler/bind/hidden-fields';
 import type { ClusterView } from '#compiler/cluster/view';
-import { plannerInput } from '#compiler/compile';
 import { Columns } from '#compiler/logical/builders';
-import { planWrite } from '#compiler/physical/planner';
-import { tableSink, targetOf } from '#compiler/physical/table-sink';
 import { tabletPlaces, visibleRowsets } from '#compiler/schema/model';
-import { CatalogState } from '#compiler/schema/state';
-import { plannerSettings } from '#compiler/session/planner-settings';
 import { ColoError, refused } from '#shared/errors';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Merge } from '../cluster/compaction.ts';
 import { commitEdits } from '../coordinator/commit.ts';
 import type { Coordinator } from '../coordinator/coordinator.ts';
+import { planTabletRewrite, REWRITE_SETTINGS, scanOfTablet } from './tablet-rewrite.ts';
 
 interface Services {
   readonly catalog: Catalog;
   readonly coordinator: Coordinator;
 }
-
-/** The initial ones, whatever SET GLOBAL has done. */
-const SETTINGS = plannerSettings({ schema: new CatalogState() });
 
 async function rewrite(
   { catalog, coordinator }: Services,
@@ -35,29 +28,15 @@ async function rewrite(
   const place = table && tabletPlaces(table).find(({ tablet }) => tablet.id === merge.tablet.id);
   if (!table || !place || !rowsets.every(({ id }) => place.tablet.rowsets.some((rowset) => rowset.id === id))) return;
 
-  const cluster = coordinator.clusterShape(view);
   const columns = new Columns();
-  const live = withHiddenColumns(scanOf(table, columns, [place.partition.id], [place.tablet.id]), table, columns);
+  const live = scanOfTablet(place, columns);
   // A row that deletes its key stays while there may be an older row for it to hide, or a lower sequence to come.
   const isFromStart = visibleRowsets(place.tablet)[0]!.id === rowsets[0]!.id;
   const scan = table.model === 'unique' && (live.sequence || !isFromStart) ? withDeletedRows(live) : live;
   const rows = folds ? foldedRows(table, scan, columns) : scan;
-  const partitions = [{ bounds: { kind: 'all' } as const, tablets: [targetOf(cluster.isAlive, place.tablet)] }];
-  const sink = {
-    ...tableSink(cluster.isAlive, table, [], rows.output),
-    storesLatestFirst: false,
-    partitions,
-    partitionColumns: [],
-    bucketColumns: [],
-  };
-  const plan = planWrite(rows, plannerInput({ schema: catalog, cluster }, { columns, settings: SETTINGS }), {
-    table,
-    partitions: [place.partition],
-    sink,
-    isRewrite: true,
-  });
+  const plan = planTabletRewrite(catalog, coordinator.clusterShape(view), place, { rows, columns });
   await coordinator.execute(plan, view, {
-    memoryLimitBytes: SETTINGS.memoryLimitBytes,
+    memoryLimitBytes: REWRITE_SETTINGS.memoryLimitBytes,
     rowsetsOf: () => rowsets,
     commit: ({ write }) => {
       if (write.badRowCount > 0 || write.rowsets.length >= rowsets.length)

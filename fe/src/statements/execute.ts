@@ -3,6 +3,7 @@
 import type { ParsedStatement, Statement, StatementOf } from '#compiler/syntax/ast';
 import { ColoError, refused, unsupported } from '#shared/errors';
 import { alterSystem, cleanTrash, setFrontendConfig } from './administration.ts';
+import { alterTable } from './alter-table.ts';
 import { analyze } from './analyze.ts';
 import { FAILED_COUNTERS, setsCounters } from './counters.ts';
 import { createTableAs, definitionEdits, isRemoval } from './definitions.ts';
@@ -59,6 +60,8 @@ async function dispatch(
       return wrote(session, await deleteRows(services, session, statement));
     case 'createTableAs':
       return wrote(session, await createTableAs(services, session, statement));
+    case 'alterTable':
+      return alterTable(services, session, statement);
     case 'use':
       return session.use(statement.database);
     case 'set':

@@ -65,6 +65,9 @@ async function run(
   const startMs = performance.now();
   const limits = session.limits('insert_timeout');
   const transactionId = transactions.nextId();
+  // Before it takes a turn, which queries could use meanwhile.
+  if (statement.kind === 'insert')
+    await coordinator.writeGates.opened(session.table(statement.table).id, limits.signal);
   try {
     const result = await history.track(session, () =>
       coordinator.admission.run(limits.signal, () =>

@@ -1,4 +1,5 @@
 import type { RowSet } from '#compiler/bind/environment';
+import { range } from '#shared/collections';
 import { compareValues, formatValue } from '#shared/values/format';
 
 /** What a SHOW statement lists. As in Doris, every cell goes out as text. */
@@ -22,8 +23,9 @@ export const byName = <Item extends { name: string }>(items: readonly Item[]): I
 export const textRows = ({ columns, rows }: RowSet): (string | undefined)[][] =>
   rows.map((row) => row.map((value, index) => (value === null ? undefined : formatValue(value, columns[index]!.type))));
 
+/** As in Doris, a size takes the largest unit that it exceeds. */
 export function dataSize(bytes: number): string {
-  const unit = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);
+  const unit = range(1, 5).filter((power) => bytes > 1024 ** power).length;
   return `${(bytes / 1024 ** unit).toFixed(3)} ${['B', 'KB', 'MB', 'GB', 'TB'][unit]}`;
 }
 

@@ -2,6 +2,7 @@
 
 import { resolveRelation } from '#compiler/bind/bind-relation';
 import { syncViewShape, type ViewShape } from '#compiler/ddl/sync-views';
+import { mergesOnWrite, sequenceOf } from '#compiler/schema/hidden-columns';
 import { rollupsOf } from '#compiler/schema/index-ddl';
 import { type ColumnShape, positionOfId, type Rollup, type Table, type TableModel } from '#compiler/schema/model';
 import { sameName } from '#compiler/schema/names';
@@ -9,7 +10,8 @@ import { defaultKeyCount } from '#compiler/schema/table-schema';
 import { defaultText } from '#compiler/schema/table-sql';
 import { isSystemDatabase, relationColumns, systemColumns } from '#compiler/session/information-schema';
 import type { TableName } from '#compiler/syntax/ast-query';
-import { type SqlType, typeName } from '#shared/types';
+import { DELETE_SIGN, HIDDEN_SEQUENCE, VERSION_COLUMN } from '#shared/plan/hidden-columns';
+import { BIGINT, type SqlType, TINYINT, typeName } from '#shared/types';
 import { type Cell, type Listing, listing } from './listing.ts';
 import type { Session } from './session.ts';
 
@@ -32,8 +34,7 @@ const internalTypeName = (type: SqlType): string =>
 function aggregationText(table: Table | undefined, { aggregation, isKey }: Described): string {
   if (aggregation) return aggregation.toUpperCase();
   if (isKey || !table) return '';
-  const mergesOnRead = table.properties.get('enable_unique_key_merge_on_write')?.toLowerCase() === 'false';
-  return table.model === 'unique' && mergesOnRead ? 'REPLACE' : 'NONE';
+  return table.model === 'unique' && !mergesOnWrite(table) ? 'REPLACE' : 'NONE';
 }
 
 function extraText(table: Table | undefined, column: Described): string {
@@ -51,11 +52,24 @@ function extraText(table: Table | undefined, column: Described): string {
 const ownColumns = ({ columns, keyCount }: Table): Described[] =>
   columns.map((column, position) => ({ ...column, isKey: position < keyCount }));
 
+/** Doris lists a hidden sequence even where a column of the table holds it. */
+function shownColumns(session: Session, table: Table): Described[] {
+  if (table.model !== 'unique' || !session.variable('show_hidden_columns')) return ownColumns(table);
+  const sequence = sequenceOf(table);
+  const zero = { isKey: false, isNullable: false, default: { kind: 'text', text: '0' } } as const;
+  return [
+    ...ownColumns(table),
+    { name: DELETE_SIGN, type: TINYINT, ...zero },
+    { name: VERSION_COLUMN, type: BIGINT, ...zero },
+    ...(sequence ? [{ name: HIDDEN_SEQUENCE, type: sequence.type, isKey: false, isNullable: true }] : []),
+  ];
+}
+
 function columnsOfName(session: Session, name: TableName): { table?: Table; columns: Described[] } {
   if (isSystemDatabase(name.database ?? session.database))
     return { columns: systemColumns(name.name).map((column) => ({ ...column, isNullable: true, isKey: false })) };
   const relation = resolveRelation(session.state.schema, name, session.database);
-  if (relation.kind === 'table') return { table: relation, columns: ownColumns(relation) };
+  if (relation.kind === 'table') return { table: relation, columns: shownColumns(session, relation) };
   return {
     columns: relationColumns(relation, session.bindingContext()).map((column) => ({ ...column, isKey: false })),
   };

@@ -8,9 +8,10 @@ import { formatTimestampMs } from '#shared/values/calendar';
 import { byName, type Cell, dataSize, type Listing, listing } from './listing.ts';
 import type { Services } from './services.ts';
 import type { Session } from './session.ts';
-import { replicasOf } from './show-table.ts';
+import { type Replica, replicasOf } from './show-table.ts';
 
 const TIMEOUT_SECONDS = 2_592_000;
+const [NO_DATA_QUOTA, NO_REPLICA_QUOTA] = [2 ** 63, 2 ** 30];
 const WEEKDAYS = ['MONDAY', 'TUESDAY', 'WEDNESDAY', 'THURSDAY', 'FRIDAY', 'SATURDAY', 'SUNDAY'];
 
 const tablesOf = (session: Session, database: string | undefined): Table[] =>
@@ -94,23 +95,34 @@ export function showDynamicTables(
   );
 }
 
+/** Doris gives zero no unit. */
+const sizeText = (bytes: number): string => (bytes === 0 ? '0.000 ' : dataSize(bytes));
+
+const replicasIn = (tables: readonly Table[]): Replica[] =>
+  tables.flatMap((table) => replicasOf(table, undroppedPartitions(table)));
+
 /** Sizes count every replica, and rows one of each. */
 export function showData(session: Session, name: TableName | undefined): Listing {
   const totals = (tables: readonly Table[]): Cell[] => {
-    const replicas = tables.flatMap((table) => replicasOf(table, undroppedPartitions(table)));
-    return [dataSize(sumOf(replicas, ({ bytes }) => bytes)), replicas.length];
+    const replicas = replicasIn(tables);
+    return [sizeText(sumOf(replicas, ({ bytes }) => bytes)), replicas.length];
   };
   if (!name) {
     const tables = tablesOf(session, undefined);
+    const { data = NO_DATA_QUOTA, replica = NO_REPLICA_QUOTA } = session.databaseOf({}).quotas ?? {};
+    const used = replicasIn(tables);
+    const freeBytes = Math.max(0, data - sumOf(used, ({ bytes }) => bytes));
     return listing('TableName Size ReplicaCount RemoteSize', [
-      ...tables.map((table) => [table.name, ...totals([table]), dataSize(0)]),
-      ['Total', ...totals(tables), dataSize(0)],
+      ...tables.map((table) => [table.name, ...totals([table]), sizeText(0)]),
+      ['Total', ...totals(tables), sizeText(0)],
+      ['Quota', sizeText(data), replica, ''],
+      ['Left', sizeText(freeBytes), Math.max(0, replica - used.length), ''],
     ]);
   }
   const table = session.table(name);
   const rowCount = sumOf(livePartitions(table), ({ tablets }) => tabletTotal(tablets, 'rows'));
   return listing('TableName IndexName Size ReplicaCount RowCount RemoteSize', [
-    [table.name, table.name, ...totals([table]), rowCount, dataSize(0)],
-    ['', 'Total', ...totals([table]), '', dataSize(0)],
+    [table.name, table.name, ...totals([table]), rowCount, sizeText(0)],
+    ['', 'Total', ...totals([table]), '', sizeText(0)],
   ]);
 }

@@ -34,12 +34,21 @@ export interface RuntimeFilterSource {
   readonly bloomBytes?: number;
 }
 
+/** How a scan finds a table's column in a rowset. */
+export interface StoredColumn {
+  readonly id: number;
+  /** Its value in the rowsets that were written before it was added. Left out for NULL. */
+  readonly fill?: Value;
+}
+
 export interface ScanNode extends NodeBase {
   readonly kind: 'scan';
   readonly tableId: number;
   /** Every column of the table, in stored order, and then `hiddenCount` of its hidden ones. */
   readonly columns: readonly Column[];
   readonly hiddenCount?: number;
+  /** For each of `columns` that is not hidden. */
+  readonly stored: readonly StoredColumn[];
   readonly notNullIds: readonly ColumnId[];
   readonly predicates: readonly Expr[];
   /** For a UNIQUE table, how many leading columns are its key: a later row masks an earlier one. */
