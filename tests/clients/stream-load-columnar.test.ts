@@ -75,6 +75,13 @@ describe('Parquet', () => {
     expect(await rows()).toEqual(['1 | 1969-12-31 23:59:59.999999', '2 | NULL']);
   });
 
+  test('lists, maps and structs load into nested columns', async () => {
+    await db.run(table('t', 'k INT, a ARRAY<STRING>, m MAP<INT, DOUBLE>, s STRUCT<d:DATE, n:ARRAY<BIGINT>>'));
+    const columns = `1 k, ['x, y', NULL] a, MAP {7: 0.1::DOUBLE} m, {'n': [9007199254740993], 'd': DATE '2020-01-02'} s`;
+    expect(await db.load('t', await parquet(`SELECT ${columns}`), headers)).toMatchObject(loaded(1));
+    expect(await rows()).toEqual(['1 | ["x, y", null] | {7:0.1} | {"d":"2020-01-02", "n":[9007199254740993]}']);
+  });
+
   test('bad rows are listed by their position', async () => {
     await db.run(table('t', 'k INT, s STRING, d DATE'));
     const values = "(1, 'a'::BLOB, DATE '2020-01-01'), (2, '\\xFF'::BLOB, NULL), (3, NULL, DATE 'infinity')";
@@ -94,8 +101,6 @@ describe('Parquet', () => {
   test('what cannot be read is refused by name', async () => {
     await db.run(table('t', 'k INT, v STRING'));
     for (const [body, message] of [
-      [await parquet('SELECT 1 k, [1] v'), /does not support the Parquet type LIST of the column `v`/],
-      [await parquet("SELECT 1 k, {'a': 1} v"), /type STRUCT of the column `v`/],
       [await parquet("SELECT 1 k, TIME '01:02:03' v"), /type TIME of the column `v`/],
       [await parquet('SELECT 1 k, true __DORIS_DELETE_SIGN__'), /deleting rows.*line 1/],
       [await parquet('SELECT 1 k, 1 __DORIS_SEQUENCE_COL__'), /hidden column __DORIS_SEQUENCE_COL__/],
@@ -173,6 +178,13 @@ describe('Arrow', () => {
     expect(await db.load('t', body, headers)).toMatchObject(failed(/metadata is damaged/));
   });
 
+  test('a list loads into an array', async () => {
+    await db.run(table('t', 'k INT, v ARRAY<DOUBLE>'));
+    const body = arrow.tableToIPC(new arrow.Table({ k: ints(1), v: arrow.vectorFromArray([[1.5, 2]]) }));
+    expect(await db.load('t', body, headers)).toMatchObject(loaded(1));
+    expect(await rows()).toEqual(['1 | [1.5, 2]']);
+  });
+
   test('a negative message length fails the load', async () => {
     await db.run(table('t', 'k INT'));
     const body = Buffer.from(arrow.tableToIPC(new arrow.Table({ k: ints(1) })));
@@ -195,8 +207,8 @@ describe('Arrow', () => {
     const whole = new arrow.Table({ k: ints(1) });
     for (const [body, message] of [
       [
-        arrow.tableToIPC(new arrow.Table({ v: arrow.vectorFromArray([[1]]) })),
-        /Arrow type List<Float64> of the column `v`/,
+        arrow.tableToIPC(new arrow.Table({ v: built(new arrow.TimeSecond(), 1) })),
+        /Arrow type Time32<SECOND> of the column `v`/,
       ],
       [arrow.tableToIPC(new arrow.Table({ k: ints(1), K: ints(2) })), /two columns for `k`/],
       [arrow.tableToIPC(new arrow.Table({ k: ints(1), __doris_delete_sign__: ints(1) })), /deleting rows/],

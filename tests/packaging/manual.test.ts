@@ -2,10 +2,12 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { AGGREGATE_NAMES } from '#compiler/bind/aggregates';
+import { LAMBDA_NAMES } from '#compiler/bind/bind-lambda';
 import { SESSION_FUNCTIONS } from '#compiler/bind/session-functions';
 import { WINDOW_NAMES } from '#compiler/bind/windows';
 import { SETTINGS } from '#fe/cluster/config';
 import { INTERVAL_UNITS } from '#shared/functions/dates';
+import { GENERATOR_NAMES } from '#shared/functions/generators';
 import { SCALAR_FUNCTIONS } from '#shared/functions/registry';
 
 function section(page, heading) {
@@ -13,13 +15,21 @@ function section(page, heading) {
   return text.split(/^## /m).find((part) => part.startsWith(`${heading}\n`));
 }
 
-test('docs/sql.md lists exactly the functions that exist', () => {
-  const written = [...section('sql.md', 'Functions').matchAll(/`(\w+)`/g)].map(([, name]) => name);
-  const listed = written.flatMap((name) =>
-    name.startsWith('UNIT') ? INTERVAL_UNITS.map((unit) => name.replace('UNIT', unit)) : name,
-  );
+/** What a word in capitals within a function's name stands for. */
+const PLACEHOLDERS = { UNIT: INTERVAL_UNITS, JSON: ['json', 'jsonb'] };
+
+function functionsIn(page) {
+  return [...section(page, 'Functions').matchAll(/`(\w+)`/g)].flatMap(([, name]) => {
+    const [word] = /[A-Z]+/.exec(name) ?? [];
+    return word ? PLACEHOLDERS[word].map((part) => name.replace(word, part)) : name;
+  });
+}
+
+test('the manual lists exactly the functions that exist', () => {
   const scalars = SCALAR_FUNCTIONS.flatMap((entry) => entry.names).filter((name) => /^[a-z]/.test(name));
-  expect(listed.sort()).toEqual([...scalars, ...AGGREGATE_NAMES, ...WINDOW_NAMES, ...SESSION_FUNCTIONS.keys()].sort());
+  const others = [AGGREGATE_NAMES, WINDOW_NAMES, LAMBDA_NAMES, GENERATOR_NAMES, [...SESSION_FUNCTIONS.keys()]];
+  const listed = ['sql.md', 'complex-types.md'].flatMap(functionsIn);
+  expect(listed.sort()).toEqual([...new Set([...scalars, ...others.flat()])].sort());
 });
 
 test('docs/operations.md gives every setting with its default', () => {

@@ -52,7 +52,7 @@ function matchColumns<T extends FileColumn>(
   const matches = names.map((name) => {
     const [match, other] = columns.filter((column) => column.name.toLowerCase() === name.toLowerCase());
     if (other) throw refused(`The file has two columns for \`${name}\`: ${match!.name} and ${other.name}`);
-    if (match?.foreignType) throw foreignTypeError(format, match);
+    if (match?.foreignType && !match.isNested) throw foreignTypeError(format, match);
     return match;
   });
   if (matches.some(Boolean)) return matches;

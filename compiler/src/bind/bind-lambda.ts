@@ -31,6 +31,8 @@ const TAKES_LAMBDA = new Map<string, Finish>([
   ...['array_filter', 'array_sortby', 'array_split', 'array_reverse_split'].map(withMapped),
 ]);
 
+export const LAMBDA_NAMES: readonly string[] = [...TAKES_LAMBDA.keys()];
+
 /** The columns that the body reads besides its parameters become arguments, so that no rule need look inside it. */
 function mapOver(arrays: readonly Expr[], parameters: readonly Column[], body: Expr): Expr {
   const captured = uniqueBy(columnsOf([body]), ({ id }) => id).filter(

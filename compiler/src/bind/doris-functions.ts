@@ -5,18 +5,14 @@ import {
   BOOLEAN,
   DOUBLE,
   FLOAT,
-  familyOf,
-  HLL,
   INT,
   isNested,
   isOpaque,
-  mapType,
   memberTypes,
   opaqueType,
   type SqlType,
   STRING,
   TINYINT,
-  typeName,
   UNKNOWN_TYPE,
 } from '#shared/types';
 
@@ -29,34 +25,10 @@ export interface DorisFunction {
   readonly isVolatile: boolean;
 }
 
-const arrayOf = (type: SqlType = UNKNOWN_TYPE): SqlType =>
-  isOpaque(type)
-    ? { ...opaqueType('array', typeName(arrayType(type))), members: [{ name: 'element', type }] }
-    : arrayType(type);
-
-function _mapOf(key: SqlType = UNKNOWN_TYPE, value: SqlType = UNKNOWN_TYPE): SqlType {
-  if (!isOpaque(key) && !isOpaque(value)) return mapType(key, value);
-  const members = [
-    { name: 'key', type: key },
-    { name: 'value', type: value },
-  ];
-  return { ...opaqueType('map', typeName(mapType(key, value))), members };
-}
-
 /** An array's element, or by its position a map's key or value. */
 export function memberOf(type: SqlType = UNKNOWN_TYPE, position = 0): SqlType {
   if (isNested(type)) return memberTypes(type)[position] ?? UNKNOWN_TYPE;
   return (isOpaque(type) && type.members?.[position]?.type) || UNKNOWN_TYPE;
-}
-
-const _first: Result = ([type = UNKNOWN_TYPE]) => type;
-/** A lambda may come before the array. */
-const firstArray = (types: readonly SqlType[]): SqlType =>
-  types.find((type) => familyOf(type) === 'array') ?? UNKNOWN_TYPE;
-
-function _subscripted([type = UNKNOWN_TYPE]: readonly SqlType[]): SqlType {
-  if (familyOf(type) === 'variant') return type;
-  return familyOf(type) === 'struct' ? UNKNOWN_TYPE : memberOf(type, familyOf(type) === 'map' ? 1 : 0);
 }
 
 const QUANTILE_STATE = opaqueType('quantile_state');
@@ -90,14 +62,12 @@ const SCALARS: Listing = [
     `quantile_percent st_angle st_angle_sphere st_area_square_km st_area_square_meters st_azimuth
     st_distance_sphere st_x st_y`,
   ],
-  [BITMAP, 'bitmap_hash bitmap_hash64'],
   [QUANTILE_STATE, 'quantile_state_empty quantile_state_from_base64 to_quantile_state'],
   [opaqueType('ipv4'), 'to_ipv4 to_ipv4_or_default to_ipv4_or_null'],
   [opaqueType('ipv6'), 'ipv4_to_ipv6 ipv6_from_uint128_string_or_null to_ipv6 to_ipv6_or_default to_ipv6_or_null'],
   [opaqueType('struct'), 'dict_get_many ipv4_cidr_to_range ipv6_cidr_to_range'],
-  [(types) => memberOf(firstArray(types)), 'array_first array_last'],
-  [arrayOf(INT), 'multi_search_all_positions'],
-  [arrayOf(), 'array_map embed'],
+  [arrayType(INT), 'multi_search_all_positions'],
+  [arrayType(FLOAT), 'embed'],
   [UNKNOWN_TYPE, 'dict_get uniform'],
 ];
 
@@ -105,17 +75,8 @@ const VOLATILE = ['sleep', 'uniform'];
 
 const AGGREGATES: Listing = [
   [STRING, 'ai_agg'],
-  [
-    BIGINT,
-    `bitmap_union_count bitmap_union_int hll_union_agg intersect_count orthogonal_bitmap_expr_calculate_count
-    orthogonal_bitmap_intersect_count orthogonal_bitmap_union_count`,
-  ],
-  [
-    BITMAP,
-    `bitmap_agg bitmap_intersect bitmap_union group_bitmap_xor orthogonal_bitmap_expr_calculate
-    orthogonal_bitmap_intersect`,
-  ],
-  [HLL, 'hll_raw_agg hll_union'],
+  [BIGINT, 'orthogonal_bitmap_expr_calculate_count'],
+  [BITMAP, 'orthogonal_bitmap_expr_calculate'],
   [QUANTILE_STATE, 'quantile_union'],
 ];
 
@@ -142,7 +103,7 @@ const COMBINATORS = new Map([
   ...entriesOf('aggregate', [
     [AGG_STATE, 'union'],
     [UNKNOWN_TYPE, 'merge'],
-    [arrayOf(), 'foreach'],
+    [opaqueType('array'), 'foreach'],
   ]),
 ]);
 

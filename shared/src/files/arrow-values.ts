@@ -70,6 +70,7 @@ export function columnOf({ name, type: declared }: Field): FileColumn {
     name,
     type: sqlType ?? STRING,
     isLiteral: [DataType.isInt, DataType.isFloat, DataType.isDecimal, DataType.isBool].some((is) => is(type)),
+    isNested: [DataType.isList, DataType.isFixedSizeList, DataType.isStruct, DataType.isMap].some((is) => is(type)),
     isDuration: DataType.isDuration(type),
     foreignType: sqlType ? undefined : String(declared),
   };

@@ -27,6 +27,8 @@ export interface FileColumn {
   readonly type: SqlType;
   /** Its cells are numbers, booleans or JSON, whose spelling is fixed. */
   readonly isLiteral: boolean;
+  /** It is a list, a struct or a map, and its cells are JSON. */
+  readonly isNested?: boolean;
   /** Its cells are a count and its unit, such as `1500 milliseconds`. */
   readonly isDuration?: boolean;
   /** The format's name for a type that SQL here lacks, such as a list or a time of day. */

@@ -124,7 +124,7 @@ function jsonOf(conversion: Conversion, stored: unknown): Json {
 
 /** A value that holds others can be read only if they all can. */
 const container = (name: string, members: readonly Conversion[], format: Conversion['format']): Conversion =>
-  members.find((member) => member.isUnreadable) ?? foreign(name, literal(STRING, format));
+  members.find((member) => member.isUnreadable) ?? { ...foreign(name, literal(STRING, format)), isNested: true };
 
 const listOf = (item: Conversion): Conversion =>
   container('LIST', [item], (stored) => listJson((stored as unknown[]).map((one) => jsonOf(item, one))));

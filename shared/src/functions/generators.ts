@@ -116,6 +116,8 @@ const GENERATORS = new Map<string, RowGenerator>(
   } satisfies Record<string, RowGenerator>),
 );
 
+export const GENERATOR_NAMES: readonly string[] = [...GENERATORS.keys()];
+
 /** An outer generator gives one row of NULLs in place of none. */
 export const isOuterGenerator = (name: string): boolean => name.endsWith('_outer');
 

@@ -28,6 +28,7 @@ import {
 import { readDorisBitmap, writeDorisBitmap } from '../values/doris-bitmap.ts';
 import { excerpt } from '../values/format.ts';
 import { HyperLogLog, hllHash, isHll } from '../values/hll.ts';
+import { DORIS_MURMUR_SEED, murmur32, murmur64 } from '../values/murmur.ts';
 import { type Resolver, type ScalarFunction, takes, takesMany } from './definition.ts';
 import { nested, packed } from './nested.ts';
 import { reserveResult } from './text-limits.ts';
@@ -81,6 +82,15 @@ function ofNumber(name: string, onBadValue: (value: bigint | string) => string):
       const member = memberOf(value);
       return member === undefined ? onBadValue(value) : encodeBitmap([member]);
     },
+  };
+}
+
+function ofHash(name: string, hash: (bytes: Buffer) => bigint): ScalarFunction {
+  return {
+    names: [name],
+    resolve: takes([STRING], BITMAP),
+    seesNulls: true,
+    evaluate: ([text]: [string | null]) => (text === null ? '' : encodeBitmap([hash(Buffer.from(text))])),
   };
 }
 
@@ -142,6 +152,8 @@ export const signed = (member: bigint): bigint => BigInt.asIntN(64, member);
 
 export const SKETCHES: readonly ScalarFunction[] = [
   { names: ['bitmap_empty'], resolve: takes([], BITMAP), evaluate: () => '' },
+  ofHash('bitmap_hash', (bytes) => BigInt(murmur32(bytes, DORIS_MURMUR_SEED))),
+  ofHash('bitmap_hash64', (bytes) => murmur64(bytes, 0n)),
   ofNumber('to_bitmap', () => ''),
   ofNumber('to_bitmap_with_check', (value) => {
     throw new ColoError(
