@@ -43,6 +43,8 @@ const NAMES = 3;
 const MISSING = 4;
 const MISSING_NULLS = 5;
 const SEEN = 6;
+/** Set to store each object whole, as the only field. */
+const KEEPS_WHOLE = 7;
 
 /** Places. Only by line is it certain where the record after a malformed one starts. */
 const BY_LINE = 0;
@@ -251,7 +253,14 @@ function readObject(scan: usize, json: usize, record: i32): i32 {
   const fieldCount = getInt(scan, FIELD_COUNT);
   const seen = pointerAt(json, SEEN);
   memory.fill(seen, 0, fieldCount);
-  if (!accept(OPEN_BRACE)) return peek() == OPEN_BRACKET ? UNEXPECTED_ARRAY : NOT_AN_OBJECT;
+  if (peek() != OPEN_BRACE) return peek() == OPEN_BRACKET ? UNEXPECTED_ARRAY : NOT_AN_OBJECT;
+  if (getInt(json, KEEPS_WHOLE) != 0) {
+    if (!readValue()) return MALFORMED;
+    setByte(seen, 0, 1);
+    storeField(scan, record, 0, text, <i32>(textEnd - text), false);
+    return 0;
+  }
+  cursor++;
   skipSpace();
   if (accept(CLOSE_BRACE)) return NO_KNOWN_KEY;
   let fault = 0;

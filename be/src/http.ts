@@ -2,7 +2,14 @@
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { messageOf } from '#shared/errors';
 import { isAuthorized, isForeignRequest } from '#shared/net/access';
-import { ACCESS_DENIED, createGuardedServer, sendJson, streamLoadTarget } from '#shared/net/http';
+import {
+  ACCESS_DENIED,
+  createGuardedServer,
+  headersOf,
+  sendJson,
+  servesSecondPhase,
+  streamLoadTarget,
+} from '#shared/net/http';
 import { type Metric, renderMetrics } from '#shared/process/metrics';
 import type { FrontendSocket } from './exchange/peers.ts';
 import { RequestBody } from './load/request-body.ts';
@@ -51,10 +58,7 @@ export function createHttpServer(
       if (expect) response.writeContinue();
     });
     const bodyId = nextBodyId++;
-    // Node reads header bytes as Latin-1; clients send names and separators in UTF-8.
-    const headers = new Map(
-      Object.entries(request.headers).map(([name, value]) => [name, Buffer.from(String(value), 'latin1').toString()]),
-    );
+    const headers = headersOf(request);
     bodies.set(bodyId, body);
     try {
       const socket = frontend();
@@ -75,6 +79,7 @@ export function createHttpServer(
       return sendJson(response, 403, { status: 'FAILED', msg: 'Requests with a foreign Origin or Host are refused' });
     const target = streamLoadTarget(request);
     if (target) return streamLoad(request, response, ...target);
+    if (await servesSecondPhase(request, response, (second) => frontend().call('secondPhase', second))) return;
     if (!URL.canParse(request.url ?? '/', BASE_URL))
       return sendJson(response, 400, { status: 'FAILED', msg: 'The URL is malformed' });
     const url = new URL(request.url ?? '/', BASE_URL);

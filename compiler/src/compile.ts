@@ -106,7 +106,7 @@ export function bindStatement({ statement, hints }: Hinted, session: SessionStat
     write,
     columns,
     notes,
-    conversion: writeSettings(context.environment.settings),
+    conversion: { ...writeSettings(context.environment.settings), cutsFractions: write?.isLenient },
     settings: write?.rewrite ? { ...settings, planner: 'colo' } : settings,
   };
 }

@@ -16,6 +16,7 @@ import { PartitionScheduler } from './cluster/partition-scheduler.ts';
 import { Coordinator } from './coordinator/coordinator.ts';
 import { Labels } from './coordinator/labels.ts';
 import { Transactions } from './coordinator/transactions.ts';
+import { secondPhase } from './http/second-phase.ts';
 import { createHttpServer } from './http/server.ts';
 import { StreamLoads } from './http/stream-load.ts';
 import { Maintenance } from './maintenance/maintenance.ts';
@@ -25,11 +26,12 @@ import type { Services } from './statements/services.ts';
 
 /** The handlers for one backend's connection. */
 function backendHandlers(
-  { catalog, coordinator, membership }: Services,
+  services: Services,
   loads: StreamLoads,
   maintenance: Maintenance,
   socket: () => BackendSocket,
 ): Handlers<FrontendApi> {
+  const { catalog, coordinator, membership } = services;
   let registeredId: number | undefined;
   const backendId = (): number => {
     if (registeredId === undefined) throw refused('The backend has not registered');
@@ -53,6 +55,7 @@ function backendHandlers(
     takeNumbers: ({ tableId, count }) => coordinator.autoIncrement.take(tableId, count),
     filterPart: ({ queryId, id, data }) => coordinator.find(queryId)?.filterPart(id, data),
     streamLoad: (request) => loads.run(backendId(), request),
+    secondPhase: (request) => secondPhase(services, request),
     loadErrorLog: ({ id }) => loads.errorLog(id),
   };
 }

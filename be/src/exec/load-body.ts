@@ -1,8 +1,12 @@
 /** The operator that reads the body of a Stream Load request. */
+import type { Column } from '#shared/plan/expr';
+import type { JsonFormat } from '#shared/plan/load';
 import type { LoadNode } from '#shared/plan/nodes';
+import { readValues } from '../engine/values.ts';
 import { csvScanner } from '../load/csv-scanner.ts';
 import { checkDeleteSigns } from '../load/hidden-fields.ts';
-import { jsonScanner } from '../load/json-scanner.ts';
+import { JsonRows } from '../load/json-rows.ts';
+import { jsonScanner, usesPaths } from '../load/json-scanner.ts';
 import { RecordReader } from '../load/record-reader.ts';
 import type { Batches, DriverContext, Operation } from './context.ts';
 import { readColumnar } from './load-columnar.ts';
@@ -19,10 +23,24 @@ async function* readRecords(context: DriverContext, { bodyId, maxBytes }: LoadNo
   }
 }
 
+async function* readByPaths(node: LoadNode, { context, scope, arena }: Operation, format: JsonFormat): Batches {
+  // Any two columns of these types will do.
+  const [line, text] = node.output as [Column, Column];
+  const reader = new RecordReader(scope, [line, text], jsonScanner(scope, format, [''], [null], true), context.badRows);
+  const rows = new JsonRows(node, format, context.badRows);
+  for await (const objects of readRecords(context, node, reader)) {
+    const [lines, texts] = objects
+      .columns([line, text])
+      .map((vector) => readValues(scope.memory, vector, objects.count));
+    yield* rows.batchesOf(arena, lines as bigint[], texts as string[]);
+  }
+}
+
 async function* readBody(node: LoadNode, operation: Operation): Batches {
   const { context, scope } = operation;
   const { format, bodyId, maxBytes, output, missing, hasNamedFields } = node;
   const names = output.slice(1).map((column) => column.name);
+  if (format.kind === 'json' && usesPaths(format)) return yield* readByPaths(node, operation, format);
   if (format.kind === 'csv' || format.kind === 'json') {
     const scanner =
       format.kind === 'csv'

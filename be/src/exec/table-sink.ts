@@ -7,7 +7,6 @@
 import { crc32 } from 'node:zlib';
 import { getOrCreate, minBy } from '#shared/collections';
 import type { TableSink, WriteReport, WrittenRowset } from '#shared/plan/load';
-import type { Batch } from '../engine/batch.ts';
 import { ColumnStore } from '../engine/column-store.ts';
 import { crcRows } from '../engine/hashing.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
@@ -114,13 +113,8 @@ export async function writeTable(context: DriverContext, input: Batches, sink: T
   );
   const collectors = sink.columns.filter(({ isHidden }) => !isHidden).map(() => new StatisticsCollector(scope));
   const writer = new TabletWriter(context, sink, targets);
-  const numbered = async (batch: Batch): Promise<Batch> => {
-    const { tableId, autoIncrementColumn: position } = sink;
-    if (position === undefined) return batch;
-    return withNumbers(arena, batch, sink.sources[position]!, (count) =>
-      context.wait(context.host.call('takeNumbers', { tableId, count })),
-    );
-  };
+  const takeNumbers = (count: number): Promise<bigint> =>
+    context.wait(context.host.call('takeNumbers', { tableId: sink.tableId, count }));
   let acceptedRows = 0;
   let deletedRows = 0;
 
@@ -130,7 +124,7 @@ export async function writeTable(context: DriverContext, input: Batches, sink: T
     const kept = dropFlags ? batch.select(arena, selectFlagged(arena, dropFlags, batch.count, 0)) : batch;
     deletedRows += batch.count - kept.count;
     if (kept.count === 0) continue;
-    const rows = await checkRows(arena, await numbered(kept), sink, targets, badRows);
+    const rows = await checkRows(arena, await withNumbers(arena, kept, sink, takeNumbers), sink, targets, badRows);
     for (const [index, collector] of collectors.entries()) collector.add(arena, rows.vectors[index]!, rows.count);
     await writer.add(arena, rows);
     acceptedRows += rows.count;

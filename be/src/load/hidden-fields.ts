@@ -8,6 +8,7 @@ import {
   strayHiddenNames,
 } from '#shared/files/hidden-columns';
 import type { Column } from '#shared/plan/expr';
+import { JsonNumber } from '#shared/values/json';
 import type { Batch } from '../engine/batch.ts';
 import type { Memory } from '../engine/memory.ts';
 import { readValues } from '../engine/values.ts';
@@ -18,11 +19,10 @@ const HIDDEN_KEY = new RegExp(`"${HIDDEN_PREFIX}`, 'i');
 export const mayHoldHiddenKey = (json: Buffer): boolean =>
   json.includes('__') && HIDDEN_KEY.test(json.toString('latin1'));
 
-/** `json` is one well-formed object. */
-export function checkHiddenKeys(json: Buffer, fields: readonly string[], line: number): void {
-  const object: Record<string, unknown> = JSON.parse(json.toString());
-  for (const key of strayHiddenNames(Object.keys(object), fields)) {
-    const value = object[key];
+export function checkHiddenKeys(object: ReadonlyMap<string, unknown>, fields: readonly string[], line: number): void {
+  for (const key of strayHiddenNames([...object.keys()], fields)) {
+    const written = object.get(key);
+    const value = written instanceof JsonNumber ? written.text : written;
     if (!isDeleteSign(key)) throw hiddenColumnError(key, `line ${line}`);
     if (value !== null && (typeof value === 'object' || !keepsRow(String(value))))
       throw deleteSignError(`line ${line}`);

@@ -22,6 +22,9 @@ function faultTexts({ layout }: JsonFormat, names: readonly string[]): readonly 
   ];
 }
 
+/** The scanner then gives each object's text as its one field. */
+export const usesPaths = ({ root, paths }: JsonFormat): boolean => root !== undefined || paths !== undefined;
+
 /** `missing` has the text of each field for an object that lacks its key. */
 export function jsonScanner(
   scope: Scope,
@@ -41,6 +44,7 @@ export function jsonScanner(
     fallbacks.values,
     fallbacks.nulls,
     constants.allocate(names.length),
+    Number(usesPaths(format)),
   ]);
   const texts = faultTexts(format, names);
   const describeFault = (fault: number): string => texts[fault - 1]!;
@@ -48,7 +52,9 @@ export function jsonScanner(
     skippedRecords: 0,
     describeFault,
     checkFor: (batch) =>
-      !hasNamedFields && mayHoldHiddenKey(batch) ? (record, line) => checkHiddenKeys(record, names, line) : undefined,
+      !hasNamedFields && mayHoldHiddenKey(batch)
+        ? (record, line) => checkHiddenKeys(new Map(Object.entries(JSON.parse(record.toString()))), names, line)
+        : undefined,
     scan: (scan, limit) => {
       const count = scope.kernels.scanJson(scan, limit, json);
       const [, failure, line] = scope.memory.ints(json, 3);

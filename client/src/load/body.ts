@@ -70,6 +70,7 @@ export class LoadBody {
       escape: '\\',
       trim_double_quotes: 'true',
       strict_mode: 'true',
+      colo_whole_numbers: 'true',
       max_filter_ratio: String(maxFilterRatio),
       ...(isTableOrder && mappings.length === 0 ? {} : { columns: [...names, ...mappings].join(',') }),
       ...(label === undefined ? {} : { label }),

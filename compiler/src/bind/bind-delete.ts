@@ -1,8 +1,9 @@
 /** DELETE rewrites the tablets that its condition can touch, keeping the other rows. */
 import { split } from '#shared/collections';
-import { type Column, type Expr, idsOf, isVolatile, literal, readsOnly } from '#shared/plan/expr';
+import { refused } from '#shared/errors';
+import { type Column, columnsOf, type Expr, idsOf, isVolatile, literal, readsOnly } from '#shared/plan/expr';
 import { nodesOf, type PlanNode, type ScanNode } from '#shared/plan/nodes';
-import { BOOLEAN } from '#shared/types';
+import { BOOLEAN, isFloating, isNested, isSketch } from '#shared/types';
 import { type Columns, filterOf, hasVolatile, projectOf } from '../logical/builders.ts';
 import { allOf, castTo, conjunctsOf, FALSE, makeCall, substitute, TRUE } from '../logical/expressions.ts';
 import { partitionsIn, prunedScope } from '../logical/prune-tablets.ts';
@@ -11,6 +12,7 @@ import { mergesOnWrite, sequenceOf } from '../schema/hidden-columns.ts';
 import type { Table } from '../schema/model.ts';
 import { findPartitions } from '../schema/partition-ddl.ts';
 import type { DeleteUsing, Expression, StatementOf } from '../syntax/ast.ts';
+import { dorisWouldRefuse } from '../syntax/doris-refusals.ts';
 import { bindExpression, type Clause } from './bind-expression.ts';
 import { databaseNameOf, fieldsOf, foldedRows, resolveTable, scanOf } from './bind-relation.ts';
 import { bindWhere } from './bind-select.ts';
@@ -83,6 +85,23 @@ function signedRows({ table, columns, open }: Target, scan: () => ScanNode, wher
   return { kind: 'union', inputs, sources: inputs.map((input) => input.output), output: newOutput() };
 }
 
+/** Outside a UNIQUE table, Doris keeps a DELETE as a predicate on stored values, and not every column can have one. */
+function checkCondition(target: Target, { where }: Delete, context: Context): void {
+  const { table, columns } = target;
+  if (table.model === 'unique') return;
+  const { rows, clause } = target.open(scanOf(table, columns, []));
+  const readIds = idsOf(columnsOf([bindExpression(where, clause)]));
+  const { notes, onGap } = context.environment;
+  for (const [position, { id, name, type }] of rows.output.entries()) {
+    if (!readIds.has(id)) continue;
+    const cannotTest = (what: string): string => `only the DELETE of a UNIQUE table can test ${name}, which is ${what}`;
+    if (isNested(type) || isSketch(type)) onGap(refused(`In Doris, ${cannotTest(type.kind.toUpperCase())}`));
+    else if (isFloating(type)) notes.warnings.push(dorisWouldRefuse(cannotTest(type.kind.toUpperCase())));
+    else if (table.model === 'aggregate' && position >= table.keyCount)
+      notes.warnings.push(dorisWouldRefuse(cannotTest('no key column')));
+  }
+}
+
 /** A key that is deleted from such a table keeps its sequence, so that a row with a lower one does not bring it back. */
 export function asMarkingDelete({ from, where }: Delete, context: Context): DeleteUsing | undefined {
   const table = resolveTable(context.environment.catalog, from.table, context.database);
@@ -97,6 +116,7 @@ export function bindDelete(statement: Delete, context: Context): BoundWrite {
   const target = targetOf(statement, context);
   const { table, columns } = target;
   const scope = prunedScope(table, matchingRows(target, statement).scan);
+  checkCondition(target, statement, context);
   const partitions = partitionsIn(table, scope);
   const scan = (): ScanNode => ({
     ...withHiddenColumns(scanOf(table, columns, scope.partitionIds), table, columns),

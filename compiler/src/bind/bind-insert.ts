@@ -105,7 +105,10 @@ export function bindInsert(statement: Insert, context: Context): BoundWrite {
   if (statement.detectsPartitions && !statement.isOverwrite) throw refused('Only INSERT OVERWRITE takes PARTITION (*)');
   const { source } = statement;
   const targets = targetColumns(statement, table, context);
-  const input = source.kind === 'values' ? bindValues(source.rows, targets, context) : bindQuery(source, context);
+  const orDefaults = (row: readonly Expression[]): readonly Expression[] =>
+    row.length === 0 && !statement.columns ? targets.map(() => ({ kind: 'default' })) : row;
+  const input =
+    source.kind === 'values' ? bindValues(source.rows.map(orDefaults), targets, context) : bindQuery(source, context);
   const [lineColumn, outputs] =
     source.kind === 'values' ? [input.output[0]!, input.output.slice(1)] : [undefined, input.output];
   if (outputs.length !== targets.length)

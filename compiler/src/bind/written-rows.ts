@@ -4,7 +4,8 @@ import { type Column, type Expr, isVolatile, type Literal, literal } from '#shar
 import { DELETE_SIGN, HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
 import type { TableSink } from '#shared/plan/load';
 import type { PlanNode } from '#shared/plan/nodes';
-import { BOOLEAN, isText, STRING, scaleOf } from '#shared/types';
+import { BOOLEAN, isText, type SqlType, STRING, scaleOf } from '#shared/types';
+import { writeSettings } from '#shared/values/convert';
 import { projectOf } from '../logical/builders.ts';
 import { castTo, FALSE, makeCall } from '../logical/expressions.ts';
 import type { ScanScope } from '../logical/prune-tablets.ts';
@@ -32,6 +33,8 @@ export interface BoundWrite {
   readonly lineColumn?: Column;
   /** Whether a value that does not fit its column is made to, rather than being a bad row. */
   readonly isLenient?: boolean;
+  /** For a table with RANDOM distribution: whether one tablet of each partition takes all the rows. */
+  readonly isToSingleTablet?: boolean;
   readonly partial?: PartialUpdate;
   readonly rejection?: TableSink['rejection'];
   /** Set for a DELETE whose rows come from the very tablets that they replace. */
@@ -64,6 +67,10 @@ export function defaultOf(column: TableColumn, { environment }: Context): Litera
 
 export const generatedValueError = ({ name }: TableColumn, table: Table): ColoError =>
   refused(`Column ${name} of ${table.name} is generated, so a write cannot give it a value`);
+
+/** A written value in its column's type, or NULL if it has no such form. */
+export const asStored = (value: Expr, type: SqlType, { environment }: Context): Expr =>
+  castTo(value, type, '$try_cast', { ...writeSettings(environment.settings), cutsFractions: true });
 
 /** `row` has an expression for each of the table's columns, in the column's type. */
 function bindGenerated({ name, generatedBy }: TableColumn, table: Table, row: readonly Expr[], context: Context): Expr {
@@ -113,7 +120,7 @@ export function writtenRows(
 
   for (const [position, column] of table.columns.entries()) {
     if (column.generatedBy === undefined) continue;
-    const converted = table.columns.map(({ type }, index) => castTo(sources[index]!, type, '$try_cast'));
+    const converted = table.columns.map(({ type }, index) => asStored(sources[index]!, type, context));
     const expr = bindGenerated(column, table, converted, context);
     const exprs = (sources as readonly Expr[]).with(position, expr);
     sources = sources.with(position, columns.create(column.name, expr.type));

@@ -49,6 +49,11 @@ export function tableSink(
   };
 }
 
+const withOneTablet = ({ bounds, tablets }: TargetPartition): TargetPartition => ({
+  bounds,
+  tablets: [tablets[Math.floor(Math.random() * tablets.length)]!],
+});
+
 export function writeSink(isAlive: (backendId: number) => boolean, write: BoundWrite): TableSink {
   const { table, partial, lineColumn, rejection, rewrite } = write;
   const sink = tableSink(isAlive, table, write.partitions, write.sources);
@@ -60,6 +65,7 @@ export function writeSink(isAlive: (backendId: number) => boolean, write: BoundW
   return {
     ...sink,
     columns: sink.columns.map((column, index) => (isLeftOut(index) ? { ...column, isNullable: true } : column)),
+    partitions: write.isToSingleTablet ? sink.partitions.map(withOneTablet) : sink.partitions,
     makesPartitions: write.makesPartitions,
     lineColumn,
     rejection,

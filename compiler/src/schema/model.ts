@@ -271,7 +271,7 @@ export interface Label {
   readonly databaseId: number;
   readonly name: string;
   readonly atMs: number;
-  /** Set for a load that was committed in two phases. */
+  /** Set for a Stream Load. */
   readonly transactionId?: number;
 }
 
@@ -290,7 +290,7 @@ export interface PendingWrite {
   readonly tableId: number;
   readonly rowsetCount: number;
   /** Set for a two-phase load, which outlives the FE's process and holds its label. */
-  readonly twoPhase?: { readonly label: string; readonly expiresAtMs: number };
+  readonly twoPhase?: { readonly label: string; readonly expiresAtMs: number; readonly timeZone?: string };
   readonly partial?: PartialUpdate;
 }
 

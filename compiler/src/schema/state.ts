@@ -167,10 +167,6 @@ export class CatalogState {
     return [...this.backends.values()].filter((backend) => backend.state !== 'dropped');
   }
 
-  hasLabel(databaseId: number, name: string): boolean {
-    return this.labels.has(`${databaseId} ${name}`);
-  }
-
   /** Call before the entity with this id is replaced or removed. */
   #reindex(id: number, next: Entity | undefined): void {
     const oldKey = nameKey(this.tables.get(id) ?? this.views.get(id) ?? this.groups.get(id));

@@ -184,9 +184,7 @@ export class Coordinator {
     try {
       const result = await run.run(this.#catalog);
       options.commit?.(result);
-      // Whichever backend has an acknowledged write can then tell an FE that lacks it.
-      const holders = new Set(result.write.rowsets.flatMap((rowset) => rowset.holders));
-      await Promise.all([...holders].map((backendId) => this.#membership.status(backendId)!.positionNoted));
+      await this.notedBy(result.write.rowsets.flatMap((rowset) => rowset.holders));
       return result;
     } catch (error) {
       if (!(error instanceof ColoError && error.kind === 'backendLost' && run.hasLostWorkingBackend)) throw error;
@@ -197,6 +195,11 @@ export class Coordinator {
       this.endedQueries++;
       if (!options.rowsetsOf) this.#lastUsedAtMs = Date.now();
     }
+  }
+
+  /** Await it before acknowledging a write: whichever backend has its rows can then tell an FE that lacks it. */
+  async notedBy(backendIds: readonly number[]): Promise<void> {
+    await Promise.all([...new Set(backendIds)].map((backendId) => this.#membership.status(backendId)?.positionNoted));
   }
 
   /** Plans and runs again without a backend or replica that has failed, for as long as `mayRetry` says so. */

@@ -52,14 +52,15 @@ export class Transactions {
 
   /** Makes the rows visible. For a partial update that takes a query, whose result is returned. */
   async commit(id: number, options: CommitOptions): Promise<RunResult | undefined> {
-    const { tableId, partial } = this.#pending(id);
-    if (!partial) {
-      this.#catalog.commit([...publishEdits(this.#catalog, this.#pending(id)), ...options.along()]);
+    const [catalog, coordinator, pending] = [this.#catalog, this.#coordinator, this.#pending(id)];
+    if (!pending.partial) {
+      const backendIds = pendingPlaces(catalog, pending).flatMap(({ tablet }) => tablet.backendIds);
+      catalog.commit([...publishEdits(catalog, pending), ...options.along()]);
+      await coordinator.notedBy(backendIds);
       return undefined;
     }
-    const coordinator = this.#coordinator;
     const merge = () => coordinator.withRetries((view) => this.#merge(id, options, view));
-    return coordinator.rewriteLocks.holding(tableId, merge, options.signal);
+    return coordinator.rewriteLocks.holding(pending.tableId, merge, options.signal);
   }
 
   abort(id: number): void {

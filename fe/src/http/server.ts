@@ -6,15 +6,17 @@ import { bodyLimit } from 'hono/body-limit';
 import { availableBackends } from '#compiler/cluster/view';
 import { refused } from '#shared/errors';
 import { basicCredentials, isAuthorized, isForeignRequest } from '#shared/net/access';
-import { ACCESS_DENIED, createGuardedServer, sendJson, streamLoadTarget } from '#shared/net/http';
+import { ACCESS_DENIED, createGuardedServer, sendJson, servesSecondPhase, streamLoadTarget } from '#shared/net/http';
 import { hostPort } from '#shared/net/listen';
 import { renderMetrics } from '#shared/process/metrics';
 import { formatBytes } from '#shared/values/format';
 import { ConsoleGate, ConsoleRequest } from '../console/gate.ts';
 import type { Services } from '../statements/services.ts';
 import { colocateRoutes, success } from './colocate-routes.ts';
+import { connectorRoutes } from './connector-routes.ts';
 import { frontendMetrics } from './metrics.ts';
 import { passOn } from './pass-on.ts';
+import { secondPhase } from './second-phase.ts';
 import type { StreamLoads } from './stream-load.ts';
 
 const MAX_JSON_BODY_BYTES = 1024 * 1024;
@@ -52,6 +54,7 @@ function routes(services: Services, loads: StreamLoads, gate: ConsoleGate): Hono
       return context.body(text, 200, { 'content-type': contentType });
     })
     .route('/api/colocate', colocateRoutes(services))
+    .route('/api', connectorRoutes(services))
     .route('/', gate.routes())
     .notFound((context) =>
       context.json(
@@ -73,6 +76,7 @@ export function createHttpServer(services: Services, loads: StreamLoads): Server
     if (isForeignRequest(request))
       return sendJson(response, 403, { status: 'FAILED', msg: 'Requests with a foreign Origin or Host are refused' });
     if (!streamLoadTarget(request)) {
+      if (await servesSecondPhase(request, response, (second) => secondPhase(services, second))) return;
       if (expect) response.writeContinue();
       return listener(request, response);
     }

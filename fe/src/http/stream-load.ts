@@ -1,150 +1,61 @@
 /** Plans, runs and commits a Stream Load. Its body stays on the backend that received it. */
-import { randomInt, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { bindExpression } from '#compiler/bind/bind-expression';
-import { Scope } from '#compiler/bind/scope';
-import { defaultOf } from '#compiler/bind/written-rows';
-import type { ClusterView } from '#compiler/cluster/view';
-import { plannerInput } from '#compiler/compile';
-import { filterOf, projectOf } from '#compiler/logical/builders';
-import { anyOf, castTo, makeCall } from '#compiler/logical/expressions';
-import { type DistributedPlan, planWrite } from '#compiler/physical/planner';
-import { tableSink } from '#compiler/physical/table-sink';
-import { makesPartitions } from '#compiler/schema/automatic-partitions';
+import type { Bound } from '#compiler/compile';
 import type { Table } from '#compiler/schema/model';
-import { checkDistinctNames, positionsOf, sameName } from '#compiler/schema/names';
-import { findPartitions } from '#compiler/schema/partition-ddl';
-import { COLO_PROFILE } from '#compiler/search/colo-profile';
+import type { Edit } from '#compiler/schema/state';
 import { plannerSettings } from '#compiler/session/planner-settings';
-import { ColoError, refused, toColoError } from '#shared/errors';
-import { hiddenColumnError, isDeleteSign, isHiddenName } from '#shared/files/hidden-columns';
+import { deferred } from '#shared/collections';
+import { ColoError, toColoError } from '#shared/errors';
 import { isAuthorized } from '#shared/net/access';
-import type { Column, Expr } from '#shared/plan/expr';
-import { describeBadRow, summarizeBadRows, type TableSink, type WriteReport } from '#shared/plan/load';
-import type { PlanNode } from '#shared/plan/nodes';
-import type { FrontendApi, StreamLoadRequest } from '#shared/rpc/api';
-import { BOOLEAN, INT, isSketch, STRING } from '#shared/types';
+import type { HttpReply } from '#shared/net/http';
+import { describeBadRow, summarizeBadRows, type WriteReport } from '#shared/plan/load';
+import type { StreamLoadRequest } from '#shared/rpc/api';
+import { writeSettings } from '#shared/values/convert';
 import { commitEdits } from '../coordinator/commit.ts';
+import type { LabelHolder } from '../coordinator/labels.ts';
+import type { RunResult } from '../coordinator/query-run.ts';
 import type { Services } from '../statements/services.ts';
-import { NO_HINTS, Session } from '../statements/session.ts';
+import { NO_HINTS, type Session } from '../statements/session.ts';
+import { type BodySource, bindLoad } from './bind-load.ts';
 import { LoadClock } from './load-clock.ts';
-import { type ColumnMapping, type LoadOptions, readLoadOptions } from './load-options.ts';
-
-type Reply = ReturnType<FrontendApi['streamLoad']>;
+import { type LoadOptions, readLoadOptions } from './load-options.ts';
+import { loadSession } from './load-session.ts';
 
 const MAX_ERROR_LOG_BYTES = 32 * 1024 * 1024;
+const JOB_STATUSES = { PREPARE: 'RUNNING', PRECOMMITTED: 'PRECOMMITTED', VISIBLE: 'FINISHED' } as const;
 
-/** Gives the name of the field with Doris's delete sign, whose values only the backend sees. */
-function checkHiddenColumns(table: Table, mappings: readonly ColumnMapping[]): string | undefined {
-  const hidden = mappings.filter(
-    ({ name }) => isHiddenName(name) && !table.columns.some((column) => sameName(column.name, name)),
-  );
-  const other = hidden.find(({ name, expression }) => expression || !isDeleteSign(name));
-  if (other) throw hiddenColumnError(other.name, 'the header columns');
-  return hidden[0]?.name;
+/** One request, and how far it got, for its reply. */
+interface Load {
+  readonly backendId: number;
+  readonly transactionId: number;
+  readonly label: string;
+  readonly clock: LoadClock;
+  write?: WriteReport;
 }
 
-function toSingleTablet(sink: TableSink): TableSink {
-  if (sink.bucketColumns.length > 0)
-    throw refused('The header load_to_single_tablet needs a table that is DISTRIBUTED BY RANDOM');
-  const partitions = sink.partitions.map(({ bounds, tablets }) => ({
-    bounds,
-    tablets: [tablets[randomInt(tablets.length)]!],
-  }));
-  return { ...sink, partitions };
-}
-
-function planLoad(
-  { config, coordinator }: Services,
-  session: Session,
-  view: ClusterView,
-  table: Table,
-  options: LoadOptions,
-  bodyId: number,
-): DistributedPlan {
+function bind(session: Session, table: Table, options: LoadOptions, source: BodySource): Bound {
   const context = session.bindingContext();
-  const { columns } = context.environment;
-  const mappings: readonly ColumnMapping[] = options.columns ?? [];
-  const deleteSignName = checkHiddenColumns(table, mappings);
-  const named = mappings.filter((mapping) => !mapping.expression).map((mapping) => mapping.name);
-  const derived = mappings.filter((mapping) => mapping.expression);
-  // With derived columns only, the file has the table's columns, as in Doris.
-  const fieldNames = named.length > 0 ? named : table.columns.map((column) => column.name);
-  checkDistinctNames(fieldNames);
-  if (derived.length === 0 && !table.columns.some((column) => fieldNames.some((name) => sameName(name, column.name))))
-    throw refused(`The header columns names no column of the table \`${table.name}\``);
-  const lineColumn = columns.create('line', INT);
-  const fields = fieldNames.map((name) => columns.create(name, STRING));
-
-  const fieldScope = new Scope(fields.map((field) => ({ name: field.name, expr: field })));
-  const derivedAt = positionsOf(
-    table.columns,
-    derived.map((mapping) => mapping.name),
-    'columns header',
-  );
-  const exprs = table.columns.map((column, position): Expr => {
-    const { expression } = derived[derivedAt.indexOf(position)] ?? {};
-    if (expression) return bindExpression(expression, { name: 'columns header', context, scope: fieldScope });
-    return fields.find((field) => sameName(field.name, column.name)) ?? defaultOf(column, context);
-  });
-  const sources = exprs.map((expr, position): Column => columns.create(table.columns[position]!.name, expr.type));
-  // A key that a JSON object or a Parquet file lacks gets the column's default.
-  const missing = fields.map((field) => {
-    const column = table.columns.find(({ name }) => sameName(name, field.name));
-    const fallback = column?.default && !isSketch(column.type) ? castTo(defaultOf(column, context), STRING) : undefined;
-    return fallback?.kind === 'literal' ? (fallback.value as string) : null;
-  });
-  const maxBytes = config.streaming_load_max_mb * 1024 * 1024;
-  const body: PlanNode = {
-    kind: 'load',
-    bodyId,
-    maxBytes,
-    format: options.format,
-    missing,
-    hasNamedFields: named.length > 0,
-    deleteSign: fields.find((field) => field.name === deleteSignName),
-    output: [lineColumn, ...fields],
+  const { columns, settings } = context.environment;
+  const write = bindLoad(table, options, source, context);
+  return {
+    logical: write.rows,
+    write,
+    columns,
+    conversion: { ...writeSettings(settings), cutsFractions: !options.needsWholeNumbers },
+    settings: { ...plannerSettings(session.state), planner: 'colo' },
   };
-  let rows: PlanNode = projectOf(body, [lineColumn, ...sources], [lineColumn, ...exprs]);
+}
 
-  if (options.where) {
-    const converted = sources.map((source, position) => ({
-      name: source.name,
-      expr: castTo(source, table.columns[position]!.type, '$try_cast'),
-    }));
-    const condition = castTo(
-      bindExpression(options.where, { name: 'where header', context, scope: new Scope(converted) }),
-      BOOLEAN,
-    );
-    // In strict mode a value that does not convert is a bad row, and must not slip away as an unselected one.
-    const isBad = options.isStrict
-      ? converted.map(({ expr }, position) =>
-          makeCall('$and', makeCall('isnull', expr), makeCall('$not', makeCall('isnull', sources[position]!))),
-        )
-      : [];
-    rows = filterOf(rows, [anyOf([condition, ...isBad])]);
-  }
-  const partitions = findPartitions(
-    table,
-    options.temporaryPartitions ?? options.partitions,
-    !!options.temporaryPartitions,
-  );
-  const cluster = coordinator.clusterShape(view);
-  const input = plannerInput(
-    { ...session.state, cluster, profile: COLO_PROFILE },
-    { columns, settings: plannerSettings(session.state) },
-  );
-  const sink = {
-    ...tableSink(cluster.isAlive, table, partitions, sources),
-    makesPartitions: makesPartitions(table, options.temporaryPartitions ?? options.partitions),
-    lineColumn,
-    isStrict: options.isStrict,
+/** Flink's sink reads the id out of the message, to abort what an earlier run has left. */
+function labelTakenReply({ label, state, transactionId }: LabelHolder): HttpReply['reply'] | undefined {
+  if (state === 'ABORTED') return undefined;
+  const holder = transactionId === undefined ? '' : `, relate to txn [${transactionId}], status [${state}]`;
+  return {
+    Status: 'Label Already Exists',
+    ExistingJobStatus: JOB_STATUSES[state],
+    Message: `Label [${label}] has already been used${holder}`,
   };
-  return planWrite(rows, input, {
-    table,
-    partitions,
-    sink: options.isToSingleTablet ? toSingleTablet(sink) : sink,
-  });
 }
 
 export class StreamLoads {
@@ -153,7 +64,6 @@ export class StreamLoads {
     maxSize: MAX_ERROR_LOG_BYTES,
     sizeCalculation: (log) => log.length,
   });
-  #nextTransactionId = Date.now();
 
   constructor(services: Services) {
     this.#services = services;
@@ -163,23 +73,28 @@ export class StreamLoads {
     return this.#errorLogs.get(id);
   }
 
-  async run(backendId: number, request: StreamLoadRequest): Promise<Reply> {
+  async run(backendId: number, request: StreamLoadRequest): Promise<HttpReply> {
     const { headers } = request;
     if (!isAuthorized(headers.get('authorization')))
       return { status: 401, reply: { Status: 'Fail', Message: 'Access denied: wrong user or password' } };
-    const progress: Progress = { clock: new LoadClock() };
-    const head = {
-      TxnId: this.#nextTransactionId++,
-      Label: headers.get('label') || randomUUID(),
-      Comment: headers.get('comment') ?? '',
-      TwoPhaseCommit: 'false',
+    const load: Load = {
+      backendId,
+      transactionId: this.#services.transactions.nextId(),
+      label: headers.get('label') || randomUUID(),
+      clock: new LoadClock(),
     };
-    const outcome = await this.#load(backendId, request, head.Label, progress).catch((error) => ({
+    const head = {
+      TxnId: load.transactionId,
+      Label: load.label,
+      Comment: headers.get('comment') ?? '',
+      TwoPhaseCommit: String(headers.get('two_phase_commit')?.toLowerCase() === 'true'),
+    };
+    const outcome = await this.#load(request, load).catch((error) => ({
       Status: 'Fail',
       Message: toColoError(error).message,
     }));
 
-    const { write, clock } = progress;
+    const { write, clock } = load;
     const { readRows = 0, acceptedRows = 0, badRowCount = 0 } = write ?? {};
     const counts = {
       NumberTotalRows: readRows,
@@ -188,7 +103,7 @@ export class StreamLoads {
       NumberUnselectedRows: readRows - acceptedRows - badRowCount,
     };
     const host = headers.get('x-forwarded-host') ?? headers.get('host');
-    const errors: Reply['reply'] =
+    const errors: HttpReply['reply'] =
       write && badRowCount > 0
         ? { ErrorURL: `http://${host}/api/_load_error_log?file=${this.#keepErrorLog(write)}` }
         : {};
@@ -203,59 +118,64 @@ export class StreamLoads {
     return id;
   }
 
-  async #load(
-    backendId: number,
-    { database, table: name, headers, bodyId }: StreamLoadRequest,
-    label: string,
-    progress: Progress,
-  ): Promise<Reply['reply']> {
-    const { catalog, coordinator, labels, membership } = this.#services;
-    const { clock } = progress;
-    const session = new Session(catalog, 0, 'root', '');
+  async #load({ database, table: name, headers, bodyId }: StreamLoadRequest, load: Load): Promise<HttpReply['reply']> {
+    const { catalog, config, labels, transactions } = this.#services;
+    const { clock, label, transactionId } = load;
     clock.enter('plan');
     const options = readLoadOptions(headers);
+    const session = loadSession(catalog, options.timeZone);
     clock.enter('begin');
     const table = session.table({ database, name });
-    const existing = labels.statusOf(table.databaseId, label);
-    if (existing)
-      return {
-        Status: 'Label Already Exists',
-        ExistingJobStatus: existing,
-        Message: `Label [${label}] has already been used`,
-      };
+    const holder = labels.find(table.databaseId, label);
+    const taken = holder && labelTakenReply(holder);
+    if (taken) return taken;
 
     clock.enter('plan');
-    const view = membership.view();
-    const plan = { ...planLoad(this.#services, session, view, table, options, bodyId), rootHosts: [[backendId]] };
-    clock.enter('begin');
-    await labels.using(table.databaseId, label, (labelEdits) =>
-      session.during('Stream Load', NO_HINTS, () => {
-        clock.enter('write');
-        const { signal, memoryLimitBytes } = session.limits('timeout', options.timeoutSeconds);
-        const commit = ({ write }: { write: WriteReport }): void => {
-          progress.write = write;
-          if (write.badRowCount > options.maxFilterRatio * (write.acceptedRows + write.badRowCount)) {
-            throw new ColoError(
-              'rowsRejected',
-              `[DATA_QUALITY_ERROR] too many filtered rows: ${summarizeBadRows(write, 'line')}`,
-            );
-          }
-          clock.enter('commit');
-          catalog.commit([...commitEdits(catalog, { tableId: table.id, write }), ...labelEdits()]);
-        };
-        return coordinator.execute(plan, view, {
-          signal,
-          memoryLimitBytes: options.memoryLimitBytes ?? memoryLimitBytes,
-          commit,
-        });
-      }),
-    );
+    const bound = bind(session, table, options, { bodyId, maxBytes: config.streaming_load_max_mb * 1024 * 1024 });
+    const ended = deferred();
+    const cancel = (): Promise<void> => {
+      session.cancel('its transaction was aborted');
+      return ended.promise;
+    };
+    const write = (labelEdits: () => Edit[]): Promise<void> =>
+      session.during('Stream Load', NO_HINTS, () => this.#write(session, bound, options, load, labelEdits));
+    try {
+      await labels.using(table.databaseId, label, write, { transactionId, cancel });
+    } finally {
+      transactions.abandon(transactionId);
+      ended.resolve();
+    }
     return { Status: 'Success', Message: 'OK' };
   }
-}
 
-/** How far a load got, for its reply. */
-interface Progress {
-  readonly clock: LoadClock;
-  write?: WriteReport;
+  async #write(session: Session, bound: Bound, options: LoadOptions, load: Load, along: () => Edit[]): Promise<void> {
+    const { catalog, coordinator, membership, transactions } = this.#services;
+    const { clock, label, transactionId: id } = load;
+    const { table, partial } = bound.write!;
+    const view = membership.view();
+    const plan = { ...coordinator.plan(bound, view), rootHosts: [[load.backendId]] };
+    const { timeoutSeconds, timeZone } = options;
+    const twoPhase = options.isTwoPhase
+      ? { label, expiresAtMs: Date.now() + timeoutSeconds * 1000, timeZone }
+      : undefined;
+    const { signal, memoryLimitBytes } = session.limits('timeout', timeoutSeconds);
+    const limits = { signal, memoryLimitBytes: options.memoryLimitBytes ?? memoryLimitBytes };
+
+    const commit = ({ write }: RunResult): void => {
+      load.write = write;
+      if (write.badRowCount > options.maxFilterRatio * (write.acceptedRows + write.badRowCount)) {
+        throw new ColoError(
+          'rowsRejected',
+          `[DATA_QUALITY_ERROR] too many filtered rows: ${summarizeBadRows(write, 'line')}`,
+        );
+      }
+      clock.enter('commit');
+      if (partial || twoPhase)
+        transactions.prepare({ id, databaseId: table.databaseId, tableId: table.id, partial, twoPhase }, write);
+      else catalog.commit([...commitEdits(catalog, { tableId: table.id, write }), ...along()]);
+    };
+    clock.enter('write');
+    await coordinator.execute(plan, view, { ...limits, commit });
+    if (partial && !twoPhase) await transactions.commit(id, { ...limits, session: session.state, along });
+  }
 }

@@ -72,6 +72,8 @@ export async function deleteRows(services: QueryServices, session: Session, stat
   const { coordinator } = services;
   const { signal } = session.limits('insert_timeout');
   const run = async (): Promise<number> => {
+    // It may be refused, or warned of, whether or not a row matches.
+    session.bind(statement);
     // Counting is far cheaper than rewriting. But a second draw of rand() would give each row a second chance.
     const isWorthCounting = !isVolatileDelete(statement, session.bindingContext());
     if (isWorthCounting && (await countMatches(services, session, statement)) === 0) return 0;

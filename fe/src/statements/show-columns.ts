@@ -19,7 +19,7 @@ interface Described extends ColumnShape {
   readonly isKey: boolean;
 }
 
-const KEYS_TYPES: Readonly<Record<TableModel, string>> = {
+export const KEYS_TYPES: Readonly<Record<TableModel, string>> = {
   duplicate: 'DUP_KEYS',
   unique: 'UNIQUE_KEYS',
   aggregate: 'AGG_KEYS',
@@ -31,7 +31,7 @@ const internalTypeName = (type: SqlType): string =>
     name === 'decimal' ? 'decimalv3' : name === 'date' ? 'datev2' : `datetimev2${scale}`,
   );
 
-function aggregationText(table: Table | undefined, { aggregation, isKey }: Described): string {
+export function aggregationText(table: Table | undefined, { aggregation, isKey }: Described): string {
   if (aggregation) return aggregation.toUpperCase();
   if (isKey || !table) return '';
   return table.model === 'unique' && !mergesOnWrite(table) ? 'REPLACE' : 'NONE';

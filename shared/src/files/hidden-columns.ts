@@ -1,8 +1,8 @@
 /**
- * Doris's hidden columns, by which a load deletes rows or orders their versions. Colo has none. A load that left one
- * out as an unknown field would write the rows that it was meant to delete, so it fails whole.
+ * Hidden columns that a file has and its load does not name. They delete rows or order their versions, so a load that
+ * left one out as an unknown field would write the rows that it was meant to delete. It fails whole instead.
  */
-import { type ColoError, unsupported } from '../errors.ts';
+import { type ColoError, refused } from '../errors.ts';
 import { DELETE_SIGN } from '../plan/hidden-columns.ts';
 
 export const HIDDEN_PREFIX = '__doris_';
@@ -17,8 +17,10 @@ export const strayHiddenNames = (found: readonly string[], fields: readonly stri
 /** Connectors send the delete sign with every row, and such a value asks for a plain write. */
 export const keepsRow = (sign: string | null): boolean => sign === null || /^\s*(?:0|false|)\s*$/i.test(sign);
 
+const ADVICE = 'A Stream Load into a UNIQUE table takes it if the header columns or hidden_columns names it';
+
 export const hiddenColumnError = (name: string, place: string): ColoError =>
-  unsupported(`Doris's hidden column ${name}, in ${place}`);
+  refused(`The hidden column ${name} is in ${place}, but the load does not write it. ${ADVICE}`);
 
 export const deleteSignError = (place: string): ColoError =>
-  unsupported(`deleting rows by a load: ${DELETE_SIGN} is set in ${place}`);
+  refused(`${DELETE_SIGN} is set in ${place}, but the load does not delete rows. ${ADVICE}`);

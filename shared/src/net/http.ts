@@ -3,13 +3,43 @@ import { createServer, type IncomingMessage, type Server, type ServerOptions, ty
 import { unescape as percentDecoded } from 'node:querystring';
 import { messageOf } from '../errors.ts';
 
+export interface HttpReply {
+  readonly status: number;
+  readonly reply: Record<string, string | number>;
+}
+
+export interface SecondPhaseRequest {
+  readonly database: string;
+  readonly headers: ReadonlyMap<string, string>;
+}
+
 export const ACCESS_DENIED = 'Access denied: wrong user or password';
 const STREAM_LOAD_PATH = /^\/api\/([^/?]+)\/([^/?]+)\/_stream_load\/?(?:\?|$)/;
+const SECOND_PHASE_PATH = /^\/api\/([^/?]+)(?:\/[^/?]+)?\/_stream_load_2pc\/?(?:\?|$)/;
 
 /** The database and the table, if the request is a Stream Load. A `%` that starts no escape stands for itself. */
 export function streamLoadTarget({ method, url = '' }: IncomingMessage): [database: string, table: string] | undefined {
   const match = method === 'PUT' ? STREAM_LOAD_PATH.exec(url) : null;
   return match ? [percentDecoded(match[1]!), percentDecoded(match[2]!)] : undefined;
+}
+
+/** Node reads header bytes as Latin-1; clients send names and separators in UTF-8. */
+export const headersOf = ({ headers }: IncomingMessage): Map<string, string> =>
+  new Map(Object.entries(headers).map(([name, value]) => [name, Buffer.from(String(value), 'latin1').toString()]));
+
+/** Answers the request with what `end` gives, if it is for the second phase of a load. */
+export async function servesSecondPhase(
+  request: IncomingMessage,
+  response: ServerResponse,
+  end: (request: SecondPhaseRequest) => Promise<HttpReply>,
+): Promise<boolean> {
+  const match = request.method === 'PUT' ? SECOND_PHASE_PATH.exec(request.url ?? '') : null;
+  if (!match) return false;
+  if (request.headers.expect) response.writeContinue();
+  request.resume();
+  const { status, reply } = await end({ database: percentDecoded(match[1]!), headers: headersOf(request) });
+  sendJson(response, status, reply);
+  return true;
 }
 
 export function sendJson(response: ServerResponse, status: number, body: unknown): void {

@@ -1,6 +1,7 @@
 /** How rows get into a table: the format of a load's body, the sink that stores rows, and what it reports. */
 import type { SqlType, Value } from '../types.ts';
 import type { SessionSettings } from '../values/convert.ts';
+import type { JsonPath } from '../values/json-path.ts';
 import type { Column } from './expr.ts';
 
 export interface CsvFormat {
@@ -22,6 +23,10 @@ export interface JsonFormat {
   readonly kind: 'json';
   /** One object on each line, objects with any space around and inside them, or objects inside an array. */
   readonly layout: 'lines' | 'objects' | 'array';
+  /** Where in each object the rows are: one, or with `isArray` an array of them. */
+  readonly root?: { readonly path: JsonPath; readonly isArray: boolean };
+  /** Where in a row each field is, in the fields' order. Without them, a field is the key of its name. */
+  readonly paths?: readonly JsonPath[];
 }
 
 export type LoadFormat = CsvFormat | JsonFormat | { readonly kind: 'parquet' | 'arrow' };

@@ -1,5 +1,6 @@
 /** Every message between the processes of a cluster. Frames and rowsets travel as a message's payload. */
 import type { ErrorData } from '../errors.ts';
+import type { HttpReply, SecondPhaseRequest } from '../net/http.ts';
 import type {
   BackendAddress,
   QueryAssignment,
@@ -107,7 +108,9 @@ export interface FrontendApi extends FrameReceiverApi {
   takeNumbers(request: { tableId: number; count: number }): bigint;
   filterPart(part: { queryId: string; id: number; data: RuntimeFilterData }): void;
   /** Runs a load whose body waits on the calling backend, and answers with the HTTP reply. */
-  streamLoad(request: StreamLoadRequest): { status: number; reply: Record<string, string | number> };
+  streamLoad(request: StreamLoadRequest): HttpReply;
+  /** Commits or aborts a load of two phases. */
+  secondPhase(request: SecondPhaseRequest): HttpReply;
   loadErrorLog(request: { id: string }): string | undefined;
 }
 

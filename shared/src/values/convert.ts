@@ -26,6 +26,8 @@ export interface SessionSettings {
   readonly timeZone?: string;
   /** `enable_strict_cast`: text converts in fewer spellings, and a nested value only if all its members do. */
   readonly isStrictCast?: boolean;
+  /** Whether a write cuts off the fraction of text for an integer column, as a cast does, rather than refusing it. */
+  readonly cutsFractions?: boolean;
   /** The day on which a TIME falls when it becomes a date. */
   readonly today?: number;
 }
@@ -92,7 +94,9 @@ function toInteger(value: Present, from: SqlType, isWrite: boolean, settings: Se
   if (decimal === undefined) return undefined;
   const unit = powerOfTen(decimal.scale);
   if (typeof value === 'string') {
-    const isRefused = isWrite ? decimal.unscaled % unit !== 0n : (settings.isStrictCast ? /[.e]/i : /e/i).test(value);
+    const isRefused = isWrite
+      ? !settings.cutsFractions && decimal.unscaled % unit !== 0n
+      : (settings.isStrictCast ? /[.e]/i : /e/i).test(value);
     if (isRefused) return undefined;
   }
   return decimal.unscaled / unit;

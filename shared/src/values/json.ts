@@ -40,7 +40,8 @@ function withinLimit(text: string): string {
   return text;
 }
 
-class NotStorable extends Error {}
+/** Thrown for a document that is past one of those limits. */
+export class NotStorable extends Error {}
 
 /** The tokens of valid JSON, without its commas and colons. */
 function* tokensOf(text: string): Generator<string, void> {
