@@ -25,6 +25,7 @@ import { type ResolvedAggregate, resolveAggregate } from '../logical/aggregate-c
 import { type Columns, ComputedColumns } from '../logical/builders.ts';
 import { castTo, FALSE, makeCall, makeCallOf } from '../logical/expressions.ts';
 import type { CallExpression } from '../syntax/ast.ts';
+import { checkComparable } from './bind-nested.ts';
 
 /** Doris estimates the first two. Here they are exact. */
 const DISTINCT_FORMS: Readonly<Record<string, string>> = {
@@ -127,7 +128,7 @@ function expandToPrimitives(call: CallExpression, args: readonly Expr[], primiti
     return primitive('count', arg.kind === 'literal' && arg.value !== null && !isDistinct ? undefined : arg, BIGINT);
   if (name === 'count_if') return primitive('count', makeCall('nullif', castTo(arg, BOOLEAN), FALSE), BIGINT);
   if (name === 'any' || name === 'any_value') return primitive('any', arg, arg.type);
-  if (name === 'min' || name === 'max') return primitive(name, arg, arg.type);
+  if (name === 'min' || name === 'max') return primitive(name, checkComparable(arg), arg.type);
   if (name === 'sum0') {
     const sum = expandToPrimitives({ ...call, name: 'sum' }, args, primitive);
     return makeCall('coalesce', sum, castTo(literal(0n, BIGINT), sum.type));

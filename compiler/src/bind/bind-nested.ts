@@ -1,7 +1,7 @@
 /** Where a function or an operator treats arrays, maps, structs, JSON and sketches in another way than plain values. */
 import { refused } from '#shared/errors';
 import { type Expr, literal } from '#shared/plan/expr';
-import { familyOf, isComplex, isOpaque, type SqlType, STRING, typeName, UNKNOWN_TYPE } from '#shared/types';
+import { familyOf, isComplex, isOpaque, isSketch, type SqlType, STRING, typeName, UNKNOWN_TYPE } from '#shared/types';
 import { makeCall, makeCallOf } from '../logical/expressions.ts';
 import { opaqueCall } from '../logical/opaque-calls.ts';
 import { sameName } from '../schema/names.ts';
@@ -12,6 +12,17 @@ const COMPARISONS = ['=', '!=', '<', '<=', '>', '>=', '<=>', '$in'];
 function isComparable(type: SqlType, takesStruct: boolean): boolean {
   if (type.kind === 'array') return isComparable(type.element, takesStruct);
   return !isComplex(type) || (takesStruct && type.kind === 'struct');
+}
+
+export function checkComparable(expr: Expr, takesStruct = false): Expr {
+  if (isComparable(expr.type, takesStruct)) return expr;
+  throw refused(`Values of ${typeName(expr.type).toUpperCase()} cannot be compared`);
+}
+
+export function checkKeys(keys: readonly Expr[], clause: string): void {
+  const sketch = keys.find(({ type }) => isSketch(type));
+  if (sketch)
+    throw refused(`${clause} cannot take a ${typeName(sketch.type).toUpperCase()}; count or merge it with a function`);
 }
 
 function opaqueMemberType(type: SqlType, key: Expr): SqlType {
@@ -34,10 +45,7 @@ export function elementOf(subject: Expr, key: Expr): Expr {
 /** Undefined where the registry's function of that name does the work. */
 export function bindNestedCall(name: string, args: readonly Expr[]): Expr | undefined {
   const [first, second] = args;
-  if (COMPARISONS.includes(name)) {
-    const odd = args.find(({ type }) => !isComparable(type, name === '$in'));
-    if (odd) throw refused(`Values of ${typeName(odd.type).toUpperCase()} cannot be compared`);
-  }
+  if (COMPARISONS.includes(name)) for (const arg of args) checkComparable(arg, name === '$in');
   if (name === 'reverse' && first?.type.kind === 'array') return makeCallOf('$array_reverse', args);
   if (name === 'concat_ws' && second?.type.kind === 'array') {
     const arrays = args.slice(1).map((array) => makeCall('coalesce', array, makeCall('array')));

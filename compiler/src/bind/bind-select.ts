@@ -9,6 +9,7 @@ import { sameName } from '../schema/names.ts';
 import type { Expression, OrderItem, Query, Select, SelectItem } from '../syntax/ast.ts';
 import { AggregateCollector, isAggregateName } from './aggregates.ts';
 import { bindExpression, type Clause } from './bind-expression.ts';
+import { checkKeys } from './bind-nested.ts';
 import { type BoundRelation, bindRelation } from './bind-relation.ts';
 import type { Context } from './environment.ts';
 import { bindGroups, type Change, readingOnly } from './grouping.ts';
@@ -118,6 +119,10 @@ function orderedAndLimited(
     nullsFirst,
   }));
   let plan = computed.addTo(input);
+  checkKeys(
+    keys.map(({ column }) => column),
+    'ORDER BY',
+  );
   if (keys.length > 0) plan = { kind: 'sort', input: plan, keys, output: plan.output };
   if (limit) plan = { kind: 'limit', input: plan, ...limit, output: plan.output };
   return plan === input && input.output === output ? plan : projectOf(plan, output, output);
@@ -225,5 +230,6 @@ export function bindSelect(
     carried.length === 0
       ? projectOf(plan, output, selected)
       : projectOf(plan, [...output, ...carried], [...selected, ...carried]);
+  if (select.isDistinct) checkKeys(output, 'DISTINCT');
   return orderedAndLimited(select.isDistinct ? aggregateOf(plan, output, []) : plan, output, order, limit, context);
 }

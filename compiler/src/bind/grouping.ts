@@ -16,6 +16,7 @@ import { aggregateOf, type Columns, distinctColumns } from '../logical/builders.
 import { distinctExprs, rewrite } from '../logical/expressions.ts';
 import type { Select } from '../syntax/ast.ts';
 import type { AggregateCollector, GroupingCall } from './aggregates.ts';
+import { checkKeys } from './bind-nested.ts';
 import type { Subqueries } from './subqueries.ts';
 
 export type Change = (expr: Expr) => Expr;
@@ -152,6 +153,7 @@ export function bindGroups(input: PlanNode, grouping: Grouping): { plan: PlanNod
   // A constant that is a key is NULL in the sets that leave it out.
   const constantKey = (expr: Expr): Column | undefined =>
     sets && expr.kind === 'literal' ? keys.find(([key]) => exprKey(key) === exprKey(expr))?.[1] : undefined;
+  checkKeys(groups, 'GROUP BY');
   return {
     plan: aggregateOf(copies?.plan ?? rows, groups, aggregates.aggregates),
     change: (expr) => constantKey(expr) ?? readKeys(expr),

@@ -1,6 +1,14 @@
 /** Tables whose columns come from elsewhere: LIKE, CREATE TABLE AS, and asynchronous materialized views. */
 import { assert, refused } from '#shared/errors';
-import { familyOf, MAX_VARCHAR_BYTES, type SqlType, TINYINT } from '#shared/types';
+import {
+  familyOf,
+  isNested,
+  MAX_VARCHAR_BYTES,
+  memberTypes,
+  type SqlType,
+  TINYINT,
+  withMemberTypes,
+} from '#shared/types';
 import { bindQuery } from '../bind/bind-query.ts';
 import { canBeBucketType, canBeKeyType } from '../schema/column-types.ts';
 import { findRollup } from '../schema/index-ddl.ts';
@@ -31,6 +39,11 @@ export function definitionLike(
   return replayed.statement.definition;
 }
 
+function withoutNullType(type: SqlType): SqlType {
+  if (isNested(type)) return withMemberTypes(type, memberTypes(type).map(withoutNullType));
+  return type.kind === 'null' ? TINYINT : type;
+}
+
 function columnsOfQuery(
   context: DefinitionContext,
   { definition, columnNames, query }: StatementOf<'createTableAs' | 'createAsyncView'>,
@@ -55,7 +68,7 @@ function columnsOfQuery(
       !SKETCH_FAMILIES.includes(familyOf(type) ?? '') &&
       !sameName(truncated ?? '', name) &&
       !isStoredNotNull(plan, column);
-    return { name, type: type.kind === 'null' ? TINYINT : type, isNullable };
+    return { name, type: withoutNullType(type), isNullable };
   });
 }
 

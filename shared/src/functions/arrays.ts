@@ -14,7 +14,7 @@ import {
   type Value,
 } from '../types.ts';
 import { compareValues, excerpt } from '../values/format.ts';
-import { commonTypeOf, comparisonTypeOf, type Resolver, type ScalarFunction, takes } from './definition.ts';
+import { commonTypeOf, type Resolver, type ScalarFunction, takes } from './definition.ts';
 import { numberedStruct } from './maps.ts';
 import {
   allArrays,
@@ -146,8 +146,6 @@ const withValue = (
 const ofArrays = (names: string[], resolve: Resolver, evaluate: (arrays: never) => Value | Members): ScalarFunction =>
   nested({ names, resolve, opens: Infinity, evaluate });
 
-const searching = (result: SqlType): Resolver => takesElement(result, comparisonTypeOf);
-
 export const ARRAYS: readonly ScalarFunction[] = [
   nested({
     names: ['array'],
@@ -236,9 +234,11 @@ export const ARRAYS: readonly ScalarFunction[] = [
     evaluate: shuffled,
   }),
 
-  withValue(['array_contains'], searching(BOOLEAN), (items, value) => items.includes(value)),
-  withValue(['array_position'], searching(BIGINT), (items, value) => BigInt(items.indexOf(value) + 1)),
-  withValue(['countequal'], searching(BIGINT), (items, value) => BigInt(items.filter((item) => item === value).length)),
+  withValue(['array_contains'], takesElement(BOOLEAN), (items, value) => items.includes(value)),
+  withValue(['array_position'], takesElement(BIGINT), (items, value) => BigInt(items.indexOf(value) + 1)),
+  withValue(['countequal'], takesElement(BIGINT), (items, value) =>
+    BigInt(items.filter((item) => item === value).length),
+  ),
   ofArrays(['array_contains_all', 'hassubstr'], takesArrays(BOOLEAN, 2, 2), containsRun),
   nested({
     names: ['array_apply'],

@@ -17,8 +17,8 @@ import {
 } from '../types.ts';
 import { excerpt } from '../values/format.ts';
 import { withoutRepeatedKeys } from '../values/packed.ts';
-import { commonTypeOf, comparisonTypeOf, type Resolver, type ScalarFunction, type Signature } from './definition.ts';
-import { asArray, elementType, type Members, nested, packed } from './nested.ts';
+import { commonTypeOf, type Resolver, type ScalarFunction, type Signature } from './definition.ts';
+import { asArray, elementType, type Members, nested, packed, typeWithMembers } from './nested.ts';
 
 const keysOf = <Item>(members: readonly Item[]): Item[] => members.filter((_, index) => index % 2 === 0);
 const valuesOf = <Item>(members: readonly Item[]): Item[] => members.filter((_, index) => index % 2 === 1);
@@ -33,7 +33,7 @@ function takesMap(result: (map: MapType) => SqlType, ...sought: ('key' | 'value'
     const given = asMap(first);
     if (!given || rest.length !== sought.length) return undefined;
     const met = (part: 'key' | 'value'): SqlType =>
-      comparisonTypeOf([given[part], rest[sought.indexOf(part)] ?? NULL_TYPE]);
+      typeWithMembers(given[part], rest[sought.indexOf(part)] ?? NULL_TYPE);
     const map = mapType(met('key'), met('value'));
     return { args: [map, ...sought.map((part) => map[part])], result: result(map) };
   };

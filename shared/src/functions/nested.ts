@@ -4,6 +4,10 @@ import { refused } from '../errors.ts';
 import {
   type ArrayType,
   arrayType,
+  isNested,
+  isNumeric,
+  isTemporal,
+  isText,
   type NestedType,
   NULL_TYPE,
   type SqlType,
@@ -92,12 +96,18 @@ export function takesArray(result: ResultOf, others: readonly SqlType[] = [], op
   };
 }
 
-/** An array and a value, whose type meets that of the elements by `meet`. */
-export function takesElement(result: ResultOf, meet = commonTypeOf): Resolver {
+/** As in Doris, a value takes the members' type unless both are of one kind, such as two numbers. */
+export function typeWithMembers(members: SqlType, value: SqlType): SqlType {
+  const isAlike = [isNumeric, isTemporal, isText, isNested].some((is) => is(members) && is(value));
+  return isAlike || members.kind === 'null' ? commonTypeOf([members, value]) : members;
+}
+
+/** An array and a value. */
+export function takesElement(result: ResultOf): Resolver {
   return ([first, value, ...rest]) => {
     const given = asArray(first);
     if (!given || !value || rest.length > 0) return undefined;
-    const array = arrayType(meet([given.element, value]));
+    const array = arrayType(typeWithMembers(given.element, value));
     return signatureOf([array, array.element], array, result);
   };
 }
