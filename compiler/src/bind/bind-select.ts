@@ -165,8 +165,8 @@ export function bindSelect(
   const havingClause = { ...base, name: 'having clause', aggregates, alias: names.inHaving.bind(names) };
   const having = select.having && castTo(bindExpression(select.having, havingClause), BOOLEAN);
   // As in Doris, an aggregate in HAVING alone is over the groups that DISTINCT makes.
-  if (isPlain && select.isDistinct && aggregates.aggregates.length > 0)
-    groupExprs = items.map((item) => item.expr).filter((expr) => !readsWindow(expr, windows));
+  if (isPlain && select.isDistinct && aggregates.aggregates.length > 0 && windows.results.length === 0)
+    groupExprs = items.map((item) => item.expr);
   const qualifyClause = { ...base, name: 'qualify clause', aggregates, windows, alias: names.inQualify.bind(names) };
   const qualify = select.qualify && castTo(bindExpression(select.qualify, qualifyClause), BOOLEAN);
   if (qualify && qualify.kind !== 'literal' && !readsWindow(qualify, windows))

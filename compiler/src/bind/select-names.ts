@@ -85,7 +85,7 @@ export class SelectNames {
   }
 
   #onlyItem(name: string, clause: string): Expr | undefined {
-    const [first, second] = distinctExprs(this.#preferred(name).map((item) => item.expr));
+    const [first, second] = distinctExprs(this.#named(name).map((item) => item.expr));
     if (second) throw new ColoError('ambiguousColumn', `Column '${name}' in ${clause} is ambiguous`);
     return first;
   }

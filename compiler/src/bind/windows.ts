@@ -3,7 +3,7 @@ import { getOrCreate } from '#shared/collections';
 import { refused, unsupported } from '#shared/errors';
 import { type Call, type Column, type Expr, literal } from '#shared/plan/expr';
 import type { PlanNode, SortKey, WindowCall, WindowFrame } from '#shared/plan/nodes';
-import { BIGINT, BOOLEAN, DOUBLE, isInteger, type SqlType } from '#shared/types';
+import { BIGINT, BOOLEAN, DOUBLE, isInteger, isText, type SqlType } from '#shared/types';
 import { type ResolvedAggregate, resolveAggregate } from '../logical/aggregate-calls.ts';
 import { type Columns, ComputedColumns, distinctColumns } from '../logical/builders.ts';
 import { castTo, makeCall } from '../logical/expressions.ts';
@@ -92,8 +92,10 @@ function expand(call: CallExpression, args: readonly Expr[], primitive: Primitiv
       const offset = Number(second ? wholeNumberArg(name, second, 0n) : 1n) * (name === 'lag' ? -1 : 1);
       const frame: WindowFrame = { unit: 'rows', start: offset, end: offset };
       const value = primitive('first_value', first, first.type, { frame });
-      return fallback
-        ? makeCall('if', makeCall('>', primitive('count', undefined, BIGINT, { frame }), number(0n)), value, fallback)
+      const otherwise =
+        fallback && isText(fallback.type) && first.type.kind !== 'null' ? castTo(fallback, first.type) : fallback;
+      return otherwise
+        ? makeCall('if', makeCall('>', primitive('count', undefined, BIGINT, { frame }), number(0n)), value, otherwise)
         : value;
     }
     case 'first_value':

@@ -106,10 +106,9 @@ function assignedValue(state: SessionState, { scope, name, value, isUnset }: Ass
   return scope === 'user' ? constant : variableLiteral(readVariable(name, constant));
 }
 
-/** `max_execution_time` is `query_timeout` in milliseconds. To MySQL's clients, 0 means that they set no limit. */
+/** `max_execution_time` is `query_timeout` in milliseconds. */
 function withTwins(name: string, value: Value): [string, Value][] {
-  const isLimit = name === 'max_execution_time' && (value as bigint) > 0n;
-  return isLimit
+  return name === 'max_execution_time'
     ? [
         [name, value],
         ['query_timeout', ((value as bigint) + 999n) / 1000n],

@@ -133,7 +133,7 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     insert_max_filter_ratio: fraction(1),
     insert_timeout: count(14_400, 1n),
     partial_update_new_key_behavior: oneOf('APPEND', 'ERROR'),
-    max_execution_time: count(900_000),
+    max_execution_time: count(900_000, 1000n),
     query_timeout: count(900, 1n),
     require_sequence_in_insert: flag(true),
     runtime_filter_mode: oneOf('GLOBAL', 'LOCAL', 'OFF'),

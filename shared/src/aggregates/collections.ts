@@ -92,10 +92,12 @@ export const COLLECTIONS: readonly AggregateFunction[] = [
   }),
   defineAggregate<{ common?: Set<Value> }>({
     names: ['group_array_intersect'],
+    // As in Doris, a NULL has nothing in common with any array.
+    seesNulls: true,
     resolve: sameArray,
     dependsOnOrder: true,
     create: () => ({}),
-    add: (state, [array]: [string], call) => intersect(state, membersOf(array, call)),
+    add: (state, [array]: [string | null], call) => intersect(state, membersOf(array ?? '', call)),
     merge: (state, { common }) => common && intersect(state, [...common]),
     finish: ({ common = [] }, call) => packResult([...common], call),
   }),
