@@ -4,10 +4,12 @@ import { beforeAll, expect, test } from 'vitest';
 import { PLANNINGS, useSharedCluster } from '../support/cluster.ts';
 import { Dice } from '../support/dice.ts';
 import { comparable, openOracle } from '../support/duckdb.ts';
+import { complexQuery, complexTables, complexWrite, wholeTable } from '../support/random-complex.ts';
 import { inDialect, QueryMaker } from '../support/random-queries.ts';
 import { largeTables, randomTables } from '../support/random-tables.ts';
 
 const QUERIES_PER_SCHEMA = 20;
+const WRITES_PER_SCHEMA = 12;
 const queryCount = Number(process.env.COLO_FUZZ_QUERIES ?? 400);
 const firstSeed = Number(process.env.COLO_FUZZ_SEED ?? 1);
 const timeout = 120_000 + queryCount * 1000;
@@ -67,6 +69,33 @@ test(`${queryCount} random join queries give DuckDB's rows under every strategy`
   // The generator must not drift into queries that prove nothing.
   expect(seen.withRows).toBeGreaterThan(queryCount / 2);
   expect(seen.COLOCATE).toBeGreaterThan(queryCount / 10);
+});
+
+test('so do queries over complex values, between random writes', { timeout }, async () => {
+  const oracle = await openOracle();
+  let withRows = 0;
+  const schemaCount = Math.ceil(queryCount / 200);
+  for (let seed = firstSeed; seed < firstSeed + schemaCount; seed++) {
+    const [dice, db] = [new Dice(seed), await cluster.fresh()];
+    const write = async (connection, sql) => {
+      await connection
+        .query(inDialect(sql, 'colo'))
+        .catch((error) => expect.fail(`seed ${seed}: ${error.message}: ${sql}`));
+      await oracle.run(inDialect(sql, 'duck'));
+    };
+    for (const sql of complexTables(dice)) await write(db, sql);
+    await useOn(db);
+    for (let round = 0; round < WRITES_PER_SCHEMA; round++) {
+      for (const query of [complexQuery(dice), complexQuery(dice)])
+        withRows += Number((await compareStrategies(oracle, query, `seed ${seed}`)) > 0);
+      const { target, sql } = complexWrite(dice);
+      await write(dice.pick(connections), sql);
+      await compareStrategies(oracle, wholeTable(target), `seed ${seed}, after ${inDialect(sql, 'colo')}`);
+    }
+    await db.query(`DROP DATABASE ${db.name} FORCE`);
+    db.client.close();
+  }
+  expect(withRows).toBeGreaterThan(schemaCount * WRITES_PER_SCHEMA);
 });
 
 test.each([1, 10])('so do queries over tables of many batches, with %i rows a key', { timeout }, async (rowsPerKey) => {

@@ -13,6 +13,8 @@ export async function openOracle() {
 export function comparable(rows) {
   const plain = (cell) =>
     ({ true: '1', false: '0' })[cell] ??
-    cell.replace(/^(-?\d+)(?:(\.\d*[1-9])0*|\.0+)$/, '$1$2').replace(/ 00:00:00$/, '');
+    (/^[[{]/.test(cell) ? JSON.stringify(JSON.parse(cell)) : cell)
+      .replace(/^(-?\d+)(?:(\.\d*[1-9])0*|\.0+)$/, '$1$2')
+      .replace(/ 00:00:00$/, '');
   return rows.map((row) => row.map((cell) => (cell === null ? 'NULL' : `'${plain(cell)}'`)).join(' '));
 }

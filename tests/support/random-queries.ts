@@ -33,7 +33,7 @@ export class QueryMaker {
       () =>
         `SELECT * FROM ${name} ORDER BY ${['v', 'p', ...KEYS].map((column) => `${column} ${dice.pick(['ASC', 'DESC'])} NULLS ${dice.pick(['FIRST', 'LAST'])}`)} LIMIT ${dice.between(0, 9)} OFFSET ${dice.between(0, 2)}`,
       () =>
-        `SELECT a, b, c, p, ${dice.pick(['rank()', 'dense_rank()', 'sum(v)', 'count(v)', 'max(v)'])} OVER (PARTITION BY ${dice.pick(['a', 'a, b', 'c'])} ORDER BY p NULLS FIRST) AS v FROM ${name}`,
+        `SELECT a, b, c, p, ${dice.pick(['rank()', 'dense_rank()', 'sum(v)', 'count(v)', 'max(v)', 'count(DISTINCT v)', '«group_bit_or¦bit_or»(v)'])} OVER (PARTITION BY ${dice.pick(['a', 'a, b', 'c'])} ORDER BY p NULLS FIRST) AS v FROM ${name}`,
       () => {
         const { sql, visible } = this.#joins(depth - 1, 2);
         return `SELECT ${[...KEYS, 'p', 'v'].map((column) => `${dice.pick(visible).alias}.${column}`)} FROM ${sql}`;
@@ -132,6 +132,27 @@ export class QueryMaker {
     return { sql, visible };
   }
 
+  /** One of those that keep a state of their own, or a count that another way must agree with. */
+  #registeredAggregate(column) {
+    const [x, y, any] = [column(['v', 'p']), column(['v', 'p']), column()];
+    const direction = this.dice.pick(['ASC', 'DESC']);
+    return this.dice.pick([
+      `«group_concat(${x}, '/' ORDER BY ${y} ${direction} NULLS LAST, ${x})¦string_agg(${x}, '/' ORDER BY ${y} ${direction} NULLS LAST, ${x})»`,
+      `«group_concat(DISTINCT ${x} ORDER BY ${x} ${direction})¦string_agg(DISTINCT ${x}, ',' ORDER BY ${x} ${direction})»`,
+      `median(${x})`,
+      `«percentile¦quantile_cont»(${x}, 0.25)`,
+      `«max_by¦arg_max»(${x} % 7, ${x})`,
+      `«group_bit_xor¦bit_xor»(${x})`,
+      `bool_${this.dice.pick(['and', 'or'])}(${x} > ${y})`,
+      `«size(collect_set(${any}))¦count(DISTINCT ${any})»`,
+      `«array_sum(collect_list(${x}))¦sum(${x})»`,
+      `«bitmap_union_count(to_bitmap(${x} + 9))¦count(DISTINCT ${x})»`,
+      `«count(DISTINCT ${any}, ${x})¦count(DISTINCT CASE WHEN ${any} IS NOT NULL AND ${x} IS NOT NULL THEN (${any}, ${x}) END)»`,
+      `«multi_distinct_sum0(${x})¦coalesce(sum(DISTINCT ${x}), 0)»`,
+      `round(covar_pop(${x}, ${y}) + 1000.0001234, 3)`,
+    ]);
+  }
+
   make() {
     const { dice } = this;
     this.#aliasCount = 0;
@@ -153,6 +174,7 @@ export class QueryMaker {
           `sum(${column(['v', 'p'])})`,
           `min(${column()})`,
           `max(${column()})`,
+          this.#registeredAggregate(column),
         ]),
       );
     const groups = [...new Set(dice.times(1, 2, () => column(['a', 'a', 'b', 'c', 'p'])))];

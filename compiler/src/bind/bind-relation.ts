@@ -1,11 +1,20 @@
 /** Binds FROM: tables, views, CTEs, derived tables and joins. */
 import { ColoError, refused, unsupported } from '#shared/errors';
-import { type Column, type Expr, idsOf } from '#shared/plan/expr';
+import { type Column, columnsOf, type Expr, idsOf } from '#shared/plan/expr';
 import { type Aggregate, emitsLeft, emitsRight, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { BOOLEAN } from '#shared/types';
 import { quoteName } from '#shared/values/format';
 import { resolveAggregate } from '../logical/aggregate-calls.ts';
-import { aggregateOf, type Columns, filterOf, freeColumns, joinOf, projectOf, sharedOf } from '../logical/builders.ts';
+import {
+  aggregateOf,
+  type Columns,
+  filterOf,
+  freeColumns,
+  hasColumn,
+  joinOf,
+  projectOf,
+  sharedOf,
+} from '../logical/builders.ts';
 import { castTo, makeCall, TRUE } from '../logical/expressions.ts';
 import { sequenceOf } from '../schema/hidden-columns.ts';
 import type { Table, View } from '../schema/model.ts';
@@ -257,7 +266,7 @@ export function bindJoin(
   if (skew) context.environment.notes.warnings.push('The join hint about skew has no effect in Colo');
   checkDistinctTables(left.fields, right.fields);
   const using = bindUsing(clause, left, right);
-  const fields = !emitsRight(joinKind) ? left.fields : !emitsLeft(joinKind) ? right.fields : using.fields;
+  const fields = !emitsRight(joinKind) ? left.fields : using.fields.slice(emitsLeft(joinKind) ? 0 : left.fields.length);
 
   const subqueries = new Subqueries(context.environment.columns);
   const scope = new Scope([...left.fields, ...right.fields], context.outer);
@@ -266,9 +275,14 @@ export function bindJoin(
     const ids = idsOf(other.output);
     return freeColumns(plan).some((column: Column) => ids.has(column.id));
   };
-  // A subquery in ON is joined to one side if it reads only that side; else it can only filter an inner join.
-  let sides: [PlanNode, PlanNode] = [left.plan, subqueries.attach(right.plan, [condition])];
-  if (reads(sides[1], left.plan)) sides = [subqueries.attach(left.plan, [condition]), right.plan];
+  // Each subquery in ON is joined to one side if it reads only that side; else it can only filter an inner join.
+  const sides: [PlanNode, PlanNode] = [left.plan, right.plan];
+  for (const column of columnsOf([condition])) {
+    if (sides.some((side) => hasColumn(side, column))) continue;
+    const widened = subqueries.attach(sides[1], [column]);
+    if (reads(widened, left.plan)) sides[0] = subqueries.attach(sides[0], [column]);
+    else sides[1] = widened;
+  }
   if (!reads(sides[0], right.plan))
     return { plan: { ...joinOf(joinKind, ...sides, [condition, ...using.conditions]), hint }, fields };
   if (joinKind !== 'inner')

@@ -50,7 +50,7 @@ function bindItems(items: readonly SelectItem[], clause: Clause): Item[] {
       const written = expression.kind === 'name' ? expression.parts.at(-1)! : text;
       return [{ name: alias ?? written, expr: bindExpression(expression, clause), isAliased: alias !== undefined }];
     }
-    const fields = clause.scope.under(item.qualifier).filter(({ isHidden }) => !isHidden);
+    const fields = clause.scope.under(item.qualifier).filter(({ isHidden, isMerged }) => !isHidden && !isMerged);
     if (fields.length === 0)
       throw new ColoError(
         'tableMissingOnDrop',
@@ -202,17 +202,17 @@ export function bindSelect(
     return changed;
   };
 
-  if (having) {
+  // As in Doris, a HAVING without any grouping filters the select list's rows, so it comes after the windows.
+  const afterWindows = [grouped ? undefined : having, qualify].filter((expr) => expr !== undefined);
+  if (having && grouped) {
     if (readsWindow(having, windows)) throw refused('A window function is not allowed in the having clause');
     const predicates = prepare([having]);
     plan = filterOf(plan, predicates);
   }
   prepare(windows.inputs.exprs);
   plan = windows.addTo(plan, change);
-  if (qualify) {
-    const predicates = prepare([qualify]);
-    plan = filterOf(plan, predicates);
-  }
+  const lastPredicates = prepare(afterWindows);
+  plan = filterOf(plan, lastPredicates);
 
   const output = items.map(({ name, expr }) => columns.create(name, expr.type));
   const [selected, sortedBy] = [prepare(items.map((item) => item.expr)), prepare(orderExprs)];

@@ -13,7 +13,7 @@ export interface Field {
   readonly table?: string;
   readonly database?: string;
   readonly expr: Expr;
-  /** Set for the right column of a USING pair, which only a qualified name reaches. */
+  /** Set for the right column of a USING pair, which every `*` leaves out, and which the left one hides. */
   readonly isMerged?: boolean;
   /** Set for a hidden column of a table, which `*` leaves out. */
   readonly isHidden?: boolean;
@@ -30,10 +30,10 @@ export class Scope {
     this.outer = outer;
   }
 
-  /** The fields that `qualifier.*` stands for. Table names are case-sensitive, as in Doris. */
+  /** The fields of the table that `qualifier` names, or all. Table names are case-sensitive, as in Doris. */
   under(qualifier: readonly string[], fields = this.fields): Field[] {
     const [table, database] = qualifier.toReversed();
-    if (table === undefined) return fields.filter((field) => !field.isMerged);
+    if (table === undefined) return [...fields];
     return fields.filter((field) => field.table === table && (database === undefined || field.database === database));
   }
 
@@ -42,7 +42,8 @@ export class Scope {
     this.#byName ??= groupBy(this.fields, (field) => field.name.toLowerCase());
     const found = this.under(parts.slice(0, -1), this.#byName.get(parts.at(-1)!.toLowerCase()) ?? []);
     const declared = found.filter((field) => !isUndeclared(field.expr));
-    return declared.length > 0 ? declared : found;
+    const candidates = declared.length > 0 ? declared : found;
+    return candidates.every((field) => field.isMerged) ? candidates : candidates.filter((field) => !field.isMerged);
   }
 
   findOwn(parts: readonly string[], clause: string): Field | undefined {

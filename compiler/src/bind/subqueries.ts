@@ -185,7 +185,8 @@ export class Subqueries {
   #liftForTest({ plan, value }: Opened, operand: Expr | undefined): Lifted & { equality?: Expr } {
     // For EXISTS one row is as good as many, and neither test can tell whether rows repeat.
     const isIdleLimit = plan.kind === 'limit' && !operand && plan.offset === 0 && plan.count > 0;
-    const isIdleDistinct = plan.kind === 'aggregate' && plan.groups.length > 0 && plan.aggregates.length === 0;
+    const isIdleDistinct =
+      plan.kind === 'aggregate' && plan.groups.length > 0 && (!operand || plan.aggregates.length === 0);
     if ((isIdleLimit || isIdleDistinct) && freeColumns(plan).length > 0) {
       const [inner, [innerValue]] = withoutProjections(plan.input, [value]);
       return this.#liftForTest({ plan: inner, value: innerValue! }, operand);

@@ -9,7 +9,7 @@ import { type ColumnShape, livePartitions, namesAt, type Table, tabletTotal, typ
 import { sameName } from '../schema/names.ts';
 import { boundsToSql } from '../schema/partition-bounds.ts';
 import { defaultText } from '../schema/table-sql.ts';
-import { CHARSET, COLLATION, COLLATION_ID } from './variables.ts';
+import { CHARSET, COLLATION, COLLATION_ID, initialValue, VARIABLES } from './variables.ts';
 
 export const SYSTEM_DATABASE = 'information_schema';
 const CATALOG = 'internal';
@@ -128,6 +128,22 @@ const TYPE = `data_type character_maximum_length# character_octet_length# numeri
   datetime_precision# character_set_name collation_name`;
 const PRIVILEGE = 'privilege_type is_grantable';
 
+const variablesIn = (scope: 'session' | 'global'): SystemTable => ({
+  columns: 'variable_name variable_value default_value changed',
+  rows: ({ environment }) =>
+    [...VARIABLES.keys()].sort().map((name) => {
+      const [value, initial] = [environment.variable(scope, name).value, initialValue(environment.catalog, name)].map(
+        String,
+      );
+      return {
+        variable_name: name,
+        variable_value: value,
+        default_value: initial,
+        changed: value === initial ? '0' : '1',
+      };
+    }),
+});
+
 const TABLES: Readonly<Record<string, SystemTable>> = {
   character_sets: {
     columns: 'character_set_name default_collate_name description maxlen#',
@@ -168,6 +184,7 @@ const TABLES: Readonly<Record<string, SystemTable>> = {
     ],
   },
   events: { columns: 'event_catalog event_schema event_name definer event_definition event_type status event_comment' },
+  global_variables: variablesIn('global'),
   key_column_usage: {
     columns: `${CONSTRAINT_NAME} ${TABLE_NAME} column_name ordinal_position# position_in_unique_constraint#
       referenced_table_schema referenced_table_name referenced_column_name`,
@@ -202,6 +219,7 @@ const TABLES: Readonly<Record<string, SystemTable>> = {
         default_collation_name: COLLATION,
       })),
   },
+  session_variables: variablesIn('session'),
   statistics: {
     columns: `${TABLE_NAME} non_unique# index_schema index_name seq_in_index# column_name collation cardinality# sub_part#
       packed nullable index_type comment index_comment`,

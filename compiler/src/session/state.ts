@@ -12,7 +12,7 @@ import type { CatalogState } from '../schema/state.ts';
 import type { Assignment, Hints, VariableScope } from '../syntax/ast.ts';
 import { type GapHandler, refuseGap } from '../syntax/gaps.ts';
 import { isSystemDatabase, SYSTEM_DATABASE, systemRows } from './information-schema.ts';
-import { findVariable, readVariable, variableLiteral } from './variables.ts';
+import { findVariable, initialValue, readVariable, variableLiteral } from './variables.ts';
 
 /** Only those that have been set. */
 export interface Variables {
@@ -36,11 +36,6 @@ export const initialVariables = (schema: CatalogState): Variables => ({
   system: new Map(schema.globalVariables),
   user: new Map(),
 });
-
-export function initialValue(schema: CatalogState, written: string): Value {
-  const { name, initial } = findVariable(written);
-  return schema.variableDefaults.get(name) ?? initial;
-}
 
 export function variableOf({ schema, variables }: SessionState, written: string, scope?: VariableScope): Value {
   const { name } = findVariable(written);

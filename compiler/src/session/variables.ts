@@ -7,6 +7,7 @@ import { BIGINT, BOOLEAN, DOUBLE, STRING, type Value } from '#shared/types';
 import { formatValue } from '#shared/values/format';
 import { standardZoneName } from '#shared/values/time-zone';
 import { MYSQL_VERSION } from '../bind/session-functions.ts';
+import type { CatalogState } from '../schema/state.ts';
 import { INERT, type Initial, UNCHANGEABLE } from './doris-variables.ts';
 
 export const MAX_PACKET_BYTES = 64 * 1024 * 1024;
@@ -232,6 +233,11 @@ export function findVariable(written: string): Variable & { readonly name: strin
   const variable = VARIABLES.get(name);
   if (!variable) throw new ColoError('unknownVariable', `Unknown system variable '${written}'`);
   return { ...variable, name };
+}
+
+export function initialValue(schema: CatalogState, written: string): Value {
+  const { name, initial } = findVariable(written);
+  return schema.variableDefaults.get(name) ?? initial;
 }
 
 export function readVariable(name: string, { value, type }: Literal): Value {

@@ -212,7 +212,6 @@ function parsePostfixed(parser: Parser, deepen: () => void): Expression {
   let value = parsePrimary(parser);
   for (let word = parser.skip('[', '.', 'COLLATE'); word; word = parser.skip('[', '.', 'COLLATE')) {
     deepen();
-    if (word === 'COLLATE') parser.lacks(word);
     if (word === '[') value = parseSubscript(parser, value);
     else if (word === '.') value = call('element_at', value, stringLiteral(parser.anyName('a field name')));
     // Doris reads a collation and does nothing with it.

@@ -13,7 +13,7 @@ import { Parser, type ParserOptions } from './parser.ts';
 
 /** The first words of Doris's statements that bear on no plan and that Colo lacks. */
 const OTHER_STATEMENTS =
-  `GRANT REVOKE LOAD EXPORT BACKUP RESTORE REFRESH LOCK UNLOCK CALL SWITCH PAUSE RESUME STOP INSTALL UNINSTALL
+  `GRANT REVOKE LOAD EXPORT BACKUP RESTORE REFRESH CALL SWITCH PAUSE RESUME STOP INSTALL UNINSTALL
   CLEAN COPY HELP WARM PLAN`.split(/\s+/);
 /** Those that only MySQL has. Any other first word is a syntax error. */
 const MYSQL_STATEMENTS = ['REPLACE', 'PREPARE', 'EXECUTE', 'DEALLOCATE', 'SAVEPOINT', 'FLUSH'];
@@ -124,6 +124,17 @@ function parseStatement(parser: Parser): Statement {
   return parseAdministration(parser);
 }
 
+/** Doris reads the locks that `mysqldump` asks for, and takes none. */
+function parseLocks(parser: Parser): Statement {
+  const modes = ['READ LOCAL', 'READ', 'LOW_PRIORITY WRITE', 'WRITE'];
+  parser.list(() => {
+    parser.tableName();
+    if (parser.accept('AS')) parser.name('an alias');
+    parser.expect(...modes);
+  });
+  return { kind: 'set', assignments: [] };
+}
+
 function parseAdministration(parser: Parser): Statement {
   const word = parser.skip('BEGIN', 'START TRANSACTION', 'COMMIT', 'ROLLBACK');
   if (word) {
@@ -131,7 +142,8 @@ function parseAdministration(parser: Parser): Statement {
     if (parser.peek().kind === 'word') return parser.otherStatement(word, `${word} ... ${parser.peek().key}`);
     return { kind: 'transaction', action: word === 'COMMIT' ? 'commit' : word === 'ROLLBACK' ? 'rollback' : 'begin' };
   }
-  if (parser.skip('SYNC')) return { kind: 'set', assignments: [] };
+  if (parser.skip('LOCK TABLES')) return parseLocks(parser);
+  if (parser.skip('SYNC', 'UNLOCK TABLES')) return { kind: 'set', assignments: [] };
   if (parser.at('KILL ANALYZE')) return parser.otherStatement('KILL ANALYZE');
   if (parser.at('KILL QUERY') && parser.peek(2).kind === 'string')
     return parser.otherStatement('KILL QUERY', "KILL QUERY with a query's id");
@@ -222,7 +234,7 @@ function parseTransactionModes(parser: Parser): Assignment[] {
 function parseAssignment(parser: Parser): Assignment[] {
   const word = (): Expression => stringLiteral(parser.peek().kind === 'string' ? parser.string() : parser.anyName());
   if (parser.skip('NAMES', 'CHARACTER SET', 'CHAR SET', 'CHARSET')) {
-    const value = word();
+    const value: Expression = parser.skip('DEFAULT') ? { kind: 'default' } : word();
     const collation: Assignment[] = parser.accept('COLLATE')
       ? [{ scope: 'session', name: 'collation_connection', value: word() }]
       : [];

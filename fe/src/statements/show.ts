@@ -6,8 +6,6 @@ import { Scope } from '#compiler/bind/scope';
 import { boundedEvaluator } from '#compiler/logical/evaluate';
 import { castTo, makeCall } from '#compiler/logical/expressions';
 import { SYSTEM_DATABASE, systemRows } from '#compiler/session/information-schema';
-import { initialValue } from '#compiler/session/state';
-import { VARIABLES } from '#compiler/session/variables';
 import type { Expression, ShowSubject, StatementOf } from '#compiler/syntax/ast';
 import { type Column, literal } from '#shared/plan/expr';
 import { BOOLEAN, STRING } from '#shared/types';
@@ -22,18 +20,6 @@ import { showCreate, showCreateRollup, showIndexes, showViews } from './show-def
 import { showColumnStatistics, showConstraints, showTableStatistics } from './show-statistics.ts';
 import { showTable } from './show-table.ts';
 import { showColumnJobs, showData, showDynamicTables, showIndexJobs, showRollupJobs } from './show-upkeep.ts';
-
-/** As in Doris, those that have been changed come first. */
-function showVariables(session: Session, scope: 'global' | 'session'): Listing {
-  const rows = [...VARIABLES.keys()].sort().map((name) => {
-    const [value, initial] = [session.variable(name, scope), initialValue(session.state.schema, name)].map(String);
-    return [name, value!, initial!, value === initial ? '0' : '1'];
-  });
-  return listing(
-    'Variable_name Value Default_Value Changed',
-    rows.sort((a, b) => Number(b[3]) - Number(a[3])),
-  );
-}
 
 function showProcesses({ sessions }: Services): Listing {
   const rows = [...sessions.values()].map(({ id, user, remoteAddress, database, running }) => {
@@ -118,8 +104,14 @@ function listingOf(services: Services, session: Session, subject: ShowSubject): 
         ...(subject.kind === 'warnings' ? session.warnings : []).map((message) => ['Warning', 1105, message]),
         ...(session.error ? [['Error', session.error.mysqlCode, session.error.message]] : []),
       ]);
-    case 'variables':
-      return showVariables(session, subject.isGlobal ? 'global' : 'session');
+    case 'variables': {
+      // As in Doris, those that have been changed come first.
+      const rows = rowsOf(subject.isGlobal ? 'global_variables' : 'session_variables');
+      return listing(
+        'Variable_name Value Default_Value Changed',
+        rows.toSorted((a, b) => Number(b[3]) - Number(a[3])),
+      );
+    }
     case 'engines':
       return listing('Engine Support Comment Transactions XA Savepoints', rowsOf('engines'));
     case 'charsets':
