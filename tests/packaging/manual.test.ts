@@ -28,7 +28,7 @@ function functionsIn(page) {
 test('the manual lists exactly the functions that exist', () => {
   const scalars = SCALAR_FUNCTIONS.flatMap((entry) => entry.names).filter((name) => /^[a-z]/.test(name));
   const others = [AGGREGATE_NAMES, WINDOW_NAMES, LAMBDA_NAMES, GENERATOR_NAMES, [...SESSION_FUNCTIONS.keys()]];
-  const listed = ['sql.md', 'complex-types.md'].flatMap(functionsIn);
+  const listed = ['sql.md', 'aggregates.md', 'complex-types.md'].flatMap(functionsIn);
   expect(listed.sort()).toEqual([...new Set([...scalars, ...others.flat()])].sort());
 });
 

@@ -2,6 +2,7 @@
 import { AGGREGATE_NAMES } from '#compiler/bind/aggregates';
 import { SESSION_FUNCTIONS } from '#compiler/bind/session-functions';
 import { WINDOW_NAMES } from '#compiler/bind/windows';
+import { AGGREGATE_FUNCTIONS, findAggregate } from '#shared/aggregates/registry';
 import { range } from '#shared/collections';
 import { SCALAR_FUNCTIONS } from '#shared/functions/registry';
 import {
@@ -144,6 +145,14 @@ function asColumn(dice, value) {
   return isMadePerRow ? value.replace(/\)$/, ' + k - k)') : `if(k >= 0, ${value}, NULL)`;
 }
 
+/** Chance would seldom find arguments that these take. */
+const EVENT_ARGUMENTS = {
+  retention: () => ['k > 1', 'k > 2'],
+  window_funnel: (time) => ['9223372036854775807', "'default'", time, 'k >= 0', 'k < 0'],
+  sequence_match: (time) => ["repeat('(?1).*', 150)", time, 'k % 60 = 0', 'k >= 0'],
+  sequence_count: (time) => ["'(?1).*(?1)(?t>0)(?2)'", time, 'k >= 0', 'k < 0'],
+};
+
 const FRAMES = [
   '',
   'ROWS BETWEEN 2147483647 PRECEDING AND 2147483647 FOLLOWING',
@@ -170,7 +179,16 @@ export function extremeStatements(dice) {
         : [`SELECT (${constant}) IS NULL`, `SET @v = (${constant}) IS NULL`, consumed(overColumns)];
     return statements.map((sql) => ({ name, sql }));
   });
-  const aggregates = AGGREGATE_NAMES.flatMap((name) =>
+  const registered = AGGREGATE_FUNCTIONS.filter(({ names }) => AGGREGATE_NAMES.includes(names[0])).map((entry) => {
+    const [name] = entry.names;
+    const values =
+      EVENT_ARGUMENTS[name]?.(`cast(${dice.pick(VALUES.moment)} AS DATETIME)`) ?? argumentsFor(dice, entry);
+    const args = values.map((value, position) => (entry.constantArgs?.includes(position) ? value : column(value)));
+    const use = dice.pick(['', '', `OVER (ORDER BY ${anyColumn()} ${dice.pick(FRAMES)})`]);
+    const from = use ? 'extreme' : `extreme ${dice.pick(['', 'GROUP BY k', 'GROUP BY s'])}`;
+    return { name, sql: consumed(`${name}(${dice.pick(['', 'DISTINCT '])}${args}) ${use}`, from) };
+  });
+  const aggregates = AGGREGATE_NAMES.filter((name) => !findAggregate(name)).flatMap((name) =>
     [
       `SELECT ${name}(${dice.pick(ALL_VALUES)}) IS NULL`,
       consumed(`${name}(${dice.pick(['', 'DISTINCT '])}${anyColumn()})`, `extreme ${dice.pick(['', 'GROUP BY k'])}`),
@@ -180,12 +198,19 @@ export function extremeStatements(dice) {
   const windows = WINDOW_NAMES.map((name) => {
     const count = dice.pick(VALUES.integer);
     const shift = [anyColumn(), count, anyColumn()];
-    const args = { ntile: count, lag: shift, lead: shift, first_value: anyColumn(), last_value: anyColumn() }[name];
+    const args = {
+      ntile: count,
+      nth_value: [anyColumn(), count],
+      lag: shift,
+      lead: shift,
+      first_value: anyColumn(),
+      last_value: anyColumn(),
+    }[name];
     return { name, sql: consumed(`${name}(${args ?? ''}) OVER (PARTITION BY ${anyColumn()} ORDER BY ${anyColumn()})`) };
   });
   const ofSession = [...SESSION_FUNCTIONS.keys()].map((name) => ({
     name,
     sql: `SELECT ${name}(${dice.pick(['', dice.pick(ALL_VALUES)])})`,
   }));
-  return [...scalars, ...aggregates, ...windows, ...ofSession];
+  return [...scalars, ...registered, ...aggregates, ...windows, ...ofSession];
 }
