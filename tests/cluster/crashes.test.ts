@@ -184,10 +184,17 @@ test.for(['fe', 'be1'])('a full disk under %s fails the write and no more', asyn
   );
 });
 
-test('a folder of format version 1 opens whole', async () => {
+test('a folder of format version 1 opens whole, whichever step of its migration a kill has ended', async () => {
   const dataDir = temporaryDir();
   cpSync(new URL('../fixtures/format-1/data', import.meta.url), dataDir, { recursive: true });
   const expected = JSON.parse(readFileSync(new URL('../fixtures/format-1/expected.json', import.meta.url), 'utf8'));
+  // A migration is one rename for each process. The FE was killed before its own, be1 after, and be2 had not begun.
+  const manifestOf = (node) => join(dataDir, node, 'colo.json');
+  writeFileSync(`${manifestOf('fe')}.part`, '{ "formatVers');
+  writeFileSync(
+    manifestOf('be1'),
+    readFileSync(manifestOf('be1'), 'utf8').replace('"formatVersion": 1', '"formatVersion": 2'),
+  );
   // The fixture's recycle bin and label must not expire, however old they get.
   await withCluster(
     { dataDir, config: { catalog_trash_expire_second: 1e12, streaming_label_keep_max_second: 1e12 } },
@@ -200,8 +207,13 @@ test('a folder of format version 1 opens whole', async () => {
       );
       await db.run('RECOVER TABLE binned', 'INSERT INTO binned VALUES (2)');
       expect(await db.lines('SELECT k FROM binned ORDER BY k')).toEqual(['1', '2']);
+      // Its files name no column ids.
+      await db.run("ALTER TABLE binned ADD COLUMN tag INT KEY DEFAULT '7' FIRST", 'INSERT INTO binned VALUES (8, 3)');
+      expect(await db.lines('SELECT * FROM binned ORDER BY k')).toEqual(['7 | 1', '7 | 2', '8 | 3']);
     },
   );
+  for (const node of ['fe', 'be1', 'be2'])
+    expect(JSON.parse(readFileSync(manifestOf(node), 'utf8')).formatVersion).toBe(2);
 });
 
 test('a cluster starts on a full disk, with its log on it, and DROP frees the space', async ({ skip }) => {

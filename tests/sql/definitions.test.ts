@@ -54,7 +54,7 @@ test('DDL as Doris prints it is accepted, noted and shown again', async () => {
 
 test.each([
   ['k INT, v INT AUTO_INCREMENT', '', 'AUTO_INCREMENT'],
-  ['k INT, v ARRAY<INT>', '', 'ARRAY'],
+  ['k INT, v VARIANT', '', 'VARIANT'],
   ['k INT, v DECIMAL(39,0)', '', 'precision'],
   ['k INT, K INT', '', 'Duplicate column'],
   ['k DOUBLE', '', 'first column'],
@@ -62,9 +62,9 @@ test.each([
   ['k INT, v INT', 'AGGREGATE KEY(k)', 'needs SUM'],
   ['k INT, v INT', 'UNIQUE KEY(k) DISTRIBUTED BY RANDOM', 'RANDOM'],
   ["k INT DEFAULT 'x'", '', 'not a valid INT'],
-  ['k DATE', 'AUTO PARTITION BY RANGE (date_trunc(k, "day")) ()', 'AUTO PARTITION'],
-  ['k INT', 'PROPERTIES ("function_column.sequence_col" = "k")', 'sequence_col'],
-  ['k INT', 'PROPERTIES ("dynamic_partition.enable" = "true")', 'dynamic partitions'],
+  ['k DATE', 'AUTO PARTITION BY RANGE (date_trunc(k, "day")) ()', 'must be NOT NULL'],
+  ['k INT', 'PROPERTIES ("function_column.sequence_col" = "k")', 'Only a UNIQUE table'],
+  ['k INT', 'PROPERTIES ("dynamic_partition.enable" = "true")', 'need PARTITION BY RANGE'],
   ['k INT', 'DISTRIBUTED BY RANDOM BUCKETS 2 PROPERTIES ("colocate_with" = "g")', 'RANDOM'],
   ['k INT', 'DISTRIBUTED BY HASH(k) BUCKETS 100000', 'limit'],
 ])('(%s) %s is refused', async (columns, clauses, text) => {
@@ -243,4 +243,28 @@ test('DDL that Doris would refuse runs, with a warning', async () => {
   await db.query(table('t', "k INT, role BOOL DEFAULT '0' NOT NULL"));
   expect((await db.lines('SHOW WARNINGS')).filter((line) => line.includes('Doris would refuse'))).toHaveLength(3);
   expect((await db.lines('SHOW CREATE TABLE t')).join()).toContain('`role` boolean NOT NULL DEFAULT "0"');
+});
+
+test('a rollup or a materialized view warns that it is not built, and is shown as finished', async () => {
+  const db = await cluster.fresh();
+  await db.query(table('t', 'k INT NOT NULL, day DATE, n INT', { clauses: 'DUPLICATE KEY(k)' }));
+  for (const sql of [
+    'CREATE INDEX by_n ON t (n)',
+    'ALTER TABLE t ADD ROLLUP by_day (day)',
+    'CREATE MATERIALIZED VIEW totals AS SELECT day AS d, sum(n) FROM t WHERE k > 0 GROUP BY day',
+  ]) {
+    await db.query(sql);
+    expect(await db.lines('SHOW WARNINGS'), sql).toEqual([expect.stringContaining('does not build it')]);
+  }
+  await db.query('ALTER TABLE t RENAME facts');
+  const jobs = await db.query("SHOW ALTER TABLE MATERIALIZED VIEW WHERE TableName = 'facts' ORDER BY JobId DESC");
+  expect(jobs.map((job) => `${job.RollupIndexName} ${job.State}`)).toEqual(['totals FINISHED', 'by_day FINISHED']);
+  expect(await db.query('SHOW ALTER TABLE COLUMN')).toMatchObject([{ TableName: 'facts', State: 'FINISHED' }]);
+  expect((await db.cells('DESC facts ALL')).slice(4).map((cells) => cells.join())).toEqual([
+    'by_day,DUP_KEYS,day,date,datev2,Yes,true,,,true,,',
+    ',,,,,,,,,,,',
+    'totals,AGG_KEYS,d,date,datev2,Yes,true,,,true,`day`,k > 0',
+    ',,__sum_1,bigint,bigint,Yes,false,,SUM,true,CAST(`n` AS bigint),',
+  ]);
+  expect((await db.query('SHOW COLUMNS FROM facts')).map((row) => row.Null)).toEqual(['NO', 'YES', 'YES']);
 });

@@ -28,6 +28,7 @@ export function planTabletRewrite(
   const sink = {
     ...tableSink(cluster.isAlive, target, [], rows.output),
     partitions: [{ bounds: { kind: 'all' } as const, tablets: [targetOf(cluster.isAlive, tablet)] }],
+    storesLatestFirst: false,
     partitionColumns: [],
     bucketColumns: [],
   };
