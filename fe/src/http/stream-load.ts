@@ -119,12 +119,15 @@ export class StreamLoads {
   }
 
   async #load({ database, table: name, headers, bodyId }: StreamLoadRequest, load: Load): Promise<HttpReply['reply']> {
-    const { catalog, config, labels, transactions } = this.#services;
+    const { catalog, config, coordinator, labels, transactions } = this.#services;
     const { clock, label, transactionId } = load;
     clock.enter('plan');
     const options = readLoadOptions(headers);
     const session = loadSession(catalog, options.timeZone);
     clock.enter('begin');
+    const { id } = session.table({ database, name });
+    // The plan below must be made in the very tick in which the gate is seen open.
+    while (coordinator.writeGates.isClosed(id)) await coordinator.writeGates.opened(id);
     const table = session.table({ database, name });
     const holder = labels.find(table.databaseId, label);
     const taken = holder && labelTakenReply(holder);
