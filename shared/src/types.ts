@@ -90,6 +90,8 @@ export const familyOf = (type: SqlType): string | undefined =>
 export const isOpaque = (type: SqlType): type is OpaqueType => type.kind === 'opaque';
 
 export const MAX_DECIMAL_DIGITS = 38;
+/** A DOUBLE tells all numbers of this many digits apart. */
+export const DOUBLE_DIGITS = 15;
 export const MAX_VARCHAR_BYTES = 65_533;
 
 /** Narrowest first. */

@@ -56,6 +56,14 @@ test.each(['query', 'execute'])('%s gives every type with its MySQL type, exactl
   ]);
 });
 
+test('a TIME reads the same in both protocols', async () => {
+  const connection = await connect({ rowsAsArray: true });
+  const sql = "SELECT sec_to_time(-360061), cast('1:02:03.5' AS TIME(6)), sec_to_time(0)";
+  const expected = [['-100:01:01', '01:02:03.500000', '00:00:00']];
+  expect((await connection.query(sql))[0]).toEqual(expected);
+  expect((await connection.execute(sql))[0]).toEqual(expected);
+});
+
 test('parameters of every kind are values, never SQL', async () => {
   const connection = await connect({ dateStrings: true, rowsAsArray: true, timezone: 'Z' });
   const [rows] = await connection.execute('SELECT ?, ?, ?, ?, ?', [

@@ -40,7 +40,7 @@ const SCALARS: Listing = [
     `aes_decrypt aes_encrypt ai_classify ai_extract ai_fixgrammar ai_generate ai_mask ai_sentiment ai_summarize
     ai_translate auto_partition_name compress convert_to cut_ipv6 inet6_aton inet6_ntoa inet_ntoa
     ipv4_num_to_string ipv6_num_to_string ipv6_string_to_num ipv6_string_to_num_or_default
-    ipv6_string_to_num_or_null last_query_id password quantile_state_to_base64 sm4_decrypt sm4_encrypt
+    ipv6_string_to_num_or_null last_query_id quantile_state_to_base64 sm4_decrypt sm4_encrypt
     st_asbinary st_astext st_aswkt st_circle st_geometryfromtext st_geometryfromwkb st_geomfromtext
     st_geomfromwkb st_linefromtext st_linestringfromtext st_point st_polyfromtext st_polygon st_polygonfromtext
     tokenize uncompress variant_type xpath_string`,

@@ -86,6 +86,7 @@ const ignore = (): void => {};
 /** A call that is costly is left as it is, and so is one that fails: it may sit in a branch that no row takes. */
 export function folded(call: Call): Expr {
   if (call.opaque || !call.args.every((arg) => arg.kind === 'literal') || isVolatile(call)) return call;
+  if (findFunction(call.name)?.isNeverFolded) return call;
   try {
     const value = within(MAX_FOLDING_UNITS, () => compute(call, undefined, ignore));
     if (value === undefined) return call;

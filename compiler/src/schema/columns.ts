@@ -1,6 +1,18 @@
 /** Doris's rules for one column: its type against its default, its aggregation and its role in the table. */
 import { refused } from '#shared/errors';
-import { familyOf, fitsExact, isNumeric, isSketch, isTemporal, STRING, typeName, type Value } from '#shared/types';
+import {
+  familyOf,
+  fitsExact,
+  isNested,
+  isNumeric,
+  isSketch,
+  isTemporal,
+  memberTypes,
+  type SqlType,
+  STRING,
+  typeName,
+  type Value,
+} from '#shared/types';
 import { convertValue } from '#shared/values/convert';
 import type { ColumnDefinition } from '../syntax/ast-definitions.ts';
 import { nextToken } from '../syntax/lexer.ts';
@@ -16,7 +28,6 @@ const MERGED_FAMILIES: Partial<Record<Aggregation, string>> = {
   quantile_union: 'quantile_state',
   generic: 'agg_state',
 };
-const UNSTORED_FAMILIES = ['time', 'varbinary'];
 const FAMILIES_WITHOUT_DEFAULT = ['map', 'struct', 'json', 'variant'];
 /** A column of these defaults to the empty set, whether or not it says so. */
 const SET_FAMILIES = ['bitmap', 'hll'];
@@ -81,9 +92,12 @@ export function resolveColumn(definition: ColumnDefinition, id: number): TableCo
   return column;
 }
 
+const isUnstored = (type: SqlType): boolean =>
+  type.kind === 'time' || type.kind === 'varbinary' || (isNested(type) && memberTypes(type).some(isUnstored));
+
 /** Checks a column as a key or a value of a table that Doris stores itself. */
 export function checkRole({ name, type, aggregation }: ColumnShape, model: TableModel, isKey: boolean): void {
-  if (UNSTORED_FAMILIES.includes(type.kind))
+  if (isUnstored(type))
     throw refused(`Column ${name} cannot be ${typeName(type).toUpperCase()}, which only a query's values can be`);
   if (isKey && !canBeKeyType(type))
     throw refused(`Key column ${name} cannot be ${typeName(type).toUpperCase()}: use DECIMAL or VARCHAR`);

@@ -112,7 +112,7 @@ function parseMarkedString(parser: Parser): Expression | undefined {
   if (!parser.skip('DATE', 'DATEV1', 'DATEV2', 'TIMESTAMP', 'DATETIME')) return undefined;
   const written = parser.string();
   const type: SqlType = key.includes('TIME') ? { kind: 'datetime', scale: writtenScale(written) } : DATE;
-  const value = convertValue(written, STRING, type);
+  const value = convertValue(/^\d{4}-\d\d?$/.test(written) ? `${written}-01` : written, STRING, type);
   if (value === undefined) throw refused(`'${written}' is not a valid ${key}`);
   return { kind: 'literal', value, type };
 }

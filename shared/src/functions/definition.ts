@@ -4,6 +4,7 @@ import {
   DATE,
   type DecimalType,
   DOUBLE,
+  DOUBLE_DIGITS,
   decimalType,
   FLOAT,
   integerBits,
@@ -49,6 +50,8 @@ export interface ScalarFunction {
   readonly seesNulls?: boolean;
   /** Set when two calls with the same arguments may differ. */
   readonly isVolatile?: boolean;
+  /** Set when a call on literals must not itself count as a literal. */
+  readonly isNeverFolded?: boolean;
   /** Set when the session's time zone bears on the result. */
   readonly readsSession?: boolean;
 }
@@ -151,8 +154,6 @@ export function commonTypeOf(types: readonly SqlType[]): SqlType {
 
 /** The digits after the point that Doris keeps of text that meets an exact number. */
 const TEXT_SCALE = 6;
-/** A DOUBLE tells all numbers of this many digits apart. */
-const DOUBLE_DIGITS = 15;
 
 /** Whether a DOUBLE would lose digits of this type, or of text that lies close to one of its values. */
 export function isWideNumber(type: SqlType): boolean {

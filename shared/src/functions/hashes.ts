@@ -55,6 +55,13 @@ export const HASHES: readonly ScalarFunction[] = [
       return digest(`sha${bits}`, [text], signature);
     },
   },
+  {
+    // MySQL's hash of a password.
+    names: ['password'],
+    resolve: takes([STRING], STRING),
+    evaluate: ([text]: [string]) =>
+      text && `*${createHash('sha1').update(createHash('sha1').update(text).digest()).digest('hex').toUpperCase()}`,
+  },
   { names: ['crc32'], resolve: takes([STRING], BIGINT), evaluate: ([text]: [string]) => BigInt(crc32(text)) },
   {
     names: ['crc32_internal'],

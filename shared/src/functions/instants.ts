@@ -93,7 +93,11 @@ const IN_SESSION_ZONE: readonly ScalarFunction[] = [
   {
     names: ['from_unixtime'],
     resolve: (types, constants) =>
-      takes([types[0]?.kind === 'decimal' ? SECONDS_WITH_FRACTION : BIGINT, STRING], STRING, 1)(types, constants),
+      takes(
+        [['decimal', 'float', 'double'].includes(types[0]?.kind ?? '') ? SECONDS_WITH_FRACTION : BIGINT, STRING],
+        STRING,
+        1,
+      )(types, constants),
     evaluate: formatSeconds,
   },
   ...countsOf('second', 0),

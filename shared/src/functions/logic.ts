@@ -144,7 +144,7 @@ export const LOGIC: readonly ScalarFunction[] = [
     evaluate: ([value, ...list]: [Value, ...Value[]]) => (value === null ? 0n : BigInt(list.indexOf(value) + 1)),
   },
   { names: ['xor'], resolve: takes([BOOLEAN, BOOLEAN], BOOLEAN), evaluate: ([a, b]: [boolean, boolean]) => a !== b },
-  { names: ['nullable'], resolve: choosing(1, 1), evaluate: ([value]: [Value]) => value },
+  { names: ['nullable'], isNeverFolded: true, resolve: choosing(1, 1), evaluate: ([value]: [Value]) => value },
   {
     names: ['non_nullable'],
     resolve: choosing(1, 1),

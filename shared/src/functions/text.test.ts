@@ -15,9 +15,13 @@ const text = textOf(8, 'a', 'b', ',', '🙂', LONG);
 const needle = textOf(3, 'a', ',', '🙂', LONG);
 const small = fc.integer({ min: -6, max: 6 });
 
+const reversed = (s) => [...s].reverse().join('');
+/** The parts, as they are found from the end that `n` counts from. */
+const split = (s, by, n) => (n > 0 ? s.split(by) : reversed(s).split(reversed(by)).map(reversed).reverse());
+
 const MODELS = {
   char_length: [[text], (s) => BigInt([...s].length)],
-  reverse: [[text], (s) => [...s].reverse().join('')],
+  reverse: [[text], reversed],
   replace: [[text, needle, text], (s, from, to) => (from ? s.split(from).join(to) : s)],
   instr: [[text, needle], (s, part) => BigInt(s.includes(part) ? [...s.slice(0, s.indexOf(part))].length + 1 : 0)],
   find_in_set: [[needle, text], (item, list) => BigInt(list.split(',').indexOf(item) + 1)],
@@ -35,11 +39,11 @@ const MODELS = {
   rpad: [[text, fc.nat(50), needle.filter(Boolean)], (s, n, pad) => [...(s + pad.repeat(n))].slice(0, n).join('')],
   split_part: [
     [text, needle.filter(Boolean), small.filter(Boolean)],
-    (s, by, n) => (s.includes(by) ? (s.split(by).at(n > 0 ? n - 1 : n) ?? null) : null),
+    (s, by, n) => (s.includes(by) ? (split(s, by, n).at(n > 0 ? n - 1 : n) ?? null) : null),
   ],
   substring_index: [
     [text, needle.filter(Boolean), small],
-    (s, by, n) => (n < 0 ? s.split(by).slice(n) : s.split(by).slice(0, n)).join(by),
+    (s, by, n) => (n < 0 ? split(s, by, n).slice(n) : s.split(by).slice(0, n)).join(by),
   ],
   like: [
     [textOf(5, 'a', '%', '_', '\\', '🙂'), textOf(6, 'a', '%', '%', '_', '\\', '🙂')],

@@ -43,26 +43,31 @@ function findInSet([item, list]: [string, string]): bigint {
   return 0n;
 }
 
-// A negative count is read from the end, which matters where separators overlap.
+/** Where the part of this number starts and ends. From the end, separators that overlap are found in another way. */
+function partBounds(text: string, separator: string, number: number): { start: number; end: number } | undefined {
+  if (number < 0 && separator.length > 1) {
+    const mirrored = partBounds(reverse(text), reverse(separator), -number);
+    return mirrored && { start: text.length - mirrored.end, end: text.length - mirrored.start };
+  }
+  const before = number > 0 ? number - 1 : skipSeparators(text, separator, Infinity).count + 1 + number;
+  const { count, offset } = skipSeparators(text, separator, before);
+  if (count !== before) return undefined;
+  const end = finderOf(separator)(text, offset);
+  return { start: offset, end: end < 0 ? text.length : end };
+}
+
+/** NULL if the text has no separator. */
 function splitPart([text, separator, part]: [string, string, bigint]): Value {
   if (part === 0n) return null;
   if (separator === '') return '';
-  if (part < 0n) {
-    const mirrored = splitPart([reverse(text), reverse(separator), -part]);
-    return mirrored && reverse(mirrored as string);
-  }
-  const { count, offset } = skipSeparators(text, separator, Number(part) - 1);
-  if (count !== Number(part) - 1) return null;
-  const end = finderOf(separator)(text, offset);
-  if (end >= 0) return text.slice(offset, end);
-  return count === 0 ? null : text.slice(offset);
+  const bounds = partBounds(text, separator, Number(part));
+  return bounds && bounds.end - bounds.start < text.length ? text.slice(bounds.start, bounds.end) : null;
 }
 
 function substringIndex([text, separator, parts]: [string, string, bigint]): string {
   if (separator === '' || parts === 0n) return '';
-  if (parts < 0n) return reverse(substringIndex([reverse(text), reverse(separator), -parts]));
-  const { count, offset } = skipSeparators(text, separator, Number(parts));
-  return count < parts ? text : text.slice(0, offset - separator.length);
+  const bounds = partBounds(text, separator, Number(parts));
+  return parts < 0n ? text.slice(bounds?.start) : text.slice(0, bounds?.end);
 }
 
 const hasBit = (bits: bigint, position: number): boolean => position < 64 && ((bits >> BigInt(position)) & 1n) === 1n;

@@ -1,5 +1,6 @@
 /** Values as the text that clients see, and their order. */
 import {
+  DOUBLE_DIGITS,
   isFloating,
   isTemporal,
   isText,
@@ -44,6 +45,10 @@ export function formatScientific(value: number, places: number): string {
 
 /** As C's `%g` prints it. */
 export function formatSignificant(value: number, digits: number): string {
+  const shortest = String(value);
+  // Most values have few digits, and those are the ones that C prints.
+  if (shortest.length <= Math.min(digits, DOUBLE_DIGITS) && Math.abs(value) >= 1e-4 && !shortest.includes('e'))
+    return shortest;
   const exponent = exponentOf(value, digits);
   const isPlain = exponent >= -4 && exponent < digits;
   const text = isPlain ? formatFixed(value, digits - 1 - exponent) : formatScientific(value, digits - 1);
@@ -59,7 +64,9 @@ export function castToText(value: NonNullable<Value>, type: SqlType): string {
 
 function formatMember(value: Value, type: SqlType): string {
   if (value === null) return 'null';
-  return isText(type) || isTemporal(type) ? `"${formatValue(value, type)}"` : castToText(value, type);
+  return isText(type) || isTemporal(type) || type.kind === 'time'
+    ? `"${formatValue(value, type)}"`
+    : castToText(value, type);
 }
 
 /** As in Doris, nothing within quotes is escaped, so this text cannot always be read back. */
