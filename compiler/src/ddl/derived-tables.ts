@@ -10,6 +10,8 @@ import {
   withMemberTypes,
 } from '#shared/types';
 import { bindQuery } from '../bind/bind-query.ts';
+import { settingOf } from '../bind/environment.ts';
+import { originOf } from '../logical/column-origins.ts';
 import { canBeBucketType, canBeKeyType } from '../schema/column-types.ts';
 import { findRollup } from '../schema/index-ddl.ts';
 import { sameName } from '../schema/names.ts';
@@ -20,7 +22,7 @@ import type { ColumnDefinition, TableDefinition } from '../syntax/ast-definition
 import { SKETCH_FAMILIES } from '../syntax/parse-column.ts';
 import { parseStatements } from '../syntax/parse-statement.ts';
 import { type DefinitionContext, tableOf } from './context.ts';
-import { isStoredNotNull, storedNames } from './query-columns.ts';
+import { storedNames } from './query-columns.ts';
 
 /** As in Doris, the source's DDL is replayed, so the copy joins the group of that name in its own database. */
 export function definitionLike(
@@ -48,7 +50,9 @@ function columnsOfQuery(
   context: DefinitionContext,
   { definition, columnNames, query }: StatementOf<'createTableAs' | 'createAsyncView'>,
 ): ColumnDefinition[] {
-  const plan = bindQuery(query, context.bindingContext());
+  const binding = context.bindingContext();
+  const plan = bindQuery(query, binding);
+  const widensText = settingOf(binding, 'use_max_length_of_varchar_in_ctas') === true;
   const { output } = plan;
   const names = columnNames ?? storedNames(query, output);
   if (columnNames && columnNames.length !== output.length)
@@ -62,12 +66,14 @@ function columnsOfQuery(
     // The result of a function that Colo does not know has some type, and nothing says that it is a wrong one.
     const isText = column.type.kind === 'string' || familyOf(column.type) === 'unknown';
     const isBucketColumn = definition.distribution?.columns.some((other) => sameName(other, name));
-    const needsVarchar = isText && (mustBeKeyable || (isBucketColumn && column.type.kind === 'opaque'));
+    const origin = originOf(plan, column);
+    const isWidened = widensText && !origin && 'length' in column.type;
+    const needsVarchar = isWidened || (isText && (mustBeKeyable || (isBucketColumn && column.type.kind === 'opaque')));
     const type: SqlType = needsVarchar ? { kind: 'varchar', length: MAX_VARCHAR_BYTES } : column.type;
     const isNullable =
       !SKETCH_FAMILIES.includes(familyOf(type) ?? '') &&
       !sameName(truncated ?? '', name) &&
-      !isStoredNotNull(plan, column);
+      (origin?.isNullable ?? true);
     return { name, type: withoutNullType(type), isNullable };
   });
 }

@@ -1,7 +1,5 @@
 /** What Doris makes of a query's columns when a table or a materialized view stores them. */
 import type { Column } from '#shared/plan/expr';
-import type { PlanNode } from '#shared/plan/nodes';
-import { definitionsOf, hasColumn } from '../logical/builders.ts';
 import type { Expression, Query, QueryBody, Select } from '../syntax/ast-query.ts';
 
 const OPERATOR_NAMES: Readonly<Record<string, string>> = {
@@ -42,33 +40,4 @@ export function storedNames(query: Query, output: readonly Column[]): string[] {
     );
     return item ? `__${kindName(item.expression)}_${position}` : name;
   });
-}
-
-/** Whether the column is a table's NOT NULL column, which nothing on the way has padded with NULLs. */
-export function isStoredNotNull(plan: PlanNode, column: Column): boolean {
-  switch (plan.kind) {
-    case 'scan':
-      return plan.notNullIds.includes(column.id);
-    case 'project': {
-      const source = definitionsOf(plan).get(column.id) ?? column;
-      return source.kind === 'column' && isStoredNotNull(plan.input, source);
-    }
-    case 'join': {
-      const padsLeft = plan.joinKind === 'right' || plan.joinKind === 'full';
-      const padsRight = plan.joinKind === 'left' || plan.joinKind === 'full';
-      const isLeft = hasColumn(plan.left, column);
-      return !(isLeft ? padsLeft : padsRight) && isStoredNotNull(isLeft ? plan.left : plan.right, column);
-    }
-    case 'aggregate': {
-      const fold = plan.aggregates.find((one) => one.column.id === column.id && one.foldedTable !== undefined);
-      return isStoredNotNull(plan.input, fold?.arg ?? column);
-    }
-    case 'filter':
-    case 'sort':
-    case 'limit':
-    case 'window':
-      return isStoredNotNull(plan.input, column);
-    default:
-      return false;
-  }
 }

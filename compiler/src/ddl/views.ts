@@ -9,6 +9,7 @@ import { type Edit, put } from '../schema/state.ts';
 import { checkNameIsFree } from '../schema/table-ddl.ts';
 import type { StatementOf } from '../syntax/ast.ts';
 import { type DefinitionContext, databaseOf } from './context.ts';
+import { storedNames } from './query-columns.ts';
 
 const starNames = ({ text }: View, output: readonly Column[]): string[] | undefined =>
   text.includes('*') ? output.map(({ name }) => name) : undefined;
@@ -37,7 +38,9 @@ export function defineView(context: DefinitionContext, statement: StatementOf<'c
     defaultDatabase: context.database,
   };
   const { output } = bindView(view, context.bindingContext());
-  const columnNames = statement.columnNames ?? output.map((column) => column.name);
+  const ownNames = output.map((column) => column.name);
+  const isAmbiguous = new Set(ownNames.map((name) => name.toLowerCase())).size < ownNames.length;
+  const columnNames = statement.columnNames ?? (isAmbiguous ? storedNames(statement.query, output) : ownNames);
   if (columnNames.length !== output.length)
     throw refused(`The view's query has ${output.length} columns, but ${columnNames.length} names are given`);
   checkDistinctNames(columnNames);

@@ -6,8 +6,9 @@
  */
 
 import { refused } from '#shared/errors';
-import { isText, type SqlType, type Value } from '#shared/types';
-import { formatDateTime, MIN_DAY, microsOfDays, withinCalendar } from '#shared/values/calendar';
+import { listPartitionName, rangePartitionName } from '#shared/functions/partition-names';
+import type { Value } from '#shared/types';
+import { MIN_DAY, microsOfDays, withinCalendar } from '#shared/values/calendar';
 import { formatValue } from '#shared/values/format';
 import { nextBucketCount } from './auto-buckets.ts';
 import type { DdlContext } from './ddl-context.ts';
@@ -20,38 +21,21 @@ import { periodBounds, periodOf, periodStart, timeOf } from './periods.ts';
 import { Placer, placedOn } from './placement.ts';
 import type { CatalogState } from './state.ts';
 
-/** A longer name is cut here, and gets a hash. */
-const MAX_LISTED_NAME_LENGTH = 50;
-
 /** A write that names its partitions stays within them. */
 export const makesPartitions = (table: Table, names: readonly string[] | undefined): boolean =>
   table.automaticPartitioning !== undefined && names === undefined;
 
-/** Java's hash of a string. */
-function nameHash(name: string): string {
-  let hash = 0;
-  for (const character of name) hash = (Math.imul(hash, 31) + character.charCodeAt(0)) | 0;
-  return (hash >>> 0).toString(16);
-}
-
-/** Doris's name: each value and its length, or X for NULL, with other than letters and digits as hexadecimal codes. */
-function listedName(key: readonly Value[], types: readonly SqlType[]): string {
-  const texts = key.map((value, index) => (value === null ? undefined : formatValue(value, types[index]!)));
-  const joined = texts.map((text) => (text === undefined ? 'X' : `${text}${text.length}`)).join('');
-  const coded = joined.replace(/[^a-z\d]/gi, (_, at: number) => joined.codePointAt(at)!.toString(16));
-  const name = `p${joined.startsWith('-') ? '_' : ''}${coded}`;
-  const isCut = name.length > MAX_LISTED_NAME_LENGTH && types.some(isText);
-  return isCut ? `${name.slice(0, MAX_LISTED_NAME_LENGTH)}_${nameHash(name)}` : name;
-}
-
 function definitionFor(table: Table, key: readonly Value[]): Pick<Partition, 'name' | 'bounds'> {
   const types = table.partitionColumns.map((position) => table.columns[position]!.type);
   const unit = table.automaticPartitioning?.unit;
-  if (!unit) return { name: listedName(key, types), bounds: { kind: 'list', keys: [key] } };
+  if (!unit) {
+    const texts = key.map((value, index) => (value === null ? null : formatValue(value, types[index]!)));
+    return { name: listPartitionName(texts), bounds: { kind: 'list', keys: [key] } };
+  }
   const periods = { unit, offsetDays: 0 };
   const period = periodOf(timeOf(key[0]!, types[0]!)!, periods);
   const start = withinCalendar(periodStart(period, periods)) ?? microsOfDays(MIN_DAY);
-  return { name: `p${formatDateTime(start, 0).replace(/\D/g, '')}`, bounds: periodBounds(period, periods, types[0]!) };
+  return { name: rangePartitionName(start), bounds: periodBounds(period, periods, types[0]!) };
 }
 
 /** Keys that differ only in letter case would get one name, and a person may have given that name to another partition. */

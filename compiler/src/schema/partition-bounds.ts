@@ -1,18 +1,16 @@
 /** The bounds of partitions: from DDL, against each other, and back to DDL. */
 import { refused } from '#shared/errors';
-import { applyFunction, findFunction } from '#shared/functions/registry';
 import type { PartitionBounds, RangeBound } from '#shared/plan/load';
 import { compareBounds, isMaxBound, type PartitionIndex } from '#shared/plan/partitions';
-import { BIGINT, exactMin, isExact, isInteger, isTemporal, type SqlType, type Value } from '#shared/types';
+import { exactMin, isExact, isTemporal, type SqlType, type Value } from '#shared/types';
 import { MIN_DAY, microsOfDays } from '#shared/values/calendar';
 import { formatValue, quoteString } from '#shared/values/format';
-import type { BoundText, PartitionDefinition, PartitionSeries, PartitionValues } from '../syntax/ast-definitions.ts';
+import type { BoundText, PartitionValues } from '../syntax/ast-definitions.ts';
 import { valueOfText } from './columns.ts';
 import type { Partition, TableColumn } from './model.ts';
-import { MAX_PARTITIONS } from './partition-set.ts';
 import type { TableSchema } from './table-schema.ts';
 
-const partitionColumnsOf = (schema: TableSchema): TableColumn[] =>
+export const partitionColumnsOf = (schema: TableSchema): TableColumn[] =>
   schema.partitionColumns.map((position) => schema.columns[position]!);
 
 /** How Doris writes an open lower end. */
@@ -21,7 +19,7 @@ function lowestValue(type: SqlType): NonNullable<Value> {
   return isExact(type) ? exactMin(type) : type.kind === 'boolean' ? false : '';
 }
 
-function readBound(texts: readonly BoundText[], columns: readonly TableColumn[]): RangeBound[] {
+export function readBound(texts: readonly BoundText[], columns: readonly TableColumn[]): RangeBound[] {
   if (texts.length > columns.length)
     throw refused(`A partition has ${texts.length} values for ${columns.length} partition columns`);
   return texts.map((text, index) =>
@@ -60,50 +58,6 @@ export function inRangeOrder(partitions: readonly Partition[]): Partition[] {
       ? compareBounds(a.bounds.lower, b.bounds.lower)
       : Number(a.isNotional ?? false) - Number(b.isNotional ?? false),
   );
-}
-
-const SERIES_NAME_DIGITS: Readonly<Record<string, number>> = { year: 4, month: 6, week: 8, day: 8, hour: 10 };
-
-export function expandSeries(
-  schema: TableSchema,
-  { from, to, step, unit, properties }: PartitionSeries,
-): PartitionDefinition[] {
-  const [column, second] = partitionColumnsOf(schema);
-  const { type } = column!;
-  if (
-    second ||
-    typeof from !== 'string' ||
-    typeof to !== 'string' ||
-    step < 1 ||
-    !(unit ? isTemporal(type) : isInteger(type))
-  ) {
-    throw refused('FROM .. TO .. INTERVAL needs one partition column: an integer, or a date with a unit such as DAY');
-  }
-  const [first, last] = readBound([from, to], [column!, column!]) as [bigint, bigint];
-  const boundAfter = (steps: number): bigint => {
-    const amount = BigInt(steps * step);
-    const bound = unit
-      ? (applyFunction(findFunction(`${unit}s_add`)!, [first, amount], { args: [type, BIGINT], result: type }) as
-          | bigint
-          | null)
-      : first + amount;
-    return bound !== null && bound < last ? bound : last;
-  };
-  const partitions: PartitionDefinition[] = [];
-  for (let start = boundAfter(0); start < last && partitions.length <= MAX_PARTITIONS; ) {
-    const end = boundAfter(partitions.length + 1);
-    const [lower, upper] = [formatValue(start, type), formatValue(end, type)];
-    start = end;
-    const name = `p_${unit ? lower.replace(/\D/g, '').slice(0, SERIES_NAME_DIGITS[unit]) : `${lower}_${upper}`}`;
-    partitions.push({
-      kind: 'one',
-      name,
-      ifNotExists: false,
-      values: { kind: 'between', lower: [lower], upper: [upper] },
-      properties,
-    });
-  }
-  return partitions;
 }
 
 /** A value of an opaque type is held as the text that it was written with. */

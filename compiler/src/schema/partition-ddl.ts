@@ -2,7 +2,7 @@
 import { refused } from '#shared/errors';
 import type { PartitionBounds } from '#shared/plan/load';
 import { compareBounds } from '#shared/plan/partitions';
-import type { PartitionChange, PartitionDefinition, PartitionSeries } from '../syntax/ast-definitions.ts';
+import type { BoundText, PartitionChange, PartitionDefinition, PartitionSeries } from '../syntax/ast-definitions.ts';
 import type { DdlContext } from './ddl-context.ts';
 import { nameProblem, warnOfRefusals } from './doris-rules.ts';
 import { checkFitsGroup } from './groups.ts';
@@ -17,8 +17,9 @@ import {
   undroppedPartitions,
 } from './model.ts';
 import { checkName, sameName } from './names.ts';
-import { expandSeries, inRangeOrder, resolveBounds } from './partition-bounds.ts';
+import { inRangeOrder, partitionColumnsOf, resolveBounds } from './partition-bounds.ts';
 import { isDynamicOn } from './partition-rule.ts';
+import { expandSeries } from './partition-series.ts';
 import { PartitionSet } from './partition-set.ts';
 import { Placer, placedOn } from './placement.ts';
 import { readTableProperties } from './properties.ts';
@@ -53,6 +54,19 @@ interface Site {
   readonly bucketCount: number;
 }
 
+function listProblem(table: Table, { name, values }: PartitionDefinition): string | undefined {
+  if (values.kind !== 'in') return undefined;
+  const columns = partitionColumnsOf(table);
+  const hasTimeOfDay = (text: BoundText, index: number): boolean =>
+    columns[index]?.type.kind === 'date' &&
+    typeof text === 'string' &&
+    /[ T]\d/.test(text) &&
+    !/[ T][0:.]+$/.test(text);
+  if (values.keys.some((key) => key.some(hasTimeOfDay))) return `partition ${name} has a time of day in a DATE`;
+  const isRepeated = new Set(values.keys.map((key) => JSON.stringify(key))).size < values.keys.length;
+  return isRepeated ? `partition ${name} lists a key twice` : undefined;
+}
+
 export function newPartitions(
   context: DdlContext,
   table: Table,
@@ -62,6 +76,7 @@ export function newPartitions(
   const definitions = entry.kind === 'series' ? expandSeries(table, entry) : [entry];
   warnOfRefusals(context, [
     entry.kind === 'one' && nameProblem(entry.name, 'partition'),
+    entry.kind === 'one' && listProblem(table, entry),
     definitions.length === 0 && 'in a series of partitions, FROM must be less than TO',
   ]);
   return definitions.map(({ name, values, properties }) => {

@@ -14,6 +14,8 @@ import {
   MICROS_PER_SECOND,
   MIN_DAY,
   microsOfDays,
+  weekday,
+  zeroPadded,
 } from '#shared/values/calendar';
 import { parseDateTime } from '#shared/values/parse-time';
 import type { TimeUnit } from './model.ts';
@@ -83,4 +85,20 @@ export function periodBounds(period: number, periods: Periods, type: SqlType): P
     lower: [start > microsOfDays(MIN_DAY) ? keyAt(start, type) : null],
     upper: [end < microsOfDays(MAX_DAY + 1) ? keyAt(end, type) : { isMax: true }],
   };
+}
+
+const NAME_DIGITS: Partial<Record<TimeUnit, number>> = { year: 4, month: 6, day: 8, hour: 10 };
+
+/** A time down to its unit, as the name of a partition has it. */
+export const periodDigits = (micros: bigint, unit: TimeUnit): string =>
+  formatDateTime(micros, 0).replace(/\D/g, '').slice(0, NAME_DIGITS[unit]);
+
+export const MONDAY = 0;
+export const SUNDAY = 6;
+
+/** Such as `2024_07`, where the first of January is in week 1. */
+export function weekName(days: number, firstWeekday: number): string {
+  const { year } = civilDate(days);
+  const startOf = (day: number): number => day - ((weekday(day) - firstWeekday + 7) % 7);
+  return `${year}_${zeroPadded((startOf(days) - startOf(daysFromCivil(year, 1, 1))) / 7 + 1)}`;
 }

@@ -3,17 +3,7 @@
 import { refused } from '#shared/errors';
 import { compareBounds } from '#shared/plan/partitions';
 import { fitsExact, isInteger, type SqlType, STRING, type Value } from '#shared/types';
-import {
-  civilDate,
-  daysFromCivil,
-  daysOfMicros,
-  formatDateTime,
-  MIN_DAY,
-  microsOfDays,
-  weekday,
-  withinCalendar,
-  zeroPadded,
-} from '#shared/values/calendar';
+import { daysOfMicros, MIN_DAY, microsOfDays, withinCalendar } from '#shared/values/calendar';
 import { findTimeZone } from '#shared/values/time-zone';
 import { nextBucketCount } from './auto-buckets.ts';
 import type { DdlContext } from './ddl-context.ts';
@@ -28,11 +18,20 @@ import {
 } from './model.ts';
 import { withoutPartitions, withPartitions } from './partition-ddl.ts';
 import { PartitionSet } from './partition-set.ts';
-import { keyAt, type Periods, periodBounds, periodOf, periodStart, timeOf } from './periods.ts';
+import {
+  keyAt,
+  type Periods,
+  periodBounds,
+  periodDigits,
+  periodOf,
+  periodStart,
+  SUNDAY,
+  timeOf,
+  weekName,
+} from './periods.ts';
 import { Placer } from './placement.ts';
 import { dynamicSetting, NO_START, RETENTION_COUNT } from './properties.ts';
 
-const NAME_DIGITS: Partial<Record<TimeUnit, number>> = { year: 4, month: 6, day: 8, hour: 10 };
 const RESERVED_PERIOD = /\[([^[\],]*),([^[\],]*)]/g;
 
 interface Site {
@@ -50,19 +49,10 @@ function localTime({ nowMs, ruleTimeMs = nowMs }: DdlContext, table: Table): big
   return zone.localTime(BigInt(Math.floor(ruleTimeMs)) * 1000n);
 }
 
-/** Doris counts weeks from Sunday, with the first of January in week 1, whichever day a partition starts on. */
-function weekName(days: number): string {
-  const { year } = civilDate(days);
-  const newYear = daysFromCivil(year, 1, 1);
-  const sundayOf = (day: number): number => day - ((weekday(day) + 1) % 7);
-  const isInNextYear = civilDate(sundayOf(days) + 6).year > year;
-  return `${year}_${zeroPadded(isInNextYear ? 53 : (sundayOf(days) - sundayOf(newYear)) / 7 + 1)}`;
-}
-
 function periodName(period: number, periods: Periods): string {
   const start = periodStart(period, periods);
-  if (periods.unit === 'week') return weekName(daysOfMicros(start));
-  return formatDateTime(start, 0).replace(/\D/g, '').slice(0, NAME_DIGITS[periods.unit]);
+  // Doris counts these weeks from Sunday, whichever day a partition starts on.
+  return periods.unit === 'week' ? weekName(daysOfMicros(start), SUNDAY) : periodDigits(start, periods.unit);
 }
 
 /** The first and last key of each stretch of `reserved_history_periods`. */

@@ -95,12 +95,14 @@ const keySql = (table: Table): Line =>
   `${table.model.toUpperCase()} KEY${nameList(table.columns.slice(0, table.keyCount).map(({ name }) => name))}`;
 const commentSql = ({ comment }: Table): Line => comment && `COMMENT ${quoteString(comment)}`;
 
-const storedProperties = (table: Table, group: Pick<Group, 'name'> | undefined): string =>
-  propertiesSql([
-    ['replication_allocation', allocationOf(table)],
-    ...(group ? [['colocate_with', group.name] as const] : []),
-    ...table.properties,
-  ]);
+export const shownProperties = (
+  table: Table,
+  group: Pick<Group, 'name'> | undefined,
+): (readonly [string, string])[] => [
+  ['replication_allocation', allocationOf(table)],
+  ...(group ? [['colocate_with', group.name] as const] : []),
+  ...table.properties,
+];
 
 function asyncViewLines(
   table: Table,
@@ -115,7 +117,7 @@ function asyncViewLines(
     commentSql(table),
     table.partitionKind !== 'all' && `PARTITION BY ${partitionKeySql(table)}`,
     distributionSql(table),
-    storedProperties(table, group),
+    propertiesSql(shownProperties(table, group)),
     `AS ${query}`,
   ];
 }
@@ -146,7 +148,7 @@ function tableLines(table: Table, group: Pick<Group, 'name'> | undefined, nameSq
       `${table.automaticPartitioning ? 'AUTO ' : ''}PARTITION BY ${table.partitionKind.toUpperCase()}${partitionKeySql(table)}\n(${partitions.join(',\n')})`,
     distributionSql(table),
     rollups.length > 0 && `ROLLUP (\n${rollups.join(',\n')}\n)`,
-    storedProperties(table, group),
+    propertiesSql(shownProperties(table, group)),
   ];
 }
 

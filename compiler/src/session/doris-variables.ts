@@ -23,7 +23,6 @@ export const UNCHANGEABLE: Readonly<Record<string, Initial>> = {
   skip_missing_version: false,
   skip_storage_engine_merge: false,
   sql_dialect: 'doris',
-  use_max_length_of_varchar_in_ctas: true,
 };
 
 const all = (initial: Initial, names: string): Record<string, Initial> =>

@@ -1,21 +1,17 @@
 /** The tables of information_schema, with MySQL's columns, made from the catalog whenever they are read. */
 
 import { ColoError, unsupported } from '#shared/errors';
-import { asDecimal } from '#shared/functions/definition';
-import { BIGINT, DATETIME, isExact, isText, STRING, scaleOf, typeName, type Value } from '#shared/types';
+import { BIGINT, DATETIME, STRING, TINYINT, type Value } from '#shared/types';
 import { bindView } from '../bind/bind-relation.ts';
 import { type Context, nothingExpanded, type ResultColumn, type RowSet, rootContext } from '../bind/environment.ts';
-import { type ColumnShape, livePartitions, namesAt, type Table, tabletTotal, type View } from '../schema/model.ts';
+import { originOf } from '../logical/column-origins.ts';
+import type { ColumnShape, Table, View } from '../schema/model.ts';
 import { sameName } from '../schema/names.ts';
-import { boundsToSql } from '../schema/partition-bounds.ts';
-import { defaultText } from '../schema/table-sql.ts';
+import { columnRow, optionRows, partitionRows, propertyRows, type Row, tableRow } from './table-metadata.ts';
 import { CHARSET, COLLATION, COLLATION_ID, initialValue, VARIABLES } from './variables.ts';
 
 export const SYSTEM_DATABASE = 'information_schema';
 const CATALOG = 'internal';
-
-/** By column name in lower case. A column that is left out is NULL. */
-type Row = Readonly<Record<string, string | number | undefined>>;
 
 interface SystemTable {
   /** A name that ends in `#` is a number, and one that ends in `_time` a DATETIME, given in milliseconds. */
@@ -31,14 +27,11 @@ export function relationColumns(relation: Table | View, { environment }: Context
   if (relation.kind === 'table') return relation.columns;
   const systemTable = (database: string, name: string): RowSet | undefined =>
     isSystemDatabase(database) ? { columns: systemColumns(name), rows: [] } : undefined;
-  const { output } = bindView(
-    relation,
-    rootContext({ ...environment, systemTable, expanded: nothingExpanded() }, undefined),
-  );
-  return output.map(({ type }, index) => ({
+  const plan = bindView(relation, rootContext({ ...environment, systemTable, expanded: nothingExpanded() }, undefined));
+  return plan.output.map((column, index) => ({
     name: relation.columnNames[index]!,
-    type,
-    isNullable: true,
+    type: column.type.kind === 'null' ? TINYINT : column.type,
+    isNullable: originOf(plan, column)?.isNullable ?? true,
     comment: relation.columnComments?.[index],
   }));
 }
@@ -59,44 +52,6 @@ const perRelation =
     );
   };
 
-function tableRow(relation: Table | View): Row {
-  if (relation.kind === 'view') return { table_type: 'VIEW', engine: 'View', table_comment: relation.comment ?? '' };
-  const tablets = livePartitions(relation).flatMap((partition) => partition.tablets);
-  return {
-    table_type: 'BASE TABLE',
-    engine: 'Doris',
-    table_rows: tabletTotal(tablets, 'rows'),
-    data_length: tabletTotal(tablets, 'bytes'),
-    create_time: relation.createdAtMs,
-    table_collation: COLLATION,
-    table_comment: relation.comment ?? '',
-  };
-}
-
-function columnRow(relation: Table | View, column: ColumnShape, index: number): Row {
-  const { name, type, isNullable, comment = '' } = column;
-  // Drivers know a BOOLEAN only by MySQL's name for it.
-  const written = type.kind === 'boolean' ? 'tinyint(1)' : typeName(type);
-  const length = 'length' in type ? type.length : undefined;
-  return {
-    column_name: name,
-    ordinal_position: index + 1,
-    column_default: defaultText(column),
-    is_nullable: isNullable ? 'YES' : 'NO',
-    data_type: written.replace(/\(.*/, ''),
-    character_maximum_length: length,
-    character_octet_length: length,
-    ...(isExact(type) && { numeric_precision: asDecimal(type).precision, numeric_scale: scaleOf(type) }),
-    ...(isText(type) && { character_set_name: CHARSET, collation_name: COLLATION }),
-    datetime_precision: type.kind === 'datetime' ? type.scale : undefined,
-    column_type: written,
-    column_key: relation.kind === 'table' && index < relation.keyCount ? relation.model.slice(0, 3).toUpperCase() : '',
-    extra: '',
-    column_comment: comment,
-    generation_expression: '',
-  };
-}
-
 function columnRows(relation: Table | View, context: Context): Row[] {
   try {
     return relationColumns(relation, context).map((column, index) => columnRow(relation, column, index));
@@ -105,21 +60,6 @@ function columnRows(relation: Table | View, context: Context): Row[] {
     if (error instanceof ColoError) return [];
     throw error;
   }
-}
-
-function partitionRows(table: Table | View): Row[] {
-  if (table.kind === 'view') return [];
-  return livePartitions(table).map(({ name, bounds, tablets }, index) => ({
-    ...(table.partitionKind !== 'all' && {
-      partition_name: name,
-      partition_ordinal_position: index + 1,
-      partition_method: table.partitionKind.toUpperCase(),
-      partition_expression: namesAt(table, table.partitionColumns).join(', '),
-      partition_description: boundsToSql(table, bounds),
-    }),
-    table_rows: tabletTotal(tablets, 'rows'),
-    data_length: tabletTotal(tablets, 'bytes'),
-  }));
 }
 
 const TABLE_NAME = 'table_catalog table_schema table_name';
@@ -167,7 +107,7 @@ const TABLES: Readonly<Record<string, SystemTable>> = {
   column_privileges: { columns: `grantee ${TABLE_NAME} column_name ${PRIVILEGE}` },
   columns: {
     columns: `${TABLE_NAME} column_name ordinal_position# column_default is_nullable ${TYPE} column_type column_key extra
-      privileges column_comment generation_expression`,
+      privileges column_comment column_size# decimal_digits# generation_expression srs_id#`,
     rows: perRelation(columnRows),
   },
   engines: {
@@ -189,15 +129,28 @@ const TABLES: Readonly<Record<string, SystemTable>> = {
     columns: `${CONSTRAINT_NAME} ${TABLE_NAME} column_name ordinal_position# position_in_unique_constraint#
       referenced_table_schema referenced_table_name referenced_column_name`,
   },
+  metadata_name_ids: {
+    columns: 'catalog_id# catalog_name database_id# database_name table_id# table_name',
+    rows: perRelation(({ id, databaseId }, { environment }) => [
+      {
+        catalog_id: 0,
+        catalog_name: CATALOG,
+        database_id: databaseId,
+        database_name: environment.catalog.databases.get(databaseId)?.name,
+        table_id: id,
+      },
+    ]),
+  },
   parameters: {
     columns: `specific_catalog specific_schema specific_name ordinal_position# parameter_mode parameter_name ${TYPE}
       dtd_identifier routine_type`,
   },
   partitions: {
-    columns: `${TABLE_NAME} partition_name subpartition_name partition_ordinal_position# subpartition_ordinal_position#
+    columns: `partition_id# ${TABLE_NAME} partition_name subpartition_name partition_ordinal_position# subpartition_ordinal_position#
       partition_method subpartition_method partition_expression subpartition_expression partition_description table_rows#
       avg_row_length# data_length# max_data_length# index_length# data_free# create_time update_time check_time checksum#
-      partition_comment nodegroup tablespace_name`,
+      partition_comment nodegroup tablespace_name state replica_allocation replica_num# bucket_num# committed_version#
+      visible_version# partition_key distribution`,
     rows: perRelation(partitionRows),
   },
   referential_constraints: {
@@ -225,6 +178,15 @@ const TABLES: Readonly<Record<string, SystemTable>> = {
       packed nullable index_type comment index_comment`,
   },
   table_constraints: { columns: `${CONSTRAINT_NAME} table_schema table_name constraint_type` },
+  table_options: {
+    columns: `${TABLE_NAME} table_model table_model_key distribute_key distribute_type buckets_num# partition_num#
+      partition_method partition_expression partition_key`,
+    rows: perRelation(optionRows),
+  },
+  table_properties: {
+    columns: `${TABLE_NAME} property_name property_value`,
+    rows: perRelation((relation, { environment }) => propertyRows(relation, environment.catalog)),
+  },
   table_privileges: { columns: `grantee ${TABLE_NAME} ${PRIVILEGE}` },
   tables: {
     columns: `${TABLE_NAME} table_type engine version# row_format table_rows# avg_row_length# data_length# max_data_length#

@@ -139,6 +139,7 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     require_sequence_in_insert: flag(true),
     runtime_filter_mode: oneOf('GLOBAL', 'LOCAL', 'OFF'),
     show_hidden_columns: flag(false),
+    use_max_length_of_varchar_in_ctas: flag(true),
     skip_delete_sign: flag(false),
     sql_select_limit: integer(2n ** 63n - 1n),
 

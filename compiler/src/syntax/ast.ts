@@ -44,7 +44,7 @@ export type ShowSubject =
     }
   | { readonly kind: 'variables'; readonly isGlobal: boolean }
   | {
-      readonly kind: 'tables' | 'fullTables' | 'tableStatus' | 'createDatabase' | 'programs';
+      readonly kind: 'tables' | 'fullTables' | 'viewNames' | 'tableStatus' | 'createDatabase' | 'programs';
       readonly database?: string;
     }
   | { readonly kind: 'tableStatistics'; readonly table: TableName }

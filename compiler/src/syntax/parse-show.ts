@@ -32,6 +32,7 @@ const PLAIN_SUBJECTS = {
 const DATABASE_SUBJECTS = {
   TABLES: 'tables',
   'FULL TABLES': 'fullTables',
+  VIEWS: 'viewNames',
   'TABLE STATUS': 'tableStatus',
   'ALTER TABLE COLUMN': 'columnJobs',
   'ALTER TABLE ROLLUP': 'rollupJobs',
@@ -89,6 +90,7 @@ const LOOKALIKES = [
 ];
 
 function parseSubject(parser: Parser): ShowSubject | undefined {
+  if (parser.skip('DATABASES FROM INTERNAL', 'SCHEMAS FROM INTERNAL')) return { kind: 'databases' };
   if (LOOKALIKES.some((phrase) => parser.at(phrase))) return undefined;
   const figures = skipOneOf(parser, FIGURE_SUBJECTS);
   if (figures) {

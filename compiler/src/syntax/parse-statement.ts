@@ -143,7 +143,8 @@ function parseAdministration(parser: Parser): Statement {
     return { kind: 'transaction', action: word === 'COMMIT' ? 'commit' : word === 'ROLLBACK' ? 'rollback' : 'begin' };
   }
   if (parser.skip('LOCK TABLES')) return parseLocks(parser);
-  if (parser.skip('SYNC', 'UNLOCK TABLES')) return { kind: 'set', assignments: [] };
+  if (parser.skip('SYNC', 'UNLOCK TABLES', 'SWITCH INTERNAL', 'REFRESH CATALOG INTERNAL'))
+    return { kind: 'set', assignments: [] };
   if (parser.at('KILL ANALYZE')) return parser.otherStatement('KILL ANALYZE');
   if (parser.at('KILL QUERY') && parser.peek(2).kind === 'string')
     return parser.otherStatement('KILL QUERY', "KILL QUERY with a query's id");

@@ -8,13 +8,14 @@ import { setConfig } from '../cluster/config.ts';
 import type { Services } from './services.ts';
 
 export function setFrontendConfig(
-  { config, membership, coordinator }: Services,
+  { config, membership, coordinator, partitionScheduler }: Services,
   { properties }: StatementOf<'setConfig'>,
 ): void {
   if (properties.size !== 1) throw refused('ADMIN SET FRONTEND CONFIG takes one key');
   for (const [key, value] of properties) setConfig(config, key, value);
   membership.announceLink();
   coordinator.admission.admitWaiting();
+  partitionScheduler.tick(membership.view());
 }
 
 const isNamed = (record: BackendRecord, name: string): boolean =>

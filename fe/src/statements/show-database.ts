@@ -14,7 +14,7 @@ import type { Session } from './session.ts';
 
 type DatabaseSubject = Extract<
   ShowSubject,
-  { kind: 'tables' | 'fullTables' | 'tableStatus' | 'createDatabase' | 'programs' }
+  { kind: 'tables' | 'fullTables' | 'viewNames' | 'tableStatus' | 'createDatabase' | 'programs' }
 >;
 
 /** The columns of information_schema.tables from ENGINE on, as SHOW names them. */
@@ -42,6 +42,11 @@ export function showDatabase(session: Session, subject: DatabaseSubject): Listin
     }
     case 'tables':
       return { columns: [`Tables_in_${name}`], rows: tables.map(([table]) => [table]) };
+    case 'viewNames':
+      return {
+        columns: [`Tables_in_${name}`],
+        rows: tables.flatMap(([table, type]) => (type === 'VIEW' ? [[table]] : [])),
+      };
     case 'fullTables':
       return { columns: [`Tables_in_${name}`, 'Table_type'], rows: tables };
     case 'tableStatus': {

@@ -20,6 +20,7 @@ import { LOGIC } from './logic.ts';
 import { MAPS } from './maps.ts';
 import { MATHS } from './maths.ts';
 import { NUMBER_TEXT } from './number-text.ts';
+import { PARTITION_NAMES } from './partition-names.ts';
 import { SKETCHES } from './sketches.ts';
 import { SPLITTING } from './splitting.ts';
 import { TEXT } from './text.ts';
@@ -56,6 +57,7 @@ export const SCALAR_FUNCTIONS: readonly ScalarFunction[] = [
   ...ENCODINGS,
   ...HASHES,
   ...URLS,
+  ...PARTITION_NAMES,
   ...DATE_PARTS,
   ...DATE_ARITHMETIC,
   ...DATE_ROUNDING,
