@@ -95,6 +95,8 @@ function parseStatement(parser: Parser): Statement {
   if (atQueryOrWrite(parser)) return parseQueryOrWrite(parser);
   const { key } = parser.peek();
   if (MYSQL_STATEMENTS.includes(key)) throw unsupported(`the ${key} statement`);
+  // There is no other catalog to switch from, and none whose metadata is cached.
+  if (parser.skip('SWITCH INTERNAL', 'REFRESH CATALOG INTERNAL')) return { kind: 'set', assignments: [] };
   if (OTHER_STATEMENTS.includes(key)) return parser.otherStatement(key, `the ${key} statement`);
   if (parser.skip('SHOW', 'ADMIN SHOW')) return parseShow(parser);
   if (parser.skip('EXPLAIN', 'DESCRIBE', 'DESC')) return parseExplain(parser);
@@ -143,8 +145,7 @@ function parseAdministration(parser: Parser): Statement {
     return { kind: 'transaction', action: word === 'COMMIT' ? 'commit' : word === 'ROLLBACK' ? 'rollback' : 'begin' };
   }
   if (parser.skip('LOCK TABLES')) return parseLocks(parser);
-  if (parser.skip('SYNC', 'UNLOCK TABLES', 'SWITCH INTERNAL', 'REFRESH CATALOG INTERNAL'))
-    return { kind: 'set', assignments: [] };
+  if (parser.skip('SYNC', 'UNLOCK TABLES')) return { kind: 'set', assignments: [] };
   if (parser.at('KILL ANALYZE')) return parser.otherStatement('KILL ANALYZE');
   if (parser.at('KILL QUERY') && parser.peek(2).kind === 'string')
     return parser.otherStatement('KILL QUERY', "KILL QUERY with a query's id");
