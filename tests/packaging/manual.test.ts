@@ -6,7 +6,8 @@ import { LAMBDA_NAMES } from '#compiler/bind/bind-lambda';
 import { SESSION_FUNCTIONS } from '#compiler/bind/session-functions';
 import { WINDOW_NAMES } from '#compiler/bind/windows';
 import { SETTINGS } from '#fe/cluster/config';
-import { INTERVAL_UNITS } from '#shared/functions/dates';
+import { ROUNDING_UNITS } from '#shared/functions/date-rounding';
+import { UNITS } from '#shared/functions/dates';
 import { GENERATOR_NAMES } from '#shared/functions/generators';
 import { SCALAR_FUNCTIONS } from '#shared/functions/registry';
 
@@ -16,7 +17,7 @@ function section(page, heading) {
 }
 
 /** What a word in capitals within a function's name stands for. */
-const PLACEHOLDERS = { UNIT: INTERVAL_UNITS, JSON: ['json', 'jsonb'] };
+const PLACEHOLDERS = { UNIT: UNITS, PERIOD: ROUNDING_UNITS, JSON: ['json', 'jsonb'] };
 
 function functionsIn(page) {
   return [...section(page, 'Functions').matchAll(/`(\w+)`/g)].flatMap(([, name]) => {
@@ -28,7 +29,7 @@ function functionsIn(page) {
 test('the manual lists exactly the functions that exist', () => {
   const scalars = SCALAR_FUNCTIONS.flatMap((entry) => entry.names).filter((name) => /^[a-z]/.test(name));
   const others = [AGGREGATE_NAMES, WINDOW_NAMES, LAMBDA_NAMES, GENERATOR_NAMES, [...SESSION_FUNCTIONS.keys()]];
-  const listed = ['sql.md', 'aggregates.md', 'complex-types.md'].flatMap(functionsIn);
+  const listed = ['functions.md', 'aggregates.md', 'complex-types.md'].flatMap(functionsIn);
   expect(listed.sort()).toEqual([...new Set([...scalars, ...others.flat()])].sort());
 });
 

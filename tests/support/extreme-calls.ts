@@ -63,6 +63,7 @@ const VALUES = {
   ],
   double: ['1.7976931348623157e308', '-1.7976931348623157e308', '5e-324', '0e0', 'cast(3.4e38 AS FLOAT)'],
   moment: ["DATE '0000-01-01'", "DATE '9999-12-31'", "TIMESTAMP '9999-12-31 23:59:59.999999'"],
+  time: ['sec_to_time(-9999999)', 'sec_to_time(0.000001)'],
   other: ['TRUE', 'FALSE', 'NULL'],
 };
 const ALL_VALUES = Object.values(VALUES).flat();
@@ -84,16 +85,18 @@ const COMPLEX_VALUES = {
     "repeat('[', 16000000)",
   ],
   bitmap: ['bitmap_from_array(array_range(1000000))', "to_bitmap('18446744073709551615')", 'bitmap_empty()'],
+  varbinary: ["to_binary(repeat('ff', 8000000))", "X''"],
   hll: ["hll_hash(repeat('a', 16000000))", 'hll_empty()'],
 };
 const NESTED_TYPES = [arrayType(BIGINT), arrayType(BIGINT), mapType(STRING, STRING), BIGINT];
 const TYPE_NAMES =
-  'BOOLEAN TINYINT BIGINT LARGEINT FLOAT DOUBLE DECIMAL(38,0) DECIMAL(38,38) DATE DATETIME(6) CHAR(9) STRING';
+  'BOOLEAN TINYINT BIGINT LARGEINT FLOAT DOUBLE DECIMAL(38,0) DECIMAL(38,38) DATE DATETIME(6) TIME CHAR(9) STRING';
 
-function valueFor(dice, type) {
+function valueFor(dice, type, takesAnyType) {
   if (type.kind in COMPLEX_VALUES) return dice.pick(COMPLEX_VALUES[type.kind]);
-  if (dice.chance(0.1)) return dice.pick(ALL_VALUES);
+  if (takesAnyType && dice.chance(0.1)) return dice.pick(ALL_VALUES);
   if (isText(type)) return dice.pick(VALUES.text);
+  if (type.kind === 'time') return dice.pick(VALUES.time);
   if (isTemporal(type)) return dice.pick(VALUES.moment);
   if (isFloating(type)) return dice.pick(VALUES.double);
   if (type.kind === 'boolean') return dice.pick(VALUES.other);
@@ -123,10 +126,17 @@ const SYNTAX = {
 
 function argumentsFor(dice, entry) {
   for (const attempt of range(400)) {
-    const types = dice.times(0, dice.chance(0.1) ? 12 : 3, () => dice.pick(attempt < 200 ? TYPES : NESTED_TYPES));
+    const types = dice.times(0, dice.chance(0.1) ? 12 : 4, () => dice.pick(attempt < 200 ? TYPES : NESTED_TYPES));
     const signature = entry.resolve(types, []);
     const isUsable = types.length > 0 ? signature?.args.every(Boolean) : signature && !(entry.names[0] in SYNTAX);
-    if (isUsable) return signature.args.map((type) => valueFor(dice, type));
+    if (!isUsable) continue;
+    const takesAnyType = TYPES.every((type) =>
+      entry.resolve(
+        types.map(() => type),
+        [],
+      ),
+    );
+    return signature.args.map((type) => valueFor(dice, type, takesAnyType));
   }
   return [dice.pick(ALL_VALUES)];
 }
@@ -165,7 +175,7 @@ export function extremeStatements(dice) {
   const anyColumn = () => column(dice.pick(ALL_VALUES));
   const consumed = (call, from = dice.pick(['extreme', 'one'])) =>
     `SELECT count(v) FROM (SELECT ${call} v FROM ${from}) t`;
-  const scalars = SCALAR_FUNCTIONS.flatMap((entry) => {
+  const scalars = SCALAR_FUNCTIONS.map((entry) => {
     const [name] = entry.names;
     const constant = scalarCall(
       dice,
@@ -177,7 +187,8 @@ export function extremeStatements(dice) {
       name === '$try_cast'
         ? [`INSERT INTO sink VALUES (1, ${constant})`, `INSERT INTO sink SELECT k, ${overColumns} FROM extreme`]
         : [`SELECT (${constant}) IS NULL`, `SET @v = (${constant}) IS NULL`, consumed(overColumns)];
-    return statements.map((sql) => ({ name, sql }));
+    // There are too many functions to run each in every way. A larger scale comes to the other ways.
+    return { name, sql: dice.chance(0.5) ? statements.at(-1) : dice.pick(statements) };
   });
   const registered = AGGREGATE_FUNCTIONS.filter(({ names }) => AGGREGATE_NAMES.includes(names[0])).map((entry) => {
     const [name] = entry.names;

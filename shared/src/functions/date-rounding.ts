@@ -1,7 +1,7 @@
 /** Moves a date or time to the start or the end of its period. */
 import { refused } from '../errors.ts';
 import { DATE, INT, isTemporal, isText, type SqlType, STRING, type Value } from '../types.ts';
-import { civilDate, daysFromCivil, floorDivide, microsOfDays, weekday } from '../values/calendar.ts';
+import { civilDate, daysFromCivil, daysOfMicros, floorDivide, microsOfDays, weekday } from '../values/calendar.ts';
 import { excerpt } from '../values/format.ts';
 import { readDateTime } from '../values/parse-time.ts';
 import {
@@ -75,7 +75,11 @@ function rounder(unit: string, direction: Direction): ScalarFunction {
 function truncate(moment: Moment, unit: string, result: SqlType): Value {
   if (!INTERVAL_UNITS.includes(unit))
     throw refused(`date_trunc takes one of ${INTERVAL_UNITS.join(', ')}, not '${excerpt(unit)}'`);
-  return asResult(roundToPeriod(toMicros(moment), unit, 'floor'), result);
+  const months = UNIT_MONTHS[unit];
+  if (!months) return asResult(roundToPeriod(toMicros(moment), unit, 'floor'), result);
+  // Reports run this on every row, so it is spared the origin's arithmetic.
+  const { year, month } = civilDate(daysOfMicros(toMicros(moment)));
+  return asResult(microsOfDays(daysFromCivil(year, month - ((month - 1) % months), 1)), result);
 }
 
 export const ROUNDING_UNITS: readonly string[] = INTERVAL_UNITS.filter((unit) => unit !== 'microsecond');

@@ -5,9 +5,9 @@ import { refused } from '../errors.ts';
 import { requireLibrary } from '../require-library.ts';
 import { BIGINT, INT, integerBits, type SqlType, STRING, type Value } from '../types.ts';
 import { bucketHash } from '../values/bucket-hash.ts';
-import { DORIS_MURMUR_SEED, murmur32, murmur64, murmur128Low } from '../values/murmur.ts';
 import { bytesOf, takesBytes, textOrBinary } from './bytes.ts';
 import { type ScalarFunction, type Signature, takes } from './definition.ts';
+import { DORIS_MURMUR_SEED, murmur32, murmur64, murmur128Low } from './murmur.ts';
 
 const digest = (algorithm: string, parts: readonly string[], { args }: Signature): string =>
   parts.reduce((hash, part, index) => hash.update(bytesOf(part, args[index]!)), createHash(algorithm)).digest('hex');

@@ -28,8 +28,8 @@ import {
 import { readDorisBitmap, writeDorisBitmap } from '../values/doris-bitmap.ts';
 import { excerpt } from '../values/format.ts';
 import { HyperLogLog, hllHash, isHll } from '../values/hll.ts';
-import { DORIS_MURMUR_SEED, murmur32, murmur64 } from '../values/murmur.ts';
 import { type Resolver, type ScalarFunction, takes, takesMany } from './definition.ts';
+import { DORIS_MURMUR_SEED, murmur32, murmur64 } from './murmur.ts';
 import { nested, packed } from './nested.ts';
 import { reserveResult } from './text-limits.ts';
 import { spend } from './work.ts';

@@ -38,7 +38,7 @@ function soundex(text: string): string {
   return result === '' ? '' : result.padEnd(4, '0');
 }
 
-const MAX_GRAMS = 1_000_000;
+const MAX_GRAMS = 200_000;
 
 function gramsOf(text: string, size: number): Set<string> {
   const [bytes, grams] = [Buffer.from(text).toString('latin1'), new Set<string>()];

@@ -1,4 +1,5 @@
 /** Austin Appleby's MurmurHash3, in the three forms that Doris's functions use. Seeds and results are unsigned. */
+import { spend } from './work.ts';
 
 export const DORIS_MURMUR_SEED = 104_729;
 
@@ -18,9 +19,10 @@ export function murmur32(bytes: Buffer, seed: number): number {
 }
 
 const [C1, C2] = [0x87c37b91114253d5n, 0x4cf5ad432745937fn];
+/** Arithmetic on bigints is slow enough that a long text must be stoppable. */
+const UNITS_PER_WORD = 50;
 const wrap = (value: bigint): bigint => BigInt.asUintN(64, value);
 const rotate = (value: bigint, bits: bigint): bigint => wrap(value << bits) | (value >> (64n - bits));
-const scrambleLow = (word: bigint): bigint => wrap(rotate(wrap(word * C1), 31n) * C2);
 const scrambleHigh = (word: bigint): bigint => wrap(rotate(wrap(word * C2), 33n) * C1);
 const fold = (value: bigint): bigint => value ^ (value >> 33n);
 const finish = (value: bigint): bigint =>
@@ -28,6 +30,11 @@ const finish = (value: bigint): bigint =>
 /** The bytes from `at` on, padded with zeros. */
 const lastWord = (bytes: Buffer, at: number): bigint =>
   Buffer.concat([bytes.subarray(at, at + 8), Buffer.alloc(8)]).readBigUInt64LE();
+
+function scrambleLow(word: bigint): bigint {
+  spend(UNITS_PER_WORD);
+  return wrap(rotate(wrap(word * C1), 31n) * C2);
+}
 
 /** Doris's own form, which has one of the two lanes of the 128-bit hash. */
 export function murmur64(bytes: Buffer, seed: bigint): bigint {
