@@ -73,9 +73,7 @@ PROPERTIES (\n"replication_allocation" = "tag.location.default: 5",\n"dynamic_pa
     'data/events.csv': 'day,uid\n2020-01-01,1',
   });
   const { findings, queries } = await runCheck(...inputsOn(cluster, { ...options, data }));
-  expect(findings.map(({ message }) => message).join()).toMatch(
-    /3 of its 5 replicas.*sequence_col.*2 fixed partitions/,
-  );
+  expect(findings.map(({ message }) => message).join()).toMatch(/3 of its 5 replicas.*2 fixed partitions/);
   expect(queries).toMatchObject([{ answersEqual: true }]);
 });
 

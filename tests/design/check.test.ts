@@ -99,28 +99,27 @@ test('printed fixes can be added to the schema, and a copy keeps what the table 
 
 test('a query may select a column that Colo lacks, and one that computes with it is unmeasured', async () => {
   const schema = `CREATE TABLE a (k BIGINT NOT NULL, ip IPV4, serial BIGINT NOT NULL AUTO_INCREMENT(5), m MAP<TEXT, ARRAY<DECIMAL(9, 2)>> NOT NULL,
-      doc JSON, twice INT AS (k * 2), seen DATETIME DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP)
+      doc VARIANT, twice INT AS (inet_aton(k)), seen DATETIME DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP)
       UNIQUE KEY(k, ip) CLUSTER BY (seen) DISTRIBUTED BY HASH(k);
-    CREATE TABLE b (k BIGINT, users BITMAP BITMAP_UNION DEFAULT BITMAP_EMPTY) ROLLUP (r(k));
+    CREATE TABLE b (k BIGINT, half BIGINT AS (k DIV 2), users BITMAP BITMAP_UNION DEFAULT BITMAP_EMPTY) AGGREGATE KEY(k, half) ROLLUP (r(k));
     CREATE VIEW v AS SELECT * FROM a; GRANT ALL ON a TO someone; CREATE INDEX i ON a (doc);`;
   const misreadings = [
     "SELECT k FROM v WHERE ip > '10.0.0.9'",
-    'SELECT count(users) FROM b',
     'SELECT DISTINCT doc FROM a',
     'SELECT 1 FROM a JOIN b ON twice = b.k',
-    "SELECT x FROM (SELECT m AS x FROM a UNION ALL SELECT '') t ORDER BY 1",
+    "SELECT x FROM (SELECT ip AS x FROM a UNION ALL SELECT '') t ORDER BY 1",
   ];
   const files = {
     'schema.sql': schema,
-    'queries.sql': ['SELECT v.* FROM v JOIN b USING (k)', ...misreadings].join(';'),
+    'queries.sql': ["SELECT v.*, m['x'], bitmap_count(users), half FROM v JOIN b USING (k)", ...misreadings].join(';'),
     'data/a.jsonl': '{"k": 1, "serial": 5, "ip": "10.0.0.10", "m": {"x": [1.5]}, "doc": [1]}',
     'data/b.csv': 'k\n1',
   };
   const { ok, queries } = await check(files);
   const [selecting, ...others] = queries;
   expect([ok, selecting]).toMatchObject([true, { findings: [], answersEqual: true }]);
-  expect(others.map(({ unmeasured }) => /support (\w+) columns/.exec(unmeasured)[1]).join()).toBe(
-    'IPV4,BITMAP,JSON,generated,MAP',
+  expect(others.map(({ unmeasured }) => /with the (\w+) column/.exec(unmeasured)[1]).join()).toBe(
+    'IPV4,VARIANT,generated,IPV4',
   );
   await expect(check({ ...files, 'data/a.jsonl': '{"serial": 5, "ip": "10.0.0.1"}' })).rejects.toThrow('lacks `k`');
   const byAddress = await check({ ...files, 'schema.sql': schema.replace('HASH(k)', 'HASH(ip)') });

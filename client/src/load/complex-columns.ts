@@ -5,9 +5,11 @@ const FAMILIES = ['array', 'map', 'struct', 'json', 'bitmap', 'hll'] as const;
 export type Family = (typeof FAMILIES)[number];
 
 /** A server answers a SELECT of a sketch with NULL, and loads one only through a function. */
-const SKETCH_FUNCTIONS: Partial<Record<Family, { readonly toText: string; readonly fromText: string }>> = {
-  bitmap: { toText: 'bitmap_to_string', fromText: 'bitmap_from_string' },
-  hll: { toText: 'hll_to_base64', fromText: 'hll_from_base64' },
+const SKETCH_FUNCTIONS: Partial<
+  Record<Family, { readonly toText: string; readonly fromText: string; readonly empty: string }>
+> = {
+  bitmap: { toText: 'bitmap_to_string', fromText: 'bitmap_from_string', empty: '' },
+  hll: { toText: 'hll_to_base64', fromText: 'hll_from_base64', empty: 'AA==' },
 };
 
 /** Of a type as DESC prints it. Undefined for a number, a time or text. */
@@ -17,11 +19,13 @@ export const familyNamed = (type: string): Family | undefined =>
 export const isNestedFamily = (family?: Family): boolean =>
   family === 'array' || family === 'map' || family === 'struct';
 
-/** The entries of Stream Load's `columns` header that turn the fields of these columns into sketches. */
+/** The entries of Stream Load's `columns` header that turn the fields of these columns into sketches. NULL becomes an empty one. */
 export function sketchMappings(columns: readonly { readonly name: string; readonly family?: Family }[]): string[] {
   return columns.flatMap(({ name, family }) => {
     const functions = family && SKETCH_FUNCTIONS[family];
-    return functions ? `${quoteName(name)}=${functions.fromText}(${quoteName(name)})` : [];
+    return functions
+      ? `${quoteName(name)}=${functions.fromText}(ifnull(${quoteName(name)}, '${functions.empty}'))`
+      : [];
   });
 }
 

@@ -69,7 +69,7 @@ export async function measureColumn(
   };
 }
 
-/** The bytes of each of those text columns, by position. */
+/** The bytes of each of those columns as text, by position. */
 export async function measureWidths(
   connection: Connection,
   table: TableFacts,

@@ -4,15 +4,19 @@
  * A script that the cluster can run is run as it is written. Of any other, the cluster gets the tables as the script
  * leaves them, each as near as the engine allows, and then those of its writes that still mean the same.
  */
-import type { Table, TableColumn } from '#compiler/schema/model';
-import { nearestRunnableTable, type Substitution } from '#compiler/schema/runnable-table';
-import { isOpaque, STRING, typeName } from '#shared/types';
-import { counted, quoteName } from '#shared/values/format';
+
+import { columnsNamedIn } from '#compiler/schema/columns';
+import type { TableColumn } from '#compiler/schema/model';
+import { parseScript } from '#compiler/syntax/script';
+import { isOpaque, typeName } from '#shared/types';
+import { quoteName } from '#shared/values/format';
+import { bindIn } from '../workload/binding.ts';
 import { type Finding, placeText, warningAt } from '../workload/findings.ts';
 import type { Schema, SchemaStep, SchemaWrite } from '../workload/schema.ts';
-import { setupOf, useSql } from '../workload/session.ts';
+import { newSession, setupOf, useSql } from '../workload/session.ts';
 import { type TableFacts, type TableKey, tableSql } from '../workload/tables.ts';
 import type { Workload } from '../workload/workload.ts';
+import { nearestRunnableTable, needsStandIn } from './runnable-table.ts';
 
 export interface RunnableStep extends SchemaStep {
   /**
@@ -22,36 +26,22 @@ export interface RunnableStep extends SchemaStep {
   readonly mayFail?: boolean;
 }
 
-const isLacked = ({ type, generatedBy }: TableColumn): boolean => isOpaque(type) || generatedBy !== undefined;
 const kindOf = ({ type }: TableColumn): string =>
   isOpaque(type) ? typeName(type).replace(/<.*/s, '').toUpperCase() : 'generated';
 
-/** A data file may have such a column or leave it out, and a query may pass it on, so the cluster keeps a place for it. */
-function withPlaceholders(table: Table): Table {
-  const placing = [...table.bucketColumns, ...table.partitionColumns];
-  const columns = table.columns.map((column, position): TableColumn => {
-    if (!isLacked(column) || position < table.keyCount || placing.includes(position)) return column;
-    const { id, name, type, aggregation } = column;
-    // Any aggregation will do but REPLACE, which RANDOM distribution forbids.
-    return { id, name, type: isOpaque(type) ? STRING : type, isNullable: true, aggregation: aggregation && 'max' };
-  });
-  return { ...table, columns };
-}
-
-function substitutionText(substitution: Substitution): string | undefined {
-  switch (substitution.kind) {
-    case 'columnsLeftOut':
-    case 'columnsAsText':
-      return undefined;
-    case 'columnsNotFilled':
-      return `does not fill ${substitution.columns.join(', ')} by itself here, so the data must have the values`;
-    case 'partitionsFixed':
-      return `has ${counted(substitution.partitionCount, 'fixed partition')} here, because Colo makes none by itself`;
-    case 'fewerReplicas':
-      return `has ${substitution.actual} of its ${substitution.wanted} replicas here`;
-    case 'propertiesLeftOut':
-      return `lacks ${substitution.properties.map((name) => `"${name}"`).join(', ')} here, which Colo does not support`;
-  }
+/** Generated columns may read each other, so they are lacked all together or not at all. */
+function lackedIn(schema: Schema, { id, database, name }: TableFacts): TableColumn[] {
+  const { columns } = schema.tableAt(id);
+  const opaque = columns.filter(({ type }) => isOpaque(type));
+  const expressions = columns.flatMap(({ generatedBy }) => generatedBy ?? []);
+  const canCompute = (expression: string): boolean => {
+    const [read] = parseScript(`SELECT ${expression} FROM ${tableSql({ database, name })}`).statements;
+    if (!read || read.error || read.parsed.statement.kind !== 'query') return false;
+    const { gaps } = bindIn(newSession(database), schema.catalog, read.parsed.statement, read.parsed.hints);
+    return [...read.gaps, ...gaps, ...columnsNamedIn(expression, opaque)].length === 0;
+  };
+  if (expressions.every(canCompute)) return opaque;
+  return columns.filter((column) => opaque.includes(column) || column.generatedBy !== undefined);
 }
 
 export class RunnableSchema {
@@ -60,12 +50,15 @@ export class RunnableSchema {
   /** Why the cluster does not have each of these tables. */
   readonly absent = new Map<TableKey, string>();
   readonly #schema: Schema;
+  readonly #lacked: ReadonlyMap<TableKey, readonly TableColumn[]>;
   /** By table id: why it lacks rows that the script would give it. */
   readonly #unfilled = new Map<number, string>();
 
   constructor({ schema, backendCount, views }: Workload) {
     this.#schema = schema;
-    if (schema.gaps.length === 0 && schema.mostReplicas <= backendCount) this.steps.push(...schema.steps);
+    this.#lacked = new Map(schema.tables.map((table) => [table.id, lackedIn(schema, table)]));
+    const isLoadable = !schema.tables.some(({ id }) => needsStandIn(schema.tableAt(id)));
+    if (isLoadable && schema.gaps.length === 0 && schema.mostReplicas <= backendCount) this.steps.push(...schema.steps);
     else this.#rebuild(backendCount);
     for (const { file, line, sql, session } of views)
       for (const one of [...setupOf(session), sql]) this.steps.push({ file, line, sql: one, mayFail: true });
@@ -76,8 +69,8 @@ export class RunnableSchema {
     const { name, columns } = this.#schema.tableAt(key);
     return new Map(
       columns.flatMap((column, position) =>
-        isLacked(column)
-          ? [[position, `Colo does not support ${kindOf(column)} columns such as ${name}.${column.name}`] as const]
+        this.#lacked.get(key)!.includes(column)
+          ? [[position, `Colo cannot compute with the ${kindOf(column)} column ${name}.${column.name}`] as const]
           : [],
       ),
     );
@@ -120,22 +113,19 @@ export class RunnableSchema {
     const table = this.#schema.tableAt(id);
     const { file, line } = this.#schema.sourceOf(id);
     const warn = (message: string): void => void this.warnings.push(warningAt({ file, line }, message));
-    const runnable = nearestRunnableTable(withPlaceholders(table), this.#schema.catalog.groupOf(table), {
-      backendCount,
-    });
+    const lacked = this.#lacked.get(id)!;
+    const runnable = nearestRunnableTable(table, lacked, this.#schema.catalog.groupOf(table), backendCount);
     if (runnable.kind === 'unrunnable') {
-      const kind = kindOf(table.columns.find((column) => column.name === runnable.column)!);
-      const cause = `${name} cannot be loaded, because Colo cannot place or merge rows by the ${kind} column ${runnable.column}`;
+      const cause = `${name} cannot be loaded, because Colo cannot place or merge rows by the ${kindOf(runnable.column)} column ${runnable.column.name}`;
       this.absent.set(id, cause);
       warn(cause);
       return;
     }
     this.steps.push({ file, line, sql: useSql(database) }, { file, line, sql: runnable.sql });
-    const lacked = table.columns.filter(isLacked).map((column) => `${column.name} (${kindOf(column)})`);
-    if (lacked.length > 0)
-      warn(`${name} only carries ${lacked.join(', ')} along here, so a query that computes with one is unmeasured`);
-    for (const change of runnable.substitutions.flatMap((one) => substitutionText(one) ?? []))
-      warn(`${name} ${change}`);
+    const carried = lacked.map((column) => `${column.name} (${kindOf(column)})`);
+    if (carried.length > 0)
+      warn(`${name} only carries ${carried.join(', ')} along here, so a query that computes with one is unmeasured`);
+    for (const change of runnable.changes) warn(`${name} ${change}`);
   }
 
   #obstacleTo({ gap, target, reads }: SchemaWrite): string | undefined {

@@ -1,6 +1,6 @@
 /** The statistics of each table at its full size, from the rows that are loaded. */
 import { groupBy } from '#shared/collections';
-import { isText } from '#shared/types';
+import { isComplex, isNested, isText, type SqlType } from '#shared/types';
 import { quoteName } from '#shared/values/format';
 import { type ColumnKnowledge, isScaled, type TableKnowledge } from '../estimate/knowledge.ts';
 import { joinedColumns, type StatisticsByTable, type TableColumn } from '../plan/assumed-statistics.ts';
@@ -29,14 +29,18 @@ async function countTable(
 ): Promise<TableKnowledge> {
   const { rows: sampleRows, notedRows: rows = sampleRows, noted } = table;
   const usable = sampleRows > 0 ? [...table.columns.keys()].filter((position) => !lacked.has(position)) : [];
-  const wanted = new Set([...read, ...table.bucketColumns, ...table.partitionColumns]);
+  const typeAt = (position: number): SqlType => table.columns[position]!.type;
+  const wanted = new Set(
+    [...read, ...table.bucketColumns, ...table.partitionColumns].filter((at) => !isComplex(typeAt(at))),
+  );
   const columns: (ColumnKnowledge | undefined)[] = table.columns.map(() => undefined);
   for (const position of usable.filter((one) => wanted.has(one))) {
     const figures = await measureColumn(connection, table, position);
     const isSampledBy = noted.sampledBy.join().toLowerCase() === table.columns[position]!.name.toLowerCase();
     columns[position] = figuresAtFullSize(figures, sampleRows, rows, isSampledBy && rows > sampleRows);
   }
-  const texts = usable.filter((position) => !wanted.has(position) && isText(table.columns[position]!.type));
+  const hasWidth = (type: SqlType): boolean => isText(type) || isNested(type) || type.kind === 'json';
+  const texts = usable.filter((position) => !wanted.has(position) && hasWidth(typeAt(position)));
   for (const [position, bytes] of await measureWidths(connection, table, texts))
     columns[position] = { bytes: (bytes * rows) / sampleRows };
   return { rows, columns, sampleRows };
