@@ -21,7 +21,7 @@ function measure(rows: number, { rounds, config = [] }: SuiteOptions): Promise<R
     const duck = await openDuckDb(scratchDir);
     await client.query(clickSchema(1)[0]!);
     const checked = (load: () => Promise<unknown>): Contestant => ({
-      prepare: () => client.query('TRUNCATE TABLE click'),
+      prepare: () => client.query('TRUNCATE TABLE click FORCE'),
       run: async () => {
         await load();
         strictEqual((await client.query('SELECT count(*) AS n FROM click'))[0]!.n, String(rows));

@@ -190,8 +190,13 @@ function withoutUnwritten(table: Table, scan: ScanNode): ScanNode {
 }
 
 /** Narrows every scan to the partitions and buckets that may hold its rows. */
-export function pruneTablets(node: PlanNode, schema: CatalogState, named: NamedPartitions = new Map()): PlanNode {
-  if (node.kind !== 'scan') return mapInputs(node, (input) => pruneTablets(input, schema, named));
+export function pruneTablets(
+  node: PlanNode,
+  schema: CatalogState,
+  prunesEmpty: boolean,
+  named: NamedPartitions = new Map(),
+): PlanNode {
+  if (node.kind !== 'scan') return mapInputs(node, (input) => pruneTablets(input, schema, prunesEmpty, named));
   const table = schema.tables.get(node.tableId)!;
-  return { ...node, ...prunedScope(table, withoutUnwritten(table, node), named) };
+  return { ...node, ...prunedScope(table, prunesEmpty ? withoutUnwritten(table, node) : node, named) };
 }

@@ -11,7 +11,11 @@ import { pushDown } from './push-down.ts';
 export interface RuleContext {
   readonly catalog: CatalogState;
   readonly columns: Columns;
-  readonly settings: { readonly keepsJoinOrder: boolean; readonly doris: DorisSettings };
+  readonly settings: {
+    readonly keepsJoinOrder: boolean;
+    readonly prunesEmptyPartitions: boolean;
+    readonly doris: DorisSettings;
+  };
 }
 
 export type Rule = (plan: PlanNode, context: RuleContext) => PlanNode;
@@ -22,5 +26,5 @@ export const RULES = {
   /** Drops unread columns, so that costs count only what will move. */
   pruneColumns: (plan) => pruneColumns(plan, idsOf(plan.output)),
   /** Needs the predicates in the scans. One partition that is left can take a bucket shuffle without a group. */
-  pruneTablets: (plan, { catalog }) => pruneTablets(plan, catalog),
+  pruneTablets: (plan, { catalog, settings }) => pruneTablets(plan, catalog, settings.prunesEmptyPartitions),
 } satisfies Record<string, Rule>;

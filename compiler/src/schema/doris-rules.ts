@@ -29,7 +29,7 @@ export function warnOfRefusals(
 /** For a rule that a cluster holds a statement to. A design tool goes on, and reports it. */
 export function refuseAsDoris(context: DdlContext, problems: readonly (string | false | undefined)[]): void {
   const problem = problems.find(Boolean);
-  if (problem && context.isRunning) throw refused(problem.charAt(0).toUpperCase() + problem.slice(1));
+  if (problem) context.onGap(refused(problem.charAt(0).toUpperCase() + problem.slice(1)));
   warnOfRefusals(context, [problem]);
 }
 

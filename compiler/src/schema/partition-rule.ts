@@ -11,7 +11,7 @@ import { refused } from '#shared/errors';
 import { isInteger, isTemporal } from '#shared/types';
 import { isInstant } from './column-types.ts';
 import type { DdlContext } from './ddl-context.ts';
-import { nameProblem, warnOfRefusals } from './doris-rules.ts';
+import { nameProblem, refuseAsDoris } from './doris-rules.ts';
 import {
   type Group,
   listedPartitions,
@@ -81,10 +81,8 @@ function checkCanRun(table: Table, maxCount: number): void {
     throw refused(`Too many dynamic partitions: ${last - first}, where max_dynamic_partition_num is ${maxCount}`);
 }
 
-function dynamicRule(
-  table: Table,
-  { onGap, warn, isRunning, maxDynamicPartitions = Infinity }: DdlContext,
-): PartitionRule | undefined {
+function dynamicRule(table: Table, context: DdlContext): PartitionRule | undefined {
+  const { onGap, isRunning, maxDynamicPartitions = Infinity } = context;
   const { properties, automaticPartitioning } = table;
   if (table.partitionKind !== 'range' || table.partitionColumns.length !== 1)
     throw refused('Dynamic partitions need PARTITION BY RANGE on one column');
@@ -93,9 +91,8 @@ function dynamicRule(
   );
   if (unknown) throw refused(`Dynamic partitions have no property "${unknown}"`);
   const missing = ['time_unit', 'prefix', 'end'].find((name) => !properties.get(PREFIX + name));
-  if (missing && isRunning) throw refused(`Dynamic partitions need the property "${PREFIX}${missing}"`);
   // A schema that is cut down to its layout often leaves these out, and no verdict on a join depends on them.
-  warnOfRefusals({ warn }, [missing && `dynamic partitions need the property "${PREFIX}${missing}"`]);
+  refuseAsDoris(context, [missing && `dynamic partitions need the property "${PREFIX}${missing}"`]);
   if (missing === 'time_unit') return undefined;
 
   const unit = dynamicUnit(table);

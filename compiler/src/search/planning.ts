@@ -44,6 +44,7 @@ export interface PlannerSettings {
   readonly allowsColocate: boolean;
   readonly allowsBucketShuffle: boolean;
   readonly keepsJoinOrder: boolean;
+  readonly prunesEmptyPartitions: boolean;
   readonly runtimeFilters: 'off' | 'local' | 'global';
   readonly memoryLimitBytes: number;
 }

@@ -34,7 +34,7 @@ export const INERT: Readonly<Record<string, Initial>> = {
     false,
     `allow_modify_materialized_view_data bypass_workload_group check_orc_init_sargs_success debug_skip_fold_constant
     default_variant_enable_typed_paths_to_sparse delete_without_partition describe_extend_variant_column
-    disable_empty_partition_prune disable_file_cache disable_streaming_preaggregations
+    disable_file_cache disable_streaming_preaggregations
     dump_heap_profile_when_mem_limit_exceeded enable_add_index_for_new_data enable_agg_state
     enable_analyze_complex_type_column enable_bushy_tree enable_cbo_statistics enable_compress_materialize
     enable_cost_based_join_reorder enable_dml_materialized_view_rewrite_when_base_table_unawareness

@@ -38,6 +38,7 @@ export function plannerSettings(state: SessionState, keepsJoinOrder = false): Pl
     allowsColocate: !variable('disable_colocate_plan'),
     allowsBucketShuffle: variable('enable_bucket_shuffle_join') === true,
     keepsJoinOrder: keepsJoinOrder || variable('disable_join_reorder') === true,
+    prunesEmptyPartitions: !variable('disable_empty_partition_prune'),
     runtimeFilters: String(variable('runtime_filter_mode')).toLowerCase() as PlannerSettings['runtimeFilters'],
     memoryLimitBytes: Number(variable('exec_mem_limit')),
   };

@@ -124,6 +124,7 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     cte_max_recursion_depth: count(100),
     default_order_by_limit: integer(-1n),
     disable_colocate_plan: flag(false),
+    disable_empty_partition_prune: flag(false),
     disable_join_reorder: flag(false),
     enable_auto_create_when_overwrite: flag(false),
     enable_bucket_shuffle_join: flag(true),

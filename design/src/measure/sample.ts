@@ -69,6 +69,8 @@ export class Sample {
     await cluster.connected([], async (connection) => {
       for (const { Database: name } of await connection.query('SHOW DATABASES'))
         if (name !== 'information_schema') await connection.query(`DROP DATABASE ${quoteName(name!)} FORCE`);
+      // A partition that the sample leaves empty has rows at full size.
+      await connection.query('SET GLOBAL disable_empty_partition_prune = true');
       for (const step of runnable.steps)
         await connection.query(step.sql).catch((error) => step.mayFail || abortAt(step, error));
     });
