@@ -2,18 +2,20 @@
  * `npm run chaos`: kills, pauses and restarts real processes, and mixes up their folders, under writers and readers.
  *
  * A writer retries each batch under one label until it is acknowledged. Every answer that a reader gets must then
- * hold each batch whole and once, and every batch that was acknowledged before the query began.
+ * hold each batch whole and once, and every batch that was acknowledged before the query began. `chaos-ledger.ts` does
+ * the same for the statements that change rows.
  */
 import { setTimeout as delay } from 'node:timers/promises';
 import { Command } from 'commander';
 import { wholeNumber } from '#cli/flags/options';
-import { type Endpoint, SqlClient } from '#client/connection/sql-client';
+import { type Endpoint, SqlClient, type TextRow } from '#client/connection/sql-client';
 import { streamLoad } from '#client/connection/stream-load';
 import { LocalCluster, stopOnSignals } from '#client/launcher/launcher';
 import { range, seededRandom } from '#shared/collections';
 import { messageOf } from '#shared/errors';
 import { STRATEGY_SETTINGS } from '#shared/plan/strategies';
 import { type Clients, Faults } from './chaos-faults.ts';
+import { LEDGER_QUERY, Ledger, ledgerSql } from './chaos-ledger.ts';
 
 const DATABASE = 'chaos';
 const KEYS = range(40);
@@ -41,6 +43,7 @@ class Workload implements Clients {
   readonly acknowledged = new Set<number>();
   readonly counts = { answers: 0, failedQueries: 0, retriedWrites: 0 };
   readonly violations: string[] = [];
+  readonly ledger: Ledger;
   isStopping = false;
   readonly #endpoint: Endpoint;
   #nextBatch = 0;
@@ -49,6 +52,7 @@ class Workload implements Clients {
 
   constructor(endpoint: Endpoint) {
     this.#endpoint = endpoint;
+    this.ledger = new Ledger(endpoint, DATABASE, KEYS, (sql) => this.execute(sql));
   }
 
   async withClient<T>(use: (client: SqlClient) => Promise<T>): Promise<T> {
@@ -84,16 +88,18 @@ class Workload implements Clients {
   }
 
   async write(isStreamLoad: boolean): Promise<void> {
-    const attempt = async (batch: number): Promise<boolean> => {
-      while (this.#isPaused) await delay(20);
-      this.#writingCount++;
-      const writing = isStreamLoad ? this.#load(batch) : this.#insert(batch);
-      return writing.catch((error) => this.#tolerate(error)).finally(() => this.#writingCount--);
-    };
     while (!this.isStopping) {
       const batch = this.#nextBatch++;
-      while (!(await attempt(batch))) this.counts.retriedWrites++;
+      await this.#untilAcknowledged(() => (isStreamLoad ? this.#load(batch) : this.#insert(batch)));
       this.acknowledged.add(batch);
+      await delay(30);
+    }
+  }
+
+  async change(): Promise<void> {
+    for (let step = 0; !this.isStopping; step++) {
+      await this.#untilAcknowledged(() => this.ledger.take(step));
+      this.ledger.acknowledged = step;
       await delay(30);
     }
   }
@@ -109,17 +115,32 @@ class Workload implements Clients {
 
   async check(strategy: string): Promise<true> {
     const expected = [...this.acknowledged];
-    const rows = await this.withClient((client) =>
-      client.query(QUERY.replace('SELECT', `SELECT /*+ SET_VAR(colo_join_strategy = '${strategy}') */`)),
-    );
+    const ask = (sql: string): Promise<TextRow[]> =>
+      this.withClient((client) =>
+        client.query(sql.replace('SELECT', `SELECT /*+ SET_VAR(colo_join_strategy = '${strategy}') */`)),
+      );
+    const rows = await ask(QUERY);
     const found = new Set(rows.map((row) => Number(row.batch)));
     const broken = rows.find((row) => `${row.n} ${row.total}` !== WHOLE_BATCH);
     const lost = expected.find((batch) => !found.has(batch));
     if (broken || found.size < rows.length)
       this.violations.push(`by ${strategy}, a batch is partial or doubled: ${JSON.stringify(broken)}`);
     if (lost !== undefined) this.violations.push(`by ${strategy}, the acknowledged batch ${lost} is missing`);
+    const step = this.ledger.acknowledged;
+    const problem = this.ledger.problemIn(await ask(LEDGER_QUERY), step);
+    if (problem) this.violations.push(`by ${strategy}, ${problem}`);
     this.counts.answers++;
     return true;
+  }
+
+  async #untilAcknowledged(write: () => Promise<boolean>): Promise<void> {
+    for (;;) {
+      while (this.#isPaused) await delay(20);
+      this.#writingCount++;
+      const writing = write().catch((error) => this.#tolerate(error));
+      if (await writing.finally(() => this.#writingCount--)) return;
+      this.counts.retriedWrites++;
+    }
   }
 
   async #load(batch: number): Promise<boolean> {
@@ -172,6 +193,7 @@ async function chaos({ faults, seed }: { faults: number; seed: number }): Promis
     const tables = [
       `CREATE TABLE events (k INT, batch INT) ${LAYOUT}`,
       `CREATE TABLE weights (k INT, weight INT) UNIQUE KEY(k) ${LAYOUT}`,
+      ledgerSql(LAYOUT),
     ];
     for (const sql of [
       `CREATE DATABASE ${DATABASE}`,
@@ -182,7 +204,13 @@ async function chaos({ faults, seed }: { faults: number; seed: number }): Promis
       await client.query(sql);
     client.close();
 
-    const workers = Promise.all([workload.write(true), workload.write(false), workload.read(), workload.read()]);
+    const workers = Promise.all([
+      workload.write(true),
+      workload.write(false),
+      workload.change(),
+      workload.read(),
+      workload.read(),
+    ]);
     await injector.inject(faults);
     workload.isStopping = true;
     const settle = async (): Promise<void> => {
@@ -206,6 +234,7 @@ async function chaos({ faults, seed }: { faults: number; seed: number }): Promis
       faults,
       seed,
       batches: workload.acknowledged.size,
+      steps: workload.ledger.acknowledged + 1,
       ...workload.counts,
       injected: injector.counts,
       violations: workload.violations.slice(0, 20),

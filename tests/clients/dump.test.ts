@@ -320,3 +320,32 @@ test('a load starts over when the FE takes the body and only then redirects', as
   await succeed(['load', 'late.a', join(dir, 'b.jsonl')], ports);
   expect(await db.lines('SELECT k FROM late.a ORDER BY k')).toEqual(['1', '2', '3']);
 });
+
+test('a copy keeps hidden sequences and goes on numbering, and a large table is restored in several loads', async () => {
+  const db = await cluster.fresh();
+  await db.run(
+    `CREATE TABLE t (k INT, id BIGINT NOT NULL AUTO_INCREMENT, twice INT AS (k * 2), pad STRING) UNIQUE KEY(k)
+     DISTRIBUTED BY HASH(k) BUCKETS 1 PROPERTIES ("replication_num" = "1", "function_column.sequence_type" = "int")`,
+    `INSERT INTO t (k, pad, __DORIS_SEQUENCE_COL__) SELECT number, repeat('x', 1000), 5 FROM numbers("number" = "2500")`,
+  );
+  const copy = `${db.name}_copy`;
+  await succeed(['restore', copy, await dumped(db), '--load-size', '1']);
+  const changes = join(temporaryDir(), 'changes.csv');
+  writeFileSync(changes, 'k,lsn,gone\n0,4,yes\n1,6,yes\n9000,1,no\n');
+  expect((await client(['load', `${copy}.t`, changes, '--header', '--columns', 'k,-,-'])).stderr).toMatch(
+    /has a hidden sequence/,
+  );
+  await succeed([
+    'load',
+    `${copy}.t`,
+    changes,
+    '--header',
+    '--columns',
+    'k,__DORIS_SEQUENCE_COL__,__DORIS_DELETE_SIGN__',
+  ]);
+  expect(
+    await db.lines(
+      `SELECT count(*), count(DISTINCT id), min(k), max(twice), max(__DORIS_VERSION_COL__) FROM ${copy}.t`,
+    ),
+  ).toEqual(['2500 | 2500 | 0 | 18000 | 5']);
+});

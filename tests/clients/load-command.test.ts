@@ -272,7 +272,7 @@ describe('refusals load nothing', () => {
     [
       "Doris's delete sign",
       `${HEADER.trim()},__DORIS_DELETE_SIGN__\n1,a,1,2022-01-01,0\n2,b,1,2022-01-01,1\n`,
-      /deleting rows.*a.txt, line 3/,
+      /is set in .*a.txt, line 3, but the load does not delete rows/,
     ],
     ['another hidden column', '{"id":1,"__DORIS_SEQUENCE_COL__":1}', /hidden column __DORIS_SEQUENCE_COL__/],
     ['an empty file', '', /the file is empty/],

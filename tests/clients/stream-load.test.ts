@@ -56,9 +56,9 @@ test.each([
 test.each([
   ['1\ta', { format: 'orc' }, /does not support the format 'orc'/],
   ['1\ta', { compress_type: 'bz2' }, /does not support the compress_type 'bz2'/],
-  ['{"k":1}', { format: 'json', jsonpaths: '["$.k"]' }, /does not support .*jsonpaths/],
+  ['{"k":1}', { format: 'json', jsonpaths: '["$.v"]' }, /none of jsonpaths matches/],
   ['{"k":1}', { format: 'json', line_delimiter: ';' }, /does not support a line_delimiter/],
-  ['1\ta', { two_phase_commit: 'true' }, /does not support .*two_phase_commit/],
+  ['1\ta', { two_phase_commit: 'yes' }, /two_phase_commit must be true or false/],
   ['1\ta', { strict_mode: 'yes' }, /strict_mode must be true or false/],
   ['1\ta', { max_filter_ratio: '2' }, /max_filter_ratio must be a number from 0 to 1/],
   ['1\ta', { enclose: '<>' }, /enclose must be one byte/],
@@ -78,24 +78,24 @@ test.each([
   expect(await rows()).toEqual([]);
 });
 
-describe('what Doris has and Colo lacks', () => {
+describe('what a DUPLICATE table cannot take, or Colo lacks', () => {
   const SIGN = '__DORIS_DELETE_SIGN__';
   const json = { format: 'json' };
   const withSign = { columns: `k,v,${SIGN}` };
 
   test.each([
-    ['1\ta\t0\n2\tb\t1', withSign, /deleting rows.*__DORIS_DELETE_SIGN__ is set in line 2/],
-    ['1\ta\ttrue', { columns: `k,v,\`${SIGN.toLowerCase()}\`` }, /deleting rows/],
+    ['1\ta\t0\n2\tb\t1', withSign, /__DORIS_DELETE_SIGN__ is set in line 2, but the load does not delete/],
+    ['1\ta\ttrue', { columns: `k,v,\`${SIGN.toLowerCase()}\`` }, /does not delete rows/],
     ['1\ta', { columns: `k,v,${SIGN}=1` }, /hidden column __DORIS_DELETE_SIGN__/],
     ['1\ta\t5', { columns: 'k,v,__DORIS_SEQUENCE_COL__' }, /hidden column __DORIS_SEQUENCE_COL__/],
     ['1\ta', { where: `${SIGN} = 0` }, /__DORIS_DELETE_SIGN__/],
-    ['1\ta\t1', { hidden_columns: SIGN }, /header hidden_columns/],
+    [`{"k":1,"${SIGN}":1}`, { ...json, hidden_columns: SIGN }, /does not delete rows/],
     [`k\t"${SIGN}"\n1\t1`, { format: 'csv_with_names' }, /hidden column __DORIS_DELETE_SIGN__/],
-    [`{"k":1}\n{"k":2,"${SIGN}":"1"}`, json, /deleting rows.*line 2/],
-    [`{"k":1,"${SIGN}":1}`, { ...json, ...withSign }, /deleting rows/],
+    [`{"k":1}\n{"k":2,"${SIGN}":"1"}`, json, /line 2, but the load does not delete/],
+    [`{"k":1,"${SIGN}":1}`, { ...json, ...withSign }, /does not delete rows/],
     ['{"k":1,"__doris_version_col__":1}', json, /hidden column __doris_version_col__/],
-    ['1\ta', { time_zone: 'Asia/Shanghai' }, /header time_zone/],
-    ['1\ta', { timezone: '+00:30', time_zone: 'UTC' }, /header timezone/],
+    ['1\ta', { time_zone: 'Asia/Nowhere' }, /Asia\/Nowhere/],
+    ['1\ta', { unique_key_update_mode: 'UPDATE_FLEXIBLE_COLUMNS' }, /header unique_key_update_mode/],
     ['1\ta', { group_commit: 'always' }, /header group_commit/],
     ['1\ta', { load_to_single_tablet: 'true' }, /load_to_single_tablet needs .* RANDOM/],
   ])('is refused by name, whatever share of bad rows is allowed (%#)', async (body, headers, message) => {

@@ -25,6 +25,12 @@ test('a short chaos run loses nothing', { timeout: 300_000 }, async () => {
     '20',
   ]).ended;
   expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
-  const { batches, answers, injected, violations } = JSON.parse(stdout);
-  expect([batches > 0, answers > 4, Object.keys(injected).length, violations]).toEqual([true, true, 13, []]);
+  const { batches, steps, answers, injected, violations } = JSON.parse(stdout);
+  expect([batches > 0, steps >= 6, answers > 4, Object.keys(injected).length, violations]).toEqual([
+    true,
+    true,
+    true,
+    13,
+    [],
+  ]);
 });

@@ -35,7 +35,7 @@ test('a write between colocated tables sends no row to another backend', async (
   for (const source of ['near', 'far']) {
     for (const sql of writesFrom(source)) {
       await db.query(sql);
-      expect((await db.counters()).shuffleBytes > 0, sql).toBe(source === 'far');
+      expect((await db.counters()).shuffle_bytes > 0, sql).toBe(source === 'far');
     }
     expect(await db.lines('SELECT a, b, count(*) FROM target GROUP BY a, b ORDER BY a')).toEqual([
       '-1 | 0 | 429',

@@ -1,6 +1,7 @@
 /** A server's recent queries: from Doris's `audit_log` table, or from the history that a Colo keeps in memory. */
+
+import { ask, refusalIn } from '#client/connection/ask';
 import type { Endpoint, SqlClient } from '#client/connection/sql-client';
-import { ask, refusalIn } from '#client/dump/ask';
 import { AUDIT_COLUMNS, type AuditEntry, entryReader } from '#design/workload/audit/entry';
 import { QueryTally } from '#design/workload/audit/tally';
 import type { QueryLog } from '#design/workload/query-log';

@@ -1,8 +1,8 @@
 /** `colo capture`. It reads only what the server has recorded: it scans no table of the user's, and analyzes none. */
 import { join } from 'node:path';
+import { ask, isColo } from '#client/connection/ask';
 import type { Endpoint, SqlClient } from '#client/connection/sql-client';
 import type { Undo } from '#client/connection/undo';
-import { ask, isColo } from '#client/dump/ask';
 import { describeContents } from '#client/dump/definitions';
 import { SCHEMA_FILE } from '#client/dump/folder';
 import { prepareFolder, writeNew } from '#client/dump/new-files';

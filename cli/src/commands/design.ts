@@ -64,9 +64,10 @@ async function comparerFor(baseline: string): Promise<(result: ComparedResult) =
 }
 
 async function checkInputs(options: CheckFlags): Promise<ComparedResult> {
-  const { against, user = 'root', database, baseline, maxSkew } = options;
+  const { against, user = 'root', clearPassword, database, baseline, maxSkew } = options;
   const compare = baseline === undefined ? undefined : await comparerFor(baseline);
-  const server = against && (await (await import('../design/server.ts')).connectServer({ against, user, database }));
+  const server =
+    against && (await (await import('../design/server.ts')).connectServer({ against, user, clearPassword, database }));
   const serverBackends = options.data === undefined && server?.backendCount ? server.backendCount : undefined;
   const { workload } = await loadInputs({ ...options, backends: options.backends ?? serverBackends });
   const result = await withCluster(options, workload.backendCount, (cluster) =>

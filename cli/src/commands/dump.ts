@@ -1,15 +1,15 @@
 /** `colo dump`. The schema is written last, so a folder that has one is a whole dump. */
 import { join } from 'node:path';
+import { isColo } from '#client/connection/ask';
 import type { Endpoint, SqlClient } from '#client/connection/sql-client';
 import type { Undo } from '#client/connection/undo';
-import { isColo } from '#client/dump/ask';
 import { type Definition, describeContents, detachView, portableViews } from '#client/dump/definitions';
 import { dataFileName, SCHEMA_FILE } from '#client/dump/folder';
 import { type DumpedColumn, dumpedColumns, jsonLines } from '#client/dump/json-lines';
 import { prepareFolder, writeNew } from '#client/dump/new-files';
 import { dumpedRowsNote, leftOutRemark, sampledByNotes, sizeNotes } from '#client/dump/notes';
 import type { Sample } from '#client/dump/sample';
-import { type LeftOut, readDefinitions } from '#client/dump/server-definitions';
+import { type LeftOut, readDefinitions, withNextNumber } from '#client/dump/server-definitions';
 import { SizeReader } from '#client/dump/server-sizes';
 import { counted, formatCount } from '#shared/values/format';
 import { readingDatabase } from './reading-database.ts';
@@ -54,8 +54,11 @@ class Dump {
     const { tables, views, leftOut } = await restorable(this.#client, this.#database, options.tables);
     for (const { name, reason } of leftOut) console.error(`Left out ${name}: ${reason}`);
     const notes = await (options.schemaOnly ? this.#describe(tables) : this.#copy(tables, options));
+    const tableSqls: string[] = [];
+    for (const table of tables)
+      tableSqls.push(options.schemaOnly ? table.sql : await withNextNumber(this.#client, table));
     const statements = [
-      ...tables.map(({ sql }, index) => [...notes[index]!, sql].join('\n')),
+      ...tableSqls.map((sql, index) => [...notes[index]!, sql].join('\n')),
       ...views.map(({ sql }) => sql),
     ];
     await this.#writeSchema(statements, leftOut);
@@ -77,7 +80,7 @@ class Dump {
   /** Gives the notes of each table. */
   async #copy(tables: readonly Definition[], options: DumpOptions): Promise<string[][]> {
     const columns = new Map<string, DumpedColumn[]>();
-    for (const { name } of tables) columns.set(name, await dumpedColumns(this.#client, name));
+    for (const table of tables) columns.set(table.name, await dumpedColumns(this.#client, table));
     const files = [SCHEMA_FILE, ...tables.map(({ name }) => dataFileName(name))];
     await prepareFolder(
       this.#dir,

@@ -8,10 +8,12 @@ import { isCommitted, type LoadReply, streamLoad } from '#client/connection/stre
 import { decodeScript } from '#client/connection/text-files';
 import type { Undo } from '#client/connection/undo';
 import { type Definition, definitionOf, describeContents, withReplicas } from '#client/dump/definitions';
+import { partsOf } from '#client/dump/file-parts';
 import { DATA_EXTENSION, dataFileName, SCHEMA_FILE } from '#client/dump/folder';
 import { fileNoteIn } from '#client/dump/notes';
-import { describeTable, listed } from '#client/load/columns';
+import { createSqlOf, describeTable, listed } from '#client/load/columns';
 import { sketchMappings } from '#client/load/complex-columns';
+import { hiddenColumnsIn, sequenceHeader } from '#client/load/hidden-columns';
 import { type OnBytes, refusedAt } from '#client/load/source';
 import { sumOf } from '#shared/collections';
 import { messageOf, refused } from '#shared/errors';
@@ -21,6 +23,8 @@ import { undoOnSignals } from './signals.ts';
 
 export interface RestoreOptions extends Endpoint {
   readonly replicas?: number;
+  /** How many megabytes of a table's file go in one load. */
+  readonly loadSize: number;
 }
 
 interface Entry extends Definition {
@@ -159,30 +163,42 @@ class Restore {
     const path = this.#pathOf(table);
     if (statSync(path).size === 0) return 0;
     // The server would drop such a key without a word.
-    const columns = await describeTable(client, { database: this.#database, table: table.name });
+    const name = { database: this.#database, table: table.name };
+    const hidden = hiddenColumnsIn(await createSqlOf(client, name));
+    const columns = [...(await describeTable(client, name)), ...(hidden.sequence ? [hidden.sequence] : [])];
     const known = new Set(columns.map(({ name }) => name.toLowerCase()));
     const unknown = (await firstKeys(path)).find((key) => !known.has(key.toLowerCase()));
     if (unknown !== undefined) throw refusedAt(path, 1, `the table has no column ${quoteName(unknown)}`);
 
     const mappings = sketchMappings(columns);
     const mapped = [...columns.map(({ name }) => quoteName(name)), ...mappings].join(',');
-    const headers = { ...LOAD_HEADERS, ...(mappings.length > 0 && { columns: mapped }) };
-    const reply = await this.#send(client, table.name, headers, async function* () {
-      for await (const chunk of createReadStream(path, { highWaterMark: 1024 * 1024 })) {
-        onBytes(chunk.length);
-        yield chunk;
-      }
-    });
-    if (isCommitted(reply)) return reply.NumberLoadedRows;
-    const log =
-      reply.ErrorURL &&
-      (await fetch(reply.ErrorURL).then(
-        (response) => response.text(),
-        () => reply.ErrorURL,
-      ));
-    const rows = (log ?? '').split('\n').filter(Boolean).slice(0, MAX_ROWS_IN_REFUSAL);
-    throw refused([`${path}: ${reply.Message}`, ...rows].join('\n'));
+    const isNamed = mappings.length > 0 || hidden.sequence !== undefined;
+    const headers = { ...LOAD_HEADERS, ...sequenceHeader(hidden), ...(isNamed && { columns: mapped }) };
+    let rows = 0;
+    for await (const { start, end } of partsOf(path, this.#options.loadSize * 1024 * 1024)) {
+      const reply = await this.#send(client, table.name, headers, async function* () {
+        for await (const chunk of createReadStream(path, { start, end: end - 1, highWaterMark: 1024 * 1024 })) {
+          onBytes(chunk.length);
+          yield chunk;
+        }
+      });
+      if (!isCommitted(reply))
+        throw await refusal(rows === 0 ? path : `${path}, counting from after row ${rows}`, reply);
+      rows += reply.NumberLoadedRows;
+    }
+    return rows;
   }
+}
+
+async function refusal(place: string, { ErrorURL, Message }: LoadReply): Promise<Error> {
+  const log =
+    ErrorURL &&
+    (await fetch(ErrorURL).then(
+      (response) => response.text(),
+      () => ErrorURL,
+    ));
+  const rows = (log ?? '').split('\n').filter(Boolean).slice(0, MAX_ROWS_IN_REFUSAL);
+  return refused([`${place}: ${Message}`, ...rows].join('\n'));
 }
 
 export async function restore(database: string, dir: string, options: RestoreOptions): Promise<void> {

@@ -62,7 +62,7 @@ export class ClusterWithFiles implements MeasuringCluster {
     // What was detected is worth saying once.
     const note = this.#hasLoaded ? () => {} : console.error;
     this.#hasLoaded = true;
-    const options = { ...this.#endpoint, maxFilterRatio: 0 };
+    const options = { ...this.#endpoint, maxFilterRatio: 0, mayLackSequence: true };
     await this.#withClient(async (client) => {
       for (const table of tables.filter(isLoaded)) {
         const paths = byTable.get(table)?.filter((path) => statSync(path).size > 0) ?? [];

@@ -8,16 +8,18 @@ import { refused } from '#shared/errors';
 export interface ServerOptions {
   readonly against: { readonly host: string; readonly queryPort: number };
   readonly user: string;
+  readonly clearPassword?: boolean;
   readonly database?: string;
 }
 
 export async function connectServer({
   against,
   user,
+  clearPassword,
   database,
 }: ServerOptions): Promise<Server & { backendCount: number }> {
   const withClient = async <T>(work: (client: SqlClient) => Promise<T>): Promise<T> => {
-    const client = await SqlClient.connect({ ...against, user });
+    const client = await SqlClient.connect({ ...against, user, clearPassword });
     return work(client).finally(() => client.close());
   };
   const { backendCount, isColo } = await withClient(async (client) => ({

@@ -1,6 +1,6 @@
 /** The flags of the design tools. This is loaded by every command, so it imports none of their code. */
 import type { Command } from 'commander';
-import { numberFrom, plannerOption, serverAddress, wholeNumber, withExample } from './options.ts';
+import { clearPasswordOption, numberFrom, plannerOption, serverAddress, wholeNumber, withExample } from './options.ts';
 
 const MAX_PLANNED_BACKENDS = 10_000;
 /** With data, each backend is a process on this machine. */
@@ -50,6 +50,7 @@ export function addDesignCommands(program: Command): void {
     .option('--max-skew <ratio>', "fail if a table's largest bucket is more than this over the mean", numberFrom(1))
     .option('--against <host[:port]>', "fail where a plan differs from that server's own EXPLAIN", serverAddress)
     .option('--user <user>', 'the user on that server; the password is COLO_PASSWORD', 'root')
+    .addOption(clearPasswordOption())
     .option('--database <name>', "the database on that server, if it is not the schema's")
     .addHelpText(
       'after',

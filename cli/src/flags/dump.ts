@@ -3,6 +3,8 @@ import { asClient, names, wholeNumber, withExample } from './options.ts';
 
 /** Long enough for weekly jobs. */
 const DEFAULT_DAYS = 7;
+/** Well under the 10 GB at which older Doris releases cap a load. */
+const DEFAULT_LOAD_MB = 4096;
 
 function share(text: string): number {
   const [, digits, percent] = /^(\d*\.?\d+(?:e-\d+)?) ?(%?)$/.exec(text.trim()) ?? [];
@@ -65,5 +67,11 @@ export function addDumpCommands(program: Command): void {
     .argument('<db>', 'the database, which is made if need be; no table in it is ever replaced')
     .argument('<dir>', 'a folder written by `colo dump`')
     .option('--replicas <n>', 'the replica count (default: as in schema.sql)', wholeNumber(1, 32_767))
+    .option(
+      '--load-size <mb>',
+      "the megabytes of a table's file that go in one load",
+      wholeNumber(1, 1_000_000),
+      DEFAULT_LOAD_MB,
+    )
     .action(async (database, dir, options) => (await import('../commands/restore.ts')).restore(database, dir, options));
 }

@@ -48,13 +48,14 @@ export function withAddress(command: Command, hostHelp: string): Command {
     .option('--http-port <port>', 'the HTTP port', port, DEFAULT_HTTP_PORT);
 }
 
+export const clearPasswordOption = (): Option =>
+  new Option('--clear-password', 'send the password unencrypted if the server asks, as Doris does with LDAP');
+
 /** The flags of an `Endpoint`. */
 export function asClient(command: Command): Command {
-  return withAddress(command, "the FE's address").option(
-    '--user <user>',
-    'the user; the password is COLO_PASSWORD',
-    'root',
-  );
+  return withAddress(command, "the FE's address")
+    .option('--user <user>', 'the user; the password is COLO_PASSWORD', 'root')
+    .addOption(clearPasswordOption());
 }
 
 export function withExample(command: Command, ...examples: string[]): Command {

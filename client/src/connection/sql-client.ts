@@ -1,5 +1,6 @@
-import type { Connection, TypeCastField } from 'mysql2';
-import mysql from 'mysql2/promise';
+import { once } from 'node:events';
+import mysql, { type Connection, type TypeCastField } from 'mysql2';
+import type { Connection as PromiseConnection } from 'mysql2/promise';
 import { sumOf } from '#shared/collections';
 import { ColoError, messageOf, refused, systemCodeOf } from '#shared/errors';
 import { rootPassword } from '#shared/net/access';
@@ -11,7 +12,17 @@ export interface Endpoint {
   readonly queryPort: number;
   readonly httpPort: number;
   readonly user: string;
+  /** Whether the password may be sent as it is, which Doris asks of a user whom LDAP checks. */
+  readonly clearPassword?: boolean;
 }
+
+const CONNECTION_HINTS: ReadonlyMap<string | undefined, string> = new Map([
+  ['ECONNREFUSED', 'nothing listens there. Start a cluster with `colo up`'],
+  [
+    'MYSQL_CLEAR_PASSWORD_NOT_ENABLED',
+    'the server asks for the password unencrypted, as Doris does with LDAP. To send it so, use --clear-password',
+  ],
+]);
 
 export type TextRow = Record<string, string | null>;
 
@@ -24,31 +35,35 @@ export class IncompleteCounters extends ColoError {
 
 /** A MySQL connection whose results are the server's own text, so that no number is ever rounded. */
 export class SqlClient {
-  readonly connection: mysql.Connection;
+  readonly connection: PromiseConnection;
 
-  private constructor(connection: mysql.Connection) {
+  private constructor(connection: PromiseConnection) {
     this.connection = connection;
   }
 
-  static async connect({ host, queryPort, user }: Omit<Endpoint, 'httpPort'>, database?: string): Promise<SqlClient> {
+  static async connect(
+    { host, queryPort, user, clearPassword }: Omit<Endpoint, 'httpPort'>,
+    database?: string,
+  ): Promise<SqlClient> {
+    const connection = mysql.createConnection({
+      host,
+      port: queryPort,
+      user,
+      password: rootPassword(),
+      enableCleartextPlugin: clearPassword,
+      database,
+      charset: 'utf8mb4',
+      typeCast: (field) => field.string('utf8'),
+    });
+    // A lost connection also fails the next query, which is where it is reported.
+    connection.on('error', () => {});
     try {
-      const connection = await mysql.createConnection({
-        host,
-        port: queryPort,
-        user,
-        password: rootPassword(),
-        database,
-        charset: 'utf8mb4',
-        typeCast: (field) => field.string('utf8'),
-      });
-      // A lost connection also fails the next query, which is where it is reported.
-      connection.on('error', () => {});
-      return new SqlClient(connection);
+      await once(connection, 'connect');
+      return new SqlClient(connection.promise());
     } catch (error) {
-      const hint =
-        systemCodeOf(error) === 'ECONNREFUSED'
-          ? 'nothing listens there. Start a cluster with `colo up`'
-          : messageOf(error);
+      // A login that the client gives up leaves its socket open.
+      connection.destroy();
+      const hint = CONNECTION_HINTS.get(systemCodeOf(error)) ?? messageOf(error);
       throw refused(`Cannot connect to ${host}:${queryPort}: ${hint}`);
     }
   }

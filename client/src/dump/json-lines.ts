@@ -9,6 +9,8 @@ import { quoteName } from '#shared/values/format';
 import type { SqlClient } from '../connection/sql-client.ts';
 import { typeNamed } from '../load/columns.ts';
 import { familyNamed, isNestedFamily, textSql } from '../load/complex-columns.ts';
+import { hiddenColumnsIn } from '../load/hidden-columns.ts';
+import type { Definition } from './definitions.ts';
 
 /** Doris answers a SELECT of these with NULL or with raw bytes. */
 const OPAQUE_TYPE = /^(?:quantile_state|agg_state)\b/i;
@@ -25,8 +27,9 @@ export interface DumpedColumn {
   readonly isNested: boolean;
 }
 
-export async function dumpedColumns(client: SqlClient, table: string): Promise<DumpedColumn[]> {
-  return (await client.query(`DESC ${quoteName(table)}`)).map(({ Field, Type }) => {
+export async function dumpedColumns(client: SqlClient, { name: table, sql }: Definition): Promise<DumpedColumn[]> {
+  const { sequence } = hiddenColumnsIn(sql);
+  const listed = (await client.query(`DESC ${quoteName(table)}`)).map(({ Field, Type }) => {
     if (OPAQUE_TYPE.test(Type!))
       throw refused(`${table}.${Field} has the type ${Type}, which has no text; pick the other tables with --tables`);
     return {
@@ -36,6 +39,8 @@ export async function dumpedColumns(client: SqlClient, table: string): Promise<D
       isNested: isNestedFamily(familyNamed(Type!)),
     };
   });
+  if (!sequence) return listed;
+  return [...listed, { name: sequence.name, sql: sequence.name, isNumber: isNumeric(sequence.type), isNested: false }];
 }
 
 export async function* jsonLines(

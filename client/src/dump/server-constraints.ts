@@ -1,7 +1,7 @@
 /** The keys that a table declares, from SHOW CONSTRAINTS. That prints names without quotes. */
 import { quoteName } from '#shared/values/format';
+import { ask } from '../connection/ask.ts';
 import type { SqlClient } from '../connection/sql-client.ts';
-import { ask } from './ask.ts';
 
 export interface TableColumns {
   readonly table: string;

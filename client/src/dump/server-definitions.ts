@@ -1,9 +1,10 @@
 /** The CREATE statements of a server's current database. One that it will not show does not stop the others. */
 import { refused } from '#shared/errors';
+import { BIGINT, fitsExact } from '#shared/types';
 import { quoteName } from '#shared/values/format';
+import { ask } from '../connection/ask.ts';
 import type { SqlClient } from '../connection/sql-client.ts';
 import { statementsOf } from '../connection/statements.ts';
-import { ask } from './ask.ts';
 import type { Definition } from './definitions.ts';
 
 export interface LeftOut {
@@ -50,4 +51,15 @@ export async function readDefinitions(
     else leftOut.push(read);
   }
   return { definitions, leftOut };
+}
+
+/** The table's statement, with AUTO_INCREMENT starting after its rows. A copy would otherwise give their numbers again. */
+export async function withNextNumber(client: SqlClient, { name, sql }: Definition): Promise<string> {
+  const match = /^(\s*(`(?:[^`]|``)+`) bigint NOT NULL AUTO_INCREMENT\()(\d+)/im.exec(sql);
+  if (!match) return sql;
+  const [whole, head, column, start] = match;
+  const [largest] = await client.firstCells(`SELECT max(${column}) FROM ${quoteName(name)}`);
+  const next = BigInt(largest ?? -1) + 1n;
+  if (next <= BigInt(start!) || !fitsExact(next, BIGINT)) return sql;
+  return `${sql.slice(0, match.index)}${head}${next}${sql.slice(match.index + whole.length)}`;
 }

@@ -1,8 +1,8 @@
 /** A table's size by the server's own records, which costs no scan. */
 import { sumOf } from '#shared/collections';
 import { quoteName } from '#shared/values/format';
+import { ask, countIn } from '../connection/ask.ts';
 import type { SqlClient, TextRow } from '../connection/sql-client.ts';
-import { ask, countIn } from './ask.ts';
 
 export interface PartitionSize {
   readonly name: string;

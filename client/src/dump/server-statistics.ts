@@ -1,7 +1,7 @@
 /** The column statistics that a server has already, from SHOW COLUMN STATS. */
 import { quoteName } from '#shared/values/format';
+import { ask, countIn } from '../connection/ask.ts';
 import type { SqlClient, TextRow } from '../connection/sql-client.ts';
-import { ask, countIn } from './ask.ts';
 
 export interface ColumnStatistics {
   readonly name: string;

@@ -9,11 +9,12 @@ import { refused } from '#shared/errors';
 import { deleteSignError, keepsRow } from '#shared/files/hidden-columns';
 import type { BadRow } from '#shared/plan/load';
 import { STRING } from '#shared/types';
-import { quoteName } from '#shared/values/format';
+import { quoteName, quoteString } from '#shared/values/format';
 import { type CellWriter, cellWriter, hexEscape, NULL_FIELD, plainFieldPattern } from './cells.ts';
 import type { Column, Target } from './columns.ts';
 import { isNestedFamily, sketchMappings } from './complex-columns.ts';
 import type { Convention } from './conventions.ts';
+import { type HiddenColumns, sequenceHeader } from './hidden-columns.ts';
 import type { LoadOptions } from './options.ts';
 import { countLineFeeds, describeFault, lineWordOf, type OnBytes, type Row, type Source, textOf } from './source.ts';
 
@@ -31,6 +32,8 @@ export interface Origin {
   readonly source: Source;
   readonly line: number;
   readonly fault?: BadRow;
+  /** As it is sent. */
+  readonly text: string;
 }
 
 /** These cannot be part of a number or a date, which are never quoted. */
@@ -55,14 +58,27 @@ export class LoadBody {
     this.#fields = [...targets, ...new Set(others)];
   }
 
-  headers(table: readonly Column[]): Record<string, string> {
-    const { maxFilterRatio, label } = this.#options;
+  headers(table: readonly Column[], hidden: HiddenColumns): Record<string, string> {
+    const { maxFilterRatio, label, mayLackSequence } = this.#options;
     const names = this.#fields.map((field, index) =>
       typeof field === 'string' ? `unused_field__${index}` : quoteName(field.name),
     );
-    const mappings = sketchMappings(this.#fields.filter((field) => typeof field !== 'string'));
+    const lacking = [...table, ...(hidden.sequence ? [hidden.sequence] : [])].filter(
+      (one) => !this.#fields.includes(one),
+    );
+    // The server would read its clock in the load's time zone, and not in its own.
+    const filled = lacking.filter(
+      ({ name, defaultsToNow }) =>
+        defaultsToNow || (mayLackSequence && name.toLowerCase() === hidden.sequenceName?.toLowerCase()),
+    );
+    const mappings = [
+      ...sketchMappings(this.#fields.filter((field) => typeof field !== 'string')),
+      ...filled.map(
+        ({ name, defaultText }) => `${quoteName(name)}=${defaultText === null ? 'NULL' : quoteString(defaultText)}`,
+      ),
+    ];
     // The names of a very wide table would not fit in a header.
-    const isTableOrder = names.length === 0 || sameItems(this.#fields, table);
+    const isTableOrder = sameItems(this.#fields, table);
     return {
       format: 'csv',
       column_separator: hexEscape(this.#separator),
@@ -70,9 +86,13 @@ export class LoadBody {
       escape: '\\',
       trim_double_quotes: 'true',
       strict_mode: 'true',
-      colo_whole_numbers: 'true',
+      // A time with `Z` is sent without it, and one with an offset must come to the same.
+      timezone: '+00:00',
+      ...sequenceHeader(hidden),
       max_filter_ratio: String(maxFilterRatio),
-      ...(isTableOrder && mappings.length === 0 ? {} : { columns: [...names, ...mappings].join(',') }),
+      ...(names.length === 0 || (isTableOrder && mappings.length === 0)
+        ? {}
+        : { columns: [...names, ...mappings].join(',') }),
       ...(label === undefined ? {} : { label }),
     };
   }
@@ -94,12 +114,23 @@ export class LoadBody {
           const text = typeof written === 'string' ? written : badLine;
           chunk += text;
           if (!onOrigin) continue;
-          onOrigin({ bodyLine, count: 'count' in row ? row.count : 1, source, line: row.line, fault });
+          onOrigin({ bodyLine, count: 'count' in row ? row.count : 1, source, line: row.line, fault, text });
           bodyLine += countLineFeeds(text);
         }
         if (chunk !== '') yield chunk;
       }
     }
+  }
+
+  /** The values in one row of the body, with null for NULL. */
+  fieldsIn(row: string): (string | null)[] {
+    const separator = hexEscape(this.#separator);
+    const field = new RegExp(`(?:^|${separator})(?:"((?:[^"\\\\]|\\\\.)*)"|([^${separator}]*))`, 'gs');
+    // The pattern's `^` would otherwise match nothing before a first separator, and skip it.
+    const padded = row.startsWith(this.#separator) ? `""${row}` : row;
+    return [...padded.matchAll(field)].map(([, quoted, bare]) =>
+      quoted === undefined ? (bare === NULL_FIELD ? null : bare!) : quoted.replace(/\\(.)/gs, '$1'),
+    );
   }
 
   #plainRow({ source, targets, conventions }: PlannedFile): RegExp | undefined {

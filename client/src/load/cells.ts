@@ -1,6 +1,7 @@
 /** Turns a cell into the one spelling that Stream Load reads. Ranges, lengths and NOT NULL are the server's to check. */
 import { NOT_FINITE, NOT_FINITE_CAUSE, withoutNanoseconds } from '#shared/files/cell-text';
-import { isFloating, isInteger, isNumeric, isTemporal, type SqlType, scaleOf, typeName } from '#shared/types';
+import { isFloating, isInteger, isNumeric, isTemporal, type SqlType, STRING, scaleOf, typeName } from '#shared/types';
+import { convertValue } from '#shared/values/convert';
 import type { Convention } from './conventions.ts';
 import { fractionDigits, orderShownBy, readDate } from './dates.ts';
 import { losesDigits, plainFloatPattern } from './lost-digits.ts';
@@ -45,7 +46,9 @@ function writeNumber(text: string, type: SqlType, { decimal }: Convention): stri
     const other = decimal === 'comma' ? 'point' : 'comma';
     return invalid(text, type, readNumber(text, other) ? ` with a decimal ${decimal}; see --decimal ${other}` : '');
   }
-  return number;
+  // The server would cut the fraction off.
+  const isFraction = isInteger(type) && /[.e]/i.test(number) && convertValue(number, STRING, type, true) === undefined;
+  return isFraction ? invalid(text, type) : number;
 }
 
 function writeDate(text: string, type: SqlType, { dateOrder }: Convention, onRounded: () => void): string | BadValue {

@@ -1,8 +1,9 @@
 /** A table's columns, and which field of a file goes to which. */
 import { refused } from '#shared/errors';
 import { hiddenColumnError, isDeleteSign, isHiddenName } from '#shared/files/hidden-columns';
-import { decimalType, MAX_VARCHAR_BYTES, type SqlType, STRING } from '#shared/types';
+import { decimalType, MAX_VARCHAR_BYTES, type SqlType, STRING, scaleOf } from '#shared/types';
 import { counted, quoteName } from '#shared/values/format';
+import { ask } from '../connection/ask.ts';
 import type { SqlClient } from '../connection/sql-client.ts';
 import { type Family, familyNamed } from './complex-columns.ts';
 import type { ReadOptions, TableName } from './options.ts';
@@ -13,9 +14,11 @@ export interface Column {
   readonly type: SqlType;
   /** Set for a type whose values are passed on as text, and that is not text itself. */
   readonly family?: Family;
-  /** NOT NULL, and without a default. */
+  /** NOT NULL, and neither has it a default nor does the server fill it. */
   readonly isRequired: boolean;
   readonly defaultText: string | null;
+  /** Set where that default is the server's present time. */
+  readonly defaultsToNow?: boolean;
 }
 
 /** For each field of a file: its column, or that it is left out, must be empty, or is a delete sign that must not be set. */
@@ -50,19 +53,28 @@ export function typeNamed(text: string): SqlType {
 
 export const sqlName = ({ database, table }: TableName): string => `${quoteName(database)}.${quoteName(table)}`;
 
+/** Empty for what the server will not show as a table, such as an asynchronous materialized view. */
+export async function createSqlOf(client: SqlClient, name: TableName): Promise<string> {
+  return (await ask(client, `SHOW CREATE TABLE ${sqlName(name)}`)).rows[0]?.['Create Table'] ?? '';
+}
+
 export async function describeTable(client: SqlClient, name: TableName): Promise<Column[]> {
   const columns: Column[] = [];
   for (const row of await client.query(`DESC ${sqlName(name)}`)) {
     const type = typeNamed(row.Type!);
     let defaultText = row.Default ?? null;
-    if (type.kind.startsWith('date') && /^CURRENT_/i.test(defaultText ?? ''))
-      defaultText = (await client.query(`SELECT ${type.kind === 'date' ? 'CURDATE' : 'NOW'}() AS t`))[0]!.t!;
+    const defaultsToNow = type.kind.startsWith('date') && /^CURRENT_/i.test(defaultText ?? '');
+    if (defaultsToNow)
+      defaultText = (
+        await client.query(`SELECT ${type.kind === 'date' ? 'CURDATE()' : `NOW(${scaleOf(type)})`} AS t`)
+      )[0]!.t!;
     columns.push({
       name: row.Field!,
       type,
       family: familyNamed(row.Type!),
-      isRequired: /^no/i.test(row.Null!) && defaultText === null,
+      isRequired: /^no/i.test(row.Null!) && defaultText === null && !/AUTO_INCREMENT|GENERATED/.test(row.Extra ?? ''),
       defaultText,
+      defaultsToNow,
     });
   }
   return columns;
@@ -108,10 +120,11 @@ function strayTarget(source: Source, name: string): Target {
 export function matchFields(
   source: Source,
   columns: readonly Column[],
+  hidden: readonly Column[],
   options: ReadOptions,
   note: (text: string) => void,
 ): Target[] {
-  const find = nameFinder(columns);
+  const find = nameFinder([...columns, ...hidden]);
   const fields = namedFields(source, options);
   const targets = fields.map(({ name }): Target => (name === '' ? 'empty' : (find(name) ?? strayTarget(source, name))));
   const extra = fields.filter(({ name }, index) => targets[index] === 'ignored' && name !== SKIPPED);
@@ -120,7 +133,7 @@ export function matchFields(
 
   const { refusal } = fields.find((field, index) => field.refusal && targets[index] !== 'ignored') ?? {};
   if (refusal) throw fail(`${refusal.message}; to leave it out, use --columns`);
-  const twice = columns.find((column) => targets.indexOf(column) !== targets.lastIndexOf(column));
+  const twice = [...columns, ...hidden].find((column) => targets.indexOf(column) !== targets.lastIndexOf(column));
   if (twice) throw fail(`two fields are named ${quoteName(twice.name)}; name each field with --columns`);
   if (fields.length === 0) return targets;
   const mayIgnore = options.ignoreExtraColumns || (missing.length === 0 && !options.columns);

@@ -6,7 +6,7 @@ import { isGlobalGroupName } from '#shared/values/bucket-hash';
 import { quoteName, quoteString, unquoteName } from '#shared/values/format';
 import type { SqlClient } from '../connection/sql-client.ts';
 import { replicasIn } from '../connection/sql-client.ts';
-import { describeTable, listed, nameFinder, sqlName, typeNamed } from './columns.ts';
+import { createSqlOf, describeTable, listed, nameFinder, sqlName, typeNamed } from './columns.ts';
 import { type NewColumn, textType } from './infer-columns.ts';
 import type { CreateOptions, TableName } from './options.ts';
 
@@ -27,8 +27,7 @@ async function findGroup(client: SqlClient, database: string, group: string): Pr
     return row && { buckets: Number(row.BucketsNum), replicas: replicasIn(row.ReplicaAllocation!), keyTypes };
   }
   for (const table of await client.firstCells(`SHOW TABLES FROM ${quoteName(database)}`)) {
-    const [row] = await client.query(`SHOW CREATE TABLE ${sqlName({ database, table })}`);
-    const ddl = row?.['Create Table'] ?? '';
+    const ddl = await createSqlOf(client, { database, table });
     const distribution = /^DISTRIBUTED BY HASH\((.*)\) BUCKETS (\d+)/m.exec(ddl);
     if (!distribution || !ddl.includes(`"colocate_with" = ${quoteString(group, '"')}`)) continue;
     const find = nameFinder(await describeTable(client, { database, table }));

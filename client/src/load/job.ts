@@ -14,9 +14,10 @@ import { Undo } from '../connection/undo.ts';
 import { listBadRows } from './bad-rows.ts';
 import { FILTER_HINT, LoadBody, type PlannedFile } from './body.ts';
 import { NeedsSurvey } from './cells.ts';
-import { type Column, describeTable, matchFields, sqlName } from './columns.ts';
+import { type Column, createSqlOf, describeTable, matchFields, sqlName } from './columns.ts';
 import { describeConvention, settleConventions } from './conventions.ts';
 import { createTableSql } from './create-table.ts';
+import { type HiddenColumns, hiddenColumnsIn } from './hidden-columns.ts';
 import { inferColumns, type SurveyedFile } from './infer-columns.ts';
 import { Input } from './input.ts';
 import { openSource } from './open-source.ts';
@@ -74,22 +75,28 @@ class Load {
     const existing = this.#options.create ? undefined : await describeTable(this.#client, this.#name);
     for (const path of paths) await this.#open(path, existing);
     const columns = existing ?? (await this.#create(hasDatabase));
+    const hidden = hiddenColumnsIn(await createSqlOf(this.#client, this.#name));
     // A JSON file's keys may first appear anywhere, and with semicolons even 1.234 is in doubt.
     await this.#survey(
       this.#sources.filter(({ kind, separator }) => kind === 'json' || (separator === ';' && !this.#options.decimal)),
     );
     let files = this.#sources.map((source): PlannedFile => {
-      const targets = matchFields(source, columns, this.#options, this.#display.note);
+      const writable = [hidden.deleteSign, hidden.sequence].filter((column) => column !== undefined);
+      const targets = matchFields(source, columns, writable, this.#options, this.#display.note);
+      if (hidden.sequence && !targets.includes(hidden.sequence) && !this.#options.mayLackSequence)
+        throw refused(
+          `${source.name}: the table has a hidden sequence; with --columns, name the field that holds it ${hidden.sequence.name}`,
+        );
       return this.#settled({ source, targets, conventions: targets.map(() => this.#options) });
     });
     try {
-      return await this.#send(files, columns);
+      return await this.#send(files, columns, hidden);
     } catch (error) {
       if (!(error instanceof NeedsSurvey)) throw error;
       const settled = new Set(this.#profiles.keys());
       await this.#survey(this.#sources);
       files = files.map((file) => (settled.has(file.source) ? file : this.#settled(file)));
-      return await this.#send(files, columns);
+      return await this.#send(files, columns, hidden);
     }
   }
 
@@ -154,12 +161,12 @@ class Load {
     return { ...file, conventions };
   }
 
-  async #send(files: readonly PlannedFile[], columns: readonly Column[]): Promise<LoadResult> {
+  async #send(files: readonly PlannedFile[], columns: readonly Column[], hidden: HiddenColumns): Promise<LoadResult> {
     const { database, table } = this.#name;
     const body = new LoadBody(files, this.#options);
     const reply = await this.#withProgress('Loading', this.#sources, async (onBytes) => {
       for (let tries = 1; ; tries++) {
-        const answer = await streamLoad(this.#options, database, table, body.headers(columns), () =>
+        const answer = await streamLoad(this.#options, database, table, body.headers(columns, hidden), () =>
           body.read(onBytes),
         );
         // An abandoned load holds its label until the server notices that the connection is gone.

@@ -34,6 +34,8 @@ export interface CreateOptions {
 
 export interface LoadOptions extends Endpoint, ReadOptions, CreateOptions {
   readonly create?: boolean;
+  /** Whether files without the table's sequence are loaded all the same, for when only the count of keys matters. */
+  readonly mayLackSequence?: boolean;
   readonly maxFilterRatio: number;
   readonly label?: string;
 }

@@ -8,7 +8,7 @@ import { valueOfText } from '#compiler/schema/columns';
 import { effectiveBucketCount, type Group, type Partition, type Table, type TableColumn } from '#compiler/schema/model';
 import { isDynamicProperty } from '#compiler/schema/partition-rule';
 import { timeOf } from '#compiler/schema/periods';
-import { RETENTION_COUNT, readTableProperties, SEQUENCE_TYPE, WITHOUT_KEYS } from '#compiler/schema/properties';
+import { RETENTION_COUNT, readTableProperties, WITHOUT_KEYS } from '#compiler/schema/properties';
 import { createTableSql } from '#compiler/schema/table-sql';
 import type { PartitionBounds } from '#shared/plan/load';
 import { isOpaque, MAX_VARCHAR_BYTES, type SqlType, STRING } from '#shared/types';
@@ -25,11 +25,10 @@ const LONGEST_KEY: SqlType = { kind: 'varchar', length: MAX_VARCHAR_BYTES };
 const MIDDLE_BOUND = '20000101';
 
 /**
- * Whether files cannot be loaded into the table as it is defined. A rule by the clock has no partitions for old rows, one
- * by the rows could make thousands for a small sample, and no file has the hidden sequence.
+ * Whether files cannot be loaded into the table as it is defined. A rule by the clock has no partitions for old rows, and
+ * one by the rows could make thousands for a small sample.
  */
-export const needsStandIn = (table: Table): boolean =>
-  table.partitionRule !== undefined || table.properties.has(SEQUENCE_TYPE);
+export const needsStandIn = (table: Table): boolean => table.partitionRule !== undefined;
 
 /** Two partitions where it can be, because a table of one is planned in another way. */
 function withCoveringPartitions(table: Table): Table {
@@ -51,7 +50,7 @@ function withCoveringPartitions(table: Table): Table {
 }
 
 function isKept(key: string, value: string): boolean {
-  let isRunnable = !isDynamicProperty(key) && key !== RETENTION_COUNT && key !== SEQUENCE_TYPE;
+  let isRunnable = !isDynamicProperty(key) && key !== RETENTION_COUNT;
   readTableProperties(new Map([[key, value]]), () => {
     isRunnable = false;
   });

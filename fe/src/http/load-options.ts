@@ -31,8 +31,6 @@ export interface LoadOptions {
   /** Whether the rows are subtracted from an AGGREGATE table. */
   readonly isNegative: boolean;
   readonly isEmptyNull: boolean;
-  /** Whether a fraction in an integer column is a bad value, where Doris cuts it off. */
-  readonly needsWholeNumbers: boolean;
   readonly timeZone?: string;
   readonly isTwoPhase: boolean;
   readonly maxFilterRatio: number;
@@ -220,7 +218,6 @@ export function readLoadOptions(raw: ReadonlyMap<string, string>): LoadOptions {
     partial: readPartial(headers),
     isNegative: headers.flag('negative'),
     isEmptyNull: headers.flag('empty_field_as_null'),
-    needsWholeNumbers: headers.flag('colo_whole_numbers'),
     timeZone: timeZone && UTC.test(timeZone) ? 'UTC' : timeZone,
     isTwoPhase: headers.flag('two_phase_commit'),
     maxFilterRatio: headers.number('max_filter_ratio', 0, 1) ?? 0,

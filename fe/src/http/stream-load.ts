@@ -42,7 +42,7 @@ function bind(session: Session, table: Table, options: LoadOptions, source: Body
     logical: write.rows,
     write,
     columns,
-    conversion: { ...writeSettings(settings), cutsFractions: !options.needsWholeNumbers },
+    conversion: { ...writeSettings(settings), cutsFractions: true },
     settings: { ...plannerSettings(session.state), planner: 'colo' },
   };
 }

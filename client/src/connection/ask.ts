@@ -1,5 +1,5 @@
 /** Questions that a server may refuse, for want of a privilege or because its release lacks the statement. */
-import type { SqlClient, TextRow } from '../connection/sql-client.ts';
+import type { SqlClient, TextRow } from './sql-client.ts';
 
 export interface Answer {
   /** Empty after a refusal. */
