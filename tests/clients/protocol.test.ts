@@ -94,7 +94,7 @@ test.each([
   ['SELECT big - 1 FROM kinds', 1690, '22003', 'overflow'],
   ['SELECT (SELECT i FROM kinds)', 1242, '21000', 'more than 1 row'],
   ['UPDATE kinds SET t = 1', 1235, '42000', 'UPDATE'],
-  ['SELECT soundex(v) FROM kinds', 1305, '42000', 'soundex'],
+  ['SELECT compress(v) FROM kinds', 1305, '42000', 'compress'],
   [`SELECT ${'('.repeat(5000)}1${')'.repeat(5000)}`, 1105, 'HY000', 'nested deeper than the limit'],
 ])('%.50s fails with %i, and the connection stays usable', async (sql, errno, sqlState, text) => {
   expect(await db.error(sql)).toMatchObject({ errno, sqlState, message: expect.stringContaining(text) });

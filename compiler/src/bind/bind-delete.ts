@@ -37,7 +37,12 @@ function targetOf({ from }: Delete, context: Context): Target {
   const open: Target['open'] = (scan) => {
     const rows = foldedRows(table, scan, columns);
     const { fields } = fieldsOf(rows, from.alias ?? table.name, databaseNameOf(from.table, context.database));
-    const clause = { name: 'where clause', context, scope: new Scope(fields), subqueries: new Subqueries(columns) };
+    const clause = {
+      name: 'where clause',
+      context,
+      scope: new Scope(fields),
+      subqueries: new Subqueries(context.environment),
+    };
     return { rows, clause };
   };
   return { table, columns, open };

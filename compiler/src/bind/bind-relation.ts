@@ -15,7 +15,7 @@ import {
   projectOf,
   sharedOf,
 } from '../logical/builders.ts';
-import { castTo, makeCall, TRUE } from '../logical/expressions.ts';
+import { castTo, makeCallOf, TRUE } from '../logical/expressions.ts';
 import { sequenceOf } from '../schema/hidden-columns.ts';
 import type { Table, View } from '../schema/model.ts';
 import { sameName } from '../schema/names.ts';
@@ -243,6 +243,7 @@ function bindUsing(
   { using = [] }: JoinCondition,
   left: BoundRelation,
   right: BoundRelation,
+  { environment }: Context,
 ): { conditions: Expr[]; fields: Field[] } {
   const pairs = using.map((name) => {
     const [a, b] = [left, right].map(({ fields }) => new Scope(fields).findOwn([name], 'USING'));
@@ -253,7 +254,7 @@ function bindUsing(
     ...left.fields,
     ...right.fields.map((field) => (pairs.some(([, b]) => b === field) ? { ...field, isMerged: true } : field)),
   ];
-  return { conditions: pairs.map(([a, b]) => makeCall('=', a.expr, b.expr)), fields };
+  return { conditions: pairs.map(([a, b]) => makeCallOf('=', [a.expr, b.expr], environment.settings)), fields };
 }
 
 export function bindJoin(
@@ -265,10 +266,10 @@ export function bindJoin(
   const { joinKind, on, hint, skew } = clause;
   if (skew) context.environment.notes.warnings.push('The join hint about skew has no effect in Colo');
   checkDistinctTables(left.fields, right.fields);
-  const using = bindUsing(clause, left, right);
+  const using = bindUsing(clause, left, right, context);
   const fields = !emitsRight(joinKind) ? left.fields : using.fields.slice(emitsLeft(joinKind) ? 0 : left.fields.length);
 
-  const subqueries = new Subqueries(context.environment.columns);
+  const subqueries = new Subqueries(context.environment);
   const scope = new Scope([...left.fields, ...right.fields], context.outer);
   const condition = on ? castTo(bindExpression(on, { name: 'ON clause', context, scope, subqueries }), BOOLEAN) : TRUE;
   const reads = (plan: PlanNode, other: PlanNode): boolean => {

@@ -148,7 +148,7 @@ export function bindSelect(
   const source = from ?? bindFrom(select, context);
   const scope = new Scope(source.fields, context.outer);
   const sourceIds = idsOf(source.plan.output);
-  const subqueries = new Subqueries(columns);
+  const subqueries = new Subqueries(context.environment);
   const aggregates = new AggregateCollector(columns, (column) => sourceIds.has(column.id));
   const windows = new WindowCollector(columns);
   const base = { context, scope, subqueries };

@@ -42,7 +42,7 @@ const clauseOver = ({ fields }: BoundRelation, name: string, context: Context): 
   name,
   context,
   scope: new Scope(fields),
-  subqueries: new Subqueries(context.environment.columns),
+  subqueries: new Subqueries(context.environment),
 });
 
 const storedRow = ({ table, fields }: Target): Expr[] => table.columns.map((_, position) => fields[position]!.expr);

@@ -2,7 +2,8 @@
 import { refused } from '#shared/errors';
 import { type Expr, isCall } from '#shared/plan/expr';
 import { UNKNOWN_TYPE } from '#shared/types';
-import { allOf, anyOf, makeCall } from '../logical/expressions.ts';
+import type { SessionSettings } from '#shared/values/convert';
+import { allOf, anyOf, makeCallOf } from '../logical/expressions.ts';
 import { opaqueCall } from '../logical/opaque-calls.ts';
 import type { CallExpression, Expression } from '../syntax/ast.ts';
 import { dorisWouldRefuse } from '../syntax/doris-refusals.ts';
@@ -30,10 +31,10 @@ export function bindOperand(operand: Expression, clause: Clause): Expr {
 }
 
 /** Rows are ordered by their first members that differ. */
-export function compareRows(name: string, left: Expr, right: Expr): Expr {
+export function compareRows(name: string, left: Expr, right: Expr, settings: SessionSettings): Expr {
   const [a, b] = [membersOf(left), membersOf(right)];
   if (a.length !== b.length) throw refused(`A row of ${a.length} values cannot be compared with one of ${b.length}`);
-  const at = (operator: string, index: number): Expr => makeCall(operator, a[index]!, b[index]!);
+  const at = (operator: string, index: number): Expr => makeCallOf(operator, [a[index]!, b[index]!], settings);
   if (!ORDERINGS.includes(name)) return (name === '!=' ? anyOf : allOf)(a.map((_, index) => at(name, index)));
   const from = (index: number): Expr =>
     index === a.length - 1 ? at(name, index) : anyOf([at(name[0]!, index), allOf([at('=', index), from(index + 1)])]);
@@ -44,5 +45,7 @@ export function compareRows(name: string, left: Expr, right: Expr): Expr {
 export function bindRowComparison({ name, args }: CallExpression, clause: Clause): Expr | undefined {
   if (!TAKES_ROWS.includes(name) || !args.some((arg) => arg.kind === 'row')) return undefined;
   const [left, ...others] = args.map((arg) => bindOperand(arg, clause));
-  return anyOf(others.map((right) => compareRows(name === '$in' ? '=' : name, left!, right)));
+  return anyOf(
+    others.map((right) => compareRows(name === '$in' ? '=' : name, left!, right, clause.context.environment.settings)),
+  );
 }

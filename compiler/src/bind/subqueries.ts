@@ -18,6 +18,7 @@ import {
 } from '#shared/plan/expr';
 import type { Aggregate, AggregateNode, JoinNode, PlanNode } from '#shared/plan/nodes';
 import { BIGINT, BOOLEAN } from '#shared/types';
+import type { SessionSettings } from '#shared/values/convert';
 import { emptyResult } from '../logical/aggregate-calls.ts';
 import {
   aggregateOf,
@@ -37,6 +38,7 @@ import { dorisWouldRefuse } from '../syntax/doris-refusals.ts';
 import type { Clause } from './bind-expression.ts';
 import { bindQuery } from './bind-query.ts';
 import { asGroups, type Lifted, lift } from './decorrelate.ts';
+import type { Environment } from './environment.ts';
 import { compareRows, membersOf, rowOf } from './row-values.ts';
 import { correlationProblem, joinProblem, scalarProblem, testProblem } from './subquery-limits.ts';
 
@@ -89,9 +91,11 @@ function warnOfRefusal({ context }: Clause, problem: string | undefined): void {
 
 export class Subqueries {
   readonly #columns: Columns;
+  readonly #settings: SessionSettings;
   readonly #pending = new Map<ColumnId, Pending>();
 
-  constructor(columns: Columns) {
+  constructor({ columns, settings }: Environment) {
+    this.#settings = settings;
     this.#columns = columns;
   }
 
@@ -177,7 +181,7 @@ export class Subqueries {
       single &&
       this.#overAggregate(
         single.aggregate,
-        operand ? ifElse(single.exists, compareRows('=', operand, single.value), FALSE) : single.exists,
+        operand ? ifElse(single.exists, compareRows('=', operand, single.value, this.#settings), FALSE) : single.exists,
       )
     );
   }
@@ -191,7 +195,7 @@ export class Subqueries {
       const [inner, [innerValue]] = withoutProjections(plan.input, [value]);
       return this.#liftForTest({ plan: inner, value: innerValue! }, operand);
     }
-    return { ...lift(plan, this.#columns), equality: operand && compareRows('=', operand, value) };
+    return { ...lift(plan, this.#columns), equality: operand && compareRows('=', operand, value, this.#settings) };
   }
 
   #testByMarks({ plan, conditions, equality }: Lifted & { equality?: Expr }): Expr {

@@ -48,7 +48,7 @@ export function convertValue(
 ): Present | undefined {
   if (isText(to) && from.kind !== 'json') return castToText(value, from);
   if (isComplex(from) || isComplex(to)) return toComplex(value, from, to, isWrite, settings);
-  if (isTemporal(to)) return toTemporal(isWrite && isText(from) ? (value as string).trim() : value, from, to, settings);
+  if (isTemporal(to)) return toTemporal(value, from, to, isWrite, settings);
   if (to.kind === 'time') return toTime(value, from, to.scale, settings);
   if (to.kind === 'boolean') return toBoolean(value, from);
   if (isFloating(to)) return toFloating(value, from, to);
@@ -135,6 +135,7 @@ function toTemporal(
   value: Present,
   from: SqlType,
   to: SqlType,
+  isWrite: boolean,
   settings: SessionSettings,
 ): number | bigint | undefined {
   if (isTemporal(from) || from.kind === 'time') {
@@ -142,8 +143,9 @@ function toTemporal(
     const micros = typeof value === 'number' ? microsOfDays(value) : start + (value as bigint);
     return to.kind === 'date' ? daysOfMicros(micros) : withinCalendar(rounded(micros, scaleOf(to)));
   }
+  const spellings = isWrite ? 'stored' : settings.isStrictCast ? 'strict' : 'lenient';
   const written =
-    typeof value === 'string' ? readDateTime(value, settings.isStrictCast) : readDateTimeNumber(digitsOf(value, from));
+    typeof value === 'string' ? readDateTime(value, spellings) : readDateTimeNumber(digitsOf(value, from));
   if (!written) return undefined;
   // A DATE is the day as written, whatever time and zone follow it.
   return to.kind === 'date'

@@ -17,35 +17,45 @@ const YEAR = String.raw`(\d{4}|\d\d)`;
 const PART = String.raw`(\d\d?)`;
 const FRACTION = String.raw`(?:\.(\d*))?`;
 const ZONE = String.raw`\s*(?:([+-][\d:]+|[A-Za-z]\S*)\s*)?`;
-const DATE_SEPARATOR = '[-/]';
 const ANY_SEPARATOR = '[^0-9A-Za-z]';
 
-const STRICT_DATES = [`${YEAR}${DATE_SEPARATOR}${PART}${DATE_SEPARATOR}${PART}`, String.raw`${YEAR}(\d\d)(\d\d)`];
-const STRICT_TIMES = [`${PART}(?::${PART}(?::${PART}${FRACTION})?)?`, String.raw`(\d\d)(\d\d)(?:(\d\d)${FRACTION})?`];
-/** Each has the groups year, month, day, hour, minute, second, fraction and zone. */
+const TIMES = [`${PART}(?::${PART}(?::${PART}${FRACTION})?)?`, String.raw`(\d\d)(\d\d)(?:(\d\d)${FRACTION})?`];
+
+const dateWith = (separator: string): string => [YEAR, PART, PART].join(separator);
+const withOptionalTime = (date: string): string[] => TIMES.map((time) => `${date}(?:[ T]${time}${ZONE})?`);
+
 const STRICT_FORMS = [
-  ...STRICT_DATES.flatMap((date) => STRICT_TIMES.map((time) => `${date}(?:[ T]${time}${ZONE})?`)),
+  ...withOptionalTime(dateWith('[-/]')),
+  ...withOptionalTime(String.raw`${YEAR}(\d\d)(\d\d)`),
   String.raw`(\d{4})${String.raw`(\d\d)`.repeat(5)}${FRACTION}${ZONE}`,
-].map((form) => new RegExp(`^${form}$`));
-const LENIENT_FORMS = [
-  ...STRICT_FORMS,
-  new RegExp(
-    String.raw`^\s*${[YEAR, PART, PART].join(ANY_SEPARATOR)}(?:[ T:]${[PART, PART, PART].join(ANY_SEPARATOR)}${FRACTION}${ZONE}|\s*)$`,
-  ),
 ];
+const LENIENT_FORM = String.raw`\s*${dateWith(ANY_SEPARATOR)}(?:[ T:]${[PART, PART, PART].join(ANY_SEPARATOR)}${FRACTION}${ZONE}|\s*)`;
+
+/** Those of a strict cast, of a plain cast, and of a value that is to be stored. Each takes all that the one before does. */
+export type Spellings = 'strict' | 'lenient' | 'stored';
+
+const compiled = (...forms: string[]): RegExp[] => forms.map((form) => new RegExp(`^${form}$`));
+
+/** Each has the groups year, month, day, hour, minute, second, fraction and zone. */
+const FORMS: Readonly<Record<Spellings, readonly RegExp[]>> = {
+  strict: compiled(...STRICT_FORMS),
+  lenient: compiled(...STRICT_FORMS, LENIENT_FORM),
+  stored: compiled(...STRICT_FORMS, LENIENT_FORM, ...withOptionalTime(dateWith('[-/.]'))),
+};
 
 export const fullYear = (twoDigits: number): number => twoDigits + (twoDigits < 70 ? 2000 : 1900);
 
-function writtenZone(text: string): TimeZone | undefined {
-  const [, hours, minutes = '00'] = /^([+-]\d\d?)(?::?(00|30|45))?$/.exec(text) ?? [];
+/** Doris takes only the offsets that zones have today. Files also hold those of the past. */
+function writtenZone(text: string, spellings: Spellings): TimeZone | undefined {
+  const [, hours, minutes = '00'] = /^([+-]\d\d?)(?::?(\d\d))?$/.exec(text) ?? [];
   if (hours === undefined) return /^[+-]/.test(text) ? undefined : findTimeZone(text);
-  return findTimeZone(`${hours}:${minutes}`);
+  return spellings === 'stored' || /00|30|45/.test(minutes) ? findTimeZone(`${hours}:${minutes}`) : undefined;
 }
 
-export function readDateTime(text: string, isStrict = false): WrittenTime | undefined {
+export function readDateTime(text: string, spellings: Spellings = 'lenient'): WrittenTime | undefined {
   if (text.length > MAX_LENGTH) return undefined;
-  for (const form of isStrict ? STRICT_FORMS : LENIENT_FORMS) {
-    const match = form.exec(text);
+  for (const form of FORMS[spellings]) {
+    const match = form.exec(spellings === 'stored' ? text.trim() : text);
     if (!match) continue;
     const part = (group: number): number => Number(match[group] ?? 0);
     const wholeSeconds = microsFromCivil({
@@ -57,7 +67,7 @@ export function readDateTime(text: string, isStrict = false): WrittenTime | unde
       second: part(6),
       microsecond: 0,
     });
-    const zone = match[8] === undefined ? undefined : writtenZone(match[8]);
+    const zone = match[8] === undefined ? undefined : writtenZone(match[8], spellings);
     if (wholeSeconds !== undefined && (zone || match[8] === undefined))
       return { wholeSeconds, fraction: match[7] ?? '', zone };
   }
@@ -85,7 +95,7 @@ export function resolveDateTime(written: WrittenTime, scale: number, timeZone?: 
 
 /** Reads a year-first date with an optional time. A time with a zone is converted to UTC. */
 export function parseDateTime(text: string): bigint | undefined {
-  const written = readDateTime(text.trim());
+  const written = readDateTime(text, 'stored');
   return written && resolveDateTime(written, 6);
 }
 
