@@ -4,7 +4,7 @@ import { COMPOUND_UNITS } from '#shared/functions/date-arithmetic';
 import { INTERVAL_UNITS } from '#shared/functions/dates';
 import { DATE, NULL_TYPE, type SqlType, STRING, VARBINARY } from '#shared/types';
 import { convertValue } from '#shared/values/convert';
-import { writtenScale } from '#shared/values/parse-time';
+import { readDateTime, writtenScale } from '#shared/values/parse-time';
 import type { Expression } from './ast.ts';
 import { atCall, parseCall } from './parse-call.ts';
 import {
@@ -112,9 +112,13 @@ function parseMarkedString(parser: Parser): Expression | undefined {
   if (!parser.skip('DATE', 'DATEV1', 'DATEV2', 'TIMESTAMP', 'DATETIME')) return undefined;
   const written = parser.string();
   const type: SqlType = key.includes('TIME') ? { kind: 'datetime', scale: writtenScale(written) } : DATE;
-  const value = convertValue(/^\d{4}-\d\d?$/.test(written) ? `${written}-01` : written, STRING, type);
-  if (value === undefined) throw refused(`'${written}' is not a valid ${key}`);
-  return { kind: 'literal', value, type };
+  const value = readDateTime(written, 'strict')?.zone
+    ? undefined
+    : convertValue(written, STRING, type, false, { isStrictCast: true });
+  // What other text stands for depends on the session.
+  return value === undefined
+    ? { kind: 'cast', operand: stringLiteral(written), type }
+    : { kind: 'literal', value, type };
 }
 
 function parseCase(parser: Parser): Expression {
