@@ -1,4 +1,5 @@
 /** Percentiles. All keep every value, so the two that Doris estimates from a sketch or a sample do not vary here. */
+import { sumOf } from '../collections.ts';
 import { takes } from '../functions/definition.ts';
 import { spend } from '../functions/work.ts';
 import { arrayType, DOUBLE, type Value } from '../types.ts';
@@ -35,15 +36,13 @@ type Weighted = readonly [value: number, weight: number];
  * What a t-digest answers while it is too small to merge any values: each value stands at the middle of its weight.
  * Doris's digest computes in FLOAT, which shows in the digits of its results.
  */
-function digestPercentile(points: readonly Weighted[], level: number): number | null {
+function digestPercentile(values: ArrayLike<number>, level: number, weights?: readonly number[]): number | null {
   const { fround } = Math;
-  spend(points.length);
-  const ordered = points.filter(([, weight]) => weight > 0).sort(([a], [b]) => a - b);
-  const total = ordered.reduce((sum, [, weight]) => sum + weight, 0);
-  const rank = fround(fround(level) * total);
+  const rank = fround(fround(level) * (weights ? sumOf(weights, (weight) => weight) : values.length));
   let before = 0;
   let previous: { readonly value: number; readonly middle: number } | undefined;
-  for (const [exact, weight] of ordered) {
+  for (let index = 0; index < values.length; index++) {
+    const [exact, weight] = [values[index]!, weights?.[index] ?? 1];
     const [value, middle] = [fround(exact), before + weight / 2];
     if (rank <= middle) {
       if (!previous) return value;
@@ -103,11 +102,7 @@ export const PERCENTILES: readonly AggregateFunction[] = [
     constantArgs: [1, 2],
     check: checkLevelAt(1),
     ...numbers,
-    finish: (values, { constants }) =>
-      digestPercentile(
-        values.map((value) => [value, 1]),
-        constants[1] as number,
-      ),
+    finish: (values, { constants }) => digestPercentile(sorted(values), constants[1] as number),
   }),
   defineAggregate<Weighted[]>({
     names: ['percentile_approx_weighted'],
@@ -115,6 +110,14 @@ export const PERCENTILES: readonly AggregateFunction[] = [
     constantArgs: [2, 3],
     check: checkLevelAt(2),
     ...keeping(([value, weight]: Weighted): Weighted => [value, weight]),
-    finish: (points, { constants }) => digestPercentile(points, constants[2] as number),
+    finish(points, { constants }) {
+      spend(points.length);
+      const inOrder = points.filter(([, weight]) => weight > 0).sort(([a], [b]) => a - b);
+      return digestPercentile(
+        inOrder.map(([value]) => value),
+        constants[2] as number,
+        inOrder.map(([, weight]) => weight),
+      );
+    },
   }),
 ];

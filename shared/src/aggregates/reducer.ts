@@ -1,11 +1,11 @@
 /** An aggregate call made ready to run: its function, with NULLs, DISTINCT, ORDER BY and the form of a stored state. */
-import { deserialize, serialize } from 'node:v8';
 import { refused } from '../errors.ts';
 import { MAX_RESULT_LENGTH, ResultTooLong, reserveResult } from '../functions/text-limits.ts';
 import { spend } from '../functions/work.ts';
 import type { Value } from '../types.ts';
 import { compareValues } from '../values/format.ts';
 import { type AggregateCall, type AggregateSteps, keeping } from './definition.ts';
+import { decodeState, encodeState, heapBytes } from './plain-states.ts';
 import { findAggregate } from './registry.ts';
 
 type Row = readonly Value[];
@@ -60,23 +60,6 @@ function ordered(steps: AggregateSteps<unknown>, { args, order = [] }: Aggregate
   };
 }
 
-const SLOT_BYTES = 12;
-const OBJECT_BYTES = 48;
-const ENTRY_BYTES = 40;
-
-/** About what V8 needs for plain data. */
-function heapBytes(data: unknown): number {
-  if (typeof data === 'string') return 24 + data.length;
-  if (typeof data === 'bigint') return 24;
-  if (typeof data !== 'object' || data === null) return 0;
-  if (ArrayBuffer.isView(data)) return 2 * OBJECT_BYTES + data.byteLength;
-  let bytes = OBJECT_BYTES;
-  if (data instanceof Map) for (const [key, value] of data) bytes += ENTRY_BYTES + heapBytes(key) + heapBytes(value);
-  else if (data instanceof Set) for (const member of data) bytes += ENTRY_BYTES + heapBytes(member);
-  else for (const member of Array.isArray(data) ? data : Object.values(data)) bytes += SLOT_BYTES + heapBytes(member);
-  return bytes;
-}
-
 export class Reducer {
   readonly #call: AggregateCall;
   readonly #steps: AggregateSteps<unknown>;
@@ -103,13 +86,13 @@ export class Reducer {
 
   /** Merges a state that `encode` has made. */
   merge(state: unknown, bytes: string): void {
-    const other: unknown = this.#steps.decode ? this.#steps.decode(bytes) : deserialize(Buffer.from(bytes, 'latin1'));
+    const other: unknown = this.#steps.decode ? this.#steps.decode(bytes) : decodeState(bytes);
     this.#steps.merge(state, other, this.#call);
   }
 
   /** The state as a VARBINARY value. */
   encode(state: unknown): string {
-    return this.#steps.encode ? this.#steps.encode(state) : serialize(state).toString('latin1');
+    return this.#steps.encode ? this.#steps.encode(state) : encodeState(state);
   }
 
   finish(state: unknown): Value {

@@ -14,6 +14,7 @@ import {
 } from '../values/bitmap.ts';
 import { HyperLogLog } from '../values/hll.ts';
 import { type AggregateFunction, type AggregateSteps, defineAggregate } from './definition.ts';
+import { decodeState, encodeState } from './plain-states.ts';
 
 const NONE = new BigUint64Array(0);
 const OBJECT_BYTES = 150;
@@ -72,6 +73,12 @@ function combining(name: string, operation: SetOperation, ofNoRows: Value): Aggr
     add: (state, [value]: [string]) => fold(state, decodeBitmap(value)),
     merge: (state, other) => fold(state, other.members),
     finish: ({ members }) => (members ? encodeBitmap(members) : ofNoRows),
+    encode: ({ members }) => encodeState(members && encodeBitmap(members)),
+    decode(bytes) {
+      const value = decodeState(bytes) as string | undefined;
+      return { members: value === undefined ? undefined : decodeBitmap(value) };
+    },
+    bytesOf: ({ members }) => OBJECT_BYTES + (members?.byteLength ?? 0),
   });
 }
 
