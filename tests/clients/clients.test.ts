@@ -144,7 +144,7 @@ executed again: [streamed]
 second result: [2]
 has a warning: true
 tables: [item, TABLE, names, VIEW]
-types: [BIGINT, VARCHAR, DECIMAL, DATETIME, BIT, DATE, DOUBLE]
+types: [BIGINT, VARCHAR, DECIMALV3, DATETIME, BIT, DATE, DOUBLE]
 view: [name, 20]
 keys, routines or grants: false
 `;

@@ -5,6 +5,7 @@
  */
 import { ColoError, refused } from '#shared/errors';
 import { databaseNameOf, resolveRelation } from '../bind/bind-relation.ts';
+import { settingOf } from '../bind/environment.ts';
 import { checkGeneratedExpressions } from '../bind/written-rows.ts';
 import { nameProblem, warnOfRefusals } from '../schema/doris-rules.ts';
 import { checkName, sameName } from '../schema/names.ts';
@@ -121,6 +122,16 @@ function alterDatabase(
   return [put({ ...database, name: newName })];
 }
 
+function checkPartitionColumns(context: DefinitionContext, { columns, partitioning }: TableDefinition): void {
+  const nullable = columns.find(
+    ({ name, isNullable }) => isNullable && partitioning?.keys.some(({ column }) => sameName(column, name)),
+  );
+  if (nullable && !settingOf(context.bindingContext(), 'allow_partition_column_nullable'))
+    throw refused(
+      `The partition column ${nullable.name} must be NOT NULL while allow_partition_column_nullable is off`,
+    );
+}
+
 /** For a CREATE TABLE AS, the edits make the table and leave it empty. */
 export function applyDefinition(statement: Definition, context: DefinitionContext): Edit[] {
   const { state } = context;
@@ -145,7 +156,9 @@ export function applyDefinition(statement: Definition, context: DefinitionContex
         statement.kind === 'createAsyncView'
           ? { query: statement.text, defaultDatabase: context.database, refresh: statement.refresh }
           : undefined;
-      const edits = createTable(context, database, statement.table.name, definitionOf(context, statement), viewSource);
+      const definition = definitionOf(context, statement);
+      checkPartitionColumns(context, definition);
+      const edits = createTable(context, database, statement.table.name, definition, viewSource);
       for (const edit of edits)
         if (edit.op === 'put' && edit.entity.kind === 'table')
           checkGeneratedExpressions(edit.entity, context.bindingContext());

@@ -8,7 +8,7 @@
 import { refused } from '#shared/errors';
 import { listPartitionName, rangePartitionName } from '#shared/functions/partition-names';
 import type { Value } from '#shared/types';
-import { MIN_DAY, microsOfDays, withinCalendar } from '#shared/values/calendar';
+import { MIN_DAY, microsOfDays } from '#shared/values/calendar';
 import { formatValue } from '#shared/values/format';
 import { nextBucketCount } from './auto-buckets.ts';
 import type { DdlContext } from './ddl-context.ts';
@@ -17,7 +17,7 @@ import { livePartitions, type Partition, type Table, temporaryPartitions } from 
 import { freeName } from './names.ts';
 import { withPartitions } from './partition-ddl.ts';
 import { PartitionSet } from './partition-set.ts';
-import { periodBounds, periodOf, periodStart, timeOf } from './periods.ts';
+import { calendarStart, periodBounds, periodOf, timeOf } from './periods.ts';
 import { Placer, placedOn } from './placement.ts';
 import type { CatalogState } from './state.ts';
 
@@ -34,7 +34,7 @@ function definitionFor(table: Table, key: readonly Value[]): Pick<Partition, 'na
   }
   const periods = { unit, offsetDays: 0 };
   const period = periodOf(timeOf(key[0]!, types[0]!)!, periods);
-  const start = withinCalendar(periodStart(period, periods)) ?? microsOfDays(MIN_DAY);
+  const start = calendarStart(period, periods) ?? microsOfDays(MIN_DAY);
   return { name: rangePartitionName(start), bounds: periodBounds(period, periods, types[0]!) };
 }
 

@@ -1,12 +1,14 @@
 /** Where in a table a column of each type may stand, and which types it may be changed to. */
 import {
   canBeKey,
+  exactMin,
   familyOf,
   integerBits,
   isComplex,
   isFloating,
   isInteger,
   isNested,
+  isNumeric,
   isTemporal,
   isText,
   isVariableText,
@@ -51,6 +53,12 @@ function canChangeMember(from: SqlType, to: SqlType): boolean {
   return memberTypes(from).every((member, index) => canChangeMember(member, memberTypes(to)[index]!));
 }
 
+/** The room that Doris asks of a VARCHAR for any number of this type, with its sign and its point. */
+function longestText(type: SqlType): number {
+  if (isFloating(type)) return type.kind === 'float' ? 24 : 32;
+  return type.kind === 'decimal' ? type.precision + 2 : String(exactMin(type)).length;
+}
+
 /** Whether MODIFY COLUMN may give a column of one type the other. */
 export function canChangeType(from: SqlType, to: SqlType): boolean {
   if ('length' in from && 'length' in to)
@@ -62,6 +70,7 @@ export function canChangeType(from: SqlType, to: SqlType): boolean {
     return from.kind !== 'string' && (isInteger(to) || isFloating(to) || to.kind === 'date' || to.kind === 'string');
   }
   if (isTemporal(from)) return isTemporal(to);
+  if (to.kind === 'varchar' && isNumeric(from)) return to.length >= longestText(from);
   if (isVariableText(to)) return isInteger(from) || isFloating(from) || isDecimal(from) || familyOf(from) === 'json';
   if (isInteger(from))
     return (

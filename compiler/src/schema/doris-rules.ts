@@ -54,7 +54,7 @@ export function columnProblem(column: TableColumn): string | undefined {
     : undefined;
 }
 
-function partitionProblems({ partitionKind, partitionColumns, columns, viewSource }: Table): string[] {
+export function partitionProblems({ partitionKind, partitionColumns, columns, viewSource }: Table): string[] {
   const isOrdered = (type: SqlType): boolean => isInteger(type) || isTemporal(type) || isInstant(type);
   const fits = (type: SqlType): boolean =>
     isOrdered(type) || (partitionKind === 'list' && (isText(type) || type.kind === 'boolean'));

@@ -29,7 +29,10 @@ export function readBound(texts: readonly BoundText[], columns: readonly TableCo
 
 export function resolveBounds(schema: TableSchema, values: PartitionValues, others: PartitionIndex): PartitionBounds {
   const columns = partitionColumnsOf(schema);
-  if (schema.partitionKind === 'all') throw refused('The table is not partitioned');
+  if (schema.partitionKind === 'all') {
+    if (values.kind !== 'default') throw refused('The table is not partitioned');
+    return { kind: 'all' };
+  }
   if ((values.kind === 'in' || values.kind === 'default') !== (schema.partitionKind === 'list')) {
     throw refused(
       schema.partitionKind === 'list'

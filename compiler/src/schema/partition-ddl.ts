@@ -121,6 +121,8 @@ function addPartitions(
   table: Table,
   { partition, distribution, isTemporary }: ChangeOf<'addPartition'>,
 ): Table {
+  // A table without partitions can have a temporary one, to take the place of all its rows.
+  if (!isTemporary && table.partitionKind === 'all') throw refused('The table is not partitioned');
   if (!isTemporary) checkRuleIsOff(table);
   const [peers, strangers] = isTemporary
     ? [temporaryPartitions(table), livePartitions(table)]
@@ -156,7 +158,11 @@ function dropPartition(
   table: Table,
   { name, ifExists, isForced, isTemporary }: ChangeOf<'dropPartition'>,
 ): Table {
-  if (table.partitionKind === 'all' && (livePartitions(table).length === 1 || sameName(name, table.name)))
+  if (
+    !isTemporary &&
+    table.partitionKind === 'all' &&
+    (livePartitions(table).length === 1 || sameName(name, table.name))
+  )
     throw refused(`Table ${table.name} is not partitioned`);
   if (!isTemporary) checkRuleIsOff(table);
   if (ifExists && !findPartitions(table, undefined, isTemporary).some((one) => sameName(one.name, name))) return table;

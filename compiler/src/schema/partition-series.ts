@@ -2,16 +2,23 @@
 
 import { refused } from '#shared/errors';
 import { isInteger, isTemporal, STRING } from '#shared/types';
-import { daysOfMicros, timeOfDay, withinCalendar } from '#shared/values/calendar';
+import { daysOfMicros, timeOfDay } from '#shared/values/calendar';
 import type { PartitionDefinition, PartitionSeries } from '../syntax/ast-definitions.ts';
 import type { Table, TableColumn, TimeUnit } from './model.ts';
 import { partitionColumnsOf, readBound } from './partition-bounds.ts';
 import { MAX_PARTITIONS } from './partition-set.ts';
-import { MONDAY, periodDigits, periodOf, periodStart, TIME_UNITS, timeOf, timeText, weekName } from './periods.ts';
+import {
+  calendarStart,
+  MONDAY,
+  periodDigits,
+  periodOf,
+  periodStart,
+  TIME_UNITS,
+  timeOf,
+  timeText,
+  weekName,
+} from './periods.ts';
 import { dynamicSetting } from './properties.ts';
-
-/** More hours than the calendar has. */
-const MAX_STEP = 10 ** 8;
 
 interface Step {
   readonly name: string;
@@ -45,7 +52,8 @@ function* timeSteps(table: Table, from: string, to: string, step: number, unit: 
   for (let lower = timeOfEnd(from, unit); lower < last; ) {
     const period = periodOf(lower, periods);
     const intoPeriod = unit === 'day' || unit === 'hour' ? lower - periodStart(period, periods) : timeOfDay(lower);
-    const next = withinCalendar(periodStart(period + Math.min(step, MAX_STEP), periods) + intoPeriod);
+    const nextStart = calendarStart(period + step, periods);
+    const next = nextStart === undefined ? undefined : nextStart + intoPeriod;
     const upper = next === undefined || (next > last && unit !== 'day') ? last : next;
     const name = unit === 'week' ? weekName(daysOfMicros(lower), MONDAY) : periodDigits(lower, unit);
     yield { name: prefix + name, lower: timeText(lower, type), upper: timeText(upper, type) };

@@ -15,6 +15,7 @@ import {
   MIN_DAY,
   microsOfDays,
   weekday,
+  withinCalendar,
   zeroPadded,
 } from '#shared/values/calendar';
 import { parseDateTime } from '#shared/values/parse-time';
@@ -55,6 +56,12 @@ export function periodStart(period: number, periods: Periods): bigint {
   if ('micros' in length) return BigInt(period) * length.micros + originOf(periods);
   const months = period * length.months;
   return microsOfDays(daysFromCivil(Math.floor(months / 12), (months % 12) + 1, 1)) + originOf(periods);
+}
+
+/** Undefined for a period that starts outside the years 0 to 9999. */
+export function calendarStart(period: number, periods: Periods): bigint | undefined {
+  const [first, last] = [periodOf(microsOfDays(MIN_DAY), periods), periodOf(microsOfDays(MAX_DAY + 1) - 1n, periods)];
+  return period < first || period > last ? undefined : withinCalendar(periodStart(period, periods));
 }
 
 /** The time that a partition column's value stands for. A dynamic rule reads an integer as the digits of a date. */

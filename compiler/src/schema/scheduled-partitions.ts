@@ -3,7 +3,7 @@
 import { refused } from '#shared/errors';
 import { compareBounds } from '#shared/plan/partitions';
 import { fitsExact, isInteger, type SqlType, STRING, type Value } from '#shared/types';
-import { daysOfMicros, MIN_DAY, microsOfDays, withinCalendar } from '#shared/values/calendar';
+import { daysOfMicros, MIN_DAY, microsOfDays } from '#shared/values/calendar';
 import { findTimeZone } from '#shared/values/time-zone';
 import { nextBucketCount } from './auto-buckets.ts';
 import type { DdlContext } from './ddl-context.ts';
@@ -19,6 +19,7 @@ import {
 import { withoutPartitions, withPartitions } from './partition-ddl.ts';
 import { PartitionSet } from './partition-set.ts';
 import {
+  calendarStart,
   keyAt,
   type Periods,
   periodBounds,
@@ -117,7 +118,7 @@ function withDynamicPartitions(context: DdlContext, table: Table, rule: Partitio
   };
   const added: Partition[] = [];
   for (let period = present + first; period <= present + last; period++) {
-    const start = withinCalendar(periodStart(period, periods));
+    const start = calendarStart(period, periods);
     if (start === undefined || (isInteger(type) && !fitsExact(keyAt(start, type) as bigint, type)))
       throw refused(`The dynamic partitions of table ${table.name} reach dates that its partition column cannot hold`);
     const bounds = periodBounds(period, periods, type);

@@ -3,7 +3,7 @@ import { ColoError, refused } from '#shared/errors';
 import type { TableDefinition } from '../syntax/ast-definitions.ts';
 import { estimatedBucketCount } from './auto-buckets.ts';
 import type { DdlContext } from './ddl-context.ts';
-import { tableProblems, warnOfRefusals } from './doris-rules.ts';
+import { partitionProblems, refuseAsDoris, tableProblems, warnOfRefusals } from './doris-rules.ts';
 import { checkCanColocate, checkFitsGroup, joinGroup, newGroup } from './groups.ts';
 import { addRollup, warnOfUnbuilt } from './index-ddl.ts';
 import {
@@ -129,6 +129,7 @@ export function createTable(
     viewSource,
     isTemporary: definition.isTemporary || undefined,
   };
+  if (bare.automaticPartitioning && context.isRunning) refuseAsDoris(context, partitionProblems(bare));
   const empty = (definition.rollups ?? []).reduce((table, rollup) => addRollup(context, table, rollup), bare);
 
   const placer = new Placer(context);

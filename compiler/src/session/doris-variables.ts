@@ -61,7 +61,7 @@ export const INERT: Readonly<Record<string, Initial>> = {
   ),
   ...all(
     true,
-    `allow_partition_column_nullable disable_inverted_index_v1_for_variant
+    `disable_inverted_index_v1_for_variant
     enable_adaptive_pipeline_task_serial_read_on_limit enable_aggregate_cse enable_audit_plugin enable_auto_analyze
     enable_auto_analyze_internal_catalog enable_binary_search_filtering_partitions enable_common_expr_pushdown
     enable_common_expr_pushdown_for_inverted_index enable_condition_cache enable_cooldown_replica_affinity

@@ -123,6 +123,7 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     colo_planner: oneOf(...PLANNER_NAMES),
     cte_max_recursion_depth: count(100),
     default_order_by_limit: integer(-1n),
+    allow_partition_column_nullable: flag(true),
     disable_colocate_plan: flag(false),
     disable_empty_partition_prune: flag(false),
     disable_join_reorder: flag(false),

@@ -49,6 +49,8 @@ function skipPrecision(parser: Parser, type?: SqlType): void {
 function parseDefault(parser: Parser, type: SqlType): ColumnDefault | undefined {
   if (parser.accept('NULL')) return undefined;
   const named = parser.skip('PI', 'E', 'BITMAP_EMPTY');
+  if ((named === 'PI' || named === 'E') && type.kind !== 'double')
+    parser.dorisRefuses(`only a DOUBLE can default to ${named}`);
   if (named) return { kind: 'text', text: NAMED_DEFAULTS[named] };
   const clock = parser.accept('CURRENT_TIMESTAMP', 'CURRENT_DATE');
   if (!clock) return { kind: 'text', text: parseValueText(parser, /^-?[\d.]+$/) };

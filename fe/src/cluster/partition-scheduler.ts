@@ -10,6 +10,9 @@ import type { Catalog } from '../catalog/catalog.ts';
 import type { ConfigValues } from './config.ts';
 import { clusterDdlContext } from './ddl-context.ts';
 
+/** A check fails while too few backends are up, as they may be just after a start. */
+const RETRY_MS = 5000;
+
 export interface PartitionCheck {
   readonly checkedAtMs: number;
   readonly changedAtMs?: number;
@@ -34,7 +37,12 @@ export class PartitionScheduler {
   /** Does nothing unless a check is due. */
   tick(view: ClusterView<ConfigValues>): void {
     const { config, nowMs } = view;
-    const isDue = nowMs - this.#checkedAtMs >= config.dynamic_partition_check_interval_seconds * 1000;
+    const hasFailed = [...this.#checks.values()].some(({ failure }) => failure !== undefined);
+    const intervalMs = Math.min(
+      config.dynamic_partition_check_interval_seconds * 1000,
+      hasFailed ? RETRY_MS : Infinity,
+    );
+    const isDue = nowMs - this.#checkedAtMs >= intervalMs;
     if (!isDue || !config.dynamic_partition_enable) return;
     this.#checkedAtMs = nowMs;
     const tables = [...this.#catalog.tables.values()].filter(
@@ -51,8 +59,10 @@ export class PartitionScheduler {
       this.#catalog.commit([put(changed)]);
       return { ...unchanged, changedAtMs: view.nowMs };
     } catch (error) {
-      this.#log.warn(`the partitions of table ${table.name} could not be brought up to date: ${messageOf(error)}`);
-      return { ...unchanged, failure: messageOf(error) };
+      const failure = messageOf(error);
+      if (failure !== this.#checks.get(table.id)?.failure)
+        this.#log.warn(`the partitions of table ${table.name} could not be brought up to date: ${failure}`);
+      return { ...unchanged, failure };
     }
   }
 }
