@@ -17,6 +17,7 @@ import {
 } from '../logical/builders.ts';
 import { castTo, makeCallOf, TRUE } from '../logical/expressions.ts';
 import { sequenceOf } from '../schema/hidden-columns.ts';
+import { findRollup } from '../schema/index-ddl.ts';
 import type { Table, View } from '../schema/model.ts';
 import { sameName } from '../schema/names.ts';
 import { findPartitions } from '../schema/partition-ddl.ts';
@@ -28,6 +29,7 @@ import { checkTokenCount } from '../syntax/parser.ts';
 import { bindExpression } from './bind-expression.ts';
 import { bindLateralView } from './bind-lateral-view.ts';
 import { bindQuery } from './bind-query.ts';
+import { rollupRows, syncViewRows } from './bind-rollup.ts';
 import { bindRecursive, bindTableFunction, bindUndeclared, readsItself } from './bind-sources.ts';
 import { type Context, rootContext } from './environment.ts';
 import { revealHidden } from './hidden-fields.ts';
@@ -128,6 +130,10 @@ export function fieldsOf(
 function bindStoredTable(table: Table, reference: TableReference, database: string, context: Context): BoundRelation {
   const { partitions: names, tabletIds, alias = reference.table.name } = reference;
   const { columns } = context.environment;
+  const { index = table.name } = reference;
+  const rollup = index === table.name ? undefined : findRollup(table, index);
+  if (rollup?.query !== undefined)
+    return fieldsOf(syncViewRows(rollup.query, reference, database, context), alias, database);
   const partitions = findPartitions(table, names, reference.isTemporary);
   const scan = scanOf(
     table,
@@ -139,7 +145,9 @@ function bindStoredTable(table: Table, reference: TableReference, database: stri
     (id) => !partitions.some((partition) => partition.tablets.some((tablet) => tablet.id === id)),
   );
   if (unknown !== undefined) throw refused(`Table ${table.name} has no tablet ${unknown}`);
-  const listed = fieldsOf(foldedRows(table, scan, columns), alias, database);
+  const rows = foldedRows(table, scan, columns);
+  if (rollup) return fieldsOf(rollupRows(table, rollup, rows), alias, database);
+  const listed = fieldsOf(rows, alias, database);
   if (table.model !== 'unique') return listed;
   const hidden = revealHidden(scan, table, context);
   return {
@@ -161,8 +169,8 @@ function bindTable(reference: TableReference, context: Context): BoundRelation {
   if (++environment.expanded.tables > MAX_RELATIONS)
     throw refused(`The statement reads more than the limit of ${MAX_RELATIONS} tables`);
   const checkWhole = (): void => {
-    if (reference.partitions || reference.tabletIds)
-      throw refused(`${name.name} is not a stored table, so it has no partitions or tablets`);
+    if (reference.partitions || reference.tabletIds || reference.index !== undefined)
+      throw refused(`${name.name} is not a stored table, so it has no partitions or tablets, and no rollups`);
   };
 
   let common = name.database === undefined ? context.commonTable : undefined;

@@ -157,7 +157,7 @@ export function bindSelect(
   const items = bindItems(select.items, { ...base, name: 'field list', aggregates, windows });
   if (select.groupBy.length > 0 && select.items.some((item) => item.kind === 'star' && item.replace))
     throw refused('* REPLACE cannot be used with GROUP BY');
-  const names = new SelectNames(items, scope, aggregates);
+  const names = new SelectNames(items, scope, aggregates, context.environment.notes.warnings);
   const groupClause = { ...base, name: 'group statement', alias: (name: string) => names.inGroupBy(name) };
   let groupExprs = select.groupBy.map((expression) => bindItemOrExpression(expression, items, groupClause));
   names.groupKeys = groupExprs;

@@ -3,6 +3,7 @@ import { ColoError } from '#shared/errors';
 import { type Column, columnsOf, type Expr } from '#shared/plan/expr';
 import { distinctExprs } from '../logical/expressions.ts';
 import { sameName } from '../schema/names.ts';
+import { dorisWouldRefuse } from '../syntax/doris-refusals.ts';
 import type { AggregateCollector } from './aggregates.ts';
 import { isUndeclared, type Scope } from './scope.ts';
 
@@ -18,10 +19,12 @@ export class SelectNames {
   readonly #items: readonly Item[];
   readonly #scope: Scope;
   readonly #aggregates: AggregateCollector;
+  readonly #warnings: string[];
   /** Set once GROUP BY is bound. */
   groupKeys: readonly Expr[] = [];
 
-  constructor(items: readonly Item[], scope: Scope, aggregates: AggregateCollector) {
+  constructor(items: readonly Item[], scope: Scope, aggregates: AggregateCollector, warnings: string[]) {
+    this.#warnings = warnings;
     this.#items = items;
     this.#scope = scope;
     this.#aggregates = aggregates;
@@ -50,8 +53,13 @@ export class SelectNames {
     if (!keyHasAggregate) return first;
     const plain = this.#isAggregated ? this.#named(name).find(({ expr }) => !this.#hasAggregate(expr)) : undefined;
     if (plain) return plain.expr;
-    if (!isInAggregate) return this.#groupedColumn(name) ?? first;
-    return this.#isColumn(name) ? undefined : first;
+    if (isInAggregate) return this.#isColumn(name) ? undefined : first;
+    const column = this.#groupedColumn(name);
+    if (!column && first && this.#hasAggregate(first))
+      this.#warnings.push(
+        dorisWouldRefuse(`a key of ORDER BY that has an aggregate cannot name the item ${name}, which has one too`),
+      );
+    return column ?? first;
   }
 
   get #isAggregated(): boolean {

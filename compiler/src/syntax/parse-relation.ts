@@ -182,7 +182,6 @@ function skipSnapshot(parser: Parser): void {
 function parseIndex(parser: Parser): string | undefined {
   // Without a name after it, the word is an alias.
   if (!parser.at('INDEX') || !parser.atName(1)) return undefined;
-  parser.lacks('INDEX after a table');
   parser.advance();
   return parser.name();
 }
