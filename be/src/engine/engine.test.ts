@@ -21,9 +21,10 @@ import {
   LARGEINT,
   STRING,
   sameType,
+  TIME_MICROS,
   TINYINT,
 } from '#shared/types';
-import { MAX_DAY, MIN_DAY, microsOfDays } from '#shared/values/calendar';
+import { MAX_DAY, MAX_TIME, MIN_DAY, microsOfDays } from '#shared/values/calendar';
 import { convertValue } from '#shared/values/convert';
 import { compareValues, formatValue } from '#shared/values/format';
 import { Batch } from './batch.ts';
@@ -52,6 +53,7 @@ const TYPES = [
   DATE,
   DATETIME,
   DATETIME_MICROS,
+  TIME_MICROS,
   STRING,
 ];
 const memory = new Memory();
@@ -74,6 +76,7 @@ function presentValues(type) {
     return fc
       .bigInt(microsOfDays(MIN_DAY), microsOfDays(MAX_DAY))
       .map((micros) => convertValue(micros, DATETIME_MICROS, type));
+  if (type.kind === 'time') return fc.bigInt(-MAX_TIME, MAX_TIME);
   if (type.kind === 'boolean') return fc.boolean();
   return isText(type)
     ? text
@@ -120,7 +123,11 @@ function expectSameAsDefinition(name, signature, rows, constants = []) {
     return outcome(() =>
       readValues(
         memory,
-        new Evaluator(scope).evaluate(arena, { kind: 'call', name, args, type: signature.result }, batch),
+        new Evaluator(scope).evaluate(
+          arena,
+          { kind: 'call', name, args, type: signature.result, settings: signature.settings },
+          batch,
+        ),
         rows.length,
       ),
     );
@@ -189,10 +196,10 @@ test.each(TYPES)('text is parsed as $kind exactly as its definition says', (to) 
     { minLength: 1 },
   );
   fc.assert(
-    fc.property(texts, (all) =>
+    fc.property(texts, fc.constantFrom('$try_cast', '$cast'), fc.boolean(), (all, name, isStrictCast) =>
       expectSameAsDefinition(
-        '$try_cast',
-        { args: [STRING], result: to },
+        name,
+        { args: [STRING], result: to, settings: { isStrictCast } },
         all.map((one) => [one]),
       ),
     ),

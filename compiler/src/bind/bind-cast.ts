@@ -1,7 +1,7 @@
 /** CAST and TRY_CAST as a statement writes them. */
 import { refused } from '#shared/errors';
 import { type Expr, literal } from '#shared/plan/expr';
-import { INT, isText, type SqlType, typeName } from '#shared/types';
+import { INT, isFloating, isText, type SqlType, typeName } from '#shared/types';
 import { castCanFail, dorisAllowsCast } from '../logical/cast-rules.ts';
 import { castTo, makeCall } from '../logical/expressions.ts';
 import { dorisWouldRefuse } from '../syntax/doris-refusals.ts';
@@ -15,6 +15,9 @@ export function bindCast(operand: Expr, type: SqlType, isTry: boolean, { setting
     if (isStrict || isTry || operand.type.kind === 'time' || type.kind === 'time') throw refused(`There is no ${cast}`);
     notes.warnings.push(dorisWouldRefuse(`it has no ${cast}`));
   }
+  const asksForNaN =
+    isFloating(type) && operand.kind === 'literal' && /^\s*[+-]?(nan|inf(inity)?)\s*$/i.test(String(operand.value));
+  if (asksForNaN) notes.warnings.push('Colo has no NaN or Infinity, so a cast to one gives NULL');
   const fails = isStrict && !isTry && castCanFail(operand.type, type);
   const converted = castTo(operand, type, fails ? '$exact_cast' : '$cast', settings);
   if (!('length' in type) || (isText(operand.type) && 'length' in operand.type && operand.type.length <= type.length))

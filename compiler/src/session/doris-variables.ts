@@ -13,7 +13,6 @@ export const UNCHANGEABLE: Readonly<Record<string, Initial>> = {
   enable_extended_regex: false,
   enable_insert_value_auto_cast: true,
   enable_text_validate_utf8: true,
-  lc_time_names: 'en_US',
   return_object_data_as_binary: false,
   serde_dialect: 'doris',
   show_column_comment_in_describe: false,

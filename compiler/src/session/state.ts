@@ -73,6 +73,7 @@ export function bindingContext(state: SessionState): Context {
     settings: {
       timeZone,
       isStrictCast: variableOf(state, 'enable_strict_cast') === true,
+      locale: variableOf(state, 'lc_time_names') as string,
       today: daysOfMicros(localNow),
     },
     expanded: nothingExpanded(),

@@ -4,6 +4,7 @@ import { type Literal, literal } from '#shared/plan/expr';
 import { PLANNER_NAMES, STRATEGY_SETTINGS } from '#shared/plan/strategies';
 import { COLO_VERSION } from '#shared/process/version';
 import { BIGINT, BOOLEAN, DOUBLE, STRING, type Value } from '#shared/types';
+import { DEFAULT_LOCALE, standardLocaleName } from '#shared/values/calendar-names';
 import { formatValue } from '#shared/values/format';
 import { standardZoneName } from '#shared/values/time-zone';
 import { MYSQL_VERSION } from '../bind/session-functions.ts';
@@ -212,6 +213,7 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     sql_quote_show_create: flag(true),
     sql_safe_updates: flag(false),
     system_time_zone: fixed('UTC'),
+    lc_time_names: { initial: DEFAULT_LOCALE, allowed: "a locale such as 'de_DE'", read: standardLocaleName },
     time_zone: {
       initial: 'UTC',
       allowed: "an offset such as '+08:00' or a name such as 'Asia/Shanghai'",

@@ -2,10 +2,10 @@
 import { refused } from '../errors.ts';
 import { BIGINT, BOOLEAN, DATE, DATETIME, DATETIME_MICROS, DOUBLE, INT, type SqlType, STRING } from '../types.ts';
 import { civilDate, daysInMonth, microsOfDays, weekday } from '../values/calendar.ts';
+import { ENGLISH_NAMES } from '../values/calendar-names.ts';
 import { absolute } from '../values/decimal.ts';
 import { excerpt } from '../values/format.ts';
 import { fullYear } from '../values/parse-time.ts';
-import { DAY_NAMES } from './date-patterns.ts';
 import {
   addMonths,
   asResult,
@@ -104,7 +104,7 @@ function monthsBetween([end, start, rounds = true]: [number, number, boolean?]):
 
 function nextDay(days: number, name: string): number {
   const spellings = (day: string): string[] => [day, day.slice(0, 3), day.slice(0, 2)];
-  const wanted = DAY_NAMES.findIndex((day) => spellings(day.toLowerCase()).includes(name.toLowerCase()));
+  const wanted = ENGLISH_NAMES.days.findIndex((day) => spellings(day.toLowerCase()).includes(name.toLowerCase()));
   if (wanted < 0) throw refused(`next_day takes the name of a weekday, not '${excerpt(name)}'`);
   return days + ((wanted - weekday(days) + 6) % 7) + 1;
 }

@@ -1,12 +1,21 @@
 /** Dates to and from text and day numbers. */
 import { refused } from '../errors.ts';
 import { DATE, DATETIME, DATETIME_MICROS, INT, STRING, type Value } from '../types.ts';
-import { daysFromCivil, daysOfDayNumber, formatDate, formatDateTime, microsOfDays } from '../values/calendar.ts';
+import {
+  dayNumber,
+  daysFromCivil,
+  daysOfDayNumber,
+  formatDate,
+  formatDateTime,
+  microsOfDays,
+} from '../values/calendar.ts';
 import { readDateTime } from '../values/parse-time.ts';
 import { formatByPattern, parseByPattern, patternHasTime } from './date-patterns.ts';
 import { asResult, type Moment, takesMoment, toMicros } from './dates.ts';
 import { type ScalarFunction, takes } from './definition.ts';
 import { firstWeekStart, ISO_MODE } from './weeks.ts';
+
+const daysAfter = (days: number, count: number): number => daysOfDayNumber(dayNumber(days) + count);
 
 /** A calendar date, a day of a year or a day of a week. A month, day or weekday that is left out is the first. */
 function parseIsoDate(text: string): bigint | undefined {
@@ -16,12 +25,12 @@ function parseIsoDate(text: string): bigint | undefined {
   if (/^(\d{4}|(-\d\d){0,2})$/.test(rest))
     return readDateTime(digits + `${rest.replaceAll('-', '')}0101`.slice(0, 4))?.wholeSeconds;
   if (/^-?\d{3}$/.test(rest)) {
-    const days = daysFromCivil(year, 1, Number(rest.slice(-3)));
+    const days = daysAfter(daysFromCivil(year, 1, 1), Number(rest.slice(-3)) - 1);
     return days < daysFromCivil(year + 1, 1, 1) ? microsOfDays(days) : undefined;
   }
   const [, , week = '0', day = '1'] = /^(-?)W(\d\d)(?:\1([1-7]))?$/.exec(rest) ?? [];
   if (Number(week) < 1 || Number(week) > 53) return undefined;
-  return microsOfDays(firstWeekStart(year, ISO_MODE) + (Number(week) - 1) * 7 + Number(day) - 1);
+  return microsOfDays(daysAfter(firstWeekStart(year, ISO_MODE), (Number(week) - 1) * 7 + Number(day) - 1));
 }
 
 /** The patterns of a DATE, a DATETIME and a TIME. */

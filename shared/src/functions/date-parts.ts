@@ -2,6 +2,7 @@
 import { BIGINT, INT, SMALLINT, type SqlType, STRING, TINYINT } from '../types.ts';
 import {
   type CivilTime,
+  civilDate,
   civilTime,
   dayNumber,
   daysOfMicros,
@@ -9,8 +10,9 @@ import {
   timeOfDay,
   weekday,
 } from '../values/calendar.ts';
+import { type CalendarNames, calendarNames } from '../values/calendar-names.ts';
 import { absolute } from '../values/decimal.ts';
-import { DAY_NAMES, dayOfYear, MONTH_NAMES } from './date-patterns.ts';
+import { dayOfYear } from './date-patterns.ts';
 import { type Moment, takesMoment, toMicros, UNIT_MICROS } from './dates.ts';
 import type { ScalarFunction } from './definition.ts';
 import { timeOrDateTime } from './times.ts';
@@ -19,15 +21,12 @@ import { ISO_MODE, weekNumber, yearAndWeek } from './weeks.ts';
 function part(
   names: readonly string[],
   result: SqlType,
-  read: (time: CivilTime, days: number) => number | string,
+  read: (time: CivilTime, days: number) => number,
 ): ScalarFunction {
   return {
     names,
     resolve: takesMoment([], () => result),
-    evaluate: ([moment]: [Moment]) => {
-      const value = read(civilTime(toMicros(moment)), daysOfMicros(toMicros(moment)));
-      return typeof value === 'string' ? value : BigInt(value);
-    },
+    evaluate: ([moment]: [Moment]) => BigInt(read(civilTime(toMicros(moment)), daysOfMicros(toMicros(moment)))),
   };
 }
 
@@ -43,6 +42,16 @@ function clockPart(unit: string, result: SqlType, perNext?: bigint): ScalarFunct
       const count = (args[0]!.kind === 'time' ? absolute(micros) : timeOfDay(micros)) / UNIT_MICROS[unit]!;
       return perNext ? count % perNext : count;
     },
+  };
+}
+
+function namer(name: string, read: (names: CalendarNames, days: number) => string): ScalarFunction {
+  return {
+    names: [name],
+    resolve: takesMoment([], () => STRING),
+    readsSession: true,
+    evaluate: ([moment]: [Moment], { settings }) =>
+      read(calendarNames(settings?.locale), daysOfMicros(toMicros(moment))),
   };
 }
 
@@ -75,8 +84,8 @@ export const DATE_PARTS: readonly ScalarFunction[] = [
     const { year, week } = yearAndWeek(days, mode);
     return year * 100 + week;
   }),
-  part(['dayname'], STRING, (_, days) => DAY_NAMES[weekday(days)]!),
-  part(['monthname'], STRING, (time) => MONTH_NAMES[time.month - 1]!),
+  namer('dayname', (names, days) => names.days[weekday(days)]!),
+  namer('monthname', (names, days) => names.months[civilDate(days).month - 1]!),
   part(['to_days'], INT, (_, days) => dayNumber(days)),
   part(
     ['to_seconds'],

@@ -11,13 +11,12 @@ import {
   weekday,
   zeroPadded,
 } from '../values/calendar.ts';
+import { ENGLISH_NAMES } from '../values/calendar-names.ts';
 import { absolute } from '../values/decimal.ts';
 import { fullYear } from '../values/parse-time.ts';
 import { firstWeekStart, ISO_MODE, weekNumber, yearAndWeek } from './weeks.ts';
 
-export const MONTH_NAMES =
-  'January February March April May June July August September October November December'.split(' ');
-export const DAY_NAMES = 'Monday Tuesday Wednesday Thursday Friday Saturday Sunday'.split(' ');
+const { months: MONTH_NAMES, days: DAY_NAMES } = ENGLISH_NAMES;
 
 export const dayOfYear = (days: number): number => days - daysFromCivil(civilDate(days).year, 1, 1) + 1;
 

@@ -52,7 +52,7 @@ export interface ScalarFunction {
   readonly isVolatile?: boolean;
   /** Set when a call on literals must not itself count as a literal. */
   readonly isNeverFolded?: boolean;
-  /** Set when the session's time zone bears on the result. */
+  /** Set when the session's time zone or language bears on the result. */
   readonly readsSession?: boolean;
 }
 

@@ -180,7 +180,9 @@ export const ENCODINGS: readonly ScalarFunction[] = [
       types.length === 1 ? { args: [isInteger(types[0]!) ? types[0]! : LARGEINT], result: STRING } : undefined,
     evaluate: ([number]: [bigint], { args }) => {
       const bytes = Buffer.from(hexOf(number << 1n, integerBits(args[0]!) / 8), 'hex');
-      return decodedText(bytes.subarray(0, Number(number & 127n)), 'decode_as_varchar');
+      const size = Number(number & 127n);
+      if (size >= bytes.length) throw refused(`${number} is not encoded text`);
+      return decodedText(bytes.subarray(0, size), 'decode_as_varchar');
     },
   },
 ];

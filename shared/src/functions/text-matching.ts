@@ -1,6 +1,6 @@
 /** Functions that match text: by pattern, by regular expression, by sound and by likeness. */
 import { refused } from '../errors.ts';
-import { BIGINT, BOOLEAN, DOUBLE, INT, STRING } from '../types.ts';
+import { BIGINT, BOOLEAN, DOUBLE, INT, isText, STRING } from '../types.ts';
 import { offsetAfter } from './characters.ts';
 import { ofText, type ScalarFunction, takes } from './definition.ts';
 import { matchesLike } from './like.ts';
@@ -15,7 +15,8 @@ function test(names: readonly string[], holds: (text: string, other: string) => 
 function replacer(name: string, most: number): ScalarFunction {
   return {
     names: [name],
-    resolve: takes([STRING, STRING, STRING, STRING], STRING, 1),
+    resolve: (types, constants) =>
+      types[3] && !isText(types[3]) ? undefined : takes([STRING, STRING, STRING, STRING], STRING, 1)(types, constants),
     evaluate: ([text, pattern, replacement, options = '']: [string, string, string, string?]) =>
       replaceMatches(text, pattern, replacement, most, /ignore_invalid_escape/i.test(options)),
   };
