@@ -93,7 +93,7 @@ test.each([
   ["SET colo_join_strategy = 'fast'", 1231, '42000', 'bucket_shuffle'],
   ['SELECT big - 1 FROM kinds', 1690, '22003', 'overflow'],
   ['SELECT (SELECT i FROM kinds)', 1242, '21000', 'more than 1 row'],
-  ['UPDATE kinds SET t = 1', 1235, '42000', 'UPDATE'],
+  ['DELETE FROM kinds WHERE t = 1 LIMIT 1', 1235, '42000', 'DELETE'],
   ['SELECT compress(v) FROM kinds', 1305, '42000', 'compress'],
   [`SELECT ${'('.repeat(5000)}1${')'.repeat(5000)}`, 1105, 'HY000', 'nested deeper than the limit'],
 ])('%.50s fails with %i, and the connection stays usable', async (sql, errno, sqlState, text) => {

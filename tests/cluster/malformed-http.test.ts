@@ -58,7 +58,7 @@ test('a client of HTTP/1.0 gets a reply without chunks', async () => {
 test.each([
   ['PUT /api/db1/%ff%/_stream_load', [], /200 OK.*doesn't exist/s],
   ['GET //[', [], /400 Bad Request/],
-  [`PUT ${LOAD}`, [...range(2100).map(() => 'a:b'), 'merge_type: DELETE'], /does not support.*merge_type/],
+  [`PUT ${LOAD}`, [...range(2100).map(() => 'a:b'), 'merge_type: UPSERT'], /merge_type must be one of/],
 ])('a backend says what is wrong with %s', async (line, headers, expected) => {
   const bytes = message(`${line} HTTP/1.1`, ['Host: localhost', 'Content-Length: 0', ...headers]);
   expect(await exchange(cluster.backends[0].httpPort, bytes)).toMatch(expected);

@@ -29,7 +29,8 @@ test('a write between colocated tables sends no row to another backend', async (
     `INSERT OVERWRITE TABLE target SELECT k, a, 2 FROM ${source}`,
     `UPDATE target t SET b = t.b + s.a FROM ${source} s WHERE t.k = s.k`,
     `INSERT /*+ SET_VAR(enable_unique_key_partial_update = true) */ INTO target (k, a) SELECT k, -a FROM ${source}`,
-    `MERGE INTO target t USING ${source} s ON t.k = s.k WHEN MATCHED AND s.a = 1 THEN UPDATE SET b = 0`,
+    `MERGE INTO target t USING ${source} s ON t.k = s.k WHEN MATCHED AND s.a = 1 THEN UPDATE SET b = 0
+     WHEN NOT MATCHED THEN INSERT VALUES (s.k, 0, 0)`,
     `DELETE FROM target t USING ${source} s WHERE t.k = s.k AND s.a > 1`,
   ];
   for (const source of ['near', 'far']) {

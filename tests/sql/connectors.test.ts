@@ -107,6 +107,9 @@ test('DataX: a retry asks for the state of its label', async () => {
   await load('datax_2', '[{"id": null}]');
   expect((await load('datax_1', '[{"id": 1}]')).Status).toBe('Label Already Exists');
   expect(await Promise.all(['datax_1', 'datax_2', 'datax_3'].map(stateOf))).toEqual(['VISIBLE', 'ABORTED', 'UNKNOWN']);
+  await load('datax_2', '[{"id": 2}]');
+  await db.query(`CLEAN LABEL datax_1 FROM ${db.name}`);
+  expect(await Promise.all(['datax_1', 'datax_2'].map(stateOf))).toEqual(['UNKNOWN', 'VISIBLE']);
 });
 
 test('dbt-doris: a seed, a table, a view, an incremental run and the catalog', async () => {

@@ -129,7 +129,7 @@ export function bindInsert(statement: Insert, context: Context): BoundWrite {
   const refusesNewKeys = settingOf(context, 'partial_update_new_key_behavior') === 'ERROR';
   const { row = given, partial } = (mayBePartial && asPartial(table, given, refusesNewKeys, context)) || {};
   if (!partial && settingOf(context, 'require_sequence_in_insert'))
-    checkSequenceIsGiven(table, given, `list the columns, with ${HIDDEN_SEQUENCE} among them`);
+    checkSequenceIsGiven(table, given, `list the columns, with ${HIDDEN_SEQUENCE} among them`, context);
   return {
     ...writtenRows(input, table, row, context, lineColumn && [lineColumn]),
     table,

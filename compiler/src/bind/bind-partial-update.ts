@@ -4,7 +4,7 @@
  */
 import { type Column, type Expr, literal } from '#shared/plan/expr';
 import { DELETE_SIGN, HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
-import type { ScanNode } from '#shared/plan/nodes';
+import type { JoinNode, ScanNode } from '#shared/plan/nodes';
 import { BOOLEAN } from '#shared/types';
 import { joinOf, projectOf } from '../logical/builders.ts';
 import { allOf, FALSE, makeCall } from '../logical/expressions.ts';
@@ -24,7 +24,7 @@ function newKeyProblem(table: Table, { columnIds, refusesNewKeys }: PartialUpdat
   return needed && `the key is new, and column ${needed.name} is NOT NULL and has no default`;
 }
 
-/** `partitions` are those that have pending rowsets. */
+/** `partitions` are those that have pending rowsets. The result is a physical plan, for `planWithinTablets`. */
 export function bindPartialMerge(
   table: Table,
   partitions: readonly Partition[],
@@ -35,10 +35,11 @@ export function bindPartialMerge(
   const partitionIds = partitions.map(({ id }) => id);
   const scan = (): ScanNode => withDeletedRows(withHiddenColumns(scanOf(table, columns, partitionIds), table, columns));
   const [stored, pending] = [scan(), { ...scan(), readsPending: true }];
-  const sameKey = table.columns
+  const keys = stored.columns
     .slice(0, table.keyCount)
-    .map(({ isNullable }, at) => makeCall(isNullable ? '<=>' : '=', stored.columns[at]!, pending.columns[at]!));
-  const joined = joinOf('right', stored, pending, sameKey);
+    .map((left, position) => ({ left, right: pending.columns[position]!, nullSafe: true }));
+  // The pending rows are the build side.
+  const joined: JoinNode = { ...joinOf('right', stored, pending, []), keys, strategy: 'colocate' };
 
   const deleteSign = hiddenIn(pending, DELETE_SIGN)!;
   const exists = makeCall('<=>', hiddenIn(stored, DELETE_SIGN)!, FALSE);

@@ -125,6 +125,20 @@ function bindJoined(statement: Update | DeleteUsing, target: Target, context: Co
   return { input: clause.subqueries.attach(filtered, values), row: { values, hiddenSequence } };
 }
 
+/**
+ * The source's column that a key column has in every branch: ON makes the two equal, and each INSERT gives it. Saying so
+ * lets the rows be written from the buckets that they are joined in.
+ */
+function sharedKey(join: PlanNode, stored: Expr, values: readonly Expr[]): Expr | undefined {
+  const equals = (join.kind === 'join' ? join.conditions : []).flatMap((condition) =>
+    condition.kind === 'call' && condition.name === '=' && condition.args.includes(stored) ? condition.args : [],
+  );
+  return equals.find(
+    (other) =>
+      other !== stored && other.kind === 'column' && values.every((value) => value === stored || value === other),
+  );
+}
+
 /** The source is outer-joined to the table, and each row takes the first action that applies to it. */
 function bindMerge({ source, on, actions }: Merge, target: Target, context: Context): Changed {
   const present = context.environment.columns.create('matched', BOOLEAN);
@@ -147,6 +161,9 @@ function bindMerge({ source, on, actions }: Merge, target: Target, context: Cont
     };
   });
   const chosen = branches.at(-1)!.values.map((last, position) => {
+    const all = branches.map(({ values }) => values[position]!);
+    const key = position < target.table.keyCount && sharedKey(joined.plan, target.fields[position]!.expr, all);
+    if (key) return key;
     const earlier = branches.slice(0, -1).flatMap(({ test, values }) => [test, values[position]!]);
     return earlier.length === 0 ? last : makeCallOf('$case', [...earlier, last]);
   });

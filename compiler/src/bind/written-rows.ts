@@ -4,12 +4,12 @@ import { type Column, type Expr, isVolatile, type Literal, literal } from '#shar
 import { DELETE_SIGN, HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
 import type { TableSink } from '#shared/plan/load';
 import type { PlanNode } from '#shared/plan/nodes';
-import { BOOLEAN, isText, type SqlType, STRING, scaleOf } from '#shared/types';
+import { BOOLEAN, isText, type SqlType, STRING } from '#shared/types';
 import { writeSettings } from '#shared/values/convert';
 import { projectOf } from '../logical/builders.ts';
 import { castTo, FALSE, makeCall } from '../logical/expressions.ts';
 import type { ScanScope } from '../logical/prune-tablets.ts';
-import { columnsNamedIn, valueOfText } from '../schema/columns.ts';
+import { columnsNamedIn, defaultScale, valueOfText } from '../schema/columns.ts';
 import { sequenceOf } from '../schema/hidden-columns.ts';
 import type { PartialUpdate, Partition, Table, TableColumn } from '../schema/model.ts';
 import { parseExpression } from '../syntax/parse-expression.ts';
@@ -59,7 +59,7 @@ export const isOptional = (column: TableColumn): boolean =>
 /** What a column gets when a write leaves it out. */
 export function defaultOf(column: TableColumn, { environment }: Context): Literal {
   const { type, name, default: fallback } = column;
-  if (fallback?.kind === 'now') return castTo(currentTime(environment.nowMs, scaleOf(type)), type) as Literal;
+  if (fallback?.kind === 'now') return castTo(currentTime(environment.nowMs, defaultScale(column)), type) as Literal;
   if (!isOptional(column))
     throw new ColoError('nullNotAllowed', `Column '${name}' is NOT NULL and has no default, so it needs a value`);
   return literal(fallback ? valueOfText(fallback.text, column, 'The default') : null, type);
@@ -129,8 +129,13 @@ export function writtenRows(
   return { rows, sources };
 }
 
-/** Throws if the table has a sequence that a write of whole rows leaves out. */
-export function checkSequenceIsGiven(table: Table, { values, hiddenSequence }: GivenRow, advice: string): void {
+/** A write of whole rows must give the table's sequence. Its plan is the same without. */
+export function checkSequenceIsGiven(
+  table: Table,
+  { values, hiddenSequence }: GivenRow,
+  advice: string,
+  { environment }: Context,
+): void {
   const sequence = sequenceOf(table);
   if (!sequence) return;
   const column = sequence.position === undefined ? undefined : table.columns[sequence.position]!;
@@ -138,8 +143,10 @@ export function checkSequenceIsGiven(table: Table, { values, hiddenSequence }: G
     ? values[sequence.position!] || column.default?.kind === 'now' || column.generatedBy !== undefined
     : hiddenSequence;
   if (!isGiven)
-    throw refused(
-      `Table ${table.name} has a sequence column, which the write must give: ${column ? `add ${column.name}` : advice}`,
+    environment.onGap(
+      refused(
+        `Table ${table.name} has a sequence column, which the write must give: ${column ? `add ${column.name}` : advice}`,
+      ),
     );
 }
 

@@ -24,6 +24,7 @@ import { castTo } from '../logical/expressions.ts';
 import { pruneColumns } from '../logical/prune-columns.ts';
 import { rewriteParts } from '../logical/share.ts';
 import type { Partition, Table } from '../schema/model.ts';
+import type { CatalogState } from '../schema/state.ts';
 import { type Candidate, gathered, hashSlotCount, layoutOf, shortlist, shuffled } from '../search/candidates.ts';
 import { bucketLayoutOf } from '../search/distribute-scan.ts';
 import { hashLayout, SINGLE_SLOT } from '../search/distribution.ts';
@@ -110,7 +111,7 @@ function chooseTree(
   return addRuntimeFilters(whole, planning);
 }
 
-function distributed(tree: PlanNode, { catalog }: PlannerInput, sink: Sink): DistributedPlan {
+function distributed(tree: PlanNode, { catalog }: Pick<PlannerInput, 'catalog'>, sink: Sink): DistributedPlan {
   const root = withSlotTablets(withLocalRounds(tree), catalog);
   return { root, fragments: cutFragments(root, sink) };
 }
@@ -155,4 +156,9 @@ export function planWrite(logical: PlanNode, input: PlannerInput, target: WriteT
   const sequence = partitions[0]?.tablets.map(({ backendIds }) => backendIds) ?? input.catalog.groupOf(table)?.sequence;
   const rootHosts = isByBucket ? sequence : undefined;
   return { ...distributed(root, input, sink), rootHosts };
+}
+
+/** For a plan whose joins pair each tablet with itself, and whose rows stay there. Nothing is searched, and no row moves. */
+export function planWithinTablets(plan: PlanNode, catalog: CatalogState, sink: TableSink): DistributedPlan {
+  return distributed(giving(plan, plan.output), { catalog }, sink);
 }

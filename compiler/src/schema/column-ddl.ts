@@ -3,6 +3,7 @@
  *
  * A bucket or partition column may move and may not change, so no such statement takes a table out of its group.
  */
+
 import { refused } from '#shared/errors';
 import { sameType, typeName } from '#shared/types';
 import type { ColumnChange, ColumnDefinition, ColumnPosition } from '../syntax/ast-definitions.ts';
@@ -14,6 +15,7 @@ import type { Table, TableColumn } from './model.ts';
 import { checkDistinctNames, checkName, idsOfNames, positionsOf, sameName } from './names.ts';
 import { SEQUENCE_COLUMN } from './properties.ts';
 import { checkCanBeRandom, checkColumnCount } from './table-schema.ts';
+import { defaultText } from './table-sql.ts';
 
 type ChangeOf<Kind extends ColumnChange['kind']> = ColumnChange & { readonly kind: Kind };
 
@@ -169,7 +171,7 @@ function modifyColumn(table: Table, { column: definition, position }: ChangeOf<'
   refuseIf(!canChangeType(old.type, column.type), `change from ${typeName(old.type)} to ${typeName(column.type)}`);
   refuseIf(old.aggregation !== column.aggregation, 'change its aggregation');
   refuseIf(old.isNullable && !column.isNullable, 'become NOT NULL');
-  refuseIf(JSON.stringify(old.default) !== JSON.stringify(column.default), 'change its default');
+  refuseIf(defaultText(old) !== defaultText(column), 'change its default');
   refuseIf(old.generatedBy !== undefined || column.generatedBy !== undefined, 'be modified as a generated column');
   refuseIf(
     (old.autoIncrementFrom === undefined) !== (column.autoIncrementFrom === undefined),

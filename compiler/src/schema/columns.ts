@@ -10,6 +10,7 @@ import {
   memberTypes,
   type SqlType,
   STRING,
+  scaleOf,
   typeName,
   type Value,
 } from '#shared/types';
@@ -145,4 +146,9 @@ export function checkAutoIncrement(columns: readonly TableColumn[], model: Table
     throw refused(`Column ${name} has AUTO_INCREMENT, so it must be a BIGINT NOT NULL without a default`);
   if (!fitsExact(autoIncrementFrom!, type)) throw refused(`Column ${name} cannot start at more than a BIGINT holds`);
   if (model === 'aggregate') throw refused('Only a DUPLICATE or UNIQUE table can have an AUTO_INCREMENT column');
+}
+
+/** The digits of a second in a default of the current time. Earlier releases recorded none, and used the column's. */
+export function defaultScale({ type, default: fallback }: ColumnShape): number {
+  return Math.min((fallback?.kind === 'now' ? fallback.scale : undefined) ?? Infinity, scaleOf(type));
 }

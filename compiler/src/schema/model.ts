@@ -30,7 +30,9 @@ export interface TableColumn {
   readonly type: SqlType;
   readonly isNullable: boolean;
   readonly aggregation?: Aggregation;
-  readonly default?: { readonly kind: 'text'; readonly text: string } | { readonly kind: 'now' };
+  readonly default?:
+    | { readonly kind: 'text'; readonly text: string }
+    | { readonly kind: 'now'; readonly scale?: number };
   readonly comment?: string;
   /** For a column that was added: its default at that time, which the rowsets from before then do not store. */
   readonly fill?: Value;

@@ -34,6 +34,7 @@ export type Edit =
   | { readonly op: 'pendingWrite'; readonly write: PendingWrite }
   | { readonly op: 'endPendingWrite'; readonly id: number }
   | { readonly op: 'label'; readonly label: Label }
+  | { readonly op: 'cleanLabels'; readonly databaseId: number; readonly name?: string }
   | { readonly op: 'forgetLabels'; readonly beforeMs: number }
   | { readonly op: 'variable'; readonly name: string; readonly value: Value }
   | { readonly op: 'position'; readonly position: CatalogPosition }
@@ -202,6 +203,10 @@ export class CatalogState {
         return;
       case 'label':
         this.labels.set(`${edit.label.databaseId} ${edit.label.name}`, edit.label);
+        return;
+      case 'cleanLabels':
+        for (const [key, { databaseId, name }] of this.labels)
+          if (databaseId === edit.databaseId && name === (edit.name ?? name)) this.labels.delete(key);
         return;
       case 'forgetLabels':
         for (const [key, label] of this.labels) if (label.atMs < edit.beforeMs) this.labels.delete(key);

@@ -1,6 +1,7 @@
 /** A table's DDL, laid out as Doris's SHOW CREATE TABLE does. */
-import { familyOf, scaleOf, typeName } from '#shared/types';
+import { familyOf, typeName } from '#shared/types';
 import { quoteName, quoteString } from '#shared/values/format';
+import { defaultScale } from './columns.ts';
 import { constraintsOf } from './constraints.ts';
 import { asDorisTakesIt } from './doris-rules.ts';
 import { rollupsOf } from './index-ddl.ts';
@@ -28,8 +29,8 @@ const joined = (parts: readonly Line[], separator: string): string => parts.filt
 const nameList = (names: readonly string[]): string => `(${names.map(quoteName).join(', ')})`;
 export const propertiesSql = (properties: Iterable<readonly [string, string]>): string =>
   `PROPERTIES (\n${propertyListSql(properties).join(',\n')}\n)`;
-const currentTimestamp = ({ type }: ColumnShape): string =>
-  `CURRENT_TIMESTAMP${scaleOf(type) > 0 ? `(${scaleOf(type)})` : ''}`;
+const currentTimestamp = (column: ColumnShape): string =>
+  `CURRENT_TIMESTAMP${defaultScale(column) > 0 ? `(${defaultScale(column)})` : ''}`;
 
 export function defaultText(column: ColumnShape): string | undefined {
   if (column.default?.kind !== 'now') return column.default?.text;

@@ -16,7 +16,8 @@ export type Aggregation =
   | 'quantile_union'
   | 'generic';
 
-export type ColumnDefault = { readonly kind: 'text'; readonly text: string } | { readonly kind: 'now' };
+export type ColumnDefault =
+  { readonly kind: 'text'; readonly text: string } | { readonly kind: 'now'; readonly scale?: number };
 
 export interface ColumnDefinition {
   readonly name: string;

@@ -178,6 +178,7 @@ export type Statement =
       readonly backends: readonly string[];
     }
   | { readonly kind: 'setConfig'; readonly properties: Properties }
+  | { readonly kind: 'cleanLabel'; readonly database: string; readonly label?: string }
   | { readonly kind: 'cleanTrash'; readonly backends?: readonly string[] }
   | { readonly kind: 'use'; readonly database: string }
   | { readonly kind: 'set'; readonly assignments: readonly Assignment[] }

@@ -37,13 +37,14 @@ export function parseValueText(parser: Parser, bare: RegExp): string {
   return text;
 }
 
-/** The column's type settles the precision of the current time. */
-function skipPrecision(parser: Parser, type?: SqlType): void {
-  if (!parser.at('(')) return;
+/** How many digits of a second the current time has. */
+function parsePrecision(parser: Parser, type?: SqlType): number {
+  if (!parser.at('(')) return 0;
   const precision = parser.parenthesized(() => (parser.at(')') ? undefined : parser.wholeNumber()));
   if (precision === undefined) parser.dorisRefuses('write the current time without empty brackets');
   else if (type?.kind === 'datetime' && precision > type.scale)
     parser.dorisRefuses(`a DATETIME(${type.scale}) cannot default to ${precision} digits of a second`);
+  return precision ?? 0;
 }
 
 function parseDefault(parser: Parser, type: SqlType): ColumnDefault | undefined {
@@ -56,8 +57,7 @@ function parseDefault(parser: Parser, type: SqlType): ColumnDefault | undefined 
   if (!clock) return { kind: 'text', text: parseValueText(parser, /^-?[\d.]+$/) };
   const fitting = type.kind === 'date' ? 'CURRENT_DATE' : 'CURRENT_TIMESTAMP';
   if (clock !== fitting) parser.dorisRefuses(`a column of this type needs ${fitting} in place of ${clock}`);
-  skipPrecision(parser, type);
-  return { kind: 'now' };
+  return { kind: 'now', scale: parsePrecision(parser, type) };
 }
 
 function parseGeneration(parser: Parser): string {
@@ -94,7 +94,7 @@ function parseRarerAttribute(parser: Parser): Partial<ColumnDefinition> | undefi
       return { autoIncrementFrom: parseCounterStart(parser) };
     case 'ON UPDATE':
       parser.expect('CURRENT_TIMESTAMP');
-      skipPrecision(parser);
+      parsePrecision(parser);
       return { isSetOnUpdate: true };
     default:
       return { aggregation: word.toLowerCase() as Aggregation };

@@ -97,7 +97,8 @@ function parseStatement(parser: Parser): Statement {
   if (MYSQL_STATEMENTS.includes(key)) throw unsupported(`the ${key} statement`);
   // There is no other catalog to switch from, and none whose metadata is cached.
   if (parser.skip('SWITCH INTERNAL', 'REFRESH CATALOG INTERNAL')) return { kind: 'set', assignments: [] };
-  if (OTHER_STATEMENTS.includes(key)) return parser.otherStatement(key, `the ${key} statement`);
+  if (OTHER_STATEMENTS.includes(key) && !parser.at('CLEAN LABEL'))
+    return parser.otherStatement(key, `the ${key} statement`);
   if (parser.skip('SHOW', 'ADMIN SHOW')) return parseShow(parser);
   if (parser.skip('EXPLAIN', 'DESCRIBE', 'DESC')) return parseExplain(parser);
   if (parser.skip('ANALYZE')) return parseAnalyze(parser);
@@ -157,6 +158,11 @@ function parseAdministration(parser: Parser): Statement {
     };
   if (parser.skip('ADMIN SET FRONTEND CONFIG', 'ADMIN SET ALL FRONTENDS CONFIG'))
     return { kind: 'setConfig', properties: parseProperties(parser).properties };
+  if (parser.skip('CLEAN LABEL')) {
+    const label = parser.at('FROM') || parser.at('IN') ? undefined : parser.name('a label');
+    parser.expect('FROM', 'IN');
+    return { kind: 'cleanLabel', label, database: parser.name('a database name') };
+  }
   if (parser.skip('ADMIN CLEAN TRASH'))
     return {
       kind: 'cleanTrash',

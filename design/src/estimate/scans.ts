@@ -25,13 +25,17 @@ export function wholeTable(scan: ScanNode, table: Table, known: TableKnowledge):
       nullShare: Math.min(1, (figures?.nulls ?? 0) / rows),
       hotValues: figures?.hotValues,
       bytes: hasVaryingWidth(type) && figures?.bytes !== undefined ? figures.bytes / rows : typicalBytes(type),
-      origin: {
-        table,
-        position,
-        scan,
-        isGuessed: figures?.distinct === undefined || figures.isGuessed === true,
-        isWidthGuessed: hasVaryingWidth(type) && (figures?.bytes === undefined || figures.isGuessed === true),
-      },
+      // A hidden column is none of the table's.
+      origin:
+        position >= table.columns.length
+          ? undefined
+          : {
+              table,
+              position,
+              scan,
+              isGuessed: figures?.distinct === undefined || figures.isGuessed === true,
+              isWidthGuessed: hasVaryingWidth(type) && (figures?.bytes === undefined || figures.isGuessed === true),
+            },
     });
   }
   const guesses: Guess[] = known.isGuessed ? [{ statistic: 'row_count', table: table.name }] : [];

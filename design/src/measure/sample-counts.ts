@@ -70,7 +70,7 @@ export class SampleCounts {
       const positions = isWhole ? scan.output.map(({ id }) => scan.columns.findIndex((one) => one.id === id)) : [];
       const [total] = await connection.query(`SELECT count(*) AS n FROM ${from}`);
       const columns = new Map<number, ColumnFigures>();
-      for (const position of positions.filter((one) => one >= 0 && !lacked.has(one))) {
+      for (const position of positions.filter((one) => one >= 0 && one < table.columns.length && !lacked.has(one))) {
         const { name, type } = table.columns[position]!;
         const [row] = await connection.query(
           `SELECT count(v) AS d, min(v) AS min, max(v) AS max FROM (SELECT DISTINCT ${quoteName(name)} AS v FROM ${from}) t`,
@@ -104,7 +104,9 @@ export class SampleCounts {
     const isLacked = columnsOf(predicates).some(({ id }) => loaded?.lacked.has(positionOf.get(id)!));
     if (!loaded || isLacked || predicates.some((one) => hasOpaqueCall(one) || isVolatile(one))) return undefined;
     const conditions = predicates.map((predicate) =>
-      describeExprWith(withShortLists(predicate), ({ id }) => quoteName(definition.columns[positionOf.get(id)!]!.name)),
+      describeExprWith(withShortLists(predicate), ({ id, name }) =>
+        quoteName(definition.columns[positionOf.get(id)!]?.name ?? name),
+      ),
     );
     return tableSql(loaded.table) + (conditions.length > 0 ? ` WHERE (${conditions.toSorted().join(') AND (')})` : '');
   }

@@ -191,15 +191,16 @@ export function summarize(
     const table = reader.tableOf(scan);
     const key = keyOf(table);
     if (key === undefined) return [];
+    const listed = scan.columns.slice(0, table.columns.length);
     const positionsOf = (columns: readonly Column[]): number[] => {
       const ids = idsOf(columns.flatMap((column) => classes[links.get(column.id) ?? -1] ?? column));
-      return scan.columns.flatMap(({ id }, position) => (ids.has(id) ? position : []));
+      return listed.flatMap(({ id }, position) => (ids.has(id) ? position : []));
     };
     const tabletCount = sumOf(partitionsIn(table, scan), ({ tablets }) => tablets.length);
     return [
       {
         table: key,
-        joined: scan.columns.flatMap(({ id }, position) =>
+        joined: listed.flatMap(({ id }, position) =>
           joinedLinks.has(links.get(id)) ? { position, link: links.get(id)! } : [],
         ),
         grouped: uniqueBy(groupings.map(positionsOf), String).filter((positions) => positions.length > 0),

@@ -1,9 +1,10 @@
 /** Numbers the writes, and takes a pending one to its end: it is published, merged with the table's rows, or discarded. */
 import { bindPartialMerge } from '#compiler/bind/bind-partial-update';
 import type { ClusterView } from '#compiler/cluster/view';
+import { planWithinTablets } from '#compiler/physical/planner';
+import { writeSink } from '#compiler/physical/table-sink';
 import type { PendingWrite } from '#compiler/schema/model';
 import type { Edit } from '#compiler/schema/state';
-import { plannerSettings } from '#compiler/session/planner-settings';
 import { bindingContext, type SessionState } from '#compiler/session/state';
 import { ColoError, refused } from '#shared/errors';
 import { summarizeBadRows } from '#shared/plan/load';
@@ -91,12 +92,7 @@ export class Transactions {
     const context = bindingContext(options.session);
     const partitions = [...new Set(places.map(({ partition }) => partition))];
     const write = bindPartialMerge(table, partitions, pending.partial!, context);
-    // The pending rows are the build side, whatever the statistics of the table suggest.
-    const settings = { ...plannerSettings({ schema: catalog }, true), planner: 'colo' as const };
-    const plan = this.#coordinator.plan(
-      { logical: write.rows, write, columns: context.environment.columns, settings },
-      view,
-    );
+    const plan = planWithinTablets(write.rows, catalog, writeSink(this.#coordinator.clusterShape(view).isAlive, write));
     return this.#coordinator.execute(plan, view, {
       signal: options.signal,
       memoryLimitBytes: options.memoryLimitBytes,

@@ -155,7 +155,7 @@ export function bindLoad(table: Table, options: LoadOptions, source: BodySource,
   const { row = given, partial } =
     (options.partial && asPartial(table, given, options.partial.refusesNewKeys, context)) ?? {};
   if (!partial || sequenceOf(table)?.position === undefined)
-    checkSequenceIsGiven(table, given, 'name its field in the header function_column.sequence_col');
+    checkSequenceIsGiven(table, given, 'name its field in the header function_column.sequence_col', context);
 
   const lineColumn = body.output[0]!;
   const written = writtenRows(body, table, row, context, [lineColumn]);

@@ -40,6 +40,11 @@ export async function cleanTrash(services: Services, { backends }: StatementOf<'
   }
 }
 
+/** Frees the labels of finished loads for use again. */
+export function cleanLabel({ catalog }: Services, { database, label }: StatementOf<'cleanLabel'>): void {
+  catalog.commit([{ op: 'cleanLabels', databaseId: catalog.database(database).id, name: label }]);
+}
+
 /** A backend registers itself, so this only announces one, or takes a dropped one back. */
 function addedBackend({ catalog }: Services, address: string): BackendRecord {
   const [, host, port] = /^\[?(.+?)\]?:(\d{1,5})$/.exec(address.replace(/^localhost:/, '127.0.0.1:')) ?? [];

@@ -2,7 +2,7 @@
 
 import type { ParsedStatement, Statement, StatementOf } from '#compiler/syntax/ast';
 import { ColoError, refused, unsupported } from '#shared/errors';
-import { alterSystem, cleanTrash, setFrontendConfig } from './administration.ts';
+import { alterSystem, cleanLabel, cleanTrash, setFrontendConfig } from './administration.ts';
 import { alterTable } from './alter-table.ts';
 import { analyze } from './analyze.ts';
 import { FAILED_COUNTERS, setsCounters } from './counters.ts';
@@ -74,6 +74,8 @@ async function dispatch(
       return alterSystem(services, statement);
     case 'setConfig':
       return setFrontendConfig(services, statement);
+    case 'cleanLabel':
+      return cleanLabel(services, statement);
     case 'cleanTrash':
       return cleanTrash(services, statement);
     case 'update':
