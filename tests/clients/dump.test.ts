@@ -296,7 +296,7 @@ test('dump, restore, sql and load send nothing that only Colo knows', async () =
   expect(new Set(http.sent().match(/^[\w-]+(?=: )/gm))).toEqual(
     new Set(
       `format read_json_by_line num_as_string strict_mode max_filter_ratio column_separator enclose escape columns
-      trim_double_quotes authorization expect Host Connection Transfer-Encoding`.split(/\s+/),
+      trim_double_quotes timezone authorization expect Host Connection Transfer-Encoding`.split(/\s+/),
     ),
   );
 });

@@ -102,7 +102,7 @@ describe('Parquet', () => {
     await db.run(table('t', 'k INT, v STRING'));
     for (const [body, message] of [
       [await parquet("SELECT 1 k, TIME '01:02:03' v"), /type TIME of the column `v`/],
-      [await parquet('SELECT 1 k, true __DORIS_DELETE_SIGN__'), /deleting rows.*line 1/],
+      [await parquet('SELECT 1 k, true __DORIS_DELETE_SIGN__'), /line 1, but the load does not delete rows/],
       [await parquet('SELECT 1 k, 1 __DORIS_SEQUENCE_COL__'), /hidden column __DORIS_SEQUENCE_COL__/],
       [await parquet('SELECT 1 x'), /none of the columns k, v; it has x/],
       [(await parquet('SELECT 1 k')).subarray(0, -9), /cannot be read as parquet/],
@@ -211,7 +211,7 @@ describe('Arrow', () => {
         /Arrow type Time32<SECOND> of the column `v`/,
       ],
       [arrow.tableToIPC(new arrow.Table({ k: ints(1), K: ints(2) })), /two columns for `k`/],
-      [arrow.tableToIPC(new arrow.Table({ k: ints(1), __doris_delete_sign__: ints(1) })), /deleting rows/],
+      [arrow.tableToIPC(new arrow.Table({ k: ints(1), __doris_delete_sign__: ints(1) })), /does not delete rows/],
       [arrow.tableToIPC(whole).subarray(0, -8), /cut short/],
       [arrow.tableToIPC(whole, 'file').subarray(0, -1), /cut short/],
       ['1\ta\n', /cannot be read as arrow/],

@@ -32,10 +32,6 @@ export interface CheckedRows {
   readonly partitions: Pointer;
 }
 
-/** Of text that did not become a FLOAT or DOUBLE: a number then is too large, and Doris stores Infinity for it. */
-const meansNotFinite = (text: string): boolean =>
-  NOT_FINITE.test(text) || /^\s*[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?\s*$/i.test(text);
-
 /** Doris cuts by characters although the limit is in bytes, so some text is still too long. */
 function truncated(arena: Arena, text: Vector, count: number, length: number): Vector {
   const cut = (value: string): string =>
@@ -90,7 +86,7 @@ export async function checkRows(
       const { rows, count: failedCount } = selectFlagged(arena, failed, count);
       const notFinite = arena.filled(count, 0);
       for (const row of [...memory.ints(rows, failedCount)])
-        if (meansNotFinite(textAt(source, row) ?? '')) memory.bytes[notFinite + row] = 1;
+        if (NOT_FINITE.test(textAt(source, row) ?? '')) memory.bytes[notFinite + row] = 1;
       reject(notFinite, fault(NOT_FINITE_CAUSE));
     }
     if (vector.nulls !== source.nulls && (sink.isStrict || !isNullable)) {
