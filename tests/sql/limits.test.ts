@@ -39,6 +39,14 @@ function oversizedArrow() {
   return file;
 }
 
+/** A bitmap in Doris's bytes, of containers that are each one run of 65,536 numbers. */
+function roaringOfRuns(count) {
+  const words = (...values) => Buffer.from(Uint16Array.from(values).buffer);
+  const descriptions = range(count).map((key) => words(key, 0xffff));
+  const header = [Buffer.of(2), words(12_347, count - 1), Buffer.alloc(Math.ceil(count / 8), 0xff), ...descriptions];
+  return Buffer.concat([...header, Buffer.alloc(4 * count), ...range(count).map(() => words(1, 0, 0xffff))]);
+}
+
 beforeAll(async () => {
   db = await cluster.fresh();
   await db.run(table('t', 'k INT, v STRING'), "INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, 'c')");
@@ -64,6 +72,11 @@ const REFUSALS = {
   },
   'Characters of a function': () => refusal("SELECT repeat('xy', 10000000)"),
   'Characters of one call': () => refusal(`SELECT md5sum(${list(5, () => 'space(16000000)')})`),
+  Elements: () => refusal('SELECT array_range(1000001)'),
+  Members: () => refusal(`SELECT array_concat(${list(3, () => 'array_repeat(NULL, 1000000)')})`),
+  'Characters of a JSON': () => refusal('SELECT json_parse(space(2097153))'),
+  Numbers: () => refusal(`SELECT bitmap_from_base64('${roaringOfRuns(65).toString('base64')}')`),
+  'Distinct n-grams': () => refusal("SELECT ngram_search('a', array_join(array_range(100000), ','), 9)"),
   'Characters of a date': () => refusal('SELECT from_unixtime(0, space(65537))'),
   'Characters of a regular': () => refusal("SELECT 'a' REGEXP repeat('(ab){1000}', 100)"),
   Instructions: () => refusal("SELECT 'a' REGEXP repeat('(a)', 2000)"),

@@ -104,7 +104,7 @@ class World {
       () => alter(`ADD PARTITION p${state.allocateId()} VALUES IN (${state.allocateId()})`),
       () =>
         pick([
-          () => truncateTable(this.ddl(), table),
+          () => truncateTable(this.ddl(), table, { isForced: this.random() < 0.5 }),
           () => dropTable(state, table, this.random() < 0.3, this.nowMs),
           () => alter('DROP PARTITION p'),
         ])(),

@@ -28,7 +28,7 @@ const UNITS_PER_MEMBER = 16;
 
 export function checkElementCount(count: number | bigint): number {
   if (count < 0 || count > MAX_MADE_ELEMENTS)
-    throw refused(`An array cannot be made of ${count} elements: the limit is ${MAX_MADE_ELEMENTS}`);
+    throw refused(`An array is made of 0 up to the limit of ${MAX_MADE_ELEMENTS} elements, and not of ${count}`);
   return Number(count);
 }
 
