@@ -63,7 +63,9 @@ describe.each(Object.entries(SHELLS))('%s', (_, program) => {
       SET batch_size = 5;
       SELECT nope;`;
     const { status, stdout, stderr } = await run(['-N', '--show-warnings'], script);
-    expect(stdout).toContain('1\t北京\t1.50\tNULL\nquery_timeout\t900\t900\t0\nWarning (Code 1105): batch_size only tunes');
+    expect(stdout).toContain(
+      '1\t北京\t1.50\tNULL\nquery_timeout\t900\t900\t0\nWarning (Code 1105): batch_size only tunes',
+    );
     expect([status, stderr]).toEqual([1, expect.stringContaining('ERROR 1054 (42S22)')]);
   });
 
