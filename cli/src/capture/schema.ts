@@ -1,4 +1,5 @@
 /** The `schema.sql` of a capture. Each statement is tried on a schema in memory, so the design tools accept the file. */
+
 import type { SqlClient } from '#client/connection/sql-client';
 import { type Definition, portableViews } from '#client/dump/definitions';
 import { leftOutRemark, sizeNotes } from '#client/dump/notes';
@@ -10,6 +11,7 @@ import { OfflineSchema } from '#compiler/ddl/offline-schema';
 import { effectiveBucketCount } from '#compiler/schema/model';
 import { split } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
+import { isComplex, isOpaque } from '#shared/types';
 import { counted, formatCount, quoteName } from '#shared/values/format';
 import { columnStatisticsSql, rowCountSql, statisticsGap } from './statistics.ts';
 
@@ -119,7 +121,7 @@ class SchemaCapture implements CapturedSchema {
 
   #review(name: string, size: TableSize, statistics: TableStatistics, rows: number | undefined): void {
     const table = this.#offline.table(name);
-    const columnNames = table.columns.flatMap((column) => (column.type.kind === 'opaque' ? [] : column.name));
+    const columnNames = table.columns.flatMap(({ name, type }) => (isOpaque(type) || isComplex(type) ? [] : name));
     const reason = statisticsGap(statistics, size, columnNames, this.#isColo);
     if (reason !== undefined) this.unanalyzed.push({ name, reason });
 

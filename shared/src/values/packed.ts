@@ -22,7 +22,8 @@ const [NULL_MARK, VALUE_MARK, END_MARK, ESCAPED_ZERO] = ['\x01', '\x02', '\0', '
 /** Of the values that one call works on. Unpacked, each takes many times its bytes. */
 const MAX_MEMBERS = 2 ** 21;
 const NOT_ASCII = /[\u0080-\uffff]/;
-const scratch = Buffer.alloc(16);
+/** Marked pure so that the console's bundle, which has no Buffer, leaves it out. */
+const scratch = /* @__PURE__ */ Buffer.alloc(16);
 
 /** How a value of the text lane is written as bytes. */
 export const encodingOf = (type: SqlType): BufferEncoding => (isPacked(type) ? 'latin1' : 'utf8');
