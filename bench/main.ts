@@ -9,6 +9,7 @@ import { peers } from './peers.ts';
 import { publish, type Report } from './report.ts';
 import { results } from './results.ts';
 import { scale } from './scale.ts';
+import { spill } from './spill.ts';
 import { startup } from './startup.ts';
 import { tpch } from './tpch.ts';
 import { warehouse } from './warehouse.ts';
@@ -60,6 +61,12 @@ suite('scale', "a colocated join's time and memory at two sizes", 7, (command) =
   count,
   5_000_000,
 );
+
+suite('spill', 'a join, a GROUP BY, a sort and a rebuild under a tenth of their memory', 3, (command) =>
+  spill(command.opts()),
+)
+  .option('--rows <n>', 'of the table', count, 4_000_000)
+  .option(...ONLY);
 
 suite('results', "the FE's memory while a large result goes out", 1, (command) => results(command.opts())).option(
   '--rows <n>',

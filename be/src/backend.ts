@@ -1,8 +1,9 @@
 /** A backend process: registers with the FE, then keeps rowsets and runs fragments for it. */
 import { randomUUID } from 'node:crypto';
+import { totalmem } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Piscina } from 'piscina';
-import { sumOf } from '#shared/collections';
 import { ColoError, messageOf, refused } from '#shared/errors';
 import { hostPort, listen } from '#shared/net/listen';
 import type { TrafficKind } from '#shared/plan/fragments';
@@ -17,17 +18,25 @@ import { Link } from '#shared/rpc/link';
 import { createRpcServer } from '#shared/rpc/server';
 import { connect, RpcSocket } from '#shared/rpc/socket';
 import { peerTotal } from '#shared/rpc/traffic';
+import { MemoryBudget } from './engine/memory-budget.ts';
 import type { FrontendSocket } from './exchange/peers.ts';
 import { Peers } from './exchange/peers.ts';
 import { createHttpServer } from './http.ts';
 import type { RequestBody } from './load/request-body.ts';
 import { RunningQuery } from './query.ts';
 import { watchingRoute } from './route-watch.ts';
+import { removeSpillFiles } from './spill/spill-file.ts';
 import { PositionFile } from './storage/position-file.ts';
 import { RowsetStore } from './storage/rowset-store.ts';
 import { createThreadPool } from './thread-pool.ts';
 
 const RECONNECT_MS = 200;
+/** The rest is for the process itself, its caches and the buffers of its sockets. */
+const QUERY_MEMORY_SHARE = 0.7;
+
+/** In a container, of the container's memory. */
+const defaultMemoryLimitBytes = (): number =>
+  Math.floor(Math.min(totalmem(), process.constrainedMemory() || Infinity) * QUERY_MEMORY_SHARE);
 
 export class Backend {
   readonly #options: BackendOptions;
@@ -36,6 +45,8 @@ export class Backend {
   readonly #store: RowsetStore;
   readonly #positionFile: PositionFile;
   readonly #pool: Piscina;
+  readonly #budget: MemoryBudget;
+  readonly #spillDir: string;
   readonly #queries = new Map<string, RunningQuery>();
   readonly #bodies = new Map<number, RequestBody>();
   readonly #sentBytes: Record<TrafficKind, number> = { shuffle: 0, gather: 0, control: 0, write: 0 };
@@ -54,6 +65,8 @@ export class Backend {
     this.#folder.update({ instanceId: this.#folder.manifest.instanceId ?? randomUUID() });
     this.#store = new RowsetStore(this.#folder.dir);
     this.#positionFile = new PositionFile(this.#folder.dir);
+    this.#budget = new MemoryBudget(options.memLimitMb ? options.memLimitMb * 1024 * 1024 : defaultMemoryLimitBytes());
+    this.#spillDir = join(this.#folder.dir, 'spill');
     this.#pool = createThreadPool(options.threads);
     this.#pool.on('error', (error) => this.#log.error(error, 'a worker thread failed'));
   }
@@ -65,7 +78,7 @@ export class Backend {
   /** Runs for good, through any number of FE restarts. Rejects only if the FE refuses this backend. */
   async run(onReady: (ready: BackendReady) => void): Promise<never> {
     const { host, advertiseHost, threads } = this.#options;
-    await this.#store.removeUnfinished();
+    await Promise.all([this.#store.removeUnfinished(), removeSpillFiles(this.#spillDir)]);
     const rpcServer = createRpcServer((webSocket, request) => {
       const peer: RpcSocket<FrameSenderApi, PeerApi> = new RpcSocket(
         webSocket,
@@ -109,14 +122,10 @@ export class Backend {
     }
   }
 
-  #queryMemoryBytes(): number {
-    return sumOf([...this.#queries.values()], (query) => query.budget.usedBytes);
-  }
-
   #metrics(): Metric[] {
     return [
       { name: 'colo_running_queries', help: 'Queries with work on this backend', value: this.#queries.size },
-      { name: 'colo_query_memory_bytes', help: 'Memory that they hold', value: this.#queryMemoryBytes() },
+      { name: 'colo_query_memory_bytes', help: 'Memory that they hold', value: this.#budget.usedBytes },
     ];
   }
 
@@ -170,7 +179,7 @@ export class Backend {
       for (;;) {
         const heartbeat = {
           runningQueries: this.#queries.size,
-          queryMemoryBytes: this.#queryMemoryBytes(),
+          queryMemoryBytes: this.#budget.usedBytes,
           residentBytes: process.memoryUsage.rss(),
           sentBytes: this.#sentBytes,
         };
@@ -199,6 +208,8 @@ export class Backend {
           frontend: this.#connectedFrontend(),
           peers: this.#peers,
           store: this.#store,
+          spillDir: this.#spillDir,
+          budget: this.#budget,
           pool: this.#pool,
           threads: this.#options.threads,
           bodies: this.#bodies,

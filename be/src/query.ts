@@ -12,7 +12,7 @@ import {
 } from '#shared/plan/fragments';
 import { mergeRuntimeFilters, mergeWriteReports } from '#shared/plan/merge';
 import { TrafficLog } from '#shared/rpc/traffic';
-import { MemoryBudget } from './engine/memory.ts';
+import { MemoryBudget } from './engine/memory-budget.ts';
 import { QueryLinks } from './exchange/query-links.ts';
 import {
   type DriverResult,
@@ -53,7 +53,7 @@ export class RunningQuery {
     this.#assignment = assignment;
     this.#services = services;
     this.traffic = new TrafficLog(services.backendId);
-    this.budget = new MemoryBudget(assignment.memoryLimitBytes);
+    this.budget = new MemoryBudget(assignment.memoryLimitBytes, services.budget);
     this.links = new QueryLinks(assignment, services, this.traffic, this.budget, (error) => this.#fail(error));
   }
 
@@ -86,7 +86,14 @@ export class RunningQuery {
   async finish(): Promise<QueryReport> {
     this.#stop();
     await Promise.allSettled(this.#tasks);
-    return { traffic: this.traffic.entries(), operators: this.#operators, peakMemoryBytes: this.budget.peakBytes };
+    this.budget.settle();
+    const spilledFrames = this.links.spilledFrames();
+    return {
+      traffic: this.traffic.entries(),
+      operators: this.#operators,
+      peakMemoryBytes: this.budget.peakBytes,
+      ...(spilledFrames.length > 0 && { spilledFrames }),
+    };
   }
 
   #stop(): void {
@@ -131,7 +138,7 @@ export class RunningQuery {
   }
 
   async #runTask(drivers: readonly DriverTask[]): Promise<void> {
-    const { frontend, pool, store } = this.#services;
+    const { frontend, pool, store, spillDir } = this.#services;
     const { port1, port2 } = new MessageChannel();
     this.#channels.push(
       new PortChannel<NoApi, HostApi>(port1, {
@@ -139,6 +146,7 @@ export class RunningQuery {
           this.#driverEnded(fragmentId, result).catch((error) => this.#fail(error)),
         driverFailed: (error) => this.#fail(fromErrorData(error)),
         takeFrames: ({ exchangeId, slot, taken }) => this.links.inbox(exchangeId).take(slot, taken),
+        abandonFrames: ({ exchangeId, slot }) => this.links.inbox(exchangeId).abandon(slot),
         sendFrames: async ({ exchangeId, frames, labels }) => {
           const sent = labels.map(({ slot, rows }, index) =>
             this.links.sendFrame(exchangeId, slot, rows, frames[index]!),
@@ -165,8 +173,8 @@ export class RunningQuery {
       tablets: this.#assignment.tablets,
       rowsetDir: store.dir,
       verifiedFiles: verifiedFiles.slots,
-      memoryLimitBytes: this.budget.limitBytes,
-      memoryCounters: this.budget.counters,
+      budget: this.budget,
+      spillDir,
       stopFlag: this.#stopFlag,
       port: port2,
     };

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { range } from '#shared/collections';
 import { TestCluster, table, withCluster } from '../support/cluster.ts';
-import { COLO, colo, contentsOf, FREE_PORTS, start, temporaryDir } from '../support/processes.ts';
+import { COLO, colo, contentsOf, FREE_PORTS, mountSmallDisk, start, temporaryDir } from '../support/processes.ts';
 import {
   ANSWER,
   expectColocatedAnswer,
@@ -148,17 +148,6 @@ test('a damaged journal or a newer format stops the start and touches nothing', 
     expect(contentsOf(join(dataDir, untouched))).toEqual(before);
   }
 });
-
-function mountSmallDisk(dir) {
-  try {
-    mkdirSync(dir);
-    execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=2m', 'tmpfs', dir], { stdio: 'ignore' });
-    onTestFinished(() => execFileSync('umount', ['--lazy', dir]));
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 test.for(['fe', 'be1'])('a full disk under %s fails the write and no more', async (name, { skip }) => {
   const dataDir = temporaryDir();

@@ -1,6 +1,7 @@
 // node tests/fuzz/run.js TARGET SEED COUNT: feeds damaged inputs to one decoder of the build, and prints how they fared.
 import { deepStrictEqual } from 'node:assert';
-import { Memory, MemoryBudget, Scope } from '#be/engine/memory';
+import { Memory, Scope } from '#be/engine/memory';
+import { MemoryBudget } from '#be/engine/memory-budget';
 import { readValues } from '#be/engine/values';
 import { BadRowLog } from '#be/load/bad-rows';
 import { csvScanner } from '#be/load/csv-scanner';

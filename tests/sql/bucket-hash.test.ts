@@ -2,7 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { crcRows } from '#be/engine/hashing';
-import { Arena, Memory, MemoryBudget, Scope } from '#be/engine/memory';
+import { Arena, Memory, Scope } from '#be/engine/memory';
+import { MemoryBudget } from '#be/engine/memory-budget';
 import { writeValues } from '#be/engine/values';
 import { parseFragment } from '#compiler/syntax/parse-statement';
 import { parseType } from '#compiler/syntax/parse-type';

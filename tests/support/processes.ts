@@ -1,6 +1,6 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -13,6 +13,18 @@ export function temporaryDir() {
   const dir = mkdtempSync(join(tmpdir(), 'colo-test-'));
   onTestFinished(() => rmSync(dir, { recursive: true, force: true, maxRetries: 10 }));
   return dir;
+}
+
+/** A new folder that holds 2 MB, until the test ends. False without root's rights on Linux. */
+export function mountSmallDisk(dir) {
+  try {
+    mkdirSync(dir);
+    execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=2m', 'tmpfs', dir], { stdio: 'ignore' });
+    onTestFinished(() => execFileSync('umount', ['--lazy', dir]));
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 export const contentsOf = (dir) =>

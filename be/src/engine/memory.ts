@@ -9,6 +9,7 @@ import { getHeapStatistics } from 'node:v8';
 import { ColoError } from '#shared/errors';
 import { formatBytes } from '#shared/values/format';
 import { instantiateKernels, type Kernels, type Pointer } from './kernels.ts';
+import type { MemoryBudget } from './memory-budget.ts';
 
 /** SIMD kernels take up to 16 rows at a time, and so may read and write this far past the end of a buffer. */
 const READ_SLACK_BYTES = 256;
@@ -19,45 +20,6 @@ const MAX_ALLOCATION_BYTES = 1000 * 1024 * 1024;
 /** A full heap would end the thread. The rest is for garbage, and for states as they are copied, sorted and sent. */
 const MAX_HEAP_BYTES = getHeapStatistics().heap_size_limit / 4;
 let threadHeapBytes = 0;
-
-const USED = 0;
-const PEAK = 1;
-
-/** One query's memory on one backend, counted across threads. */
-export class MemoryBudget {
-  readonly limitBytes: number;
-  readonly counters: BigInt64Array;
-
-  constructor(limitBytes: number, counters: BigInt64Array = new BigInt64Array(new SharedArrayBuffer(16))) {
-    this.limitBytes = limitBytes;
-    this.counters = counters;
-  }
-
-  get usedBytes(): number {
-    return Number(Atomics.load(this.counters, USED));
-  }
-
-  get peakBytes(): number {
-    return Number(Atomics.load(this.counters, PEAK));
-  }
-
-  take(bytes: number): void {
-    const used = Atomics.add(this.counters, USED, BigInt(bytes)) + BigInt(bytes);
-    if (used > this.limitBytes) {
-      this.giveBack(bytes);
-      const limit = `exec_mem_limit (${formatBytes(this.limitBytes)})`;
-      throw new ColoError(
-        'memoryLimit',
-        `MEM_LIMIT_EXCEEDED: the query needs more memory on one backend than ${limit}`,
-      );
-    }
-    if (used > Atomics.load(this.counters, PEAK)) Atomics.store(this.counters, PEAK, used);
-  }
-
-  giveBack(bytes: number): void {
-    Atomics.sub(this.counters, USED, BigInt(bytes));
-  }
-}
 
 export class Memory {
   /** Of the query that uses this memory. The backend's main thread sets it, since no message reaches a busy thread. */
@@ -103,21 +65,36 @@ export class Memory {
 export class Scope {
   readonly memory: Memory;
   readonly kernels: Kernels;
-  readonly #budget: MemoryBudget;
+  readonly budget: MemoryBudget;
   readonly #sizes = new Map<Pointer, number>();
   readonly #children = new Set<Scope>();
   #parent: Scope | undefined;
   #heapBytes = 0;
+  #allocatedBytes = 0;
+  #cleanUps: (() => void)[] | undefined;
 
   constructor(memory: Memory, budget: MemoryBudget) {
     this.memory = memory;
     this.kernels = memory.kernels;
-    this.#budget = budget;
+    this.budget = budget;
+  }
+
+  /** With its children's. */
+  get heldBytes(): number {
+    let bytes = this.#allocatedBytes + this.#heapBytes;
+    for (const child of this.#children) bytes += child.heldBytes;
+    return bytes;
+  }
+
+  /** For what the scope owns besides memory. */
+  onDispose(cleanUp: () => void): void {
+    this.#cleanUps ??= [];
+    this.#cleanUps.push(cleanUp);
   }
 
   /** A scope that may be disposed earlier than this one, and is at the latest with it. */
   child(): Scope {
-    const child = new Scope(this.memory, this.#budget);
+    const child = new Scope(this.memory, this.budget);
     child.#parent = this;
     this.#children.add(child);
     return child;
@@ -126,7 +103,7 @@ export class Scope {
   /** Allocates when `pointer` is 0. The contents move along; new bytes hold anything. */
   resize(pointer: Pointer, bytes: number): Pointer {
     const growth = bytes - (this.#sizes.get(pointer) ?? 0);
-    this.#budget.take(growth);
+    this.budget.take(growth);
     let resized = 0;
     try {
       if (bytes <= MAX_ALLOCATION_BYTES) {
@@ -137,11 +114,12 @@ export class Scope {
       // The allocator traps when the memory cannot grow.
     }
     if (resized === 0) {
-      this.#budget.giveBack(growth);
+      this.budget.giveBack(growth);
       throw new ColoError('memoryLimit', 'MEM_LIMIT_EXCEEDED: one task can hold 4 GB, and 1 GB of one column');
     }
     this.#sizes.delete(pointer);
     this.#sizes.set(resized, bytes);
+    this.#allocatedBytes += growth;
     return resized;
   }
 
@@ -156,7 +134,9 @@ export class Scope {
   }
 
   release(pointer: Pointer): void {
-    this.#budget.giveBack(this.#sizes.get(pointer)!);
+    const bytes = this.#sizes.get(pointer)!;
+    this.budget.giveBack(bytes);
+    this.#allocatedBytes -= bytes;
     this.#sizes.delete(pointer);
     this.kernels.release(pointer);
   }
@@ -168,8 +148,8 @@ export class Scope {
       const limit = formatBytes(MAX_HEAP_BYTES);
       throw new ColoError('memoryLimit', `MEM_LIMIT_EXCEEDED: one thread can hold ${limit} of aggregates' states`);
     }
-    if (growth > 0) this.#budget.take(growth);
-    else this.#budget.giveBack(-growth);
+    if (growth > 0) this.budget.take(growth);
+    else this.budget.giveBack(-growth);
     this.#heapBytes += growth;
     threadHeapBytes += growth;
   }
@@ -179,6 +159,7 @@ export class Scope {
     for (const child of this.#children) child.dispose();
     for (const pointer of this.#sizes.keys()) this.release(pointer);
     if (this.#heapBytes > 0) this.holdHeap(0);
+    if (this.#cleanUps) for (const cleanUp of this.#cleanUps.splice(0)) cleanUp();
     if (this.#parent) this.#parent.#children.delete(this);
   }
 }

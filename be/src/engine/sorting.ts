@@ -4,6 +4,8 @@ import type { Arena, Scope } from './memory.ts';
 import { allRows, composeSelections, type Selection, selectFlagged, type Vector } from './vector.ts';
 
 const WORK_BYTES_PER_ROW = 30;
+/** The work space and the order. */
+export const SORT_BYTES_PER_ROW = WORK_BYTES_PER_ROW + 4;
 
 export interface SortVector {
   readonly vector: Vector;

@@ -1,15 +1,16 @@
 import { deferred, getOrCreate, uniqueBy } from '#shared/collections';
 import { messageOf } from '#shared/errors';
-import { exchangeIdOf, FRONTEND_ID, type QueryAssignment } from '#shared/plan/fragments';
+import { exchangeIdOf, FRONTEND_ID, type QueryAssignment, type SpilledFrames } from '#shared/plan/fragments';
 import type { RowsetFile, TargetTablet, WrittenRowset } from '#shared/plan/load';
 import type { FrameReceiverApi } from '#shared/rpc/api';
 import { batchedGrants, CreditWindow } from '#shared/rpc/credit';
 import type { RpcSocket } from '#shared/rpc/socket';
 import type { TrafficLog } from '#shared/rpc/traffic';
-import type { MemoryBudget } from '../engine/memory.ts';
+import type { MemoryBudget } from '../engine/memory-budget.ts';
 import type { RowsetStore } from '../storage/rowset-store.ts';
 import { Inbox } from './inbox.ts';
 import type { FrontendSocket, PeerSocket, Peers } from './peers.ts';
+import { WaitingRoom } from './waiting-room.ts';
 
 /** Where a query's frames and rowsets can go from this backend. */
 export interface Destinations {
@@ -17,6 +18,7 @@ export interface Destinations {
   readonly frontend: FrontendSocket;
   readonly peers: Peers;
   readonly store: RowsetStore;
+  readonly spillDir: string;
 }
 
 /** Everything that one query sends to and receives from other processes. What stays on this backend is not counted. */
@@ -24,7 +26,7 @@ export class QueryLinks {
   readonly #assignment: QueryAssignment;
   readonly #destinations: Destinations;
   readonly #traffic: TrafficLog;
-  readonly #budget: MemoryBudget;
+  readonly #room: WaitingRoom;
   readonly #fail: (error: unknown) => void;
   readonly #inboxes = new Map<number, Inbox>();
   readonly #windows = new Map<string, CreditWindow>();
@@ -46,7 +48,7 @@ export class QueryLinks {
     this.#assignment = assignment;
     this.#destinations = destinations;
     this.#traffic = traffic;
-    this.#budget = budget;
+    this.#room = new WaitingRoom(budget);
     this.#fail = fail;
   }
 
@@ -54,21 +56,17 @@ export class QueryLinks {
     return getOrCreate(
       this.#inboxes,
       exchangeId,
-      () => new Inbox(this.#assignment.routes.get(exchangeId)!, this.#budget),
+      () => new Inbox(this.#assignment.routes.get(exchangeId)!, this.#room, this.#destinations.spillDir),
     );
   }
 
   /** `grant` returns credit to the frame's sender. */
   accept(exchangeId: number, slot: number, bytes: Uint8Array, senderId: number, grant: (bytes: number) => void): void {
-    try {
-      this.inbox(exchangeId).put(
-        slot,
-        bytes,
-        getOrCreate(this.#grants, `${exchangeId} ${senderId}`, () => batchedGrants(grant)),
-      );
-    } catch (error) {
-      this.#fail(error);
-    }
+    if (this.#isClosed) return;
+    const acknowledge = getOrCreate(this.#grants, `${exchangeId} ${senderId}`, () =>
+      batchedGrants((granted) => this.#isClosed || grant(granted)),
+    );
+    this.inbox(exchangeId).put(slot, bytes, acknowledge).catch(this.#fail);
   }
 
   window(exchangeId: number, receiverId: number): CreditWindow {
@@ -79,6 +77,7 @@ export class QueryLinks {
     const { kind, receivers } = this.#assignment.routes.get(exchangeId)!;
     const { queryId } = this.#assignment;
     const senderId = this.#destinations.backendId;
+    if (this.#isClosed) return;
     if (kind === 'keep') return this.#keep(exchangeId, bytes);
     const sendTo = (receiverId: number): Promise<void> => {
       const window = this.window(exchangeId, receiverId);
@@ -138,12 +137,19 @@ export class QueryLinks {
   close(): void {
     this.#isClosed = true;
     for (const unwatch of this.#unwatch.values()) unwatch();
+    for (const inbox of this.#inboxes.values()) inbox.close();
+  }
+
+  spilledFrames(): SpilledFrames[] {
+    return [...this.#inboxes].flatMap(([exchangeId, { spilledBytes: bytes }]) =>
+      bytes > 0 ? { exchangeId, bytes } : [],
+    );
   }
 
   /** A shared result's frames are dealt to the slots that made them here, so that its readers work side by side. */
-  #keep(exchangeId: number, bytes: Uint8Array): void {
+  #keep(exchangeId: number, bytes: Uint8Array): Promise<void> {
     const { slots } = this.#assignment.fragments.find(({ fragment }) => exchangeIdOf(fragment) === exchangeId)!;
-    this.inbox(exchangeId).put(slots[this.#keptFrames++ % slots.length]!, bytes, () => {});
+    return this.inbox(exchangeId).put(slots[this.#keptFrames++ % slots.length]!, bytes, () => {});
   }
 
   #peer(backendId: number): Promise<PeerSocket> {

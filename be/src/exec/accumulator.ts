@@ -1,24 +1,13 @@
 import { assert, ColoError } from '#shared/errors';
 import { overflow } from '#shared/functions/arithmetic';
 import type { Aggregate } from '#shared/plan/nodes';
-import { DOUBLE, INT, isFloating, LARGEINT, Lane } from '#shared/types';
+import { DOUBLE, isFloating, LARGEINT, Lane } from '#shared/types';
 import type { Batch } from '../engine/batch.ts';
 import { castVector, narrowSums } from '../engine/casts.ts';
 import type { Pointer } from '../engine/kernels.ts';
-import { KeyTable } from '../engine/key-table.ts';
 import { Arena, GrowingBuffer, type Scope } from '../engine/memory.ts';
 import { readValues } from '../engine/values.ts';
-import {
-  gather,
-  gatherValues,
-  invertFlags,
-  selectFlagged,
-  sliceVector,
-  type Vector,
-  vectorOf,
-  widthOf,
-  withoutIdleMask,
-} from '../engine/vector.ts';
+import { invertFlags, sliceVector, type Vector, vectorOf, widthOf, withoutIdleMask } from '../engine/vector.ts';
 import { foldMoments, MOMENT_STATE_BYTES, readMoments } from './moments.ts';
 
 const KEPT_ORDER = { min: -1, max: 1, last: 0, any: 0 } as const;
@@ -34,8 +23,6 @@ export class Accumulator {
   readonly #isExactSum: boolean;
   readonly #stateBytes: number;
   readonly #describeGroup: (group: number) => string;
-  /** For DISTINCT: the pairs of group and value that have been counted. */
-  readonly #counted: KeyTable | undefined;
   #groupCount = 0;
 
   constructor(scope: Scope, aggregate: Aggregate, describeGroup: (group: number) => string) {
@@ -50,7 +37,6 @@ export class Accumulator {
       : isMoment(aggregate.name)
         ? MOMENT_STATE_BYTES
         : widthOf(aggregate.column.type);
-    this.#counted = aggregate.isDistinct ? new KeyTable(scope, [INT, aggregate.arg!.type]) : undefined;
     this.#reserve(1);
   }
 
@@ -64,21 +50,6 @@ export class Accumulator {
       const [means, counts] = batch.columns(moreArgs) as [Vector, Vector];
       const partials = [batch.column(arg), means, castVector(arena, '$cast', counts, DOUBLE, batch.count)];
       this.#foldMoments(arena, partials, ids, batch.count);
-    } else if (this.#counted) {
-      const firstSeen = arena.filled(batch.count, 0);
-      this.#counted.add(
-        arena,
-        [vectorOf(INT, ids || arena.filled(batch.count * 4, 0)), batch.column(arg)],
-        batch.count,
-        firstSeen,
-      );
-      const fresh = selectFlagged(arena, firstSeen, batch.count);
-      this.#fold(
-        arena,
-        gather(arena, batch.column(arg), fresh),
-        ids && gatherValues(arena, 4, ids, fresh),
-        fresh.count,
-      );
     } else {
       this.#fold(arena, batch.column(arg), ids, batch.count);
     }

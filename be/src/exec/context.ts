@@ -7,6 +7,8 @@ import type { ColumnStore } from '../engine/column-store.ts';
 import { Evaluator } from '../engine/evaluator.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { BadRowLog } from '../load/bad-rows.ts';
+import { SpillFile } from '../spill/spill-file.ts';
+import type { SpillSite } from '../spill/spilled-rows.ts';
 import type { JoinTable } from './join-table.ts';
 import { RuntimeFilters } from './runtime-filters.ts';
 import type { DriverTask, HostApi, NoApi, PortChannel, ThreadTask } from './task.ts';
@@ -19,6 +21,7 @@ const TIME_SLICE_MS = 20;
 export interface Profile {
   rows: number;
   timeMs: number;
+  spilledBytes?: number;
 }
 
 /** What all operators of one driver share. */
@@ -103,4 +106,20 @@ export class Operation {
     this.slot = slot;
     this.open = (input, inputSlot = slot) => open(input, inputSlot);
   }
+}
+
+/** Spill files that end with the operation, and count in the node's profile. */
+export function spillSiteOf(node: PlanNode, { context, scope }: Operation): SpillSite {
+  const profile = context.profileOf(node);
+  return {
+    scope,
+    checkpoint: () => context.checkpoint(),
+    newFile: () => {
+      const file = new SpillFile(context.thread.spillDir, (bytes) => {
+        profile.spilledBytes = (profile.spilledBytes ?? 0) + bytes;
+      });
+      scope.onDispose(() => file.dispose());
+      return file;
+    },
+  };
 }

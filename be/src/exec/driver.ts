@@ -5,7 +5,8 @@ import { runInNewContext } from 'node:vm';
 import { workerData } from 'node:worker_threads';
 import { ColoError, toErrorData } from '#shared/errors';
 import type { OperatorProfile } from '#shared/plan/fragments';
-import { Memory, MemoryBudget, Scope } from '../engine/memory.ts';
+import { Memory, Scope } from '../engine/memory.ts';
+import { MemoryBudget } from '../engine/memory-budget.ts';
 import { DriverContext } from './context.ts';
 import { sendFrames } from './frame-sink.ts';
 import { EVERY_SLOT, run } from './operators.ts';
@@ -38,7 +39,7 @@ async function drive(context: DriverContext): Promise<DriverResult> {
 async function runTask(task: ThreadTask): Promise<OperatorProfile[]> {
   const memory = idleMemories.pop() ?? new Memory();
   memory.stopFlag = task.stopFlag;
-  const scope = new Scope(memory, new MemoryBudget(task.memoryLimitBytes, task.memoryCounters));
+  const scope = new Scope(memory, MemoryBudget.from(task.budget));
   const host = new PortChannel<HostApi, NoApi>(task.port, {});
   const contexts = task.drivers.map((driver) => new DriverContext(driver, task, host, scope.child()));
   let isMemorySound = true;

@@ -60,10 +60,10 @@ export async function sendFrames(
   routing: Routing,
   filterSources: readonly RuntimeFilterSource[],
 ): Promise<Map<number, RuntimeFilterData>> {
-  const { scope, host, evaluator, task, thread } = context;
+  const { scope, host, evaluator, task } = context;
   const arena = new Arena(scope);
   const slotCount = 'slotCount' in routing ? routing.slotCount : 1;
-  const frameBytes = Math.min(FRAME_BYTES, Math.min(BUFFERED_BYTES, thread.memoryLimitBytes / 16) / slotCount);
+  const frameBytes = Math.min(FRAME_BYTES, Math.min(BUFFERED_BYTES, scope.budget.capacityBytes / 16) / slotCount);
   const filters = filterSources.map((source) => ({
     source,
     builder: new FilterBuilder(scope, source.bloomBytes!, true),

@@ -3,13 +3,14 @@
  *
  * It builds a table of the right input, then for each left batch: looks up the keys, expands them into pairs of row
  * numbers (at most a batch at a time), tests the other conditions on the pairs, and notes which rows matched.
+ * A right input that does not fit in memory takes several such passes; see `join-pass.ts`.
  */
 import { idsOf } from '#shared/plan/expr';
 import { emitsLeft, emitsRight, type JoinNode, keepsUnmatchedLeft, tracksBuildRows } from '#shared/plan/nodes';
 import { BOOLEAN } from '#shared/types';
 import { Batch } from '../engine/batch.ts';
 import type { Pointer } from '../engine/kernels.ts';
-import { Arena } from '../engine/memory.ts';
+import { Arena, type Scope } from '../engine/memory.ts';
 import {
   BATCH_ROWS,
   chunksOf,
@@ -23,31 +24,49 @@ import {
   vectorOf,
 } from '../engine/vector.ts';
 import type { Batches, Operation } from './context.ts';
-import { JoinTable } from './join-table.ts';
+import { JoinPass } from './join-pass.ts';
+import type { JoinTable } from './join-table.ts';
 
-async function tableFor(node: JoinNode, operation: Operation): Promise<JoinTable> {
-  const { context } = operation;
+/** A broadcast's table serves all the driver's slots, if it holds the whole build side. */
+async function tableFor(node: JoinNode, pass: JoinPass, { context }: Operation, passScope: Scope): Promise<JoinTable> {
+  if (!pass.isFirst) return pass.buildTable(passScope);
   const existing = context.broadcastTables.get(node.id!);
   if (existing) return existing;
   const isBroadcast = node.right.kind === 'receive' && node.right.routing.kind === 'broadcast';
-  const table = new JoinTable(node, (isBroadcast ? context.scope : operation.scope).child());
-  await table.build(operation);
-  if (isBroadcast) context.broadcastTables.set(node.id!, table);
-  context.filters.offer(node, table);
+  const table = await pass.buildTable((isBroadcast ? context.scope : passScope).child());
+  if (pass.isLast) {
+    if (isBroadcast) context.broadcastTables.set(node.id!, table);
+    context.filters.offer(node, table);
+  } else {
+    passScope.onDispose(() => table.scope.dispose());
+    context.filters.withhold(node);
+  }
   return table;
 }
 
 export async function* join(node: JoinNode, operation: Operation): Batches {
-  const table = await tableFor(node, operation);
-  if (table.rowCount === 0 && !keepsUnmatchedLeft(node.joinKind)) return;
-  const probe = new Probe(node, table, operation);
-  for await (const batch of operation.open(node.left)) yield* probe.join(batch);
-  yield* probe.remainingBuildRows();
+  const passes = [new JoinPass(node, operation)];
+  for (let pass = passes.pop(); pass; pass = passes.pop()) {
+    const scope = operation.scope.child();
+    const table = await tableFor(node, pass, operation, scope);
+    // A left row that a semi join matched in an earlier pass comes out in its last one, however empty that is.
+    const needsLeftRows = keepsUnmatchedLeft(node.joinKind) || (node.joinKind === 'leftSemi' && !pass.isFirst);
+    if (table.rowCount > 0 || needsLeftRows) {
+      const probe = new Probe(node, table, pass, operation, scope);
+      for await (const batch of pass.leftRows()) yield* probe.join(batch);
+      yield* probe.remainingBuildRows();
+    } else {
+      pass.skipLeftRows();
+    }
+    scope.dispose();
+    passes.push(...pass.nextPasses());
+  }
 }
 
 class Probe {
   readonly #node: JoinNode;
   readonly #table: JoinTable;
+  readonly #pass: JoinPass;
   readonly #operation: Operation;
   /** For one batch of pairs; the operation's own arena lasts for a whole left batch. */
   readonly #pairArena: Arena;
@@ -55,14 +74,15 @@ class Probe {
   readonly #emitsPairs: boolean;
   readonly #matchedBuildRows: Pointer;
 
-  constructor(node: JoinNode, table: JoinTable, operation: Operation) {
+  constructor(node: JoinNode, table: JoinTable, pass: JoinPass, operation: Operation, scope: Scope) {
     this.#node = node;
     this.#table = table;
+    this.#pass = pass;
     this.#operation = operation;
-    this.#pairArena = new Arena(operation.scope);
+    this.#pairArena = new Arena(scope);
     this.#leftIds = idsOf(node.left.output);
     this.#emitsPairs = emitsLeft(node.joinKind) && emitsRight(node.joinKind);
-    this.#matchedBuildRows = tracksBuildRows(node.joinKind) ? operation.scope.zeroed(table.rowCount) : 0;
+    this.#matchedBuildRows = tracksBuildRows(node.joinKind) ? scope.zeroed(table.rowCount) : 0;
   }
 
   *join(batch: Batch): Generator<Batch> {
@@ -76,7 +96,10 @@ class Probe {
     if (this.#emitsPairs || conditions.length > 0) yield* this.#matchPairs(batch, ids, matched);
     else if (matched) arena.kernels.flagFoundIds(ids, batch.count, matched);
     else arena.kernels.flagChains(ids, batch.count, table.heads, table.next, this.#matchedBuildRows);
-    if (matched) yield this.#leftRows(batch, matched, nullKeys);
+
+    const matchedSoFar = matched && eitherFlag(arena, matched, this.#pass.earlierMatches(batch), batch.count);
+    if (!this.#pass.isLast) this.#pass.defer(batch, matchedSoFar);
+    else if (matched) yield this.#leftRows(batch, matchedSoFar, nullKeys);
   }
 
   *remainingBuildRows(): Generator<Batch> {
@@ -143,7 +166,8 @@ class Probe {
     this.#pairArena.reset();
     // `x IN (...)` without a match is unknown when x or any listed value is NULL, unless nothing is listed.
     let unknown = 0;
-    if (isNullAware && this.#table.rowCount > 0) unknown = this.#table.hasNullKey ? arena.filled(count, 1) : nullKeys;
+    if (isNullAware && (this.#table.rowCount > 0 || !this.#pass.isFirst))
+      unknown = this.#table.hasNullKey || this.#pass.hasNullKey ? arena.filled(count, 1) : nullKeys;
 
     if (joinKind === 'mark') {
       const marks = vectorOf(BOOLEAN, matched, flagsExcept(arena, unknown, matched, count));

@@ -13,17 +13,22 @@ export async function* receive(node: ReceiveNode | SharedReadNode, { context, ar
   let taken = 0;
   const take = (): Promise<TakenFrames> => context.host.call('takeFrames', { exchangeId, slot, taken });
 
-  for (let next: Promise<TakenFrames> | undefined = take(); next; ) {
-    const { frames, isLast }: TakenFrames = await context.wait(next);
-    taken += frames.length;
-    next = isLast ? undefined : take();
-    for (const frame of frames) {
-      arena.reset();
-      const { rows, vectors } = decodeFrame(arena, frame, types);
-      freeBuffer(frame);
-      for (let start = 0; start < rows; start += BATCH_ROWS) {
-        yield Batch.of(Math.min(BATCH_ROWS, rows - start), columns, (index) => sliceVector(vectors[index]!, start));
+  let next: Promise<TakenFrames> | undefined = take();
+  try {
+    while (next) {
+      const { frames, isLast }: TakenFrames = await context.wait(next);
+      taken += frames.length;
+      next = isLast ? undefined : take();
+      for (const frame of frames) {
+        arena.reset();
+        const { rows, vectors } = decodeFrame(arena, frame, types);
+        freeBuffer(frame);
+        for (let start = 0; start < rows; start += BATCH_ROWS) {
+          yield Batch.of(Math.min(BATCH_ROWS, rows - start), columns, (index) => sliceVector(vectors[index]!, start));
+        }
       }
     }
+  } finally {
+    if (next) context.host.notify('abandonFrames', { exchangeId, slot });
   }
 }

@@ -169,12 +169,17 @@ export class RuntimeFilters {
     }
   }
 
+  /** For a join whose table lacks some of the build rows: its scans then keep every row. */
+  withhold(node: JoinNode): void {
+    for (const source of node.runtimeFilters ?? []) this.#local.delete(source.id);
+  }
+
   /** Waits for the global filters among `uses`. */
   async forScan(uses: readonly RuntimeFilterUse[], context: DriverContext): Promise<ScanFilter[]> {
     const filters: ScanFilter[] = [];
     for (const use of uses) {
       const trial = getOrCreate(this.#trials, use, () => ({ seen: 0, kept: 0 }));
-      if (hasFailed(trial)) continue;
+      if (hasFailed(trial) || (!use.isGlobal && !this.#local.has(use.id))) continue;
       if (use.isGlobal && !this.#global.has(use.id)) {
         const data = await context.wait(context.host.call('awaitFilter', { id: use.id }));
         this.#global.set(use.id, FilterBuilder.from(context.scope, data));

@@ -15,6 +15,7 @@ import { withNumbers } from '../load/auto-increment.ts';
 import { type CheckedRows, checkRows } from '../load/row-checks.ts';
 import { StatisticsCollector } from '../load/statistics.ts';
 import { TargetPartitions } from '../load/target-partitions.ts';
+import { Reservation } from '../spill/reservation.ts';
 import { encodeRowset } from '../storage/rowset-writer.ts';
 import type { Batches, DriverContext } from './context.ts';
 
@@ -30,6 +31,7 @@ class TabletWriter {
   readonly #context: DriverContext;
   readonly #sink: TableSink;
   readonly #targets: TargetPartitions;
+  readonly #reservation: Reservation;
   readonly #buffers = new Map<number, { readonly scope: Scope; readonly store: ColumnStore }>();
   readonly #written: Promise<WrittenRowset>[] = [];
   readonly #unsynced: { readonly bytes: number; readonly synced: Promise<unknown> }[] = [];
@@ -41,6 +43,7 @@ class TabletWriter {
     this.#context = context;
     this.#sink = sink;
     this.#targets = targets;
+    this.#reservation = new Reservation(context.scope);
   }
 
   async add(arena: Arena, { count, vectors, partitions }: CheckedRows): Promise<void> {
@@ -72,7 +75,9 @@ class TabletWriter {
       this.#bufferedBytes += store.usedBytes;
       if (store.usedBytes >= MAX_ROWSET_BYTES) await this.#flush(tablet);
     }
-    while (this.#bufferedBytes > Math.min(MAX_BUFFERED_BYTES, this.#context.thread.memoryLimitBytes / 8)) {
+    const maxBytes = Math.min(MAX_BUFFERED_BYTES, this.#context.scope.budget.capacityBytes / 8);
+    // Sorting and encoding a buffer takes about twice its size again.
+    while (!this.#reservation.hasRoomAfter(2 * this.#bufferedBytes) || this.#bufferedBytes > maxBytes) {
       await this.#flush(minBy([...this.#buffers], ([, { store }]) => -store.usedBytes)![0]);
     }
   }

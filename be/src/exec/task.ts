@@ -12,6 +12,7 @@ import type { RowsetFile, TargetPartition, TargetTablet, WriteReport, WrittenRow
 import { ownsItsMemory } from '#shared/process/buffers';
 import { type Api, Channel, type Envelope, type Handlers } from '#shared/rpc/channel';
 import type { Value } from '#shared/types';
+import type { SharedBudget } from '../engine/memory-budget.ts';
 import type { TakenFrames } from '../exchange/inbox.ts';
 import type { RowsetFolder } from '../storage/rowset-reader.ts';
 
@@ -27,8 +28,8 @@ export interface DriverTask {
 export interface ThreadTask extends RowsetFolder {
   readonly drivers: readonly DriverTask[];
   readonly tablets: ReadonlyMap<number, TabletScan>;
-  readonly memoryLimitBytes: number;
-  readonly memoryCounters: BigInt64Array;
+  readonly budget: SharedBudget;
+  readonly spillDir: string;
   /** Shared with the main thread, which sets it to 1 when the query ends. */
   readonly stopFlag: Int32Array;
   readonly port: MessagePort;
@@ -44,6 +45,8 @@ export interface HostApi {
   driverFailed(error: ErrorData): void;
   /** Waits for frames after the first `taken`, or for the exchange's end. */
   takeFrames(request: { exchangeId: number; slot: number; taken: number }): TakenFrames;
+  /** The slot's reader wants no more. */
+  abandonFrames(request: { exchangeId: number; slot: number }): void;
   /** Answers once the frames are within their receivers' credit. */
   sendFrames(request: { exchangeId: number; frames: Uint8Array[]; labels: { slot: number; rows: number }[] }): void;
   awaitFilter(request: { id: number }): RuntimeFilterData;

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { INT, STRING } from '#shared/types';
-import { Memory, MemoryBudget, Scope } from '../engine/memory.ts';
+import { Memory, Scope } from '../engine/memory.ts';
+import { MemoryBudget } from '../engine/memory-budget.ts';
 import { readValues } from '../engine/values.ts';
 import { BadRowLog } from './bad-rows.ts';
 import { csvScanner } from './csv-scanner.ts';

@@ -10,6 +10,11 @@ import { configEntry, plannerOption, port, wholeNumber, withAddress, withExample
 const CONFIG_HELP = 'an FE setting; may be repeated';
 const commands = () => import('../commands/nodes.ts');
 const threads = wholeNumber(1, 256);
+const MEMORY_LIMIT = [
+  '--mem-limit-mb <n>',
+  "the memory for all queries of a BE (default: 70% of the machine's)",
+  wholeNumber(16, 2 ** 24),
+] as const;
 
 /** Adds the flag, and the check, that keep a node from being opened to the network by accident. */
 function guarded(command: Command, ...secrets: string[]): Command {
@@ -41,6 +46,7 @@ export function addNodeCommands(program: Command): void {
     .option('--backends <n>', 'how many BEs (default: as many as the folder has, or 3)', wholeNumber(1, 256))
     .option('--data-dir <dir>', 'where the cluster keeps its data; reopened if it holds one', 'colo-data')
     .option('--threads <n>', 'worker threads per BE (default: the cores, shared out)', threads)
+    .option(...MEMORY_LIMIT)
     .addOption(plannerOption('colo'))
     .option('--config <key=value>', CONFIG_HELP, configEntry)
     .option('--json', 'print one line of JSON once the cluster is ready')
@@ -71,6 +77,7 @@ export function addNodeCommands(program: Command): void {
     .option('--rpc-port <port>', 'the port for other BEs; 0 picks a free one', port, 0)
     .option('--http-port <port>', 'the port for Stream Load; 0 picks a free one', port, 0)
     .option('--threads <n>', 'worker threads', threads, availableParallelism())
+    .option(...MEMORY_LIMIT)
     .action(async ({ fe, ...options }: Omit<BackendOptions, 'frontend'> & { fe: BackendOptions['frontend'] }) =>
       (await commands()).runHere('be', { ...options, frontend: fe }),
     );

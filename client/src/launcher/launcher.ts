@@ -27,6 +27,8 @@ export interface LaunchOptions {
   readonly queryPort?: number;
   readonly httpPort?: number;
   readonly threads?: number;
+  /** Of each backend. */
+  readonly memLimitMb?: number;
   readonly config?: FrontendOptions['config'];
   readonly planner?: FrontendOptions['planner'];
   /** Of the children, unless COLO_LOG_LEVEL is set. */
@@ -213,6 +215,7 @@ export class LocalCluster {
       rpcPort: 0,
       httpPort: 0,
       threads: this.#threads,
+      memLimitMb: this.#options.memLimitMb,
     });
     const ready = await Promise.race([
       starting,

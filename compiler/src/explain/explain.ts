@@ -172,6 +172,8 @@ export function describeNode(node: PlanNode, catalog: CatalogState): string[] {
   }
 }
 
+const spilledLines = (label: string, bytes: number): string[] => (bytes > 0 ? [`${label}: bytes=${bytes}`] : []);
+
 class Explainer {
   readonly #catalog: CatalogState;
   readonly #report: QueryReport | undefined;
@@ -220,6 +222,10 @@ class Explainer {
     return profiles
       ? [
           `${label}: rows=${sumOf(profiles, (profile) => profile.rows)}, time=${sumOf(profiles, (profile) => profile.timeMs).toFixed(2)} ms`,
+          ...spilledLines(
+            'spilled',
+            sumOf(profiles, (profile) => profile.spilledBytes ?? 0),
+          ),
         ]
       : [];
   }
@@ -238,12 +244,18 @@ class Explainer {
       return ['VRESULT SINK', '   MYSQL_PROTOCOL', ...this.#sent((traffic) => traffic.exchangeId === RESULT_EXCHANGE)];
     if (sink.kind === 'table') return ['OLAP TABLE SINK', ...this.#sent((traffic) => traffic.kind === 'write')];
     const id = exchangeName(sink.exchangeId);
-    if (sink.routing.kind === 'keep') return ['MultiCastDataSinks', `  shared result: ${id}`];
+    const frames = this.#report?.spilledFrames?.filter(({ exchangeId }) => exchangeId === sink.exchangeId) ?? [];
+    const spilled = spilledLines(
+      '  spilled while waiting',
+      sumOf(frames, ({ bytes }) => bytes),
+    );
+    if (sink.routing.kind === 'keep') return ['MultiCastDataSinks', `  shared result: ${id}`, ...spilled];
     return [
       'STREAM DATA SINK',
       `  EXCHANGE ID: ${id}`,
       `  ${describeRouting(sink.routing)}`,
       ...this.#sent((traffic) => traffic.exchangeId === sink.exchangeId),
+      ...spilled,
     ];
   }
 

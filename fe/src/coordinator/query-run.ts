@@ -189,6 +189,7 @@ export class QueryRun {
       traffic: [...reports.flatMap((report): readonly Traffic[] => report.traffic), ...this.#traffic.entries()],
       operators: reports.flatMap((report) => report.operators),
       peakMemoryBytes: Math.max(0, ...reports.map((report) => report.peakMemoryBytes)),
+      spilledFrames: reports.flatMap((report) => report.spilledFrames ?? []),
       incomplete: silentIds.map((id) => `backend ${id} was lost before it reported`).join(', ') || undefined,
     };
   }

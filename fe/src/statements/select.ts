@@ -7,6 +7,7 @@ import { explainShape } from '#compiler/explain/shape';
 import { type Evaluate, ifCheap } from '#compiler/logical/evaluate';
 import type { DistributedPlan } from '#compiler/physical/planner';
 import type { Query, StatementOf } from '#compiler/syntax/ast';
+import { sumOf } from '#shared/collections';
 import { unsupported } from '#shared/errors';
 import type { Column } from '#shared/plan/expr';
 import type { PlanNode } from '#shared/plan/nodes';
@@ -103,6 +104,9 @@ export async function explain(
     // Other writes record their own, with what the second step of a partial update has sent.
     if (subject.kind === 'query' || (subject.kind === 'insert' && subject.source.kind === 'values'))
       recordCounters(session, report, startMs);
+    const spilledBytes =
+      sumOf(report.operators, (profile) => profile.spilledBytes ?? 0) +
+      sumOf(report.spilledFrames ?? [], (frames) => frames.bytes);
     lines = [
       ...(report.incomplete ? [`${incompleteMessage(report.incomplete)}. Every figure below may be too low.`, ''] : []),
       ...explainPlan(plan.fragments, catalog, report),
@@ -110,6 +114,7 @@ export async function explain(
       'TOTALS',
       ...totalLines(session.lastQuery).map((line) => `  ${line}`),
       `  peak memory on one backend: ${formatBytes(report.peakMemoryBytes)}`,
+      ...(spilledBytes > 0 ? [`  spilled to disk: ${formatBytes(spilledBytes)}`] : []),
     ];
   } else if (planType === 'shape') {
     lines = explainShape(planFor(membership.view()).root, catalog, subject.kind !== 'query');

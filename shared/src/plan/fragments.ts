@@ -79,6 +79,14 @@ export interface OperatorProfile {
   readonly rows: number;
   /** Running time of the operator itself, without its inputs and without waits. */
   readonly timeMs: number;
+  /** What it wrote to spill files, if anything. */
+  readonly spilledBytes?: number;
+}
+
+/** The frames of one exchange that waited for their reader on a backend's disk. */
+export interface SpilledFrames {
+  readonly exchangeId: number;
+  readonly bytes: number;
 }
 
 /** `write` is a load's rowsets on their way to replicas. */
@@ -98,6 +106,7 @@ export interface QueryReport {
   readonly traffic: readonly Traffic[];
   readonly operators: readonly OperatorProfile[];
   readonly peakMemoryBytes: number;
+  readonly spilledFrames?: readonly SpilledFrames[];
 }
 
 /** The reports of all processes, put together by the FE. */

@@ -27,6 +27,8 @@ export interface BackendOptions {
   readonly rpcPort: number;
   readonly httpPort: number;
   readonly threads: number;
+  /** For all its queries together. Left out, it follows from the machine's memory. */
+  readonly memLimitMb?: number;
 }
 
 export interface BackendReady {
