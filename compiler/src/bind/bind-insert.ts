@@ -4,7 +4,7 @@ import { ColoError, refused } from '#shared/errors';
 import { type Expr, hasOpaqueCall, type Literal, literal } from '#shared/plan/expr';
 import { DELETE_SIGN, HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
 import type { PlanNode } from '#shared/plan/nodes';
-import { INT, type SqlType, STRING, type Value } from '#shared/types';
+import { INT, type SqlType, STRING, sameType, type Value } from '#shared/types';
 import { convertValue, type SessionSettings, writeSettings } from '#shared/values/convert';
 import { formatValue } from '#shared/values/format';
 import { boundedEvaluator } from '../logical/evaluate.ts';
@@ -100,6 +100,17 @@ function targetColumns({ columns: names, source }: Insert, table: Table, context
   return targets;
 }
 
+/** Undefined unless VALUES gives each partition column just as it will be stored. */
+function partitionKeysOf(input: PlanNode, table: Table, { values }: GivenRow): Value[][] | undefined {
+  if (input.kind !== 'values') return undefined;
+  const indexes = table.partitionColumns.map((position) => {
+    const { type, generatedBy, autoIncrementFrom } = table.columns[position]!;
+    if (generatedBy !== undefined || autoIncrementFrom !== undefined) return -1;
+    return input.output.findIndex((column) => column === values[position] && sameType(column.type, type));
+  });
+  return indexes.includes(-1) ? undefined : input.rows.map((row) => indexes.map((index) => row[index]!));
+}
+
 export function bindInsert(statement: Insert, context: Context): BoundWrite {
   const table = resolveTable(context.environment.catalog, statement.table, context.database);
   if (statement.detectsPartitions && !statement.isOverwrite) throw refused('Only INSERT OVERWRITE takes PARTITION (*)');
@@ -134,6 +145,8 @@ export function bindInsert(statement: Insert, context: Context): BoundWrite {
     ...writtenRows(input, table, row, context, lineColumn && [lineColumn]),
     table,
     partitions: findPartitions(table, statement.partitions, statement.isTemporary),
+    // An overwrite also empties the partitions that get no row.
+    partitionKeys: source.kind === 'values' && !statement.isOverwrite ? partitionKeysOf(input, table, row) : undefined,
     makesPartitions:
       makesPartitions(table, statement.partitions) &&
       (!statement.isOverwrite || settingOf(context, 'enable_auto_create_when_overwrite') === true),

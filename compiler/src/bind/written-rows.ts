@@ -4,7 +4,7 @@ import { type Column, type Expr, isVolatile, type Literal, literal } from '#shar
 import { DELETE_SIGN, HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
 import type { TableSink } from '#shared/plan/load';
 import type { PlanNode } from '#shared/plan/nodes';
-import { BOOLEAN, isText, type SqlType, STRING } from '#shared/types';
+import { BOOLEAN, isText, type SqlType, STRING, type Value } from '#shared/types';
 import { writeSettings } from '#shared/values/convert';
 import { projectOf } from '../logical/builders.ts';
 import { castTo, FALSE, makeCall } from '../logical/expressions.ts';
@@ -25,6 +25,8 @@ export interface BoundWrite {
   readonly rows: PlanNode;
   readonly table: Table;
   readonly partitions: readonly Partition[];
+  /** The partition key of every row, where the statement itself has them all. */
+  readonly partitionKeys?: readonly (readonly Value[])[];
   /** Whether a row that has no partition gets a new one. */
   readonly makesPartitions?: boolean;
   /** The column of `rows` for each of the table's, and then for those of its hidden columns that are written. */

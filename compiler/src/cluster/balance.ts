@@ -10,7 +10,7 @@ import { resequence } from '../schema/groups.ts';
 import { type Group, type Partition, type Table, undroppedPartitions } from '../schema/model.ts';
 import { placedOn } from '../schema/placement.ts';
 import { type Edit, put } from '../schema/state.ts';
-import { availableBackends, type ClusterView, evictionCause, isAlive } from './view.ts';
+import { availableBackends, type ClusterView, conditionsOf, evictionCause, isAlive } from './view.ts';
 
 /**
  * The backends as one round sees them. Here a backend is its position in `ids`, so that counts can be arrays: a forecast
@@ -116,6 +116,12 @@ class Arrangement {
     }
   }
 
+  /** If so, `balance` moves nothing, whatever the loads on the whole cluster are. */
+  get isEven(): boolean {
+    const counts = this.#backends.available.map((backend) => this.counts[backend]!);
+    return Math.max(...counts) - Math.min(...counts) <= 1;
+  }
+
   moveOne(from: number, to: number): boolean {
     const bucket = this.#buckets.findLastIndex(
       (replicas, index) => replicas.includes(from) && !replicas.includes(to) && this.#canCopy(index),
@@ -197,6 +203,19 @@ export function withReplicaCount(view: ClusterView, group: Group, replicaCount: 
   return arrange(new Backends(view), group.sequence, partitionsOf(view, group), replicaCount).sequence();
 }
 
+/** The conditions under which a partition was even and needed no move. It needs none for as long as they hold. */
+const settledUnder = new WeakMap<Partition, string>();
+
+/** The same partition, unless it must move. */
+function placeAlone(backends: Backends, partition: Partition, conditions: string): Partition {
+  if (settledUnder.get(partition) === conditions) return partition;
+  const current = partition.tablets.map((tablet) => tablet.backendIds);
+  const arrangement = arrange(backends, current, [partition], partition.replicaCount);
+  if (arrangement.isChanged) return placedOn(partition, arrangement.sequence());
+  if (arrangement.isEven) settledUnder.set(partition, conditions);
+  return partition;
+}
+
 export function planPlacement(view: ClusterView, mayBalanceAcrossGroups: boolean): Edit[] {
   const { state, config } = view;
   const backends = new Backends(view);
@@ -212,14 +231,12 @@ export function planPlacement(view: ClusterView, mayBalanceAcrossGroups: boolean
   );
   if (edits.length > 0) return edits;
 
+  const conditions = conditionsOf(view);
   return [...state.tables.values()].flatMap((table: Table) => {
     const bucketCount = state.groupOf(table)?.sequence.length;
-    const partitions = table.partitions.map((partition) => {
-      if (partition.tablets.length === bucketCount) return partition;
-      const current = partition.tablets.map((tablet) => tablet.backendIds);
-      const arrangement = arrange(backends, current, [partition], partition.replicaCount);
-      return arrangement.isChanged ? placedOn(partition, arrangement.sequence()) : partition;
-    });
+    const partitions = table.partitions.map((partition) =>
+      partition.tablets.length === bucketCount ? partition : placeAlone(backends, partition, conditions),
+    );
     return partitions.some((partition, index) => partition !== table.partitions[index])
       ? [put({ ...table, partitions })]
       : [];

@@ -1,8 +1,9 @@
 /** Whether a group is stable, and if not, which buckets wait for what. Nothing here is stored: it follows from the catalog. */
 
 import { getOrCreate } from '#shared/collections';
-import { type Group, goodReplicas, holdsAll, type Table, type Tablet, undroppedPartitions } from '../schema/model.ts';
-import { availableBackends, type ClusterView, evictionCause, isAlive } from './view.ts';
+import { type Group, goodReplicas, holdsAll, type Table, type Tablet } from '../schema/model.ts';
+import { tabletSearch } from '../schema/tablet-search.ts';
+import { availableBackends, type ClusterView, conditionsOf, evictionCause, isAlive } from './view.ts';
 
 export interface GroupHealth {
   readonly isStable: boolean;
@@ -50,16 +51,19 @@ function tabletProblem(view: ClusterView, tablet: Tablet): string | undefined {
     : undefined;
 }
 
+const troubledTablets = tabletSearch(
+  (tablet, view: ClusterView) => tabletProblem(view, tablet) !== undefined,
+  conditionsOf,
+);
+
 export function groupHealth(view: ClusterView, group: Group): GroupHealth {
   const bucketsByProblem = new Map<string, Set<number>>();
   const note = (problem: string | undefined, bucket: number): void => {
     if (problem !== undefined) getOrCreate(bucketsByProblem, problem, () => new Set<number>()).add(bucket);
   };
-  for (const table of view.state.membersOf(group)) {
-    if (table.droppedAtMs !== undefined) continue;
-    for (const { tablets } of undroppedPartitions(table))
-      for (const [bucket, tablet] of tablets.entries()) note(tabletProblem(view, tablet), bucket);
-  }
+  const members = view.state.membersOf(group).filter((table) => table.droppedAtMs === undefined);
+  for (const { partition, bucket, tablet } of troubledTablets(members, view))
+    if (partition.droppedAtMs === undefined) note(tabletProblem(view, tablet), bucket);
   const isStable = bucketsByProblem.size === 0;
   for (const [bucket, backendIds] of isStable ? group.sequence.entries() : []) {
     for (const id of backendIds) note(adviceFor(view, id, backendIds), bucket);

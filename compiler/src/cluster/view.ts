@@ -34,3 +34,14 @@ export function evictionCause(view: ClusterView, backendId: number): string | un
     deadSinceMs !== undefined && view.nowMs - deadSinceMs >= view.config.colocate_group_relocate_delay_second * 1000;
   return isOverdue ? 'is dead' : undefined;
 }
+
+/** Differs between any two views of a catalog in which repair or balance could judge one tablet differently. */
+export function conditionsOf(view: ClusterView): string {
+  const { state, config } = view;
+  let stamp = `${config.colocate_group_relocate_delay_second} ${config.disable_colocate_balance}`;
+  for (const { id, state: use } of state.backends.values()) {
+    const isUp = isAlive(view, id);
+    stamp += isUp && use === 'active' ? ` ${id}` : ` ${id} ${isUp} ${evictionCause(view, id)}`;
+  }
+  return stamp;
+}

@@ -1,7 +1,8 @@
 /** Where a write's rows go. */
 import type { Column } from '#shared/plan/expr';
 import { HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
-import type { TableSink, TargetPartition, TargetTablet } from '#shared/plan/load';
+import type { PartitionBounds, TableSink, TargetPartition, TargetTablet } from '#shared/plan/load';
+import { PartitionIndex } from '#shared/plan/partitions';
 import type { BoundWrite } from '../bind/written-rows.ts';
 import { hiddenColumnsOf, sequenceOf } from '../schema/hidden-columns.ts';
 import { goodReplicas, type Partition, type Table, type Tablet } from '../schema/model.ts';
@@ -54,9 +55,32 @@ const withOneTablet = ({ bounds, tablets }: TargetPartition): TargetPartition =>
   tablets: [tablets[Math.floor(Math.random() * tablets.length)]!],
 });
 
+/** By the bounds of the first partition, which outlast writes to it. */
+const indexes = new WeakMap<PartitionBounds, { readonly bounds: PartitionBounds[]; readonly index: PartitionIndex }>();
+
+function indexOf(partitions: readonly Partition[]): PartitionIndex {
+  const bounds = partitions.map((partition) => partition.bounds);
+  const known = indexes.get(bounds[0]!);
+  if (known?.bounds.length === bounds.length && known.bounds.every((one, at) => one === bounds[at])) return known.index;
+  const index = new PartitionIndex(bounds);
+  indexes.set(bounds[0]!, { bounds, index });
+  return index;
+}
+
+/** Those that get rows, where that is certain, so that a small write does not list every tablet of a large table. */
+function reachedPartitions({ partitions, partitionKeys }: BoundWrite): readonly Partition[] {
+  if (!partitionKeys || partitions.length < 2) return partitions;
+  const index = indexOf(partitions);
+  const reached = [...new Set(partitionKeys.map((key) => partitions[index.find(key) ?? -1]))];
+  // A text that no partition lists may still be cut to one that is listed.
+  const isCertain = (partition?: Partition): partition is Partition =>
+    partition !== undefined && partition.bounds.kind !== 'all';
+  return reached.every(isCertain) ? reached : partitions;
+}
+
 export function writeSink(isAlive: (backendId: number) => boolean, write: BoundWrite): TableSink {
   const { table, partial, lineColumn, rejection, rewrite } = write;
-  const sink = tableSink(isAlive, table, write.partitions, write.sources);
+  const sink = tableSink(isAlive, table, reachedPartitions(write), write.sources);
   const isLeftOut = (position: number): boolean =>
     partial !== undefined &&
     position < table.columns.length &&

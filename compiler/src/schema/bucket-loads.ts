@@ -1,14 +1,23 @@
-/** Counts the bucket replicas of each backend, recounting only the tables and groups that changed since it was last asked. */
-import type { Entity } from './model.ts';
+/** Counts the bucket replicas of each backend, recounting only the partitions and groups that changed since it was last asked. */
+import { getOrCreate } from '#shared/collections';
+import type { Entity, Group, Partition } from './model.ts';
+
+export function countReplicas(sequence: Group['sequence']): Map<number, number> {
+  const counts = new Map<number, number>();
+  for (const backendIds of sequence) for (const id of backendIds) counts.set(id, (counts.get(id) ?? 0) + 1);
+  return counts;
+}
+
+const countsByPartition = new WeakMap<Partition['tablets'], ReadonlyMap<number, number>>();
 
 function countReplicasOf(entity: Entity | undefined): Map<number, number> {
+  if (entity?.kind === 'group') return countReplicas(entity.sequence);
   const counts = new Map<number, number>();
-  const count = (backendIds: readonly number[]): void => {
-    for (const id of backendIds) counts.set(id, (counts.get(id) ?? 0) + 1);
-  };
-  if (entity?.kind === 'group') for (const backendIds of entity.sequence) count(backendIds);
-  if (entity?.kind === 'table' && entity.groupId === undefined)
-    for (const { tablets } of entity.partitions) for (const { backendIds } of tablets) count(backendIds);
+  if (entity?.kind !== 'table' || entity.groupId !== undefined) return counts;
+  for (const { tablets } of entity.partitions) {
+    const own = getOrCreate(countsByPartition, tablets, () => countReplicas(tablets.map((one) => one.backendIds)));
+    for (const [id, count] of own) counts.set(id, (counts.get(id) ?? 0) + count);
+  }
   return counts;
 }
 

@@ -6,12 +6,6 @@ import type { DdlContext } from './ddl-context.ts';
 import type { Group, Partition, Table } from './model.ts';
 import type { CatalogState } from './state.ts';
 
-export function countReplicas(sequence: readonly (readonly number[])[]): Map<number, number> {
-  const counts = new Map<number, number>();
-  for (const backendIds of sequence) for (const id of backendIds) counts.set(id, (counts.get(id) ?? 0) + 1);
-  return counts;
-}
-
 const NONE: readonly never[] = [];
 
 /** For a partition that `isUnplaced`. */

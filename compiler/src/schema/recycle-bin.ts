@@ -3,19 +3,13 @@
 import { groupBy } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import { checkFitsGroup, leaveGroups } from './groups.ts';
-import {
-  type Database,
-  livePartitions,
-  type Partition,
-  type Table,
-  tabletTotal,
-  temporaryPartitions,
-} from './model.ts';
+import { type Database, livePartitions, type Partition, type Table, temporaryPartitions } from './model.ts';
 import { checkName, sameName } from './names.ts';
 import { inRangeOrder } from './partition-bounds.ts';
 import { PartitionSet } from './partition-set.ts';
 import { type CatalogState, type Edit, put, remove } from './state.ts';
 import { checkNameIsFree, withTableName } from './table-ddl.ts';
+import { partitionTotal } from './tablet-search.ts';
 
 export interface BinEntry {
   readonly type: 'Database' | 'Table' | 'Partition';
@@ -27,11 +21,7 @@ export interface BinEntry {
   readonly bytes: number;
 }
 
-const bytesOf = (partitions: readonly Partition[]): number =>
-  tabletTotal(
-    partitions.flatMap((partition) => partition.tablets),
-    'bytes',
-  );
+const bytesOf = (partitions: readonly Partition[]): number => partitionTotal(partitions, 'bytes');
 const tablesIn = (state: CatalogState, database: Database): Table[] =>
   [...state.tables.values()].filter((table) => table.databaseId === database.id);
 

@@ -18,6 +18,7 @@ import {
   type Tablet,
   type View,
 } from './model.ts';
+import { replaceTablets } from './tablet-search.ts';
 
 export type Edit =
   | { readonly op: 'put'; readonly entity: Entity }
@@ -225,14 +226,8 @@ export class CatalogState {
 }
 
 export function withTablets(table: Table, { tablets, writtenAtMs, statistics }: Edit & { op: 'tablets' }): Table {
-  const replacements = new Map(tablets.map((tablet) => [tablet.id, tablet]));
-  const partitions = table.partitions.map((partition) => {
-    if (!partition.tablets.some((tablet) => replacements.has(tablet.id))) return partition;
-    const versioned =
-      writtenAtMs === undefined
-        ? partition
-        : { ...partition, version: partition.version + 1, versionAtMs: writtenAtMs };
-    return { ...versioned, tablets: partition.tablets.map((tablet) => replacements.get(tablet.id) ?? tablet) };
-  });
+  const partitions = replaceTablets(table, tablets, (partition) =>
+    writtenAtMs === undefined ? partition : { ...partition, version: partition.version + 1, versionAtMs: writtenAtMs },
+  );
   return { ...table, partitions, statistics: statistics ?? table.statistics };
 }

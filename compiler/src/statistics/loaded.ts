@@ -1,6 +1,7 @@
 /** The statistics that a cluster keeps as it loads rows. */
 import { sumOf } from '#shared/collections';
 import { livePartitions, type Table, tabletTotal } from '../schema/model.ts';
+import { findTablet, partitionTotal } from '../schema/tablet-search.ts';
 import type { Statistics, TableStatistics } from './statistics.ts';
 
 /** A load replaces a sketch and never changes one, so each is read once and not for every plan. */
@@ -23,11 +24,15 @@ const byTable = new WeakMap<Table, TableStatistics>();
 
 export const loadedStatistics: Statistics = (table) => {
   if (!byTable.has(table)) {
-    const tablets = livePartitions(table).flatMap((partition) => (partition.isUnplaced ? [] : partition.tablets));
+    const rowsOf = (tabletId: number): number | undefined => {
+      const place = findTablet(table, tabletId);
+      const isLive = place && place.partition.droppedAtMs === undefined && !place.partition.isTemporary;
+      return isLive ? tabletTotal([place.tablet], 'rows') : undefined;
+    };
     byTable.set(table, {
-      rows: tabletTotal(tablets, 'rows'),
+      rows: partitionTotal(livePartitions(table), 'rows'),
       columns: table.statistics.map(({ sketch, ...figures }) => ({ ...figures, distinct: distinctCount(sketch) })),
-      tabletRows: new Map(tablets.map((tablet) => [tablet.id, tabletTotal([tablet], 'rows')])),
+      tabletRows: { get: rowsOf },
     });
   }
   return byTable.get(table)!;

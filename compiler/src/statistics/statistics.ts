@@ -20,7 +20,7 @@ export interface TableStatistics {
   /** In the order of the table's columns. */
   readonly columns: readonly (ColumnFigures | undefined)[];
   /** By tablet id. Without it, the rows count as evenly spread over the partitions, and over each one's buckets. */
-  readonly tabletRows?: ReadonlyMap<number, number>;
+  readonly tabletRows?: Pick<ReadonlyMap<number, number>, 'get'>;
   /** By partition id, where only that much is known. */
   readonly partitionRows?: ReadonlyMap<number, number>;
 }
@@ -54,7 +54,7 @@ export function scaled({ rows, columns, tabletRows, partitionRows }: TableStatis
           bytes: times(one.bytes),
         },
     ),
-    tabletRows: tabletRows && new Map([...tabletRows].map(([id, count]) => [id, count * factor])),
+    tabletRows: tabletRows && { get: (id) => times(tabletRows.get(id)) },
     partitionRows: partitionRows && new Map([...partitionRows].map(([id, count]) => [id, count * factor])),
   };
 }

@@ -36,12 +36,12 @@ export class Catalog extends CatalogState {
         throw refused(`The journal ${path} is missing. Nothing was changed; restore the folder from a copy`);
       Journal.create(path, this.snapshot());
     }
-    const { records, validBytes, tornBytes } = readJournal(path);
+    const { records, snapshotBytes, validBytes, tornBytes } = readJournal(path);
     for (const edits of records) super.commit(edits.map(upgraded));
     if (tornBytes > 0) log.warn({ tornBytes }, 'dropping the torn tail of the journal');
     folder.update({ clusterId: folder.manifest.clusterId ?? randomUUID() });
     this.clusterId = folder.manifest.clusterId!;
-    this.#journal = new Journal(path, validBytes);
+    this.#journal = new Journal(path, validBytes, snapshotBytes);
     this.#log = log;
     this.#isSealed = records.at(-1)!.length === 0;
   }

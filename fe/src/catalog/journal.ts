@@ -32,8 +32,19 @@ function payloadAt(file: Buffer, offset: number): Buffer | undefined {
   return crc32(payload) === file.readUInt32LE(offset + 8) ? payload : undefined;
 }
 
+interface JournalContents {
+  readonly records: Edit[][];
+  /** Of the first record. */
+  readonly snapshotBytes: number;
+  readonly validBytes: number;
+  readonly tornBytes: number;
+}
+
+/** Late enough that writing snapshots costs no more than the appends between them. */
+const nextSnapshotAt = (snapshotBytes: number): number => 2 * snapshotBytes + MIN_BYTES_BETWEEN_SNAPSHOTS;
+
 /** A crash can tear only the last record. A bad record with a good one after it is damage, and so is a bad snapshot. */
-export function readJournal(path: string): { records: Edit[][]; validBytes: number; tornBytes: number } {
+export function readJournal(path: string): JournalContents {
   const file = readFileSync(path);
   const records: Edit[][] = [];
   let offset = 0;
@@ -48,7 +59,12 @@ export function readJournal(path: string): { records: Edit[][]; validBytes: numb
     throw refused(
       `The journal ${path} is damaged at byte ${offset}. Nothing was changed; restore the folder from a copy`,
     );
-  return { records, validBytes: offset, tornBytes: file.length - offset };
+  return {
+    records,
+    snapshotBytes: HEADER_BYTES + file.readUInt32LE(0),
+    validBytes: offset,
+    tornBytes: file.length - offset,
+  };
 }
 
 export class Journal {
@@ -60,12 +76,12 @@ export class Journal {
   #mayHaveTornTail = true;
 
   /** Appends after the first `validBytes` of an existing file. */
-  constructor(path: string, validBytes: number) {
+  constructor(path: string, validBytes: number, snapshotBytes: number) {
     this.#path = path;
     this.#reserve = new Reserve(`${path}.reserve`);
     this.#descriptor = openSync(path, 'a');
     this.#bytes = validBytes;
-    this.#snapshotAtBytes = MIN_BYTES_BETWEEN_SNAPSHOTS;
+    this.#snapshotAtBytes = nextSnapshotAt(snapshotBytes);
   }
 
   static create(path: string, snapshot: readonly Edit[]): void {
@@ -97,7 +113,7 @@ export class Journal {
     this.#descriptor = undefined;
     replaceFile(this.#path, record, () => {
       this.#bytes = record.length;
-      this.#snapshotAtBytes = 2 * record.length + MIN_BYTES_BETWEEN_SNAPSHOTS;
+      this.#snapshotAtBytes = nextSnapshotAt(record.length);
     });
   }
 

@@ -2,7 +2,8 @@
 
 import { readableReplicas } from '#compiler/cluster/health';
 import type { ClusterView } from '#compiler/cluster/view';
-import { type Rowset, type TabletPlace, tabletPlaces, visibleRowsets } from '#compiler/schema/model';
+import { type Rowset, type TabletPlace, visibleRowsets } from '#compiler/schema/model';
+import { tabletSearch } from '#compiler/schema/tablet-search';
 import { storedRows } from '#compiler/statistics/loaded';
 import { sumOf } from '#shared/collections';
 import { LANE_BYTES, laneOf } from '#shared/types';
@@ -64,25 +65,25 @@ function firstSortableRun({ table }: TabletPlace, rowsets: readonly Rowset[]): R
   return [];
 }
 
+const fragmentedTablets = tabletSearch(({ rowsets }) => rowsets.length >= 2);
+
 /** The most fragmented tablets first. */
 export function planMerges(view: ClusterView): Merge[] {
   const tables = [...view.state.tables.values()].filter((table) => table.droppedAtMs === undefined);
-  const merges = tables.flatMap((table) =>
-    tabletPlaces(table).flatMap((place) => {
-      if (place.tablet.rowsets.length < 2 || place.partition.droppedAtMs !== undefined) return [];
-      const isQuiet = view.nowMs - place.partition.versionAtMs >= QUIET_MS;
-      const visible = visibleRowsets(place.tablet);
-      const small = longestSmallRun(visible);
-      const isOptional = isQuiet && small.length < 2;
-      const rowsets = isOptional ? firstSortableRun(place, visible) : small;
-      const isDue = rowsets.length >= (isQuiet ? 2 : BUSY_RUN_LENGTH);
-      // With a replica away, a merge would leave it behind and so make its group unstable.
-      const readable = isDue ? readableReplicas(view, place.tablet) : [];
-      const isWhole = place.tablet.backendIds.every(
-        (id) => readable.includes(id) || rowsets.some(({ holders }) => !holders.includes(id)),
-      );
-      return readable.length > 0 && isWhole ? [{ ...place, rowsets, isOptional }] : [];
-    }),
-  );
+  const merges = [...fragmentedTablets(tables)].flatMap((place) => {
+    if (place.partition.droppedAtMs !== undefined) return [];
+    const isQuiet = view.nowMs - place.partition.versionAtMs >= QUIET_MS;
+    const visible = visibleRowsets(place.tablet);
+    const small = longestSmallRun(visible);
+    const isOptional = isQuiet && small.length < 2;
+    const rowsets = isOptional ? firstSortableRun(place, visible) : small;
+    const isDue = rowsets.length >= (isQuiet ? 2 : BUSY_RUN_LENGTH);
+    // With a replica away, a merge would leave it behind and so make its group unstable.
+    const readable = isDue ? readableReplicas(view, place.tablet) : [];
+    const isWhole = place.tablet.backendIds.every(
+      (id) => readable.includes(id) || rowsets.some(({ holders }) => !holders.includes(id)),
+    );
+    return readable.length > 0 && isWhole ? [{ ...place, rowsets, isOptional }] : [];
+  });
   return merges.sort((a, b) => Number(a.isOptional) - Number(b.isOptional) || b.rowsets.length - a.rowsets.length);
 }

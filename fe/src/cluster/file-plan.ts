@@ -7,7 +7,9 @@
 
 import { isInPlace } from '#compiler/cluster/repair';
 import type { ClusterView } from '#compiler/cluster/view';
-import { allTablets, type Rowset, type Tablet } from '#compiler/schema/model';
+import type { Rowset, Tablet } from '#compiler/schema/model';
+import type { CatalogState } from '#compiler/schema/state';
+import { filledTablets } from '#compiler/schema/tablet-search';
 import type { Inventory, Removals, RowsetRef, StoredRowset } from '#shared/rpc/api';
 import type { ConfigValues } from './config.ts';
 
@@ -32,6 +34,12 @@ export interface FilePlan extends Removals {
 const byId = <File extends RowsetRef>(files: readonly File[]): Map<string, File> =>
   new Map(files.map((file) => [file.rowsetId, file]));
 
+const tabletsWithFiles = (state: CatalogState): Tablet[] =>
+  Array.from(filledTablets(state.tables.values()), ({ tablet }) => tablet);
+
+export const listedRowsets = (state: CatalogState): Rowset[] =>
+  tabletsWithFiles(state).flatMap(({ rowsets }) => rowsets);
+
 /** A file that has not been read yet gets the benefit of the doubt. */
 const mayBeGood = (file: StoredRowset | undefined, rowset: Rowset): boolean =>
   file !== undefined && (file.checksum ?? rowset.checksum) === rowset.checksum;
@@ -39,7 +47,7 @@ const mayBeGood = (file: StoredRowset | undefined, rowset: Rowset): boolean =>
 /** Those that are missing or damaged, of the rowsets that the catalog had on the backend before the listing began. */
 export function lackingIds(view: ClusterView, { files }: Inventory, expectedIds: ReadonlySet<string>): Set<string> {
   const stored = byId(files);
-  const rowsets = allTablets(view.state.tables.values()).flatMap((tablet) => tablet.rowsets);
+  const rowsets = listedRowsets(view.state);
   const lacking = rowsets.filter((rowset) => expectedIds.has(rowset.id) && !mayBeGood(stored.get(rowset.id), rowset));
   return new Set(lacking.map(({ id }) => id));
 }
@@ -50,7 +58,7 @@ export function planFiles(
   { files, trash }: Inventory,
   evidence: FileEvidence,
 ): FilePlan {
-  const tablets = new Map(allTablets(view.state.tables.values()).map((tablet) => [tablet.id, tablet]));
+  const tablets = new Map(tabletsWithFiles(view.state).map((tablet) => [tablet.id, tablet]));
   const [stored, inTrash] = [byId(files), byId(trash)];
   const listedIds = new Set<string>();
   const wanted: Required<StoredRowset>[] = [];

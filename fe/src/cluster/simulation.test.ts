@@ -7,9 +7,10 @@ import { forgetHolder, isInUse, planCopies, planTrims, recordCopies } from '#com
 import { availableBackends, isAlive } from '#compiler/cluster/view';
 import { alterTable } from '#compiler/ddl/alter-table';
 import { targetOf } from '#compiler/physical/table-sink';
+import { countReplicas } from '#compiler/schema/bucket-loads';
 import { resequence } from '#compiler/schema/groups';
 import { goodReplicas, livePartitions, tabletPlaces } from '#compiler/schema/model';
-import { checkEnoughBackends, countReplicas } from '#compiler/schema/placement';
+import { checkEnoughBackends } from '#compiler/schema/placement';
 import { binEntries, dropTable, erase, recoverTable } from '#compiler/schema/recycle-bin';
 import { CatalogState, put } from '#compiler/schema/state';
 import { createTable, truncateTable } from '#compiler/schema/table-ddl';

@@ -11,11 +11,10 @@ import {
   type Table,
   type Tablet,
   type TabletPlace,
-  tabletPlaces,
-  undroppedPartitions,
   visibleRowsets,
 } from '#compiler/schema/model';
 import { type CatalogState, type Edit, put } from '#compiler/schema/state';
+import { findTablet } from '#compiler/schema/tablet-search';
 import { groupBy } from '#shared/collections';
 import { refused } from '#shared/errors';
 import type { WrittenRowset } from '#shared/plan/load';
@@ -80,11 +79,10 @@ export function commitEdits(
   const written = groupBy(write.rowsets, (rowset) => rowset.tabletId);
   const filled = write.drafts?.filter(({ tablets }) => tablets.some(({ id }) => written.has(id))) ?? [];
   const table = withDrafts(state, before, filled);
-  const places = new Map(tabletPlaces(table, undroppedPartitions(table)).map((place) => [place.tablet.id, place]));
 
   const tablets = [...new Set([...written.keys(), ...replaced.keys()])].map((tabletId): Tablet => {
-    const place = places.get(tabletId);
-    if (!place)
+    const place = findTablet(table, tabletId);
+    if (!place || place.partition.droppedAtMs !== undefined)
       throw refused(`Nothing was written: a partition of table ${table.name} was dropped or truncated meanwhile`);
     const { rowsets } = place.tablet;
     const oldIds = new Set(replaced.get(tabletId)?.map((rowset) => rowset.id));

@@ -4,15 +4,9 @@ import { type Bound, type ClusterShape, planStatement } from '#compiler/compile'
 import type { DistributedPlan } from '#compiler/physical/planner';
 import { targetPartition } from '#compiler/physical/table-sink';
 import { partitionsForKeys } from '#compiler/schema/automatic-partitions';
-import {
-  describePlace,
-  type Rowset,
-  type Tablet,
-  type TabletPlace,
-  tabletPlaces,
-  visibleRowsets,
-} from '#compiler/schema/model';
-import { deferred, getOrCreate, sumOf } from '#shared/collections';
+import { describePlace, type Rowset, type Tablet, type TabletPlace, visibleRowsets } from '#compiler/schema/model';
+import { findTablet, StampedMemo } from '#compiler/schema/tablet-search';
+import { deferred, getOrCreate, groupBy, sumOf } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import type { TargetPartition, TargetTablet } from '#shared/plan/load';
 import type { Value } from '#shared/types';
@@ -45,6 +39,8 @@ function targetsOf({ tableSink, drafts }: QueryRun): TargetTablet[] {
   const partitions = [...(tableSink?.partitions ?? []), ...[...drafts.values()].map(({ target }) => target)];
   return partitions.flatMap((partition) => partition.tablets);
 }
+
+const targetsByRun = new StampedMemo<QueryRun, ReadonlyMap<number, readonly TargetTablet[]>>();
 
 /** Runs plans on the cluster, and knows which files the running ones need. */
 export class Coordinator {
@@ -126,9 +122,10 @@ export class Coordinator {
 
   /** Whether a running write to the tablet leaves out a backend on which it now belongs. */
   isAwaitingWrite(tablet: Tablet): boolean {
-    const targets = [...this.#running.values()].flatMap(({ run }) =>
-      targetsOf(run).filter(({ id }) => id === tablet.id),
-    );
+    const targets = [...this.#running.values()].flatMap(({ run }) => {
+      const byId = targetsByRun.get(run, String(run.drafts.size), () => groupBy(targetsOf(run), ({ id }) => id));
+      return byId.get(tablet.id) ?? [];
+    });
     return targets.some((target) => !tablet.backendIds.every((id) => target.backendIds.includes(id)));
   }
 
@@ -228,9 +225,7 @@ export class Coordinator {
 
   /** Stops reading a damaged file, which has it replaced from a good one. Throws if there is no other. */
   #setAside({ fault, message }: ColoError, backendId: number): void {
-    const place = [...this.#catalog.tables.values()]
-      .flatMap((table) => tabletPlaces(table))
-      .find(({ tablet }) => tablet.id === fault!.tabletId);
+    const [place] = [...this.#catalog.tables.values()].flatMap((table) => findTablet(table, fault!.tabletId!) ?? []);
     const holders = place?.tablet.rowsets.find(({ id }) => id === fault!.rowsetId)?.holders;
     if (place && holders?.length === 1 && holders[0] === backendId) {
       throw refused(

@@ -2,22 +2,18 @@
  * Writes whose rowsets are in the catalog before they are visible. Each step is one journal record, so a write is
  * pending, published or gone after any crash.
  */
-import {
-  type PendingWrite,
-  type Table,
-  type TabletPlace,
-  tabletPlaces,
-  undroppedPartitions,
-  visibleRowsets,
-} from '#compiler/schema/model';
+import { type PendingWrite, type Table, type TabletPlace, visibleRowsets } from '#compiler/schema/model';
 import { type CatalogState, type Edit, withTablets } from '#compiler/schema/state';
+import { tabletSearch } from '#compiler/schema/tablet-search';
 import { sumOf } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { commitEdits, writtenTable } from './commit.ts';
 import type { Written } from './query-run.ts';
 
-const placesOf = (table: Table, id: number, partitions = table.partitions): TabletPlace[] =>
-  tabletPlaces(table, partitions).filter(({ tablet }) => tablet.rowsets.some(({ pendingIn }) => pendingIn === id));
+const tabletsWithPending = tabletSearch(({ rowsets }) => rowsets.some(({ pendingIn }) => pendingIn !== undefined));
+
+const placesOf = (table: Table, id: number): TabletPlace[] =>
+  [...tabletsWithPending([table])].filter(({ tablet }) => tablet.rowsets.some(({ pendingIn }) => pendingIn === id));
 
 export function prepareEdits(state: CatalogState, pending: Omit<PendingWrite, 'rowsetCount'>, report: Written): Edit[] {
   // The NULLs that a partial update stores say nothing about the table.
@@ -31,7 +27,7 @@ export function prepareEdits(state: CatalogState, pending: Omit<PendingWrite, 'r
 /** The tablets that the write goes to. Throws unless each of its rowsets is still in one. */
 export function pendingPlaces(state: CatalogState, { id, tableId, rowsetCount }: PendingWrite): TabletPlace[] {
   const table = writtenTable(state, tableId);
-  const places = placesOf(table, id, undroppedPartitions(table));
+  const places = placesOf(table, id).filter(({ partition }) => partition.droppedAtMs === undefined);
   if (sumOf(places, ({ tablet }) => tablet.rowsets.filter(({ pendingIn }) => pendingIn === id).length) < rowsetCount)
     throw refused(`Nothing was written: a partition of table ${table.name} was dropped or replaced meanwhile`);
   return places;

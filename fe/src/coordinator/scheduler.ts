@@ -3,14 +3,8 @@
 import { readableReplicas } from '#compiler/cluster/health';
 import { type ClusterView, isAlive } from '#compiler/cluster/view';
 import type { DistributedPlan } from '#compiler/physical/planner';
-import {
-  describePlace,
-  goodReplicas,
-  type Rowset,
-  replicaBackends,
-  type TabletPlace,
-  tabletPlaces,
-} from '#compiler/schema/model';
+import { describePlace, goodReplicas, type Rowset, replicaBackends, type TabletPlace } from '#compiler/schema/model';
+import { findTablet } from '#compiler/schema/tablet-search';
 import { getOrCreate, groupBy, minBy, range, seededRandom } from '#shared/collections';
 import { refused } from '#shared/errors';
 import {
@@ -22,7 +16,7 @@ import {
   type ScannedRowset,
   type TabletScan,
 } from '#shared/plan/fragments';
-import { inputsOf, nodesOf, type PlanNode } from '#shared/plan/nodes';
+import { inputsOf, type PlanNode } from '#shared/plan/nodes';
 
 export type Share = Pick<QueryAssignment, 'fragments' | 'tablets'>;
 
@@ -74,7 +68,6 @@ const scanned = ({ id, rows, bytes, checksum, version }: Rowset): ScannedRowset 
 class Scheduler {
   readonly #view: ClusterView;
   readonly #aliveIds: readonly number[];
-  readonly #places = new Map<number, TabletPlace>();
   readonly #rowsetsOf: (place: TabletPlace) => readonly Rowset[];
   readonly #pendingId: number | undefined;
   readonly shares = new Map<number, OpenShare>();
@@ -84,21 +77,11 @@ class Scheduler {
   readonly #producerSlots = new Map<number, (number | undefined)[]>();
   readonly routes = new Map<number, ExchangeRoute>();
 
-  constructor(
-    view: ClusterView,
-    fragments: readonly Fragment[],
-    rowsetsOf: (place: TabletPlace) => readonly Rowset[],
-    pendingId: number | undefined,
-  ) {
+  constructor(view: ClusterView, rowsetsOf: (place: TabletPlace) => readonly Rowset[], pendingId: number | undefined) {
     this.#pendingId = pendingId;
     this.#view = view;
     this.#aliveIds = [...view.state.backends.keys()].filter((id) => isAlive(view, id));
     this.#rowsetsOf = rowsetsOf;
-    const tableIds = new Set(
-      fragments.flatMap(({ root }) => nodesOf(root).flatMap((node) => (node.kind === 'scan' ? [node.tableId] : []))),
-    );
-    for (const id of tableIds)
-      for (const place of tabletPlaces(view.state.tables.get(id)!)) this.#places.set(place.tablet.id, place);
     if (this.#aliveIds.length === 0) throw refused('No backend is alive; SHOW BACKENDS says why');
   }
 
@@ -139,7 +122,9 @@ class Scheduler {
       receives.every(({ routing }) => routing.kind === 'broadcast');
 
     const slotPlaces = range(union || reader ? 0 : slotCountOf(root)).map((slot) =>
-      scans.flatMap((scan) => scan.slotTablets![slot]!).map((id) => this.#places.get(id)!),
+      scans.flatMap(({ tableId, slotTablets }) =>
+        slotTablets![slot]!.map((id) => findTablet(this.#view.state.tables.get(tableId)!, id)!),
+      ),
     );
     const hasRows = (place: TabletPlace): boolean =>
       this.#visibleOf(place).length > 0 || this.#pendingOf(place).length > 0;
@@ -220,7 +205,7 @@ export function schedule(
   rowsetsOf: (place: TabletPlace) => readonly Rowset[],
   pendingId?: number,
 ): Schedule {
-  const scheduler = new Scheduler(view, fragments, rowsetsOf, pendingId);
+  const scheduler = new Scheduler(view, rowsetsOf, pendingId);
   const hosts = new Map<number, readonly number[]>();
   for (const fragment of fragments.toReversed()) {
     const slots = scheduler.place(fragment, fragment.id === 0 ? rootHosts : undefined).filter((id) => id !== undefined);

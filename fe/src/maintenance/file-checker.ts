@@ -1,17 +1,22 @@
 /** Asks each backend what files it has, and carries out what `planFiles` makes of the answer. */
 
 import { adoptFiles, forgetHolder, isInUse } from '#compiler/cluster/repair';
-import { allTablets, type Rowset } from '#compiler/schema/model';
+import type { Rowset } from '#compiler/schema/model';
 import { put } from '#compiler/schema/state';
 import { sumOf } from '#shared/collections';
 import { messageOf } from '#shared/errors';
 import type { Logger } from '#shared/process/log';
 import type { Catalog } from '../catalog/catalog.ts';
-import { lackingIds, planFiles, type Sighting } from '../cluster/file-plan.ts';
+import { lackingIds, listedRowsets, planFiles, type Sighting } from '../cluster/file-plan.ts';
 import type { BackendSocket, Membership } from '../cluster/membership.ts';
 import type { Coordinator } from '../coordinator/coordinator.ts';
 
 const IDLE_CHECK_MS = 5000;
+/**
+ * A check compares every rowset of the catalog with every file of a backend, so the pause after it grows with both and
+ * with the number of backends. In `npm run bench -- catalog` this keeps all checks together near 1% of a core.
+ */
+const PAUSE_MS_PER_ENTRY = 0.2;
 
 interface Findings {
   /** They hold only for as long as this connection does. */
@@ -34,12 +39,13 @@ export class FileChecker {
   readonly #running = new Map<number, Promise<void>>();
   /** The state of the cluster at a backend's last check that left nothing to do. */
   readonly #settled = new Map<number, { readonly atMs: number; readonly stamp: string }>();
+  readonly #pausedUntilMs = new Map<number, number>();
   readonly #findings = new Map<number, Findings>();
 
   constructor(dependencies: Dependencies, isBeingCopied: (rowsetId: string) => boolean) {
     this.#dependencies = dependencies;
     this.#isBeingCopied = isBeingCopied;
-    this.#rowsetIdsAtStart = new Set(this.#rowsets().map(({ id }) => id));
+    this.#rowsetIdsAtStart = new Set(listedRowsets(dependencies.catalog).map(({ id }) => id));
   }
 
   isChecking(backendId: number): boolean {
@@ -49,7 +55,7 @@ export class FileChecker {
   isDue(backendId: number): boolean {
     const last = this.#settled.get(backendId);
     const isFresh = last?.stamp === this.#stamp(backendId) && Date.now() - last.atMs < IDLE_CHECK_MS;
-    return !isFresh && !this.isChecking(backendId);
+    return !isFresh && !this.isChecking(backendId) && Date.now() >= (this.#pausedUntilMs.get(backendId) ?? 0);
   }
 
   /** Never rejects: a failure is logged, and a later check starts afresh. */
@@ -66,10 +72,6 @@ export class FileChecker {
   #stamp(backendId: number): string {
     const { catalog, coordinator, membership } = this.#dependencies;
     return `${catalog.revision} ${coordinator.endedQueries} ${membership.status(backendId)!.registration.startedAtMs}`;
-  }
-
-  #rowsets(): Rowset[] {
-    return allTablets(this.#dependencies.catalog.tables.values()).flatMap((tablet) => tablet.rowsets);
   }
 
   #sighting(backendId: number, { id, checksum }: Rowset): Sighting {
@@ -97,9 +99,12 @@ export class FileChecker {
       !isInUse(catalog, backendId) &&
       !coordinator.isBusy(backendId);
     const wasDrained = isDrained();
-    const expectedIds = new Set(this.#rowsets().flatMap(({ id, holders }) => (holders.includes(backendId) ? id : [])));
+    const rowsets = listedRowsets(catalog);
+    const expectedIds = new Set(rowsets.flatMap(({ id, holders }) => (holders.includes(backendId) ? id : [])));
 
     const inventory = await socket.call('listRowsets', undefined);
+    const entryCount = rowsets.length + inventory.files.length + inventory.trash.length;
+    this.#pausedUntilMs.set(backendId, Date.now() + entryCount * membership.aliveIds().length * PAUSE_MS_PER_ENTRY);
     status.trashBytes = sumOf(inventory.trash, ({ bytes }) => bytes);
     const lacking = lackingIds(membership.view(), inventory, expectedIds);
     const checksums = new Map(inventory.files.map(({ rowsetId, checksum }) => [rowsetId, checksum]));

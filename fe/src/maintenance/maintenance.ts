@@ -4,7 +4,8 @@
  */
 
 import { planPlacement } from '#compiler/cluster/balance';
-import { type Copy, forgetHolder, planCopies, planTrims, recordCopies } from '#compiler/cluster/repair';
+import { type Copy, dueCopies, forgetHolder, isDue, planTrims, recordCopies } from '#compiler/cluster/repair';
+import { conditionsOf } from '#compiler/cluster/view';
 import { type BinEntry, binEntries, erase, surplusPartitions } from '#compiler/schema/recycle-bin';
 import { ColoError, messageOf } from '#shared/errors';
 import type { Logger } from '#shared/process/log';
@@ -44,6 +45,10 @@ export class Maintenance {
   /** Jobs that have failed lately, and when to try them again. */
   readonly #postponed = new Map<string, number>();
   readonly #mergingTableIds = new Set<number>();
+  /** The rest of the latest round's plan. */
+  #waitingCopies: Iterator<Copy, undefined> | undefined;
+  /** All that placement depended on when it last found nothing to move. */
+  #placedUnder = '';
   #isMerging = false;
   #groupIds = '';
   #groupsChangedAtMs = Date.now();
@@ -90,17 +95,29 @@ export class Maintenance {
           if (this.#files.isDue(backendId)) void this.checkFiles(backendId);
         this.#expire();
         this.#services.partitionScheduler.tick(membership.view());
-        catalog.commit(planPlacement(membership.view(), this.#mayBalanceAcrossGroups()), 'upkeep');
+        this.#place();
       }
       catalog.commit(
         planTrims(membership.view(), (tablet) => coordinator.isAwaitingWrite(tablet)),
         'upkeep',
       );
+      this.#waitingCopies = dueCopies(membership.view());
       this.#startCopies();
       void this.#mergeAll();
     } catch (error) {
       log.error(`maintenance failed: ${messageOf(error)}`);
     }
+  }
+
+  #place(): void {
+    const { catalog, config, membership } = this.#services;
+    const view = membership.view();
+    const mayBalanceAcross = this.#mayBalanceAcrossGroups();
+    const inputs = `${catalog.revision} ${conditionsOf(view)} ${mayBalanceAcross} ${config.disable_colocate_balance_between_groups}`;
+    if (inputs === this.#placedUnder) return;
+    const moves = planPlacement(view, mayBalanceAcross);
+    if (moves.length === 0) this.#placedUnder = inputs;
+    catalog.commit(moves, 'upkeep');
   }
 
   /** It waits for a pause in DDL, as Doris's 20 s check does, unless a backend has just joined. */
@@ -135,11 +152,14 @@ export class Maintenance {
 
   #startCopies(): void {
     if (this.#services.config.disable_tablet_scheduler) return;
-    for (const copy of planCopies(this.#services.membership.view())) {
-      if (this.#copies.size >= MAX_COPIES_AT_ONCE) return;
+    const view = this.#services.membership.view();
+    while (this.#copies.size < MAX_COPIES_AT_ONCE) {
+      const copy = this.#waitingCopies?.next().value;
+      if (!copy) return;
       const job = `the copy of rowset ${copy.rowset.id} to backend ${copy.to}`;
       // A check under way may be about to delete this very file.
       if (this.#copies.has(job) || this.#postponed.has(job) || this.#files.isChecking(copy.to)) continue;
+      if (!isDue(view, copy)) continue;
       this.#copies.set(job, copy);
       this.#copy(copy)
         .catch((error) => this.#postpone(job, error))

@@ -4,7 +4,8 @@ import { foldedRows } from '#compiler/bind/bind-relation';
 import { withDeletedRows } from '#compiler/bind/hidden-fields';
 import type { ClusterView } from '#compiler/cluster/view';
 import { Columns } from '#compiler/logical/builders';
-import { tabletPlaces, visibleRowsets } from '#compiler/schema/model';
+import { visibleRowsets } from '#compiler/schema/model';
+import { findTablet } from '#compiler/schema/tablet-search';
 import { ColoError, refused } from '#shared/errors';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Merge } from '../cluster/compaction.ts';
@@ -25,7 +26,7 @@ async function rewrite(
 ): Promise<void> {
   const { rowsets } = merge;
   const table = catalog.tables.get(merge.table.id);
-  const place = table && tabletPlaces(table).find(({ tablet }) => tablet.id === merge.tablet.id);
+  const place = table && findTablet(table, merge.tablet.id);
   if (!table || !place || !rowsets.every(({ id }) => place.tablet.rowsets.some((rowset) => rowset.id === id))) return;
 
   const columns = new Columns();
