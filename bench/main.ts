@@ -2,6 +2,7 @@
 import { Command } from 'commander';
 import { DEFAULT_HTTP_PORT, DEFAULT_QUERY_PORT } from '#cli/commands/default-address';
 import { configEntry, port, wholeNumber } from '#cli/flags/options';
+import { catalog } from './catalog.ts';
 import { compaction } from './compaction.ts';
 import { joins } from './joins.ts';
 import { load } from './load.ts';
@@ -77,16 +78,21 @@ suite('results', "the FE's memory while a large result goes out", 1, (command) =
 
 suite('startup', '`colo up` until the first answer, and idle memory', 9, (command) => startup(command.opts()));
 
-suite('load', 'loading the click CSV, against DuckDB, at two sizes', 3, (command) => load(command.opts())).option(
-  '--rows <n>',
-  'how many clicks in the larger file',
-  count,
-  10_000_000,
-);
+suite('load', 'loading the clicks as CSV, Parquet and Arrow, against DuckDB', 3, (command) => load(command.opts()))
+  .option('--rows <n>', 'how many clicks; CSV is also loaded at a tenth of this', count, 10_000_000)
+  .option(...ONLY);
 
 suite('compaction', 'a scan after many single-row inserts, against the same rows loaded at once', 51, (command) =>
   compaction(command.opts()),
 ).option('--rows <n>', 'how many inserts', count, 2000);
+
+suite('catalog', "the FE's processor time with many tablets: to repair, idle, and for an insert", 200, (command) =>
+  catalog(command.opts()),
+)
+  .option('--tablets <n>', 'of the large table', wholeNumber(1, 1e6), 256_000)
+  .option('--repaired-tablets <n>', 'of the larger repair', wholeNumber(1000, 400_000), 4000)
+  .option('--idle-seconds <n>', 'how long the idle FE is watched', count, 10)
+  .option(...ONLY);
 
 suite('warehouse', 'the design tools on a thousand tables with daily partitions', 1, (command) =>
   warehouse(command.opts()),

@@ -1,4 +1,4 @@
-/** `npm run load-test`. It fails on a wrong answer, an error, a shuffled byte in a colocated join or a leak; never on time. */
+/** `npm run load-test`. It fails on a wrong answer, a lost write, an error, a shuffled byte in a colocated join or a leak; never on time. */
 import { Command } from 'commander';
 import { configEntry, names, wholeNumber } from '#cli/flags/options';
 import { type Obstacle, outwait } from '#client/connection/waiting';
@@ -7,13 +7,14 @@ import type { Heartbeat } from '#shared/rpc/api';
 import { counted, formatBytes } from '#shared/values/format';
 import { type Bench, type SuiteOptions, withBench } from '../bench.ts';
 import { publish, type Result } from '../report.ts';
-import { runStage, type Stage } from './stage.ts';
+import { faultOf, runStage, type Stage } from './stage.ts';
 import { Workload } from './workload.ts';
 
 interface Options extends Pick<SuiteOptions, 'config'> {
   readonly clients: readonly number[];
   readonly seconds: number;
   readonly lastSeconds?: number;
+  readonly killEvery?: number;
   readonly rows: number;
   readonly out: string;
 }
@@ -52,28 +53,34 @@ async function leftOnBackends({ client }: Bench): Promise<Obstacle> {
 
 async function loadTest(
   bench: Bench,
-  { clients, seconds, lastSeconds = seconds, rows, out }: Options,
+  { clients, seconds, lastSeconds = seconds, killEvery, rows, out }: Options,
 ): Promise<string[]> {
   const workload = new Workload(rows);
   await workload.load(bench);
   const faults = [...(await runStage(bench, workload, Math.max(...clients), WARM_UP_SECONDS)).faults];
   const results: Result[] = [];
+  let killCount = 0;
   for (const [index, clientCount] of clients.entries()) {
     const isLast = index === clients.length - 1;
-    const stage = await runStage(bench, workload, clientCount, isLast ? lastSeconds : seconds);
+    const stage = await runStage(bench, workload, clientCount, isLast ? lastSeconds : seconds, killEvery);
+    killCount += stage.killCount;
     results.push(...resultsOf(clientCount, stage));
     faults.push(...stage.faults);
     const [middle, last] = [thirdOf(stage, 1), thirdOf(stage, 2)];
     if (isLast && last > middle * MAX_MEMORY_GROWTH)
       faults.push(`the cluster's memory grew from ${formatBytes(middle)} to ${formatBytes(last)}`);
   }
+  const total = workload.lastStep();
+  const loss = faults.length === 0 && (await faultOf(bench.client, total));
+  if (loss) faults.push(`${total.sql} ${loss}`);
   const leak = await outwait(() => leftOnBackends(bench), DRAIN_TIMEOUT_MS);
   if (leak) faults.push(leak);
 
   const totals = results.filter(({ contestant }) => contestant === 'all').map(({ figures }) => figures!);
   const rates = totals.map(({ perSecond }) => Number(perSecond));
   const notes = [
-    `Three BEs; ${rows} orders. Memory is the median resident size of the FE and the BEs together.`,
+    `Three BEs; ${rows} orders. Memory is the median resident size of the FE and ${killEvery ? 'the BE that is never killed' : 'the BEs'} together.`,
+    ...(killEvery ? [`A backend was killed and restarted ${counted(killCount, 'time')}.`] : []),
     `The last stage ran at ${(rates.at(-1)! / Math.max(...rates)).toFixed(2)} × the best throughput.`,
     `${sumOf(totals, ({ statements }) => Number(statements))} statements were checked: ${faults.length} faults.`,
   ];
@@ -96,6 +103,7 @@ const options = new Command('npm run load-test --')
   )
   .option('--seconds <n>', 'of each stage', duration, 20)
   .option('--last-seconds <n>', 'of the last stage, if it is to differ', duration)
+  .option('--kill-every <n>', 'kill and restart a backend, this many seconds after the last was repaired', duration)
   .option('--rows <n>', 'how many orders', wholeNumber(1000, 20_000_000), 500_000)
   .option('--config <key=value>', 'a setting of the FE; may be repeated', configEntry)
   .option('--out <dir>', 'where the table, the JSON and the chart go', 'bench-results')

@@ -23,6 +23,7 @@ export class Workload {
   /** For each user, the orders of all users before it, and their points. */
   readonly #before = [{ orders: 0, points: 0 }];
   readonly #regionPoints = range(REGIONS).map(() => 0);
+  readonly #inserted = { rows: 0, userIds: 0 };
   #clientCount = 0;
 
   constructor(orderCount: number) {
@@ -49,8 +50,14 @@ export class Workload {
     await loadCsv(endpoint, database, 'orders', [this.#orders.map((user, order) => `${user},${order}\n`).join('')]);
   }
 
-  /** One client's statements, without end. It must see every visit that it has inserted, and no other. */
-  *steps(): Generator<Step, never> {
+  /** Once every client has ended: no acknowledged insert is lost, and none counts twice. */
+  lastStep(): Step {
+    const sql = 'SELECT count(*), coalesce(sum(user_id), 0) FROM visits';
+    return { kind: 'all inserts', sql, expected: answer(this.#inserted.rows, this.#inserted.userIds) };
+  }
+
+  /** One client's statements, which must all be run. It must see every visit that it has inserted, and no other. */
+  *steps(goesOn: () => boolean): Generator<Step, undefined> {
     const client = this.#clientCount++;
     const random = seededRandom(client + 2);
     const anyUser = (): number => Math.floor(random() * this.#userCount);
@@ -79,6 +86,8 @@ export class Workload {
       () => {
         const users = range(ROWS_PER_INSERT).map(anyUser);
         visits += users.length;
+        this.#inserted.rows += users.length;
+        this.#inserted.userIds += sumOf(users, (user) => user);
         points += sumOf(users, pointsOf);
         return {
           kind: 'insert',
@@ -93,6 +102,6 @@ export class Workload {
         expected: answer(visits, points),
       }),
     ];
-    for (;;) yield makers[Math.floor(random() * makers.length)]!();
+    while (goesOn()) yield makers[Math.floor(random() * makers.length)]!();
   }
 }

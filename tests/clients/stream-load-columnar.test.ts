@@ -69,6 +69,56 @@ describe('Parquet', () => {
     },
   );
 
+  test('every pair of types loads as its text would, which is what a load with a condition reads', async () => {
+    const sources = [
+      ...['-128::TINYINT', '128', '2147483648', '-9223372036854775808', 'true'],
+      ...[
+        '-0.05::DECIMAL(4,2)',
+        '999.99::DECIMAL(12,2)',
+        '-7.5::DECIMAL(30,1)',
+        '1e20::DECIMAL(30,1)',
+        '12::DECIMAL(9,0)',
+      ],
+      ...['0.1::FLOAT', '16777216::FLOAT', '0.1::DOUBLE', '5e-324::DOUBLE', "'-0'::DOUBLE"],
+      ...["DATE '0001-01-01'", "DATE '0001-02-29 (BC)'", "DATE '9999-12-31'", "DATE '10000-01-01'"],
+      ...["TIMESTAMP '1969-12-31 23:59:59.9996'", "TIMESTAMP '2020-01-02 03:04:05'", "TIMESTAMP '10000-01-01'"],
+      ...["TIMESTAMP_MS '2020-01-02 03:04:05.678'", "TIMESTAMP_NS '1969-12-31 23:59:59.9999996'"],
+    ];
+    const body = await parquet(
+      `SELECT 1 k, ${sources.map((value, at) => `${value} c${at}`)} UNION ALL SELECT 2, ${sources.map(() => 'NULL')}`,
+    );
+    const numbers = ['TINYINT', 'INT', 'BIGINT', 'LARGEINT', 'DECIMAL(4,2)', 'DECIMAL(9,1)', 'DECIMAL(38,20)'];
+    const others = ['FLOAT', 'DOUBLE', 'BOOLEAN', 'DATE', 'DATETIME', 'DATETIME(3)', 'DATETIME(6)', 'STRING'];
+    for (const [index, type] of [...numbers, ...others].entries()) {
+      await db.run(table(`t${index}`, `k INT, ${sources.map((_, at) => `c${at} ${type}`)}`));
+      for (const condition of [{}, { where: 'k > 0' }])
+        expect(await db.load(`t${index}`, body, { format: 'parquet', ...condition })).toMatchObject(loaded(2));
+      const [one, sameOne, two, sameTwo] = await db.lines(`SELECT * FROM t${index} ORDER BY k`);
+      expect([one, two], type).toEqual([sameOne, sameTwo]);
+    }
+  });
+
+  test.each(['v1', 'v2'])('NULLs keep their rows among plain and coded values, in %s', async (version) => {
+    await db.run(table('t', 'k INT, n BIGINT, f BOOLEAN, s STRING, c STRING, twice BIGINT'));
+    const values = { n: 'k * 1000003', f: 'k % 5 = 0', s: "repeat(concat('é', k), k % 20)", c: "concat('c', k % 3)" };
+    const sparse = Object.entries(values).map(([name, value], at) => [name, `if(k % 7 = ${at}, NULL, ${value})`]);
+    const body = await parquet(
+      `SELECT k, ${sparse.map(([name, value]) => `${value} ${name}`)} FROM range(20000) r(k)`,
+      `, PARQUET_VERSION ${version}`,
+    );
+    expect(await db.load('t', body, { ...headers, columns: 'k, n, f, s, c, twice = concat(k, k)' })).toMatchObject(
+      loaded(20_000),
+    );
+    const checks = sparse.map(([name, value]) => `${name} <=> ${value}`).join(' AND ');
+    expect(await db.value(`SELECT COUNT(DISTINCT k) FROM t WHERE ${checks} AND twice = concat(k, k)`)).toBe('20000');
+  });
+
+  test('two values that are UTF-8 only together are both bad', async () => {
+    await db.run(table('t', 'k INT, s STRING'));
+    const body = await parquet("SELECT * FROM (VALUES (1, '\\xC3'::BLOB), (2, '\\xA9'::BLOB)) r(k, s)");
+    expect(await db.load('t', body, headers)).toMatchObject(failed(/line 1, .* not UTF-8; line 2, .* not UTF-8/));
+  });
+
   test('INT96 timestamps load exactly', async () => {
     await db.run(table('t', 'k INT, v DATETIME(6)'));
     await db.load('t', fixture('int96.parquet'), headers);

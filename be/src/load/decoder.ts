@@ -9,7 +9,7 @@ import { fileURLToPath } from 'node:url';
 import { type Deferred, deferred } from '#shared/collections';
 import { messageOf, refused } from '#shared/errors';
 import { LauncherChannel, type NoCalls } from '#shared/process/launcher-channel';
-import type { TextBatch, TextsRequest } from './columnar-texts.ts';
+import type { DecodedBatch, DecodeRequest } from './columnar-batches.ts';
 import type { DecoderApi } from './decoder-main.ts';
 
 /** Long enough that a run of loads starts one process, and not one each. */
@@ -44,7 +44,7 @@ export class Decoder {
   }
 
   /** The caller must `release` or `kill` it. */
-  static open(request: TextsRequest): Decoder {
+  static open(request: DecodeRequest): Decoder {
     const idle = Decoder.#idle;
     Decoder.#idle = undefined;
     const decoder = idle && !idle.#channel.isClosed ? idle : new Decoder();
@@ -53,7 +53,7 @@ export class Decoder {
     return decoder;
   }
 
-  next(): Promise<TextBatch | undefined> {
+  next(): Promise<DecodedBatch | undefined> {
     return this.#channel.call('next', undefined);
   }
 

@@ -19,9 +19,10 @@ import type { Table, TableColumn } from '#compiler/schema/model';
 import { checkDistinctNames, sameName } from '#compiler/schema/names';
 import { findPartitions } from '#compiler/schema/partition-ddl';
 import type { Expression } from '#compiler/syntax/ast';
+import { groupBy } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { hiddenColumnError, isDeleteSign, isHiddenName } from '#shared/files/hidden-columns';
-import { type Column, type Expr, literal } from '#shared/plan/expr';
+import { type Column, columnsOf, type Expr, literal } from '#shared/plan/expr';
 import { DELETE_SIGN, HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
 import type { LoadNode, PlanNode } from '#shared/plan/nodes';
 import { BOOLEAN, INT, isSketch, STRING } from '#shared/types';
@@ -145,6 +146,19 @@ function selectedRows(
   return filterOf(rows, [anyOf([castTo(condition, BOOLEAN), ...(isStrict ? isBad : [])])]);
 }
 
+function storedTypes(body: LoadNode, table: Table, row: GivenRow, { where }: LoadOptions): LoadNode['storedAs'] {
+  // These read the whole row.
+  if (where || table.columns.some(({ generatedBy }) => generatedBy !== undefined)) return undefined;
+  const exprs = [...row.values, row.deleteSign, row.hiddenSequence].filter((expr) => expr !== undefined);
+  const uses = groupBy(
+    exprs.flatMap((expr) => columnsOf([expr])),
+    ({ id }) => id,
+  );
+  return body.output
+    .slice(1)
+    .map((field) => (uses.get(field.id)?.length === 1 ? table.columns[row.values.indexOf(field)]?.type : undefined));
+}
+
 export function bindLoad(table: Table, options: LoadOptions, source: BodySource, context: Context): BoundWrite {
   if (options.partial && !mergesOnWrite(table))
     throw refused(`A partial update needs a UNIQUE table with merge-on-write, and ${table.name} is not one`);
@@ -158,7 +172,9 @@ export function bindLoad(table: Table, options: LoadOptions, source: BodySource,
     checkSequenceIsGiven(table, given, 'name its field in the header function_column.sequence_col', context);
 
   const lineColumn = body.output[0]!;
-  const written = writtenRows(body, table, row, context, [lineColumn]);
+  const written = writtenRows({ ...body, storedAs: storedTypes(body, table, row, options) }, table, row, context, [
+    lineColumn,
+  ]);
   const names = options.temporaryPartitions ?? options.partitions;
   return {
     rows: selectedRows(written, table, options, context),

@@ -16,6 +16,7 @@ import { Endianness } from 'apache-arrow/fb/endianness';
 import { decompressZstd } from 'hyparquet-compressors';
 import { messageOf } from '../errors.ts';
 import { requireLibrary } from '../require-library.ts';
+import { storedColumn } from './arrow-stored.ts';
 import { chunkReader, columnOf, present } from './arrow-values.ts';
 import { ARROW_START, checkColumnBytes, type FileColumn, type FilePart, type PartOptions } from './columnar.ts';
 
@@ -145,7 +146,8 @@ export async function readColumns(file: FileHandle): Promise<FileColumn[]> {
   return schema.fields.map(columnOf);
 }
 
-export async function* readParts(file: FileHandle, { pick, needsEndMarker }: PartOptions): AsyncGenerator<FilePart> {
+export async function* readParts(file: FileHandle, options: PartOptions): AsyncGenerator<FilePart> {
+  const { pick, needsEndMarker, wantsStored } = options;
   for await (const batch of recordBatches(file, needsEndMarker)) {
     // Not those of the batch's schema, which mixes up columns of one name.
     const fields = batch.data.type.children;
@@ -155,6 +157,10 @@ export async function* readParts(file: FileHandle, { pick, needsEndMarker }: Par
       const index = column ? available.indexOf(column) : -1;
       return column && chunkReader([present(batch.data.children[index])], fields[index]!);
     });
-    yield { rowCount: batch.numRows, bytes: batch.data.byteLength, picked, columns };
+    const stored = picked.map((column) => {
+      const index = column && wantsStored ? available.indexOf(column) : -1;
+      return index < 0 ? undefined : storedColumn(batch.data.children[index]!, fields[index]!, batch.numRows);
+    });
+    yield { rowCount: batch.numRows, bytes: batch.data.byteLength, picked, columns, stored };
   }
 }

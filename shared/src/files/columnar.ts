@@ -4,6 +4,7 @@ import { type ColoError, unsupported } from '../errors.ts';
 import { decimalType, MAX_DECIMAL_DIGITS, type SqlType, STRING } from '../types.ts';
 import { formatBytes } from '../values/format.ts';
 import type { Cell } from './cell-text.ts';
+import type { StoredColumn } from './stored-column.ts';
 
 /**
  * The first eight bytes, in hex, of an Arrow file, of a stream, and of a stream from before Arrow 0.15. That starts
@@ -54,6 +55,8 @@ export interface FilePart {
   readonly picked: readonly (FileColumn | undefined)[];
   /** One per picked column; undefined where the pick was. */
   readonly columns: readonly (CellReader | undefined)[];
+  /** With `wantsStored`, the same columns without text, where their type and encoding allow it. */
+  readonly stored: readonly (StoredColumn | undefined)[];
 }
 
 export interface PartOptions {
@@ -61,6 +64,7 @@ export interface PartOptions {
   readonly pick: <T extends FileColumn>(columns: readonly T[]) => readonly (T | undefined)[];
   /** The format lets an Arrow stream simply stop, but then one that was cut between batches looks whole. */
   readonly needsEndMarker: boolean;
+  readonly wantsStored?: boolean;
 }
 
 /** The file stays the caller's to close. */

@@ -1,9 +1,12 @@
 /** Reads a Parquet file a row group at a time. */
 import type { FileHandle } from 'node:fs/promises';
-import { type AsyncBuffer, parquetMetadataAsync, parquetScan, parquetSchema } from 'hyparquet';
+import { type AsyncBuffer, parquetMetadataAsync, parquetScan, parquetSchema, type RowGroup } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
+import { bytesText } from './cell-text.ts';
 import { type CellReader, checkColumnBytes, type FileColumn, type FilePart, type PartOptions } from './columnar.ts';
+import { readChunk } from './parquet-pages.ts';
 import { PARSERS, type ParquetColumn, takeOverColumns } from './parquet-values.ts';
+import { NULL_CODE, type StoredColumn } from './stored-column.ts';
 
 /** A range outside the file reads as empty, and fails when it is decoded: hyparquet may never await a read ahead. */
 async function bufferOf(handle: FileHandle): Promise<AsyncBuffer> {
@@ -20,10 +23,33 @@ async function bufferOf(handle: FileHandle): Promise<AsyncBuffer> {
   return { byteLength: size, slice };
 }
 
+async function readStored(
+  file: AsyncBuffer,
+  group: RowGroup,
+  { name, element, meaning }: ParquetColumn,
+): Promise<StoredColumn | undefined> {
+  const [chunk, other] = group.columns.filter(({ meta_data }) => meta_data?.path_in_schema[0] === name);
+  const metadata = chunk?.meta_data;
+  if (!meaning || !metadata || other || chunk.file_path || metadata.num_values !== group.num_rows) return undefined;
+  const start = Number(metadata.dictionary_page_offset || metadata.data_page_offset);
+  const bytes = await file.slice(start, start + Number(metadata.total_compressed_size));
+  return readChunk(new Uint8Array(bytes), element, metadata, meaning);
+}
+
+function storedReader(column: StoredColumn, { format }: ParquetColumn): CellReader {
+  return (row) => {
+    const code = column.codes[row]!;
+    if (code === NULL_CODE) return null;
+    if (column.kind !== 'text') return format(column.entries[code]);
+    const { bytes, starts, ends } = column.entries;
+    return bytesText(bytes.subarray(starts[code], ends[code]));
+  };
+}
+
 export const readColumns = async (handle: FileHandle): Promise<FileColumn[]> =>
   takeOverColumns(parquetSchema(await parquetMetadataAsync(await bufferOf(handle))));
 
-export async function* readParts(handle: FileHandle, { pick }: PartOptions): AsyncGenerator<FilePart> {
+export async function* readParts(handle: FileHandle, { pick, wantsStored }: PartOptions): AsyncGenerator<FilePart> {
   const file = await bufferOf(handle);
   const metadata = await parquetMetadataAsync(file);
   const available = takeOverColumns(parquetSchema(metadata));
@@ -46,8 +72,14 @@ export async function* readParts(handle: FileHandle, { pick }: PartOptions): Asy
     useOffsetIndex: false,
     parsers: PARSERS,
   });
-  for (const { rowStart, rowEnd } of scan.ranges) {
+  const groups = metadata.row_groups.filter((group) => group.num_rows > 0);
+  for (const [index, { rowStart, rowEnd }] of scan.ranges.entries()) {
     const rowCount = rowEnd - rowStart;
+    const group = groups[index];
+    const isWholeGroup = groups.length === scan.ranges.length && Number(group?.num_rows) === rowCount;
+    const stored = await Promise.all(
+      wanted.map((column) => (column && wantsStored && isWholeGroup ? readStored(file, group!, column) : undefined)),
+    );
     const read = async ({ name: column, format }: ParquetColumn): Promise<CellReader> => {
       const values = await scan.readColumn({ column, rowStart, rowEnd });
       if (values.length !== rowCount) throw new Error(`${column} has ${values.length} values for ${rowCount} rows`);
@@ -62,7 +94,10 @@ export async function* readParts(handle: FileHandle, { pick }: PartOptions): Asy
       rowCount,
       bytes,
       picked: wanted,
-      columns: await Promise.all(wanted.map((column) => column && read(column))),
+      stored,
+      columns: await Promise.all(
+        wanted.map((column, at) => column && (stored[at] ? storedReader(stored[at], column) : read(column))),
+      ),
     };
   }
 }

@@ -32,18 +32,24 @@ import {
 } from './cell-text.ts';
 import { decimalOrString, type FileColumn } from './columnar.ts';
 import { type Json, listJson, objectJson, scalarJson } from './nested-text.ts';
+import type { Meaning } from './stored-column.ts';
 
 /** How a value that is not NULL becomes text. A nested one is a literal, since it is JSON already. */
 interface Conversion extends Omit<FileColumn, 'name'> {
   readonly format: (stored: unknown) => Cell;
 }
 
-export interface ParquetColumn extends FileColumn, Conversion {}
+export interface ParquetColumn extends FileColumn, Conversion {
+  readonly element: SchemaElement;
+  /** Set for a flat column whose stored values can be used as they are. */
+  readonly meaning?: Meaning;
+}
 
 type Group = Readonly<Record<string, unknown>>;
 
 const UNIT_DIGITS = { MILLIS: 3, MICROS: 6, NANOS: 9 } as const;
 const TEXT_TYPES = ['STRING', 'UTF8', 'ENUM', 'JSON', 'BYTE_ARRAY', 'FIXED_LEN_BYTE_ARRAY'];
+const INTEGER_TYPES = /^(INT(EGER|32|64|_\d+)|NULL)$/;
 const SHAPE_TYPES = ['GEOMETRY', 'GEOGRAPHY'];
 
 /** For text, which hyparquet decodes once for a whole dictionary, and for INT96. */
@@ -70,20 +76,36 @@ const text = (type: SqlType, format: Conversion['format']): Conversion => ({ typ
 const foreign = (foreignType: string, conversion: Conversion): Conversion => ({ ...conversion, foreignType });
 const unreadable = (what: string): Conversion => ({ ...foreign(what, text(STRING, String)), isUnreadable: true });
 
+const unitDigitsOf = ({ logical_type: logical }: SchemaElement, name: string): number =>
+  UNIT_DIGITS[logical && 'unit' in logical ? logical.unit : name.endsWith('MILLIS') ? 'MILLIS' : 'MICROS'];
+const isUnsigned = ({ logical_type: logical }: SchemaElement, name: string): boolean =>
+  name.startsWith('UINT_') || (logical?.type === 'INTEGER' && !logical.isSigned);
+const decimalOf = (element: SchemaElement): Pick<SchemaElement, 'precision' | 'scale'> =>
+  element.logical_type?.type === 'DECIMAL' ? element.logical_type : element;
+
+function meaningOf({ element, children }: SchemaTree): Meaning | undefined {
+  const name = typeNameOf(element);
+  if (children.length > 0 || element.repetition_type === 'REPEATED' || isUnsigned(element, name)) return undefined;
+  if (name.startsWith('TIMESTAMP')) return { kind: 'timestamp', digits: unitDigitsOf(element, name) };
+  if (INTEGER_TYPES.test(name) && element.type?.startsWith('INT')) return { kind: 'exact', scale: 0 };
+  if (name === 'DECIMAL') return { kind: 'exact', scale: decimalOf(element).scale ?? 0 };
+  if (TEXT_TYPES.includes(name)) return { kind: 'text' };
+  if (name === 'FLOAT' || name === 'DOUBLE') return { kind: 'floating' };
+  return name === 'DATE' ? { kind: 'date' } : name === 'BOOLEAN' ? { kind: 'boolean' } : undefined;
+}
+
 function scalarConversion(element: SchemaElement, name: string): Conversion {
-  const { logical_type: logical, type } = element;
-  const isLong = type === 'INT64';
-  const digits =
-    UNIT_DIGITS[logical && 'unit' in logical ? logical.unit : name.endsWith('MILLIS') ? 'MILLIS' : 'MICROS'];
+  const isLong = element.type === 'INT64';
+  const digits = unitDigitsOf(element, name);
   if (name.startsWith('TIMESTAMP')) return text(DATETIME_MICROS, (stored) => timestampText(stored as bigint, digits));
   if (name.startsWith('TIME'))
     return foreign(
       name,
       text(STRING, (stored) => timeText(integerOf(stored), digits)),
     );
-  if (name.startsWith('UINT_') || (logical?.type === 'INTEGER' && !logical.isSigned))
+  if (isUnsigned(element, name))
     return literal(isLong ? LARGEINT : BIGINT, (stored) => String(BigInt.asUintN(isLong ? 64 : 32, integerOf(stored))));
-  if (/^(INT(EGER|32|64|_\d+)|NULL)$/.test(name)) return literal(isLong ? BIGINT : INT, String);
+  if (INTEGER_TYPES.test(name)) return literal(isLong ? BIGINT : INT, String);
   if (TEXT_TYPES.includes(name)) return text(STRING, (stored) => stored as Cell);
   // hyparquet gives GeoJSON, whose coordinates are doubles as the stored ones are.
   if (SHAPE_TYPES.includes(name))
@@ -101,7 +123,7 @@ function scalarConversion(element: SchemaElement, name: string): Conversion {
     case 'DOUBLE':
       return literal(DOUBLE, String);
     case 'DECIMAL': {
-      const { precision = MAX_DECIMAL_DIGITS, scale = 0 } = logical?.type === 'DECIMAL' ? logical : element;
+      const { precision = MAX_DECIMAL_DIGITS, scale = 0 } = decimalOf(element);
       return literal(decimalOrString(precision, scale), (stored) => decimalText(integerOf(stored), scale));
     }
     case 'DATE':
@@ -192,4 +214,9 @@ function fieldConversion(tree: SchemaTree): Conversion {
 
 /** Changes the schema, so that hyparquet gives the values that the columns' `format` expects. */
 export const takeOverColumns = ({ children }: SchemaTree): ParquetColumn[] =>
-  children.map((tree) => ({ name: tree.element.name, ...fieldConversion(tree) }));
+  children.map((tree) => ({
+    name: tree.element.name,
+    element: tree.element,
+    meaning: meaningOf(tree),
+    ...fieldConversion(tree),
+  }));

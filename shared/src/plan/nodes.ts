@@ -92,6 +92,11 @@ export interface LoadNode extends NodeBase {
   readonly format: LoadFormat;
   /** For formats with named fields: the text of each field when a record lacks it. */
   readonly missing: readonly (string | null)[];
+  /**
+   * By field: the type of the table's column, if the field goes to it as it is and nothing else reads it. Parquet and
+   * Arrow may then give a batch of it in any type that converts to this one just as its text would.
+   */
+  readonly storedAs?: readonly (SqlType | undefined)[];
   /** Whether the request names its fields. Any other field of the body is then left out on purpose. */
   readonly hasNamedFields: boolean;
   /** The field that holds Doris's delete sign. A row in which it is set fails the load. */

@@ -1,5 +1,6 @@
-/** Turns the typed columns of a Parquet or Arrow file into batches of text, which the sink converts like any other. */
+/** Cuts a Parquet or Arrow file into batches. A column that cannot be packed goes as text, which the sink converts. */
 import { open } from 'node:fs/promises';
+import { range, sumOf } from '#shared/collections';
 import { ColoError, messageOf, refused } from '#shared/errors';
 import { NOT_UTF8, NOT_UTF8_CAUSE, withoutNanoseconds } from '#shared/files/cell-text';
 import {
@@ -18,30 +19,35 @@ import {
   strayHiddenNames,
 } from '#shared/files/hidden-columns';
 import type { BadRow } from '#shared/plan/load';
+import type { SqlType } from '#shared/types';
 import { formatBytes } from '#shared/values/format';
+import { type PackedColumn, packColumn } from './packed-column.ts';
 
-export interface TextsRequest {
+export interface DecodeRequest {
   readonly format: ColumnarFormat;
   readonly path: string;
   readonly names: readonly string[];
   /** As in `LoadNode`. */
   readonly missing: readonly (string | null)[];
+  readonly storedAs: readonly (SqlType | undefined)[];
   readonly hasNamedFields: boolean;
   readonly batchRows: number;
   readonly maxRowBytes: number;
 }
 
 /** A row's line number is its position in the file, from 1. */
-export interface TextBatch {
+export interface DecodedBatch {
   readonly firstLine: number;
   readonly rowCount: number;
-  /** By field, then by row. */
-  readonly texts: readonly (string | null)[][];
+  /** By field, then by row. A packed column may go on past the batch's rows. */
+  readonly fields: readonly (PackedColumn | (string | null)[])[];
   readonly badRows: readonly (BadRow & { readonly line: number })[];
 }
 
 /** A dictionary can make long rows of a small file, so a batch also ends at this many characters. */
 const MAX_BATCH_LENGTH = 8 * 1024 * 1024;
+/** More than the text of any number or time that is packed. */
+const MAX_NUMBER_LENGTH = 64;
 
 /** For each field, the file's column of that name in any letter case. */
 function matchColumns<T extends FileColumn>(
@@ -71,21 +77,38 @@ function strayDeleteSign<T extends FileColumn>(names: readonly string[], columns
   return columns.find((column) => hidden.includes(column.name));
 }
 
+function packFields(
+  { names, storedAs }: DecodeRequest,
+  part: FilePart,
+  rows: readonly [number, number],
+): (PackedColumn | undefined)[] {
+  let spareBytes = MAX_BATCH_LENGTH;
+  return names.map((_, field) => {
+    const stored = part.stored[field];
+    const packed = stored && packColumn(stored, rows, storedAs[field], spareBytes);
+    if (packed?.offsets) spareBytes -= packed.values.length;
+    return packed;
+  });
+}
+
 /** The part's columns are the fields, and then perhaps a delete sign. */
-function batchAt(request: TextsRequest, part: FilePart, start: number, firstLine: number): TextBatch {
+function batchAt(request: DecodeRequest, part: FilePart, start: number, firstLine: number): DecodedBatch {
   const { names, missing, batchRows, maxRowBytes } = request;
   const readSign = part.columns[names.length];
   const isTimestamp = part.picked.map((column) => column?.type.kind === 'datetime');
-  const texts = names.map((): (string | null)[] => []);
-  const badRows: TextBatch['badRows'][number][] = [];
   const end = Math.min(part.rowCount, start + batchRows);
-  let row = start;
+  const packed = packFields(request, part, [start, end]);
+  const packedLength = sumOf(packed, (one) => (one?.offsets ? one.values.length : one ? MAX_NUMBER_LENGTH : 0));
+  const textFields = range(names.length).filter((field) => !packed[field]);
+  const texts = names.map((): (string | null)[] => []);
+  const badRows: DecodedBatch['badRows'][number][] = [];
+  let row = textFields.length === 0 && !readSign && packedLength <= maxRowBytes ? end : start;
   for (let batchLength = 0; row < end && batchLength < MAX_BATCH_LENGTH; row++) {
     const line = firstLine + row - start;
     const sign = readSign?.(row) ?? null;
     if (sign === NOT_UTF8 || !keepsRow(sign)) throw deleteSignError(`line ${line}`);
     let rowLength = 0;
-    for (let field = 0; field < names.length; field++) {
+    for (const field of textFields) {
       const read = part.columns[field];
       let cell = read ? read(row) : missing[field]!;
       if (cell === NOT_UTF8) {
@@ -95,14 +118,17 @@ function batchAt(request: TextsRequest, part: FilePart, start: number, firstLine
       texts[field]!.push(cell !== null && isTimestamp[field] ? withoutNanoseconds(cell) : cell);
       rowLength += cell?.length ?? 0;
     }
-    if (rowLength > maxRowBytes)
+    if (rowLength + packedLength > maxRowBytes) {
+      // Only its text tells how long the row is.
+      if (textFields.length < names.length) return batchAt(request, { ...part, stored: [] }, start, firstLine);
       throw refused(`The record at line ${line} is longer than the limit of ${formatBytes(maxRowBytes)}`);
+    }
     batchLength += rowLength;
   }
-  return { firstLine, rowCount: row - start, texts, badRows };
+  return { firstLine, rowCount: row - start, fields: texts.map((own, field) => packed[field] ?? own), badRows };
 }
 
-export async function* readTexts(request: TextsRequest): AsyncGenerator<TextBatch, undefined> {
+export async function* readBatches(request: DecodeRequest): AsyncGenerator<DecodedBatch, undefined> {
   const { format, names } = request;
   const pick: PartOptions['pick'] = (columns) => [
     ...matchColumns(format, names, columns),
@@ -112,7 +138,7 @@ export async function* readTexts(request: TextsRequest): AsyncGenerator<TextBatc
   const file = await open(request.path);
   try {
     let line = 1;
-    for await (const part of reader.readParts(file, { pick, needsEndMarker: true })) {
+    for await (const part of reader.readParts(file, { pick, needsEndMarker: true, wantsStored: true })) {
       for (let start = 0; start < part.rowCount; ) {
         const batch = batchAt(request, part, start, line);
         start += batch.rowCount;
