@@ -4,6 +4,7 @@ import { DEFAULT_HTTP_PORT, DEFAULT_QUERY_PORT } from '#cli/commands/default-add
 import { configEntry, port, wholeNumber } from '#cli/flags/options';
 import { catalog } from './catalog.ts';
 import { compaction } from './compaction.ts';
+import { functions } from './functions/suite.ts';
 import { joins } from './joins.ts';
 import { load } from './load.ts';
 import { peers } from './peers.ts';
@@ -55,6 +56,11 @@ suite('tpch', 'the 22 TPC-H queries, against DuckDB', 7, (command) => tpch(comma
   '<dir>',
   'a folder made by scripts/generate-tpch',
 );
+
+suite('functions', 'every function, aggregate and window, against DuckDB', 3, (command) => functions(command.opts()))
+  .option('--rows <n>', 'of the table', count, 2_000_000)
+  .option('--everyday', 'run only the everyday cases')
+  .option(...ONLY);
 
 suite('scale', "a colocated join's time and memory at two sizes", 7, (command) => scale(command.opts())).option(
   '--rows <n>',

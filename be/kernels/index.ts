@@ -8,18 +8,27 @@
 export * from './aggregate';
 export * from './arithmetic';
 export * from './arrow';
+export * from './choices';
 export * from './crc';
 export * from './csv';
+export * from './date-text';
 export * from './dates';
 export * from './hash';
 export * from './join';
 export * from './json';
 export * from './key-table';
+export * from './md5';
+export * from './number-text';
+export * from './numbers';
 export * from './parse';
+export * from './regexp';
 export * from './repeats';
+export * from './row-keys';
 export * from './slot-order';
 export * from './sort';
 export * from './text';
+export * from './text-editing';
+export * from './text-search';
 export * from './vectors';
 
 export function allocate(bytes: usize): usize {

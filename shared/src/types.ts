@@ -151,9 +151,18 @@ export function powerOfTen(exponent: number): bigint {
   return POWERS_OF_TEN[exponent];
 }
 
+const INTEGER_MAXIMA: bigint[] = [];
+const DECIMAL_MAXIMA: bigint[] = [];
+
 /** The largest integer, or unscaled DECIMAL, of an exact type. */
 export function exactMax(type: SqlType): bigint {
-  return type.kind === 'decimal' ? powerOfTen(type.precision) - 1n : (1n << BigInt(integerBits(type) - 1)) - 1n;
+  if (type.kind === 'decimal') {
+    DECIMAL_MAXIMA[type.precision] ??= powerOfTen(type.precision) - 1n;
+    return DECIMAL_MAXIMA[type.precision]!;
+  }
+  const bits = integerBits(type);
+  INTEGER_MAXIMA[bits] ??= (1n << BigInt(bits - 1)) - 1n;
+  return INTEGER_MAXIMA[bits];
 }
 
 export function exactMin(type: SqlType): bigint {
@@ -161,7 +170,7 @@ export function exactMin(type: SqlType): bigint {
 }
 
 export function fitsExact(value: bigint, type: SqlType): boolean {
-  return value <= exactMax(type) && value >= exactMin(type);
+  return value >= 0n ? value <= exactMax(type) : value >= exactMin(type);
 }
 
 /** The type as Doris's DESC prints it. */

@@ -114,6 +114,7 @@ const SYNTAX = {
   $div: ([a, b]) => `${a} DIV ${b}`,
   $case: ([a, b = a, c = a]) => `CASE ${a} WHEN ${b} THEN ${c} ELSE ${a} END`,
   $number_key: ([a], dice) => `${a} < ${dice.pick(VALUES.wide)}`,
+  $row_key: ([a, b = a]) => `(SELECT count(DISTINCT ${a}, ${b}) FROM extreme)`,
   $single_row: ([a]) => `(SELECT ${a} FROM one)`,
   $cast: ([a], dice) => `cast(${a} AS ${dice.pick(TYPE_NAMES.split(' '))})`,
   $exact_cast: ([a]) => `(SELECT sum(${a}) FROM extreme)`,

@@ -2,6 +2,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '#shared/collections';
+import { UNITS } from '#shared/functions/dates';
 import { applyFunction, findFunction } from '#shared/functions/registry';
 import { literal } from '#shared/plan/expr';
 import {
@@ -94,7 +95,7 @@ function inScope(use) {
   const budget = new MemoryBudget(2 ** 30);
   const scope = new Scope(memory, budget);
   try {
-    return use(scope, new Arena(scope));
+    return use(scope, new Arena(scope), budget);
   } finally {
     scope.dispose();
     expect(budget.usedBytes).toBe(0);
@@ -163,9 +164,172 @@ test.each([...FUNCTION_KERNELS.keys(), '$and', '$or', '$not', 'isnull', 'if', 'c
         delete constants[0];
         expectSameAsDefinition(name, signature, rows, constants);
       }),
+      { numRuns: 100 },
     );
   },
 );
+
+const pieces = (all, maxLength) => fc.array(fc.constantFrom(...all), { maxLength }).map((parts) => parts.join(''));
+const between = (min, max) => fc.integer({ min, max }).map(BigInt);
+const words = pieces(['a', 'b', 'Z', ' ', '7', ',', '\n', '北', 'é', 'K', '\u212a', '🙂', 'ab,Ab ab,ab AB'], 9);
+const needles = pieces(['a', 'b', ',', ' ', '北'], 2);
+const shortDoubles = fc
+  .tuple(fc.oneof(fc.integer({ min: -2000, max: 2000 }), fc.integer(), fc.maxSafeInteger()), fc.nat(17))
+  .map(([digits, scale]) => Number(`${digits}e-${scale}`) + 0);
+/** Days around the ends of months, and of the calendar. */
+const edgeDays = fc.oneof(
+  fc.integer({ min: 19_700, max: 19_850 }),
+  fc.nat(450).map((days) => MIN_DAY + days),
+  fc.nat(40).map((days) => MAX_DAY - days),
+);
+const edgeTimes = fc
+  .tuple(edgeDays, fc.constantFrom(0n, 1n, 43_200_500_000n, 86_399_999_999n))
+  .map(([days, time]) => microsOfDays(days) + time);
+const MOMENTS = [
+  [DATE, edgeDays],
+  [DATETIME_MICROS, edgeTimes],
+  [DATETIME_MICROS, presentValues(DATETIME_MICROS)],
+];
+const datePatterns = pieces([...'YymcdeHkisfTrMWpj%'].map((code) => `%${code}`).concat('-', '年', '%'), 4);
+const atoms = fc.constantFrom(
+  ...String.raw`a b . , 北 🙂 K \d \w \s [^a] [a-é] \pL \b \B ^ $ (?m:^) (?m:$) (?i:k) (?-s:.) (?:)`.split(' '),
+);
+const { regExps } = fc.letrec((tie) => ({
+  regExps: fc.oneof(
+    { maxDepth: 4 },
+    atoms,
+    fc.tuple(tie('regExps'), fc.constantFrom('', '', '|'), tie('regExps')).map((parts) => parts.join('')),
+    fc
+      .tuple(tie('regExps'), fc.constantFrom('', '*', '+', '?', '*?', '+?', '{1,2}'))
+      .map(([inner, repeat]) => `(${inner})${repeat}`),
+  ),
+}));
+const TEXTS = [[STRING, words]];
+const kernelsLike = (pattern) => [...FUNCTION_KERNELS.keys()].filter((name) => pattern.test(name));
+
+// Chance would seldom give the literals that these kernels ask for. Each case is the kinds of the column, then the literals.
+test.each(
+  [
+    [
+      ['floor', 'ceil', 'truncate', 'round', 'round_bankers'],
+      [
+        [DOUBLE, shortDoubles],
+        [INT, between(-600, 600)],
+        [decimalType(9, 3), between(-3000, 3000)],
+      ],
+      [INT, between(-3, 4)],
+    ],
+    [kernelsLike(/s_(add|sub)$/), MOMENTS, [BIGINT, between(-14, 14)]],
+    [kernelsLike(/s_diff$/), [MOMENTS[1]], [DATETIME_MICROS, edgeTimes]],
+    [kernelsLike(/_(floor|ceil)$/), MOMENTS, [INT, between(0, 7)]],
+    [['date_trunc'], MOMENTS, [STRING, fc.constantFrom(...UNITS, 'MONTH')]],
+    [['date_format'], MOMENTS, [STRING, datePatterns]],
+    [
+      ['from_unixtime'],
+      [[BIGINT, fc.oneof(between(-9, 2e9), between(253_402_200_000, 253_402_400_000))]],
+      [STRING, datePatterns],
+    ],
+    [['unix_timestamp'], MOMENTS],
+    [
+      ['str_to_date'],
+      [
+        [
+          STRING,
+          fc
+            .tuple(
+              fc.constantFrom('0000-02-29', '2023-02-29', '2024-02-29', '2024-12-31', '2024-1-2'),
+              fc.constantFrom('', ' 23:59:58', ' 24:00:00'),
+            )
+            .map((parts) => parts.join('')),
+        ],
+      ],
+      [STRING, fc.constantFrom('%Y-%m-%d', '%Y-%d-%m', '%Y-%m-%d %T', '%Y-%m-%d %s:%i:%H')],
+    ],
+    [
+      ['lower', 'upper', 'reverse', 'trim', 'ltrim', 'rtrim', 'md5', 'char_length'],
+      [...TEXTS, [STRING, fc.nat(200).map((length) => 'xY'.repeat(100).slice(0, length))]],
+    ],
+    [['substring'], TEXTS, [INT, between(-9, 9)], [INT, between(-1, 20)]],
+    [['substring', 'left', 'right'], TEXTS, [INT, between(-9, 9)]],
+    [['lpad', 'rpad'], TEXTS, [INT, between(-1, 40)], [STRING, needles]],
+    [['instr', 'starts_with', 'ends_with'], TEXTS, [STRING, needles]],
+    [['replace', 'concat_ws'], TEXTS, [STRING, needles], [STRING, words]],
+    [['split_part', 'substring_index'], TEXTS, [STRING, needles], [INT, between(-1, 4)]],
+    [['regexp'], TEXTS, [STRING, regExps]],
+    [['regexp_extract', 'regexp_extract_or_null'], TEXTS, [STRING, regExps], [BIGINT, between(0, 2)]],
+    [
+      ['regexp_replace', 'regexp_replace_one'],
+      TEXTS,
+      [STRING, regExps],
+      [STRING, pieces(['-', '北', '\\0', '\\1', '\\'], 2)],
+    ],
+  ].map(([names, columns, ...literals]) => ({ names, first: names[0], columns, literals })),
+)('$first and its kin compute what their definitions do on everyday arguments', ({ names, columns, literals }) => {
+  const calls = fc.constantFrom(...columns).chain(([type, cells]) =>
+    fc.record({
+      name: fc.constantFrom(...names),
+      types: fc.constant([type, ...literals.map(([own]) => own)]),
+      rows: fc.array(fc.tuple(fc.option(cells, { freq: 9 })), { minLength: 1, maxLength: 3 }),
+      given: fc.tuple(...literals.map(([, own]) => own)),
+      timeZone: fc.constantFrom('UTC', '+08:00', '-03:30', 'Europe/Paris'),
+    }),
+  );
+  fc.assert(
+    fc.property(calls, ({ name, types, rows, given, timeZone }) => {
+      const resolved = findFunction(name).resolve(types, [undefined, ...given]);
+      const cast = rows.map(([value]) => [value === null ? null : convertValue(value, types[0], resolved.args[0])]);
+      const constants = Object.fromEntries(given.map((value, index) => [index + 1, value]));
+      expectSameAsDefinition(name, { ...resolved, settings: { timeZone } }, cast, constants);
+    }),
+  );
+});
+
+test.each([STRING, INT, FLOAT, decimalType(9, 2), decimalType(38, 10)])(
+  'doubles of few digits are cast to $kind as their definition says',
+  (to) => {
+    fc.assert(
+      fc.property(fc.array(fc.tuple(shortDoubles), { minLength: 1, maxLength: 3 }), (rows) =>
+        expectSameAsDefinition('$cast', { args: [DOUBLE], result: to }, rows),
+      ),
+    );
+  },
+);
+
+test('results that are kept for repeated arguments are those of the definition, and take bounded memory', () => {
+  const column = { kind: 'column', id: 0, name: 'c', type: INT };
+  const call = { kind: 'call', name: 'repeat', args: [literal('ab', STRING), column], type: STRING };
+  const bits = { kind: 'call', name: 'bitnot', args: [column], type: INT };
+  const BATCH = 4096;
+  inScope((scope, arena, budget) => {
+    const evaluator = new Evaluator(scope);
+    const check = (expr, numberOf, expectedOf) => {
+      arena.reset();
+      const numbers = range(BATCH).map((row) => (row % 7 === 0 ? null : numberOf(row)));
+      const vector = writeValues(
+        arena,
+        INT,
+        numbers.map((number) => (number === null ? null : BigInt(number))),
+      );
+      const results = readValues(memory, evaluator.evaluate(arena, expr, new Batch(BATCH, () => vector)), BATCH);
+      expect(results.every((result, row) => result === (numbers[row] === null ? null : expectedOf(numbers[row])))).toBe(
+        true,
+      );
+    };
+    for (const most of [5, 40, 20])
+      check(
+        call,
+        (row) => row % most,
+        (count) => 'ab'.repeat(count),
+      );
+    for (const batch of range(150))
+      check(
+        bits,
+        (row) => (batch * BATCH + row) >> 2,
+        (number) => BigInt(~number),
+      );
+    expect(budget.usedBytes).toBeLessThan(3 * 2 ** 20);
+  });
+});
 
 test('integers at the ends of their types are written in full', () => {
   for (const type of [TINYINT, INT, BIGINT]) {

@@ -10,7 +10,7 @@ import type { Pointer } from './kernels.ts';
 import { KeyTable } from './key-table.ts';
 import { evaluateLambda } from './lambdas.ts';
 import { Arena, type Scope } from './memory.ts';
-import { evaluateByReference } from './reference.ts';
+import { ResultMemo } from './result-memo.ts';
 import { writeValues } from './values.ts';
 import {
   allRows,
@@ -51,12 +51,13 @@ function dependenceOf(call: Call): 'nothing' | Column | 'more' {
   return isText(first.type) && others.every(({ id }) => id === first.id) ? first : 'more';
 }
 
-/** Results live in the arena passed in. The evaluator itself keeps only constants and IN lists. */
+/** Results live in the arena passed in. The evaluator itself keeps only constants, IN lists and results that repeat. */
 export class Evaluator {
   readonly #scope: Scope;
   readonly #constants: Arena;
   readonly #scalars = new Map<Literal | Call, Vector>();
   readonly #dependences = new Map<Call, ReturnType<typeof dependenceOf>>();
+  readonly #memos = new Map<Call, ResultMemo>();
   readonly #lists = new Map<Call, { readonly table: KeyTable; readonly hasNull: boolean }>();
 
   constructor(scope: Scope) {
@@ -107,7 +108,9 @@ export class Evaluator {
       case '$cast':
       case '$try_cast':
       case '$exact_cast':
-        return castVector(arena, expr.name, first(), expr.type, count, expr.settings);
+        return castVector(arena, expr.name, first(), expr.type, count, expr.settings, (rest, rows) =>
+          this.#byDefinition(arena, expr, [rest], rows),
+        );
       case '$not': {
         const { values, nulls } = first();
         return vectorOf(BOOLEAN, invertFlags(arena, values, count), nulls);
@@ -180,17 +183,17 @@ export class Evaluator {
       const expr = call.args[index]!;
       return expr.kind === 'literal' ? this.#scalar(expr) : undefined;
     };
-    return (
-      FUNCTION_KERNELS.get(call.name)?.({ call, arena, count, arg, scalar }) ??
-      evaluateByReference(
-        arena,
-        call.name,
-        call.args.map((expr, index) => (expr.kind === 'literal' ? expr : arg(index))),
-        call.type,
-        count,
-        call.settings,
-      )
-    );
+    const byDefinition = (first?: Vector): Vector => {
+      const args = call.args.map(
+        (expr, index) => (index === 0 && first) || (expr.kind === 'literal' ? expr : arg(index)),
+      );
+      return this.#byDefinition(arena, call, args, count);
+    };
+    return FUNCTION_KERNELS.get(call.name)?.({ call, arena, count, arg, scalar, byDefinition }) ?? byDefinition();
+  }
+
+  #byDefinition(arena: Arena, call: Call, args: readonly (Vector | Literal)[], count: number): Vector {
+    return getOrCreate(this.#memos, call, () => new ResultMemo(this.#scope, call)).evaluate(arena, args, count);
   }
 
   /** One TRUE decides an OR and one FALSE an AND; failing that, a NULL makes the result NULL. */

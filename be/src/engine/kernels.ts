@@ -2,13 +2,14 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Lane } from '#shared/types';
+import type { ScalarKernels } from './scalar-kernels.ts';
 
 /** An address in the kernels' memory. */
 export type Pointer = number;
 /** 0 or 1. */
-type Flag = number;
+export type Flag = number;
 
-export interface Kernels {
+export interface Kernels extends ScalarKernels {
   readonly memory: { readonly buffer: ArrayBuffer };
   allocate(bytes: number): Pointer;
   reallocate(pointer: Pointer, bytes: number): Pointer;
@@ -204,16 +205,11 @@ export interface Kernels {
     out: Pointer,
   ): Flag;
   exactToFloat(lane: Lane, values: Pointer, count: number, divisor: number, out: Pointer): Flag;
-  microsToDays(micros: Pointer, count: number, out: Pointer): void;
-  datePart(days: Pointer, count: number, shift: number, mask: number, out: Pointer): void;
 
   longTextBytes(views: Pointer, count: number): number;
   adoptText(views: Pointer, count: number, heap: Pointer): void;
   textLengths(views: Pointer, count: number, inCharacters: boolean, out: Pointer): void;
-  sliceText(views: Pointer, count: number, skipped: number, kept: number, out: Pointer): void;
-  integersToText(lane: Lane, values: Pointer, count: number, heap: Pointer, room: number, out: Pointer): void;
   concatenate(a: Pointer, b: Pointer, count: number, heap: Pointer, out: Pointer): void;
-  matchParts(views: Pointer, count: number, parts: Pointer, partCount: number, flags: Pointer): void;
 
   parseExact(
     views: Pointer,

@@ -5,7 +5,7 @@ import type { Call, Literal } from '#shared/plan/expr';
 import { type SqlType, textLength, type Value } from '#shared/types';
 import type { SessionSettings } from '#shared/values/convert';
 import type { Arena } from './memory.ts';
-import { rowReader, writeValues } from './values.ts';
+import { bulkTextReader, rowReader, writeValues } from './values.ts';
 import { nullVector, type Vector, vectorOf, widthOf, withoutIdleMask } from './vector.ts';
 
 /** Results move to the arena, where the query's limit counts them, once they have this many characters. */
@@ -26,10 +26,11 @@ export function evaluateByReference(
   const signature = { args: args.map((arg) => arg.type), result, settings };
   // Coded text allocates when its values are first asked for, which must not happen while rows are read.
   const vectors = args.map((arg) => ('value' in arg ? undefined : vectorOf(arg.type, arg.values, arg.nulls)));
+  const bulkReaders = vectors.map((vector) => vector && bulkTextReader(arena, vector, count));
   const row = args.map((arg) => ('value' in arg ? arg.value : null));
 
   const resultsFrom = (start: number): Value[] => {
-    const readers = vectors.map((vector) => vector && rowReader(memory, vector, count));
+    const readers = vectors.map((vector, arg) => vector && (bulkReaders[arg] ?? rowReader(memory, vector, count)));
     const results: Value[] = [];
     for (let index = start, pendingLength = 0; index < count && pendingLength < MAX_PENDING_LENGTH; index++) {
       let readLength = 0;

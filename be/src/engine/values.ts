@@ -1,11 +1,14 @@
 /** Between vectors and JavaScript values. Row by row, so for literals, statistics and the rarer functions only. */
 
-import { Lane, laneOf, type SqlType, type Value } from '#shared/types';
+import { isAscii } from 'node:buffer';
+import { Lane, laneOf, type SqlType, textLength, type Value } from '#shared/types';
 import { encodingOf } from '#shared/values/packed';
 import type { Arena, Memory } from './memory.ts';
 import { type Selection, type Vector, vectorOf, widthOf } from './vector.ts';
 
 const INLINE_TEXT_BYTES = 12;
+/** Up to this size a batch's text crosses in one call. A call for each row costs more than most functions do. */
+const MAX_BULK_TEXT_BYTES = 1024 * 1024;
 
 function valueReader(memory: Memory, { type, lane, values }: Vector, count: number): (row: number) => Value {
   const { bytes } = memory;
@@ -55,6 +58,21 @@ export function rowReader(memory: Memory, vector: Vector, count: number): (row: 
   return nulls ? (row) => (bytes[nulls + row] ? null : read(row)) : read;
 }
 
+/** Decodes all rows at once, if each byte is a character. A value that it gives keeps all the others alive. */
+export function bulkTextReader(arena: Arena, vector: Vector, count: number): ((row: number) => Value) | undefined {
+  const { kernels, memory } = arena;
+  const { type, lane, values, nulls } = vector;
+  const size = lane === Lane.text ? kernels.totalTextBytes(values, nulls, count) : Infinity;
+  if (size > MAX_BULK_TEXT_BYTES) return undefined;
+  const [offsetsPointer, data] = [arena.allocate((count + 1) * 4), arena.allocate(size)];
+  kernels.textToArrow(values, nulls, count, offsetsPointer, data);
+  if (encodingOf(type) !== 'latin1' && !isAscii(memory.slice(data, size))) return undefined;
+  const all = memory.bytes.toString('latin1', data, data + size);
+  const offsets = memory.ints(offsetsPointer, count + 1).slice();
+  const flags = nulls ? memory.slice(nulls, count).slice() : undefined;
+  return (row) => (flags?.[row] ? null : all.slice(offsets[row], offsets[row + 1]));
+}
+
 export function readValues(memory: Memory, vector: Vector, count: number): Value[] {
   const read = rowReader(memory, vector, count);
   const values = new Array<Value>(count);
@@ -62,7 +80,24 @@ export function readValues(memory: Memory, vector: Vector, count: number): Value
   return values;
 }
 
+/** Returns false, having done nothing, unless the text is short and each character is a byte. */
+function writeBulkText(arena: Arena, texts: readonly Value[], views: number, encoding: BufferEncoding): boolean {
+  let size = 0;
+  for (const text of texts) size += textLength(text);
+  if (size > 2 * MAX_BULK_TEXT_BYTES) return false;
+  const all = texts.join('');
+  if (Buffer.byteLength(all, encoding) !== size) return false;
+  const [offsetsPointer, data] = [arena.allocate((texts.length + 1) * 4), arena.allocate(size)];
+  const offsets = arena.memory.ints(offsetsPointer, texts.length + 1);
+  arena.memory.bytes.write(all, data, size, 'latin1');
+  offsets[0] = 0;
+  for (let row = 0; row < texts.length; row++) offsets[row + 1] = offsets[row]! + textLength(texts[row]!);
+  arena.kernels.textFromArrow(offsetsPointer, data, texts.length, views);
+  return true;
+}
+
 function writeText(arena: Arena, texts: readonly Value[], views: number, encoding: BufferEncoding): void {
+  if (writeBulkText(arena, texts, views, encoding)) return;
   let totalBytes = 0;
   for (const text of texts) if (text !== null) totalBytes += Buffer.byteLength(text as string, encoding);
   const [offsetsPointer, data] = [arena.allocate((texts.length + 1) * 4), arena.allocate(totalBytes)];
@@ -85,13 +120,23 @@ export function writeValues(arena: Arena, type: SqlType, values: readonly Value[
     arena.allocate(count * widthOf(type)),
     values.includes(null) ? arena.allocate(count) : 0,
   );
-  if (vector.nulls) memory.slice(vector.nulls, count).set(values.map((value) => Number(value === null)));
+  if (vector.nulls) {
+    const nulls = memory.slice(vector.nulls, count);
+    for (let row = 0; row < count; row++) nulls[row] = values[row] === null ? 1 : 0;
+  }
   const lane = laneOf(type);
+  // A loop for each kind of array: one that is shared is several times slower.
   if (lane === Lane.text) writeText(arena, values, vector.values, encodingOf(type));
-  else if (lane === Lane.byte) memory.slice(vector.values, count).set(values.map(Number));
-  else if (lane === Lane.int32) memory.ints(vector.values, count).set(values.map(Number));
-  else if (lane === Lane.float64) memory.doubles(vector.values, count).set(values.map(Number));
-  else {
+  else if (lane === Lane.byte) {
+    const bytes = memory.slice(vector.values, count);
+    for (let row = 0; row < count; row++) bytes[row] = values[row] ? 1 : 0;
+  } else if (lane === Lane.int32) {
+    const ints = memory.ints(vector.values, count);
+    for (let row = 0; row < count; row++) ints[row] = Number(values[row]);
+  } else if (lane === Lane.float64) {
+    const doubles = memory.doubles(vector.values, count);
+    for (let row = 0; row < count; row++) doubles[row] = Number(values[row]);
+  } else {
     const words = lane === Lane.int128 ? 2 : 1;
     const longs = memory.longs(vector.values, count * words);
     for (let row = 0; row < count; row++) {

@@ -21,6 +21,7 @@ import type { SpilledRows, SpillSite } from '../spill/spilled-rows.ts';
 import { Accumulator } from './accumulator.ts';
 import { type Batches, type Operation, spillSiteOf } from './context.ts';
 import { DistinctFilter } from './distinct-filter.ts';
+import { ChoiceAccumulator } from './choice-accumulator.ts';
 import { RegisteredAccumulator } from './registered-aggregates.ts';
 
 /** A partial step hands on its groups at this size: it saves little more, and its table has left the cache. */
@@ -31,7 +32,7 @@ class Groups {
   readonly #node: AggregateNode;
   readonly #table: KeyTable;
   readonly #memo: CodeMemo;
-  readonly #accumulators: readonly (Accumulator | RegisteredAccumulator)[];
+  readonly #accumulators: readonly (Accumulator | ChoiceAccumulator | RegisteredAccumulator)[];
   /** For each aggregate, if it needs one. */
   readonly #distinctFilters: readonly (DistinctFilter | undefined)[];
   readonly #reservation: Reservation;
@@ -48,7 +49,11 @@ class Groups {
     );
     this.#accumulators = node.aggregates.map((aggregate) =>
       aggregate.call
-        ? new RegisteredAccumulator(scope, aggregate, aggregate.call)
+        ? new (ChoiceAccumulator.covers(aggregate.call) ? ChoiceAccumulator : RegisteredAccumulator)(
+            scope,
+            aggregate,
+            aggregate.call,
+          )
         : new Accumulator(scope, aggregate, (group) => this.#describe(group)),
     );
     this.#distinctFilters = node.aggregates.map((aggregate, index) =>

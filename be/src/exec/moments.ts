@@ -75,9 +75,14 @@ export function momentsOfFrames(arena: Arena, arg: Vector, starts: Int32Array, e
   const { memory } = arena;
   const [values, results] = [memory.doubles(arg.values, count), memory.doubles(out, count)];
   const states = memory.doubles(pointer, (frame + 1) * STATE_DOUBLES);
-  const clear = (state: number): void => void states.fill(0, state * STATE_DOUBLES, (state + 1) * STATE_DOUBLES);
-  const copy = (from: number, to: number): void =>
-    void states.copyWithin(to * STATE_DOUBLES, from * STATE_DOUBLES, (from + 1) * STATE_DOUBLES);
+  // These run for every row, where a typed array's own methods would cost more than the work.
+  const clear = (state: number): void => {
+    for (let part = 0; part < STATE_DOUBLES; part++) states[state * STATE_DOUBLES + part] = 0;
+  };
+  const copy = (from: number, to: number): void => {
+    for (let part = 0; part < STATE_DOUBLES; part++)
+      states[to * STATE_DOUBLES + part] = states[from * STATE_DOUBLES + part]!;
+  };
   const add = (state: number, row: number): void => {
     if (!(arg.nulls && memory.bytes[arg.nulls + row])) merge(states, state, 1, values[row]!, 0);
   };

@@ -20,6 +20,13 @@ interface Spans {
   readonly ends: Int32Array;
 }
 
+/** A typed array's own `map` is several times slower. */
+function eachRow(count: number, numberOf: (row: number) => number): Int32Array {
+  const numbers = new Int32Array(count);
+  for (let row = 0; row < count; row++) numbers[row] = numberOf(row);
+  return numbers;
+}
+
 function spansBetween(arena: Arena, startFlags: Pointer, count: number): Spans {
   const flags = arena.memory.slice(startFlags, count + 1);
   const [starts, ends] = [new Int32Array(count), new Int32Array(count)];
@@ -33,14 +40,19 @@ function framesOf({ unit, start, end }: WindowFrame, partitions: Spans, peers: S
     if (offset === null) return partitions[side];
     if (unit === 'range') return peers[side];
     const shift = side === 'ends' ? offset + 1 : offset;
-    return partitions.starts.map((first, row) => Math.max(first, Math.min(row + shift, partitions.ends[row]!)));
+    const { starts, ends } = partitions;
+    const bounds = new Int32Array(starts.length);
+    for (let row = 0; row < bounds.length; row++)
+      bounds[row] = Math.max(starts[row]!, Math.min(row + shift, ends[row]!));
+    return bounds;
   };
   return { starts: bound(start, 'starts'), ends: bound(end, 'ends') };
 }
 
 function numberRows(name: WindowCall['name'], partitions: Spans, peers: Spans): Int32Array {
   let denseRank = 0;
-  return partitions.starts.map((first, row) => {
+  return eachRow(partitions.starts.length, (row) => {
+    const first = partitions.starts[row]!;
     denseRank = row === first ? 1 : denseRank + Number(peers.starts[row] === row);
     return name === 'dense_rank' ? denseRank : (name === 'rank' ? peers.starts[row]! : row) - first + 1;
   });
@@ -50,27 +62,19 @@ function countPresent(arena: Arena, arg: Vector | undefined, { starts, ends }: S
   const nullsBefore = new Int32Array(starts.length + 1);
   const nulls = arena.memory.slice(arg?.nulls ?? 0, arg?.nulls ? starts.length : 0);
   for (let row = 0; row < nulls.length; row++) nullsBefore[row + 1] = nullsBefore[row]! + nulls[row]!;
-  return starts.map((start, row) => ends[row]! - start - (nullsBefore[ends[row]!]! - nullsBefore[start]!));
+  return eachRow(
+    starts.length,
+    (row) => ends[row]! - starts[row]! - (nullsBefore[ends[row]!]! - nullsBefore[starts[row]!]!),
+  );
 }
 
-/** The row of each frame's least or greatest value, or -1. A queue keeps the rows that could still win. */
-function bestRows(scope: Scope, arena: Arena, arg: Vector, descending: boolean, { starts, ends }: Spans): Int32Array {
-  const count = starts.length;
-  const order = sortedRows(scope, arena, [{ vector: arg, descending, nullsFirst: false }], count);
-  const ranks = new Int32Array(count);
-  const rows = arena.memory.ints(order.rows, count);
-  for (let rank = 0; rank < count; rank++) ranks[rows[rank]!] = rank;
-  arena.memory.checkStop();
-  const queue = new Int32Array(count);
-  let [head, tail, next] = [0, 0, 0];
-  return starts.map((start, row) => {
-    for (; next < ends[row]!; next++) {
-      while (tail > head && ranks[queue[tail - 1]!]! > ranks[next]!) tail--;
-      queue[tail++] = next;
-    }
-    while (head < tail && queue[head]! < start) head++;
-    return head < tail ? queue[head]! : -1;
-  });
+/** Each frame's least value (`order` -1) or greatest (1). */
+function bestOfFrames(arena: Arena, arg: Vector, order: number, frames: Spans): Vector {
+  const count = frames.starts.length;
+  const [starts, ends] = [arena.copyInInts(frames.starts), arena.copyInInts(frames.ends)];
+  const [queue, rows] = [arena.allocate(count * 4), arena.allocate(count * 4)];
+  arena.kernels.bestOfFrames(arg.lane, order, arg.values, arg.nulls, starts, ends, count, queue, rows);
+  return gatherPadded(arena, arg, { rows, count });
 }
 
 /** The first or last row of each frame, or -1. */
@@ -82,7 +86,8 @@ function edgeRows(
 ): Int32Array {
   const nulls = arena.memory.slice(arg.nulls, skipsNulls && arg.nulls ? starts.length : 0);
   let [first, last, scanned] = [0, -1, 0];
-  return starts.map((start, row) => {
+  return eachRow(starts.length, (row) => {
+    const start = starts[row]!;
     const end = ends[row]!;
     if (name === 'first_value') {
       first = Math.max(first, start + offset);
@@ -105,16 +110,23 @@ function sumDoubles(arena: Arena, arg: Vector, { starts, ends }: Spans, out: Poi
     const start = starts[row]!;
     for (; end < ends[row]!; end++) running += valueAt(end);
     if (start > pivot) {
-      [pivot, running, suffixes[end]] = [end, 0, 0];
+      pivot = end;
+      running = 0;
+      suffixes[end] = 0;
       for (let at = end - 1; at >= start; at--) suffixes[at] = suffixes[at + 1]! + valueAt(at);
     }
     sums[row] = suffixes[start]! + running;
+    if (!Number.isFinite(sums[row])) return true;
   }
-  return !sums.every(Number.isFinite);
+  return false;
 }
 
-const flagEmptyFrames = (arena: Arena, arg: Vector, frames: Spans): Pointer =>
-  arena.copyIn(new Uint8Array(countPresent(arena, arg, frames).map((present) => Number(present === 0))));
+function flagEmptyFrames(arena: Arena, arg: Vector, frames: Spans): Pointer {
+  const present = countPresent(arena, arg, frames);
+  const flags = new Uint8Array(present.length);
+  for (let row = 0; row < flags.length; row++) flags[row] = present[row] === 0 ? 1 : 0;
+  return arena.copyIn(flags);
+}
 
 function sumFrames(arena: Arena, { column }: WindowCall, arg: Vector, frames: Spans): Vector {
   const count = frames.starts.length;
@@ -164,7 +176,7 @@ function compute(
       throw new Error('an opaque window call can only be planned');
     case 'min':
     case 'max':
-      return valuesAt(bestRows(scope, arena, arg!, call.name === 'max', frames));
+      return bestOfFrames(arena, arg!, call.name === 'max' ? 1 : -1, frames);
     case 'first_value':
     case 'last_value':
       return valuesAt(edgeRows(arena, call, arg!, frames));

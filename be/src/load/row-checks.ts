@@ -6,7 +6,7 @@ import { INT, isFloating, isText, Lane, typeName } from '#shared/types';
 import { formatValue } from '#shared/values/format';
 import type { Batch } from '../engine/batch.ts';
 import { castVector } from '../engine/casts.ts';
-import { ORDERS } from '../engine/function-kernels.ts';
+import { ORDERS } from '../engine/kernel-call.ts';
 import type { Pointer } from '../engine/kernels.ts';
 import type { Arena } from '../engine/memory.ts';
 import { readValues, writeValues } from '../engine/values.ts';

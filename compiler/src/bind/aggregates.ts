@@ -78,12 +78,11 @@ export interface Reductions {
   registered(aggregate: ResolvedAggregate): Column;
 }
 
-/** Several values as one, for COUNT(DISTINCT a, b): NULL if any is, and with lengths so that no two lists collide. */
+/** Several values as one, for COUNT(DISTINCT a, b). It is NULL if any is. */
 function tupleOf(args: readonly Expr[]): Expr {
-  const texts = args.map((arg) => castTo(arg, STRING));
   return makeCallOf(
-    'concat',
-    texts.flatMap((text) => [makeCall('length', text), literal(':', STRING), text]),
+    '$row_key',
+    args.map((arg) => (isComplex(arg.type) || isOpaque(arg.type) ? castTo(arg, STRING) : arg)),
   );
 }
 

@@ -19,7 +19,7 @@ const numbers = keeping(([value]: [number]) => value);
 
 function sorted(values: readonly number[]): Float64Array {
   spend(values.length);
-  return Float64Array.from(values).sort();
+  return new Float64Array(values).sort();
 }
 
 /** Interpolates between the two values around the rank. */

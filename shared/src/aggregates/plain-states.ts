@@ -2,7 +2,8 @@
  * States made of plain objects, arrays, maps and sets: their size, and their form as a VARBINARY value.
  *
  * Each part is a letter for its kind, a number and a semicolon; text or members follow where the number is a length.
- * So `[1n, 'ab']` is `A2;I1;T2;ab`. A partial step may send a state for nearly every row, and `v8.serialize` and
+ * So `[1n, 'ab']` is `A2;I1;T2;ab`. A long array of numbers has their eight bytes each.
+ * A partial step may send a state for nearly every row, and `v8.serialize` and
  * msgpackr each took several microseconds to start on one, which was most of such a query's time.
  */
 import { assert } from '../errors.ts';
@@ -27,15 +28,31 @@ export function heapBytes(data: unknown): number {
 const CONSTANTS: readonly unknown[] = [undefined, null, false, true];
 /** Joining in steps keeps a large state from becoming millions of small strings at once. */
 const MEMBERS_PER_JOIN = 4096;
+const FEW_MEMBERS = 16;
 
 function encodeMembers(kind: string, members: readonly unknown[]): string {
   let bytes = `${kind}${members.length};`;
+  if (members.length <= FEW_MEMBERS) {
+    for (const member of members) bytes += encodeState(member);
+    return bytes;
+  }
   for (let start = 0; start < members.length; start += MEMBERS_PER_JOIN)
     bytes += members
       .slice(start, start + MEMBERS_PER_JOIN)
       .map(encodeState)
       .join('');
   return bytes;
+}
+
+function encodeNumbers(numbers: readonly number[]): string {
+  return `D${numbers.length};${Buffer.from(new Float64Array(numbers).buffer).toString('latin1')}`;
+}
+
+function decodeNumbers(bytes: string): number[] {
+  const buffer = Buffer.from(bytes, 'latin1');
+  const numbers: number[] = [];
+  for (let offset = 0; offset < buffer.length; offset += 8) numbers.push(buffer.readDoubleLE(offset));
+  return numbers;
 }
 
 function inTurn(entries: Iterable<readonly [unknown, unknown]>): unknown[] {
@@ -52,7 +69,10 @@ export function encodeState(data: unknown): string {
     return `T${bytes.length};${bytes}`;
   }
   if (typeof data !== 'object' || data === null) return `C${CONSTANTS.indexOf(data)};`;
-  if (Array.isArray(data)) return encodeMembers('A', data);
+  if (Array.isArray(data))
+    return data.length > FEW_MEMBERS && data.every((member) => typeof member === 'number')
+      ? encodeNumbers(data)
+      : encodeMembers('A', data);
   if (data instanceof Set) return encodeMembers('S', [...data]);
   if (data instanceof Map) return encodeMembers('M', inTurn(data));
   assert(data.constructor === Object, 'a state that is not plain data has an encoding of its own');
@@ -62,7 +82,8 @@ export function encodeState(data: unknown): string {
 export function decodeState(bytes: string): unknown {
   let offset = 0;
   const next = (): unknown => {
-    const [kind, end] = [bytes[offset], bytes.indexOf(';', offset)];
+    const kind = bytes[offset];
+    const end = bytes.indexOf(';', offset);
     const digits = bytes.slice(offset + 1, end);
     offset = end + 1;
     if (kind === 'I') return BigInt(digits);
@@ -73,11 +94,23 @@ export function decodeState(bytes: string): unknown {
       offset += number;
       return textOfBytes(bytes.slice(offset - number, offset));
     }
+    if (kind === 'D') {
+      offset += number * 8;
+      return decodeNumbers(bytes.slice(offset - number * 8, offset));
+    }
+    if (kind === 'O') {
+      const object: Record<string, unknown> = {};
+      for (let left = number; left > 0; left -= 2) object[next() as string] = next();
+      return object;
+    }
+    if (kind === 'M') {
+      const map = new Map<unknown, unknown>();
+      for (let left = number; left > 0; left -= 2) map.set(next(), next());
+      return map;
+    }
     const members: unknown[] = [];
-    const hasKeys = kind === 'M' || kind === 'O';
-    for (let left = number; left > 0; left -= hasKeys ? 2 : 1) members.push(hasKeys ? [next(), next()] : next());
-    if (!hasKeys) return kind === 'S' ? new Set(members) : members;
-    return kind === 'M' ? new Map(members as [unknown, unknown][]) : Object.fromEntries(members as [string, unknown][]);
+    for (let left = number; left > 0; left--) members.push(next());
+    return kind === 'S' ? new Set(members) : members;
   };
   return next();
 }

@@ -70,32 +70,54 @@ const JAVA_PATTERNS = new Map([
 
 const MAX_PATTERN_LENGTH = 65_536;
 
-function expand(pattern: string): string {
+const SHORTHANDS: Readonly<Record<string, string>> = { '%T': '%H:%i:%s', '%r': '%h:%i:%s %p' };
+
+/** A pattern is nearly always a literal, so what was made of the latest one is kept. */
+function keepingLatest<Result>(prepare: (pattern: string) => Result): (pattern: string) => Result {
+  let latest: { readonly pattern: string; readonly result: Result } | undefined;
+  return (pattern) => {
+    if (latest?.pattern !== pattern) latest = { pattern, result: prepare(pattern) };
+    return latest.result;
+  };
+}
+
+/** Without Java's forms and the shorthands. */
+export const expandPattern: (pattern: string) => string = keepingLatest((pattern) => {
   if (pattern.length > MAX_PATTERN_LENGTH)
     throw refused(
       `A pattern of date_format, from_unixtime or str_to_date cannot exceed the limit of ${MAX_PATTERN_LENGTH} characters`,
     );
-  const shorthands: Record<string, string> = { '%T': '%H:%i:%s', '%r': '%h:%i:%s %p' };
-  return (JAVA_PATTERNS.get(pattern) ?? pattern).replace(/%./g, (code) => shorthands[code] ?? code);
-}
+  return (JAVA_PATTERNS.get(pattern) ?? pattern).replace(/%./g, (code) => SHORTHANDS[code] ?? code);
+});
 
 /** Any other character after a `%` stands for itself. */
-const print = (pattern: string, time: CivilTime, days: number): string =>
-  pattern.replace(/%(.)/gs, (_, letter: string) => String(PRINTERS[letter]?.(time, days) ?? letter));
+const printersOf = keepingLatest((pattern) =>
+  pattern.split(/%(.)/s).map((piece, index) => (index % 2 === 1 && PRINTERS[piece]) || piece),
+);
+
+function print(pattern: string, time: CivilTime, days: number): string {
+  let text = '';
+  for (const printer of printersOf(pattern)) text += typeof printer === 'string' ? printer : printer(time, days);
+  return text;
+}
+
+const tokensOf = keepingLatest((pattern) => [...expandPattern(pattern).matchAll(/%(.)|\S/gs)]);
 
 export const formatByPattern = (micros: bigint, pattern: string): string =>
-  print(expand(pattern), civilTime(micros), daysOfMicros(micros));
+  print(expandPattern(pattern), civilTime(micros), daysOfMicros(micros));
 
 /** The year, month and day of a TIME are zeros. Undefined if the pattern asks for a name or a week. */
 export function formatTimeByPattern(micros: bigint, pattern: string): string | undefined {
-  const expanded = expand(pattern);
+  const expanded = expandPattern(pattern);
   if (/%[abDjMUuVvWwXx]/.test(expanded.replaceAll('%%', ''))) return undefined;
-  const time = civilTime(absolute(micros));
-  const hour = daysOfMicros(absolute(micros)) * 24 + time.hour;
-  return (micros < 0n ? '-' : '') + print(expanded, { ...time, year: 0, month: 0, day: 0, hour }, 0);
+  const { hour: hourOfDay, minute, second, microsecond } = civilTime(absolute(micros));
+  const hour = daysOfMicros(absolute(micros)) * 24 + hourOfDay;
+  return (
+    (micros < 0n ? '-' : '') + print(expanded, { year: 0, month: 0, day: 0, hour, minute, second, microsecond }, 0)
+  );
 }
 
-export const patternHasTime = (pattern: string): boolean => /%[HkhIlisSf]/.test(expand(pattern));
+export const patternHasTime = (pattern: string): boolean => /%[HkhIlisSf]/.test(expandPattern(pattern));
 
 /** What has been read, by the pattern's letter. Letters that mean the same share one. */
 type Fields = Partial<Record<string, number>>;
@@ -161,7 +183,7 @@ function readFields(text: string, pattern: string): Fields | undefined {
     at += taken?.length ?? 0;
     return taken;
   };
-  for (const [token, letter] of expand(pattern).matchAll(/%(.)|\S/gs)) {
+  for (const [token, letter] of tokensOf(pattern)) {
     take(SPACES);
     if (at >= text.length) break;
     if (letter === undefined) {
@@ -195,5 +217,14 @@ export function parseByPattern(text: string, pattern: string): bigint | undefine
   if (!fields || !date) return undefined;
   const { h, H = 0, p, i: minute = 0, s: second = 0, f: microsecond = 0 } = fields;
   if (h === undefined ? p !== undefined : h < 1 || h > 12) return undefined;
-  return microsFromCivil({ ...date, hour: h === undefined ? H : (h % 12) + (p ?? 0), minute, second, microsecond });
+  const { year, month, day } = date;
+  return microsFromCivil({
+    year,
+    month,
+    day,
+    hour: h === undefined ? H : (h % 12) + (p ?? 0),
+    minute,
+    second,
+    microsecond,
+  });
 }

@@ -91,7 +91,9 @@ export function addMonths(micros: bigint, count: number): bigint | undefined {
   const time = civilTime(micros);
   const months = time.year * 12 + time.month - 1 + count;
   const [year, month] = [Math.floor(months / 12), (months % 12) + 1];
-  return microsFromCivil({ ...time, year, month, day: Math.min(time.day, daysInMonth(year, month)) });
+  const { hour, minute, second, microsecond } = time;
+  const day = Math.min(time.day, daysInMonth(year, month));
+  return microsFromCivil({ year, month, day, hour, minute, second, microsecond });
 }
 
 /** The months from the start of one month to that of another, and how much further into its month `to` is. */

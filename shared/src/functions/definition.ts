@@ -46,6 +46,8 @@ export interface ScalarFunction {
   readonly resolve: Resolver;
   /** Defines the function for one row. Arguments have the resolved types; the cast to a tuple is the author's. */
   readonly evaluate: (args: never, signature: Signature) => Value;
+  /** Of a function of doubles that is NULL where this gives no finite number. The engine calls it on whole columns. */
+  readonly ofDoubles?: (...args: number[]) => number;
   /** Set when `evaluate` wants NULL arguments. Otherwise any NULL argument makes the result NULL. */
   readonly seesNulls?: boolean;
   /** Set when two calls with the same arguments may differ. */

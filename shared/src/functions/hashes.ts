@@ -1,5 +1,5 @@
 /** Checksums, digests and hashes. */
-import { createHash } from 'node:crypto';
+import { createHash, hash as hashOnce } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import { refused } from '../errors.ts';
 import { requireLibrary } from '../require-library.ts';
@@ -10,7 +10,11 @@ import { type ScalarFunction, type Signature, takes } from './definition.ts';
 import { DORIS_MURMUR_SEED, murmur32, murmur64, murmur128Low } from './murmur.ts';
 
 const digest = (algorithm: string, parts: readonly string[], { args }: Signature): string =>
-  parts.reduce((hash, part, index) => hash.update(bytesOf(part, args[index]!)), createHash(algorithm)).digest('hex');
+  parts.length === 1 && args[0]!.kind !== 'varbinary'
+    ? hashOnce(algorithm, parts[0]!)
+    : parts
+        .reduce((hash, part, index) => hash.update(bytesOf(part, args[index]!)), createHash(algorithm))
+        .digest('hex');
 
 function digester(names: readonly string[], algorithm: string, most = 1): ScalarFunction {
   return {

@@ -15,6 +15,7 @@ import {
   takesMany,
 } from './definition.ts';
 import { NUMBER_KEY } from './number-key.ts';
+import { ROW_KEY } from './row-key.ts';
 
 type Present = NonNullable<Value>;
 
@@ -106,6 +107,7 @@ export const LOGIC: readonly ScalarFunction[] = [
     },
   },
   NUMBER_KEY,
+  ROW_KEY,
   connective('$and', false),
   connective('$or', true),
   { names: ['$not'], resolve: takes([BOOLEAN], BOOLEAN), evaluate: ([value]: [boolean]) => !value },

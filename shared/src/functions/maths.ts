@@ -16,6 +16,7 @@ function real(
   return {
     names,
     resolve: takes(Array<SqlType>(arity).fill(DOUBLE), DOUBLE, optional),
+    ofDoubles: compute,
     evaluate: (args: number[]) => {
       const result = compute(...args);
       return Number.isFinite(result) ? result + 0 : null;

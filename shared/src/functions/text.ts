@@ -110,7 +110,7 @@ export const TEXT: readonly ScalarFunction[] = [
     evaluate: ([value]: [string], { args }) => BigInt(Buffer.byteLength(value, encodingOf(args[0]!))),
   },
   measure(['char_length', 'character_length'], characterCount),
-  measure(['ascii'], (text) => Buffer.from(text.slice(0, 2))[0] ?? 0),
+  measure(['ascii'], (text) => (text < '\x80' ? text.charCodeAt(0) || 0 : Buffer.from(text.slice(0, 2))[0]!)),
   measure(['bit_length'], (text) => 8 * Buffer.byteLength(text)),
   {
     names: ['null_or_empty'],

@@ -4,7 +4,6 @@ export const MICROS_PER_SECOND = 1_000_000n;
 export const MICROS_PER_DAY = 86_400n * MICROS_PER_SECOND;
 /** A TIME reaches 838:59:59 either way. */
 export const MAX_TIME = 3_020_399n * MICROS_PER_SECOND;
-const MS_PER_DAY = 86_400_000;
 const DAYS_PER_400_YEARS = 146_097;
 
 export interface CivilDate {
@@ -20,9 +19,18 @@ export interface CivilTime extends CivilDate {
   readonly microsecond: number;
 }
 
+/** From 1 March of the year 0 to 1970. Years that start in March have their leap day last. */
+const EPOCH_OFFSET = 719_468;
+
+const daysBeforeYear = (year: number): number =>
+  year * 365 + Math.floor(year / 4) - Math.floor(year / 100) + Math.floor(year / 400);
+const daysBeforeMonth = (monthsFromMarch: number): number => Math.floor((monthsFromMarch * 153 + 2) / 5);
+
+/** A month or a day beyond its range runs on into the next. */
 export function daysFromCivil(year: number, month: number, day: number): number {
-  // Date.UTC reads years below 100 as 19xx, so count from one calendar cycle later.
-  return Date.UTC(year + 400, month - 1, day) / MS_PER_DAY - DAYS_PER_400_YEARS;
+  const months = year * 12 + month - 3;
+  const years = Math.floor(months / 12);
+  return daysBeforeYear(years) + daysBeforeMonth(months - years * 12) + day - 1 - EPOCH_OFFSET;
 }
 
 export const MIN_DAY = daysFromCivil(0, 1, 1);
@@ -36,8 +44,13 @@ export const dayNumber = (days: number): number => days - MIN_DAY + (days < MISS
 export const daysOfDayNumber = (number: number): number => number + MIN_DAY - (number + MIN_DAY <= MISSING_DAY ? 1 : 0);
 
 export function civilDate(days: number): CivilDate {
-  const date = new Date(days * MS_PER_DAY);
-  return { year: date.getUTCFullYear(), month: date.getUTCMonth() + 1, day: date.getUTCDate() };
+  const sinceMarch = days + EPOCH_OFFSET;
+  const estimate = Math.floor(((sinceMarch + 2) * 400) / DAYS_PER_400_YEARS);
+  const years = daysBeforeYear(estimate) > sinceMarch ? estimate - 1 : estimate;
+  const dayOfYear = sinceMarch - daysBeforeYear(years);
+  const months = Math.floor((dayOfYear * 5 + 2) / 153);
+  const day = dayOfYear - daysBeforeMonth(months) + 1;
+  return months < 10 ? { year: years, month: months + 3, day } : { year: years + 1, month: months - 9, day };
 }
 
 export function daysInMonth(year: number, month: number): number {
@@ -56,14 +69,20 @@ export function floorDivide(value: bigint, divisor: bigint): bigint {
 export const daysOfMicros = (micros: bigint): number => Number(floorDivide(micros, MICROS_PER_DAY));
 export const microsOfDays = (days: number): bigint => BigInt(days) * MICROS_PER_DAY;
 
+const [MIN_MICROS, END_MICROS] = [microsOfDays(MIN_DAY), microsOfDays(MAX_DAY + 1)];
+
 export const timeOfDay = (micros: bigint): bigint => micros - microsOfDays(daysOfMicros(micros));
 
 export function civilTime(micros: bigint): CivilTime {
   const days = daysOfMicros(micros);
   const microsOfDay = Number(micros - microsOfDays(days));
   const seconds = Math.floor(microsOfDay / 1e6);
+  // Spreading the date into the result would cost microseconds.
+  const { year, month, day } = civilDate(days);
   return {
-    ...civilDate(days),
+    year,
+    month,
+    day,
     hour: Math.floor(seconds / 3600),
     minute: Math.floor(seconds / 60) % 60,
     second: seconds % 60,
@@ -85,8 +104,7 @@ export function microsFromCivil(time: CivilTime): bigint | undefined {
 
 /** The value itself, or undefined outside the years 0 to 9999. */
 export function withinCalendar(micros: bigint): bigint | undefined {
-  const days = daysOfMicros(micros);
-  return days >= MIN_DAY && days <= MAX_DAY ? micros : undefined;
+  return micros >= MIN_MICROS && micros < END_MICROS ? micros : undefined;
 }
 
 export const zeroPadded = (value: number, width = 2): string => String(value).padStart(width, '0');

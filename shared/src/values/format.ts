@@ -49,6 +49,10 @@ export function formatSignificant(value: number, digits: number): string {
   // Most values have few digits, and those are the ones that C prints.
   if (shortest.length <= Math.min(digits, DOUBLE_DIGITS) && Math.abs(value) >= 1e-4 && !shortest.includes('e'))
     return shortest;
+  // JavaScript rounds as C does, but for an exact half, whose next digit is a 5.
+  const size = Math.abs(value);
+  if (size >= 1e-4 && size < 10 ** (digits - 2) && !value.toPrecision(digits + 1).endsWith('5'))
+    return value.toPrecision(digits).replace(/\.?0*$/, '');
   const exponent = exponentOf(value, digits);
   const isPlain = exponent >= -4 && exponent < digits;
   const text = isPlain ? formatFixed(value, digits - 1 - exponent) : formatScientific(value, digits - 1);

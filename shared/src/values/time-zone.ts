@@ -5,6 +5,8 @@ export interface TimeZone {
   localTime(instant: bigint): bigint;
   /** A time that the clocks show twice is its first instant. One that they skip is the instant of the jump. */
   instant(localTime: bigint): bigint;
+  /** How far its clocks are ahead of UTC, if that never changes. */
+  readonly fixedOffset?: bigint;
 }
 
 const SECONDS_PER_DAY = 86_400;
@@ -24,7 +26,7 @@ const toMicros = (seconds: number): bigint => BigInt(seconds) * 1_000_000n;
 
 function fixedZone(offsetSeconds: number): TimeZone {
   const offset = toMicros(offsetSeconds);
-  return { localTime: (instant) => instant + offset, instant: (localTime) => localTime - offset };
+  return { localTime: (instant) => instant + offset, instant: (localTime) => localTime - offset, fixedOffset: offset };
 }
 
 /** Names and days come from rows, so what is remembered of them has a bound. */

@@ -1,0 +1,91 @@
+/** Kernels that look for text within text. A search can take the text's length times the needle's. */
+import { characterCount, search } from './characters';
+import { at, compareBytes, copyLoosely, setByte, setInt, storeText, textData, textLength } from './lanes';
+import { checkStopIfLong } from './stop';
+
+/** LIKE for a pattern of at least two plain parts with `%` between them. Only the first and last may be empty. */
+export function matchParts(views: usize, count: i32, parts: usize, partCount: i32, flags: usize): void {
+  const suffix = at(parts, partCount - 1, 16);
+  for (let i = 0; i < count; i++) {
+    const data = textData(at(views, i, 16));
+    const end = textLength(at(views, i, 16)) - textLength(suffix);
+    checkStopIfLong(end);
+    let from = textLength(parts);
+    let matches =
+      from <= end &&
+      compareBytes(data, textData(parts), from) == 0 &&
+      compareBytes(data + <usize>end, textData(suffix), textLength(suffix)) == 0;
+    for (let index = 1; matches && index < partCount - 1; index++) {
+      const part = at(parts, index, 16);
+      const start = search(data, from, end, textData(part), textLength(part));
+      matches = start >= 0;
+      from = start + textLength(part);
+    }
+    setByte(flags, i, <i32>matches);
+  }
+}
+
+export function hasAffix(views: usize, affixes: usize, count: i32, atEnd: bool, flags: usize): void {
+  for (let i = 0; i < count; i++) {
+    const affix = at(affixes, i, 16);
+    const spare = textLength(at(views, i, 16)) - textLength(affix);
+    const start = textData(at(views, i, 16)) + <usize>(spare * <i32>atEnd);
+    setByte(flags, i, <i32>(spare >= 0 && compareBytes(start, textData(affix), textLength(affix)) == 0));
+  }
+}
+
+/** The position in characters, from 1, of each needle's first occurrence, or 0. */
+export function locateText(views: usize, needles: usize, count: i32, out: usize): void {
+  for (let i = 0; i < count; i++) {
+    const data = textData(at(views, i, 16));
+    const length = textLength(at(views, i, 16));
+    const needle = at(needles, i, 16);
+    checkStopIfLong(length);
+    const found = textLength(needle) == 0 ? 0 : search(data, 0, length, textData(needle), textLength(needle));
+    setInt(out, i, found < 0 ? 0 : characterCount(data, found) + 1);
+  }
+}
+
+/** `from`, which is not empty, and `to` are one view each. */
+export function replaceText(views: usize, count: i32, from: usize, to: usize, heap: usize, out: usize): void {
+  let next = heap;
+  for (let i = 0; i < count; i++) {
+    const data = textData(at(views, i, 16));
+    const length = textLength(at(views, i, 16));
+    const first = next;
+    checkStopIfLong(length);
+    for (let position = 0; ; ) {
+      const found = search(data, position, length, textData(from), textLength(from));
+      const kept = (found < 0 ? length : found) - position;
+      copyLoosely(next, data + <usize>position, kept);
+      next += <usize>kept;
+      if (found < 0) break;
+      copyLoosely(next, textData(to), textLength(to));
+      next += <usize>textLength(to);
+      position = found + textLength(from);
+    }
+    storeText(at(out, i, 16), first, <i32>(next - first));
+  }
+}
+
+/**
+ * The part of this number, from 1, between separators that are not empty. `missing` flags the rows that have no such
+ * part or no separator. If it is 0, the parts before are kept as well.
+ */
+export function splitText(views: usize, count: i32, separator: usize, part: i32, out: usize, missing: usize): void {
+  for (let i = 0; i < count; i++) {
+    const data = textData(at(views, i, 16));
+    const length = textLength(at(views, i, 16));
+    checkStopIfLong(length);
+    let start = 0;
+    let number = 1;
+    let found = search(data, 0, length, textData(separator), textLength(separator));
+    for (; number < part && found >= 0; number++) {
+      start = found + textLength(separator);
+      found = search(data, start, length, textData(separator), textLength(separator));
+    }
+    if (missing == 0) start = 0;
+    else setByte(missing, i, <i32>(number < part || (number == 1 && found < 0)));
+    storeText(at(out, i, 16), data + <usize>start, (found < 0 ? length : found) - start);
+  }
+}
