@@ -13,6 +13,7 @@ import { results } from './results.ts';
 import { scale } from './scale.ts';
 import { spill } from './spill.ts';
 import { startup } from './startup.ts';
+import { tpcds } from './tpcds.ts';
 import { tpch } from './tpch.ts';
 import { warehouse } from './warehouse.ts';
 
@@ -52,10 +53,13 @@ suite('joins', 'the four strategies by rows, BEs, buckets, width, skew and link 
   .option('--http-port <port>', 'its HTTP port', port, DEFAULT_HTTP_PORT)
   .option('--user <user>', 'its user; the password is COLO_PASSWORD', 'root');
 
-suite('tpch', 'the 22 TPC-H queries, against DuckDB', 7, (command) => tpch(command.args[0]!, command.opts())).argument(
-  '<dir>',
-  'a folder made by scripts/generate-tpch',
-);
+suite('tpch', 'the 22 TPC-H queries, against DuckDB', 7, (command) => tpch(command.args[0]!, command.opts()))
+  .argument('<dir>', 'a folder made by scripts/generate-tpch')
+  .option(...ONLY);
+
+suite('tpcds', 'the 99 TPC-DS queries, against DuckDB', 3, (command) => tpcds(command.args[0]!, command.opts()))
+  .argument('<dir>', 'a folder with schema.sql, data/TABLE.parquet and queries/NAME.sql')
+  .option(...ONLY);
 
 suite('functions', 'every function, aggregate and window, against DuckDB', 3, (command) => functions(command.opts()))
   .option('--rows <n>', 'of the table', count, 2_000_000)

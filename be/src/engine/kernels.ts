@@ -142,6 +142,60 @@ export interface Kernels extends ScalarKernels {
   flagFoundIds(ids: Pointer, count: number, flags: Pointer): void;
   flagChains(ids: Pointer, count: number, heads: Pointer, next: Pointer, flags: Pointer): void;
 
+  findDenseKeys(
+    lane: Lane,
+    values: Pointer,
+    nulls: Pointer,
+    count: number,
+    entries: Pointer,
+    low: bigint,
+    span: number,
+    ids: Pointer,
+  ): void;
+  addDenseKeys(
+    lane: Lane,
+    values: Pointer,
+    nulls: Pointer,
+    count: number,
+    entries: Pointer,
+    low: bigint,
+    span: number,
+    ids: Pointer,
+    nextId: number,
+    newRows: Pointer,
+  ): number;
+  selectDenseKeys(
+    lane: Lane,
+    values: Pointer,
+    nulls: Pointer,
+    count: number,
+    entries: Pointer,
+    low: bigint,
+    span: number,
+    rows: Pointer,
+  ): number;
+
+  runningMaxRows(lane: Lane, values: Pointer, order: Pointer, count: number, maxRows: Pointer): void;
+  searchSorted(
+    lane: Lane,
+    sorted: Pointer,
+    sortedCount: number,
+    sought: Pointer,
+    count: number,
+    countsEqual: boolean,
+    positions: Pointer,
+  ): void;
+  pairRanges(
+    starts: Pointer,
+    ends: Pointer,
+    count: number,
+    order: Pointer,
+    cursor: Pointer,
+    limit: number,
+    probeRows: Pointer,
+    buildRows: Pointer,
+  ): number;
+
   countRows(nulls: Pointer, ids: Pointer, count: number, groupCount: number, counts: Pointer): void;
   sumExact(
     lane: Lane,

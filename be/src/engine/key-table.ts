@@ -1,5 +1,6 @@
 import type { SqlType } from '#shared/types';
 import { ColumnStore } from './column-store.ts';
+import { DenseKeys } from './dense-keys.ts';
 import { type Hashes, hashRows } from './hashing.ts';
 import type { Pointer } from './kernels.ts';
 import type { Arena, Scope } from './memory.ts';
@@ -25,6 +26,8 @@ export class KeyTable {
   readonly keys: ColumnStore;
   /** How often a row has met another key with its hash. Until one does, new keys get their ids in the order of the rows. */
   collisionCount = 0;
+  /** Set by `prepareFor`, in place of the slots. */
+  dense: DenseKeys | undefined;
   readonly #scope: Scope;
   #slots: Pointer;
   #capacity = 16;
@@ -44,6 +47,7 @@ export class KeyTable {
 
   /** The id of each row's key, or -1. */
   find(arena: Arena, keys: readonly Vector[], count: number): Pointer {
+    if (this.dense) return this.dense.find(arena, keys[0]!, count);
     return oncePerRun(arena, keys, count, (distinct, rows) =>
       this.#resolve(arena, distinct, this.#hash(arena, distinct, rows), rows, 0, undefined),
     );
@@ -51,6 +55,12 @@ export class KeyTable {
 
   /** The id of each row's key, adding those that are new. `firstSeen`, if given, gets the row that added each. */
   add(arena: Arena, keys: readonly Vector[], count: number, firstSeen: Pointer = 0): Pointer {
+    if (this.dense) {
+      const { ids, added } = this.dense.add(arena, keys[0]!, count, this.size);
+      this.keys.append(keys, added.count === count ? count : added);
+      if (firstSeen) arena.kernels.flagRows(added.rows, added.count, firstSeen);
+      return ids;
+    }
     const addRows = (distinct: readonly Vector[], rows: number): Pointer => {
       const hashed = this.#hash(arena, distinct, rows);
       this.#isExact &&= hashed.isExact;
@@ -62,12 +72,14 @@ export class KeyTable {
 
   /** Makes room for this many keys in all. */
   reserve(keyCount: number): void {
-    this.#growSlots(keyCount);
+    if (!this.dense) this.#growSlots(keyCount);
     this.keys.reserve(keyCount);
   }
 
   /** Shows an empty table all the keys that it will get. Returns whether it lays out its slots in their order. */
   prepareFor(keys: readonly Vector[], count: number): boolean {
+    this.dense = DenseKeys.spanning(this.#scope, keys, count);
+    if (this.dense) return true;
     if (count > CACHED_KEYS) this.#order = findSlotOrder(this.#scope, keys, count, slotCountFor(count));
     if (this.#order) this.reserve(count);
     return this.#order !== undefined;

@@ -8,6 +8,7 @@ import { KeyTable } from '../engine/key-table.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { BATCH_ROWS, eitherFlag, gather, type Selection, sliceVector, type Vector } from '../engine/vector.ts';
 import type { Operation } from './context.ts';
+import { RangeIndex } from './range-index.ts';
 
 /**
  * The build side of a join: its distinct keys, and for each a chain of the rows that have it.
@@ -19,6 +20,7 @@ export class JoinTable {
   heads: Pointer = 0;
   next: Pointer = 0;
   hasNullKey = false;
+  ranges: RangeIndex | undefined;
   readonly #node: JoinNode;
   readonly #payloadColumns: readonly Column[];
   readonly #payload: ColumnStore;
@@ -92,6 +94,8 @@ export class JoinTable {
     this.next = this.scope.allocate(count * 4);
     kernels.chainRows(ids, count, this.heads, this.next);
     building.dispose();
+    const rows = Batch.of(count, this.#payloadColumns, (index) => this.#payload.vector(index));
+    this.ranges = RangeIndex.of(this.#node, rows, this.scope, context.evaluator);
   }
 
   /** Each probe row's key id, or -1; and the flags of the rows with a NULL that `=` cannot match. */

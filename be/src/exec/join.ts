@@ -119,12 +119,14 @@ class Probe {
     const { heads, next, hasUniqueKeys } = this.#table;
     const arena = this.#pairArena;
     const cursor = this.#operation.arena.filled(8, 0);
+    const nextInRange = this.#table.ranges?.candidates(this.#operation.arena, this.#operation.context.evaluator, batch);
     for (let hasMore = true; hasMore; ) {
       arena.reset();
       const [probeRows, buildRows] = [arena.allocate(BATCH_ROWS * 4), arena.allocate(BATCH_ROWS * 4)];
       const count = hasUniqueKeys
         ? kernels.pairUniqueRows(ids, batch.count, probeRows, buildRows)
-        : kernels.pairRows(ids, batch.count, heads, next, cursor, BATCH_ROWS, probeRows, buildRows);
+        : (nextInRange?.(probeRows, buildRows) ??
+          kernels.pairRows(ids, batch.count, heads, next, cursor, BATCH_ROWS, probeRows, buildRows));
       hasMore = !hasUniqueKeys && count === BATCH_ROWS;
 
       let left: Selection = { rows: probeRows, count };

@@ -30,6 +30,8 @@ const MAX_SPARSE_BLOOM_BYTES = 32 * 1024;
 const TRIAL_ROWS = 3 * BATCH_ROWS;
 const USELESS_KEPT_SHARE = 0.75;
 
+type KeyFilter = Pick<FilterBuilder, 'bounds' | 'select'>;
+
 /** Collects a filter from keys. */
 export class FilterBuilder {
   #bounds: Bounds = { min: null, max: null };
@@ -62,9 +64,10 @@ export class FilterBuilder {
     return builder;
   }
 
-  /** Of one of a join table's keys, and valid as long as the table. */
-  static ofTable({ scope, keyTable }: JoinTable, keyIndex: number): FilterBuilder {
-    const [keys, count] = [keyTable.keys.vector(keyIndex), keyTable.size];
+  /** Of one of a join table's keys, and valid as long as the table. A table of dense keys is its own filter. */
+  static ofTable({ scope, keyTable }: JoinTable, keyIndex: number): KeyFilter {
+    const [keys, count, { dense }] = [keyTable.keys.vector(keyIndex), keyTable.size, keyTable];
+    if (dense) return { bounds: boundsOf(new Arena(scope), keys, count), select: dense.select.bind(dense) };
     const builder = new FilterBuilder(scope, bloomBytesFor(count));
     const scratch = scope.child();
     builder.#addHashes(new Arena(scratch), keys, count);
@@ -118,12 +121,12 @@ const hasFailed = (trial: Trial): boolean => trial.seen >= TRIAL_ROWS && trial.k
 
 /** A filter as one scan applies it. */
 export class ScanFilter {
-  readonly #filter: FilterBuilder;
+  readonly #filter: KeyFilter;
   readonly #column: Column;
   readonly #trial: Trial;
   #tests: readonly Expr[] | undefined;
 
-  constructor(filter: FilterBuilder, column: Column, trial: Trial) {
+  constructor(filter: KeyFilter, column: Column, trial: Trial) {
     this.#filter = filter;
     this.#column = column;
     this.#trial = trial;
@@ -155,13 +158,13 @@ export class ScanFilter {
 /** The filters of one driver. */
 export class RuntimeFilters {
   /** A local filter is built when a scan first asks for it, and again for each new join table. */
-  readonly #local = new Map<number, () => FilterBuilder>();
+  readonly #local = new Map<number, () => KeyFilter>();
   readonly #global = new Map<number, FilterBuilder>();
   readonly #trials = new Map<RuntimeFilterUse, Trial>();
 
   offer(node: JoinNode, table: JoinTable): void {
     for (const source of node.runtimeFilters ?? []) {
-      let built: FilterBuilder | undefined;
+      let built: KeyFilter | undefined;
       this.#local.set(source.id, () => {
         built ??= FilterBuilder.ofTable(table, source.keyIndex);
         return built;
