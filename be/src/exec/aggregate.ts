@@ -19,9 +19,9 @@ import { MAX_PARTITIONS, Partitioner } from '../spill/partitioner.ts';
 import { Reservation, TABLE_GROWTH } from '../spill/reservation.ts';
 import type { SpilledRows, SpillSite } from '../spill/spilled-rows.ts';
 import { Accumulator } from './accumulator.ts';
+import { ChoiceAccumulator } from './choice-accumulator.ts';
 import { type Batches, type Operation, spillSiteOf } from './context.ts';
 import { DistinctFilter } from './distinct-filter.ts';
-import { ChoiceAccumulator } from './choice-accumulator.ts';
 import { RegisteredAccumulator } from './registered-aggregates.ts';
 
 /** A partial step hands on its groups at this size: it saves little more, and its table has left the cache. */
