@@ -62,12 +62,12 @@ export async function loadTpch(client: SqlClient, endpoint: Endpoint, database: 
   }
 }
 
-/** A number may be the reference rounded to the digits that it has, if those are at least four. */
+/** A number may be the reference cut off at the digits that it has, as Doris divides, if those are at least four. */
 function isSameCell(actual: string | null, expected: string | null): boolean {
   if (actual === expected || actual === null || expected === null) return actual === expected;
   if (!/^-?\d+(\.\d+)?$/.test(actual)) return actual.trim() === expected.trim();
   const digits = actual.split('.')[1]?.length ?? 0;
-  const tolerance = (digits >= 4 ? 0.5 * 10 ** -digits : 0) + 1e-15 * Math.abs(Number(expected));
+  const tolerance = (digits >= 4 ? 10 ** -digits : 0) + 1e-15 * Math.abs(Number(expected));
   return Math.abs(Number(actual) - Number(expected)) <= tolerance;
 }
 

@@ -71,7 +71,7 @@ describe('Parquet', () => {
 
   test('every pair of types loads as its text would, which is what a load with a condition reads', async () => {
     const sources = [
-      ...['-128::TINYINT', '128', '2147483648', '-9223372036854775808', 'true'],
+      ...['(-128)::TINYINT', '128', '2147483648', '-9223372036854775808', 'true'],
       ...[
         '-0.05::DECIMAL(4,2)',
         '999.99::DECIMAL(12,2)',

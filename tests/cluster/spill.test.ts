@@ -7,7 +7,7 @@ import { STRATEGIES, table, useCluster } from '../support/cluster.ts';
 import { mountSmallDisk } from '../support/processes.ts';
 
 const ROWS = 100_000;
-const LIMIT = 'exec_mem_limit = 8000000';
+const LIMIT = 'exec_mem_limit = 12000000';
 const BACKEND_LIMIT_MB = 96;
 const HAS_PROC = existsSync('/proc/self/fd');
 const cluster = useCluster({
@@ -77,6 +77,8 @@ test.each(KINDS)('a %s join, also on a hot key and without keys', async (kind, s
   const from = (left) => `SELECT ${sums} FROM (SELECT * FROM a WHERE ${left}) a ${kind} JOIN b`;
   await expectSameAnswer(`${from('true')} ON a.some = b.some AND (a.id + b.id) % 3 > 0`, 'JOIN');
   await expectSameAnswer(`${from('k % 9001 = 0')} ON a.hot = b.hot AND b.k BETWEEN a.k AND a.k + 40000`, 'JOIN');
+  // Without keys these build their left input, which is small.
+  if (kind.startsWith('RIGHT')) return;
   await expectSameAnswer(`${from('k % 9001 = 0')} ON (b.k - a.k) % 200000 = 0 AND b.id != a.k`, 'JOIN');
 });
 
@@ -126,8 +128,8 @@ test.each([
 ])('a sort: %s', (rest) => expectSameAnswer(`SELECT ${rest}`, rest.includes('LIMIT') ? 'TOP-N' : 'SORT'));
 
 test('a shared result waits on disk for each of its readers', async () => {
-  const sql = `SELECT count(*), sum(crc32(pad)) FROM (WITH s AS (SELECT wide, max(pad) AS pad FROM ${TRIPLED} GROUP BY 1)
-    SELECT pad FROM s UNION ALL SELECT upper(pad) FROM s) t`;
+  const sql = `SELECT count(*), sum(crc32(pad)) FROM (WITH s AS (SELECT wide, max(pad) AS pad, rand() AS r FROM ${TRIPLED} GROUP BY 1)
+    SELECT pad FROM s WHERE r >= 0 UNION ALL SELECT upper(pad) FROM s) t`;
   await expectSameAnswer(sql, 'AGGREGATE');
   expect(await db.explain(`ANALYZE ${hinted(sql, LIMIT)}`)).toMatch(/shared result: \d+\s+spilled while waiting/);
 });
@@ -182,11 +184,11 @@ test('a full disk fails only the query that spills', async ({ skip }) => {
   }
   const large = [
     `SELECT wide, pad FROM ${TRIPLED} ORDER BY pad LIMIT 1 OFFSET 290000`,
-    `INSERT INTO b SELECT id, k, some, hot, tag, pad, list FROM ${TRIPLED}`,
+    `INSERT INTO spread SELECT k, id, some, hot, tag, pad, list FROM ${TRIPLED}`,
   ];
-  await db.run(`SET ${LIMIT}`);
+  await db.run(table('spread', COLUMNS, { by: 'id', buckets: 16 }), `SET ${LIMIT}`);
   for (const sql of large) expect((await db.error(sql)).message).toMatch(/could not spill to disk: .*no space left/);
-  expect(await db.value('SELECT count(*) FROM b')).toBe(String(ROWS));
+  expect(await db.value('SELECT count(*) FROM spread')).toBe('0');
   await db.run('SET exec_mem_limit = DEFAULT');
   await expect.poll(openSpillFiles).toEqual([]);
 });

@@ -17,6 +17,7 @@ import { PacketSplitter, PayloadReader } from '#fe/mysql/packets';
 import { PreparedStatement } from '#fe/mysql/prepared';
 import { seededRandom } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
+import { literal } from '#shared/plan/expr';
 import { decode, encode } from '#shared/rpc/codec';
 import { INT, STRING } from '#shared/types';
 import * as inputs from './inputs.js';
@@ -31,7 +32,13 @@ function readPackets(stream) {
   const splitter = new PacketSplitter(64 * 1024);
   const statement = new PreparedStatement(
     inputs.PREPARED_SQL,
-    rootContext({ columns: new Columns(), expanded: nothingExpanded() }),
+    rootContext({
+      columns: new Columns(),
+      expanded: nothingExpanded(),
+      notes: { warnings: [], fromLists: [] },
+      settings: {},
+      variable: () => literal('', STRING),
+    }),
   );
   for (const { payload } of chunksOf(random, stream).flatMap((chunk) => splitter.push(chunk))) {
     if (payload[0] === inputs.EXECUTE[0]) statement.bind(new PayloadReader(payload.subarray(5)));

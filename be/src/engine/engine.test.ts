@@ -442,18 +442,40 @@ test('a key table tells apart keys whose hashes collide', () => {
 });
 
 test.each([
-  ['a counter', true, (n) => n],
+  ['a counter with gaps', true, (n) => n * 100n],
   ['ids over all 64 bits', true, (n) => BigInt.asIntN(64, n * 0x5851f42d4c957f2dn)],
   ['a counter and one far id', false, (n) => (n === 7n ? 2n ** 60n : n)],
-  ['ids that repeat', false, (n) => n / 6n],
-  // Without a step between them, these would still fill half of the slots in one cluster.
-  ['a range with no gap', false, (n) => (n === 0n ? 2n ** 20n - 1n : n)],
+  ['ids that repeat', false, (n) => (n / 6n) * 1000n],
 ])('a large key table of %s keeps its slots in order: %s', (_, isOrdered, keyOf) => {
   const count = 300_000;
   inScope((scope, arena) => {
     const keys = range(count).map((n) => keyOf(BigInt(n)));
     expect(new KeyTable(scope, [BIGINT]).prepareFor([writeValues(arena, BIGINT, keys)], count)).toBe(isOrdered);
   });
+});
+
+test.each([INT, BIGINT])('a key table finds dense keys of $kind by their value', (type) => {
+  const near = (base) =>
+    fc.array(fc.option(between(0, 200).map((step) => base + step)), { minLength: 1, maxLength: 40 });
+  const cases = fc.constantFrom(exactMin(type), -100n, exactMax(type) - 200n).chain((base) =>
+    fc.tuple(
+      near(base).map((keys) => [base + 100n, ...keys]),
+      near(base),
+    ),
+  );
+  fc.assert(
+    fc.property(cases, ([keys, others]) =>
+      inScope((scope, arena) => {
+        const [table, added] = [new KeyTable(scope, [type]), [writeValues(arena, type, keys)]];
+        table.prepareFor(added, keys.length);
+        expect(table.dense).toBeDefined();
+        table.add(arena, added, keys.length);
+        const sought = [...keys, ...others, exactMin(type), exactMax(type)];
+        const ids = table.find(arena, [writeValues(arena, type, sought)], sought.length);
+        expect([...memory.ints(ids, sought.length)]).toEqual(sought.map((key) => [...new Set(keys)].indexOf(key)));
+      }),
+    ),
+  );
 });
 
 test.each([INT, BIGINT])('comparisons of $kind are right in every position of a batch', (type) => {

@@ -14,6 +14,8 @@ const MIN_ROWS = 512;
 /** The days of 89 years. With it, a table takes about 2 MB. */
 const MAX_KEYS = 32_768;
 const MAX_BYTES = 2 * 1024 * 1024;
+/** Under a smaller limit the memory is better left to the rows. */
+const MIN_LIMIT_BYTES = 32 * MAX_BYTES;
 /** Longer arguments and results are not kept. */
 const MAX_TEXT_BYTES = 256;
 const SAMPLE_ROWS = 16;
@@ -44,7 +46,7 @@ export class ResultMemo {
   constructor(scope: Scope, call: Call) {
     this.#scope = scope;
     this.#call = call;
-    this.#isGivenUp = findFunction(call.name)!.isVolatile === true;
+    this.#isGivenUp = findFunction(call.name)!.isVolatile === true || scope.budget.capacityBytes < MIN_LIMIT_BYTES;
   }
 
   evaluate(arena: Arena, args: readonly Arg[], count: number): Vector {

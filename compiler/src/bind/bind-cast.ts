@@ -15,11 +15,9 @@ export function bindCast(operand: Expr, type: SqlType, isTry: boolean, { setting
     if (isStrict || isTry || operand.type.kind === 'time' || type.kind === 'time') throw refused(`There is no ${cast}`);
     notes.warnings.push(dorisWouldRefuse(`it has no ${cast}`));
   }
-  const asksForNaN =
-    isFloating(type) && operand.kind === 'literal' && /^\s*[+-]?(nan|inf(inity)?)\s*$/i.test(String(operand.value));
-  if (asksForNaN) notes.warnings.push('Colo has no NaN or Infinity, so a cast to one gives NULL');
   const fails = isStrict && !isTry && castCanFail(operand.type, type);
-  const converted = castTo(operand, type, fails ? '$exact_cast' : '$cast', settings);
+  const own = isText(operand.type) && isFloating(type) ? { ...settings, refusesNonFinite: true } : settings;
+  const converted = castTo(operand, type, fails ? '$exact_cast' : '$cast', own);
   if (!('length' in type) || (isText(operand.type) && 'length' in operand.type && operand.type.length <= type.length))
     return converted;
   return { ...makeCall('left', converted, literal(BigInt(type.length), INT)), type };

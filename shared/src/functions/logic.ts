@@ -1,6 +1,6 @@
 /** Comparisons, three-valued logic, conditionals and casts. */
 
-import { ColoError, refused } from '../errors.ts';
+import { ColoError, refused, unsupported } from '../errors.ts';
 import { BIGINT, BOOLEAN, INT, isText, STRING, typeName, type Value } from '../types.ts';
 import { convertValue } from '../values/convert.ts';
 import { compareValues, excerpt, formatValue } from '../values/format.ts';
@@ -69,6 +69,9 @@ function extreme(name: string, direction: number): ScalarFunction {
 }
 
 /** Casts get their result type from the statement, so they are never resolved. */
+/** Such text fails to become a FLOAT or DOUBLE only if it is no finite one. */
+const FLOATING_TEXT = /^\s*[+-]?(nan|inf(inity)?|(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?)\s*$/i;
+
 function caster(
   name: string,
   onFailure: (value: Present, signature: Signature) => null,
@@ -77,9 +80,13 @@ function caster(
   return {
     names: [name],
     resolve: () => undefined,
-    evaluate: ([value]: [Present], signature) =>
-      convertValue(value, signature.args[0]!, signature.result, isWrite, signature.settings) ??
-      onFailure(value, signature),
+    evaluate: ([value]: [Present], signature) => {
+      const { args, result, settings } = signature;
+      const converted = convertValue(value, args[0]!, result, isWrite, settings);
+      if (converted === undefined && settings?.refusesNonFinite && FLOATING_TEXT.test(value as string))
+        throw unsupported(`NaN or Infinity, which the cast of '${excerpt(value as string)}' gives in Doris`);
+      return converted ?? onFailure(value, signature);
+    },
   };
 }
 

@@ -28,6 +28,8 @@ export interface SessionSettings {
   readonly isStrictCast?: boolean;
   /** Whether a write cuts off the fraction of text for an integer column, as a cast does, rather than refusing it. */
   readonly cutsFractions?: boolean;
+  /** Set for a written CAST of text, which fails where Doris would give NaN or Infinity. */
+  readonly refusesNonFinite?: boolean;
   /** `lc_time_names`. */
   readonly locale?: string;
   /** The day on which a TIME falls when it becomes a date. */
