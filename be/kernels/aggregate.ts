@@ -127,11 +127,11 @@ function sumGroups(lane: i32, values: usize, ids: usize, count: i32, groupCount:
 }
 
 /** Sums the halves of 64-bit values apart, so that the loop needs no carry. */
-function sumAll(lane: i32, values: usize, count: i32, sum: usize): bool {
+function sumAll(lane: i32, values: usize, nulls: usize, count: i32, sum: usize): bool {
   let lows: u64 = 0;
   let highs: i64 = 0;
   for (let i = 0; i < count; i++) {
-    const value = loadInteger(lane, values, i);
+    const value = loadInteger(lane, values, i) & (nulls == 0 ? -1 : <i64>getByte(nulls, i) - 1);
     lows += <u64>value & 0xffffffff;
     highs += value >> 32;
   }
@@ -149,9 +149,11 @@ export function sumExact(
   sums: usize,
   seen: usize,
 ): bool {
-  if (nulls == 0 && ids == 0 && count > 0 && (lane == INT32 || lane == INT64)) {
-    setByte(seen, 0, 1);
-    return lane == INT32 ? sumAll(INT32, values, count, sums) : sumAll(INT64, values, count, sums);
+  if (ids == 0 && (lane == INT32 || lane == INT64)) {
+    if (count > (nulls == 0 ? 0 : countFlags(nulls, count))) setByte(seen, 0, 1);
+    if (nulls != 0)
+      return lane == INT32 ? sumAll(INT32, values, nulls, count, sums) : sumAll(INT64, values, nulls, count, sums);
+    return lane == INT32 ? sumAll(INT32, values, 0, count, sums) : sumAll(INT64, values, 0, count, sums);
   }
   if (nulls == 0 && ids != 0) {
     if (lane == INT32) return sumGroups(INT32, values, ids, count, groupCount, sums, seen);

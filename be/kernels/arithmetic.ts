@@ -190,7 +190,17 @@ export function scaleExact(
   lane: i32,
   out: usize,
 ): bool {
+  if (fromLane == INT32 && lane == INT64 && factor == 1 && least <= i32.MIN_VALUE && most >= i32.MAX_VALUE) {
+    for (let i = 0; i < count; i += 4) {
+      v128.store(at(out, i, 8), v128.load32x2_s(at(values, i, 4)));
+      v128.store(at(out, i, 8), v128.load32x2_s(at(values, i, 4), 8), 16);
+    }
+    return false;
+  }
   if (fromLane == INT32 && lane == INT64) return scaleLoop(INT32, values, count, least, most, factor, INT64, out);
+  if (fromLane == INT32 && lane == INT32) return scaleLoop(INT32, values, count, least, most, factor, INT32, out);
+  if (fromLane == INT64 && lane == INT64) return scaleLoop(INT64, values, count, least, most, factor, INT64, out);
+  if (fromLane == INT64 && lane == INT128) return scaleLoop(INT64, values, count, least, most, factor, INT128, out);
   return scaleLoop(fromLane, values, count, least, most, factor, lane, out);
 }
 

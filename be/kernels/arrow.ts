@@ -1,5 +1,5 @@
 /** Between the engine's lanes and Arrow's buffers. */
-import { at, copyLoosely, getByte, getInt, isNullAt, setByte, setInt, storeText, textData, textLength } from './lanes';
+import { at, copyLoosely, getInt, isNullAt, setInt, storeText, textData, textLength } from './lanes';
 
 /** One bit per flag, set where the flag equals `wanted`. */
 export function packFlags(flags: usize, wanted: i32, count: i32, bits: usize): void {
@@ -11,7 +11,12 @@ export function packFlags(flags: usize, wanted: i32, count: i32, bits: usize): v
 }
 
 export function unpackFlags(bits: usize, wanted: i32, count: i32, flags: usize): void {
-  for (let i = 0; i < count; i++) setByte(flags, i, <i32>(((getByte(bits, i >> 3) >> (i & 7)) & 1) == wanted));
+  const flip = i8x16.splat(<i8>wanted);
+  for (let i = 0; i < count; i += 16) {
+    const bytes = i8x16.swizzle(v128.load16_splat(bits + <usize>(i >> 3)), i64x2(0, 0x0101010101010101));
+    const isClear = i8x16.eq(v128.and(bytes, i64x2.splat(0x8040201008040201)), i8x16.splat(0));
+    v128.store(flags + <usize>i, v128.xor(v128.and(isClear, i8x16.splat(1)), flip));
+  }
 }
 
 /** 32-bit integers to 1 or 2 bytes, or doubles to 4. */

@@ -15,12 +15,12 @@ import {
   INT64,
   INT128,
   laneBytes,
-  loadInteger,
   setByte,
   setInt,
   TEXT,
   textLength,
 } from './lanes';
+import { flagMask } from './masks';
 import { checkStopIfLong } from './stop';
 
 const ODD_A: u64 = 0x9e3779b97f4a7c15;
@@ -74,12 +74,14 @@ function foldInt64(values: usize, count: i32, words: usize): bool {
 /** Writes each value's word. Returns whether the words tell all values apart. */
 export function foldColumn(lane: i32, values: usize, nulls: usize, count: i32, words: usize): bool {
   let isLossless = lane == BYTE || lane == INT32;
-  if (isLossless) for (let i = 0; i < count; i++) setInt(words, i, <i32>loadInteger(lane, values, i));
+  if (lane == INT32) memory.copy(words, values, <usize>count * 4);
+  else if (lane == BYTE) for (let i = 0; i < count; i++) setInt(words, i, getByte(values, i));
   else if (lane == INT64) isLossless = foldInt64(values, count, words);
   else if (lane == TEXT) foldWide(TEXT, values, count, words);
   else foldWide(lane, values, count, words);
   if (nulls == 0) return isLossless;
-  for (let i = 0; i < count; i++) setInt(words, i, select(NULL_WORD, getInt(words, i), getByte(nulls, i) != 0));
+  for (let i = 0; i < count; i += 4)
+    v128.store(at(words, i, 4), v128.bitselect(i32x4.splat(NULL_WORD), v128.load(at(words, i, 4)), flagMask(nulls, i)));
   return false;
 }
 

@@ -154,5 +154,7 @@ export function flagMismatches(
     if (lane == INT64) return mismatchLoop(INT64, values, 0, keys, 0, ids, count, flags);
     if (lane == TEXT) return mismatchLoop(TEXT, values, 0, keys, 0, ids, count, flags);
   }
+  if (lane == INT32) return mismatchLoop(INT32, values, nulls, keys, keyNulls, ids, count, flags);
+  if (lane == TEXT) return mismatchLoop(TEXT, values, nulls, keys, keyNulls, ids, count, flags);
   return mismatchLoop(lane, values, nulls, keys, keyNulls, ids, count, flags);
 }

@@ -44,3 +44,9 @@ export function sameMask(width: i32, a: usize, b: usize): v128 {
 export function orderMask(isGreater: bool, width: i32, a: usize, aStep: i32, b: usize, bStep: i32): v128 {
   return compareSixteen(isGreater ? GREATER : SAME, width, a, aStep, b, bStep);
 }
+
+/** The flags of four rows as 32-bit lanes, all ones where a flag is set. */
+export function flagMask(flags: usize, row: i32): v128 {
+  const lanes = i32x4.extend_low_i16x8_u(i16x8.extend_low_i8x16_u(v128.load32_zero(flags + <usize>row)));
+  return i32x4.gt_s(lanes, i32x4.splat(0));
+}

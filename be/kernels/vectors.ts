@@ -17,7 +17,7 @@ import {
   setInt,
   TEXT,
 } from './lanes';
-import { orderMask } from './masks';
+import { flagMask, orderMask } from './masks';
 import { setBitsOf } from './set-bits';
 
 function gatherLoop(width: i32, values: usize, rows: usize, count: i32, out: usize): void {
@@ -67,6 +67,23 @@ export function scatter(width: i32, values: usize, rows: usize, count: i32, out:
   else if (width == 4) scatterLoop(4, values, rows, count, out);
   else if (width == 8) scatterLoop(8, values, rows, count, out);
   else scatterLoop(16, values, rows, count, out);
+}
+
+function blendLoop(width: i32, flags: usize, a: usize, b: usize, count: i32, out: usize): void {
+  for (let i = 0; i < count; i++)
+    copyValue(width, at(select(a, b, getByte(flags, i) != 0), i, width), at(out, i, width));
+}
+
+/** The value of `a` in the flagged rows, and of `b` in the others. */
+export function blend(width: i32, flags: usize, a: usize, b: usize, count: i32, out: usize): void {
+  if (width > 8) blendLoop(16, flags, a, b, count, out);
+  else if (width == 1)
+    for (let i: usize = 0; i < <usize>count; i += 16)
+      v128.store(out + i, v128.bitselect(v128.load(a + i), v128.load(b + i), i8x16.neg(v128.load(flags + i))));
+  else if (width == 8) blendLoop(8, flags, a, b, count, out);
+  else
+    for (let i = 0; i < count; i += 4)
+      v128.store(at(out, i, 4), v128.bitselect(v128.load(at(a, i, 4)), v128.load(at(b, i, 4)), flagMask(flags, i)));
 }
 
 /** Copies the first value of `values` over the others. */

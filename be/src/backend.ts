@@ -19,6 +19,7 @@ import { createRpcServer } from '#shared/rpc/server';
 import { connect, RpcSocket } from '#shared/rpc/socket';
 import { peerTotal } from '#shared/rpc/traffic';
 import { MemoryBudget } from './engine/memory-budget.ts';
+import { splitFrames } from './exchange/parcels.ts';
 import type { FrontendSocket } from './exchange/peers.ts';
 import { Peers } from './exchange/peers.ts';
 import { createHttpServer } from './http.ts';
@@ -245,15 +246,16 @@ export class Backend {
 
   #peerHandlers(socket: () => RpcSocket<FrameSenderApi, PeerApi>): Handlers<PeerApi> {
     return {
-      frame: ({ queryId, exchangeId, slot, senderId }, payload) => {
+      frames: ({ queryId, exchangeId, senderId, slots, lengths, isLast }, payload) => {
         const query = this.#queries.get(queryId);
-        query?.links.accept(exchangeId, slot, payload, senderId, (bytes) => {
+        if (!query) return;
+        const grant = (bytes: number): void =>
           socket().notify(
             'credit',
             { queryId, exchangeId, receiverId: this.id, bytes },
             { count: query.traffic.counter('control', senderId) },
           );
-        });
+        query.links.accept(exchangeId, senderId, slots, splitFrames(payload, lengths), isLast, grant);
       },
       endOfStream: ({ queryId, exchangeId }) => this.#queries.get(queryId)?.links.inbox(exchangeId).endSender(),
       writeRowset: ({ tabletId, rowset }, payload) => this.#store.write(tabletId, rowset, payload),

@@ -2,9 +2,7 @@ import { MessageChannel } from 'node:worker_threads';
 import { type Deferred, deferred, getOrCreate, range } from '#shared/collections';
 import { fromErrorData, refused, toErrorData } from '#shared/errors';
 import {
-  exchangeIdOf,
   FRONTEND_ID,
-  type Fragment,
   type OperatorProfile,
   type QueryAssignment,
   type QueryReport,
@@ -29,9 +27,8 @@ import { VerifiedFiles } from './storage/verified-files.ts';
 const verifiedFiles = new VerifiedFiles();
 
 interface RunningFragment {
-  readonly fragment: Fragment;
   readonly driverCount: number;
-  readonly results: DriverResult[];
+  readonly results: Pick<DriverResult, 'write' | 'filters'>[];
 }
 
 /** One query on one backend. It runs on the main thread, starts the drivers and does their input and output. */
@@ -43,6 +40,7 @@ export class RunningQuery {
   readonly #services: Services;
   readonly #filters = new Map<number, Deferred<RuntimeFilterData>>();
   readonly #channels: PortChannel<NoApi, HostApi>[] = [];
+  /** By the id of its exchange. */
   readonly #fragments = new Map<number, RunningFragment>();
   readonly #tasks: Promise<unknown>[] = [];
   readonly #operators: OperatorProfile[] = [];
@@ -62,14 +60,13 @@ export class RunningQuery {
     const { threads } = this.#services;
     const byThread = range(threads).map((): DriverTask[] => []);
     let driverNumber = 0;
-    for (const { fragment, slots } of fragments) {
-      const driverCount = Math.min(threads, slots.length);
+    for (const fragment of fragments) {
+      const driverCount = Math.min(threads, fragment.slots.length);
       const nextSlot = new Int32Array(new SharedArrayBuffer(4));
-      this.#fragments.set(fragment.id, { fragment, driverCount, results: [] });
+      this.#fragments.set(fragment.exchangeId, { driverCount, results: [] });
       for (const end = driverNumber + driverCount; driverNumber < end; driverNumber++)
         byThread[driverNumber % threads]!.push({
-          fragment,
-          slots,
+          ...fragment,
           nextSlot,
           name: `${queryId}-${backendId}-${driverNumber}`,
         });
@@ -112,14 +109,16 @@ export class RunningQuery {
     frontend.notify('queryFailed', failure, { count: this.traffic.counter('control', FRONTEND_ID) });
   }
 
-  async #driverEnded(fragmentId: number, result: DriverResult): Promise<void> {
+  async #driverEnded(exchangeId: number, result: DriverResult): Promise<void> {
     const { queryId } = this.#assignment;
     const { frontend } = this.#services;
-    const { fragment, driverCount, results } = this.#fragments.get(fragmentId)!;
-    if (results.push(result) < driverCount || this.#isStopped) return;
+    const { driverCount, results } = this.#fragments.get(exchangeId)!;
+    if (this.#isStopped) return;
+    const { write, filters } = result;
+    if (results.push({ write, filters }) < driverCount) return this.links.sendFrames(exchangeId, result, false);
 
     const options = { count: this.traffic.counter('control', FRONTEND_ID) };
-    if (fragment.sink.kind === 'table') {
+    if (write) {
       frontend.notify(
         'tableWritten',
         { queryId, report: mergeWriteReports(results.map((result) => result.write!)) },
@@ -134,7 +133,7 @@ export class RunningQuery {
         options,
       );
     }
-    await this.links.endStream(exchangeIdOf(fragment));
+    await this.links.sendFrames(exchangeId, result, true);
   }
 
   async #runTask(drivers: readonly DriverTask[]): Promise<void> {
@@ -142,18 +141,13 @@ export class RunningQuery {
     const { port1, port2 } = new MessageChannel();
     this.#channels.push(
       new PortChannel<NoApi, HostApi>(port1, {
-        driverEnded: ({ fragmentId, result }) =>
-          this.#driverEnded(fragmentId, result).catch((error) => this.#fail(error)),
+        driverEnded: (result) => this.#driverEnded(result.exchangeId, result).catch((error) => this.#fail(error)),
         driverFailed: (error) => this.#fail(fromErrorData(error)),
         takeFrames: ({ exchangeId, slot, taken }) => this.links.inbox(exchangeId).take(slot, taken),
         abandonFrames: ({ exchangeId, slot }) => this.links.inbox(exchangeId).abandon(slot),
-        sendFrames: async ({ exchangeId, frames, labels }) => {
-          const sent = labels.map(({ slot, rows }, index) =>
-            this.links.sendFrame(exchangeId, slot, rows, frames[index]!),
-          );
-          // The driver may have ended by now: it does not wait for its last frames.
-          await Promise.all(sent).catch((error) => this.#fail(error));
-        },
+        // The driver may have ended by the time of a failure: it does not wait for its last frames.
+        sendFrames: (request) =>
+          this.links.sendFrames(request.exchangeId, request, false).catch((error) => this.#fail(error)),
         awaitFilter: async ({ id }) => structuredClone(await this.filter(id).promise),
         readBody: ({ bodyId, maxBytes }) => this.#body(bodyId).read(maxBytes),
         spoolBody: ({ bodyId, maxBytes }) => this.#body(bodyId).spool(store.temporaryPath(), maxBytes),
@@ -171,6 +165,7 @@ export class RunningQuery {
     const task: ThreadTask = {
       drivers,
       tablets: this.#assignment.tablets,
+      slotTablets: this.#assignment.slotTablets,
       rowsetDir: store.dir,
       verifiedFiles: verifiedFiles.slots,
       budget: this.budget,

@@ -47,7 +47,12 @@ function backendHandlers(
       membership.heartbeat(backendId(), heartbeat);
       return { intervalMs: membership.heartbeatIntervalMs };
     },
-    frame: ({ queryId }, payload) => coordinator.find(queryId)?.frame(payload),
+    // A result has one slot, and so one frame to a message.
+    frames: ({ queryId, isLast }, payload) => {
+      const run = coordinator.find(queryId);
+      run?.frame(payload);
+      if (isLast) run?.endOfStream();
+    },
     endOfStream: ({ queryId }) => coordinator.find(queryId)?.endOfStream(),
     queryFailed: ({ queryId, error }) => coordinator.find(queryId)?.fail(fromErrorData(error)),
     tableWritten: ({ queryId, report }) => coordinator.find(queryId)?.tableWritten(report),

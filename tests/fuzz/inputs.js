@@ -109,7 +109,11 @@ export const COMMANDS = [
 
 export const ENVELOPES = [
   { id: 1, method: 'loadErrorLog', body: { id: 'none' } },
-  { method: 'frame', body: { queryId: 'q', exchangeId: 1, slot: 0, senderId: 10_001 }, hasPayload: true },
+  {
+    method: 'frames',
+    body: { queryId: 'q', exchangeId: 1, slots: [0], lengths: [8], senderId: 10_001 },
+    hasPayload: true,
+  },
   {
     method: 'filterPart',
     body: { queryId: 'q', id: 2, data: { bits: new Uint8Array(40), keys: [2n ** 100n, 0.5, null] } },

@@ -1,7 +1,8 @@
 /** Vectors to Arrow record batches and back. */
 
+import { alignTo8 } from '#shared/arrow/batch-header';
 import { cellReader, encodeCells } from '#shared/arrow/cells';
-import { alignTo8, type ColumnLayout, encodeBatchHeader, type Region, storedBytes } from '#shared/arrow/messages';
+import { type ColumnLayout, encodeBatchHeader, type Region, storedBytes } from '#shared/arrow/messages';
 import { isNested, LANE_BYTES, Lane, laneOf, type SqlType } from '#shared/types';
 import type { Pointer } from './kernels.ts';
 import type { Arena } from './memory.ts';

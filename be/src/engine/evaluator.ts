@@ -2,7 +2,7 @@
 import { getOrCreate } from '#shared/collections';
 import { ColoError } from '#shared/errors';
 import { type Call, type Column, columnsOf, type Expr, isCall, isVolatile, type Literal } from '#shared/plan/expr';
-import { BOOLEAN, isText, LANE_BYTES } from '#shared/types';
+import { BOOLEAN, isExact, isText, LANE_BYTES } from '#shared/types';
 import { Batch } from './batch.ts';
 import { castVector } from './casts.ts';
 import { FUNCTION_KERNELS } from './function-kernels.ts';
@@ -14,6 +14,7 @@ import { ResultMemo } from './result-memo.ts';
 import { writeValues } from './values.ts';
 import {
   allRows,
+  blend,
   bothFlags,
   composeSelections,
   eitherFlag,
@@ -40,6 +41,10 @@ const truthOf = (arena: Arena, vector: Vector, count: number): Pointer =>
 /** Such a test cannot fail, and running it on rows already ruled out is cheaper than taking those out first. */
 const isPlainComparison = (expr: Expr): boolean =>
   isCall(expr, '=', '!=', '<', '<=', '>', '>=') && expr.args.every((arg) => arg.kind !== 'call' && !isText(arg.type));
+/** It cannot fail and costs little, so it may be computed for rows that do not take it. */
+const isPlainValue = (expr: Expr): boolean =>
+  expr.kind !== 'call' ||
+  (isCall(expr, '$cast') && expr.args[0]!.kind === 'column' && isExact(expr.args[0]!.type) && isExact(expr.type));
 /** Unless fewer than one row in this many is left. */
 const SPARSE_RATIO = 16;
 
@@ -230,6 +235,12 @@ export class Evaluator {
 
   /** CASE and COALESCE. A branch is evaluated only for its own rows, so it cannot fail on the others. */
   #choose(arena: Arena, call: Call, batch: Batch): Vector {
+    const { name, args, type } = call;
+    if (args.length === (name === 'coalesce' ? 2 : 3) && args.slice(1).every(isPlainValue)) {
+      const [first, second, third] = args.map((arg) => this.evaluate(arena, arg, batch)) as [Vector, Vector, Vector?];
+      if (third) return blend(arena, type, truthOf(arena, first, batch.count), second, third, batch.count);
+      return first.nulls ? blend(arena, type, first.nulls, second, first, batch.count) : vectorOf(type, first.values);
+    }
     const result = nullVector(arena, call.type, batch.count);
     let open = allRows(arena, batch.count);
     for (let index = 0; index < call.args.length && open.count > 0; index++) {

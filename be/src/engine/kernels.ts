@@ -26,6 +26,7 @@ export interface Kernels extends ScalarKernels {
     outNulls: Pointer,
   ): void;
   scatter(width: number, values: Pointer, rows: Pointer, count: number, out: Pointer): void;
+  blend(width: number, flags: Pointer, a: Pointer, b: Pointer, count: number, out: Pointer): void;
   repeatFirst(width: number, values: Pointer, count: number): void;
   sequence(first: number, count: number, out: Pointer): void;
   selectFlagged(flags: Pointer, wanted: Flag, count: number, out: Pointer): number;

@@ -29,9 +29,12 @@ export class Dictionary {
   readonly entries: Vector;
   readonly size: number;
   readonly #arena: Arena;
+  /** False for one that a join has made. Frames keep the coding of stored text only. */
+  readonly isStored: boolean;
   readonly #derived = new Map<object, Vector | undefined>();
 
-  constructor(arena: Arena, entries: Vector, size: number) {
+  constructor(arena: Arena, entries: Vector, size: number, isStored = true) {
+    this.isStored = isStored;
     this.#arena = arena;
     this.entries = entries;
     this.size = size;
@@ -123,6 +126,17 @@ export function gatherPadded(arena: Arena, vector: Vector, { rows, count }: Sele
 export function scatter(arena: Arena, source: Vector, { rows, count }: Selection, target: Vector): void {
   arena.kernels.scatter(LANE_BYTES[target.lane], source.values, rows, count, target.values);
   arena.kernels.scatter(1, source.nulls || arena.filled(count, 0), rows, count, target.nulls);
+}
+
+/** The values of `a` in the flagged rows, and of `b` in the others. */
+export function blend(arena: Arena, type: SqlType, flags: Pointer, a: Vector, b: Vector, count: number): Vector {
+  const pick = (width: number, first: Pointer, second: Pointer): Pointer => {
+    const out = arena.allocate(count * width);
+    arena.kernels.blend(width, flags, first, second, count, out);
+    return out;
+  };
+  const nulls = (a.nulls || b.nulls) && pick(1, a.nulls || arena.filled(count, 0), b.nulls || arena.filled(count, 0));
+  return withoutIdleMask(arena, vectorOf(type, pick(widthOf(type), a.values, b.values), nulls), count);
 }
 
 /** The same vector, without its null mask if that flags nothing: kernels are faster then. */

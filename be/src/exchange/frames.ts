@@ -16,6 +16,9 @@ const MAX_DICTIONARY_ENTRIES = 4096;
 /** With fewer rows to an entry, a frame is smaller without its dictionary. */
 const MIN_ROWS_PER_ENTRY = 4;
 
+const staysCoded = (dictionary: Dictionary | undefined): boolean =>
+  dictionary?.isStored === true && dictionary.size <= MAX_DICTIONARY_ENTRIES;
+
 /** One dictionary for all that a driver sends of a column, whichever rowsets it came from. */
 interface Coder {
   readonly table: KeyTable;
@@ -36,7 +39,7 @@ export class FrameBuffers {
     this.#arena = new Arena(this.#scope);
     this.#types = types;
     this.#coders = types.map((type, index) =>
-      (sample[index]?.coding?.dictionary.size ?? Infinity) <= MAX_DICTIONARY_ENTRIES
+      staysCoded(sample[index]?.coding?.dictionary)
         ? { table: new KeyTable(this.#scope, [type]), memo: new CodeMemo(this.#scope) }
         : undefined,
     );

@@ -1,4 +1,4 @@
-import { type Deferred, deferred, getOrCreate } from '#shared/collections';
+import { type Deferred, deferred, getOrCreate, sumOf } from '#shared/collections';
 import type { ExchangeRoute } from '#shared/plan/fragments';
 import { freeBuffer } from '#shared/process/buffers';
 import { type Extent, SpillFile } from '../spill/spill-file.ts';
@@ -24,6 +24,8 @@ export interface TakenFrames {
 }
 
 const MAX_FRAMES_PER_TAKE = 8;
+/** Waking a reader costs more than a small frame does, so it sleeps until this much has come, or all. A gather's does not. */
+const MIN_BYTES_PER_TAKE = 256 * 1024;
 /** A reader with more than this before it is not keeping up. */
 const MAX_BACKLOG_BYTES = 4 * 1024 * 1024;
 
@@ -83,7 +85,10 @@ export class Inbox {
     const { frames } = slot;
     const start = this.#keepsFrames ? taken : 0;
     if (!this.#keepsFrames) slot.reader = 'reading';
-    while (frames.length <= start && this.#openSenders > 0) await this.#changed.promise;
+    const leastBytes = this.#kind === 'gather' ? 1 : MIN_BYTES_PER_TAKE;
+    const hasEnough = (): boolean =>
+      frames.length >= start + MAX_FRAMES_PER_TAKE || sumOf(frames.slice(start), ({ length }) => length) >= leastBytes;
+    while (this.#openSenders > 0 && !hasEnough()) await this.#changed.promise;
     const isLast = this.#openSenders === 0 && frames.length <= start + MAX_FRAMES_PER_TAKE;
     const reads = this.#keepsFrames
       ? frames.slice(start, start + MAX_FRAMES_PER_TAKE).map((frame) => this.#copy(frame))

@@ -1,6 +1,6 @@
-import { deferred, getOrCreate, uniqueBy } from '#shared/collections';
+import { deferred, getOrCreate, sumOf } from '#shared/collections';
 import { messageOf } from '#shared/errors';
-import { exchangeIdOf, FRONTEND_ID, type QueryAssignment, type SpilledFrames } from '#shared/plan/fragments';
+import { FRONTEND_ID, type QueryAssignment, type SpilledFrames } from '#shared/plan/fragments';
 import type { RowsetFile, TargetTablet, WrittenRowset } from '#shared/plan/load';
 import type { FrameReceiverApi } from '#shared/rpc/api';
 import { batchedGrants, CreditWindow } from '#shared/rpc/credit';
@@ -9,6 +9,7 @@ import type { TrafficLog } from '#shared/rpc/traffic';
 import type { MemoryBudget } from '../engine/memory-budget.ts';
 import type { RowsetStore } from '../storage/rowset-store.ts';
 import { Inbox } from './inbox.ts';
+import { joinFrames, type LabelledFrames, type OutgoingFrame, parcelsOf } from './parcels.ts';
 import type { FrontendSocket, PeerSocket, Peers } from './peers.ts';
 import { WaitingRoom } from './waiting-room.ts';
 
@@ -61,53 +62,41 @@ export class QueryLinks {
   }
 
   /** `grant` returns credit to the frame's sender. */
-  accept(exchangeId: number, slot: number, bytes: Uint8Array, senderId: number, grant: (bytes: number) => void): void {
+  accept(
+    exchangeId: number,
+    senderId: number,
+    slots: readonly number[],
+    frames: readonly Uint8Array[],
+    isLast: boolean,
+    grant: (bytes: number) => void,
+  ): void {
     if (this.#isClosed) return;
+    const inbox = this.inbox(exchangeId);
     const acknowledge = getOrCreate(this.#grants, `${exchangeId} ${senderId}`, () =>
       batchedGrants((granted) => this.#isClosed || grant(granted)),
     );
-    this.inbox(exchangeId).put(slot, bytes, acknowledge).catch(this.#fail);
+    for (const [index, slot] of slots.entries()) inbox.put(slot, frames[index]!, acknowledge).catch(this.#fail);
+    if (isLast) inbox.endSender();
   }
 
   window(exchangeId: number, receiverId: number): CreditWindow {
     return getOrCreate(this.#windows, `${exchangeId} ${receiverId}`, () => new CreditWindow());
   }
 
-  async sendFrame(exchangeId: number, slot: number, rows: number, bytes: Uint8Array): Promise<void> {
-    const { kind, receivers } = this.#assignment.routes.get(exchangeId)!;
-    const { queryId } = this.#assignment;
-    const senderId = this.#destinations.backendId;
+  /** Resolves once the frames are within their receivers' credit. `isLast` ends this backend's stream after them. */
+  async sendFrames(exchangeId: number, { frames, labels }: LabelledFrames, isLast: boolean): Promise<void> {
     if (this.#isClosed) return;
-    if (kind === 'keep') return this.#keep(exchangeId, bytes);
-    const sendTo = (receiverId: number): Promise<void> => {
-      const window = this.window(exchangeId, receiverId);
-      return window.spend(bytes.length, async () => {
-        if (receiverId === senderId)
-          return this.accept(exchangeId, slot, bytes, senderId, (granted) => window.grant(granted));
-        const count = this.#traffic.counter(kind === 'gather' ? 'gather' : 'shuffle', receiverId, exchangeId, rows);
-        (await this.#receiver(receiverId))?.notify(
-          'frame',
-          { queryId, exchangeId, slot, senderId },
-          { payload: bytes, count },
-        );
-      });
-    };
-    await Promise.all((kind === 'broadcast' ? receivers : [receivers[slot]!]).map(sendTo));
-  }
-
-  async endStream(exchangeId: number): Promise<void> {
-    const { queryId, routes } = this.#assignment;
-    if (routes.get(exchangeId)!.kind === 'keep') return this.inbox(exchangeId).endSender();
-    const endFor = (receiverId: number): Promise<void> =>
-      this.window(exchangeId, receiverId).spend(0, async () => {
-        if (receiverId === this.#destinations.backendId) return this.inbox(exchangeId).endSender();
-        (await this.#receiver(receiverId))?.notify(
-          'endOfStream',
-          { queryId, exchangeId },
-          { count: this.#traffic.counter('control', receiverId) },
-        );
-      });
-    await Promise.all(uniqueBy(routes.get(exchangeId)!.receivers, (id) => id).map(endFor));
+    const { kind, receivers } = this.#assignment.routes.get(exchangeId)!;
+    if (kind === 'keep') return this.#keep(exchangeId, frames, isLast);
+    const outgoing = labels.map(({ slot, rows }, index) => ({ slot, rows, bytes: frames[index]! }));
+    const sent: Promise<void>[] = [];
+    for (const receiverId of new Set(receivers)) {
+      const parcels = parcelsOf(outgoing.filter(({ slot }) => kind === 'broadcast' || receivers[slot] === receiverId));
+      if (isLast && parcels.length === 0) parcels.push([]);
+      for (const parcel of parcels)
+        sent.push(this.#send(exchangeId, receiverId, parcel, isLast && parcel === parcels.at(-1)));
+    }
+    await Promise.all(sent);
   }
 
   /** Writes to every replica. Whether enough of them took it is for the FE to say. */
@@ -147,9 +136,42 @@ export class QueryLinks {
   }
 
   /** A shared result's frames are dealt to the slots that made them here, so that its readers work side by side. */
-  #keep(exchangeId: number, bytes: Uint8Array): Promise<void> {
-    const { slots } = this.#assignment.fragments.find(({ fragment }) => exchangeIdOf(fragment) === exchangeId)!;
-    return this.inbox(exchangeId).put(slots[this.#keptFrames++ % slots.length]!, bytes, () => {});
+  async #keep(exchangeId: number, frames: readonly Uint8Array[], isLast: boolean): Promise<void> {
+    const { slots } = this.#assignment.fragments.find((fragment) => fragment.exchangeId === exchangeId)!;
+    const inbox = this.inbox(exchangeId);
+    const stored = frames.map((bytes) => inbox.put(slots[this.#keptFrames++ % slots.length]!, bytes, () => {}));
+    if (isLast) inbox.endSender();
+    await Promise.all(stored);
+  }
+
+  #send(exchangeId: number, receiverId: number, parcel: readonly OutgoingFrame[], isLast: boolean): Promise<void> {
+    const { queryId, routes } = this.#assignment;
+    const [senderId, window] = [this.#destinations.backendId, this.window(exchangeId, receiverId)];
+    const [slots, frames] = [parcel.map(({ slot }) => slot), parcel.map(({ bytes }) => bytes)];
+    const lengths = frames.map(({ length }) => length);
+    return window.spend(sumOf(lengths, Number), async () => {
+      if (receiverId === senderId)
+        return this.accept(exchangeId, senderId, slots, frames, isLast, (granted) => window.grant(granted));
+      const receiver = await this.#receiver(receiverId);
+      if (parcel.length === 0)
+        return receiver?.notify(
+          'endOfStream',
+          { queryId, exchangeId },
+          { count: this.#traffic.counter('control', receiverId) },
+        );
+      const kind = routes.get(exchangeId)!.kind === 'gather' ? 'gather' : 'shuffle';
+      const count = this.#traffic.counter(
+        kind,
+        receiverId,
+        exchangeId,
+        sumOf(parcel, ({ rows }) => rows),
+      );
+      receiver?.notify(
+        'frames',
+        { queryId, exchangeId, senderId, slots, lengths, isLast },
+        { payload: joinFrames(frames), count },
+      );
+    });
   }
 
   #peer(backendId: number): Promise<PeerSocket> {

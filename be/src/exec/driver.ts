@@ -5,6 +5,7 @@ import { runInNewContext } from 'node:vm';
 import { workerData } from 'node:worker_threads';
 import { ColoError, toErrorData } from '#shared/errors';
 import type { OperatorProfile } from '#shared/plan/fragments';
+import { unpackFragment } from '#shared/plan/packed-fragment';
 import { Memory, Scope } from '../engine/memory.ts';
 import { MemoryBudget } from '../engine/memory-budget.ts';
 import { DriverContext } from './context.ts';
@@ -28,12 +29,13 @@ const idleTimer = setTimeout(() => {
 }, IDLE_RELEASE_MS).unref();
 
 async function drive(context: DriverContext): Promise<DriverResult> {
-  const { root, sink, sent } = context.task.fragment;
+  const { root, sink, sent } = unpackFragment(context.task.packed);
   const batches = run(root, context, EVERY_SLOT);
-  if (sink.kind === 'table') return { write: await writeTable(context, batches, sink), filters: new Map() };
+  if (sink.kind === 'table')
+    return { write: await writeTable(context, batches, sink), filters: new Map(), frames: [], labels: [] };
   const { routing, runtimeFilters } =
     sink.kind === 'exchange' ? sink : ({ routing: { kind: 'gather' }, runtimeFilters: [] } as const);
-  return { filters: await sendFrames(context, batches, sent, routing, runtimeFilters) };
+  return sendFrames(context, batches, sent, routing, runtimeFilters);
 }
 
 async function runTask(task: ThreadTask): Promise<OperatorProfile[]> {
@@ -47,7 +49,7 @@ async function runTask(task: ThreadTask): Promise<OperatorProfile[]> {
     try {
       // Drivers that started in one turn of the event loop would alternate batch by batch, and evict each other's data.
       await setImmediate();
-      host.notify('driverEnded', { fragmentId: context.task.fragment.id, result: await drive(context) });
+      host.notify('driverEnded', { exchangeId: context.task.exchangeId, ...(await drive(context)) });
     } catch (error) {
       isMemorySound &&= host.isClosed || (error instanceof ColoError && error.kind !== 'memoryLimit');
       host.notify('driverFailed', toErrorData(error));

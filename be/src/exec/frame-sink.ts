@@ -2,7 +2,6 @@
 import { sumOf } from '#shared/collections';
 import { ColoError } from '#shared/errors';
 import type { Column } from '#shared/plan/expr';
-import { exchangeIdOf, type RuntimeFilterData } from '#shared/plan/fragments';
 import type { Routing, RuntimeFilterSource } from '#shared/plan/nodes';
 import { Lane } from '#shared/types';
 import { formatBytes } from '#shared/values/format';
@@ -12,8 +11,10 @@ import { Arena } from '../engine/memory.ts';
 import { oncePerRun } from '../engine/repeats.ts';
 import { allRows, BATCH_ROWS, chunksOf, type Selection, splitByDestination, type Vector } from '../engine/vector.ts';
 import { FrameBuffers } from '../exchange/frames.ts';
+import type { LabelledFrames } from '../exchange/parcels.ts';
 import type { Batches, DriverContext } from './context.ts';
 import { FilterBuilder } from './runtime-filters.ts';
+import type { DriverResult } from './task.ts';
 
 /** A frame costs about the same to hand over whatever its size, so frames are large, within a bound on all slots. */
 const FRAME_BYTES = 768 * 1024;
@@ -52,14 +53,19 @@ function route(context: DriverContext, arena: Arena, routing: Routing, batch: Ba
   return splitByDestination(arena, slots, batch.count, routing.slotCount);
 }
 
-/** Returns this driver's part of each global runtime filter. */
+function encoded(buffers: FrameBuffers, slots: readonly number[]): LabelledFrames {
+  const labels = slots.map((slot) => ({ slot, rows: buffers.store(slot).count }));
+  return { labels, frames: slots.map((slot) => buffers.encode(slot)) };
+}
+
+/** Returns this driver's last frames, and its part of each global runtime filter. */
 export async function sendFrames(
   context: DriverContext,
   input: Batches,
   columns: readonly Column[],
   routing: Routing,
   filterSources: readonly RuntimeFilterSource[],
-): Promise<Map<number, RuntimeFilterData>> {
+): Promise<DriverResult> {
   const { scope, host, evaluator, task } = context;
   const arena = new Arena(scope);
   const slotCount = 'slotCount' in routing ? routing.slotCount : 1;
@@ -74,9 +80,7 @@ export async function sendFrames(
 
   const flush = async (from: FrameBuffers, slots: readonly number[]): Promise<void> => {
     if (slots.length === 0) return;
-    const labels = slots.map((slot) => ({ slot, rows: from.store(slot).count }));
-    const frames = slots.map((slot) => from.encode(slot));
-    inFlight.push(host.call('sendFrames', { exchangeId: exchangeIdOf(task.fragment), labels, frames }));
+    inFlight.push(host.call('sendFrames', { exchangeId: task.exchangeId, ...encoded(from, slots) }));
     if (inFlight.length > FRAMES_IN_FLIGHT) await inFlight.shift();
   };
 
@@ -103,6 +107,8 @@ export async function sendFrames(
       buffers = new FrameBuffers(scope, types, []);
     }
   }
-  if (buffers) await flush(buffers, buffers.filledSlots);
-  return new Map(filters.map(({ source, builder }) => [source.id, builder.toData()]));
+  return {
+    ...(buffers ? encoded(buffers, buffers.filledSlots) : { labels: [], frames: [] }),
+    filters: new Map(filters.map(({ source, builder }) => [source.id, builder.toData()])),
+  };
 }

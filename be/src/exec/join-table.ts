@@ -6,7 +6,8 @@ import type { Evaluator } from '../engine/evaluator.ts';
 import type { Pointer } from '../engine/kernels.ts';
 import { KeyTable } from '../engine/key-table.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
-import { BATCH_ROWS, eitherFlag, gather, type Selection, sliceVector, type Vector } from '../engine/vector.ts';
+import { BATCH_ROWS, eitherFlag, type Selection, sliceVector } from '../engine/vector.ts';
+import { BuildColumn } from './build-column.ts';
 import type { Operation } from './context.ts';
 import { RangeIndex } from './range-index.ts';
 
@@ -24,6 +25,7 @@ export class JoinTable {
   readonly #node: JoinNode;
   readonly #payloadColumns: readonly Column[];
   readonly #payload: ColumnStore;
+  #columns: readonly BuildColumn[] = [];
 
   constructor(node: JoinNode, scope: Scope) {
     const needed = idsOf([...node.output, ...columnsOf(node.conditions)]);
@@ -94,6 +96,7 @@ export class JoinTable {
     this.next = this.scope.allocate(count * 4);
     kernels.chainRows(ids, count, this.heads, this.next);
     building.dispose();
+    this.#columns = this.#payload.vectors().map((vector) => new BuildColumn(this.scope, vector, count));
     const rows = Batch.of(count, this.#payloadColumns, (index) => this.#payload.vector(index));
     this.ranges = RangeIndex.of(this.#node, rows, this.scope, context.evaluator);
   }
@@ -112,10 +115,6 @@ export class JoinTable {
   }
 
   rows(arena: Arena, selection: Selection): Batch {
-    return Batch.of(
-      selection.count,
-      this.#payloadColumns,
-      (index): Vector => gather(arena, this.#payload.vector(index), selection),
-    );
+    return Batch.of(selection.count, this.#payloadColumns, (index) => this.#columns[index]!.read(arena, selection));
   }
 }

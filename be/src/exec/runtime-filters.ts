@@ -5,12 +5,11 @@
  * keys are few, their hashes travel in its place. It may keep rows that will not match, never drop one that will.
  */
 import { getOrCreate } from '#shared/collections';
-import { type Column, type ColumnId, type Expr, literal } from '#shared/plan/expr';
+import type { Column, ColumnId } from '#shared/plan/expr';
 import type { RuntimeFilterData } from '#shared/plan/fragments';
 import { type Bounds, mergeBounds } from '#shared/plan/merge';
 import type { JoinNode, RuntimeFilterUse } from '#shared/plan/nodes';
-import { mayMatch, type ValueRange } from '#shared/plan/ranges';
-import { BOOLEAN, type Value } from '#shared/types';
+import { mayCompare, type ValueRange } from '#shared/plan/ranges';
 import type { Batch } from '../engine/batch.ts';
 import { hashRows } from '../engine/hashing.ts';
 import type { Pointer } from '../engine/kernels.ts';
@@ -26,7 +25,7 @@ const MAX_IN_KEYS = 1024;
 const BLOOM_BYTES_PER_KEY = 2;
 const SPARSE_BLOOM_BYTES_PER_KEY = 32;
 const MAX_SPARSE_BLOOM_BYTES = 32 * 1024;
-/** A filter that has seen this many rows and kept most of them costs more than it saves, and is dropped. */
+/** A filter that has seen this many rows and kept most of them costs more than it saves, and then only skips blocks. */
 const TRIAL_ROWS = 3 * BATCH_ROWS;
 const USELESS_KEPT_SHARE = 0.75;
 
@@ -34,9 +33,7 @@ type KeyFilter = Pick<FilterBuilder, 'bounds' | 'select'>;
 
 /** Collects a filter from keys. */
 export class FilterBuilder {
-  #bounds: Bounds = { min: null, max: null };
-  /** Set in place of the bounds until somebody needs them: most text columns have no zone map to test them on. */
-  #findBounds: (() => Bounds) | undefined;
+  bounds: Bounds = { min: null, max: null };
   readonly #scope: Scope;
   readonly #bloom: Pointer;
   readonly #bloomBytes: number;
@@ -53,7 +50,7 @@ export class FilterBuilder {
 
   static from(scope: Scope, { min, max, hashes, bloom }: RuntimeFilterData): FilterBuilder {
     const builder = new FilterBuilder(scope, bloom?.length ?? bloomBytesFor(hashes.length));
-    builder.#bounds = { min, max };
+    builder.bounds = { min, max };
     if (bloom) scope.memory.bytes.set(bloom, builder.#bloom);
     scope.kernels.addToBloom(
       builder.#bloom,
@@ -64,26 +61,31 @@ export class FilterBuilder {
     return builder;
   }
 
-  /** Of one of a join table's keys, and valid as long as the table. A table of dense keys is its own filter. */
+  /** Of one of a join table's keys, and valid as long as the table. Each half is worked out when a scan first needs it. */
   static ofTable({ scope, keyTable }: JoinTable, keyIndex: number): KeyFilter {
-    const [keys, count, { dense }] = [keyTable.keys.vector(keyIndex), keyTable.size, keyTable];
-    if (dense) return { bounds: boundsOf(new Arena(scope), keys, count), select: dense.select.bind(dense) };
-    const builder = new FilterBuilder(scope, bloomBytesFor(count));
-    const scratch = scope.child();
-    builder.#addHashes(new Arena(scratch), keys, count);
-    scratch.dispose();
-    builder.#findBounds = () => boundsOf(new Arena(scope), keys, count);
-    return builder;
-  }
-
-  get bounds(): Bounds {
-    this.#bounds = this.#findBounds?.() ?? this.#bounds;
-    this.#findBounds = undefined;
-    return this.#bounds;
+    const [keys, count] = [keyTable.keys.vector(keyIndex), keyTable.size];
+    const bloomFilter = (): FilterBuilder => {
+      const [builder, scratch] = [new FilterBuilder(scope, bloomBytesFor(count)), scope.child()];
+      builder.#addHashes(new Arena(scratch), keys, count);
+      scratch.dispose();
+      return builder;
+    };
+    let bounds: Bounds | undefined;
+    let selector: Pick<KeyFilter, 'select'> | undefined = keyTable.dense;
+    return {
+      get bounds() {
+        bounds ??= boundsOf(new Arena(scope), keys, count);
+        return bounds;
+      },
+      select(arena, probed, rows) {
+        selector ??= bloomFilter();
+        return selector.select(arena, probed, rows);
+      },
+    };
   }
 
   add(arena: Arena, keys: Vector, count: number): void {
-    this.#bounds = mergeBounds(this.#bounds, boundsOf(arena, keys, count));
+    this.bounds = mergeBounds(this.bounds, boundsOf(arena, keys, count));
     this.#addHashes(arena, keys, count);
   }
 
@@ -124,7 +126,6 @@ export class ScanFilter {
   readonly #filter: KeyFilter;
   readonly #column: Column;
   readonly #trial: Trial;
-  #tests: readonly Expr[] | undefined;
 
   constructor(filter: KeyFilter, column: Column, trial: Trial) {
     this.#filter = filter;
@@ -133,17 +134,15 @@ export class ScanFilter {
   }
 
   mayMatch(rangeOf: (id: ColumnId) => ValueRange | undefined): boolean {
-    const column = this.#column;
-    if (!rangeOf(column.id)) return true;
+    const range = rangeOf(this.#column.id);
+    if (!range) return true;
     const { min, max } = this.#filter.bounds;
-    const test = (name: string, bound: Value): Expr => ({
-      kind: 'call',
-      name,
-      args: [column, literal(bound, column.type)],
-      type: BOOLEAN,
-    });
-    this.#tests ??= [test('>=', min), test('<=', max)];
-    return min !== null && this.#tests.every((one) => mayMatch(one, rangeOf));
+    return min !== null && mayCompare('>=', range, min) && mayCompare('<=', range, max);
+  }
+
+  /** Of the rows that it has seen. A filter that has seen none comes first, and is so tried. */
+  get keptShare(): number {
+    return this.#trial.kept / (this.#trial.seen || 1);
   }
 
   apply(arena: Arena, batch: Batch): Batch {
@@ -153,6 +152,12 @@ export class ScanFilter {
     this.#trial.kept += kept.count;
     return batch.select(arena, kept);
   }
+}
+
+/** Sorts the filters so that the one which has dropped the most goes first: the others then read and test fewer rows. */
+export function applyFilters(arena: Arena, filters: ScanFilter[], batch: Batch): Batch {
+  if (filters.length > 1) filters.sort((a, b) => a.keptShare - b.keptShare);
+  return filters.reduce((rows, filter) => filter.apply(arena, rows), batch);
 }
 
 /** The filters of one driver. */
@@ -182,7 +187,7 @@ export class RuntimeFilters {
     const filters: ScanFilter[] = [];
     for (const use of uses) {
       const trial = getOrCreate(this.#trials, use, () => ({ seen: 0, kept: 0 }));
-      if (hasFailed(trial) || (!use.isGlobal && !this.#local.has(use.id))) continue;
+      if (!use.isGlobal && !this.#local.has(use.id)) continue;
       if (use.isGlobal && !this.#global.has(use.id)) {
         const data = await context.wait(context.host.call('awaitFilter', { id: use.id }));
         this.#global.set(use.id, FilterBuilder.from(context.scope, data));

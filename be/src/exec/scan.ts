@@ -13,6 +13,7 @@ import { RowsetReader } from '../storage/rowset-reader.ts';
 import { replacedRowMasks } from '../storage/unique-masks.ts';
 import { BatchCollector } from './batch-collector.ts';
 import type { Batches, Operation } from './context.ts';
+import { applyFilters } from './runtime-filters.ts';
 
 /** A hidden column in a rowset that does not store it. */
 function unstoredColumn(arena: Arena, { name, type }: Column, { version }: ScannedRowset, rows: number): Vector {
@@ -28,7 +29,7 @@ export async function* scan(node: ScanNode, operation: Operation): Batches {
   const filters = await context.filters.forScan(node.runtimeFilters ?? [], context);
   const collector = new BatchCollector(scope, node.output);
 
-  for (const tabletId of node.slotTablets![slot]!) {
+  for (const tabletId of thread.slotTablets.get(node.id!)!.get(slot)!) {
     const tablet = thread.tablets.get(tabletId)!;
     const rowsets = node.readsPending ? (tablet.pendingRowsets ?? []) : tablet.rowsets;
     const openRowset = (index: number): RowsetReader =>
@@ -51,7 +52,7 @@ export async function* scan(node: ScanNode, operation: Operation): Batches {
       const reader = openRowset(rowsetIndex);
       try {
         for (const block of reader.blocks) {
-          const rangeOf = (id: ColumnId) => block.ranges[positions.get(id)!];
+          const rangeOf = (id: ColumnId) => reader.rangeOf(block, positions.get(id)!);
           if (!node.predicates.every((predicate) => mayMatch(predicate, rangeOf))) continue;
           if (!filters.every((filter) => filter.mayMatch(rangeOf))) continue;
 
@@ -72,7 +73,7 @@ export async function* scan(node: ScanNode, operation: Operation): Batches {
             node.predicates.filter((predicate) => !mustMatch(predicate, rangeOf)),
             batch,
           );
-          for (const filter of filters) batch = filter.apply(arena, batch);
+          batch = applyFilters(arena, filters, batch);
           for (const ready of collector.add(batch)) yield ready;
           if (context.isDueForBreak) await context.checkpoint();
         }

@@ -7,27 +7,25 @@
  */
 import type { MessagePort } from 'node:worker_threads';
 import type { ErrorData } from '#shared/errors';
-import type { Fragment, RuntimeFilterData, TabletScan } from '#shared/plan/fragments';
+import type { AssignedFragment, QueryAssignment, RuntimeFilterData } from '#shared/plan/fragments';
 import type { RowsetFile, TargetPartition, TargetTablet, WriteReport, WrittenRowset } from '#shared/plan/load';
 import { ownsItsMemory } from '#shared/process/buffers';
 import { type Api, Channel, type Envelope, type Handlers } from '#shared/rpc/channel';
 import type { Value } from '#shared/types';
 import type { SharedBudget } from '../engine/memory-budget.ts';
 import type { TakenFrames } from '../exchange/inbox.ts';
+import type { LabelledFrames } from '../exchange/parcels.ts';
 import type { RowsetFolder } from '../storage/rowset-reader.ts';
 
-export interface DriverTask {
-  readonly fragment: Fragment;
-  readonly slots: readonly number[];
+export interface DriverTask extends AssignedFragment {
   /** The index in `slots` of the next unclaimed slot. */
   readonly nextSlot: Int32Array;
   /** Unique in the cluster for all time; the ids of new rowsets start with it. */
   readonly name: string;
 }
 
-export interface ThreadTask extends RowsetFolder {
+export interface ThreadTask extends RowsetFolder, Pick<QueryAssignment, 'tablets' | 'slotTablets'> {
   readonly drivers: readonly DriverTask[];
-  readonly tablets: ReadonlyMap<number, TabletScan>;
   readonly budget: SharedBudget;
   readonly spillDir: string;
   /** Shared with the main thread, which sets it to 1 when the query ends. */
@@ -35,20 +33,21 @@ export interface ThreadTask extends RowsetFolder {
   readonly port: MessagePort;
 }
 
-export interface DriverResult {
+/** With the driver's last frames, which so need no message of their own. */
+export interface DriverResult extends LabelledFrames {
   readonly write?: WriteReport;
   readonly filters: ReadonlyMap<number, RuntimeFilterData>;
 }
 
 export interface HostApi {
-  driverEnded(end: { fragmentId: number; result: DriverResult }): void;
+  driverEnded(end: DriverResult & { exchangeId: number }): void;
   driverFailed(error: ErrorData): void;
   /** Waits for frames after the first `taken`, or for the exchange's end. */
   takeFrames(request: { exchangeId: number; slot: number; taken: number }): TakenFrames;
   /** The slot's reader wants no more. */
   abandonFrames(request: { exchangeId: number; slot: number }): void;
   /** Answers once the frames are within their receivers' credit. */
-  sendFrames(request: { exchangeId: number; frames: Uint8Array[]; labels: { slot: number; rows: number }[] }): void;
+  sendFrames(request: LabelledFrames & { exchangeId: number }): void;
   awaitFilter(request: { id: number }): RuntimeFilterData;
   /** The next part of a load's body, or null at its end. */
   readBody(request: { bodyId: number; maxBytes: number }): Uint8Array | null;
@@ -63,13 +62,12 @@ export type NoApi = Record<never, never>;
 
 /** A buffer that has its ArrayBuffer to itself moves to the other thread; one from a pool must be copied. */
 function transferablesOf(body: unknown): ArrayBuffer[] {
-  const candidates: unknown[] = body instanceof Uint8Array ? [body] : Object.values(body ?? {}).flat();
-  return candidates.flatMap((candidate) =>
-    candidate instanceof Uint8Array && ownsItsMemory(candidate) ? [candidate.buffer as ArrayBuffer] : [],
-  );
+  const { frames = [], bytes } = (body ?? {}) as { frames?: Uint8Array[]; bytes?: unknown };
+  const buffers = body instanceof Uint8Array ? [body] : bytes instanceof Uint8Array ? [bytes] : frames;
+  return buffers.filter(ownsItsMemory).map(({ buffer }) => buffer as ArrayBuffer);
 }
 
-/** Buffers at the top level of a message's body, or in a list there, are given away. Closing the port cancels the task. */
+/** A body that is a buffer is given away, and so are a body's `bytes` and `frames`. Closing the port cancels the task. */
 export class PortChannel<Remote extends Api<Remote>, Local extends Api<Local>> extends Channel<Remote, Local, never> {
   readonly #port: MessagePort;
 

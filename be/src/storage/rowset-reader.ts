@@ -6,7 +6,7 @@ import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import type { FileBlock } from 'apache-arrow/ipc/metadata/file';
 import { LRUCache } from 'lru-cache';
-import { type BatchLayout, decodeBatchHeader, type Region } from '#shared/arrow/messages';
+import { type BatchLayout, decodeBatchHeader } from '#shared/arrow/messages';
 import { getOrCreate } from '#shared/collections';
 import { ColoError, messageOf, systemCodeOf } from '#shared/errors';
 import type { RowsetFile } from '#shared/plan/load';
@@ -29,7 +29,10 @@ const { DataType }: typeof import('apache-arrow/type') = requireLibrary('apache-
 export interface Block {
   readonly firstRow: number;
   readonly layout: BatchLayout;
-  readonly ranges: readonly (ValueRange | undefined)[];
+  /** By field. */
+  readonly zones: readonly Zone[];
+  /** Those of the zones that have been asked for. */
+  readonly ranges: (ValueRange | undefined)[];
 }
 
 /** The columns of a table as it is now, whatever it had when a file was written. */
@@ -39,10 +42,9 @@ export interface ReadColumns {
 }
 
 interface RowsetIndex {
-  /** Their ranges are those of the columns that are read. */
   readonly blocks: readonly Block[];
-  /** The field of each column that is read, or -1 if the column is newer than the file. */
-  readonly fields: readonly number[];
+  /** By the id of its column. A column that is newer than the file has none. */
+  readonly fields: ReadonlyMap<number, number>;
   /** By field. */
   readonly dictionaries: ReadonlyMap<number, { readonly layout: BatchLayout; readonly codeType: SqlType }>;
   /** The position of each hidden column that the file has, by name. */
@@ -52,7 +54,7 @@ interface RowsetIndex {
 /** Sized in columns of blocks, each some 400 bytes. */
 const indexes = new LRUCache<string, RowsetIndex>({
   maxSize: 250_000,
-  sizeCalculation: ({ blocks }) => 1 + blocks.length * (blocks[0]?.ranges.length ?? 0),
+  sizeCalculation: ({ blocks }) => 1 + blocks.length * (blocks[0]?.zones.length ?? 0),
 });
 
 /** A thread tests one file at a time, through this one buffer. */
@@ -75,7 +77,7 @@ function rangeOf(zone: Zone, type: SqlType, nullCount: number): ValueRange | und
 }
 
 /** Reads only the footer and the batches' headers. */
-function readIndex(descriptor: number, fileBytes: number, { types, stored }: ReadColumns): RowsetIndex {
+function readIndex(descriptor: number, fileBytes: number): RowsetIndex {
   const bytesAt = (offset: number, length: number): Buffer => {
     const bytes = Buffer.alloc(length);
     readSync(descriptor, bytes, 0, length, offset);
@@ -96,12 +98,11 @@ function readIndex(descriptor: number, fileBytes: number, { types, stored }: Rea
 
   const zones = JSON.parse(footer.schema.metadata.get(ZONES_KEY)!) as Zone[][];
   const storedTypes = footer.schema.fields.map(({ type }) => typeOfShape(type));
-  const fieldsById = new Map(
+  const fields = new Map(
     footer.schema.fields.flatMap(({ metadata }, field) =>
       metadata.has(HIDDEN_KEY) ? [] : [[Number(metadata.get(ID_KEY) ?? field), field]],
     ),
   );
-  const fields = stored.map(({ id }) => fieldsById.get(id) ?? -1);
   const hidden = new Map(
     footer.schema.fields.flatMap(({ name, metadata }, position) =>
       metadata.has(HIDDEN_KEY) ? [[name, position]] : [],
@@ -111,10 +112,7 @@ function readIndex(descriptor: number, fileBytes: number, { types, stored }: Rea
   const blocks = [...footer.recordBatches()].map((fileBlock, index) => {
     const layout = layoutOf(fileBlock, storedTypes);
     rows += layout.rows;
-    const ranges = fields.map((field, position) =>
-      field < 0 ? undefined : rangeOf(zones[index]![field]!, types[position]!, layout.columns[field]!.nullCount),
-    );
-    return { firstRow: rows - layout.rows, layout, ranges };
+    return { firstRow: rows - layout.rows, layout, zones: zones[index]!, ranges: [] };
   });
   return { blocks, fields, dictionaries, hidden };
 }
@@ -130,6 +128,8 @@ export class RowsetReader {
   readonly #columns: ReadColumns;
   readonly #descriptor: number;
   readonly #index: RowsetIndex;
+  /** By position. */
+  readonly #fields: readonly (number | undefined)[];
   readonly #dictionaries = new Map<number, Dictionary>();
   readonly #damaged: (cause: string) => ColoError;
 
@@ -153,6 +153,7 @@ export class RowsetReader {
       closeSync(this.#descriptor);
       throw error instanceof ColoError ? error : this.#damaged(`cannot be read: ${messageOf(error)}`);
     }
+    this.#fields = columns.stored.map(({ id }) => this.#index.fields.get(id));
     this.#scope = scope.child();
   }
 
@@ -160,10 +161,17 @@ export class RowsetReader {
     return this.#index.blocks;
   }
 
+  rangeOf({ layout, zones, ranges }: Block, position: number): ValueRange | undefined {
+    const field = this.#fields[position];
+    if (field === undefined) return undefined;
+    ranges[field] ??= rangeOf(zones[field]!, this.#columns.types[position]!, layout.columns[field]!.nullCount);
+    return ranges[field];
+  }
+
   /** The vector is valid until `arena` is reset or the reader is closed. */
   read(arena: Arena, { layout }: Block, position: number): Vector {
-    const [type, field] = [this.#columns.types[position]!, this.#index.fields[position]!];
-    if (field < 0)
+    const [type, field] = [this.#columns.types[position]!, this.#fields[position]];
+    if (field === undefined)
       return writeValues(arena, type, new Array<Value>(layout.rows).fill(this.#columns.stored[position]!.fill ?? null));
     const coded = this.#index.dictionaries.get(field);
     const stored = this.#decode(arena, coded?.codeType ?? type, layout, field);
@@ -189,24 +197,31 @@ export class RowsetReader {
   #verifiedIndex(path: string, rowset: RowsetFile, { verifiedFiles }: RowsetFolder): RowsetIndex {
     const { ino, ctimeNs, size } = fstatSync(this.#descriptor, { bigint: true });
     const version = `${path}:${ino}:${ctimeNs}:${size}`;
-    const key = `${version}:${this.#columns.stored.map(({ id }) => id)}`;
-    const cached = indexes.get(key);
+    const cached = indexes.get(version);
     if (cached) return cached;
     new VerifiedFiles(verifiedFiles).once(version, () => {
       if (Number(size) !== rowset.bytes || checksumOf(this.#descriptor) !== rowset.checksum)
         throw this.#damaged('fails its checksum');
     });
-    const index = readIndex(this.#descriptor, rowset.bytes, this.#columns);
-    indexes.set(key, index);
+    const index = readIndex(this.#descriptor, rowset.bytes);
+    indexes.set(version, index);
     return index;
   }
 
   #decode(arena: Arena, type: SqlType, layout: BatchLayout, position: number): Vector {
-    return decodeColumn(arena, type, layout.columns[position]!, layout.rows, ({ offset, length }: Region): Pointer => {
-      const pointer = arena.allocate(length);
-      if (readSync(this.#descriptor, arena.memory.slice(pointer, length), 0, length, offset) !== length)
-        throw this.#damaged('is cut short');
-      return pointer;
-    });
+    const column = layout.columns[position]!;
+    if (column.children)
+      return decodeColumn(arena, type, column, layout.rows, ({ offset, length }) => this.#fetch(arena, offset, length));
+    // The buffers follow one another, so one read gets them all.
+    const [start, last] = [column.buffers[0]!.offset, column.buffers.at(-1)!];
+    const base = this.#fetch(arena, start, last.offset + last.length - start);
+    return decodeColumn(arena, type, column, layout.rows, ({ offset }) => base + offset - start);
+  }
+
+  #fetch(arena: Arena, offset: number, length: number): Pointer {
+    const pointer = arena.allocate(length);
+    if (readSync(this.#descriptor, arena.memory.bytes, pointer, length, offset) !== length)
+      throw this.#damaged('is cut short');
+    return pointer;
   }
 }

@@ -4,7 +4,7 @@
  * A result that is computed once becomes a part of its own, the producer, and each use becomes a `sharedRead`.
  */
 import { type ColumnId, columnsOf, type Expr, idsOf, isVolatile } from '#shared/plan/expr';
-import { inputsOf, mapInputs, nodesOf, type PlanNode, type SharedReadNode } from '#shared/plan/nodes';
+import { inputsOf, mapInputs, nodesOf, type PlanNode, type SharedNode, type SharedReadNode } from '#shared/plan/nodes';
 import { filterOf, hasColumn, mayVary, projectOf } from './builders.ts';
 import { anyOf, distinctExprs, substitute } from './expressions.ts';
 
@@ -28,14 +28,14 @@ function useCounts(node: PlanNode, counts = new Map<number, number>()): Map<numb
 }
 
 /** Each producer comes before the parts that read it. Whatever `shares` says, two uses never see different rows. */
-function separate(root: PlanNode, shares: (useCount: number) => boolean): Part[] {
+function separate(root: PlanNode, shares: (node: SharedNode, useCount: number) => boolean): Part[] {
   const counts = useCounts(root);
   const producers = new Map<number, PlanNode>();
   const visit = (node: PlanNode): PlanNode => {
     if (node.kind !== 'shared') return mapInputs(node, visit);
     const { sharedId, name, input, output } = node;
     const count = counts.get(sharedId) ?? 1;
-    if (!shares(count) && !(count > 1 && mayVary(input))) return visit(input);
+    if (!shares(node, count) && !(count > 1 && mayVary(input))) return visit(input);
     if (!producers.has(sharedId)) producers.set(sharedId, visit(input));
     return { kind: 'sharedRead', sharedId, name, columns: output, output };
   };
@@ -74,7 +74,7 @@ function commonPredicates(producer: PlanNode, readers: readonly Reader[]): Expr[
  */
 export function rewriteParts(
   root: PlanNode,
-  shares: (useCount: number) => boolean,
+  shares: (node: SharedNode, useCount: number) => boolean,
   rewrite: (plan: PlanNode) => PlanNode,
 ): Part[] {
   const [main, ...producers] = separate(root, shares).reverse();

@@ -27,7 +27,7 @@ import type { Partition, Table } from '../schema/model.ts';
 import type { CatalogState } from '../schema/state.ts';
 import { type Candidate, gathered, hashSlotCount, layoutOf, shortlist, shuffled } from '../search/candidates.ts';
 import { bucketLayoutOf } from '../search/distribute-scan.ts';
-import { hashLayout, SINGLE_SLOT } from '../search/distribution.ts';
+import { hashLayout, isInBuckets, SINGLE_SLOT } from '../search/distribution.ts';
 import type { PlannerInput, Planning } from '../search/planning.ts';
 import { Estimator } from '../statistics/estimates.ts';
 import { cutFragments } from './fragments.ts';
@@ -73,13 +73,14 @@ function chooseTree(
   logical: PlanNode,
   input: PlannerInput,
   deliver: (candidate: Candidate, planning: Planning) => Candidate,
+  inlinedIds: readonly number[] = [],
 ): PlanNode {
-  const { profile, settings } = input;
+  const { profile } = input;
   const estimator = new Estimator(input.statistics);
   const planning: Planning = { ...input, estimator, refusals: new Map(), producers: new Map() };
   const parts = rewriteParts(
     logical,
-    (useCount) => profile.shares(useCount, settings),
+    (node, useCount) => !inlinedIds.includes(node.sharedId) && profile.shares(node.input, useCount, input),
     (part) => profile.rules.reduce((before, rule) => rule(before, input), part),
   );
   const search = profile.search(parts, planning);
@@ -90,14 +91,22 @@ function chooseTree(
       ? { ...(withInputs as typeof node), refusal: planning.refusals.get(node)?.() }
       : withInputs;
   };
-  const chosen = parts.map((part): PlanNode => {
+  const chosen: PlanNode[] = [];
+  for (const part of parts) {
     const { sharedId } = part;
     const candidates = search(part).map((one) => (sharedId === undefined ? deliver(one, planning) : one));
     const best = shortlist(candidates)[0]!;
+    if (
+      sharedId !== undefined &&
+      profile.keepsBuckets &&
+      !inlinedIds.includes(sharedId) &&
+      isInBuckets(best.distribution)
+    )
+      return chooseTree(logical, input, deliver, [...inlinedIds, sharedId]);
     const node = giving(explained(best.node), sharedId === undefined ? logical.output : part.plan.output);
     if (sharedId !== undefined) planning.producers.set(sharedId, { node, rows: best.rows, layout: layoutOf(best) });
-    return node;
-  });
+    chosen.push(node);
+  }
   const whole = chosen.reduceRight(
     (readers, producer, index): PlanNode => ({
       kind: 'with',

@@ -1,12 +1,15 @@
 /** Aggregation in one step where the groups are already together, and otherwise in two around an exchange. */
-import type { Column } from '#shared/plan/expr';
+import { type Column, columnsOf, idsOf } from '#shared/plan/expr';
 import { type Aggregate, type AggregateNode, argsOf } from '#shared/plan/nodes';
 import { BIGINT, DOUBLE, VARBINARY } from '#shared/types';
 import { wideSumType } from '../bind/aggregates.ts';
 import { aggregateOf, type Columns, distinctColumns } from '../logical/builders.ts';
 import { type Candidate, gathered, hashSlotCount, onTop, shuffled } from './candidates.ts';
-import { hashLayout, keepingOnly, keepsTogether, type Layout } from './distribution.ts';
+import { hashLayout, keepingOnly, keepsTogether, type Layout, SINGLE_SLOT } from './distribution.ts';
 import type { Planning } from './planning.ts';
+
+/** How many times too low an estimate of rows may well be. */
+const ESTIMATE_MARGIN = 4;
 
 /** What each slot computes of an aggregate, and what combines those results. */
 export function splitAggregate(aggregate: Aggregate, columns: Columns): { partials: Aggregate[]; merge: Aggregate } {
@@ -51,10 +54,15 @@ export function distributeAggregate(
     const distribution = keepingOnly(below.distribution, new Set(aggregate.groups.map((column) => column.id)));
     return onTop(below, aggregate, { rows, distribution, cost: below.cost + below.rows * profile.costs.group });
   };
-  const together = (below: Candidate, keys = target?.keys ?? groups, count = groupCount): Candidate =>
-    keys.length === 0
-      ? gathered(planning, below)
-      : shuffled(planning, below, target?.layout ?? hashLayout(hashSlotCount(planning, count)), keys);
+  const together = (below: Candidate, keys = target?.keys ?? groups, count = groupCount): Candidate => {
+    if (keys.length === 0) return gathered(planning, below);
+    const isSmall =
+      below.node.kind === 'aggregate' &&
+      estimator.groupCount(below.node.groups, input.rows * ESTIMATE_MARGIN) <= (profile.maxGroupsInOneSlot ?? 0);
+    const layout = target?.layout ?? (isSmall ? SINGLE_SLOT : hashLayout(hashSlotCount(planning, count)));
+    return shuffled(planning, below, layout, keys);
+  };
+  if (node.phase === 'partial') return step(input, node, Math.min(input.rows, groupCount * threadCount));
   if (!target?.keys.length && keepsTogether(input.distribution, groupIds)) return step(input, node, groupCount);
 
   // Partial results of DISTINCT can only be added up if no value is in two of them.
@@ -86,4 +94,29 @@ export function distributeAggregate(
     Math.min(source.rows, groupCount * threadCount),
   );
   return step(together(partial), { ...node, aggregates: merges, phase: 'merge' }, groupCount);
+}
+
+const isPlainTotal = ({ name, isDistinct, call }: Aggregate): boolean =>
+  !isDistinct && !call && ['sum', 'count', 'min', 'max'].includes(name);
+
+/**
+ * GROUPING SETS copy each row once for each set. This first aggregates the rows by all the keys, where they are, and
+ * copies only those groups. Undefined if the node is no such aggregate, or its aggregates cannot be merged.
+ */
+export function withFinestGroupsFirst(node: AggregateNode, columns: Columns): AggregateNode | undefined {
+  const { input, groups, aggregates } = node;
+  if (input.kind !== 'repeat' || !aggregates.every(isPlainTotal)) return undefined;
+  const addedIds = idsOf(input.added);
+  if (aggregates.flatMap(argsOf).some(({ id }) => addedIds.has(id))) return undefined;
+  const keys = distinctColumns([...groups.filter(({ id }) => !addedIds.has(id)), ...columnsOf(input.sets.flat())]);
+  if (keys.length === 0) return undefined;
+  const steps = aggregates.map((aggregate) => splitAggregate(aggregate, columns));
+  const finest = aggregateOf(
+    input.input,
+    keys,
+    steps.flatMap(({ partials }) => partials),
+    'partial',
+  );
+  const repeat = { ...input, input: finest, output: [...finest.output, ...input.added] };
+  return { ...node, input: repeat, aggregates: steps.map(({ merge }) => merge) };
 }

@@ -1,7 +1,7 @@
 /** Turns a logical plan into candidates for a distributed one, bottom up, deriving each node's distribution. */
 import type { PlanNode, UnaryNode } from '#shared/plan/nodes';
 import { type Candidate, onTop, shortlist } from './candidates.ts';
-import { distributeAggregate } from './distribute-aggregate.ts';
+import { distributeAggregate, withFinestGroupsFirst } from './distribute-aggregate.ts';
 import { distributeExternal, distributeScan, distributeSharedRead } from './distribute-scan.ts';
 import { distributeCopies, distributeLeadingRows, distributeProject, distributeWindow } from './distribute-unary.ts';
 import { distributeUnion } from './distribute-union.ts';
@@ -75,6 +75,10 @@ export function distribute(node: PlanNode, planning: Planning): Candidate[] {
           ? orderJoins(node, planning, below)
           : joinAll(planning, node, below(left), below(right)),
       );
+    }
+    case 'aggregate': {
+      const aggregate = withFinestGroupsFirst(node, planning.columns) ?? node;
+      return shortlist(below(aggregate.input).map((input) => distributeAggregate(aggregate, input, planning)));
     }
     case 'receive':
       throw new Error('a logical plan has no exchange');

@@ -35,6 +35,10 @@ export const unsharedLayout = (slotCount: number): Layout => ({ kind: 'other', i
 
 export const isSingleSlot = ({ layout }: Distribution): boolean => layout.slotCount === 1;
 
+/** Whether a join on some of the columns could be colocated. */
+export const isInBuckets = ({ layout, keys }: Distribution): boolean =>
+  layout.kind === 'bucket' && keys.length > 0 && keys.every((ids) => ids.length > 0);
+
 export const equalIds = (predicates: readonly Expr[]): ColumnId[][] =>
   equalityClasses(predicates).map((columns) => columns.map((column) => column.id));
 

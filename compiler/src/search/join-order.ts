@@ -36,6 +36,9 @@ interface Part {
   readonly filters?: JoinNode;
 }
 
+const mayLink = (a: Part, b: Part): boolean => (a.reach & b.members) !== 0n || (b.reach & a.members) !== 0n;
+const reachOf = (a: Part, b: Part): bigint => (a.filters ? 0n : a.reach) | (b.filters ? 0n : b.reach);
+
 const isFiltering = (node: JoinNode): boolean => node.joinKind === 'leftSemi' || node.joinKind === 'leftAnti';
 
 export function isReorderable(node: PlanNode, { settings }: Planning): node is JoinNode {
@@ -47,6 +50,8 @@ export function isReorderable(node: PlanNode, { settings }: Planning): node is J
 class JoinGraph {
   readonly #planning: Planning;
   readonly #classes: readonly (readonly Column[])[];
+  /** The relations of each class. */
+  readonly #spans: readonly bigint[];
   readonly #conditions: readonly { readonly expr: Expr; readonly needs: bigint }[];
   readonly #owners = new Map<number, bigint>();
   readonly leaves: readonly Part[];
@@ -76,10 +81,8 @@ class JoinGraph {
     this.#planning = planning;
     this.#classes = equalityClasses(equalities);
     this.#conditions = others.map((expr) => ({ expr, needs: this.#needs([expr]) }));
-    const links = [
-      ...this.#classes.map((columns) => this.#needs(columns)),
-      ...this.#conditions.map(({ needs }) => needs),
-    ];
+    this.#spans = this.#classes.map((columns) => this.#needs(columns));
+    const links = [...this.#spans, ...this.#conditions.map(({ needs }) => needs)];
     this.leaves = relations.map(({ plan, filters }, index) => {
       const members = 1n << BigInt(index);
       // A class is joined by one column from each side, so within a relation its columns are equated here.
@@ -104,6 +107,13 @@ class JoinGraph {
     return columns.filter(({ id }) => (this.#owners.get(id)! & members) !== 0n);
   }
 
+  /** A column of each class. They come from one relation if they can, since the estimate takes those as one key. */
+  #keyColumns(classes: readonly (readonly Column[])[], members: bigint): Column[] {
+    const common = classes.length > 1 ? classes.reduce((all, columns) => all & this.#needs(columns), members) : 0n;
+    const owners = common & -common || members;
+    return classes.map((columns) => columns.find(({ id }) => this.#owners.get(id)! & owners)!);
+  }
+
   /** How `a` and `b` join; undefined if they cannot, or, unless `allowsCross`, if no condition links them. */
   link(a: Part, b: Part, allowsCross: boolean): { spec: JoinSpec; left: Part; right: Part } | undefined {
     if (a.filters) return b.filters ? undefined : this.link(b, a, allowsCross);
@@ -111,10 +121,11 @@ class JoinGraph {
       const needs = this.#needs([...b.filters.conditions, ...b.filters.keys.map((key) => key.left)]);
       return (needs & ~a.members) === 0n ? { spec: b.filters, left: a, right: b } : undefined;
     }
-    const keys = this.#classes.flatMap((columns) => {
-      const [left, right] = [a, b].map(({ members }) => columns.find(({ id }) => this.#owners.get(id)! & members));
-      return left && right ? [{ left, right, nullSafe: false }] : [];
-    });
+    const linking = this.#classes.filter(
+      (_, index) => this.#spans[index]! & a.members && this.#spans[index]! & b.members,
+    );
+    const [lefts, rights] = [this.#keyColumns(linking, a.members), this.#keyColumns(linking, b.members)];
+    const keys = lefts.map((left, index) => ({ left, right: rights[index]!, nullSafe: false }));
     const isNew = (needs: bigint): boolean =>
       (needs & ~(a.members | b.members)) === 0n && (needs & a.members) !== 0n && (needs & b.members) !== 0n;
     const conditions = this.#conditions.filter(({ needs }) => isNew(needs)).map(({ expr }) => expr);
@@ -136,7 +147,7 @@ class JoinGraph {
     );
     return {
       members: a.members | b.members,
-      reach: (a.filters ? 0n : a.reach) | (b.filters ? 0n : b.reach),
+      reach: reachOf(a, b),
       candidates: shortlist([...(known?.candidates ?? []), ...candidates]),
     };
   }
@@ -166,9 +177,9 @@ function searchCompletely(graph: JoinGraph): Part | undefined {
     // The left half holds the relation written first, so that a tie keeps the written order.
     for (let left = (set - 1) & set; left > 0; left = (left - 1) & set) {
       const [a, b] = [parts.get(left), parts.get(set ^ left)];
-      if (!(left & set & -set) || !a || !b || !graph.link(a, b, false)) continue;
+      if (!(left & set & -set) || !a || !b || !mayLink(a, b) || !graph.link(a, b, false)) continue;
       splits.push([left, set ^ left]);
-      parts.set(set, { members: BigInt(set), reach: 0n, candidates: [] });
+      parts.set(set, { members: BigInt(set), reach: reachOf(a, b), candidates: [] });
     }
     if (splits.length > MAX_SEARCHED_SPLITS) return undefined;
   }
@@ -194,7 +205,7 @@ function pairsOf(graph: JoinGraph, parts: readonly Part[], allowsCross: boolean)
     for (const [index, a] of parts.entries()) {
       for (let later = index + 1; later < parts.length && !isFull(a); later++) {
         const b = parts[later]!;
-        if (!allowsCross && (a.reach & b.members) === 0n && (b.reach & a.members) === 0n) continue;
+        if (!allowsCross && !mayLink(a, b)) continue;
         if (isFull(b) || !isWanted(a, b)) continue;
         if (!graph.link(a, b, allowsCross)) continue;
         pairs.push([a, b]);

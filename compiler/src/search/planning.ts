@@ -26,7 +26,11 @@ export interface Costs {
 export interface Profile {
   readonly name: PlannerName;
   /** Whether a result with this many uses is computed once, although computing it for each would give the same. */
-  shares(useCount: number, settings: PlannerSettings): boolean;
+  shares(result: PlanNode, useCount: number, input: PlannerInput): boolean;
+  /** Whether such a result is computed for each use after all, if its rows turn out to lie in their buckets. */
+  readonly keepsBuckets?: boolean;
+  /** An exchange of at most this many groups has one slot, which spares a gather and most of its frames. */
+  readonly maxGroupsInOneSlot?: number;
   /** Applied once each, in order. */
   readonly rules: readonly Rule[];
   readonly costs: Costs;

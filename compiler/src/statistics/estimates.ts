@@ -30,6 +30,8 @@ const PATTERN_SHARE = 0.1;
 const TYPICAL_TEXT_BYTES = 16;
 const OFFSET_BYTES = 4;
 const TYPICAL_DISTINCT = 1000;
+/** A sketch counts a unique column's values to within this. */
+const UNIQUE_SHARE = 0.8;
 
 const product = (factors: readonly number[]): number => factors.reduce((a, b) => a * b, 1);
 
@@ -50,6 +52,7 @@ function storedRowsOf(scan: ScanNode, table: Table, statistics: TableStatistics)
 export class Estimator {
   readonly #facts = new Map<ColumnId, Facts>();
   readonly #tableRows = new Map<Table, number>();
+  readonly #scannedRows = new Map<ScanNode, number>();
   readonly #statistics: Statistics;
 
   constructor(statistics: Statistics) {
@@ -75,7 +78,9 @@ export class Estimator {
       });
     });
     const stored = storedRowsOf(scan, table, statistics);
-    return Math.max(1, Math.min(stored, statistics.rows * this.selectivity(scan.predicates)));
+    const scanned = Math.max(1, Math.min(stored, statistics.rows * this.selectivity(scan.predicates)));
+    this.#scannedRows.set(scan, scanned);
+    return scanned;
   }
 
   /** Notes that `column` is `expr`, or else is new and has at most `rows` values. */
@@ -163,13 +168,25 @@ export class Estimator {
     return origin ? this.#tableRows.get(origin.table)! : Infinity;
   }
 
+  /**
+   * The values that two keys range over. Where a filter leaves the wider key fewer than the other has, it is taken to
+   * choose among those of the other: a query asks a calendar for the years that have sales.
+   */
+  #domainOf({ left, right }: JoinKey): number {
+    const [narrow, wide] = this.distinct(left) <= this.distinct(right) ? [left, right] : [right, left];
+    const scan = wide.kind === 'column' ? this.originOf(wide)?.scan : undefined;
+    const isUnique = this.distinct(wide) >= this.#rowsBehind(wide) * UNIQUE_SHARE;
+    const kept = scan && isUnique ? this.#scannedRows.get(scan)! : Infinity;
+    return Math.max(this.distinct(narrow), Math.min(this.distinct(wide), kept));
+  }
+
   /** The share of all pairs of rows whose keys match. Several keys between the same two tables act as one. */
   #keyShare(keys: readonly JoinKey[]): number {
     const scanOf = (expr: Expr): ColumnId | undefined =>
       expr.kind === 'column' ? this.originOf(expr)?.scan.columns[0]?.id : undefined;
     const groups = [...groupBy(keys, (key) => `${scanOf(key.left)} ${scanOf(key.right)}`).values()];
     const counts = groups.map((group) => {
-      const distincts = group.map((key) => Math.max(this.distinct(key.left), this.distinct(key.right)));
+      const distincts = group.map((key) => this.#domainOf(key));
       const smallerTable = Math.min(this.#rowsBehind(group[0]!.left), this.#rowsBehind(group[0]!.right));
       return Math.max(...distincts, Math.min(product(distincts), smallerTable));
     });

@@ -9,6 +9,7 @@ import { getOrCreate, groupBy, minBy, range, seededRandom } from '#shared/collec
 import { refused } from '#shared/errors';
 import {
   type ExchangeRoute,
+  exchangeIdOf,
   FRONTEND_ID,
   type Fragment,
   type QueryAssignment,
@@ -17,12 +18,14 @@ import {
   type TabletScan,
 } from '#shared/plan/fragments';
 import { inputsOf, type PlanNode } from '#shared/plan/nodes';
+import { packFragment } from '#shared/plan/packed-fragment';
 
-export type Share = Pick<QueryAssignment, 'fragments' | 'tablets'>;
+export type Share = Pick<QueryAssignment, 'fragments' | 'tablets' | 'slotTablets'>;
 
 interface OpenShare {
   readonly fragments: Share['fragments'][number][];
   readonly tablets: Map<number, TabletScan>;
+  readonly slotTablets: Map<number, Map<number, readonly number[]>>;
 }
 
 export interface Schedule {
@@ -91,8 +94,9 @@ class Scheduler {
     // a shuffle look free wherever every backend has every bucket.
     const random = seededRandom(fragment.id + 1);
     const slots = this.#placeRegion(fragment.root, new Map(), random, preferred);
+    const [exchangeId, packed] = [exchangeIdOf(fragment), packFragment(fragment)];
     for (const [backendId, ownSlots] of groupBy(slots.keys(), (slot) => slots[slot])) {
-      if (backendId !== undefined) this.#share(backendId).fragments.push({ fragment, slots: ownSlots });
+      if (backendId !== undefined) this.#share(backendId).fragments.push({ exchangeId, packed, slots: ownSlots });
     }
     const { sink } = fragment;
     if (sink.kind === 'exchange' && sink.routing.kind === 'keep') {
@@ -103,7 +107,7 @@ class Scheduler {
   }
 
   #share(backendId: number): OpenShare {
-    return getOrCreate(this.shares, backendId, () => ({ fragments: [], tablets: new Map() }));
+    return getOrCreate(this.shares, backendId, () => ({ fragments: [], tablets: new Map(), slotTablets: new Map() }));
   }
 
   #placeRegion(
@@ -144,6 +148,8 @@ class Scheduler {
       );
       const backendId = minBy(candidates, (id) => (loads.get(id) ?? 0) + random())!;
       loads.set(backendId, (loads.get(backendId) ?? 0) + 1);
+      for (const { id, slotTablets } of scans)
+        getOrCreate(this.#share(backendId).slotTablets, id!, () => new Map()).set(slot, slotTablets![slot]!);
       for (const place of places)
         this.#share(backendId).tablets.set(place.tablet.id, {
           tabletId: place.tablet.id,

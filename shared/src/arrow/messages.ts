@@ -1,9 +1,9 @@
 /**
  * Arrow IPC messages. A rowset file is a sequence of them; an exchange frame is one record batch, after its
- * dictionaries if it has any, and both ends know its schema from the plan. The library encodes the metadata; bodies are laid out by the engine, without copies.
+ * dictionaries if it has any, and both ends know its schema from the plan. Bodies are laid out by the engine,
+ * without copies.
  */
 import type { Schema } from 'apache-arrow/schema';
-import { assert } from '../errors.ts';
 import { requireLibrary } from '../require-library.ts';
 import {
   integerBits,
@@ -17,15 +17,11 @@ import {
   type SqlType,
   structType,
 } from '../types.ts';
+import { encapsulate, readHeader, writeHeader } from './batch-header.ts';
 
-const {
-  BufferRegion,
-  DictionaryBatch,
-  FieldNode,
-  Message,
-  RecordBatch,
-}: typeof import('apache-arrow/ipc/metadata/message') = requireLibrary('apache-arrow/ipc/metadata/message');
-type Message = InstanceType<typeof Message>;
+const { Message }: typeof import('apache-arrow/ipc/metadata/message') = requireLibrary(
+  'apache-arrow/ipc/metadata/message',
+);
 
 export interface Region {
   readonly offset: number;
@@ -55,11 +51,6 @@ export interface DecodedHeader extends BatchLayout {
   readonly end: number;
 }
 
-const CONTINUATION = 0xffffffff;
-const PREFIX_BYTES = 8;
-
-export const alignTo8 = (bytes: number): number => Math.ceil(bytes / 8) * 8;
-
 /** The width of a fixed-width value in an Arrow buffer; 0 for a BOOLEAN, which takes one bit. */
 export function storedBytes(type: SqlType): number {
   if (type.kind === 'boolean' || type.kind === 'null') return 0;
@@ -87,15 +78,6 @@ const withDescendants = (column: ColumnLayout): ColumnLayout[] => [
   ...(column.children ?? []).flatMap(withDescendants),
 ];
 
-function encapsulate(message: Message): Uint8Array {
-  const metadata = Message.encode(message);
-  const header = Buffer.alloc(PREFIX_BYTES + alignTo8(metadata.length));
-  header.writeUInt32LE(CONTINUATION, 0);
-  header.writeUInt32LE(header.length - PREFIX_BYTES, 4);
-  header.set(metadata, PREFIX_BYTES);
-  return header;
-}
-
 export function encodeSchemaHeader(schema: Schema): Uint8Array {
   return encapsulate(Message.from(schema));
 }
@@ -103,35 +85,27 @@ export function encodeSchemaHeader(schema: Schema): Uint8Array {
 /** What goes before a body of `bodyBytes`. Offsets in the layout count from the body's start. */
 export function encodeBatchHeader(layout: BatchLayout, bodyBytes: number, dictionaryId?: number): Uint8Array {
   const columns = layout.columns.flatMap(withDescendants);
-  const batch = new RecordBatch(
-    layout.rows,
-    columns.map((column) => new FieldNode(column.rows, column.nullCount)),
-    columns.flatMap((column) => column.buffers.map((buffer) => new BufferRegion(buffer.offset, buffer.length))),
-    null,
-  );
-  return encapsulate(
-    Message.from(dictionaryId === undefined ? batch : new DictionaryBatch(batch, dictionaryId), bodyBytes),
-  );
+  const [nodes, buffers]: [number[], number[]] = [[], []];
+  for (const column of columns) {
+    nodes.push(column.rows, column.nullCount);
+    for (const { offset, length } of column.buffers) buffers.push(offset, length);
+  }
+  return writeHeader({ rows: layout.rows, bodyBytes, dictionaryId, nodes, buffers });
 }
 
 /** Reads the header at the start of `bytes`. Offsets in the layout count from `start` bytes before that header. */
 export function decodeBatchHeader(bytes: Uint8Array, types: readonly SqlType[], start = 0): DecodedHeader {
-  const headerBytes = PREFIX_BYTES + new DataView(bytes.buffer, bytes.byteOffset).getUint32(4, true);
-  const message = Message.decode(bytes.subarray(PREFIX_BYTES, headerBytes));
-  assert(message.isRecordBatch() || message.isDictionaryBatch(), 'an Arrow message is a batch');
-  const { length, nodes, buffers } = message.header();
-  const dictionaryId = message.isDictionaryBatch() ? message.header().id : undefined;
+  const { headerBytes, rows, bodyBytes, dictionaryId, nodes, buffers } = readHeader(bytes);
   let [nextNode, nextBuffer] = [0, 0];
   const takeColumn = (count: number, children?: readonly SqlType[]): ColumnLayout => {
-    const { length: rows, nullCount } = nodes[nextNode++]!;
-    nextBuffer += count;
-    const regions = buffers
-      .slice(nextBuffer - count, nextBuffer)
-      .map((buffer) => ({ offset: start + headerBytes + buffer.offset, length: buffer.length }));
-    return { rows, nullCount, buffers: regions, children: children?.map(takeColumnOf) };
+    const [ownRows, nullCount] = [nodes[nextNode++]!, nodes[nextNode++]!];
+    const regions: Region[] = [];
+    while (regions.length < count)
+      regions.push({ offset: start + headerBytes + buffers[nextBuffer++]!, length: buffers[nextBuffer++]! });
+    return { rows: ownRows, nullCount, buffers: regions, children: children?.map(takeColumnOf) };
   };
   const takeColumnOf = (type: SqlType): ColumnLayout =>
     takeColumn(bufferCount(type), isNested(type) ? childTypes(type) : undefined);
-  const columns = dictionaryId === undefined ? types.map(takeColumnOf) : [takeColumn(buffers.length)];
-  return { rows: length, columns, dictionaryId, end: start + headerBytes + message.bodyLength };
+  const columns = dictionaryId === undefined ? types.map(takeColumnOf) : [takeColumn(buffers.length / 2)];
+  return { rows, columns, dictionaryId, end: start + headerBytes + bodyBytes };
 }

@@ -46,16 +46,26 @@ export interface BackendAddress {
   readonly rpcPort: number;
 }
 
+/** What a backend's main thread knows of a fragment. Only the drivers read the fragment itself. */
+export interface AssignedFragment {
+  readonly exchangeId: number;
+  /** From `packFragment`. */
+  readonly packed: Uint8Array;
+  readonly slots: readonly number[];
+}
+
 /** One backend's share of a query. */
 export interface QueryAssignment {
   readonly queryId: string;
   readonly backendId: number;
   readonly memoryLimitBytes: number;
-  readonly fragments: readonly { readonly fragment: Fragment; readonly slots: readonly number[] }[];
+  readonly fragments: readonly AssignedFragment[];
   /** By exchange id. */
   readonly routes: ReadonlyMap<number, ExchangeRoute>;
   /** The tablets that this backend scans, by id. */
   readonly tablets: ReadonlyMap<number, TabletScan>;
+  /** By the id of a scan and then by slot, the ids of those tablets. */
+  readonly slotTablets: ReadonlyMap<number, ReadonlyMap<number, readonly number[]>>;
   readonly addresses: ReadonlyMap<number, BackendAddress>;
 }
 

@@ -12,7 +12,8 @@ export interface ValueRange {
   readonly isAllNull?: boolean;
 }
 
-function mayCompare(operator: string, range: ValueRange, value: Value): boolean {
+/** Whether `x OPERATOR value` may hold for some x in the range. */
+export function mayCompare(operator: string, range: ValueRange, value: Value): boolean {
   if (value === null) return operator === '<=>' && range.mayBeNull;
   if (range.isAllNull) return false;
   const fromMin = range.min === undefined ? 1 : compareValues(value, range.min);

@@ -84,7 +84,8 @@ export interface StreamLoadRequest {
 
 /** What the receiver of an exchange's frames offers. */
 export interface FrameReceiverApi {
-  frame(frame: StreamRef & { slot: number; senderId: number }): void;
+  /** The payload is the frames, one after another. `isLast` stands for an `endOfStream` that would follow. */
+  frames(frames: StreamRef & { senderId: number; slots: number[]; lengths: number[]; isLast: boolean }): void;
   endOfStream(stream: StreamRef): void;
 }
 

@@ -70,7 +70,7 @@ function search(parts: readonly Part[], planning: Planning): (part: Part) => Can
 
 export const DORIS_PROFILE: Profile = {
   name: 'doris',
-  shares: (useCount, { doris }) => useCount > doris.maxInlinedUses,
+  shares: (_, useCount, { settings }) => useCount > settings.doris.maxInlinedUses,
   rules: DORIS_RULES,
   costs: COLO_PROFILE.costs,
   search,
