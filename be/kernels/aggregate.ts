@@ -19,6 +19,7 @@ import {
   storeInteger,
   textLength,
 } from './lanes';
+import { flagMask } from './masks';
 import { countFlags, flagRows } from './vectors';
 
 function groupOf(ids: usize, row: i32): i32 {
@@ -128,9 +129,24 @@ function sumGroups(lane: i32, values: usize, ids: usize, count: i32, groupCount:
 
 /** Sums the halves of 64-bit values apart, so that the loop needs no carry. */
 function sumAll(lane: i32, values: usize, nulls: usize, count: i32, sum: usize): bool {
-  let lows: u64 = 0;
-  let highs: i64 = 0;
-  for (let i = 0; i < count; i++) {
+  let lowPairs = i64x2.splat(0);
+  let highPairs = i64x2.splat(0);
+  let i = 0;
+  for (; i + 4 <= count; i += 4) {
+    let first = lane == INT32 ? v128.load32x2_s(at(values, i, 4)) : v128.load(at(values, i, 8));
+    let second = lane == INT32 ? v128.load32x2_s(at(values, i, 4), 8) : v128.load(at(values, i, 8), 16);
+    if (nulls != 0) {
+      first = v128.andnot(first, i64x2.extend_low_i32x4_s(flagMask(nulls, i)));
+      second = v128.andnot(second, i64x2.extend_high_i32x4_s(flagMask(nulls, i)));
+    }
+    const lowHalf = i64x2.splat(0xffffffff);
+    lowPairs = i64x2.add(lowPairs, i64x2.add(v128.and(first, lowHalf), v128.and(second, lowHalf)));
+    const halves = v128.shuffle<i32>(first, second, 1, 3, 5, 7);
+    highPairs = i64x2.add(highPairs, i64x2.add(i64x2.extend_low_i32x4_s(halves), i64x2.extend_high_i32x4_s(halves)));
+  }
+  let lows = <u64>(i64x2.extract_lane(lowPairs, 0) + i64x2.extract_lane(lowPairs, 1));
+  let highs = i64x2.extract_lane(highPairs, 0) + i64x2.extract_lane(highPairs, 1);
+  for (; i < count; i++) {
     const value = loadInteger(lane, values, i) & (nulls == 0 ? -1 : <i64>getByte(nulls, i) - 1);
     lows += <u64>value & 0xffffffff;
     highs += value >> 32;
@@ -209,7 +225,15 @@ function keepExtreme(lane: i32, order: i32, values: usize, count: i32, state: us
   // Flipping the bits turns the order round.
   const flip: i64 = order < 0 ? -1 : 0;
   let best = loadInteger(lane, getByte(seen, 0) != 0 ? state : values, 0) ^ flip;
-  for (let i = 0; i < count; i++) best = max(best, loadInteger(lane, values, i) ^ flip);
+  let i = 0;
+  if (lane == INT32) {
+    let four = i32x4.splat(<i32>best);
+    for (; i + 4 <= count; i += 4)
+      four = i32x4.max_s(four, v128.xor(v128.load(at(values, i, 4)), i32x4.splat(<i32>flip)));
+    const two = i32x4.max_s(four, v128.shuffle<i32>(four, four, 2, 3, 0, 1));
+    best = max(i32x4.extract_lane(two, 0), i32x4.extract_lane(two, 1));
+  }
+  for (; i < count; i++) best = max(best, loadInteger(lane, values, i) ^ flip);
   storeInteger(lane, state, 0, best ^ flip);
   setByte(seen, 0, 1);
 }

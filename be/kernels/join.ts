@@ -82,3 +82,11 @@ export function flagChains(ids: usize, count: i32, heads: usize, next: usize, fl
     for (let link = getInt(heads, id); link != 0; link = getInt(next, link - 1)) setByte(flags, link - 1, 1);
   }
 }
+
+export function areAllFound(ids: usize, count: i32): bool {
+  let row = 0;
+  for (; row + 8 <= count; row += 8)
+    if (i32x4.bitmask(v128.or(v128.load(at(ids, row, 4)), v128.load(at(ids, row, 4), 16))) != 0) return false;
+  for (; row < count; row++) if (getInt(ids, row) < 0) return false;
+  return true;
+}

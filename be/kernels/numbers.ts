@@ -142,3 +142,10 @@ export function combineBits(operation: i32, a: usize, b: usize, bytes: i32, out:
     v128.store(out + done, operation == AND ? v128.and(x, y) : operation == OR ? v128.or(x, y) : v128.xor(x, y));
   }
 }
+
+export function signs(values: usize, count: i32, out: usize): void {
+  for (let i = 0; i < count; i++) {
+    const value = load<f64>(at(values, i, 8));
+    store<i32>(at(out, i, 4), <i32>(value > 0) - <i32>(value < 0));
+  }
+}

@@ -1,7 +1,8 @@
 /** Kernels that look for text within text. A search can take the text's length times the needle's. */
+
 import { characterCount, search } from './characters';
 import { at, compareBytes, copyLoosely, setByte, setInt, storeText, textData, textLength } from './lanes';
-import { checkStopIfLong } from './stop';
+import { checkStopIfLong, spend } from './stop';
 
 /** LIKE for a pattern of at least two plain parts with `%` between them. Only the first and last may be empty. */
 export function matchParts(views: usize, count: i32, parts: usize, partCount: i32, flags: usize): void {
@@ -87,5 +88,51 @@ export function splitText(views: usize, count: i32, separator: usize, part: i32,
     if (missing == 0) start = 0;
     else setByte(missing, i, <i32>(number < part || (number == 1 && found < 0)));
     storeText(at(out, i, 16), data + <usize>start, (found < 0 ? length : found) - start);
+  }
+}
+
+const PERCENT = 0x25;
+const UNDERSCORE = 0x5f;
+
+/** The first byte of the character after the one at `position`. */
+function nextCharacter(position: usize, end: usize): usize {
+  let next = position + 1;
+  while (next < end && (load<u8>(next) & 0xc0) == 0x80) next++;
+  return next;
+}
+
+/** After a mismatch only the latest `%` takes one more character: what came before it has matched as early as it can. */
+function matchesWildcards(view: usize, pattern: usize): bool {
+  let position = textData(view);
+  let symbol = textData(pattern);
+  const end = position + <usize>textLength(view);
+  const patternEnd = symbol + <usize>textLength(pattern);
+  let retrySymbol: usize = 0;
+  let retryPosition: usize = 0;
+  while (position < end) {
+    const wanted = symbol < patternEnd ? <i32>load<u8>(symbol) : -1;
+    if (wanted == PERCENT) {
+      retrySymbol = ++symbol;
+      retryPosition = position;
+    } else if (wanted == UNDERSCORE || wanted == <i32>load<u8>(position)) {
+      position = wanted == UNDERSCORE ? nextCharacter(position, end) : position + 1;
+      symbol++;
+    } else if (retrySymbol == 0) {
+      return false;
+    } else {
+      retryPosition = nextCharacter(retryPosition, end);
+      position = retryPosition;
+      symbol = retrySymbol;
+    }
+  }
+  while (symbol < patternEnd && load<u8>(symbol) == PERCENT) symbol++;
+  return symbol == patternEnd;
+}
+
+/** LIKE for a pattern without escapes. It cannot be stopped within a row. */
+export function matchWildcards(views: usize, count: i32, pattern: usize, flags: usize): void {
+  for (let i = 0; i < count; i++) {
+    spend(textLength(at(views, i, 16)) * textLength(pattern));
+    setByte(flags, i, <i32>matchesWildcards(at(views, i, 16), pattern));
   }
 }

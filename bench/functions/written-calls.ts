@@ -87,7 +87,8 @@ export const EVERYDAY: Calls = [
 ];
 
 export const EVERYDAY_AGGREGATES: Calls = [
-  ...same('count sum avg min max stddev_samp median', 'x'),
+  ...same('count sum avg min max median', 'x'),
+  ['stddev_samp', 'stddev_samp(x)', 'coalesce(stddev_samp(x), 0)'],
   ['count', 'count(DISTINCT i)'],
   ['count', 'count(DISTINCT i, n)', 'count(DISTINCT (i, n))'],
   ...same('count_if bool_or', 'flag'),

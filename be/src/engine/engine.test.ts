@@ -255,6 +255,7 @@ test.each(
     [['instr', 'starts_with', 'ends_with'], TEXTS, [STRING, needles]],
     [['replace', 'concat_ws'], TEXTS, [STRING, needles], [STRING, words]],
     [['split_part', 'substring_index'], TEXTS, [STRING, needles], [INT, between(-1, 4)]],
+    [['like'], TEXTS, [STRING, pieces(['%', '%', '_', '_', 'a', 'b', '北', '🙂'], 6)]],
     [['regexp'], TEXTS, [STRING, regExps]],
     [['regexp_extract', 'regexp_extract_or_null'], TEXTS, [STRING, regExps], [BIGINT, between(0, 2)]],
     [

@@ -140,6 +140,7 @@ export interface Kernels extends ScalarKernels {
   ): number;
   pairUniqueRows(ids: Pointer, count: number, probeRows: Pointer, buildRows: Pointer): number;
   forgetFlaggedIds(ids: Pointer, flags: Pointer, count: number): void;
+  areAllFound(ids: Pointer, count: number): Flag;
   flagFoundIds(ids: Pointer, count: number, flags: Pointer): void;
   flagChains(ids: Pointer, count: number, heads: Pointer, next: Pointer, flags: Pointer): void;
 

@@ -11,6 +11,8 @@ import { gather, gatherValues, selectFlagged, type Vector } from './vector.ts';
 const SLOT_BYTES = 8;
 /** Up to here a table fits the cache. */
 const CACHED_KEYS = 256 * 1024;
+/** From here on it outgrows the L2 cache, and slots in the order of the keys repay their trial. By the `peers` benchmark. */
+const MIN_ORDERED_KEYS = 32 * 1024;
 
 /** Every extra step of a probe is a mispredicted branch, so a table that fits the cache is kept sparse. */
 function slotCountFor(keyCount: number): number {
@@ -80,7 +82,7 @@ export class KeyTable {
   prepareFor(keys: readonly Vector[], count: number): boolean {
     this.dense = DenseKeys.spanning(this.#scope, keys, count);
     if (this.dense) return true;
-    if (count > CACHED_KEYS) this.#order = findSlotOrder(this.#scope, keys, count, slotCountFor(count));
+    if (count > MIN_ORDERED_KEYS) this.#order = findSlotOrder(this.#scope, keys, count, slotCountFor(count));
     if (this.#order) this.reserve(count);
     return this.#order !== undefined;
   }

@@ -90,6 +90,11 @@ const negation =
     return produce(kernelCall, [arg(0)], (out) => arena.kernels.negate(lane, values, count, onlyNegative, out));
   };
 
+const sign: FunctionKernel = (kernelCall) => {
+  const { arena, count, arg } = kernelCall;
+  return produce(kernelCall, [arg(0)], (out) => arena.kernels.signs(arg(0).values, count, out));
+};
+
 const rounding =
   (mode: number): FunctionKernel =>
   (kernelCall) => {
@@ -141,6 +146,7 @@ export const NUMBER_KERNELS: KernelTable = [
   ['%', remainder],
   ['$div', quotient],
   ['abs', negation(true)],
+  ['sign', sign],
   ['negative', negation(false)],
   ['floor', rounding(ROUNDING.down)],
   ['ceil', rounding(ROUNDING.up)],

@@ -64,6 +64,7 @@ export interface ScalarKernels {
   doublesToDecimals(values: Pointer, count: number, unit: number, most: number, lane: Lane, out: Pointer): Flag;
   doublesToFloats(values: Pointer, count: number, out: Pointer): Flag;
   negate(lane: Lane, values: Pointer, count: number, onlyNegative: boolean, out: Pointer): Flag;
+  signs(values: Pointer, count: number, out: Pointer): void;
   quotient(lane: Lane, a: Pointer, b: Pointer, count: number, out: Pointer, zeros: Pointer): Flag;
   remainderOfDoubles(a: Pointer, b: Pointer, count: number, out: Pointer, zeros: Pointer): void;
   combineBits(operation: number, a: Pointer, b: Pointer, bytes: number, out: Pointer): void;
@@ -133,6 +134,7 @@ export interface ScalarKernels {
     out: Pointer,
   ): void;
   matchParts(views: Pointer, count: number, parts: Pointer, partCount: number, flags: Pointer): void;
+  matchWildcards(views: Pointer, count: number, pattern: Pointer, flags: Pointer): void;
   hasAffix(views: Pointer, affixes: Pointer, count: number, atEnd: boolean, flags: Pointer): void;
   locateText(views: Pointer, needles: Pointer, count: number, out: Pointer): void;
   replaceText(views: Pointer, count: number, from: Pointer, to: Pointer, heap: Pointer, out: Pointer): void;

@@ -62,11 +62,22 @@ const right: FunctionKernel = (kernelCall) => {
 /** The kernel's search can take the text's length times the pattern's. */
 const MAX_KERNEL_PATTERN_LENGTH = 1024;
 
+const MAX_WILDCARD_TEXT_BYTES = 64 * 1024;
+
+const likeWithWildcards: FunctionKernel = (kernelCall) => {
+  const { arena, count, arg, scalar } = kernelCall;
+  if (arena.kernels.longestText(arg(0).values, count) > MAX_WILDCARD_TEXT_BYTES) return undefined;
+  return produce(kernelCall, [arg(0)], (out) =>
+    arena.kernels.matchWildcards(arg(0).values, count, scalar(1)!.values, out),
+  );
+};
+
 const like: FunctionKernel = (kernelCall) => {
   const { arena, count } = kernelCall;
   const pattern = literalArg(kernelCall, 1);
-  const parts = typeof pattern === 'string' && pattern.length <= MAX_KERNEL_PATTERN_LENGTH && plainParts(pattern);
-  if (!parts) return undefined;
+  if (typeof pattern !== 'string' || pattern.length > MAX_KERNEL_PATTERN_LENGTH) return undefined;
+  const parts = plainParts(pattern);
+  if (!parts) return pattern.includes('\\') ? undefined : likeWithWildcards(kernelCall);
   const [text, views] = [kernelCall.arg(0), writeValues(arena, STRING, parts).values];
   return produce(kernelCall, [text], (out) =>
     parts.length === 1

@@ -118,6 +118,14 @@ class Probe {
     const { conditions } = this.#node;
     const { heads, next, hasUniqueKeys } = this.#table;
     const arena = this.#pairArena;
+    // As along a foreign key, each row has one match: the batch goes on as it is.
+    const isLookUp =
+      this.#emitsPairs && hasUniqueKeys && conditions.length === 0 && !matched && !this.#matchedBuildRows;
+    if (isLookUp && kernels.areAllFound(ids, batch.count)) {
+      arena.reset();
+      yield this.#sideBySide(batch.count, batch, this.#table.rows(arena, { rows: ids, count: batch.count }));
+      return;
+    }
     const cursor = this.#operation.arena.filled(8, 0);
     const nextInRange = this.#table.ranges?.candidates(this.#operation.arena, this.#operation.context.evaluator, batch);
     for (let hasMore = true; hasMore; ) {

@@ -10,8 +10,8 @@ import { chunksOf, gather, splitByDestination, type Vector, vectorOf } from '../
 import { SpilledRows, type SpillSite } from './spilled-rows.ts';
 
 /** More partitions need fewer levels, but make the blocks smaller. */
-export const MAX_PARTITIONS = 16;
-const BUFFER_SHARE = 1 / 64;
+export const MAX_PARTITIONS = 32;
+const BUFFER_SHARE = 1 / 32;
 const MAX_BUFFER_BYTES = 4 * 1024 * 1024;
 
 export interface Partitioning {

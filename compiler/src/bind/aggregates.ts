@@ -96,6 +96,9 @@ function spreadOf(name: string, arg: Expr, primitive: Primitive): Expr {
   return isRoot ? makeCall('sqrt', variance) : variance;
 }
 
+/** These have a kernel by another name. */
+const TRUTH_EXTREMES: Readonly<Record<string, 'min' | 'max'>> = { bool_and: 'min', bool_or: 'max' };
+
 /** `bound` has the arguments, and after them the keys of any ORDER BY among them. */
 export function expandAggregate(call: CallExpression, bound: readonly Expr[], reductions: Reductions): Expr {
   const sketchCount =
@@ -110,6 +113,8 @@ export function expandAggregate(call: CallExpression, bound: readonly Expr[], re
   if (!entry) return expandToPrimitives({ ...call, name, isDistinct }, bound, reductions.primitive(isDistinct));
 
   const resolved = resolveAggregate(name, bound.slice(0, call.args.length), isDistinct);
+  const extreme = TRUTH_EXTREMES[resolved.call.name];
+  if (extreme && resolved.inputs.length === 1) return reductions.primitive(false)(extreme, resolved.inputs[0], BOOLEAN);
   if (orderBy.length === 0) return reductions.registered(resolved);
   return reductions.registered({
     call: { ...resolved.call, order: orderBy.map(({ descending, nullsFirst }) => ({ descending, nullsFirst })) },

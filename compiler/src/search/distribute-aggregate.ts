@@ -10,6 +10,8 @@ import type { Planning } from './planning.ts';
 
 /** How many times too low an estimate of rows may well be. */
 const ESTIMATE_MARGIN = 4;
+/** By the `functions` benchmark. */
+const MIN_ROWS_PER_STATE = 8;
 
 /** What each slot computes of an aggregate, and what combines those results. */
 export function splitAggregate(aggregate: Aggregate, columns: Columns): { partials: Aggregate[]; merge: Aggregate } {
@@ -85,6 +87,11 @@ export function distributeAggregate(
     if (groups.length > 0 || distinctArgs.length > 1) return step(together(source), node, groupCount);
     source = together(source, distinctArgs, estimator.groupCount(distinctArgs, input.rows));
   }
+
+  // A state of the registry costs more to send than several rows do.
+  const hasCostlyStates = aggregates.some(({ call }) => call) && groupCount > (profile.maxGroupsInOneSlot ?? Infinity);
+  if (hasCostlyStates && source.rows < groupCount * threadCount * MIN_ROWS_PER_STATE)
+    return step(together(source), node, groupCount);
 
   const steps = aggregates.map((aggregate) => splitAggregate(aggregate, columns));
   const [partials, merges] = [steps.flatMap((split) => split.partials), steps.map((split) => split.merge)];
