@@ -26,7 +26,8 @@ function merge(states: Float64Array, state: number, count: number, mean: number,
 }
 
 function checkFinite(results: Float64Array): void {
-  if (!results.every(Number.isFinite)) throw overflow(DOUBLE, 'a variance');
+  for (let row = 0; row < results.length; row++)
+    if (!Number.isFinite(results[row])) throw overflow(DOUBLE, 'a variance');
 }
 
 export interface MomentStates {

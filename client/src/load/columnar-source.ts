@@ -50,6 +50,7 @@ export async function openColumnar(input: Input, format: ColumnarFormat): Promis
     fields: fields.map((field) =>
       field.isUnreadable ? { ...field, refusal: foreignTypeError(format, field) } : field,
     ),
+    stored: { format, chunks: () => input.chunks() },
     async *read(onBytes) {
       let [line, bytesLeft] = [1, input.size];
       try {

@@ -8,9 +8,11 @@ import { setTimeout } from 'node:timers/promises';
 import { refused } from '#shared/errors';
 import { typeName } from '#shared/types';
 import { counted, formatBytes, quoteName } from '#shared/values/format';
+import { isColo } from '../connection/ask.ts';
 import type { SqlClient } from '../connection/sql-client.ts';
 import { isCommitted, type LoadReply, streamLoad } from '../connection/stream-load.ts';
 import { Undo } from '../connection/undo.ts';
+import { headersToSendAsItIs } from './as-it-is.ts';
 import { listBadRows } from './bad-rows.ts';
 import { FILTER_HINT, LoadBody, type PlannedFile } from './body.ts';
 import { NeedsSurvey } from './cells.ts';
@@ -26,6 +28,7 @@ import type { OnBytes, Source } from './source.ts';
 import { type FieldProfile, survey } from './survey.ts';
 
 const MAX_ROWS_IN_REFUSAL = 20;
+const MAX_COLUMNS_HEADER_LENGTH = 4096;
 const LABEL_TRIES = 50;
 const LABEL_RETRY_MS = 100;
 
@@ -89,6 +92,8 @@ class Load {
         );
       return this.#settled({ source, targets, conventions: targets.map(() => this.#options) });
     });
+    const direct = files.length === 1 && !hidden.sequenceName && (await this.#sendAsItIs(files[0]!, columns));
+    if (direct) return direct;
     try {
       return await this.#send(files, columns, hidden);
     } catch (error) {
@@ -159,6 +164,24 @@ class Load {
     const findings = fields.flatMap((field, index) => describeConvention(field, conventions[index]!));
     if (findings.length > 0) this.#display.note(`${source.name}: ${findings.join(', ')}`);
     return { ...file, conventions };
+  }
+
+  /** Undefined if nothing was loaded. The rows then go as CSV, which names what is wrong with them. */
+  async #sendAsItIs(file: PlannedFile, columns: readonly Column[]): Promise<LoadResult | undefined> {
+    const headers = headersToSendAsItIs(file, columns, this.#options);
+    if (!headers || headers.columns!.length > MAX_COLUMNS_HEADER_LENGTH || !(await isColo(this.#client)))
+      return undefined;
+    const reply = await this.#withProgress('Loading', this.#sources, (onBytes) =>
+      streamLoad(this.#options, this.#name.database, this.#name.table, headers, async function* () {
+        for await (const chunk of file.source.stored!.chunks()) {
+          yield chunk;
+          onBytes(chunk.length);
+        }
+      }),
+    );
+    if (!isCommitted(reply)) return undefined;
+    this.#undo.keep();
+    return { loadedRows: reply.NumberLoadedRows, skippedRows: 0 };
   }
 
   async #send(files: readonly PlannedFile[], columns: readonly Column[], hidden: HiddenColumns): Promise<LoadResult> {

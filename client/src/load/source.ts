@@ -50,6 +50,8 @@ export interface Source {
   /** Those of a JSON file are complete only once it has been read through. */
   readonly fields: readonly Field[];
   readonly separator?: string;
+  /** Set for a format that Stream Load also reads. */
+  readonly stored?: { readonly format: string; chunks(): AsyncIterable<Uint8Array> };
   /** The line of a first row that was taken for data without a flag saying so. */
   readonly guessedFirstLine?: number;
   /** `plainRow` is a sticky pattern for a line that needs no parsing; a reader is free to ignore it. */

@@ -88,8 +88,9 @@ export function distributeAggregate(
     source = together(source, distinctArgs, estimator.groupCount(distinctArgs, input.rows));
   }
 
-  // A state of the registry costs more to send than several rows do.
-  const hasCostlyStates = aggregates.some(({ call }) => call) && groupCount > (profile.maxGroupsInOneSlot ?? Infinity);
+  // A state of the registry, or of a variance, costs more to send than several rows do.
+  const hasCostlyStates =
+    aggregates.some(({ name, call }) => call || name === 'm2') && groupCount > (profile.maxGroupsInOneSlot ?? Infinity);
   if (hasCostlyStates && source.rows < groupCount * threadCount * MIN_ROWS_PER_STATE)
     return step(together(source), node, groupCount);
 
