@@ -1,0 +1,61 @@
+// The shortcuts that only large inputs take give the answers of the long way.
+import { beforeAll, expect, test } from 'vitest';
+import { table, useCluster } from '../support/cluster.ts';
+
+const ROWS = 240_000;
+const cluster = useCluster();
+let db;
+
+beforeAll(async () => {
+  db = await cluster.fresh();
+  await db.run(
+    table('sales', 'day INT, item INT, amount INT, n BIGINT', { by: 'n', buckets: 6 }),
+    table('items', 'item INT, kind VARCHAR(30), brand VARCHAR(30)', { by: 'item' }),
+    table('days', 'day INT, year INT', { by: 'day' }),
+    `INSERT INTO sales SELECT number % 1000, number % 301, nullif(number % 7, 3), number FROM numbers("number" = "${ROWS}")`,
+    `INSERT INTO items SELECT number, if(number % 9 = 0, NULL, concat('a rather long kind ', number % 5)), concat('b', number % 11)
+      FROM numbers("number" = "301")`,
+    'INSERT INTO days SELECT number, number DIV 250 FROM numbers("number" = "4000")',
+  );
+});
+
+const expectSameLines = async (sql, other) =>
+  expect((await db.lines(sql)).sort()).toEqual((await db.lines(other)).sort());
+
+test('text of a build side keeps its values and NULLs once it is coded', () =>
+  expectSameLines(
+    `SELECT kind, upper(brand), count(*), sum(if(kind LIKE '%2', amount, 0)), sum(coalesce(amount, day))
+      FROM sales JOIN [broadcast] items USING (item) GROUP BY 1, 2`,
+    `SELECT if(item % 9 = 0, NULL, concat('a rather long kind ', item % 5)), concat('B', item % 11), count(*),
+      sum(CASE WHEN item % 9 = 0 THEN 0 WHEN item % 5 = 2 THEN amount ELSE 0 END), sum(coalesce(amount, NULL, day + 0)) FROM sales GROUP BY 1, 2`,
+  ));
+
+test('a rollup of the finest groups equals each set by itself', () => {
+  const totals = 'count(*), count(amount), sum(amount), min(amount), max(n), avg(amount) FROM sales';
+  return expectSameLines(
+    `SELECT item % 4 AS a, amount % 2 AS b, ${totals} GROUP BY ROLLUP (item % 4, amount % 2)`,
+    `SELECT item % 4, amount % 2, ${totals} GROUP BY 1, 2 UNION ALL SELECT item % 4, NULL, ${totals} GROUP BY 1
+      UNION ALL SELECT NULL, NULL, ${totals}`,
+  );
+});
+
+test('a WITH query that is computed once gives each reader its rows', async () => {
+  const totals = 'SELECT item, day % 2 AS odd, sum(amount) AS total FROM sales GROUP BY 1, 2';
+  const query = (t) =>
+    `SELECT a.item, a.total - b.total FROM ${t} a JOIN ${t} b USING (item) WHERE a.odd = 0 AND b.odd = 1`;
+  expect(await db.explain(`WITH t AS (${totals}) ${query('t')}`)).toContain('shared result');
+  await expectSameLines(`WITH t AS (${totals}) ${query('t')}`, query(`(${totals})`));
+});
+
+test('aggregates of many small groups send rows in place of states', () =>
+  expectSameLines(
+    'SELECT count(*), sum(m), round(sum(v)) FROM (SELECT median(n) AS m, var_pop(n) AS v FROM sales GROUP BY n DIV 3) t',
+    `SELECT ${ROWS / 3}, cast(sum(n) / 3 AS DOUBLE), round(${ROWS / 3} * 2e0 / 3) FROM sales`,
+  ));
+
+test('a runtime filter that drops few rows still skips blocks', async () => {
+  const plan = await db.explain('ANALYZE SELECT count(*) FROM sales JOIN [broadcast] days USING (day) WHERE year < 2');
+  const [, scanned] = /sales.*?actual: rows=(\d+)/s.exec(plan);
+  expect(Number(scanned)).toBeGreaterThanOrEqual(ROWS / 2);
+  expect(Number(scanned)).toBeLessThan(ROWS * 0.7);
+});
