@@ -121,3 +121,48 @@ test('a slow DELETE holds up neither the end of one that waits for it nor the co
   await expect.poll(() => rowsetCount(db, 'slow')).toBeLessThan(8);
   expect(await deleted(db, 'DELETE FROM slow WHERE k = 1')).toBe(1);
 });
+
+test('a load stores one row for each key of an AGGREGATE table, with the values that its rows fold to', async () => {
+  const db = await cluster.fresh();
+  const columns = `k INT, tag VARCHAR(9), total BIGINT SUM, price DECIMAL(12, 2) SUM, least DOUBLE MIN, most VARCHAR(40) MAX,
+    latest VARCHAR(40) REPLACE, known INT REPLACE_IF_NOT_NULL, users BITMAP BITMAP_UNION, visits HLL HLL_UNION`;
+  await db.run(
+    table('t', columns, { buckets: 2, clauses: 'AGGREGATE KEY(k, tag)' }),
+    table('raw', 'k INT, tag VARCHAR(9), n INT, v INT, s VARCHAR(40)'),
+  );
+  // One key has more rows than a batch, and there are more keys than are folded at once.
+  const rows = range(30_000).map((n) => {
+    const value = n % 5 === 0 ? '\\N' : (n * 7919) % 1000;
+    return `${n % 3 ? 7 : n % 2003}\t${n % 2 ? 'a' : '\\N'}\t${n}\t${value}\t${n % 7 ? `text that is long ${value}` : '\\N'}\n`;
+  });
+  const mapping =
+    'k, tag, n, v, s, total = v, price = v, least = v, most = s, latest = s, known = v, users = to_bitmap(n % 50), visits = hll_hash(n % 50)';
+  const folded =
+    'SELECT k, tag, total, price, least, most, latest, known, bitmap_count(users), hll_cardinality(visits) FROM t ORDER BY k, tag';
+  const expected = `SELECT k, tag, sum(v), CAST(sum(v) AS DECIMAL(12, 2)), min(v), max(s), nullif(max_by(coalesce(s, ''), n), ''), max_by(v, n),
+    count(DISTINCT n % 50), hll_union_agg(hll_hash(n % 50)) FROM raw GROUP BY k, tag ORDER BY k, tag`;
+  const storedRows = async () =>
+    (await db.query('SHOW TABLETS FROM t')).reduce((total, { RowCount }) => total + Number(RowCount), 0);
+
+  for (const [index, part] of [rows.slice(0, 20_000), rows.slice(20_000)].entries()) {
+    expect(await db.load('t', part.join(''), { columns: mapping })).toMatchObject({ NumberLoadedRows: part.length });
+    await db.load('raw', part.join(''));
+    expect(await db.lines(folded)).toEqual(await db.lines(expected));
+    if (index === 0) expect(await storedRows()).toBe(Number(await db.value('SELECT count(*) FROM t')));
+  }
+});
+
+test('a load keeps the rows of a sum that overflows or that rounds, and folding them when read is as before', async () => {
+  const db = await cluster.fresh();
+  const layout = { buckets: 1, clauses: 'AGGREGATE KEY(k)' };
+  await db.run(
+    table('t', 'k INT, v TINYINT SUM, latest INT REPLACE', layout),
+    table('f', 'k INT, v FLOAT SUM', layout),
+  );
+  await db.query('INSERT INTO t VALUES (1, 100, 1), (2, 1, 2), (1, 100, 3), (2, 1, 4)');
+  expect((await db.error('SELECT * FROM t')).message).toContain('column v of table t, where `k` = 1');
+  await db.query('INSERT INTO t VALUES (1, -50, 5), (1, -50, 6)');
+  expect(await db.lines('SELECT * FROM t ORDER BY k')).toEqual(['1 | 100 | 6', '2 | 2 | 4']);
+  await db.run('INSERT INTO f VALUES (1, 16777216), (1, 1)', 'INSERT INTO f VALUES (1, -16777216)');
+  expect(await db.lines('SELECT * FROM f')).toEqual(['1 | 1']);
+});

@@ -1,7 +1,7 @@
 /**
  * Stores rows in a table: for Stream Load, INSERT, UPDATE, DELETE and compaction alike.
  *
- * Rows are buffered per tablet. A buffer is sorted and encoded once, and the same bytes go to every replica.
+ * Rows are buffered per tablet. A buffer is folded, sorted and encoded once, and the same bytes go to every replica.
  * Nothing written here is visible until the FE commits the report.
  */
 import { crc32 } from 'node:zlib';
@@ -10,7 +10,7 @@ import type { TableSink, WriteReport, WrittenRowset } from '#shared/plan/load';
 import { ColumnStore } from '../engine/column-store.ts';
 import { crcRows } from '../engine/hashing.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
-import { selectFlagged, splitByDestination } from '../engine/vector.ts';
+import { BATCH_ROWS, selectFlagged, sliceVector, splitByDestination } from '../engine/vector.ts';
 import { withNumbers } from '../load/auto-increment.ts';
 import { type CheckedRows, checkRows } from '../load/row-checks.ts';
 import { StatisticsCollector } from '../load/statistics.ts';
@@ -18,6 +18,7 @@ import { TargetPartitions } from '../load/target-partitions.ts';
 import { Reservation } from '../spill/reservation.ts';
 import { encodeRowset } from '../storage/rowset-writer.ts';
 import type { Batches, DriverContext } from './context.ts';
+import { foldRows } from './fold-rows.ts';
 
 /** Bounds a load's memory, whatever its size. More gives fewer, better sorted rowsets. */
 const MAX_BUFFERED_BYTES = 64 * 1024 * 1024;
@@ -28,6 +29,8 @@ const MAX_UNSYNCED_ROWSETS = 64;
 const RANDOM_RUN_ROWS = 64;
 
 class TabletWriter {
+  /** Of the columns that are not hidden. They describe the rows that are stored. */
+  readonly collectors: readonly StatisticsCollector[];
   readonly #context: DriverContext;
   readonly #sink: TableSink;
   readonly #targets: TargetPartitions;
@@ -44,10 +47,15 @@ class TabletWriter {
     this.#sink = sink;
     this.#targets = targets;
     this.#reservation = new Reservation(context.scope);
+    this.collectors = sink.columns
+      .filter(({ isHidden }) => !isHidden)
+      .map(() => new StatisticsCollector(context.scope));
   }
 
   async add(arena: Arena, { count, vectors, partitions }: CheckedRows): Promise<void> {
-    const { bucketColumns, columns } = this.#sink;
+    const { bucketColumns, columns, folds } = this.#sink;
+    if (!folds)
+      for (const [index, collector] of this.collectors.entries()) collector.add(arena, vectors[index]!, count);
     const tablets = crcRows(
       arena,
       bucketColumns.map((index) => vectors[index]!),
@@ -76,8 +84,8 @@ class TabletWriter {
       if (store.usedBytes >= MAX_ROWSET_BYTES) await this.#flush(tablet);
     }
     const maxBytes = Math.min(MAX_BUFFERED_BYTES, this.#context.scope.budget.capacityBytes / 8);
-    // Sorting and encoding a buffer takes about twice its size again.
-    while (!this.#reservation.hasRoomAfter(2 * this.#bufferedBytes) || this.#bufferedBytes > maxBytes) {
+    // Sorting and encoding a buffer takes about twice its size again, and its folded rows at most once more.
+    while (!this.#reservation.hasRoomAfter((folds ? 3 : 2) * this.#bufferedBytes) || this.#bufferedBytes > maxBytes) {
       await this.#flush(minBy([...this.#buffers], ([, { store }]) => -store.usedBytes)![0]);
     }
   }
@@ -88,10 +96,21 @@ class TabletWriter {
     return Promise.all(this.#written);
   }
 
+  #folded(scope: Scope, store: ColumnStore): ColumnStore {
+    if (!this.#sink.folds) return store;
+    const [folded, arena] = [foldRows(scope, store, this.#sink.folds), new Arena(scope)];
+    for (let start = 0; start < folded.count; start += BATCH_ROWS) {
+      arena.reset();
+      for (const [index, collector] of this.collectors.entries())
+        collector.add(arena, sliceVector(folded.vector(index), start), Math.min(BATCH_ROWS, folded.count - start));
+    }
+    return folded;
+  }
+
   async #flush(tablet: number): Promise<void> {
     const { host, task } = this.#context;
     const { scope, store } = this.#buffers.get(tablet)!;
-    const { bytes, rows } = encodeRowset(scope, store, this.#sink);
+    const { bytes, rows } = encodeRowset(scope, this.#folded(scope, store), this.#sink);
     this.#bufferedBytes -= store.usedBytes;
     this.#buffers.delete(tablet);
     scope.dispose();
@@ -116,7 +135,6 @@ export async function writeTable(context: DriverContext, input: Batches, sink: T
   const targets = new TargetPartitions(scope, sink, (keys) =>
     context.wait(context.host.call('partitionsFor', { keys })),
   );
-  const collectors = sink.columns.filter(({ isHidden }) => !isHidden).map(() => new StatisticsCollector(scope));
   const writer = new TabletWriter(context, sink, targets);
   const takeNumbers = (count: number): Promise<bigint> =>
     context.wait(context.host.call('takeNumbers', { tableId: sink.tableId, count }));
@@ -130,7 +148,6 @@ export async function writeTable(context: DriverContext, input: Batches, sink: T
     deletedRows += batch.count - kept.count;
     if (kept.count === 0) continue;
     const rows = await checkRows(arena, await withNumbers(arena, kept, sink, takeNumbers), sink, targets, badRows);
-    for (const [index, collector] of collectors.entries()) collector.add(arena, rows.vectors[index]!, rows.count);
     await writer.add(arena, rows);
     acceptedRows += rows.count;
   }
@@ -141,6 +158,6 @@ export async function writeTable(context: DriverContext, input: Batches, sink: T
     deletedRows,
     badRowCount: badRows.count,
     badRows: badRows.listed,
-    statistics: collectors.map((collector) => collector.result()),
+    statistics: writer.collectors.map((collector) => collector.result()),
   };
 }

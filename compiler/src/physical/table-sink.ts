@@ -3,7 +3,10 @@ import type { Column } from '#shared/plan/expr';
 import { HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
 import type { PartitionBounds, TableSink, TargetPartition, TargetTablet } from '#shared/plan/load';
 import { PartitionIndex } from '#shared/plan/partitions';
+import { isFloating } from '#shared/types';
+import { foldedRows, scanOf } from '../bind/bind-relation.ts';
 import type { BoundWrite } from '../bind/written-rows.ts';
+import { Columns } from '../logical/builders.ts';
 import { hiddenColumnsOf, sequenceOf } from '../schema/hidden-columns.ts';
 import { goodReplicas, type Partition, type Table, type Tablet } from '../schema/model.ts';
 
@@ -78,6 +81,14 @@ function reachedPartitions({ partitions, partitionKeys }: BoundWrite): readonly 
   return reached.every(isCertain) ? reached : partitions;
 }
 
+/** None for a table with a SUM of FLOAT or DOUBLE: a sum of each load's sums rounds otherwise than one of all rows. */
+function foldsOf(table: Table): TableSink['folds'] {
+  if (table.columns.some(({ aggregation, type }) => aggregation === 'sum' && isFloating(type))) return undefined;
+  const columns = new Columns();
+  const rows = foldedRows(table, scanOf(table, columns, []), columns);
+  return rows.kind === 'aggregate' ? rows.aggregates.map(({ foldedTable, ...fold }) => fold) : undefined;
+}
+
 export function writeSink(isAlive: (backendId: number) => boolean, write: BoundWrite): TableSink {
   const { table, partial, lineColumn, rejection, rewrite } = write;
   const sink = tableSink(isAlive, table, reachedPartitions(write), write.sources);
@@ -94,6 +105,7 @@ export function writeSink(isAlive: (backendId: number) => boolean, write: BoundW
     lineColumn,
     rejection,
     storesLatestFirst: sink.storesLatestFirst && !rewrite,
+    ...(table.model === 'aggregate' && !rewrite && { folds: foldsOf(table) }),
     dropFlag: rewrite?.dropFlag,
     autoIncrementColumn: position < 0 || isLeftOut(position) ? undefined : position,
     isStrict: !write.isLenient,

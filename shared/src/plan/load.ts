@@ -3,6 +3,7 @@ import type { SqlType, Value } from '../types.ts';
 import type { SessionSettings } from '../values/convert.ts';
 import type { JsonPath } from '../values/json-path.ts';
 import type { Column } from './expr.ts';
+import type { Aggregate } from './nodes.ts';
 
 export interface CsvFormat {
   readonly kind: 'csv';
@@ -77,6 +78,8 @@ export interface TableSink {
   readonly keyCount: number;
   /** Set for a UNIQUE table: of rows with one key, the last is stored. */
   readonly keepsLastPerKey: boolean;
+  /** Set for new rows of an AGGREGATE table. For each value column, what makes one row of those with one key. */
+  readonly folds?: readonly Aggregate[];
   /** Set for new rows of a DUPLICATE table. As in Doris, those with equal keys are stored latest first. */
   readonly storesLatestFirst?: boolean;
   /** The position of the column that orders the rows of one key, before their arrival does. */
