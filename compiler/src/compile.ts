@@ -125,6 +125,7 @@ export function plannerInput(
     backendCount: Math.max(1, cluster.backends),
     threadCount: Math.max(1, cluster.threads),
     instabilityOf: cluster.instabilityOf ?? (() => undefined),
+    isAlive: cluster.isAlive ?? (() => true),
   };
 }
 

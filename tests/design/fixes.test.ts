@@ -145,9 +145,40 @@ test('whichever statements fail, a client that goes on leaves every row under th
 });
 
 test('a self join on two columns gets a second table', async () => {
-  await expectMended(await withTables(grouped('a')), 'a JOIN a b ON a.k = b.j', 'lacks', (sql, advice) =>
-    sql.replace('a b', `${/second table (\w+)/.exec(advice)[1]} b`),
+  const reason = /^a is joined to itself on different columns, (a.k = b.j|b.j = a.k)/;
+  const { advice } = await expectMended(
+    await withTables(grouped('a')),
+    'a JOIN a b ON a.k = b.j',
+    reason,
+    (sql, advice) => sql.replace('a b', `${/second table (\w+)/.exec(advice)[1]} b`),
   );
+  expect(advice).toContain('until then the statements change nothing');
+});
+
+test('a self join on some of the bucket columns is offered an equality between its two sides', async () => {
+  const db = await withTables(grouped('a', { by: 'k, j' }));
+  const sql = 'SELECT 1 FROM a x JOIN a y ON x.k = y.k';
+  const [, equality] = /^add (.*) to the condition/.exec((await refusalOf(db, sql)).advice);
+  expect(await db.joins(`${sql} AND ${equality}`)).toEqual(['COLOCATE']);
+  const unnamed = await refusalOf(db, 'SELECT 1 FROM (SELECT k FROM a) x JOIN (SELECT k FROM a) y USING (k)');
+  expect(unnamed.reason).toContain('a.j (use 1 of the table) = a.j (use 2 of the table)');
+});
+
+test('a rebuild that makes numbers of text says so, with a query that lists the values that change', async () => {
+  const db = await withTables(grouped('a'), table('b', 'k VARCHAR(9), j INT'));
+  await db.query("INSERT INTO b VALUES ('007', 1), ('x', 1), (NULL, 1)");
+  const { advice } = await refusalOf(db, `SELECT 1 FROM ${ON_K}`);
+  const [, listing] = /'007' becomes 7.* \((SELECT .*) lists those/.exec(advice);
+  expect((await db.lines(listing)).sort()).toEqual(['007', 'x']);
+});
+
+test('a group that is unstable while all its backends are alive is only waited for', async () => {
+  const db = await withTables(grouped('a'), grouped('b'));
+  const [databaseId, groupId] = (await db.group('a')).GroupId.split('.');
+  const url = `http://127.0.0.1:${cluster.ports.httpPort}/api/colocate/group_stable?db_id=${databaseId}&group_id=${groupId}`;
+  await fetch(url, { method: 'POST' });
+  expect((await refusalOf(db, `SELECT 1 FROM ${ON_K}`)).advice).toMatch(/^wait until/);
+  await fetch(url, { method: 'DELETE' });
 });
 
 test.each(['a.k + 0 = b.k', 'CAST(a.k AS STRING) = CAST(b.k AS STRING)'])('%s becomes plain', async (condition) => {
@@ -232,7 +263,7 @@ test('an unstable group is mended by restarting its backend', async () => {
   const sql = `SELECT count(*) FROM ${ON_K}`;
   expect(await refusalOf(db, sql)).toMatchObject({
     reason: expect.stringContaining('group g is unstable'),
-    advice: expect.stringMatching(/^restart any dead backend, and wait/),
+    advice: expect.stringMatching(`^restart backend ${id}, and wait`),
   });
   await cluster.restartBackend(id);
   await db.waitUntilStable();

@@ -135,12 +135,8 @@ function bindStoredTable(table: Table, reference: TableReference, database: stri
   if (rollup?.query !== undefined)
     return fieldsOf(syncViewRows(rollup.query, reference, database, context), alias, database);
   const partitions = findPartitions(table, names, reference.isTemporary);
-  const scan = scanOf(
-    table,
-    columns,
-    partitions.map((partition) => partition.id),
-    tabletIds,
-  );
+  const partitionIds = partitions.map((partition) => partition.id);
+  const scan = { ...scanOf(table, columns, partitionIds, tabletIds), ...(alias !== table.name && { alias }) };
   const unknown = tabletIds?.find(
     (id) => !partitions.some((partition) => partition.tablets.some((tablet) => tablet.id === id)),
   );

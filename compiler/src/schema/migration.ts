@@ -33,6 +33,7 @@ import {
   type LayoutChange,
   propertiesToRestore,
   replicasOf,
+  typeCautions,
 } from './table-copy.ts';
 import { constraintSql, createTableSql, distributionSql } from './table-sql.ts';
 
@@ -64,7 +65,7 @@ export function needsRebuild(change: LayoutChange): boolean {
 
 /** What the person who runs the statements has to know beforehand. Each is a clause in lower case. */
 export const migrationCautions = (changes: readonly LayoutChange[]): string[] =>
-  changes.filter(needsRebuild).flatMap(({ table }) => copyCautions(table));
+  changes.filter(needsRebuild).flatMap((change) => [...typeCautions(change), ...copyCautions(change.table)]);
 
 function fitsGroup(change: LayoutChange, group: Group): boolean {
   const columns = columnsOfCopy(change);

@@ -1,7 +1,8 @@
 /** The definition of an empty table that has another layout than a table, and can take all its rows. */
 
-import type { SqlType } from '#shared/types';
+import { isNumeric, isText, type SqlType, typeName } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
+import { quoteName } from '#shared/values/format';
 import { listedPartitions, type Table, type TableColumn, type TimeUnit } from './model.ts';
 import { isDynamicOn } from './partition-rule.ts';
 import { AUTO_BUCKET_PROPERTIES, DYNAMIC_BUCKETS, HISTORY_COUNT, type Replicas } from './properties.ts';
@@ -141,4 +142,16 @@ export function copyCautions(table: Table): string[] {
     table.viewSource &&
       `Doris fills the copy of ${table.name} in the background, so create it with its database as the current one, and wait before you run the rest`,
   ].filter((caution) => typeof caution === 'string');
+}
+
+/** Text that becomes a number or a date loses how it was written, and the check of the copy cannot see that. */
+export function typeCautions(change: LayoutChange): string[] {
+  const { table } = change;
+  return columnsOfCopy(change).flatMap(({ name, type }, position) => {
+    if (!isText(table.columns[position]!.type) || isText(type)) return [];
+    const example = isNumeric(type) ? "'007' becomes 7" : 'text loses how it was written';
+    const column = quoteName(name);
+    const query = `SELECT ${column} FROM ${quoteName(table.name)} WHERE NOT (CAST(CAST(${column} AS ${typeName(type).toUpperCase()}) AS STRING) <=> ${column})`;
+    return `this changes the values of ${table.name}.${name}: ${example}, and text that does not convert stops the rebuild (${query} lists those that change)`;
+  });
 }

@@ -184,7 +184,7 @@ export function layoutFix(input: PlannerInput, tables: readonly [Table, Table], 
     ...changes.map((change) => describeChange(catalog, change)),
     ...duplicates.map(
       (change) =>
-        `keep a second table ${nameBeside(catalog, a, 'copy')} ${differencesOf(change)}, and read it on that side of the join`,
+        `keep a second table ${nameBeside(catalog, a, 'copy')} ${differencesOf(change)}, and change the query to read it on that side of the join (until then the statements change nothing, and later writes to ${a.name} must go to both)`,
     ),
   ];
   const doubts = objection ? [`but ${objection.text}, so the join may be better left as it is`] : [];
@@ -195,5 +195,6 @@ export function layoutFix(input: PlannerInput, tables: readonly [Table, Table], 
       ...duplicates.flatMap((change) => duplicationStatements(catalog, change)),
     ],
     rebuilds: copies.map(({ table }) => table.id),
+    needsQueryChange: duplicates.length > 0,
   };
 }

@@ -66,6 +66,7 @@ export interface PlannerInput {
   readonly threadCount: number;
   /** Why a group is unstable, or undefined when it is stable. */
   readonly instabilityOf: (group: Group) => string | undefined;
+  readonly isAlive: (backendId: number) => boolean;
 }
 
 export interface Planning extends PlannerInput {

@@ -26,6 +26,7 @@ export class LazyRefusal implements Refusal {
     const rebuilds = steps.flatMap((step) => step.rebuilds ?? []);
     return {
       ...(rebuilds.length > 0 && { rebuilds }),
+      ...(steps.some((step) => step.needsQueryChange) && { needsQueryChange: true }),
       advice: steps.map(({ advice }) => advice).join('; '),
       statements: steps.flatMap((step) => step.statements),
     };

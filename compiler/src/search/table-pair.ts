@@ -3,7 +3,7 @@ import { type Column, columnsOf, type Expr, isCall } from '#shared/plan/expr';
 import { type Fix, inputsOf, type JoinKey, nodesOf, type PlanNode } from '#shared/plan/nodes';
 import { sameType, typeName } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
-import type { Table } from '../schema/model.ts';
+import { allTablets, type Group, replicaBackends, type Table } from '../schema/model.ts';
 import type { Origin } from '../statistics/estimates.ts';
 import type { Candidate } from './candidates.ts';
 import { type ColumnPair, layoutFix } from './layout-fix.ts';
@@ -34,6 +34,27 @@ export type Side = Pick<Origin, 'table' | 'scan'>;
 export const advise = (advice: string): Fix => ({ advice, statements: [] });
 export const nameOf = ({ table, position }: Pick<Origin, 'table' | 'position'>): string =>
   `${table.name}.${table.columns[position]!.name}`;
+
+/** Where another of `sides` reads a table of the same name, the alias tells them apart, or else the side's place. */
+export function nameAmong(sides: readonly Side[], origin: Origin): string {
+  const { table, scan, position } = origin;
+  const aliasOf = (side: Side): string => side.scan.alias ?? side.table.name;
+  const namesakes = sides.filter((side) => side.table.name === table.name);
+  if (namesakes.length < 2) return nameOf(origin);
+  const column = table.columns[position]!.name;
+  if (new Set(namesakes.map(aliasOf)).size === namesakes.length) return `${aliasOf(origin)}.${column}`;
+  return `${table.name}.${column} (use ${1 + namesakes.findIndex((side) => side.scan.columns === scan.columns)} of the table)`;
+}
+
+/** A group is also unstable with every backend alive, such as while a new member's buckets move into place. */
+function stabilityAdvice({ catalog, isAlive }: Planning, group: Group): string {
+  const holdsReplica = (id: number): boolean =>
+    group.sequence.some((backendIds) => backendIds.includes(id)) ||
+    allTablets(catalog.membersOf(group)).some((tablet) => replicaBackends(tablet).includes(id));
+  const deadIds = catalog.knownBackends().flatMap(({ id }) => (!isAlive(id) && holdsReplica(id) ? [id] : []));
+  const waiting = `wait until SHOW PROC '/colocation_group' shows IsStable true for ${group.name}`;
+  return deadIds.length === 0 ? waiting : `restart backend ${deadIds.join(' and backend ')}, and ${waiting}`;
+}
 
 function groupObstacle({ catalog }: Planning, a: Table, b: Table): Obstacle | undefined {
   const random = [a, b].find((table) => table.bucketColumns.length === 0);
@@ -139,7 +160,9 @@ export class TablePair {
   layoutSteps({ cause }: Obstacle): Fix[] {
     const plain = this.#links.filter((link) => link.isPlain);
     const links = plain.length > 0 && cause !== 'expression' ? plain : this.#links;
-    const wanted = links.filter((link) => !link.isPlain).map(({ left, right }) => `${nameOf(left)} = ${nameOf(right)}`);
+    const wanted = links
+      .filter((link) => !link.isPlain)
+      .map(({ left, right }) => `${this.#nameOf(left)} = ${this.#nameOf(right)}`);
     const pairs = links.map(({ left, right }): ColumnPair => [left.position, right.position]);
     const rewrite = `join on the plain columns, ${wanted.join(' AND ')}; if the expression matters, store its result in the column`;
     const layout = layoutFix(this.#planning, [this.#sides[0].table, this.#sides[1].table], pairs);
@@ -147,13 +170,21 @@ export class TablePair {
     const addition = `add ${lacking} to the condition, if the rows that you mean to pair agree on that too (other pairs drop out)`;
     return [
       ...(lacking ? [advise(addition)] : []),
-      ...(wanted.length > 0 ? [advise(rewrite)] : []),
+      ...(wanted.length > 0 ? [{ ...advise(rewrite), needsQueryChange: true }] : []),
       lacking && wanted.length === 0 ? { ...layout, advice: `otherwise ${layout.advice}` } : layout,
     ];
   }
 
+  #nameOf(origin: Origin): string {
+    return nameAmong(this.#sides, origin);
+  }
+
+  #bucketName(side: Side, index: number): string {
+    return this.#nameOf({ ...side, position: side.table.bucketColumns[index]! });
+  }
+
   #bucketEquality(index: number): string {
-    return this.#sides.map(({ table }) => nameOf({ table, position: table.bucketColumns[index]! })).join(' = ');
+    return this.#sides.map((side) => this.#bucketName(side, index)).join(' = ');
   }
 
   /** For a join on only some of the bucket columns, which may have forgotten the others. */
@@ -190,7 +221,9 @@ export class TablePair {
 
   #keyObstacle(): Obstacle | undefined {
     const [a, b] = this.#sides;
-    const nameAt = ({ table }: Side, index: number): string => nameOf({ table, position: table.bucketColumns[index]! });
+    const nameAt = (side: Side, index: number): string => this.#bucketName(side, index);
+    const isAcrossColumns =
+      a.table === b.table && this.#links.every(({ left, right }) => left.position !== right.position);
     for (const index of a.table.bucketColumns.keys()) {
       const wanted = this.#bucketEquality(index);
       const links = this.#bucketLinks(index, index);
@@ -201,6 +234,13 @@ export class TablePair {
           message: `a cast or an expression hides a bucket column; the condition needs a plain ${wanted}`,
         };
       const crossed = [...b.table.bucketColumns.keys()].find((other) => this.#bucketLinks(index, other).length > 0);
+      if (crossed === undefined && isAcrossColumns) {
+        const { left, right } = this.#links[0]!;
+        return {
+          cause: 'missing-column',
+          message: `${a.table.name} is joined to itself on different columns, ${this.#nameOf(left)} = ${this.#nameOf(right)}, and one table has only one bucket key`,
+        };
+      }
       if (crossed === undefined)
         return {
           cause: 'missing-column',
@@ -228,8 +268,7 @@ export class TablePair {
       return {
         cause: 'unstable',
         message: `group ${group.name} is unstable: ${instability}`,
-        advice: () =>
-          `restart any dead backend, and wait until SHOW PROC '/colocation_group' shows IsStable true for ${group.name}`,
+        advice: () => stabilityAdvice(this.#planning, group),
       };
 
     const keys = [...table.bucketColumns.keys()].map((index) => this.#bucketLinks(index, index)[0]!.key);
@@ -272,7 +311,7 @@ export class TablePair {
     };
     const equalities = keys.map(({ left, right, nullSafe }) => {
       const [a, b] = [keptFor(left as Column, this.#inputs[0]), keptFor(right as Column, this.#inputs[1])];
-      return a && b && !nullSafe ? `${nameOf(a)} = ${nameOf(b)}` : undefined;
+      return a && b && !nullSafe ? `${nameAmong([a, b], a)} = ${nameAmong([a, b], b)}` : undefined;
     });
     const [a, b] = this.#sides.map(({ table }) => table.name);
     return equalities.includes(undefined)

@@ -44,6 +44,8 @@ export interface StoredColumn {
 export interface ScanNode extends NodeBase {
   readonly kind: 'scan';
   readonly tableId: number;
+  /** The name that the query gives the table, which tells the sides of a self join apart in a message. */
+  readonly alias?: string;
   /** Every column of the table, in stored order, and then `hiddenCount` of its hidden ones. */
   readonly columns: readonly Column[];
   readonly hiddenCount?: number;
@@ -164,6 +166,8 @@ export interface Fix {
   readonly statements: readonly string[];
   /** The ids of the tables whose rows the statements copy. */
   readonly rebuilds?: readonly number[];
+  /** Set where the statements leave the join as it is until the query has been changed too. */
+  readonly needsQueryChange?: boolean;
 }
 
 /** Why a join is not colocated. */

@@ -18,7 +18,7 @@ import { areAligned } from '../distribution.ts';
 import type { JoinSpec } from '../join-strategies.ts';
 import type { Planning } from '../planning.ts';
 import { explainRefusal, LazyRefusal } from '../refusals.ts';
-import { advise, nameOf } from '../table-pair.ts';
+import { advise, nameAmong, nameOf } from '../table-pair.ts';
 import type { Search } from './group.ts';
 import { strayKey } from './join-placement.ts';
 import { leadingHint } from './leading-hint.ts';
@@ -108,9 +108,10 @@ function unknownPlacement(
   { keys }: JoinSpec,
   [left, right]: readonly JoinInput[],
 ): Refusal | undefined {
+  const tables = [left!, right!].flatMap(({ candidate }) => tablesIn(planning, candidate.node));
   const textOf = (key: JoinKey['left']): string => {
     const origin = key.kind === 'column' ? planning.estimator.originOf(key) : undefined;
-    return origin ? nameOf(origin) : (key as Column).name;
+    return origin ? nameAmong(tables, origin) : (key as Column).name;
   };
   const [leftKeys, rightKeys] = [keys.map((key) => key.left as Column), keys.map((key) => key.right as Column)];
   const [a, b] = [left!.placement, right!.placement];
