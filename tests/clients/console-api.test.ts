@@ -81,6 +81,49 @@ describe('without a password', () => {
     expect((await call('compare', { sql: 'SELECT * FROM a' })).error).toContain('no join');
   });
 
+  const offeredFix = async (sql, database) => {
+    const { run } = await lastResult(sql, { database });
+    return { ...run.context.replay, statements: run.joins[0].refusal.statements };
+  };
+
+  test('a fix that is sent twice at once is applied once, and other statements not at all', async () => {
+    const own = await cluster.fresh();
+    await own.run(table('a', 'k INT', { group: 'g' }), table('b', 'k INT', { buckets: 5 }));
+    await own.run('INSERT INTO a VALUES (1), (2), (3)', 'INSERT INTO b VALUES (1), (2)');
+    const request = await offeredFix(`SET @least = 1; ${JOIN} WHERE a.k + b.k > 2 * @least`, own.name);
+    expect((await call('fix', { ...request, statements: ['DROP TABLE a;'] })).fix.kind).toBe('outdated');
+    const replies = await Promise.all([call('fix', request), call('fix', request)]);
+    expect(replies.map(({ fix }) => fix.kind).sort()).toEqual(['applied', 'outdated']);
+    expect(replies.map(({ results }) => results[0].rows)).toEqual([[['1']], [['1']]]);
+    expect(await own.joins(JOIN)).toEqual(['COLOCATE']);
+    expect(await own.lines('SHOW TABLES')).toEqual(['a', 'b', 'b_old']);
+  });
+
+  test('a fix repeats no write, and no query that has yet to be changed', async () => {
+    const own = await cluster.fresh();
+    await own.run(table('a', 'k INT, j INT'), table('b', 'k INT'), table('counts', 'n BIGINT'));
+    for (const sql of [`INSERT INTO counts ${JOIN}`, 'SELECT 1 FROM a x JOIN a y ON x.k = y.j']) {
+      await own.run('INSERT INTO a VALUES (1, 1)', 'INSERT INTO b VALUES (1)');
+      expect(await call('fix', await offeredFix(sql, own.name))).toMatchObject({
+        fix: { kind: 'applied' },
+        results: [],
+      });
+    }
+    expect(await own.lines('SELECT * FROM counts')).toEqual(['1']);
+  });
+
+  test("a history entry's replay gives the answer that its parameters and variables gave", async () => {
+    const setUp =
+      "SET time_zone = '+08:00', @`a b` = CAST(1 AS BIGINT) * 2000000000, @day = DATE '2024-02-29', @price = 1.50, @unused = 1";
+    const sql = `SELECT '?', k-?, ?, ?, ?, CAST(? AS STRING), @\`a b\` * 9, CAST(@Day AS STRING), @price, @unset, CAST(from_unixtime(0) AS STRING)
+      FROM a WHERE k = ? LIMIT?`;
+    const parameters = [-3, "o'k \\ ?\n", 0.1, null, new Date(2024, 1, 29, 1, 2, 3, 4), 5, 1];
+    const [row] = await db.prepared(setUp, sql, parameters);
+    const [{ replay }] = await call('history');
+    expect(replay.sql).not.toContain('unused');
+    expect((await lastResult(replay.sql)).rows).toEqual([row.map((cell) => (cell === null ? null : String(cell)))]);
+  });
+
   test('every example runs, whatever the names', async () => {
     const odd = await cluster.fresh();
     const columns = '`key col` INT, `select` INT';
@@ -188,6 +231,9 @@ describe('without a password', () => {
     ['sql', { sql: 1 }, {}, 'must be a string'],
     ['sql', { sql: 'SELECT 1', strategy: "x'; DROP" }, {}, 'colo_join_strategy'],
     ['sql', { sql: `SELECT '${'x'.repeat(2 ** 20)}'` }, {}, 'limit'],
+    ['sql', { sql: 'SELECT 1', planner: 'other' }, {}, 'colo_planner'],
+    ['fix', { sql: 'DROP DATABASE x; SELECT 1', statements: ['SELECT 1'] }, {}, 'A fix needs'],
+    ['tableMap', { tableId: 'x' }, {}, 'No table'],
     ['drill', { action: 'stop', id: 1 }, {}, 'no backend 1'],
     ['drill', { action: 'erase' }, {}, 'The action must be'],
   ])('bad request %# to %s gets a clear error', async (name, body, headers, message) => {

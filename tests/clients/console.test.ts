@@ -2,25 +2,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { chromium } from 'playwright-core';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
-import { COLO, FREE_PORTS, findProgram } from '../support/processes.ts';
-
-const executablePath = process.env.COLO_CHROMIUM ?? findProgram('chromium', 'chromium-browser', 'google-chrome');
-if (!executablePath && process.env.COLO_REQUIRE_CLIENTS) throw new Error('Not installed: chromium');
+import { chromiumPath, launchChromium } from '../support/chromium.ts';
+import { COLO, FREE_PORTS } from '../support/processes.ts';
 
 const PASSWORD = 'sesame';
-const OFFLINE_FLAGS = [
-  '--disable-gpu',
-  '--disable-quic',
-  '--no-first-run',
-  '--disable-background-networking',
-  '--disable-component-update',
-  '--disable-sync',
-  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
-];
 
-describe.skipIf(!executablePath)('the console', () => {
+describe.skipIf(!chromiumPath)('the console', () => {
   let demo;
   let url;
   let browser;
@@ -50,7 +38,7 @@ describe.skipIf(!executablePath)('the console', () => {
       stream.on('data', (text) => {
         output += text;
       });
-    browser = await chromium.launch({ executablePath, args: OFFLINE_FLAGS });
+    browser = await launchChromium();
     await vi.waitFor(() => expect(output).toMatch(/the console at \S+\n/), 90_000);
     url = /the console at (\S+)/.exec(output)[1];
 

@@ -1,5 +1,6 @@
 // Real processes and a real client. The launcher comes from `dist`, which `npm test` builds first.
 import { randomUUID } from 'node:crypto';
+import mysql from 'mysql2/promise';
 import { afterAll, beforeAll, expect, inject } from 'vitest';
 import { joinStrategies, SqlClient } from '../../dist/client/src/connection/sql-client.js';
 import { streamLoad } from '../../dist/client/src/connection/stream-load.js';
@@ -38,6 +39,19 @@ export class Db {
   /** Each row as one string, with cells joined by ` | `. */
   async lines(sql) {
     return (await this.cells(sql)).map((row) => row.map((cell) => cell ?? 'NULL').join(' | '));
+  }
+
+  /** The rows of a prepared statement, run after `setUp` on a connection of its own. */
+  async prepared(setUp, sql, parameters) {
+    const { host, queryPort: port } = this.endpoint;
+    const options = { host, port, user: 'root', password: process.env.COLO_PASSWORD, database: this.name };
+    const connection = await mysql.createConnection(options);
+    try {
+      await connection.query(setUp);
+      return (await connection.execute({ sql, rowsAsArray: true }, parameters))[0];
+    } finally {
+      connection.destroy();
+    }
   }
 
   async value(sql) {

@@ -202,4 +202,6 @@ export interface ParsedStatement {
   readonly hints: Hints;
   /** Only a definition has any. */
   readonly dorisRefusals: readonly DorisRefusal[];
+  /** For an execution of a prepared statement: what each `?` of the text stood for. */
+  readonly parameters?: readonly Expression[];
 }

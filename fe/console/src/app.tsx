@@ -1,10 +1,11 @@
 /** The frame around the pages. It keeps what must outlast a change of page: the draft, results and the timeline. */
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
-import type { Comparison, LiveState, SqlReply } from '#fe/console/protocol';
+import type { Comparison, LiveState } from '#fe/console/protocol';
 import { ClusterPage } from './cluster/page.tsx';
-import { useLiveState, useTask } from './common/api.ts';
+import { useTask } from './common/api.ts';
 import { capitalized, formatSpeed } from './common/format.ts';
+import { type Link, OfflineContext, useLiveState } from './common/live.ts';
 import { Badge, Choice, Empty, Notice } from './common/parts.tsx';
 import { ComparePage } from './compare/page.tsx';
 import { useChangeLog } from './drill/change-log.ts';
@@ -13,6 +14,7 @@ import { HistoryPage } from './history/page.tsx';
 import logo from './logo.svg';
 import { useDraft } from './query/draft.ts';
 import { QueryPage } from './query/page.tsx';
+import { type Ran, useScript } from './query/script.ts';
 
 const PAGES = ['cluster', 'query', 'compare', 'drill', 'history'] as const;
 const THEMES = ['system', 'light', 'dark'];
@@ -42,28 +44,44 @@ function ThemeChoice(): VNode {
   );
 }
 
-function Pages({ page, state }: { page: Page; state: LiveState }): VNode {
-  const draft = useDraft(state.databases);
-  const script = useTask<SqlReply>();
-  const comparison = useTask<Comparison>();
-  const log = useChangeLog(state.cluster);
+function Outage({ isDenied }: Link): VNode {
+  return isDenied ? (
+    <Notice tone="bad">
+      The FE at {location.host} no longer accepts the password, so what you see may be out of date.
+      <button type="button" class="in-notice" onClick={() => location.reload()}>
+        Sign in again
+      </button>
+    </Notice>
+  ) : (
+    <Notice tone="bad">
+      The FE at {location.host} does not answer. What you see may be out of date; the page reconnects by itself.
+    </Notice>
+  );
+}
+
+function Pages({ page, state, link }: { page: Page; state: LiveState; link: Link }): VNode {
+  const draft = useDraft(state);
+  const script = useScript(draft);
+  const comparison = useTask<Ran<Comparison>>();
+  const log = useChangeLog(state.cluster, link);
   switch (page) {
     case 'cluster':
       return <ClusterPage state={state} draft={draft} />;
     case 'query':
-      return <QueryPage databases={state.databases} draft={draft} script={script} />;
+      return <QueryPage state={state} draft={draft} script={script} />;
     case 'compare':
-      return <ComparePage state={state} draft={draft} comparison={comparison} />;
+      return <ComparePage state={state} draft={draft} comparison={comparison} script={script} />;
     case 'drill':
       return <DrillPage state={state} draft={draft} log={log} />;
     case 'history':
-      return <HistoryPage lastQueryId={state.lastQueryId} draft={draft} />;
+      return <HistoryPage state={state} draft={draft} />;
   }
 }
 
 export function App(): VNode {
   const page = usePage();
-  const { state, isOffline } = useLiveState();
+  const { state, link } = useLiveState();
+  const { isOffline, isDenied } = link;
   const { linkMbps = 0, linkLatencyMs = 0 } = state?.cluster ?? {};
   const pacing = [linkMbps > 0 && formatSpeed(linkMbps), linkLatencyMs > 0 && `${linkLatencyMs} ms`].filter(Boolean);
   return (
@@ -81,16 +99,16 @@ export function App(): VNode {
           ))}
         </nav>
         {pacing.length > 0 && <Badge tone="warn">Link: {pacing.join(', ')}</Badge>}
-        {state && <Badge tone={isOffline ? 'bad' : 'good'}>{isOffline ? 'Offline' : 'Live'}</Badge>}
+        {state && (
+          <Badge tone={isOffline ? 'bad' : 'good'}>{isDenied ? 'Signed out' : isOffline ? 'Offline' : 'Live'}</Badge>
+        )}
         <ThemeChoice />
       </header>
       <main>
-        {isOffline && (
-          <Notice tone="bad">
-            The FE at {location.host} does not answer. What you see may be out of date; the page reconnects by itself.
-          </Notice>
-        )}
-        {state ? <Pages page={page} state={state} /> : <Empty title="Connecting…" />}
+        {isOffline && <Outage {...link} />}
+        <OfflineContext.Provider value={isOffline}>
+          {state ? <Pages page={page} state={state} link={link} /> : <Empty title="Connecting…" />}
+        </OfflineContext.Provider>
       </main>
     </>
   );

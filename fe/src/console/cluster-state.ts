@@ -1,5 +1,6 @@
 /** The catalog and the membership as the Cluster page draws them. */
 
+import { quorumOf, readableReplicas } from '#compiler/cluster/health';
 import { type ClusterView, isAlive } from '#compiler/cluster/view';
 import {
   type Group,
@@ -15,12 +16,21 @@ import {
 } from '#compiler/schema/model';
 import type { CatalogState } from '#compiler/schema/state';
 import { storedRows } from '#compiler/statistics/loaded';
-import { groupBy, sumOf } from '#shared/collections';
+import { groupBy, minBy, sumOf } from '#shared/collections';
+import { refused } from '#shared/errors';
 import { hostPort } from '#shared/net/listen';
 import { typeName } from '#shared/types';
 import type { Services } from '../statements/services.ts';
 import { replicasOf } from '../statements/show-table.ts';
-import type { BackendState, BucketState, ClusterState, GroupState, ReplicaState, TableState } from './protocol.ts';
+import type {
+  BackendState,
+  BucketState,
+  ClusterState,
+  GroupState,
+  ReplicaState,
+  TableMap,
+  TableState,
+} from './protocol.ts';
 import { written } from './schemas.ts';
 
 function backendStates({ catalog, config, membership }: Services): BackendState[] {
@@ -47,13 +57,15 @@ function backendStates({ catalog, config, membership }: Services): BackendState[
   });
 }
 
-function tableState(catalog: CatalogState, table: Table): TableState {
+export function tableState(catalog: CatalogState, table: Table): TableState {
   return {
     id: table.id,
     name: `${catalog.databases.get(table.databaseId)!.name}.${table.name}`,
     bucketColumns: namesAt(table, table.bucketColumns),
     rows: storedRows(table),
+    mayRepeatKeys: table.model !== 'duplicate',
     isDropped: table.droppedAtMs !== undefined,
+    stamp: [table.name, table.groupId, sumOf(livePartitions(table), ({ id, version }) => id + version)].join(),
   };
 }
 
@@ -72,13 +84,32 @@ function bucketState(backendIds: readonly number[], tablets: readonly Tablet[]):
   };
 }
 
+export function tableMap(catalog: CatalogState, tableId: unknown, partitionId: unknown): TableMap {
+  const table = typeof tableId === 'number' ? catalog.tables.get(tableId) : undefined;
+  if (!table) throw refused('No table has that id');
+  const partitions = livePartitions(table);
+  const shown =
+    partitions.find(({ id }) => id === partitionId) ??
+    minBy(partitions, ({ tablets }) => -tabletTotal(tablets, 'rows'));
+  return {
+    tableId: table.id,
+    partitions: partitions.map(({ id, name }) => ({ id, name })),
+    partitionId: shown?.id,
+    buckets: shown?.tablets.map((tablet) => bucketState(tablet.backendIds, [tablet])) ?? [],
+  };
+}
+
+const hasQuorum = (view: ClusterView, { table, partition, tablet }: TabletPlace): boolean =>
+  tablet.backendIds.filter((id) => isAlive(view, id)).length >= quorumOf(table, partition.replicaCount);
+
 /** In a UNIQUE table, a row that is written again replaces itself. */
 function missedWrite(view: ClusterView, places: readonly TabletPlace[]): string | undefined {
   const place = places.find(
-    ({ table, tablet }) =>
-      table.model === 'unique' &&
-      tabletTotal([tablet], 'rows') > 0 &&
-      tablet.backendIds.some((id) => !isAlive(view, id)),
+    (place) =>
+      place.table.model === 'unique' &&
+      tabletTotal([place.tablet], 'rows') > 0 &&
+      place.tablet.backendIds.some((id) => !isAlive(view, id)) &&
+      hasQuorum(view, place),
   );
   if (!place) return undefined;
   const name = [view.state.databases.get(place.table.databaseId)!.name, place.table.name].map(written).join('.');
@@ -91,6 +122,10 @@ function groupState({ catalog, membership }: Services, group: Group): GroupState
     table.droppedAtMs === undefined ? tabletPlaces(table, livePartitions(table)) : [],
   );
   const byBucket = groupBy(places, ({ bucket }) => bucket);
+  const view = membership.view();
+  const isAnyDead = [...catalog.backends.keys()].some((id) => !isAlive(view, id));
+  const bucketsWith = (test: (place: TabletPlace) => boolean): number =>
+    isAnyDead ? [...byBucket.values()].filter((own) => own.some(test)).length : 0;
   return {
     id: group.id,
     name: group.name,
@@ -99,7 +134,9 @@ function groupState({ catalog, membership }: Services, group: Group): GroupState
     replicaCount: group.replicaCount,
     ...membership.health(group),
     tables: members.map((table) => tableState(catalog, table)),
-    missedWrite: missedWrite(membership.view(), places),
+    unreadableCount: bucketsWith(({ tablet }) => readableReplicas(view, tablet).length === 0),
+    unwritableCount: bucketsWith((place) => !hasQuorum(view, place)),
+    missedWrite: missedWrite(view, places),
     buckets: group.sequence.map((backendIds, bucket) =>
       bucketState(backendIds, byBucket.get(bucket)?.map(({ tablet }) => tablet) ?? []),
     ),

@@ -12,27 +12,42 @@ import { joinsOf } from '../statements/history.ts';
 import type { Services } from '../statements/services.ts';
 import type { ResultWriter } from '../statements/session.ts';
 import { flowsOf, joinVerdicts } from './plan-graph.ts';
-import type { Comparison, RunSummary, Trial } from './protocol.ts';
+import type { Comparison, Probe, Trial } from './protocol.ts';
+import { runContext } from './run-context.ts';
+import { cut, isSetUp } from './run-script.ts';
 import { type ConsoleSession, DISCARD_ROWS, type Outcome } from './session.ts';
-import { TextRows } from './text-rows.ts';
+import { type TextRow, TextRows } from './text-rows.ts';
 
 const MAX_ROUNDS = 5;
 /** No further round starts after this. */
 const PATIENCE_MS = 3000;
+const MAX_PROBED_CELL_LENGTH = 100;
 
 type MeasuredRun = NonNullable<Outcome['run']>;
 
-/** Runs the USE and SET statements that may come first. Nothing that writes is ever repeated. */
-async function soleQuery(session: ConsoleSession, sql: string): Promise<ParsedStatement> {
+/** Hands `work` the script's query, after the USE and SET statements before it. Nothing that writes is ever repeated. */
+async function withQuery<T>(
+  session: ConsoleSession,
+  sql: string,
+  skipsOthers: boolean,
+  work: (query: ParsedStatement, skippedCount: number) => Promise<T>,
+): Promise<T> {
   const statements = parseStatements(sql);
-  const query = statements.pop();
-  const isSetUp = ({ statement }: ParsedStatement): boolean =>
-    statement.kind === 'use' ||
-    (statement.kind === 'set' && statement.assignments.every(({ scope }) => scope !== 'global'));
-  if (query?.statement.kind !== 'query' || !statements.every(isSetUp))
-    throw refused('This needs one SELECT. Only USE and SET for the session may come before it');
-  for (const statement of statements) await session.execute(statement);
-  return query;
+  const position = statements.findLastIndex(({ statement }) => statement.kind === 'query');
+  const setUp = statements.slice(0, position).filter(isSetUp);
+  const skippedCount = statements.length - setUp.length - 1;
+  if (position < 0 || (skippedCount > 0 && !skipsOthers))
+    throw refused(`This needs one SELECT${skipsOthers ? '' : '. Only USE and SET for the session may come before it'}`);
+  try {
+    for (const statement of setUp) await session.execute(statement);
+    return await work(statements[position]!, skippedCount);
+  } catch (error) {
+    const isMissing = error instanceof ColoError && ['unknownDatabase', 'unknownTable'].includes(error.kind);
+    if (!isMissing || skippedCount === 0) throw error;
+    throw refused(
+      `${error.message}. Only the script's last SELECT runs here, so run the script on the Query page first`,
+    );
+  }
 }
 
 async function measure(
@@ -46,8 +61,16 @@ async function measure(
   return run;
 }
 
-export async function probe(session: ConsoleSession, sql: string): Promise<RunSummary> {
-  return (await measure(session, await soleQuery(session, sql), DISCARD_ROWS)).summary;
+export function probe(session: ConsoleSession, sql: string, skipsOthers: boolean): Promise<Probe> {
+  return withQuery(session, sql, skipsOthers, async (query) => {
+    let firstRow: TextRow | undefined;
+    const writer = new TextRows((row) => {
+      firstRow = row.map((cell) => cell && cut(cell, MAX_PROBED_CELL_LENGTH));
+      return false;
+    });
+    const { summary } = await measure(session, query, writer);
+    return { ...summary, columnNames: writer.columns!.map(({ name }) => name), firstRow, rowCount: writer.count };
+  });
 }
 
 /** The untimed first run. Its checksum does not depend on the order of the rows. */
@@ -75,24 +98,24 @@ function trialOf(setting: string, runs: readonly MeasuredRun[]): Trial {
   return { ...summary, setting, joinBytes, flows: flowsOf(shuffled) };
 }
 
-export async function compare(
+async function compareQuery(
   { catalog, config, membership }: Services,
   session: ConsoleSession,
-  sql: string,
+  query: ParsedStatement,
+  skippedStatementCount: number,
 ): Promise<Comparison> {
-  const query = await soleQuery(session, sql);
   const entrants: (Awaited<ReturnType<typeof warmUp>> & { setting: string; timed: MeasuredRun[] })[] = [];
   const skipped: { setting: string; reason: string }[] = [];
   const mixOf = ({ summary }: MeasuredRun): string => summary.strategies.toSorted().join();
 
   for (const setting of STRATEGY_SETTINGS) {
-    await session.forceStrategy(setting);
+    await session.set('colo_join_strategy', setting);
     try {
       const first = await warmUp(session, query);
       const { strategies } = first.run.summary;
       if (strategies.length === 0) throw refused('The query has no join, so every strategy would run it alike');
       if (setting !== 'auto' && !strategies.includes(setting))
-        skipped.push({ setting, reason: 'It is valid for no join of this query, or a hint overrides it.' });
+        skipped.push({ setting, reason: 'The planner can use it for no join of this query, or a hint overrides it.' });
       else if (!entrants.some(({ run }) => mixOf(run) === mixOf(first.run)))
         entrants.push({ ...first, setting, timed: [] });
     } catch (error) {
@@ -106,7 +129,7 @@ export async function compare(
   let rounds = 0;
   do {
     for (const { setting, timed } of entrants) {
-      await session.forceStrategy(setting);
+      await session.set('colo_join_strategy', setting);
       const run = await measure(session, query, DISCARD_ROWS, rounds === 0);
       if (run.report.incomplete) throw refused(`${incompleteMessage(run.report.incomplete)}. Compare again`);
       timed.push(run);
@@ -114,10 +137,13 @@ export async function compare(
   } while (++rounds < MAX_ROUNDS && performance.now() - startMs < PATIENCE_MS);
 
   const { run, rowCount, checksum } = entrants[0]!;
+  const joins = joinVerdicts(run.plan, catalog);
   return {
     trials: entrants.map(({ setting, timed }) => trialOf(setting, timed)),
     skipped,
-    joins: joinVerdicts(run.plan, catalog),
+    joins,
+    context: runContext(catalog, run, joins),
+    skippedStatementCount,
     rounds,
     rowCount,
     areAnswersEqual: entrants.every((other) => other.rowCount === rowCount && other.checksum === checksum),
@@ -125,4 +151,15 @@ export async function compare(
     linkMbps: config.colo_link_mbps,
     linkLatencyMs: config.colo_link_latency_ms,
   };
+}
+
+export function compare(
+  services: Services,
+  session: ConsoleSession,
+  sql: string,
+  skipsOthers: boolean,
+): Promise<Comparison> {
+  return withQuery(session, sql, skipsOthers, (query, skippedCount) =>
+    compareQuery(services, session, query, skippedCount),
+  );
 }

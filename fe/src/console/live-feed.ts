@@ -2,6 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
+import { variableOf } from '#compiler/session/state';
 import { COLO_VERSION } from '#shared/process/version';
 import { requireLibrary } from '#shared/require-library';
 import type { Services } from '../statements/services.ts';
@@ -15,6 +16,8 @@ const { WebSocketServer }: typeof import('ws') = requireLibrary('ws');
 const CHECK_MS = 25;
 /** Describing a large catalog may take a tenth of the FE's time, and no more. */
 const REST_PER_MS_WORKED = 9;
+/** By the lack of these, a page tells an FE that hangs from a cluster in which nothing happens. */
+const HEARTBEAT_MS = 1000;
 
 export class LiveFeed {
   readonly #services: Services;
@@ -32,7 +35,8 @@ export class LiveFeed {
     const { catalog, history } = this.#services;
     return {
       version: COLO_VERSION,
-
+      revision: catalog.revision,
+      planner: String(variableOf({ schema: catalog }, 'colo_planner')),
       cluster: clusterState(this.#services),
       databases: databaseSchemas(catalog),
       lastQueryId: history.entries.at(-1)?.id ?? 0,
@@ -41,8 +45,17 @@ export class LiveFeed {
 
   accept(request: IncomingMessage, socket: Duplex, head: Buffer): void {
     this.#server.handleUpgrade(request, socket, head, (page) => {
-      page.on('error', () => page.terminate()).on('close', () => this.#pages.delete(page));
-      this.#pages.set(page, new Map());
+      const known = new Map<string, string>();
+      const heartbeat = setInterval(
+        () => known.size > 0 && page.bufferedAmount === 0 && page.send('{}'),
+        HEARTBEAT_MS,
+      ).unref();
+      page.on('error', () => page.terminate());
+      page.on('close', () => {
+        clearInterval(heartbeat);
+        this.#pages.delete(page);
+      });
+      this.#pages.set(page, known);
       this.#stamp = '';
       if (!this.#timer) this.#check();
     });
@@ -52,9 +65,16 @@ export class LiveFeed {
     const { catalog, config, log, membership } = this.#services;
     const startMs = performance.now();
     // What only time changes, such as a dead backend's delay, is seen at the next second.
-    const stamp = [catalog.revision, membership.aliveIds(), Object.values(config), Math.floor(startMs / 1000)].join();
+    const stamp = [
+      catalog.revision,
+      membership.aliveIds(),
+      membership.hasWaitedForBackends,
+      Object.values(config),
+      Math.floor(startMs / 1000),
+    ].join();
     try {
-      if (stamp !== this.#stamp) this.#publish();
+      // Just after a start, backends that have yet to find the FE would look dead.
+      if (stamp !== this.#stamp && membership.hasWaitedForBackends) this.#publish();
     } catch (error) {
       log.error(error, 'the console could not describe the cluster');
     }

@@ -17,6 +17,7 @@ const EXCHANGE_TITLES: Readonly<Record<Routing['kind'], string>> = {
   hash: 'Shuffle by hash',
   bucket: 'Shuffle by bucket',
 };
+const MAX_NAMED_TABLES = 3;
 const AGGREGATE_TITLES = { complete: 'Aggregate', partial: 'Partial aggregate', merge: 'Merge aggregate' } as const;
 
 export function flowsOf(traffic: readonly Traffic[]): Flow[] {
@@ -124,7 +125,12 @@ export function operatorsOf({ plan, report }: Run, catalog: CatalogState): Opera
 export function joinVerdicts(plan: DistributedPlan, catalog: CatalogState): JoinVerdict[] {
   const tablesBelow = (node: PlanNode): string[] =>
     node.kind === 'scan' ? [tableName(catalog, node.tableId)] : sourcesOf(plan, node).flatMap(tablesBelow);
-  const side = (node: PlanNode): string => uniqueBy(tablesBelow(node), (name) => name).join(', ') || 'values';
+  const side = (node: PlanNode): string => {
+    const names = [...new Set(tablesBelow(node))];
+    return names.length > MAX_NAMED_TABLES
+      ? `${names[0]} and ${names.length - 1} others`
+      : names.join(', ') || 'values';
+  };
   return joinsOf(plan).map(({ left, right, strategy, refusal }: JoinNode) => ({
     tables: `${side(left)} with ${side(right)}`,
     strategy: strategy!,

@@ -1,8 +1,8 @@
 /** What the FE and the console's page send each other, as JSON. The page imports these types and nothing else of the FE. */
 import type { Fix, JoinStrategy } from '#shared/plan/nodes';
-import type { HistoryEntry, RunSummary } from '../statements/history-entry.ts';
+import type { HistoryEntry, Replay, RunSummary } from '../statements/history-entry.ts';
 
-export type { HistoryEntry, RunSummary };
+export type { HistoryEntry, Replay, RunSummary };
 
 export interface BackendState {
   readonly id: number;
@@ -35,7 +35,19 @@ export interface TableState {
   readonly name: string;
   readonly bucketColumns: readonly string[];
   readonly rows: number;
+  /** Whether `rows` may count a key more than once, as in a UNIQUE or AGGREGATE table before compaction. */
+  readonly mayRepeatKeys: boolean;
   readonly isDropped: boolean;
+  /** Changes with the table's rows, its name and its group. */
+  readonly stamp: string;
+}
+
+/** The buckets of one partition of a table. Outside a group, each partition has backends of its own. */
+export interface TableMap {
+  readonly tableId: number;
+  readonly partitions: readonly { readonly id: number; readonly name: string }[];
+  readonly partitionId?: number;
+  readonly buckets: readonly BucketState[];
 }
 
 export interface GroupState {
@@ -49,7 +61,11 @@ export interface GroupState {
   readonly message: string;
   readonly tables: readonly TableState[];
   readonly buckets: readonly BucketState[];
-  /** A write that changes no answer and that a dead replica would miss, if a table allows one. */
+  /** The buckets that no live backend can serve. A query that reads one fails. */
+  readonly unreadableCount: number;
+  /** The buckets with too few live replicas for a write's quorum. */
+  readonly unwritableCount: number;
+  /** A write that changes no answer, that reaches its quorum and that a dead replica would miss, if a table allows one. */
   readonly missedWrite?: string;
 }
 
@@ -69,16 +85,20 @@ export interface Example {
 }
 
 export interface DatabaseSchema {
+  readonly id: number;
   readonly name: string;
   /** Column names by table. */
   readonly tables: Readonly<Record<string, readonly string[]>>;
   readonly examples: readonly Example[];
 }
 
-/** The socket's first message has all of this, and each later one the parts that have changed. */
+/** The socket's first message has all of this, and each later one the parts that have changed, or none as a heartbeat. */
 export interface LiveState {
   readonly version: string;
-
+  /** The catalog's, which grows with each change. */
+  readonly revision: number;
+  /** The value of `colo_planner` in a new session. */
+  readonly planner: string;
   readonly cluster: ClusterState;
   readonly databases: readonly DatabaseSchema[];
   /** The newest entry's id, so that the History page knows when to ask again. */
@@ -118,6 +138,46 @@ export interface SqlRequest {
   readonly sql: string;
   readonly database?: string;
   readonly strategy?: string;
+  readonly planner?: string;
+  /** Chosen by the page, so that `cancel` can name the request. */
+  readonly runId?: string;
+  /** For `compare` and `probe`: take a script's last SELECT with the USE and SET statements before it, and run no other. */
+  readonly skipsOthers?: boolean;
+}
+
+/** How a statement ran, and on what. */
+export interface RunContext {
+  /** Its `sql` is there only if some join has a fix to apply. */
+  readonly replay: Replay;
+  readonly endedAtMs: number;
+  /** The catalog's at that time, when the tables that it read had these stamps. */
+  readonly revision: number;
+  readonly tables: readonly Pick<TableState, 'id' | 'name' | 'stamp'>[];
+}
+
+/** `sql` is a replay of the statement for which the fix was offered. */
+export interface FixRequest extends SqlRequest {
+  readonly statements: readonly string[];
+}
+
+export type FixOutcome =
+  | { readonly kind: 'applied'; readonly fix: Fix }
+  /** The planner no longer offers these statements, so none was run. */
+  | { readonly kind: 'outdated' }
+  | {
+      readonly kind: 'failed';
+      readonly statement: string;
+      readonly error: string;
+      /** The tables that the fix had made, and that are gone again. */
+      readonly removed: readonly string[];
+      /** The user's tables that earlier statements had already rebuilt or regrouped. */
+      readonly changed: readonly string[];
+    };
+
+export interface Probe extends RunSummary {
+  readonly columnNames: readonly string[];
+  readonly firstRow?: readonly (string | null)[];
+  readonly rowCount: number;
 }
 
 export interface StatementResult {
@@ -130,7 +190,11 @@ export interface StatementResult {
   /** All that it returned or, without columns, wrote. */
   readonly rowCount: number;
   readonly warnings: readonly string[];
-  readonly run?: RunSummary & { readonly operators: readonly Operator[]; readonly joins: readonly JoinVerdict[] };
+  readonly run?: RunSummary & {
+    readonly operators: readonly Operator[];
+    readonly joins: readonly JoinVerdict[];
+    readonly context: RunContext;
+  };
 }
 
 export interface SqlReply {
@@ -139,6 +203,10 @@ export interface SqlReply {
   readonly statementCount: number;
   /** The session's, at the script's end. */
   readonly database?: string;
+  /** Set if `cancel` ended the last of `results`. */
+  readonly isCancelled?: boolean;
+  /** Set by `fix`. The result is then the query's next run, if it was run again. */
+  readonly fix?: FixOutcome;
 }
 
 export interface Trial extends RunSummary {
@@ -155,6 +223,9 @@ export interface Comparison {
   readonly skipped: readonly { readonly setting: string; readonly reason: string }[];
   /** As the planner chooses by itself. */
   readonly joins: readonly JoinVerdict[];
+  readonly context: RunContext;
+  /** The script's statements that were not run. */
+  readonly skippedStatementCount: number;
   readonly rounds: number;
   readonly rowCount: number;
   readonly areAnswersEqual: boolean;
@@ -173,7 +244,12 @@ export interface ConsoleApi {
   sql(request: SqlRequest): SqlReply;
   compare(request: SqlRequest): Comparison;
   /** Runs one SELECT, and leaves it out of the history. */
-  probe(request: SqlRequest): RunSummary;
+  probe(request: SqlRequest): Probe;
+  fix(request: FixRequest): SqlReply;
+  /** Ends the request with that `runId`, which then answers with how far it got. */
+  cancel(request: { runId: string }): { isFound: boolean };
+  /** Without a partition, of the largest. */
+  tableMap(request: { tableId: number; partitionId?: number }): TableMap;
   /** The backends that `drill` can stop and restart; null if no launcher started this FE. */
   controls(request: object): { backendIds: number[] | null };
   drill(request: DrillAction): { id: number };

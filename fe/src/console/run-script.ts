@@ -7,6 +7,7 @@ import { ColoError, refused } from '#shared/errors';
 import { isNumeric, typeName } from '#shared/types';
 import { joinVerdicts, operatorsOf } from './plan-graph.ts';
 import type { SqlReply, StatementResult } from './protocol.ts';
+import { runContext } from './run-context.ts';
 import type { ConsoleSession } from './session.ts';
 import { type TextRow, TextRows } from './text-rows.ts';
 
@@ -16,9 +17,10 @@ const MAX_CELL_LENGTH = 10_000;
 const MAX_RESULT_LENGTH = 2_000_000;
 const MAX_TITLE_LENGTH = 200;
 
-const cut = (text: string, length: number): string => (text.length > length ? `${text.slice(0, length)}…` : text);
+export const cut = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length)}…` : text;
 
-async function runStatement(session: ConsoleSession, statement: ParsedStatement): Promise<StatementResult> {
+export async function runStatement(session: ConsoleSession, statement: ParsedStatement): Promise<StatementResult> {
   const catalog = session.state.schema;
   const sql = cut(statement.text, MAX_TITLE_LENGTH);
   const rows: TextRow[] = [];
@@ -30,13 +32,19 @@ async function runStatement(session: ConsoleSession, statement: ParsedStatement)
   });
   try {
     const { affectedRows, run } = await session.execute(statement, writer);
+    const joins = run ? joinVerdicts(run.plan, catalog) : [];
     return {
       sql,
       columns: writer.columns?.map(({ name, type }) => ({ name, type: typeName(type), isNumeric: isNumeric(type) })),
       rows,
       rowCount: writer.columns ? writer.count : affectedRows,
       warnings: session.warnings,
-      run: run && { ...run.summary, operators: operatorsOf(run, catalog), joins: joinVerdicts(run.plan, catalog) },
+      run: run && {
+        ...run.summary,
+        operators: operatorsOf(run, catalog),
+        joins,
+        context: runContext(catalog, run, joins),
+      },
     };
   } catch (error) {
     if (!(error instanceof ColoError)) throw error;
@@ -54,5 +62,11 @@ export async function runScript(session: ConsoleSession, sql: string): Promise<S
     if (results.push(await runStatement(session, statement)) > MAX_RESULTS) results.shift();
     if (results.at(-1)!.error !== undefined) break;
   }
-  return { results, statementCount, database: session.database };
+  const isCancelled = session.isStopped && results.at(-1)!.error !== undefined;
+  return { results, statementCount, database: session.database, isCancelled };
 }
+
+/** Whether it changes the session and nothing else. */
+export const isSetUp = ({ statement }: ParsedStatement): boolean =>
+  statement.kind === 'use' ||
+  (statement.kind === 'set' && statement.assignments.every(({ scope }) => scope !== 'global'));

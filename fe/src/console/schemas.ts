@@ -64,6 +64,6 @@ export function databaseSchemas(catalog: CatalogState): DatabaseSchema[] {
       relation.name,
       relation.kind === 'view' ? relation.columnNames : relation.columns.map((column) => column.name),
     ]);
-    return { name, tables: Object.fromEntries(columns), examples: examplesFor(tables) };
+    return { id, name, tables: Object.fromEntries(columns), examples: examplesFor(tables) };
   });
 }

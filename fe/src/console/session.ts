@@ -4,9 +4,10 @@ import { ColoError } from '#shared/errors';
 import { quoteString } from '#shared/values/format';
 import { execute } from '../statements/execute.ts';
 import type { Run, RunObserver } from '../statements/history.ts';
+import { replayOf } from '../statements/replay.ts';
 import type { Services } from '../statements/services.ts';
 import { type ResultWriter, Session } from '../statements/session.ts';
-import type { RunSummary } from './protocol.ts';
+import type { Replay, RunSummary } from './protocol.ts';
 
 export interface Caller {
   readonly user: string;
@@ -18,15 +19,18 @@ export interface Caller {
 export interface Outcome {
   readonly affectedRows: number;
   /** Set if backends ran the statement. */
-  readonly run?: Run & { readonly summary: RunSummary };
+  readonly run?: Run & { readonly summary: RunSummary; readonly replay: Replay };
 }
+
+/** The page sends a replay back with a fix, in a request of at most 1 MB. */
+const MAX_REPLAY_LENGTH = 200_000;
 
 export const DISCARD_ROWS: ResultWriter = { begin: () => {}, rows: async () => {}, frame: async () => {} };
 
 /** The session of one request of the console. SHOW PROCESSLIST and KILL see it like any connection. */
 export class ConsoleSession extends Session {
   readonly #services: Services;
-  #isClosed = false;
+  #stopCause: string | undefined;
 
   constructor(services: Services, { user, address, signal }: Caller) {
     super(services.catalog, services.nextSessionId++, user, address);
@@ -42,22 +46,45 @@ export class ConsoleSession extends Session {
     signal.addEventListener('abort', this.disconnect);
   }
 
+  get isStopped(): boolean {
+    return this.#stopCause !== undefined;
+  }
+
+  /** Ends the running statement, and lets no other start. */
+  stop(cause: string): void {
+    this.#stopCause ??= cause;
+    this.cancel(cause);
+  }
+
   close(): void {
-    this.#isClosed = true;
-    this.cancel('its client has disconnected');
+    this.stop('its client has disconnected');
     this.#services.sessions.delete(this.id);
   }
 
-  async forceStrategy(setting: string): Promise<void> {
-    await this.execute(parseStatements(`SET colo_join_strategy = ${quoteString(setting)}`)[0]!);
+  /** As on a connection whose database was dropped under it, a missing one fails only the statements that need it. */
+  enter(database: string): void {
+    try {
+      this.use(database);
+    } catch (error) {
+      if (!(error instanceof ColoError && error.kind === 'unknownDatabase')) throw error;
+      this.database = database;
+    }
+  }
+
+  async set(name: 'colo_join_strategy' | 'colo_planner', value: string): Promise<void> {
+    await this.execute(parseStatements(`SET ${name} = ${quoteString(value)}`)[0]!);
   }
 
   /** `isListed` says whether the history gets an entry. */
   async execute(statement: ParsedStatement, writer = DISCARD_ROWS, isListed = true): Promise<Outcome> {
-    if (this.#isClosed) throw new ColoError('interrupted', 'Query execution was interrupted: its session has ended');
+    if (this.isStopped) throw new ColoError('interrupted', `Query execution was interrupted: ${this.#stopCause}`);
+    return this.executeEvenIfStopped(statement, writer, isListed);
+  }
+
+  async executeEvenIfStopped(statement: ParsedStatement, writer = DISCARD_ROWS, isListed = true): Promise<Outcome> {
     let run: Outcome['run'];
     const onRun: RunObserver['onRun'] = (ended, summary) => {
-      run = { ...ended, summary };
+      run = { ...ended, summary, replay: replayOf(this, MAX_REPLAY_LENGTH) };
     };
     this.#services.history.observe(this, { isListed, onRun });
     return { affectedRows: await execute(this.#services, this, statement, writer), run };

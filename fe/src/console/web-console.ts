@@ -10,6 +10,8 @@ import { basicCredentials } from '#shared/net/access';
 import { type LauncherApi, LauncherChannel, type NoCalls } from '#shared/process/launcher-channel';
 import type { ResultOf } from '#shared/rpc/channel';
 import type { Services } from '../statements/services.ts';
+import { Fixes } from './apply-fix.ts';
+import { tableMap } from './cluster-state.ts';
 import { compare, probe } from './compare.ts';
 import { LiveFeed } from './live-feed.ts';
 import type { ConsoleApi } from './protocol.ts';
@@ -40,25 +42,39 @@ function optionalText(body: Body, field: string): string | undefined {
 
 function apiHandlers(services: Services, feed: LiveFeed): Handlers {
   const launcher = services.hasLauncher ? new LauncherChannel<LauncherApi, NoCalls>(process, {}) : undefined;
+  const fixes = new Fixes(services);
+  /** By the `runId` of their request. */
+  const sessions = new Map<string | undefined, ConsoleSession>();
   const inSession =
-    <T>(work: (session: ConsoleSession, sql: string) => Promise<T>) =>
+    <T>(work: (session: ConsoleSession, sql: string, body: Body) => Promise<T>) =>
     async (body: Body, caller: Caller): Promise<T> => {
-      const [sql = '', database, strategy] = ['sql', 'database', 'strategy'].map((field) => optionalText(body, field));
+      const fields = ['sql', 'database', 'strategy', 'planner', 'runId'];
+      const [sql = '', database, strategy, planner, runId] = fields.map((field) => optionalText(body, field));
       const session = new ConsoleSession(services, caller);
+      if (runId) sessions.set(runId, session);
       try {
-        if (database) session.use(database);
-        if (strategy) await session.forceStrategy(strategy);
-        return await work(session, sql);
+        if (database) session.enter(database);
+        if (strategy) await session.set('colo_join_strategy', strategy);
+        if (planner) await session.set('colo_planner', planner);
+        return await work(session, sql, body);
       } finally {
+        sessions.delete(runId);
         session.close();
       }
     };
   return {
-    state: () => feed.state(),
+    state: () => services.membership.returned.then(() => feed.state()),
     history: () => services.history.entries.toReversed(),
     sql: inSession(runScript),
-    compare: inSession((session, sql) => compare(services, session, sql)),
-    probe: inSession(probe),
+    compare: inSession((session, sql, { skipsOthers }) => compare(services, session, sql, skipsOthers === true)),
+    probe: inSession((session, sql, { skipsOthers }) => probe(session, sql, skipsOthers === true)),
+    fix: inSession((session, sql, { statements }) => fixes.apply(session, sql, statements)),
+    cancel: (body) => {
+      const session = sessions.get(optionalText(body, 'runId'));
+      session?.stop('it was cancelled');
+      return { isFound: session !== undefined };
+    },
+    tableMap: ({ tableId, partitionId }) => tableMap(services.catalog, tableId, partitionId),
     controls: async () => ({ backendIds: launcher ? await launcher.call('backendIds', undefined) : null }),
     drill: async ({ action, id }) => {
       if (!launcher) throw refused('Only a cluster started by colo up or colo demo can stop and start its backends');

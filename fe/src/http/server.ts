@@ -44,9 +44,10 @@ function routes(services: Services, loads: StreamLoads, gate: ConsoleGate): Hono
     })
     .use(async (context, next) => {
       if (isAuthorized(context.req.header('authorization'))) return next();
-      return context.json({ msg: 'Unauthorized', code: 401, data: ACCESS_DENIED, count: 0 }, 401, {
-        'www-authenticate': 'Basic realm="colo"',
-      });
+      // With a challenge, the browser would prompt for each request that an open console makes.
+      if (context.req.header('x-requested-with') !== 'colo-console')
+        context.header('www-authenticate', 'Basic realm="colo"');
+      return context.json({ msg: 'Unauthorized', code: 401, data: ACCESS_DENIED, count: 0 }, 401);
     })
     .use(bodyLimit({ maxSize: MAX_JSON_BODY_BYTES, onError: refuseLargeBody }))
     .get('/metrics', async (context) => {

@@ -88,6 +88,6 @@ export class PreparedStatement {
       return (nulls[index >> 3]! >> (index & 7)) & 1 ? NULL_PARAMETER : readParameter(reader, type, decodeText);
     });
     let next = 0;
-    return parseStatements(this.#sql, { nextParameter: () => parameters[next++]! })[0]!;
+    return { ...parseStatements(this.#sql, { nextParameter: () => parameters[next++]! })[0]!, parameters };
   }
 }

@@ -99,7 +99,7 @@ async function dispatch(
 export async function execute(
   services: Services,
   session: Session,
-  { statement, text, hints, dorisRefusals }: ParsedStatement,
+  { statement, text, hints, dorisRefusals, parameters }: ParsedStatement,
   writer: ResultWriter,
 ): Promise<number> {
   const { catalog, membership } = services;
@@ -107,7 +107,12 @@ export async function execute(
   if (statement.kind !== 'show' || !['warnings', 'errors'].includes(statement.subject.kind)) session.resetDiagnostics();
   for (const message of new Set(dorisRefusals.map((refusal) => refusal.message))) session.warnings.push(message);
   try {
-    const affectedRows = await session.during(text, hints, () => dispatch(services, session, statement, writer));
+    const affectedRows = await session.during(
+      text,
+      hints,
+      () => dispatch(services, session, statement, writer),
+      parameters,
+    );
     if (catalog.staleness && session.warnings.length === 0) session.warnings.push(catalog.staleness.message);
     return typeof affectedRows === 'number' ? affectedRows : 0;
   } catch (error) {

@@ -6,6 +6,7 @@ import { messageOf } from '#shared/errors';
 import type { RunReport, TrafficKind } from '#shared/plan/fragments';
 import { type JoinNode, type JoinStrategy, nodesOf } from '#shared/plan/nodes';
 import type { HistoryEntry, RunSummary } from './history-entry.ts';
+import { replayOf } from './replay.ts';
 import type { Session } from './session.ts';
 
 const MAX_ENTRIES = 200;
@@ -73,12 +74,15 @@ export class History {
   #add(session: Session, { summary, error }: Pick<HistoryEntry, 'summary' | 'error'>): void {
     if (this.#observers.get(session)?.isListed === false) return;
     const { text, startedAtMs } = session.running!;
+    const [sql, replay] = [headOf(text), replayOf(session, MAX_SQL_LENGTH)];
     this.entries.push({
       id: this.#nextId++,
       startedAtMs,
-      sql: headOf(text),
+      sql,
       isCut: text.length > MAX_SQL_LENGTH,
       database: session.database,
+      databaseId: session.state.schema.findDatabase(session.database ?? '')?.id,
+      replay: { ...replay, sql: replay.sql === text ? sql : replay.sql && copyOf(replay.sql) },
       client: `${session.user}@${session.remoteAddress}`,
       summary,
       error: error && headOf(error),
@@ -87,5 +91,6 @@ export class History {
   }
 }
 
-/** A copy, because a slice would keep the whole of a long script alive. */
-const headOf = (text: string): string => Buffer.from(text.slice(0, MAX_SQL_LENGTH)).toString();
+/** A slice would keep the whole of a long script alive. */
+const copyOf = (text: string): string => Buffer.from(text).toString();
+const headOf = (text: string): string => copyOf(text.slice(0, MAX_SQL_LENGTH));

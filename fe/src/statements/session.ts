@@ -12,7 +12,7 @@ import {
   variableOf,
   withHints,
 } from '#compiler/session/state';
-import type { Assignment, Hints, TableName, VariableScope } from '#compiler/syntax/ast';
+import type { Assignment, Expression, Hints, TableName, VariableScope } from '#compiler/syntax/ast';
 import { ColoError } from '#shared/errors';
 import type { Value } from '#shared/types';
 import type { Catalog } from '../catalog/catalog.ts';
@@ -24,6 +24,14 @@ export interface ResultWriter {
   begin(columns: readonly ResultColumn[]): void;
   rows(rows: readonly (readonly Value[])[]): Promise<void>;
   frame(frame: Uint8Array): Promise<void>;
+}
+
+export interface RunningStatement {
+  readonly text: string;
+  /** What each `?` of the text stands for. */
+  readonly parameters: readonly Expression[];
+  readonly startedAtMs: number;
+  readonly controller: AbortController;
 }
 
 export const NO_HINTS: Hints = { variables: [], keepsJoinOrder: false };
@@ -40,7 +48,7 @@ export class Session {
   lastQuery = NO_COUNTERS;
   /** Set between BEGIN and its end: whether something has been written since. */
   transaction: { hasWritten: boolean } | undefined;
-  running: { readonly text: string; readonly startedAtMs: number; readonly controller: AbortController } | undefined;
+  running: RunningStatement | undefined;
   disconnect: () => void = () => {};
   readonly #catalog: Catalog;
   #variables: Variables;
@@ -95,8 +103,13 @@ export class Session {
   }
 
   /** Runs one statement with its hints in force. KILL, a timeout and a disconnect abort its signal. */
-  async during<T>(text: string, hints: Hints, run: () => Promise<T>): Promise<T> {
-    this.running = { text, startedAtMs: Date.now(), controller: new AbortController() };
+  async during<T>(
+    text: string,
+    hints: Hints,
+    run: () => Promise<T>,
+    parameters: readonly Expression[] = [],
+  ): Promise<T> {
+    this.running = { text, parameters, startedAtMs: Date.now(), controller: new AbortController() };
     try {
       this.#hinted = {
         variables: hints.variables.length > 0 ? withHints(this.state, hints).variables : undefined,

@@ -1,15 +1,18 @@
-/** A group's buckets across and its backends down. A cell is a replica, shaded by the bucket's rows. */
+/** A group's or a partition's buckets across, and the backends down. A cell is a replica, shaded by the bucket's rows. */
 import { Fragment, type VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import type { BackendState, BucketState, GroupState, ReplicaState } from '#fe/console/protocol';
+import { useRef, useState } from 'preact/hooks';
+import type { BackendState, BucketState, ReplicaState } from '#fe/console/protocol';
 import { range, sumOf } from '#shared/collections';
 import { capitalized, formatBytes, formatCompact, percent, plural } from '../common/format.ts';
+import { useWidth } from '../common/hooks.ts';
 import { type Move, useMoves } from './moves.ts';
 
-/** More buckets than this continue in another band below. */
-const BAND_BUCKETS = 128;
-const MAX_LABELLED_BUCKETS = 16;
-const MAX_TICKS = 32;
+/** More buckets than this, or than fit, continue in another band below. */
+const MAX_BAND_BUCKETS = 128;
+/** In pixels, what a bucket's column needs: to be seen, for wide gaps, for its number, and for its rows in figures. */
+const LEAST_COLUMN = { seen: 5, gaps: 22, tick: 24, figures: 46 };
+/** In pixels, the columns of the backends' names and of their totals. */
+const SIDES = { names: 68, totals: 104 };
 const MAX_ROOMY_BACKENDS = 8;
 /** The grid's first rows are the bars and the bucket numbers, and its first column the backends' names. */
 const FIRST_ROW = 3;
@@ -33,6 +36,9 @@ type Row = Pick<BackendState, 'id' | 'state'>;
 interface BandProps {
   readonly buckets: readonly BucketState[];
   readonly first: number;
+  /** In buckets. */
+  readonly width: number;
+  readonly columnPixels: number;
   readonly rows: readonly Row[];
   readonly moves: readonly Move[];
   readonly mostRows: number;
@@ -41,11 +47,12 @@ interface BandProps {
   readonly onChoose: (bucket: number) => void;
 }
 
-function Band({ buckets, first, rows, moves, mostRows, darkestRows, chosen, onChoose }: BandProps): VNode {
-  const width = Math.min(buckets.length, BAND_BUCKETS);
+function Band(props: BandProps): VNode {
+  const { buckets, first, width, columnPixels, rows, moves, mostRows, darkestRows, chosen, onChoose } = props;
   const own = buckets.slice(first, first + width);
   const rowOf = new Map(rows.map(({ id }, index) => [id, index]));
-  const tickStep = width <= MAX_TICKS ? 1 : 8;
+  const tickStep =
+    [1, 2, 4].find((step) => step * columnPixels >= LEAST_COLUMN.tick * (buckets.length > 100 ? 1.5 : 1)) ?? 8;
   const ownMoves = moves.filter(
     ({ bucket, from, to }) => bucket >= first && bucket < first + width && rowOf.has(from) && rowOf.has(to),
   );
@@ -65,15 +72,20 @@ function Band({ buckets, first, rows, moves, mostRows, darkestRows, chosen, onCh
           '--rows-away': String(move ? rowOf.get(move.from)! - row : 0),
         }}
       >
-        {width <= MAX_LABELLED_BUCKETS && formatCompact(bucket.rows)}
+        {columnPixels >= LEAST_COLUMN.figures && formatCompact(bucket.rows)}
       </div>
     );
   };
 
   return (
     <div
-      class={`band ${width > MAX_TICKS ? 'narrow' : ''} ${rows.length > MAX_ROOMY_BACKENDS ? 'low' : ''}`}
-      style={{ '--buckets': String(width), '--backends': String(rows.length) }}
+      class={`band ${columnPixels < LEAST_COLUMN.gaps ? 'narrow' : ''} ${rows.length > MAX_ROOMY_BACKENDS ? 'low' : ''}`}
+      style={{
+        '--buckets': String(width),
+        '--backends': String(rows.length),
+        '--names': `${SIDES.names}px`,
+        '--totals': `${SIDES.totals}px`,
+      }}
     >
       <div class="axis bars-name">rows</div>
       <div class="axis ticks-name">bucket</div>
@@ -134,12 +146,15 @@ function Band({ buckets, first, rows, moves, mostRows, darkestRows, chosen, onCh
 }
 
 export function BucketMap({
-  group: { buckets },
+  buckets,
   backends,
 }: {
-  group: GroupState;
+  buckets: readonly BucketState[];
   backends: readonly BackendState[];
 }): VNode {
+  const map = useRef<HTMLDivElement>(null);
+  const pixels = Math.max(8 * LEAST_COLUMN.seen, useWidth(map) - SIDES.names - SIDES.totals);
+  const width = Math.min(buckets.length, MAX_BAND_BUCKETS, 2 ** Math.floor(Math.log2(pixels / LEAST_COLUMN.seen)));
   const [chosen, setChosen] = useState<number>();
   const moves = useMoves(buckets);
   // A dropped backend keeps its row for as long as buckets wait on it.
@@ -162,7 +177,7 @@ export function BucketMap({
   const shown = chosen ?? fullest;
 
   return (
-    <div class="bucket-map">
+    <div class="bucket-map" ref={map}>
       <div
         class="bands"
         role="slider"
@@ -181,10 +196,12 @@ export function BucketMap({
           setChosen(Math.max(0, Math.min(buckets.length - 1, shown + step)));
         }}
       >
-        {range(Math.ceil(buckets.length / BAND_BUCKETS)).map((band) => (
+        {range(Math.ceil(buckets.length / width)).map((band) => (
           <Band
             key={band}
-            first={band * BAND_BUCKETS}
+            first={band * width}
+            width={width}
+            columnPixels={pixels / width}
             onChoose={setChosen}
             {...{ buckets, rows, moves, mostRows, darkestRows, chosen }}
           />

@@ -1,12 +1,15 @@
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import type { BackendState, GroupState, LiveState, TableState } from '#fe/console/protocol';
-import { sumOf } from '#shared/collections';
+import { minBy, sumOf } from '#shared/collections';
 import { formatBytes, formatCompact, percent, plural } from '../common/format.ts';
-import { Badge, Card, Empty, PageHead } from '../common/parts.tsx';
+import { useIsOffline } from '../common/live.ts';
+import { Badge, Card, Choice, Empty, PageHead } from '../common/parts.tsx';
 import type { Draft } from '../query/draft.ts';
 import { NoTables } from '../query/no-tables.tsx';
 import { BucketMap } from './bucket-map.tsx';
 import { BackendBadge, groupTitle, Stability, StabilityReason } from './states.tsx';
+import { TableBuckets } from './table-map.tsx';
 import './cluster.css';
 
 /** From this many on, the tiles shrink so that the first group stays in view. */
@@ -38,11 +41,12 @@ function Backends({ backends }: { backends: readonly BackendState[] }): VNode {
 function Tables({ tables }: { tables: readonly TableState[] }): VNode {
   return (
     <ul class="tables" aria-label="Tables">
-      {tables.map(({ id, name, bucketColumns, rows, isDropped }) => (
+      {tables.map(({ id, name, bucketColumns, rows, mayRepeatKeys, isDropped }) => (
         <li key={id}>
           {isDropped ? <s>{name}</s> : <strong>{name}</strong>}
           <span class="muted">
-            {bucketColumns.length > 0 ? `by ${bucketColumns.join(', ')}` : 'random'} · {plural(rows, 'row')}
+            {bucketColumns.length > 0 ? `by ${bucketColumns.join(', ')}` : 'random'} ·{' '}
+            {plural(rows, mayRepeatKeys ? 'stored row' : 'row')}
           </span>
           {isDropped && <Badge tone="warn">dropped</Badge>}
         </li>
@@ -65,18 +69,32 @@ function Group({ group, backends }: { group: GroupState; backends: readonly Back
     <Card title={groupTitle(group)} aside={aside}>
       <StabilityReason group={group} />
       <Tables tables={group.tables} />
-      <BucketMap group={group} backends={backends} />
+      <BucketMap buckets={group.buckets} backends={backends} />
+    </Card>
+  );
+}
+
+function Ungrouped({ tables, backends }: { tables: readonly TableState[]; backends: readonly BackendState[] }): VNode {
+  const [picked, setPicked] = useState<number>();
+  const { id } = tables.find((table) => table.id === picked) ?? minBy(tables, ({ rows }) => -rows)!;
+  return (
+    <Card title="Tables in no group" aside={<span class="muted end">A join with another table moves rows</span>}>
+      <Choice label="Map of" value={id} options={tables.map((table) => [table.id, table.name])} onChange={setPicked} />
+      <TableBuckets key={id} tableId={id} backends={backends} />
+      <Tables tables={tables} />
     </Card>
   );
 }
 
 export function ClusterPage({ state, draft }: { state: LiveState; draft: Draft }): VNode {
   const { backends, groups, ungroupedTables } = state.cluster;
+  const isOffline = useIsOffline();
   const aliveCount = backends.filter((backend) => backend.state !== 'dead').length;
   const stableCount = groups.filter((group) => group.isStable).length;
   return (
     <>
       <PageHead title="Cluster">
+        {isOffline && 'When last seen: '}
         {aliveCount} of {plural(backends.length, 'backend')} alive ·{' '}
         {groups.length > 0 && `${stableCount} of ${plural(groups.length, 'group')} stable · `}
         {formatBytes(sumOf(backends, ({ bytes }) => bytes))} stored
@@ -98,11 +116,7 @@ export function ClusterPage({ state, draft }: { state: LiveState; draft: Draft }
           <NoTables draft={draft} />
         </Empty>
       )}
-      {ungroupedTables.length > 0 && (
-        <Card title="Tables in no group" aside={<span class="muted end">A join with another table moves rows</span>}>
-          <Tables tables={ungroupedTables} />
-        </Card>
-      )}
+      {ungroupedTables.length > 0 && <Ungrouped tables={ungroupedTables} backends={backends} />}
     </>
   );
 }

@@ -1,9 +1,11 @@
 /** The page's connection to the FE. */
-import { useEffect, useRef, useState } from 'preact/hooks';
-import type { ConsoleApi, LiveState } from '#fe/console/protocol';
+import { useRef, useState } from 'preact/hooks';
+import type { ConsoleApi } from '#fe/console/protocol';
 import { messageOf } from '#shared/errors';
 
-const RECONNECT_MS = 1000;
+/** The request has no answer, so what became of it is not known. */
+export class UnreachableError extends Error {}
+export class DeniedError extends Error {}
 
 type Input<Name extends keyof ConsoleApi> = Parameters<ConsoleApi[Name]>[0];
 type Output<Name extends keyof ConsoleApi> = ReturnType<ConsoleApi[Name]>;
@@ -16,10 +18,11 @@ export async function call<Name extends keyof ConsoleApi>(
   // Not a relative address: fetch refuses one when the page's own has a password in it.
   const response = await fetch(`${location.origin}/api/console/${name}`, {
     method: 'POST',
-    headers: { 'content-type': 'application/json' },
+    headers: { 'content-type': 'application/json', 'x-requested-with': 'colo-console' },
     body: JSON.stringify(input),
     signal,
-  }).catch(() => Promise.reject(new Error('The FE cannot be reached')));
+  }).catch(() => Promise.reject(new UnreachableError('The FE cannot be reached')));
+  if (response.status === 401) throw new DeniedError('The FE no longer accepts the password');
   if (response.ok) return response.json();
   const failure: { error?: string; data?: string } = await response.json().catch(() => ({}));
   throw new Error(failure.error || failure.data || `The FE answered ${response.status} ${response.statusText}`);
@@ -41,6 +44,8 @@ export interface Task<T> {
   /** Replaces whatever is still running. The last value stays until there is a new one. */
   start(work: (signal: AbortSignal) => Promise<T>): void;
   cancel(): void;
+  /** Forgets the error. */
+  dismiss(): void;
 }
 
 export function useTask<T>(): Task<T> {
@@ -62,27 +67,6 @@ export function useTask<T>(): Task<T> {
       running.current?.abort();
       setState({ isRunning: false, error: 'It was cancelled.' });
     },
+    dismiss: () => setState((old) => ({ ...old, error: undefined })),
   };
-}
-
-/** Where the socket cannot be opened, as behind some proxies, each retry fetches the state instead. */
-export function useLiveState(): { state?: LiveState; isOffline: boolean } {
-  const [state, setState] = useState<LiveState>();
-  const [isOffline, setOffline] = useState(false);
-  useEffect(() => {
-    const merge = (parts: Partial<LiveState>): void => {
-      setState((known) => ({ ...known!, ...parts }));
-      setOffline(false);
-    };
-    const connect = (): void => {
-      const socket = new WebSocket(`${location.origin.replace(/^http/, 'ws')}/api/console/live`);
-      socket.onmessage = ({ data }) => merge(JSON.parse(data));
-      socket.onclose = async () => {
-        await call('state', {}).then(merge, () => setOffline(true));
-        setTimeout(connect, RECONNECT_MS);
-      };
-    };
-    connect();
-  }, []);
-  return { state, isOffline };
 }

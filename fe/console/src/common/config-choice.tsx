@@ -21,7 +21,7 @@ export function ConfigChoice({ label, configKey, value, usual, format }: Props):
         options={[...new Set([...usual, value])].map((option) => [option, format(option)])}
         onChange={(chosen) => change.start(() => setConfig(configKey, chosen))}
       />
-      <Failure error={change.error} />
+      <Failure error={change.error} onDismiss={change.dismiss} />
     </>
   );
 }

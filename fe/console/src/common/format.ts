@@ -18,6 +18,7 @@ export const formatSpeed = (mbps: number): string =>
   mbps === 0 ? 'Unlimited' : mbps >= 1000 ? `${mbps / 1000} Gbit/s` : `${mbps} Mbit/s`;
 export const nodeName = (id: number): string => (id === 0 ? 'FE' : `BE ${id}`);
 export const percent = (part: number, whole: number): string => `${whole > 0 ? (100 * part) / whole : 0}%`;
+export const strategyName = (setting: string): string => STRATEGY_NAMES[setting as JoinStrategy] ?? 'Automatic';
 export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** Such as `a`, or `2 × a`, for each kind of join in a query. */

@@ -4,7 +4,7 @@ import type { JoinStrategy } from '#shared/plan/nodes';
 import { strategyMix } from './format.ts';
 
 /** A class of base.css that sets `--tone`. */
-export type Tone = 'good' | 'warn' | 'bad' | 'plain' | JoinStrategy;
+export type Tone = 'good' | 'warn' | 'bad' | 'plain' | 'unknown' | JoinStrategy;
 
 interface Children {
   readonly children?: ComponentChildren;
@@ -55,8 +55,18 @@ export function Notice({ tone, children }: Children & { tone: Tone }): VNode {
   );
 }
 
-export function Failure({ error }: { error?: string }): VNode | null {
-  return error === undefined ? null : <Notice tone="bad">{error}</Notice>;
+export function Failure({ error, onDismiss }: { error?: string; onDismiss?: () => void }): VNode | null {
+  if (error === undefined) return null;
+  return (
+    <Notice tone="bad">
+      {error}
+      {onDismiss && (
+        <button type="button" class="in-notice" onClick={onDismiss}>
+          Dismiss
+        </button>
+      )}
+    </Notice>
+  );
 }
 
 export function Empty({ title, children }: Children & { title: string }): VNode {

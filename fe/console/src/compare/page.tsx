@@ -4,10 +4,21 @@ import type { JoinStrategy } from '#shared/plan/nodes';
 import { STRATEGY_NAMES } from '#shared/plan/strategies';
 import { call, type Task } from '../common/api.ts';
 import { ConfigChoice } from '../common/config-choice.tsx';
-import { formatBytes, formatCount, formatMs, formatSpeed, percent, plural } from '../common/format.ts';
+import {
+  capitalized,
+  formatBytes,
+  formatClock,
+  formatCount,
+  formatMs,
+  formatSpeed,
+  percent,
+  plural,
+} from '../common/format.ts';
 import { Card, Empty, Failure, Notice, PageHead, Strategies } from '../common/parts.tsx';
-import type { Draft } from '../query/draft.ts';
+import { type Draft, inputsOf } from '../query/draft.ts';
 import { NoTables } from '../query/no-tables.tsx';
+import type { Ran, Script } from '../query/script.ts';
+import { changedInputs, changedTables, Outcome } from '../query/staleness.tsx';
 import { Verdicts } from '../query/verdicts.tsx';
 import { Workbench } from '../query/workbench.tsx';
 import { Traffic } from './traffic.tsx';
@@ -16,15 +27,25 @@ import './compare.css';
 interface Props {
   readonly state: LiveState;
   readonly draft: Draft;
-  readonly comparison: Task<Comparison>;
+  readonly comparison: Task<Ran<Comparison>>;
+  /** Applies a fix. */
+  readonly script: Script;
 }
 
 const toneOf = ({ setting, strategies }: Trial): string =>
   setting === 'auto' ? (strategies.find((strategy) => strategy !== 'colocate') ?? 'colocate') : setting;
 
-function Bar({ value, most, text, title }: { value: number; most: number; text: string; title?: string }): VNode {
+interface BarProps {
+  readonly label: string;
+  readonly value: number;
+  readonly most: number;
+  readonly text: string;
+  readonly title?: string;
+}
+
+function Bar({ label, value, most, text, title }: BarProps): VNode {
   return (
-    <td title={title}>
+    <td title={title} data-label={label}>
       <div class="measure">
         <b>{text}</b>
         <div class="meter">{value > 0 && <i style={{ width: percent(value, most) }} />}</div>
@@ -52,8 +73,9 @@ function Bars({ trials }: Comparison): VNode {
               <Strategies strategies={trial.strategies} />
               {trial.setting === 'auto' && <small> planner's choice</small>}
             </th>
-            <Bar value={trial.timeMs} most={mostMs} text={formatMs(trial.timeMs)} />
+            <Bar label="Time" value={trial.timeMs} most={mostMs} text={formatMs(trial.timeMs)} />
             <Bar
+              label="Shuffled"
               value={trial.shuffleBytes}
               most={mostBytes}
               text={formatBytes(trial.shuffleBytes)}
@@ -66,17 +88,26 @@ function Bars({ trials }: Comparison): VNode {
   );
 }
 
-function Outcome({ comparison, draft }: { comparison: Comparison; draft: Draft }): VNode {
+function Findings({ ran: { reply: comparison, inputs }, script }: { ran: Ran<Comparison>; script: Script }): VNode {
+  const { context, skippedStatementCount } = comparison;
   const { trials, skipped, joins, rounds, rowCount, areAnswersEqual, backendIds, linkMbps, linkLatencyMs } = comparison;
   const mostBytes = Math.max(0, ...trials.flatMap(({ flows }) => flows.map(({ bytes }) => bytes)));
   const method = [
     areAnswersEqual && trials.length > 1 && `All answers are equal (${plural(rowCount, 'row')})`,
+    `${capitalized(context.replay.planner)}'s planner`,
     rounds > 1 ? `median of ${formatCount(rounds)} runs` : 'one run',
     `link ${linkMbps > 0 ? formatSpeed(linkMbps) : 'unlimited'}${linkLatencyMs > 0 ? `, ${linkLatencyMs} ms` : ''}`,
+    formatClock(context.endedAtMs),
   ];
   const refused = joins.filter(({ refusal }) => refusal);
   return (
     <>
+      {skippedStatementCount > 0 && (
+        <Notice tone="plain">
+          This compares the script's last SELECT, on the tables as they are. Apart from USE and SET, nothing else was
+          run.
+        </Notice>
+      )}
       {!areAnswersEqual && (
         <Notice tone="warn">
           The strategies returned different rows. Expect that from a LIMIT without a full ORDER BY, from sums of
@@ -105,7 +136,8 @@ function Outcome({ comparison, draft }: { comparison: Comparison; draft: Draft }
                   {trial.flows.length === 0
                     ? 'Nothing is shuffled'
                     : `${formatBytes(trial.shuffleBytes)} over ${plural(trial.flows.length, 'link')}`}
-                  {trial.joinBytes < trial.shuffleBytes && `, ${formatBytes(trial.joinBytes)} of it for joins`}
+                  {formatBytes(trial.joinBytes) !== formatBytes(trial.shuffleBytes) &&
+                    `, ${formatBytes(trial.joinBytes)} of it for joins`}
                 </span>
               </figcaption>
             </figure>
@@ -114,27 +146,36 @@ function Outcome({ comparison, draft }: { comparison: Comparison; draft: Draft }
       </Card>
       {refused.length > 0 && (
         <Card title="Joins that the planner cannot colocate">
-          <Verdicts joins={refused} draft={draft} />
+          <Verdicts joins={refused} replay={context.replay} inputs={inputs} script={script} />
         </Card>
       )}
     </>
   );
 }
 
-export function ComparePage({ state: { cluster, databases }, draft, comparison }: Props): VNode {
+function changesSince({ reply, inputs }: Ran<Comparison>, state: LiveState, draft: Draft): string[] {
+  const isLinkSame = reply.linkMbps === state.cluster.linkMbps && reply.linkLatencyMs === state.cluster.linkLatencyMs;
+  return [
+    // Every strategy is tried, whichever the Query page has chosen.
+    ...changedInputs(inputs, { ...draft, strategy: inputs.strategy }),
+    ...changedTables(reply.context, state),
+    ...(isLinkSame ? [] : ['the link']),
+  ];
+}
+
+export function ComparePage({ state, draft, comparison, script }: Props): VNode {
+  const { cluster, databases } = state;
+  const { value: ran, isRunning, error } = comparison;
   const run = (sql: string): void =>
-    comparison.start((signal) => call('compare', { sql, database: draft.database }, signal));
+    comparison.start(async (signal) => {
+      const inputs = { ...inputsOf(draft), strategy: 'auto' };
+      draft.edit({ sql: inputs.sql });
+      return { reply: await call('compare', { ...inputs, sql, skipsOthers: true }, signal), inputs };
+    });
   return (
     <>
       <PageHead title="Compare">One query by every valid join strategy, with bytes counted on the sockets.</PageHead>
-      <Workbench
-        databases={databases}
-        draft={draft}
-        action="Compare strategies"
-        task={comparison}
-        onSubmit={run}
-        wantsJoins
-      >
+      <Workbench state={state} draft={draft} action="Compare strategies" task={comparison} onSubmit={run} wantsJoins>
         <span class="muted">For the whole cluster:</span>
         <ConfigChoice
           label="Link speed"
@@ -151,19 +192,21 @@ export function ComparePage({ state: { cluster, databases }, draft, comparison }
           format={(ms) => `${ms} ms`}
         />
       </Workbench>
-      <Failure error={comparison.error} />
-      <div class="outcome" aria-busy={comparison.isRunning}>
-        {comparison.value && <Outcome comparison={comparison.value} draft={draft} />}
-        {!comparison.value && comparison.error === undefined && (
-          <Empty title={comparison.isRunning ? 'Running each strategy in turn…' : 'Compare a join'}>
-            {databases.length > 0 ? (
-              <p>Loopback hides most of what a shuffle costs. Lower the link speed to see it as on a real network.</p>
-            ) : (
-              <NoTables draft={draft} />
-            )}
-          </Empty>
-        )}
-      </div>
+      <Failure error={error} />
+      {ran && (
+        <Outcome changes={changesSince(ran, state, draft)} isRunning={isRunning}>
+          <Findings ran={ran} script={script} />
+        </Outcome>
+      )}
+      {!ran && error === undefined && (
+        <Empty title={isRunning ? 'Running each strategy in turn…' : 'Compare a join'}>
+          {databases.length > 0 ? (
+            <p>Loopback hides most of what a shuffle costs. Lower the link speed to see it as on a real network.</p>
+          ) : (
+            <NoTables draft={draft} />
+          )}
+        </Empty>
+      )}
     </>
   );
 }

@@ -1,53 +1,22 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import type { GroupState, LiveState, SqlRequest } from '#fe/console/protocol';
+import type { LiveState, SqlRequest } from '#fe/console/protocol';
 import { BucketMap } from '../cluster/bucket-map.tsx';
 import { groupTitle, Stability, StabilityReason } from '../cluster/states.tsx';
-import { runSql, useTask } from '../common/api.ts';
-import { Badge, Card, Choice, Empty, Failure, Notice, PageHead } from '../common/parts.tsx';
+import { useTabState } from '../common/hooks.ts';
+import { useIsOffline } from '../common/live.ts';
+import { Badge, Card, Choice, Empty, PageHead } from '../common/parts.tsx';
 import type { Draft } from '../query/draft.ts';
 import { NoTables } from '../query/no-tables.tsx';
 import { backendLane, type ChangeLog } from './change-log.ts';
 import { Controls } from './controls.tsx';
+import { NextSteps } from './next-steps.tsx';
 import { Events, Timeline } from './timeline.tsx';
 import { JOIN_LANE, useWatchedJoin } from './watch.ts';
 import './drill.css';
 
 /** With more, only the backends that something has happened to get a lane. */
 const MAX_BACKEND_LANES = 6;
-
-/** A dead replica alone does not make a group unstable, which surprises whoever has just stopped one. */
-function StillStable({ group, state }: { group: GroupState; state: LiveState }): VNode | null {
-  const writing = useTask<void>();
-  const deadIds = state.cluster.backends.flatMap(({ id, state }) => (state === 'dead' ? [id] : []));
-  const isAffected = group.buckets.some(({ replicas }) =>
-    replicas.some(({ backendId }) => deadIds.includes(backendId)),
-  );
-  if (!group.isStable || !isAffected) return null;
-  const sql = group.missedWrite;
-  return (
-    <>
-      <Notice tone="plain">
-        <strong>{groupTitle(group)} is still stable, because live replicas have every bucket.</strong>
-        <div>It turns unstable when a write misses the dead replica, or when that replica's buckets start to move.</div>
-        {sql && (
-          <div class="toolbar">
-            <button
-              type="button"
-              class="primary"
-              aria-busy={writing.isRunning}
-              onClick={() => writing.start(() => runSql(sql))}
-            >
-              Rewrite one row
-            </button>
-            <code>{sql}</code>
-          </div>
-        )}
-      </Notice>
-      <Failure error={writing.error} />
-    </>
-  );
-}
+const WATCH_KEY = 'colo.watch';
 
 export function DrillPage({ state, draft, log }: { state: LiveState; draft: Draft; log: ChangeLog }): VNode {
   const { backends, groups } = state.cluster;
@@ -58,11 +27,12 @@ export function DrillPage({ state, draft, log }: { state: LiveState; draft: Draf
         .map(({ title, sql }) => [`${name}: ${title}`, { sql, database: name }] as const),
     ),
     ['Nothing', undefined],
-    ['The query in the editor', { sql: draft.sql, database: draft.database }],
+    ['The query in the editor', { sql: draft.sql, database: draft.database, planner: draft.planner }],
   ]);
-  const [picked = '', setPicked] = useState<string>();
+  const isOffline = useIsOffline();
+  const [picked, setPicked] = useTabState(WATCH_KEY, '');
   const watched = candidates.has(picked) ? picked : [...candidates.keys()][0]!;
-  const latest = useWatchedJoin(candidates.get(watched), log);
+  const latest = useWatchedJoin(isOffline ? undefined : candidates.get(watched), log);
 
   const backendLanes = backends
     .map(({ id }) => backendLane(id))
@@ -71,7 +41,8 @@ export function DrillPage({ state, draft, log }: { state: LiveState; draft: Draf
     <>
       <PageHead title="Drill">Kill a backend, bring it back or add one, and watch what that does to a join.</PageHead>
       <div class="drill">
-        <Controls cluster={state.cluster} />
+        {/* It starts afresh around an outage, whose errors say nothing once that is over. */}
+        <Controls key={isOffline} cluster={state.cluster} />
         <Card
           title="Timeline"
           aside={
@@ -80,7 +51,7 @@ export function DrillPage({ state, draft, log }: { state: LiveState; draft: Draf
                 label="Watch"
                 value={watched}
                 options={[...candidates.keys()].map((title) => [title, title])}
-                onChange={setPicked}
+                onChange={(title) => setPicked(() => title)}
               />
             </span>
           }
@@ -90,6 +61,7 @@ export function DrillPage({ state, draft, log }: { state: LiveState; draft: Draf
             {latest ? (
               <>
                 Latest run <Badge tone={latest.tone}>{latest.label}</Badge> {latest.detail}
+                {latest.answer && <code class="answer">Answer: {latest.answer}</code>}
               </>
             ) : (
               'No query is being watched.'
@@ -99,9 +71,9 @@ export function DrillPage({ state, draft, log }: { state: LiveState; draft: Draf
       </div>
       {groups.map((group) => (
         <Card key={group.id} title={groupTitle(group)} aside={<Stability group={group} />}>
-          <StillStable group={group} state={state} />
           <StabilityReason group={group} />
-          <BucketMap group={group} backends={backends} />
+          {!isOffline && <NextSteps group={group} cluster={state.cluster} />}
+          <BucketMap buckets={group.buckets} backends={backends} />
         </Card>
       ))}
       {groups.length === 0 && (

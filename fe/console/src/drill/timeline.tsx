@@ -15,7 +15,7 @@ function eventsOf({ lanes }: ChangeLog): (Change & { lane: string })[] {
   const all = [...lanes].flatMap(([lane, changes]) => changes.map((change) => ({ lane, ...change })));
   const openedMs = Math.min(...all.map(({ atMs }) => atMs));
   return all
-    .filter(({ atMs, label, tone }) => label !== '' && (tone !== 'good' || atMs > openedMs + TICK_MS))
+    .filter(({ atMs, isQuiet, tone }) => !isQuiet && (tone !== 'good' || atMs > openedMs + TICK_MS))
     .sort((a, b) => b.atMs - a.atMs);
 }
 
@@ -44,9 +44,8 @@ export function Timeline({ log, lanes }: { log: ChangeLog; lanes: readonly strin
               const [fromMs, toMs] = [Math.max(atMs, startMs), changes[index + 1]?.atMs ?? nowMs];
               const style = { left: percent(fromMs - startMs, windowMs), width: percent(toMs - fromMs, windowMs) };
               return (
-                label !== '' &&
                 toMs >= startMs && (
-                  <div key={atMs} class={`span ${tone}`} style={style} title={`${label} from ${formatClock(atMs)}`}>
+                  <div key={index} class={`span ${tone}`} style={style} title={`${label} from ${formatClock(atMs)}`}>
                     <span>{label}</span>
                   </div>
                 )
@@ -72,7 +71,7 @@ export function Events({ log }: { log: ChangeLog }): VNode {
       <table class="events">
         <tbody>
           {events.map(({ lane, atMs, label, tone, detail }) => (
-            <tr key={`${lane} ${atMs}`}>
+            <tr key={`${lane} ${atMs} ${label}`}>
               <td class="muted">{formatClock(atMs)}</td>
               <th scope="row">{lane}</th>
               <td>

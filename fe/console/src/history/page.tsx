@@ -1,35 +1,63 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { HistoryEntry } from '#fe/console/protocol';
+import type { HistoryEntry, LiveState } from '#fe/console/protocol';
 import { call, useTask } from '../common/api.ts';
-import { formatClock, formatMs, formatSent, plural } from '../common/format.ts';
+import { capitalized, formatClock, formatMs, formatSent, plural, strategyName } from '../common/format.ts';
+import { useIsOffline } from '../common/live.ts';
 import { Badge, Card, Empty, Failure, PageHead, Strategies } from '../common/parts.tsx';
-import type { Draft } from '../query/draft.ts';
+import { type Draft, NO_DATABASE } from '../query/draft.ts';
 import './history.css';
 
-function Entry({ entry, draft }: { entry: HistoryEntry; draft: Draft }): VNode {
-  const { startedAtMs, sql, isCut, database, client, summary, error } = entry;
+interface Props {
+  readonly state: LiveState;
+  readonly draft: Draft;
+}
+
+function Entry({ entry, state, draft }: Props & { entry: HistoryEntry }): VNode {
+  const { startedAtMs, sql, isCut, database, databaseId, replay, client, summary, error } = entry;
+  const { strategy, planner } = replay;
+  const [isExpanded, setExpanded] = useState(false);
+  // A later database of the same name is another one.
+  const isGone =
+    database !== undefined &&
+    database !== 'information_schema' &&
+    !state.databases.some(({ id, name }) => id === databaseId && name === database);
+  const facts = [
+    isGone ? `${database} (no longer exists)` : database,
+    planner !== state.planner && `${capitalized(planner)}'s planner`,
+    strategy !== 'auto' && `forced ${strategyName(strategy)}`,
+    client,
+  ];
+  const open = (script: string): void =>
+    draft.open(script, (!isGone && database) || NO_DATABASE, { strategy, planner });
   return (
     <tr>
-      <td class="muted" title={new Date(startedAtMs).toLocaleString()}>
+      <td class="muted started" title={new Date(startedAtMs).toLocaleString()}>
         {formatClock(startedAtMs)}
       </td>
-      <td>
-        <button
-          type="button"
-          class="sql"
-          disabled={isCut}
-          title={isCut ? 'Only its start was kept' : 'Open in the editor'}
-          onClick={() => draft.open(sql, database)}
-        >
+      <td class="text">
+        <button type="button" class="sql" aria-expanded={isExpanded} onClick={() => setExpanded(!isExpanded)}>
           {sql}
         </button>
-        {error === undefined ? (
-          <small>{[database, client].filter(Boolean).join(' · ')}</small>
-        ) : (
-          <small class="error">{error}</small>
-        )}
+        <small>{facts.filter(Boolean).join(' · ')}</small>
+        {error !== undefined && <small class="error">{error}</small>}
         {summary?.incomplete && <small class="error">The counters are incomplete: {summary.incomplete}</small>}
+        {isExpanded && (
+          <div class="whole">
+            <pre>{replay.sql ?? sql}</pre>
+            {replay.sql === undefined ? (
+              <span class="muted">
+                It cannot be run again from here:{' '}
+                {isCut ? 'only its start was kept' : 'a parameter or variable was not kept'}.
+              </span>
+            ) : (
+              <button type="button" onClick={() => open(replay.sql!)}>
+                Open in the editor
+              </button>
+            )}
+            {isGone && replay.sql !== undefined && <span class="muted">It opens with no database chosen.</span>}
+          </div>
+        )}
       </td>
       <td>
         {!summary && <Badge tone="bad">Failed</Badge>}
@@ -40,19 +68,30 @@ function Entry({ entry, draft }: { entry: HistoryEntry; draft: Draft }): VNode {
             <span class="muted">No join</span>
           ))}
       </td>
-      <td class="number">{summary && formatMs(summary.timeMs)}</td>
-      <td class="number" title={summary && (summary.incomplete ?? plural(summary.shuffleBytes, 'byte'))}>
+      <td class="number" data-label="Time">
+        {summary && formatMs(summary.timeMs)}
+      </td>
+      <td
+        class="number"
+        data-label="Shuffled"
+        title={summary && (summary.incomplete ?? plural(summary.shuffleBytes, 'byte'))}
+      >
         {summary && formatSent(summary, 'shuffleBytes')}
       </td>
-      <td class="number muted">{summary && formatSent(summary, 'gatherBytes')}</td>
+      <td class="number muted" data-label="Gathered">
+        {summary && formatSent(summary, 'gatherBytes')}
+      </td>
     </tr>
   );
 }
 
-export function HistoryPage({ lastQueryId, draft }: { lastQueryId: number; draft: Draft }): VNode {
+export function HistoryPage({ state, draft }: Props): VNode {
+  const isOffline = useIsOffline();
   const history = useTask<HistoryEntry[]>();
   const [filter, setFilter] = useState('');
-  useEffect(() => history.start((signal) => call('history', {}, signal)), [lastQueryId]);
+  useEffect(() => {
+    if (!isOffline) history.start((signal) => call('history', {}, signal));
+  }, [state.lastQueryId, isOffline]);
   const entries = history.value?.filter(({ sql }) => sql.toLowerCase().includes(filter.toLowerCase())) ?? [];
   const search = (
     <input
@@ -96,7 +135,7 @@ export function HistoryPage({ lastQueryId, draft }: { lastQueryId: number; draft
             </thead>
             <tbody>
               {entries.map((entry) => (
-                <Entry key={entry.id} entry={entry} draft={draft} />
+                <Entry key={entry.id} entry={entry} state={state} draft={draft} />
               ))}
             </tbody>
           </table>

@@ -2,7 +2,7 @@ import { autocompletion } from '@codemirror/autocomplete';
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
 import { MySQL, sql as sqlLanguage } from '@codemirror/lang-sql';
 import { bracketMatching, syntaxHighlighting } from '@codemirror/language';
-import { Compartment, type EditorState } from '@codemirror/state';
+import { Compartment, type EditorState, Transaction } from '@codemirror/state';
 import { EditorView, keymap, lineNumbers, placeholder } from '@codemirror/view';
 import { classHighlighter } from '@lezer/highlight';
 import type { VNode } from 'preact';
@@ -19,8 +19,14 @@ interface Props {
 }
 
 const language = new Compartment();
-const selectedText = (state: EditorState): string =>
-  state.sliceDoc(state.selection.main.from, state.selection.main.to).trim();
+
+/** With blanks for the lines and columns before it, so that an error gives its place in the editor. */
+function selectedText(state: EditorState): string {
+  const { from, to } = state.selection.main;
+  const [text, line] = [state.sliceDoc(from, to), state.doc.lineAt(from)];
+  const indent = ' '.repeat([...state.sliceDoc(line.from, from)].length);
+  return text.trim() === '' ? '' : '\n'.repeat(line.number - 1) + indent + text;
+}
 
 /** Tab is left to the browser, so that the keyboard can leave the editor. */
 export function Editor(props: Props): VNode {
@@ -49,8 +55,9 @@ export function Editor(props: Props): VNode {
         placeholder('Write SQL, or pick an example. Ctrl+Space completes names.'),
         EditorView.lineWrapping,
         EditorView.contentAttributes.of({ 'aria-label': 'SQL' }),
-        EditorView.updateListener.of(({ docChanged, state }) => {
-          if (docChanged && state.doc.toString() !== latest.current.sql) latest.current.onChange(state.doc.toString());
+        EditorView.updateListener.of(({ transactions, state }) => {
+          const isTyped = transactions.some((one) => one.docChanged && !one.annotation(Transaction.remote));
+          if (isTyped) latest.current.onChange(state.doc.toString());
           latest.current.onSelect(selectedText(state));
         }),
       ],
@@ -61,7 +68,11 @@ export function Editor(props: Props): VNode {
   useLayoutEffect(() => {
     const { doc } = view.current!.state;
     if (doc.toString() !== sql)
-      view.current!.dispatch({ changes: { from: 0, to: doc.length, insert: sql }, selection: { anchor: 0 } });
+      view.current!.dispatch({
+        changes: { from: 0, to: doc.length, insert: sql },
+        selection: { anchor: 0 },
+        annotations: Transaction.remote.of(true),
+      });
   }, [sql]);
 
   useEffect(() => {

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { type Draft, SAMPLE_SCRIPT } from './draft.ts';
+import type { Draft } from './draft.ts';
 
 /** The way out of an empty cluster. */
 export function NoTables({ draft }: { draft: Draft }): VNode {
@@ -9,7 +9,7 @@ export function NoTables({ draft }: { draft: Draft }): VNode {
         Tables with the same <code>"colocate_with"</code> property form a group. Create some on the Query page, from a
         MySQL client or with <code>colo load --create</code>.
       </p>
-      <button type="button" class="primary" onClick={() => draft.open(SAMPLE_SCRIPT)}>
+      <button type="button" class="primary" onClick={() => draft.open(draft.sample)}>
         Start from an example
       </button>
     </>

@@ -1,16 +1,21 @@
-/** The plan as it ran. Rows flow upwards, from the scans to the result. */
+/** The plan as it ran, as a graph or, where that does not fit, as an outline. Rows flow upwards, to the result. */
 import { Graph, layout } from '@dagrejs/dagre';
-import type { ComponentChildren, VNode } from 'preact';
+import { type ComponentChildren, type CSSProperties, Fragment, type VNode } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Operator } from '#fe/console/protocol';
-import { sumOf } from '#shared/collections';
+import { getOrCreate, minBy, sumOf } from '#shared/collections';
 import { formatBytes, formatCount, formatMs, nodeName, percent, plural } from '../common/format.ts';
-import { Card, Scroller, Strategies } from '../common/parts.tsx';
+import { useWidth } from '../common/hooks.ts';
+import { Card, Choice, Scroller, Strategies } from '../common/parts.tsx';
 
 const NODE_WIDTH = 248;
 const NODE_HEIGHT = 54;
-/** A wide plan shrinks this far to fit, and then scrolls. */
-const LEAST_ZOOM = 0.75;
+/** A graph shrinks this far to fit. Below that its text is too small to read. */
+const LEAST_ZOOM = 0.8;
+const VIEWS = [
+  [false, 'Graph'],
+  [true, 'Outline'],
+] as const;
 
 interface Point {
   readonly x: number;
@@ -72,7 +77,78 @@ function Details({ operator: { title, subject, details, sent } }: { operator: Op
   );
 }
 
-/** `children` go beside the graph, below the chosen operator's details. */
+interface ViewProps {
+  readonly operators: readonly Operator[];
+  readonly draw: (operator: Operator, style?: CSSProperties) => VNode;
+}
+
+function Drawing({
+  operators,
+  draw,
+  arranged,
+  frameWidth,
+}: ViewProps & { arranged: ReturnType<typeof arrange>; frameWidth: number }): VNode {
+  const { width, height, centres } = arranged;
+  const zoom = Math.max(LEAST_ZOOM, Math.min(1, frameWidth / width));
+  const graph = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    graph.current!.parentElement!.scrollLeft = centres.get(operators[0]!.id)!.x * zoom - frameWidth / 2;
+  }, [operators, frameWidth]);
+  const placeOf = ({ x, y }: Point): CSSProperties => ({
+    left: `${x - NODE_WIDTH / 2}px`,
+    top: `${y - NODE_HEIGHT / 2}px`,
+    width: `${NODE_WIDTH}px`,
+    height: `${NODE_HEIGHT}px`,
+  });
+  return (
+    <div ref={graph} class="graph" style={{ width: `${width}px`, height: `${height}px`, zoom: String(zoom) }}>
+      <svg width={width} height={height} aria-hidden="true">
+        {operators.flatMap(({ id, inputIds }) =>
+          inputIds.map((input) => <path key={input} d={edgePath(centres.get(input)!, centres.get(id)!)} />),
+        )}
+      </svg>
+      {operators.map((operator) => draw(operator, placeOf(centres.get(operator.id)!)))}
+    </div>
+  );
+}
+
+/** An operator's largest input goes on below it and the others branch off, which keeps any plan's indents few. */
+function Outline({ operators, draw, chosen }: ViewProps & { chosen: Operator | undefined }): VNode {
+  const byId = new Map(operators.map((operator) => [operator.id, operator]));
+  const sizes = new Map<number, number>();
+  const sizeOf = (id: number): number => getOrCreate(sizes, id, () => 1 + sumOf(byId.get(id)!.inputIds, sizeOf));
+  const drawn = new Set<number>();
+  const note = (text: string): VNode => <small class="input-name">{text}</small>;
+
+  const from = (id: number): VNode => {
+    const operator = byId.get(id)!;
+    if (drawn.has(id)) return note('Its input is shown above');
+    drawn.add(id);
+    const { inputIds, strategy } = operator;
+    const main = minBy(inputIds, (input) => -sizeOf(input));
+    const nameOf = (input: number): string =>
+      strategy ? (input === inputIds[0] ? 'Left input' : 'Right input') : `Input ${1 + inputIds.indexOf(input)}`;
+    return (
+      <Fragment key={id}>
+        {draw(operator)}
+        {chosen === operator && <Details operator={operator} />}
+        {inputIds
+          .filter((input) => input !== main)
+          .map((input) => (
+            <div key={input} class="branch">
+              {note(nameOf(input))}
+              {from(input)}
+            </div>
+          ))}
+        {inputIds.length > 1 && note(nameOf(main!))}
+        {main !== undefined && from(main)}
+      </Fragment>
+    );
+  };
+  return <div class="outline">{from(operators[0]!.id)}</div>;
+}
+
+/** `children` go beside the plan, or above it on a narrow screen. */
 export function PlanGraph({
   operators,
   children,
@@ -80,39 +156,28 @@ export function PlanGraph({
   operators: readonly Operator[];
   children: ComponentChildren;
 }): VNode {
-  const { width, height, centres } = useMemo(() => arrange(operators), [operators]);
+  const arranged = useMemo(() => arrange(operators), [operators]);
   const [chosen, setChosen] = useState<Operator>();
-  useEffect(() => setChosen(undefined), [operators]);
-  const graph = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => {
-    const frame = graph.current!.parentElement!;
-    const zoomToFit = (): void => {
-      const zoom = Math.max(LEAST_ZOOM, Math.min(1, frame.clientWidth / width));
-      graph.current!.style.zoom = String(zoom);
-      frame.scrollLeft = centres.get(operators[0]!.id)!.x * zoom - frame.clientWidth / 2;
-    };
-    zoomToFit();
-    addEventListener('resize', zoomToFit);
-    return () => removeEventListener('resize', zoomToFit);
+  const [wantsOutline, setWantsOutline] = useState<boolean>();
+  useEffect(() => {
+    setChosen(undefined);
+    setWantsOutline(undefined);
   }, [operators]);
+  const frame = useRef<HTMLDivElement>(null);
+  const frameWidth = useWidth(frame);
+  const isOutline = wantsOutline ?? arranged.width * LEAST_ZOOM > frameWidth;
   const totalMs = sumOf(operators, ({ timeMs = 0 }) => timeMs);
 
-  const node = (operator: Operator): VNode => {
+  const draw: ViewProps['draw'] = (operator, style) => {
     const { id, title, subject, rows, timeMs, strategy, sent } = operator;
-    const { x, y } = centres.get(id)!;
     return (
       <button
         key={id}
         type="button"
         class={`operator ${strategy ?? ''} ${sent ? 'exchange' : ''} ${sent?.isShuffle ? 'warn' : ''}`}
-        style={{
-          left: `${x - NODE_WIDTH / 2}px`,
-          top: `${y - NODE_HEIGHT / 2}px`,
-          width: `${NODE_WIDTH}px`,
-          height: `${NODE_HEIGHT}px`,
-        }}
+        style={style}
         aria-pressed={chosen === operator}
-        onClick={() => setChosen(operator)}
+        onClick={() => setChosen(chosen === operator ? undefined : operator)}
       >
         <span class="spread">
           <span class="caption">
@@ -132,24 +197,26 @@ export function PlanGraph({
     );
   };
 
+  const aside = (
+    <>
+      <Choice<boolean> label="View" value={isOutline} options={VIEWS} onChange={setWantsOutline} />
+      <span class="muted end">Times are summed over all threads; a bar is an operator's share</span>
+    </>
+  );
   return (
-    <Card
-      title="Plan"
-      aside={<span class="muted end">Times are summed over all threads; a bar is an operator's share</span>}
-    >
+    <Card title="Plan" aside={aside}>
       <div class="plan">
-        <Scroller label="Plan graph">
-          <div ref={graph} class="graph" style={{ width: `${width}px`, height: `${height}px` }}>
-            <svg width={width} height={height} aria-hidden="true">
-              {operators.flatMap(({ id, inputIds }) =>
-                inputIds.map((input) => <path key={input} d={edgePath(centres.get(input)!, centres.get(id)!)} />),
-              )}
-            </svg>
-            {operators.map(node)}
-          </div>
-        </Scroller>
+        <div class="frame" ref={frame}>
+          <Scroller label="Plan graph">
+            {isOutline ? (
+              <Outline {...{ operators, draw, chosen }} />
+            ) : (
+              <Drawing {...{ operators, draw, arranged, frameWidth }} />
+            )}
+          </Scroller>
+        </div>
         <div class="stack">
-          {chosen && <Details operator={chosen} />}
+          {chosen && !isOutline && <Details operator={chosen} />}
           {children}
           {!chosen && (
             <p class="muted">Choose an operator for its details, or an exchange for who sent what to whom.</p>

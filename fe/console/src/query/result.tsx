@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
 import type { StatementResult } from '#fe/console/protocol';
-import { formatCount, formatMs, formatSent, plural } from '../common/format.ts';
+import { capitalized, formatClock, formatCount, formatMs, formatSent, plural } from '../common/format.ts';
 import { Card, Failure, Notice, Scroller } from '../common/parts.tsx';
-import type { Draft } from './draft.ts';
+import type { Inputs } from './draft.ts';
 import { PlanGraph } from './plan-graph.tsx';
+import type { Script } from './script.ts';
 import { Verdicts } from './verdicts.tsx';
 
 const MAX_WARNINGS = 10;
@@ -37,11 +38,12 @@ function Rows({ result: { columns = [], rows } }: { result: StatementResult }): 
   );
 }
 
-export function Result({ result, draft }: { result: StatementResult; draft: Draft }): VNode {
+export function Result({ result, script, inputs }: { result: StatementResult; script: Script; inputs: Inputs }): VNode {
   const { error, columns, rows, rowCount, warnings, run } = result;
   if (error !== undefined) return <Failure error={error} />;
   const count = `${rows.length < rowCount ? `first ${formatCount(rows.length)} of ` : ''}${plural(rowCount, 'row')}`;
   const figures = run && {
+    Planner: capitalized(run.context.replay.planner),
     Time: formatMs(run.timeMs),
     Shuffled: formatSent(run, 'shuffleBytes'),
     Gathered: formatSent(run, 'gatherBytes'),
@@ -49,7 +51,10 @@ export function Result({ result, draft }: { result: StatementResult; draft: Draf
   };
   const aside = (
     <>
-      <span class="muted">{columns ? count : `${plural(rowCount, 'row')} affected`}</span>
+      <span class="muted">
+        {columns ? count : `${plural(rowCount, 'row')} affected`}
+        {run && ` at ${formatClock(run.context.endedAtMs)}`}
+      </span>
       <dl class="figures end">
         {Object.entries(figures ?? {}).map(([name, value]) => (
           <div key={name}>
@@ -68,7 +73,7 @@ export function Result({ result, draft }: { result: StatementResult; draft: Draf
       </Card>
       {run && (
         <PlanGraph operators={run.operators}>
-          <Verdicts joins={run.joins} draft={draft} />
+          <Verdicts joins={run.joins} replay={run.context.replay} script={script} inputs={inputs} />
         </PlanGraph>
       )}
     </>

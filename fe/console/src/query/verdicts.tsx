@@ -1,10 +1,45 @@
 import type { VNode } from 'preact';
-import type { JoinVerdict } from '#fe/console/protocol';
+import type { JoinVerdict, Replay } from '#fe/console/protocol';
+import type { Fix } from '#shared/plan/nodes';
 import { Strategies } from '../common/parts.tsx';
-import type { Draft } from './draft.ts';
+import type { Inputs } from './draft.ts';
+import type { Script } from './script.ts';
+
+/** The run that the verdicts are of, and what applies their fixes. */
+interface Source {
+  readonly replay: Replay;
+  readonly inputs: Inputs;
+  readonly script: Script;
+}
+
+function FixPreview({ fix, replay, inputs, script }: Source & { fix: Fix }): VNode {
+  const apply = (): void => {
+    script.applyFix(fix, replay, inputs);
+    location.hash = '#query';
+  };
+  return (
+    <details>
+      <summary>Preview the fix</summary>
+      <pre>{fix.statements.join('\n\n')}</pre>
+      {fix.rebuilds && (
+        <p class="muted">
+          It copies whole tables. Pause writes to them first: one that arrives meanwhile can be missed. A new layout can
+          also make other joins move rows.
+        </p>
+      )}
+      {replay.sql === undefined ? (
+        <p class="muted">The console cannot repeat this query, so run these statements from a client.</p>
+      ) : (
+        <button type="button" class="primary" aria-disabled={script.isRunning} onClick={apply}>
+          {script.isFixing ? 'Applying…' : 'Apply the fix'}
+        </button>
+      )}
+    </details>
+  );
+}
 
 /** Each join's strategy and, if it is not colocated, the reason and the fix. */
-export function Verdicts({ joins, draft }: { joins: readonly JoinVerdict[]; draft: Draft }): VNode | null {
+export function Verdicts({ joins, ...source }: Source & { joins: readonly JoinVerdict[] }): VNode | null {
   if (joins.length === 0) return null;
   return (
     <ul class="verdicts" aria-label="Joins">
@@ -25,13 +60,7 @@ export function Verdicts({ joins, draft }: { joins: readonly JoinVerdict[]; draf
             <p class="muted">Matching rows are already on the same backend, so this join moves none.</p>
           )}
           {refusal && refusal.statements.length > 0 && (
-            <details>
-              <summary>The fix as SQL</summary>
-              <pre>{refusal.statements.join('\n')}</pre>
-              <button type="button" onClick={() => draft.open(`${refusal.statements.join('\n')}\n\n${draft.sql}`)}>
-                Add to the editor
-              </button>
-            </details>
+            <FixPreview key={refusal.statements.join()} fix={refusal} {...source} />
           )}
         </li>
       ))}
