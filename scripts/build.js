@@ -65,3 +65,13 @@ build('dist/cli/src/main.js', [...sources, 'bench'], () => {
 build('dist/fe/console/index.html', ['fe/console', 'shared/src'], () =>
   runTool('vite', 'vite', ['build', 'fe/console', '--logLevel', 'warn']),
 );
+build('dist/fe/report/report.js', ['fe/console', 'shared/src'], () =>
+  runTool('vite', 'vite', [
+    'build',
+    'fe/console',
+    '--config',
+    'fe/console/vite.report.config.js',
+    '--logLevel',
+    'warn',
+  ]),
+);

@@ -4,7 +4,13 @@
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { rolldown } from 'rolldown';
 
-const ENTRY_POINTS = ['cli/src/main.js', 'fe/src/main.js', 'be/src/main.js', 'be/src/exec/driver.js'];
+const ENTRY_POINTS = [
+  'cli/src/main.js',
+  'fe/src/main.js',
+  'fe/src/console/design/worker.js',
+  'be/src/main.js',
+  'be/src/exec/driver.js',
+];
 /** A package or a module of Node's: neither a path nor one of the `#` names of package.json. */
 const isLibrary = (name) => !/^[.#]/.test(name) && !isAbsolute(name);
 

@@ -9,11 +9,12 @@ import { SizeReader, type TableSize } from '#client/dump/server-sizes';
 import { readStatistics, type TableStatistics } from '#client/dump/server-statistics';
 import { OfflineSchema } from '#compiler/ddl/offline-schema';
 import { effectiveBucketCount } from '#compiler/schema/model';
+import { columnStatisticsSql, rowCountSql } from '#design/workload/statistics-sql';
 import { split } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import { isComplex, isOpaque } from '#shared/types';
 import { counted, formatCount, quoteName } from '#shared/values/format';
-import { columnStatisticsSql, rowCountSql, statisticsGap } from './statistics.ts';
+import { statisticsGap } from './statistics.ts';
 
 export interface CapturedSchema {
   readonly text: string;

@@ -1,34 +1,13 @@
-/** A table's captured statistics as SET STATS statements, and what the user should know of their gaps. */
+/** What the user should know of the gaps in a table's captured statistics. */
 import type { TableSize } from '#client/dump/server-sizes';
 import type { ColumnStatistics, TableStatistics } from '#client/dump/server-statistics';
-import { hotValuesText } from '#compiler/statistics/hot-values';
-import { formatCount, quoteName, quoteString } from '#shared/values/format';
+import { formatCount, quoteName } from '#shared/values/format';
 
 /** Doris collects hot values only when it samples. This is the number of rows that its automatic analysis takes. */
 export const analyzeSql = (table: string): string => `ANALYZE TABLE ${quoteName(table)} WITH SAMPLE ROWS 4194304`;
 
 /** Figures count as stale once the table has grown or shrunk this many times. */
 const STALE_FACTOR = 2;
-
-export function columnStatisticsSql(table: string, column: ColumnStatistics): string {
-  const figures = {
-    row_count: column.rows,
-    ndv: column.distinct,
-    num_nulls: column.nulls,
-    min_value: column.min,
-    max_value: column.max,
-    data_size: column.bytes,
-    hot_values: column.hotValues.length > 0 ? hotValuesText(column.hotValues) : undefined,
-  };
-  const entries = Object.entries(figures).flatMap(([name, value]) =>
-    // A bare carriage return would be read as a line end.
-    value === undefined ? [] : `'${name}' = ${quoteString(String(value)).replaceAll('\r', '\\r')}`,
-  );
-  return `ALTER TABLE ${quoteName(table)} MODIFY COLUMN ${quoteName(column.name)} SET STATS (${entries.join(', ')})`;
-}
-
-export const rowCountSql = (table: string, rows: number): string =>
-  `ALTER TABLE ${quoteName(table)} SET STATS ('row_count' = '${rows}')`;
 
 /** Why the table should be analyzed, if it should. `columnNames` are those that can have statistics. */
 export function statisticsGap(

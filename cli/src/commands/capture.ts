@@ -7,7 +7,7 @@ import { describeContents } from '#client/dump/definitions';
 import { SCHEMA_FILE } from '#client/dump/folder';
 import { prepareFolder, writeNew } from '#client/dump/new-files';
 import { remark } from '#client/dump/notes';
-import { captureQueries } from '../capture/queries.ts';
+import { captureQueries } from '#design/workload/captured-queries';
 import { type CapturedSchema, captureSchema } from '../capture/schema.ts';
 import { readAuditTable, readColoHistory } from '../capture/server-log.ts';
 import { analyzeSql } from '../capture/statistics.ts';

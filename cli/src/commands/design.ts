@@ -3,9 +3,10 @@ import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync }
 import { dirname, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { ComparedResult } from '#design/check/baseline';
-import { runCheck } from '#design/check/check';
+import { checkStudy } from '#design/check/check';
 import type { MeasuringCluster } from '#design/measure/cluster';
-import { COUNTING_BACKENDS } from '#design/measure/study';
+import { COUNTING_BACKENDS, type Study, study } from '#design/measure/study';
+import type { Report } from '#design/pictures/model';
 import { checkText } from '#design/report/check-text';
 import { checkJunit, failureJunit } from '#design/report/junit';
 import { messageOf, refused } from '#shared/errors';
@@ -39,13 +40,29 @@ function prepareOutput(file: string | undefined, ...inputs: (string | undefined)
 
 const markdownReports = (): Promise<typeof import('#design/report/markdown')> => import('#design/report/markdown');
 
-/** A run that fails says so in its summary too. */
-async function withSummary(command: string, { markdown }: DesignOptions, work: () => Promise<void>): Promise<void> {
+const htmlReports = (): Promise<typeof import('../design/html.ts')> => import('../design/html.ts');
+
+async function writeHtml(
+  file: string,
+  text: string,
+  reportOf: (reports: typeof import('#design/pictures/reports')) => Promise<Report>,
+): Promise<void> {
+  const report = await reportOf(await import('#design/pictures/reports'));
+  writeFileSync(file, (await htmlReports()).reportHtml(report, text));
+}
+
+/** A run that fails says so in its summary and its report too, so that those of an earlier run do not pass for its own. */
+async function withSummary(
+  command: string,
+  { markdown, html }: DesignOptions,
+  work: () => Promise<void>,
+): Promise<void> {
   try {
     await work();
   } catch (error) {
     if (markdown !== undefined)
       writeFileSync(markdown, (await markdownReports()).failureMarkdown(command, messageOf(error)));
+    if (html !== undefined) writeFileSync(html, (await htmlReports()).failureHtml(command, messageOf(error)));
     throw error;
   }
 }
@@ -63,30 +80,33 @@ async function comparerFor(baseline: string): Promise<(result: ComparedResult) =
   return (result) => compareWithBaseline(result, baseline, earlier);
 }
 
-async function checkInputs(options: CheckFlags): Promise<ComparedResult> {
+async function checkInputs(options: CheckFlags): Promise<{ studied: Study; result: ComparedResult }> {
   const { against, user = 'root', clearPassword, database, baseline, maxSkew } = options;
   const compare = baseline === undefined ? undefined : await comparerFor(baseline);
   const server =
     against && (await (await import('../design/server.ts')).connectServer({ against, user, clearPassword, database }));
   const serverBackends = options.data === undefined && server?.backendCount ? server.backendCount : undefined;
   const { workload } = await loadInputs({ ...options, backends: options.backends ?? serverBackends });
-  const result = await withCluster(options, workload.backendCount, (cluster) =>
-    runCheck(workload, cluster, { server, maxSkew }),
-  );
-  return compare?.(result) ?? result;
+  return withCluster(options, workload.backendCount, async (cluster) => {
+    const studied = await study(workload, { cluster });
+    const result = await checkStudy(studied, { server, maxSkew });
+    return { studied, result: compare?.(result) ?? result };
+  });
 }
 
 export async function check(options: CheckFlags): Promise<void> {
-  const { schema, queries, baseline, junit, markdown, json, verbose } = options;
+  const { schema, queries, baseline, junit, markdown, html, json, verbose } = options;
   prepareOutput(junit, schema, queries, baseline);
   prepareOutput(markdown, schema, queries, baseline, junit);
+  prepareOutput(html, schema, queries, baseline, junit, markdown);
   await withSummary('check', options, async () => {
-    const result = await checkInputs(options).catch((error) => {
+    const { studied, result } = await checkInputs(options).catch((error) => {
       if (junit !== undefined) writeFileSync(junit, failureJunit(schema, messageOf(error)));
       throw error;
     });
     if (junit !== undefined) writeFileSync(junit, checkJunit(result));
     if (markdown !== undefined) writeFileSync(markdown, (await markdownReports()).checkMarkdown(result));
+    if (html !== undefined) await writeHtml(html, checkText(result), ({ checkReport }) => checkReport(studied, result));
     console.log(json ? JSON.stringify(result) : checkText(result, verbose));
     if (!result.ok) process.exitCode = 1;
   });
@@ -95,7 +115,7 @@ export async function check(options: CheckFlags): Promise<void> {
 export async function advise(
   options: DesignOptions & { readonly out?: string; readonly migration?: string },
 ): Promise<void> {
-  const { schema, queries, out, migration, markdown, json, verbose } = options;
+  const { schema, queries, out, migration, markdown, html, json, verbose } = options;
   // The schema may be replaced in place, even if it holds the queries.
   prepareOutput(out, resolve(queries) === resolve(schema) ? undefined : queries);
   // It may become the next file of a folder of migrations, but must not take the place of an earlier one.
@@ -103,6 +123,7 @@ export async function advise(
     migration !== undefined && existsSync(migration) && [schema, queries].some((input) => isWithin(migration, input));
   prepareOutput(migration, isInput ? migration : undefined, out);
   prepareOutput(markdown, schema, queries, out, migration);
+  prepareOutput(html, schema, queries, out, migration, markdown);
   await withSummary('advise', options, async () => {
     const { workload, hasByteOrderMark } = await loadInputs(options, out);
     const [advisor, { adviceFrom }, { adviceText, migrationText }] = await Promise.all([
@@ -112,11 +133,18 @@ export async function advise(
     ]);
     // During a long search, a cluster must still be stopped by Ctrl-C.
     const outcome = await withCluster(options, workload.backendCount, (cluster) =>
-      advisor.advise(workload, { cluster, onProgress: console.error, pause: cluster && (() => setImmediate()) }),
+      advisor.advise(workload, {
+        cluster,
+        profilesAll: html !== undefined,
+        onProgress: console.error,
+        pause: cluster && (() => setImmediate()),
+      }),
     );
     const advice = adviceFrom(outcome);
     console.log(json ? JSON.stringify(advice) : adviceText(advice, verbose));
     if (markdown !== undefined) writeFileSync(markdown, (await markdownReports()).adviceMarkdown(advice));
+    if (html !== undefined)
+      await writeHtml(html, adviceText(advice), ({ adviceReport }) => adviceReport(outcome, advice));
     if (out !== undefined) {
       writeFileSync(out, (hasByteOrderMark ? '\uFEFF' : '') + outcome.after.workload.schema.source.text);
       console.error(`Wrote ${out}${advice.changed ? '' : ', the same as the schema'}`);
@@ -137,19 +165,23 @@ export interface ForecastFlags extends DesignOptions {
 }
 
 export async function forecast(options: ForecastFlags): Promise<void> {
-  const { schema, queries, toBackends, lose, copyMbps, markdown, json, verbose } = options;
+  const { schema, queries, toBackends, lose, copyMbps, markdown, html, json, verbose } = options;
   prepareOutput(markdown, schema, queries);
+  prepareOutput(html, schema, queries, markdown);
   await withSummary('forecast', options, async () => {
     const { workload } = await loadInputs(options);
-    const [{ runForecast }, { forecastText }] = await Promise.all([
+    const [{ forecastStudy, studyForForecast }, { forecastText }] = await Promise.all([
       import('#design/forecast/forecast'),
       import('#design/report/forecast-text'),
     ]);
     const change = toBackends === undefined && lose === undefined ? undefined : { toBackends, lose, copyMbps };
-    const result = await withCluster(options, COUNTING_BACKENDS, (cluster) =>
-      runForecast(workload, { cluster, change }),
-    );
+    const { studied, result } = await withCluster(options, COUNTING_BACKENDS, async (cluster) => {
+      const studied = await studyForForecast(workload, cluster);
+      return { studied, result: await forecastStudy(studied, change) };
+    });
     console.log(json ? JSON.stringify(result) : forecastText(result, verbose));
     if (markdown !== undefined) writeFileSync(markdown, (await markdownReports()).forecastMarkdown(result));
+    if (html !== undefined)
+      await writeHtml(html, forecastText(result), ({ forecastReport }) => forecastReport(studied, result));
   });
 }

@@ -18,6 +18,7 @@ export interface DesignOptions {
   readonly json?: boolean;
   readonly verbose?: boolean;
   readonly markdown?: string;
+  readonly html?: string;
 }
 
 /** Relative paths, in natural order, without hidden ones. */

@@ -38,7 +38,8 @@ function withInputs(command: Command): Command {
     .addOption(plannerOption('doris'))
     .option('--json', 'print the result as one line of JSON')
     .option('--verbose', 'list everything, however long the report gets')
-    .option('--markdown <file>', 'also write a short summary, for a pull request');
+    .option('--markdown <file>', 'also write a short summary, for a pull request')
+    .option('--html <file>', 'also write a report with pictures, as one file that needs no server');
 }
 
 export function addDesignCommands(program: Command): void {

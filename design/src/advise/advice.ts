@@ -19,7 +19,7 @@ import { isPresentKey, type RefusedKey } from './key-options.ts';
 import type { QueryRun, Trial } from './trial.ts';
 
 /** Bytes differ a little between two runs of one plan. */
-const NOISE_SHARE = 0.05;
+export const NOISE_SHARE = 0.05;
 
 interface BeforeAndAfter<T> {
   readonly before: T;

@@ -4,8 +4,7 @@
  */
 import { sumOf } from '#shared/collections';
 import { formatCount } from '#shared/values/format';
-import type { MeasuringCluster } from '../measure/cluster.ts';
-import { study } from '../measure/study.ts';
+import { type StudyOptions, study } from '../measure/study.ts';
 import { UNNOTED_ROWS } from '../plan/assumed-statistics.ts';
 import { forecastOf } from '../plan/plan-forecast.ts';
 import { type Finding, warningAt } from '../workload/findings.ts';
@@ -22,9 +21,7 @@ import { bundlesOf, type Changes, changesAmong, LEAST_GAIN, Worth } from './wort
 
 const MAX_ROUNDS = 4;
 
-export interface AdviseOptions {
-  /** Given when there is data. */
-  readonly cluster?: MeasuringCluster;
+export interface AdviseOptions extends Pick<StudyOptions, 'cluster' | 'earlier' | 'profilesAll' | 'onStep'> {
   readonly onProgress?: (step: string) => void;
   /** Awaited before each plan of the search, so that a caller with other things to do can get to them. */
   readonly pause?: () => Promise<void>;
@@ -68,8 +65,11 @@ function choiceOf(before: Trial, member: Member): Choice {
   };
 }
 
-export async function searchSpaceOf(workload: Workload, { cluster, pause }: AdviseOptions = {}): Promise<SearchSpace> {
-  const before = await runTrial(await study(workload, { cluster, forecastsAll: true }));
+export async function searchSpaceOf(workload: Workload, options: AdviseOptions = {}): Promise<SearchSpace> {
+  const { pause, onStep } = options;
+  const studied = await study(workload, { ...options, forecastsAll: true });
+  await studied.planner.planAll(onStep);
+  const before = await runTrial(studied);
   const keys = new KeyFinder(before);
   await keys.find(before.runs.map(({ plan }) => plan.uses));
   const choices = new Map(
@@ -78,10 +78,11 @@ export async function searchSpaceOf(workload: Workload, { cluster, pause }: Advi
       return options ? [[table.id, options.map((option) => choiceOf(before, { table, ...option }))] as const] : [];
     }),
   );
-  const model = new CostModel(
+  const model: CostModel = new CostModel(
     before.runs,
     async (query, layouts) => {
       await pause?.();
+      await onStep?.({ name: 'Costing other layouts', done: model.planCount });
       return forecastOf(before.planner.planUnder(query, layouts));
     },
     workload.backendCount,
@@ -121,6 +122,12 @@ interface Proposal {
   readonly cost: number;
 }
 
+async function trialOf(proposed: Workload, before: Trial, options: AdviseOptions): Promise<Trial> {
+  const studied = await study(proposed, { ...options, earlier: before, forecastsAll: true });
+  await studied.planner.planAll(options.onStep, 'Planning the proposed layout');
+  return runTrial(studied, before);
+}
+
 export async function advise(workload: Workload, options: AdviseOptions = {}): Promise<Outcome> {
   const { cluster, onProgress } = options;
   const space = await searchSpaceOf(workload, options);
@@ -145,13 +152,7 @@ export async function advise(workload: Workload, options: AdviseOptions = {}): P
     tried.add(JSON.stringify([...byKey]));
 
     if (changes.size > 0 && cluster) onProgress?.('Loading the proposed layout');
-    const trial =
-      changes.size > 0
-        ? await runTrial(
-            await study(workload.withLayouts(byKey), { cluster, earlier: before, forecastsAll: true }),
-            before,
-          )
-        : before;
+    const trial = changes.size > 0 ? await trialOf(workload.withLayouts(byKey), before, options) : before;
     model.learn(trial.runs, worth.layoutsWith(changes));
     const cost = significantIn(trial) + worth.costOf(changes);
     if (!best || cost < best.cost) best = { trial, changes, ungrouped, cost };

@@ -3,6 +3,7 @@ import type { LayoutChange } from '#compiler/schema/migration';
 import { needsRebuild } from '#compiler/schema/migration';
 import { sumOf } from '#shared/collections';
 import { isGlobalGroupName } from '#shared/values/bucket-hash';
+import type { Study } from '../measure/study.ts';
 import type { AssumedLayout } from '../plan/what-if.ts';
 import { type Layout, replicaCountOf, type TableFacts } from '../workload/tables.ts';
 import type { Trial } from './trial.ts';
@@ -27,7 +28,7 @@ export const assumedOf = (table: TableFacts, layout: Layout): AssumedLayout => (
   group: groupKey(table, layout.group),
 });
 
-export function changeOf({ workload, planner }: Trial, table: TableFacts, layout: Layout): LayoutChange {
+export function changeOf({ workload, planner }: Study, table: TableFacts, layout: Layout): LayoutChange {
   return {
     table: workload.schema.tableAt(table.id),
     ...{ bucketColumns: positionsOf(table, layout), bucketCount: layout.buckets, group: layout.group },
@@ -36,13 +37,13 @@ export function changeOf({ workload, planner }: Trial, table: TableFacts, layout
 }
 
 /** With all replicas. */
-export const storedBytesOf = ({ workload, planner }: Trial, table: TableFacts): number =>
+export const storedBytesOf = ({ workload, planner }: Study, table: TableFacts): number =>
   Math.round(planner.sizeOf(table).bytes * replicaCountOf(workload.schema.tableAt(table.id)));
 
 /** A table that only joins a group is not copied, but its tablets move to the group's backends: at worst all of them. */
-export function bytesToChange(trial: Trial, table: TableFacts, layout: Layout): { rewritten: number; moved: number } {
-  const bytes = storedBytesOf(trial, table);
-  if (needsRebuild(changeOf(trial, table, layout))) return { rewritten: bytes, moved: 0 };
+export function bytesToChange(studied: Study, table: TableFacts, layout: Layout): { rewritten: number; moved: number } {
+  const bytes = storedBytesOf(studied, table);
+  if (needsRebuild(changeOf(studied, table, layout))) return { rewritten: bytes, moved: 0 };
   return { rewritten: 0, moved: layout.group !== undefined && layout.group !== table.group ? bytes : 0 };
 }
 

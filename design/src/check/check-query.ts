@@ -24,7 +24,7 @@ export interface CheckedFix extends Omit<Fix, 'rebuilds'> {
   readonly rewrites?: Label & { readonly bytes: number };
 }
 
-export interface CheckedJoin extends Omit<JoinSummary, 'fix' | 'hasTypeMismatch' | 'hotKey'>, JoinForecast {
+export interface CheckedJoin extends Omit<JoinSummary, 'fix' | 'hasTypeMismatch' | 'hotKey' | 'ends'>, JoinForecast {
   readonly fix?: CheckedFix;
 }
 
@@ -62,7 +62,7 @@ export interface CheckedQuery extends Place, Measurement, Comparison {
 /** The user's own cluster has no database of that name. */
 const withoutUnnamedDatabase = (sql: string): string => sql.replaceAll(`${quoteName(UNNAMED_DATABASE)}.`, '');
 
-function checkedFix({ workload, planner }: Study, { advice, statements, rebuilds = [] }: Fix): CheckedFix {
+export function checkedFix({ workload, planner }: Study, { advice, statements, rebuilds = [] }: Fix): CheckedFix {
   const { schema } = workload;
   const copied = schema.tables.filter(({ id }) => rebuilds.includes(schema.tableAt(id).id));
   const bytes = Math.round(
@@ -77,9 +77,12 @@ function checkedFix({ workload, planner }: Study, { advice, statements, rebuilds
 }
 
 /** A query whose notes ask for local joins or few bytes gets a fix for a small broadcast too. */
+export const isLetOff = (query: Query, { isSmallBroadcast }: JoinForecast): boolean =>
+  isSmallBroadcast && !query.expectsColocate && query.maxShuffleBytes === undefined;
+
 function checkedJoin(studied: Study, query: Query, join: JoinSummary, forecast: JoinForecast): CheckedJoin {
   const { kind, strategy, tables, condition, cause, reason, fix } = join;
-  const isSmallBroadcast = forecast.isSmallBroadcast && !query.expectsColocate && query.maxShuffleBytes === undefined;
+  const isSmallBroadcast = isLetOff(query, forecast);
   const advice = `none is needed: so small a broadcast is fine, at ${formatBytes(forecast.bytes)} (${forecast.basis})`;
   return {
     ...{ kind, strategy, tables, condition, cause, reason, ...forecast, isSmallBroadcast },
@@ -87,7 +90,7 @@ function checkedJoin(studied: Study, query: Query, join: JoinSummary, forecast: 
   };
 }
 
-function colocationFindings(query: Query, { joins, movingUnions }: PlanSummary, closeCall?: string): Finding[] {
+export function colocationFindings(query: Query, { joins, movingUnions }: PlanSummary, closeCall?: string): Finding[] {
   if (!query.expectsColocate) return [];
   const failures = [
     ...joins.flatMap(({ strategy, reason, tables }) =>

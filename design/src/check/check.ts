@@ -82,13 +82,14 @@ export const tableFindings = (studied: Study, tables: readonly CheckedTable[]): 
 export const isOk = (findings: readonly Finding[]): boolean => findings.every(({ severity }) => severity !== 'error');
 
 /** `cluster` is given when there is data. */
-export async function runCheck(
+export const runCheck = async (
   workload: Workload,
   cluster?: MeasuringCluster,
-  options: CheckOptions = {},
-): Promise<CheckResult> {
-  const studied = await study(workload, { cluster });
-  const { planner, sample, warnings } = studied;
+  options?: CheckOptions,
+): Promise<CheckResult> => checkStudy(await study(workload, { cluster }), options);
+
+export async function checkStudy(studied: Study, options: CheckOptions = {}): Promise<CheckResult> {
+  const { workload, planner, sample, warnings } = studied;
   const queries: CheckedQuery[] = [];
   for (const [index, query] of workload.queries.entries())
     queries.push(await checkQuery(query, planner.planned[index]!, studied, options.server));

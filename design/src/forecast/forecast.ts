@@ -10,6 +10,7 @@ import { type Study, study } from '../measure/study.ts';
 import { type Coverage, coverageOf, doubtsAbout, skippedQueries } from '../plan/coverage.ts';
 import type { JoinForecast } from '../plan/plan-forecast.ts';
 import { Planner } from '../plan/planner.ts';
+import { mapInSteps, type OnStep } from '../plan/progress.ts';
 import type { JoinSummary, PlanSummary, ScanSummary } from '../plan/summary.ts';
 import type { Finding, Place } from '../workload/findings.ts';
 import type { Layout } from '../workload/tables.ts';
@@ -108,7 +109,8 @@ function changeIn({ workload, planner, tables }: Study, change: ClusterChange): 
 function changeFigures(
   studied: Study,
   change: ChangeForecast,
-): Pick<QueryForecast, 'meanwhile' | 'afterwards' | 'failsFor'>[] {
+  onStep: OnStep | undefined,
+): Promise<Pick<QueryForecast, 'meanwhile' | 'afterwards' | 'failsFor'>[]> {
   const { workload, statistics, counts, planner } = studied;
   const plannerWith = (unstable: readonly GroupChange[]): Planner => {
     const ids = new Set(unstable.map(({ id }) => id));
@@ -124,7 +126,7 @@ function changeFigures(
   const [during, after] = [plannerWith([...lasting, ...moving]), plannerWith(lasting)];
   const isMoving = ({ table }: ScanSummary): boolean =>
     moving.some(({ id }) => id === workload.schema.tableAt(table).groupId);
-  return workload.queries.map((query, index) => {
+  return mapInSteps('Planning for the other backends', workload.queries, onStep, (query, index) => {
     const figuresBy = (one: Planner): PlanFigures | undefined => {
       const { plan } = one.planOf(query);
       return plan && figuresOf(plan);
@@ -138,16 +140,20 @@ function changeFigures(
   });
 }
 
-export async function runForecast(
-  workload: Workload,
-  { cluster, change: asked }: ForecastOptions = {},
-): Promise<Forecast> {
-  const studied = await study(workload, { cluster, forecastsAll: true, onlyCounts: true });
-  const { planned } = studied.planner;
+export const studyForForecast = (workload: Workload, cluster?: MeasuringCluster): Promise<Study> =>
+  study(workload, { cluster, forecastsAll: true, onlyCounts: true });
+
+export const runForecast = async (workload: Workload, { cluster, change }: ForecastOptions = {}): Promise<Forecast> =>
+  forecastStudy(await studyForForecast(workload, cluster), change);
+
+export async function forecastStudy(studied: Study, asked?: ClusterChange, onStep?: OnStep): Promise<Forecast> {
+  const { workload } = studied;
+  const planned = await studied.planner.planAll(onStep);
   const skipped = skippedQueries(planned);
 
+  if (asked) await onStep?.({ name: 'Simulating repair and balance' });
   const change = asked && changeIn(studied, asked);
-  const changed = change ? changeFigures(studied, change) : [];
+  const changed = change ? await changeFigures(studied, change, onStep) : [];
   const queries = workload.queries.flatMap(({ file, line, weight }, index): QueryForecast[] => {
     const { plan } = planned[index]!;
     if (!plan) return [];

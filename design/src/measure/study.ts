@@ -3,6 +3,7 @@ import { getOrCreate } from '#shared/collections';
 import { isScaled } from '../estimate/knowledge.ts';
 import { assumedStatistics, type StatisticsByTable } from '../plan/assumed-statistics.ts';
 import { Planner, plansIn } from '../plan/planner.ts';
+import type { OnStep } from '../plan/progress.ts';
 import type { PlanSummary } from '../plan/summary.ts';
 import type { Finding } from '../workload/findings.ts';
 import type { TableFacts } from '../workload/tables.ts';
@@ -42,14 +43,21 @@ export interface StudyOptions {
   readonly forecastsAll?: boolean;
   /** Set when the cluster only counts, and need not be like the one that is planned for. */
   readonly onlyCounts?: boolean;
+  /** Set if `profileOf` may be asked for the tables' own keys when the cluster no longer has them. */
+  readonly profilesAll?: boolean;
+  readonly onStep?: OnStep;
 }
 
 /** The statistics are counted on the cluster if there is one, and are assumed otherwise. */
 export async function study(workload: Workload, options: StudyOptions = {}): Promise<Study> {
-  const { cluster, earlier, forecastsAll, onlyCounts } = options;
+  const { cluster, earlier, forecastsAll, onlyCounts, profilesAll, onStep } = options;
   const { schema, backendCount } = workload;
   // A first plan, made without knowing it, tells which columns are read and joined.
-  const drafts = earlier ? [] : plansIn(new Planner(workload, assumedStatistics(schema.tables, [])).planned);
+  const drafts = earlier
+    ? []
+    : plansIn(
+        await new Planner(workload, assumedStatistics(schema.tables, [])).planAll(onStep, 'Finding the joined columns'),
+      );
   const loaded = onlyCounts ? { ...workload, backendCount: COUNTING_BACKENDS } : workload;
   const sample = cluster && (await (await import('./sample.ts')).Sample.load(cluster, loaded));
   const statistics = sample
@@ -67,7 +75,7 @@ export async function study(workload: Workload, options: StudyOptions = {}): Pro
 
   const tables = sample?.tables ?? schema.tables;
   const profiles = new Map<string, Promise<KeyProfile>>();
-  return {
+  const studied: Study = {
     ...{ workload, sample, counts, statistics, tables, planner, isLoadedWhole },
     rules: new SpreadRules(backendCount, Math.max(...tables.map((table) => planner.knownOf(table).rows))),
     warnings: [
@@ -80,4 +88,7 @@ export async function study(workload: Workload, options: StudyOptions = {}): Pro
         return (await sample?.profileOf(table, key, stated)) ?? stated;
       }),
   };
+  for (const table of profilesAll ? tables : [])
+    if (table.bucketColumns.length > 0) await studied.profileOf(table, table.bucketColumns);
+  return studied;
 }

@@ -12,7 +12,7 @@ export interface Coverage {
   readonly weightShare: number;
 }
 
-export function coverageOf({ queries, skippedWeights }: Workload, planned: readonly Planned[]): Coverage {
+export function coverageOf({ queries, skippedWeights }: Workload, planned: readonly Pick<Planned, 'plan'>[]): Coverage {
   const weights = queries.flatMap(({ weight }, index) => (planned[index]!.plan ? weight : []));
   const total = sumOf([...queries.map(({ weight }) => weight), ...skippedWeights], Number);
   return {

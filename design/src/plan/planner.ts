@@ -16,6 +16,7 @@ import type { TableFacts, TableKey } from '../workload/tables.ts';
 import type { Workload } from '../workload/workload.ts';
 import type { StatisticsByTable } from './assumed-statistics.ts';
 import { PlanReader } from './plan-reader.ts';
+import { mapInSteps, type OnStep } from './progress.ts';
 import { type PlanSummary, summarize } from './summary.ts';
 import { type AssumedLayouts, WhatIfCatalog } from './what-if.ts';
 
@@ -67,6 +68,12 @@ export class Planner {
   /** By query, for the layout that the schema has. */
   get planned(): readonly Planned[] {
     this.#planned ??= this.#workload.queries.map((query) => this.planOf(query));
+    return this.#planned;
+  }
+
+  /** The same as `planned`, a query at a time. */
+  async planAll(onStep?: OnStep, name = 'Planning the queries'): Promise<readonly Planned[]> {
+    this.#planned ??= await mapInSteps(name, this.#workload.queries, onStep, (query) => this.planOf(query));
     return this.#planned;
   }
 

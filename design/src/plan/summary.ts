@@ -7,16 +7,24 @@ import { explainShape } from '#compiler/explain/shape';
 import { dependsOnOrder, exprsOf, writtenKeys } from '#compiler/logical/builders';
 import { partitionsIn, scannedTabletCount } from '#compiler/logical/prune-tablets';
 import type { Table } from '#compiler/schema/model';
-import { mergeClasses, sumOf, uniqueBy } from '#shared/collections';
+import { groupBy, mergeClasses, minBy, sumOf, uniqueBy } from '#shared/collections';
 import { type Column, columnsOf, type Expr, idsOf, isCall, isVolatile } from '#shared/plan/expr';
 import { type Fix, inputsOf, type JoinKind, type JoinNode, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { STRATEGY_NAMES } from '#shared/plan/strategies';
 import type { SqlType } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
 import type { Query } from '../workload/queries.ts';
-import type { TableKey } from '../workload/tables.ts';
+import { type TableKey, tableKey } from '../workload/tables.ts';
 import { forecastOf, type PlanForecast } from './plan-forecast.ts';
 import { type PlanReader, scansBelow } from './plan-reader.ts';
+
+/** The table behind each input of a join. */
+export interface JoinEnds {
+  /** One only if the other input reads no table. */
+  readonly tables: readonly { readonly id: TableKey; readonly name: string }[];
+  /** False if a key is no table's column, so that the largest table of its input stands for it. */
+  readonly isDirect: boolean;
+}
 
 export interface JoinSummary {
   readonly kind: string;
@@ -32,7 +40,16 @@ export interface JoinSummary {
   readonly hasTypeMismatch: boolean;
   /** Its only key, if that has hot values, for which Doris may rewrite the join. */
   readonly hotKey?: string;
+  ends(): JoinEnds;
 }
+
+/** The same for two joins that differ only in the order of their equalities and of the sides of those. */
+export const conditionKey = ({ condition, tables }: Pick<JoinSummary, 'condition' | 'tables'>): string =>
+  condition
+    .split(' AND ')
+    .map((equality) => equality.split(' = ').sort().join())
+    .sort()
+    .join() || tables.join();
 
 /** One reading of a table of the schema by a query. Columns are given by their positions. */
 export interface ScanSummary {
@@ -132,6 +149,29 @@ export function hotKeyDoubt({ bound }: Query, { joins }: PlanSummary): string | 
   return `${key} has hot values, and once Doris's statistics have them it may broadcast or salt the join on it, even a colocated one`;
 }
 
+/** The keys may come from several tables of an input. The pair of tables that has the most of them then counts. */
+function endsOf({ keys, left, right }: JoinNode, reader: PlanReader): JoinEnds {
+  const tableIn = (expr: Expr): Table | undefined =>
+    columnsOf([expr]).flatMap((column) => reader.estimator.originOf(column)?.table ?? [])[0];
+  const pairs = writtenKeys(keys, left, right).map((key) => [tableIn(key.left), tableIn(key.right)]);
+  const alike = [...groupBy(pairs, (pair) => pair.map((table) => table?.id).join()).values()];
+  const known = (own: typeof pairs): number => own[0]!.filter(Boolean).length;
+  const [[best = []] = []] = alike.sort((a, b) => known(b) - known(a) || b.length - a.length);
+  const largestIn = (input: PlanNode): Table | undefined =>
+    minBy(
+      scansBelow(input).map((scan) => reader.tableOf(scan)),
+      (table) => -reader.knowledge.of(table).rows,
+    );
+  const tables = [left, right].flatMap((input, side) => best[side] ?? largestIn(input) ?? []);
+  return {
+    tables: tables.map(({ databaseId, name }) => ({
+      id: tableKey(reader.catalog.databases.get(databaseId)!.name, name),
+      name,
+    })),
+    isDirect: best[0] !== undefined && best[1] !== undefined,
+  };
+}
+
 function summarizeJoin(join: JoinNode, reader: PlanReader): JoinSummary {
   const { conditions, strategy, refusal } = join;
   const keys = writtenKeys(join.keys, join.left, join.right);
@@ -155,6 +195,7 @@ function summarizeJoin(join: JoinNode, reader: PlanReader): JoinSummary {
     reason: refusal?.message,
     fix: refusal && (() => refusal.fix()),
     hotKey: hotKeyOf(join, reader),
+    ends: () => endsOf(join, reader),
     hasTypeMismatch: typesFit.length > 0 && !typesFit.includes(true),
   };
 }

@@ -98,27 +98,34 @@ export function adviceSummary(advice: Advice): string[] {
   ];
 }
 
-export function adviceText(advice: Advice, isVerbose = false): string {
-  const { changed, changes, tradedAway, beyondLayout, refusedKeys, cautions, findings } = advice;
-  const listed = (title: string, lines: readonly string[]): string[] =>
-    section(title, shortened(lines, isVerbose ? Infinity : MAX_LISTED));
+/** What else the reader has to weigh. A list may be empty. */
+export function adviceLists(advice: Advice): { readonly title: string; readonly lines: readonly string[] }[] {
+  const { changed, tradedAway, beyondLayout, refusedKeys } = advice;
   const unmeasured = advice.queries.flatMap((query) =>
     query.unmeasured === undefined ? [] : `${placeText(query)} ${query.unmeasured}`,
   );
+  return [
+    { title: 'Not run, so their bytes are not measured', lines: unmeasured },
+    { title: 'Traded away', lines: changed && tradedAway.length === 0 ? ['nothing'] : tradedAway },
+    { title: 'Joins that no layout alone can colocate (`colo check` has their fixes)', lines: beyondLayout },
+    { title: 'Keys that would not spread the load', lines: refusedKeys },
+  ];
+}
+
+export function adviceText(advice: Advice, isVerbose = false): string {
+  const { changes, cautions, findings } = advice;
+  const limit = isVerbose ? Infinity : MAX_LISTED;
   return paragraphs([
     ...changes.map(changeLines),
     tableLines(adviceTable(advice, isVerbose ? Infinity : MAX_ROWS)),
-    listed('Not run, so their bytes are not measured:', unmeasured),
-    listed('Traded away:', changed && tradedAway.length === 0 ? ['nothing'] : tradedAway),
-    listed('Joins that no layout alone can colocate (`colo check` has their fixes):', beyondLayout),
-    listed('Keys that would not spread the load:', refusedKeys),
+    ...adviceLists(advice).map(({ title, lines }) => section(`${title}:`, shortened(lines, limit))),
     section('Before you migrate:', cautions),
     findingLines(findings, isVerbose),
     adviceSummary(advice),
   ]);
 }
 
-export function migrationText({ migration, cautions }: Advice): string {
+export function migrationText({ migration, cautions }: Pick<Advice, 'migration' | 'cautions'>): string {
   const heading =
     migration.length > 0 ? 'Stop writing to these tables first. Nothing is dropped.' : 'The layout stays as it is.';
   // A name may hold a line break, which would end the comment.

@@ -25,7 +25,13 @@ function listText(items: readonly (string | number)[]): string {
   return items.slice(0, MAX_LISTED).join(', ') + more;
 }
 
-function heading({ backendsBefore, backendsAfter, addedCount, decommissioned, lost }: ChangeForecast): string {
+export function changeHeading({
+  backendsBefore,
+  backendsAfter,
+  addedCount,
+  decommissioned,
+  lost,
+}: ChangeForecast): string {
   const named = (numbers: readonly number[]): string =>
     `backend${numbers.length === 1 ? '' : 's'} ${listText(numbers)}`;
   const steps = [
@@ -36,18 +42,30 @@ function heading({ backendsBefore, backendsAfter, addedCount, decommissioned, lo
   return `Forecast of ${steps.join(', then ') || 'no change'}, from ${counted(backendsBefore, 'backend')} to ${backendsAfter}`;
 }
 
+export const unstableText = ({ unstableSeconds = 0, leastUnstableSeconds = 0 }: GroupChange): string =>
+  [...new Set([leastUnstableSeconds, unstableSeconds].map(durationText))].join(' to ');
+
 function groupLine(group: GroupChange): string {
-  const { name, reason, unstableSeconds = 0, leastUnstableSeconds = 0 } = group;
+  const { name, reason } = group;
   if (reason !== undefined) return `group ${name}: ${movedText(group)}; does not recover: ${reason}`;
-  const span = new Set([leastUnstableSeconds, unstableSeconds].map(durationText));
-  return `group ${name}: ${movedText(group)}; unstable for ${[...span].join(' to ')}`;
+  return `group ${name}: ${movedText(group)}; unstable for ${unstableText(group)}`;
 }
 
 /** Those that never recover come first, and then those that copy the most. */
-function groupLines({ groups }: ChangeForecast): string[] {
-  const touched = groups
+export const touchedGroups = ({ groups }: ChangeForecast): GroupChange[] =>
+  groups
     .filter(({ bucketsMoved, reason }) => bucketsMoved > 0 || reason !== undefined)
     .sort((a, b) => Number(b.reason !== undefined) - Number(a.reason !== undefined) || b.bytesMoved - a.bytesMoved);
+
+export const waitLines = ({ waitSeconds }: ChangeForecast): string[] =>
+  waitSeconds > 0
+    ? [
+        `before that, Doris waits ${durationText(waitSeconds)} for a dead backend (colocate_group_relocate_delay_second); a group that is written meanwhile is unstable from then on`,
+      ]
+    : [];
+
+function groupLines(forecast: ChangeForecast): string[] {
+  const [{ groups }, touched] = [forecast, touchedGroups(forecast)];
   const rest = touched.slice(MAX_LISTED);
   const stuckCount = rest.filter(({ reason }) => reason !== undefined).length;
   const stuck = stuckCount > 0 ? `, of which ${stuckCount} will not recover` : '';
@@ -58,7 +76,7 @@ function groupLines({ groups }: ChangeForecast): string[] {
   ];
 }
 
-function ungroupedLines({ ungrouped }: ChangeForecast): string[] {
+export function ungroupedLines({ ungrouped }: ChangeForecast): string[] {
   const { bucketsMoved, evenShareBytes, isSampled } = ungrouped;
   if (bucketsMoved === 0 && evenShareBytes === 0) return [];
   return [`tables outside groups: ${movedText(ungrouped)}${isSampled ? ', from a sample of their partitions' : ''}`];
@@ -84,7 +102,7 @@ export function riskLines(risks: readonly TableRisk[]): string[] {
 }
 
 /** Where Doris is likely to take longer, or to move more, than the simulation. */
-function dorisLines({ copyMbps, seconds, tabletsMoved, bytesMoved, ungrouped }: ChangeForecast): string[] {
+export function dorisLines({ copyMbps, seconds, tabletsMoved, bytesMoved, ungrouped }: ChangeForecast): string[] {
   const lines: string[] = [];
   const schedulingSeconds = tabletsMoved / DORIS_TABLETS_PER_SECOND;
   if (schedulingSeconds > Math.max(seconds, 60))
@@ -103,17 +121,16 @@ function dorisLines({ copyMbps, seconds, tabletsMoved, bytesMoved, ungrouped }: 
 }
 
 export function changeLines(forecast: ChangeForecast): string[] {
-  const { seconds, waitSeconds, copyMbps, bucketsMoved, risks } = forecast;
+  const { seconds, copyMbps, bucketsMoved, risks } = forecast;
   const total =
     bucketsMoved === 0
       ? 'nothing moves'
       : `${movedText(forecast)}; ${durationText(seconds)} of copying at ${formatCount(copyMbps)} Mbit/s for each backend`;
-  const wait = `before that, Doris waits ${durationText(waitSeconds)} for a dead backend (colocate_group_relocate_delay_second); a group that is written meanwhile is unstable from then on`;
   return [
-    heading(forecast),
+    changeHeading(forecast),
     ...indented([
       total,
-      ...(waitSeconds > 0 ? [wait] : []),
+      ...waitLines(forecast),
       ...groupLines(forecast),
       ...ungroupedLines(forecast),
       ...riskLines(risks),

@@ -6,6 +6,7 @@ import type { CheckedTable } from '../check/check.ts';
 import type { CheckedJoin, CheckedQuery } from '../check/check-query.ts';
 import { labelText, weakestLabel } from '../estimate/basis.ts';
 import { keyText, percent } from '../measure/format.ts';
+import { conditionKey } from '../plan/summary.ts';
 import { type Finding, type Place, placeText } from '../workload/findings.ts';
 import {
   findingLines,
@@ -31,7 +32,7 @@ const MAX_FAILED = 5;
 export const errorsIn = (findings: readonly Finding[]): Finding[] =>
   findings.filter(({ severity }) => severity === 'error');
 
-function measurementLines(query: CheckedQuery): string[] {
+export function measurementLines(query: CheckedQuery): string[] {
   const { shuffleBytes, shuffledRunBytes = 0, answersEqual, writes, unmeasured, forecast } = query;
   const writing = forecast?.writeBytes ? `, of which ${formatBytes(forecast.writeBytes)} to write to ${writes}` : '';
   const expected =
@@ -54,7 +55,11 @@ const costLines = ({ fix, bytes, basis }: CheckedJoin): string[] =>
       ]
     : [];
 
-const remarksOn = ({ movingUnions = [], closeCall, agreesWithServer }: CheckedQuery): string[] => [
+export const remarksOn = ({
+  movingUnions = [],
+  closeCall,
+  agreesWithServer,
+}: Pick<CheckedQuery, 'movingUnions' | 'closeCall' | 'agreesWithServer'>): string[] => [
   ...movingUnions.map((tables) => `a UNION moves the rows of ${tables.join(', ')}`),
   ...(closeCall ? [`close call: ${closeCall}`] : []),
   ...(agreesWithServer ? ["the server's plan agrees"] : []),
@@ -139,14 +144,8 @@ function dearestJoinLines(queries: readonly CheckedQuery[]): string[] {
   const moving = queries.flatMap((query) =>
     query.joins.flatMap((join) => (join.fix && !join.isSmallBroadcast ? { query, join } : [])),
   );
-  const sides = ({ condition, tables }: CheckedJoin): string =>
-    condition
-      .split(' AND ')
-      .map((equality) => equality.split(' = ').sort().join())
-      .sort()
-      .join() || tables.join();
   const weighted = ({ query, join }: (typeof moving)[number]): number => query.weight * join.bytes;
-  const groups = [...groupBy(moving, ({ join }) => sides(join)).values()];
+  const groups = [...groupBy(moving, ({ join }) => conditionKey(join)).values()];
   const { rows, leftOut } = mostOf(
     groups.sort((a, b) => sumOf(b, weighted) - sumOf(a, weighted)),
     () => 0,

@@ -46,16 +46,18 @@ export const tabletTable = ({ tables }: Forecast, limit: number): ReportTable =>
   ...mostOf(tables, ({ bytes }) => bytes, limit, tableRow),
 });
 
+/** What a query moves more while its groups are unstable, weighted. One that fails counts for the most. */
+export const extraBytes = ({ weight, shuffleBytes, meanwhile }: QueryForecast): number =>
+  weight * ((meanwhile?.shuffleBytes ?? Number.MAX_SAFE_INTEGER) - shuffleBytes);
+
 /** Without the queries that never move a byte. */
 export function changeTable({ queries }: Forecast, limit: number): ReportTable {
   const sidesOf = (query: QueryForecast): (PlanFigures | undefined)[] => [query, query.meanwhile, query.afterwards];
   const touched = queries.filter((query) => sidesOf(query).some((side) => side?.shuffleBytes !== 0));
-  const extra = ({ weight, shuffleBytes, meanwhile }: QueryForecast): number =>
-    weight * ((meanwhile?.shuffleBytes ?? Number.MAX_SAFE_INTEGER) - shuffleBytes);
   return {
     texts: ['query'],
     header: ['query', 'bytes now', 'while unstable', 'afterwards', 'colocated now', 'while unstable', 'afterwards'],
-    ...mostOf(touched, extra, limit, (query) => [
+    ...mostOf(touched, extraBytes, limit, (query) => [
       placeText(query),
       ...sidesOf(query).map((side) => (side ? formatBytes(side.shuffleBytes) : 'fails')),
       ...sidesOf(query).map((side) => (side ? colocatedText(side) : '')),

@@ -7,6 +7,7 @@ import { useLiveState, useTask } from './common/api.ts';
 import { capitalized, formatSpeed } from './common/format.ts';
 import { Badge, Choice, Empty, Notice } from './common/parts.tsx';
 import { ComparePage } from './compare/page.tsx';
+import { DesignPage } from './design/page.tsx';
 import { useChangeLog } from './drill/change-log.ts';
 import { DrillPage } from './drill/page.tsx';
 import { HistoryPage } from './history/page.tsx';
@@ -14,7 +15,7 @@ import logo from './logo.svg';
 import { useDraft } from './query/draft.ts';
 import { QueryPage } from './query/page.tsx';
 
-const PAGES = ['cluster', 'query', 'compare', 'drill', 'history'] as const;
+const PAGES = ['cluster', 'query', 'compare', 'design', 'drill', 'history'] as const;
 const THEMES = ['system', 'light', 'dark'];
 const THEME_KEY = 'colo.theme';
 
@@ -54,6 +55,8 @@ function Pages({ page, state }: { page: Page; state: LiveState }): VNode {
       return <QueryPage databases={state.databases} draft={draft} script={script} />;
     case 'compare':
       return <ComparePage state={state} draft={draft} comparison={comparison} />;
+    case 'design':
+      return <DesignPage databases={state.databases} database={draft.database} />;
     case 'drill':
       return <DrillPage state={state} draft={draft} log={log} />;
     case 'history':

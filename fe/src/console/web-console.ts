@@ -11,6 +11,7 @@ import { type LauncherApi, LauncherChannel, type NoCalls } from '#shared/process
 import type { ResultOf } from '#shared/rpc/channel';
 import type { Services } from '../statements/services.ts';
 import { compare, probe } from './compare.ts';
+import { designAnswerer } from './design/routes.ts';
 import { LiveFeed } from './live-feed.ts';
 import type { ConsoleApi } from './protocol.ts';
 import { runScript } from './run-script.ts';
@@ -130,5 +131,10 @@ export async function openConsole(services: Services): Promise<WebConsole> {
       const caller = callerOf(context);
       return Response.json(await handle(await jsonBody(context), caller));
     });
+  const design = designAnswerer(services);
+  routes.post('/api/console/design/:task', async (context) => {
+    const { signal } = callerOf(context);
+    return design(context.req.param('task'), await jsonBody(context), signal);
+  });
   return { routes, feed };
 }

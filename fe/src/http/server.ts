@@ -1,7 +1,7 @@
 /** The FE's HTTP port. */
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
-import { type Context, Hono } from 'hono';
+import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { availableBackends } from '#compiler/cluster/view';
 import { refused } from '#shared/errors';
@@ -20,12 +20,19 @@ import { secondPhase } from './second-phase.ts';
 import type { StreamLoads } from './stream-load.ts';
 
 const MAX_JSON_BODY_BYTES = 1024 * 1024;
+/** A schema with its statistics takes some kilobytes for each table. */
+const MAX_DESIGN_BODY_BYTES = 16 * 1024 * 1024;
 
 /** Reads the body to its end first, or a client that is still sending might never see the reply. */
-async function refuseLargeBody({ req }: Context): Promise<never> {
+async function refuseLargeBody({ req }: Context, maxSize: number): Promise<never> {
   if (!req.raw.body!.locked) await req.raw.body!.pipeTo(new WritableStream());
-  throw refused(`The request is larger than the limit of ${formatBytes(MAX_JSON_BODY_BYTES)}`);
+  throw refused(`The request is larger than the limit of ${formatBytes(maxSize)}`);
 }
+
+const limitBody: MiddlewareHandler = (context, next) => {
+  const maxSize = context.req.path.startsWith('/api/console/design/') ? MAX_DESIGN_BODY_BYTES : MAX_JSON_BODY_BYTES;
+  return bodyLimit({ maxSize, onError: () => refuseLargeBody(context, maxSize) })(context, next);
+};
 
 function routes(services: Services, loads: StreamLoads, gate: ConsoleGate): Hono {
   const { catalog, membership } = services;
@@ -48,7 +55,7 @@ function routes(services: Services, loads: StreamLoads, gate: ConsoleGate): Hono
         'www-authenticate': 'Basic realm="colo"',
       });
     })
-    .use(bodyLimit({ maxSize: MAX_JSON_BODY_BYTES, onError: refuseLargeBody }))
+    .use(limitBody)
     .get('/metrics', async (context) => {
       const { contentType, text } = await renderMetrics(frontendMetrics(services));
       return context.body(text, 200, { 'content-type': contentType });

@@ -1,9 +1,10 @@
 /** The `queries.sql` of a capture: the logged queries that can be planned on its schema, the most frequent first. */
-import { readQueries } from '#design/workload/queries';
-import { describeLog, logWithin, parseLog, type QueryLog } from '#design/workload/query-log';
-import { Schema } from '#design/workload/schema';
+
 import { groupBy } from '#shared/collections';
 import { counted, excerpt } from '#shared/values/format';
+import { readQueries } from './queries.ts';
+import { describeLog, logWithin, parseLog, type QueryLog } from './query-log.ts';
+import { Schema } from './schema.ts';
 
 export interface CapturedQueries {
   /** Empty if no query is left. */

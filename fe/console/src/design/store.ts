@@ -1,0 +1,166 @@
+/** All that the Design page holds. It outlasts a change of page, and its text and edits outlast a reload of the tab. */
+import { useLayoutEffect, useReducer } from 'preact/hooks';
+import type { BackendChange, DesignEdits, DesignSource } from '#fe/console/design/protocol';
+import { Job } from './job.ts';
+
+const STORAGE_KEY = 'colo.design';
+/** Long enough for the next digit of a number, and for the FE to hear that the last request is off. */
+const EDIT_DELAY_MS = 120;
+const NO_EDITS: DesignEdits = { layouts: {} };
+const BLANK: DesignSource = {
+  schema: [{ name: 'schema.sql', text: '' }],
+  queries: [{ name: 'queries.sql', text: '' }],
+};
+
+export type View = 'layout' | 'skew' | 'advice' | 'forecast';
+
+interface Saved {
+  readonly draft: DesignSource;
+  readonly edits: DesignEdits;
+  readonly isDrawn: boolean;
+}
+
+const schemaText = (source: DesignSource | undefined): string => JSON.stringify(source?.schema);
+
+class DesignStore {
+  /** What the editors hold. */
+  draft = BLANK;
+  /** The draft as it was when it was last drawn. All results are of this. */
+  source?: DesignSource;
+  /** What a file, a database or the example has taken the place of. */
+  replaced?: { readonly draft: DesignSource; readonly edits: DesignEdits };
+  notes: readonly string[] = [];
+  isEditingText = true;
+  view: View = 'layout';
+  edits = NO_EDITS;
+  /** The edits before each change, and what that change was about. */
+  readonly earlierEdits: { readonly edits: DesignEdits; readonly subject?: string }[] = [];
+  /** Without `toBackends`, one more than there are. */
+  change: Partial<BackendChange> = {};
+  readonly listeners = new Set<() => void>();
+  readonly #notify = (): void => {
+    for (const listener of this.listeners) listener();
+  };
+  readonly taking = new Job('take', this.#notify);
+  readonly layout = new Job('layout', this.#notify);
+  readonly advice = new Job('advice', this.#notify);
+  readonly forecast = new Job('forecast', this.#notify);
+
+  constructor() {
+    const saved: Saved | null = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? 'null');
+    if (saved) [this.draft, this.edits] = [saved.draft, saved.edits];
+    if (saved?.isDrawn) {
+      this.source = saved.draft;
+      this.draw();
+    }
+    addEventListener('pagehide', () => this.#save());
+  }
+
+  set(changes: Partial<Pick<DesignStore, 'isEditingText' | 'view' | 'change'>>): void {
+    Object.assign(this, changes);
+    this.#notify();
+  }
+
+  /** The rows that a cluster has counted hold only for the schema that it gave. */
+  write(changes: Partial<DesignSource>): void {
+    this.draft = { ...this.draft, ...(changes.schema && { storedBuckets: undefined }), ...changes };
+    this.#notify();
+  }
+
+  replace(changes: Partial<DesignSource>, notes: readonly string[] = []): void {
+    const { draft, edits } = this;
+    const isLost = (['schema', 'queries'] as const).some(
+      (part) => changes[part] && draft[part].some(({ text }) => text.trim() !== ''),
+    );
+    if (isLost) this.replaced = { draft, edits };
+    this.notes = notes;
+    this.write(changes);
+  }
+
+  /** What is there now can be brought back in turn. */
+  bringBack(): void {
+    const { draft, edits } = this.replaced!;
+    this.replaced = { draft: this.draft, edits: this.edits };
+    Object.assign(this, { draft, edits, source: undefined, notes: [], isEditingText: true });
+    this.earlierEdits.length = 0;
+    for (const job of [this.layout, this.advice, this.forecast]) job.clear();
+  }
+
+  async take(database: string): Promise<void> {
+    const taken = await this.taking.start({ database });
+    if (!taken) return;
+    this.replace(taken.source, taken.notes);
+    if (taken.source.queries.some(({ text }) => text !== '')) this.draw();
+  }
+
+  draw(): void {
+    if (this.source && schemaText(this.source) !== schemaText(this.draft)) {
+      [this.edits, this.change] = [NO_EDITS, {}];
+      this.earlierEdits.length = 0;
+    }
+    this.source = this.draft;
+    this.view = 'layout';
+    for (const job of [this.layout, this.advice, this.forecast]) job.clear();
+    const fold = (): void => {
+      if (this.layout.answer || !this.layout.step) this.listeners.delete(fold);
+      if (this.layout.answer && this.draft === this.source) this.set({ isEditingText: false });
+    };
+    this.plan();
+    this.listeners.add(fold);
+  }
+
+  plan(delayMs = 0): void {
+    void this.layout.start({ source: this.source!, edits: this.edits }, delayMs);
+  }
+
+  /** Changes in a row that have the same `subject`, such as the digits of a number, are undone together. */
+  edit(edits: DesignEdits, subject?: string): void {
+    if (subject === undefined || this.earlierEdits.at(-1)?.subject !== subject)
+      this.earlierEdits.push({ edits: this.edits, subject });
+    this.edits = edits;
+    this.plan(EDIT_DELAY_MS);
+  }
+
+  undo(): void {
+    this.edits = this.earlierEdits.pop()!.edits;
+    this.plan(EDIT_DELAY_MS);
+  }
+
+  reset(): void {
+    this.edit(NO_EDITS);
+  }
+
+  get hasEdits(): boolean {
+    return this.edits.backends !== undefined || Object.keys(this.edits.layouts).length > 0;
+  }
+
+  #save(): void {
+    const saved: Saved = {
+      draft: this.draft,
+      edits: this.edits,
+      isDrawn: this.layout.answer?.input.source === this.draft,
+    };
+    try {
+      sessionStorage.setItem(STORAGE_KEY, JSON.stringify(saved));
+    } catch {
+      // A schema beyond the browser's quota is kept only in the page, and an older one must not come back in its place.
+      sessionStorage.removeItem(STORAGE_KEY);
+    }
+  }
+}
+
+export type { DesignStore };
+
+let store: DesignStore | undefined;
+
+/** The component is drawn again at each change. */
+export function useDesignStore(): DesignStore {
+  store ??= new DesignStore();
+  const [, redraw] = useReducer<number, void>((count) => count + 1, 0);
+  useLayoutEffect(() => {
+    const listener = (): void => redraw();
+    store!.listeners.add(listener);
+    return () => void store!.listeners.delete(listener);
+  }, []);
+  return store;
+}
