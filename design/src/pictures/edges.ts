@@ -39,12 +39,10 @@ function caseOf(uses: readonly Use[]): JoinCase {
 
 /** The dearest first. `names` has the tables of the schema; a query file may have made others. */
 export function edgesOf(records: readonly QueryRecord[], names: ReadonlyMap<string, string>): Edge[] {
-  const uses = records.flatMap(({ query, joins }) =>
-    joins.flatMap((join) => (join.ends.tables.length > 0 ? { query, join } : [])),
-  );
+  const uses = records.flatMap(({ query, joins }) => joins.map((join) => ({ query, join })));
   const endsOf = ({ join }: Use): Edge['ends'] => {
     const named = join.ends.tables.map(({ id, name }): NamedTable => ({ id, name: names.get(id) ?? name }));
-    const [first, second = first] = named.sort((a, b) => (a.id < b.id ? -1 : 1));
+    const [first, second] = named.sort((a, b) => (a.id < b.id ? -1 : 1));
     return [first!, second!];
   };
   const caseKey = ({ join: { summary, verdict } }: Use): string =>

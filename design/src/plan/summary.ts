@@ -18,13 +18,20 @@ import { type TableKey, tableKey } from '../workload/tables.ts';
 import { forecastOf, type PlanForecast } from './plan-forecast.ts';
 import { type PlanReader, scansBelow } from './plan-reader.ts';
 
+export interface JoinEnd {
+  readonly id: TableKey;
+  readonly name: string;
+}
+
 /** The table behind each input of a join. */
 export interface JoinEnds {
-  /** One only if the other input reads no table. */
-  readonly tables: readonly { readonly id: TableKey; readonly name: string }[];
+  readonly tables: readonly [JoinEnd, JoinEnd];
   /** False if a key is no table's column, so that the largest table of its input stands for it. */
   readonly isDirect: boolean;
 }
+
+/** For an input such as a list of constants. */
+const NO_TABLE: JoinEnd = { id: '', name: '(no table)' };
 
 export interface JoinSummary {
   readonly kind: string;
@@ -149,6 +156,16 @@ export function hotKeyDoubt({ bound }: Query, { joins }: PlanSummary): string | 
   return `${key} has hot values, and once Doris's statistics have them it may broadcast or salt the join on it, even a colocated one`;
 }
 
+/** With those of the WITH queries that it reads, which are computed elsewhere in the plan. */
+function tablesBehind(node: PlanNode, reader: PlanReader): Table[] {
+  if (node.kind === 'scan') return [reader.tableOf(node)];
+  const inputs =
+    node.kind === 'sharedRead'
+      ? reader.nodes.flatMap((one) => (one.kind === 'with' && one.sharedId === node.sharedId ? one.producer : []))
+      : inputsOf(node);
+  return inputs.flatMap((input) => tablesBehind(input, reader));
+}
+
 /** The keys may come from several tables of an input. The pair of tables that has the most of them then counts. */
 function endsOf({ keys, left, right }: JoinNode, reader: PlanReader): JoinEnds {
   const tableIn = (expr: Expr): Table | undefined =>
@@ -157,17 +174,14 @@ function endsOf({ keys, left, right }: JoinNode, reader: PlanReader): JoinEnds {
   const alike = [...groupBy(pairs, (pair) => pair.map((table) => table?.id).join()).values()];
   const known = (own: typeof pairs): number => own[0]!.filter(Boolean).length;
   const [[best = []] = []] = alike.sort((a, b) => known(b) - known(a) || b.length - a.length);
-  const largestIn = (input: PlanNode): Table | undefined =>
-    minBy(
-      scansBelow(input).map((scan) => reader.tableOf(scan)),
-      (table) => -reader.knowledge.of(table).rows,
-    );
-  const tables = [left, right].flatMap((input, side) => best[side] ?? largestIn(input) ?? []);
+  const endOf = (input: PlanNode, keyTable: Table | undefined): JoinEnd => {
+    const table = keyTable ?? minBy(tablesBehind(input, reader), (one) => -reader.knowledge.of(one).rows);
+    return table
+      ? { id: tableKey(reader.catalog.databases.get(table.databaseId)!.name, table.name), name: table.name }
+      : NO_TABLE;
+  };
   return {
-    tables: tables.map(({ databaseId, name }) => ({
-      id: tableKey(reader.catalog.databases.get(databaseId)!.name, name),
-      name,
-    })),
+    tables: [endOf(left, best[0]), endOf(right, best[1])],
     isDirect: best[0] !== undefined && best[1] !== undefined,
   };
 }

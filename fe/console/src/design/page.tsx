@@ -58,7 +58,7 @@ function LayoutTab(props: Props): VNode {
         changedIds={comparison?.tables.map(({ after }) => after.id)}
         editorOf={(table) => <TableEditor {...{ store, explored, table }} />}
       />
-      <Doubts layout={layout} comparison={comparison} />
+      <Doubts bytes={layout.bytes} cautions={comparison?.cautions} />
       <Queries layout={layout} comparison={comparison} />
       <Ddl {...props} />
       <Findings findings={layout.findings} />

@@ -22,7 +22,7 @@ export function SourceCard({ store, databases, current }: Props): VNode {
   const { draft, notes, replaced, taking, layout, isEditingText } = store;
   const [chosen, setChosen] = useState<string>();
   const database = [chosen, current, databases[0]].find((name) => name !== undefined && databases.includes(name));
-  const bringBack = replaced && (
+  const bringBack = replaced.length > 0 && (
     <button type="button" onClick={() => store.bringBack()}>
       Bring back the earlier text
     </button>
@@ -83,7 +83,7 @@ export function SourceCard({ store, databases, current }: Props): VNode {
       <div class="sql-sources">
         <SqlFiles
           label="Schema"
-          hint="Paste Doris DDL. A note such as -- rows: 2M above a table gives its size."
+          hint={'Paste Doris DDL. Give the size of a table in a note above it:\n-- rows: 2M'}
           files={draft.schema}
           onWrite={(schema) => store.write({ schema })}
           onOpen={(schema) => store.replace({ schema })}
@@ -91,7 +91,7 @@ export function SourceCard({ store, databases, current }: Props): VNode {
         />
         <SqlFiles
           label="Queries"
-          hint="Paste queries. A note such as -- weight: 10 above one says how often it runs."
+          hint={'Paste queries. Say how often one runs in a note above it:\n-- weight: 10'}
           files={draft.queries}
           onWrite={(queries) => store.write({ queries })}
           onOpen={(queries) => store.replace({ queries })}

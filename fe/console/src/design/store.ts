@@ -6,6 +6,7 @@ import { Job } from './job.ts';
 const STORAGE_KEY = 'colo.design';
 /** Long enough for the next digit of a number, and for the FE to hear that the last request is off. */
 const EDIT_DELAY_MS = 120;
+const MAX_REPLACED = 10;
 const NO_EDITS: DesignEdits = { layouts: {} };
 const BLANK: DesignSource = {
   schema: [{ name: 'schema.sql', text: '' }],
@@ -14,25 +15,30 @@ const BLANK: DesignSource = {
 
 export type View = 'layout' | 'skew' | 'advice' | 'forecast';
 
-interface Saved {
+interface Snapshot {
   readonly draft: DesignSource;
   readonly edits: DesignEdits;
+}
+
+interface Saved extends Snapshot {
   readonly isDrawn: boolean;
 }
 
-const schemaText = (source: DesignSource | undefined): string => JSON.stringify(source?.schema);
+const schemaText = ({ schema }: DesignSource): string => JSON.stringify(schema);
 
 class DesignStore {
   /** What the editors hold. */
   draft = BLANK;
   /** The draft as it was when it was last drawn. All results are of this. */
   source?: DesignSource;
-  /** What a file, a database or the example has taken the place of. */
-  replaced?: { readonly draft: DesignSource; readonly edits: DesignEdits };
+  /** What files, databases and the example have taken the place of, the latest first. */
+  replaced: readonly Snapshot[] = [];
   notes: readonly string[] = [];
   isEditingText = true;
   view: View = 'layout';
   edits = NO_EDITS;
+  /** The schema that the edits are of. */
+  #editedSchema = '';
   /** The edits before each change, and what that change was about. */
   readonly earlierEdits: { readonly edits: DesignEdits; readonly subject?: string }[] = [];
   /** Without `toBackends`, one more than there are. */
@@ -48,11 +54,8 @@ class DesignStore {
 
   constructor() {
     const saved: Saved | null = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? 'null');
-    if (saved) [this.draft, this.edits] = [saved.draft, saved.edits];
-    if (saved?.isDrawn) {
-      this.source = saved.draft;
-      this.draw();
-    }
+    if (saved) this.#restore(saved);
+    if (saved?.isDrawn) this.draw();
     addEventListener('pagehide', () => this.#save());
   }
 
@@ -68,20 +71,21 @@ class DesignStore {
   }
 
   replace(changes: Partial<DesignSource>, notes: readonly string[] = []): void {
-    const { draft, edits } = this;
+    const { draft } = this;
     const isLost = (['schema', 'queries'] as const).some(
       (part) => changes[part] && draft[part].some(({ text }) => text.trim() !== ''),
     );
-    if (isLost) this.replaced = { draft, edits };
+    if (isLost) this.replaced = [this.#snapshot(), ...this.replaced].slice(0, MAX_REPLACED);
     this.notes = notes;
     this.write(changes);
   }
 
-  /** What is there now can be brought back in turn. */
+  /** What is there now goes to the end of the line, so it can be brought back in its turn. */
   bringBack(): void {
-    const { draft, edits } = this.replaced!;
-    this.replaced = { draft: this.draft, edits: this.edits };
-    Object.assign(this, { draft, edits, source: undefined, notes: [], isEditingText: true });
+    const [latest, ...older] = this.replaced;
+    this.replaced = [...older, this.#snapshot()];
+    this.#restore(latest!);
+    Object.assign(this, { source: undefined, notes: [], isEditingText: true });
     this.earlierEdits.length = 0;
     for (const job of [this.layout, this.advice, this.forecast]) job.clear();
   }
@@ -94,8 +98,8 @@ class DesignStore {
   }
 
   draw(): void {
-    if (this.source && schemaText(this.source) !== schemaText(this.draft)) {
-      [this.edits, this.change] = [NO_EDITS, {}];
+    if (this.#editedSchema !== schemaText(this.draft)) {
+      [this.edits, this.change, this.#editedSchema] = [NO_EDITS, {}, schemaText(this.draft)];
       this.earlierEdits.length = 0;
     }
     this.source = this.draft;
@@ -134,12 +138,16 @@ class DesignStore {
     return this.edits.backends !== undefined || Object.keys(this.edits.layouts).length > 0;
   }
 
+  #snapshot(): Snapshot {
+    return { draft: this.draft, edits: this.#editedSchema === schemaText(this.draft) ? this.edits : NO_EDITS };
+  }
+
+  #restore({ draft, edits }: Snapshot): void {
+    [this.draft, this.edits, this.#editedSchema] = [draft, edits, schemaText(draft)];
+  }
+
   #save(): void {
-    const saved: Saved = {
-      draft: this.draft,
-      edits: this.edits,
-      isDrawn: this.layout.answer?.input.source === this.draft,
-    };
+    const saved: Saved = { ...this.#snapshot(), isDrawn: this.layout.answer?.input.source === this.draft };
     try {
       sessionStorage.setItem(STORAGE_KEY, JSON.stringify(saved));
     } catch {

@@ -91,7 +91,7 @@ export function AdviceView({ advice, actions }: { advice: AdvicePicture; actions
         )}
       </Card>
       <Totals layout={layout} comparison={comparison} />
-      <Doubts layout={layout} comparison={comparison} />
+      <Doubts cautions={comparison?.cautions} />
       {advised && <Changes changes={advised.changes} />}
       {lists.map(({ title, lines }) => (
         <Card key={title} title={title}>

@@ -6,8 +6,8 @@ import type { Edge, NamedTable, TablePicture } from '#fe/console/design/protocol
 import { groupBy } from '#shared/collections';
 import type { Drawn } from './graph-scope.ts';
 
-export const TABLE = { width: 176, height: 46 };
-export const LABEL = { width: 68, height: 32 };
+export const TABLE = { width: 180, height: 46 };
+export const LABEL = { width: 74, height: 32 };
 const TABLE_GAP = 12;
 const LABEL_GAP = 4;
 const GROUP_PADDING = 10;
@@ -24,7 +24,7 @@ export interface Block {
   readonly group?: string;
   readonly width: number;
   readonly height: number;
-  /** Edges run from the block with more rows to the one with fewer, so facts come before their dimensions. */
+  /** Those of its largest table. */
   readonly rows: number;
   /** The corner of each table, and the centre of each label, from the block's own corner. */
   readonly tables: readonly (Point & { readonly table: NamedTable })[];
@@ -62,7 +62,14 @@ function blockOf(
   };
 }
 
-/** In an order that does not depend on bytes, so that an edit moves as little of the picture as it can. */
+/** The same block with its gutter on the right. */
+export const mirrored = (block: Block): Block => ({
+  ...block,
+  tables: block.tables.map((one) => ({ ...one, x: block.width - one.x - TABLE.width })),
+  innerEdges: block.innerEdges.map((one) => ({ ...one, x: block.width - one.x })),
+});
+
+/** The largest first, which is an order that does not depend on bytes, so that an edit moves as little of the picture as it can. */
 export function blocksOf({ tables, edges }: Drawn, facts: ReadonlyMap<string, TablePicture>): Block[] {
   const blockIdOf = ({ id }: NamedTable): string => {
     const groupId = facts.get(id)?.groupId;

@@ -1,10 +1,12 @@
 /** Places the graph: each connected part by dagre, from left to right, and the parts in rows that fill the width. */
 import { Graph, layout } from '@dagrejs/dagre';
 import type { Edge, NamedTable } from '#fe/console/design/protocol';
-import { groupBy, mergeClasses } from '#shared/collections';
-import { type Block, LABEL, type Point, TABLE } from './graph-blocks.ts';
+import { groupBy, mergeClasses, range, sumOf } from '#shared/collections';
+import { type Block, LABEL, mirrored, type Point, TABLE } from './graph-blocks.ts';
 
-const RANK_GAP = 48;
+const RANK_GAP = 60;
+/** As many as fit beside the inspector on a laptop's screen. */
+const COLUMNS = 3;
 const PART_GAP = 28;
 
 export interface PlacedEdge {
@@ -41,7 +43,7 @@ function innerEdgesOf({ block, x, y }: Part['blocks'][number]): PlacedEdge[] {
   return block.innerEdges.map(({ edge, ...centre }) => {
     const label = { x: x + centre.x, y: y + centre.y };
     const [top, bottom] = block.tables.filter(({ table }) => edge.ends.some(({ id }) => id === table.id));
-    const side = x + top!.x;
+    const side = x + top!.x + (centre.x > top!.x ? TABLE.width : 0);
     const [from, to] = bottom ? [top!.y + 14, bottom.y + TABLE.height - 14] : [top!.y + 2, top!.y + TABLE.height - 2];
     const path = `M${side} ${y + from}Q${label.x} ${y + from} ${label.x} ${label.y}Q${label.x} ${y + to} ${side} ${y + to}`;
     return { edge, label, path };
@@ -65,7 +67,7 @@ function partOf(blocks: readonly Block[], links: readonly Link[]): Part {
   const ranks = groupBy(blocks, (block) => centreOf(block).x);
   // An edge crosses a rank level, and bends only between two, where there is nothing to run into.
   const halfWidthAt = (x: number): number =>
-    Math.max(LABEL.width / 2, ...(ranks.get(x) ?? []).map(({ width }) => width)) / 2;
+    Math.max(LABEL.width * 0.8, ...(ranks.get(x) ?? []).map(({ width }) => width)) / 2;
   const routes = links.map((link, index) => {
     const { points, x, y } = graph.edge(nameOf(link.from.block), nameOf(link.to.block), `e${index}`);
     return { ...link, label: { x: x!, y: y! } as Point, between: (points as Point[]).slice(1, -1) };
@@ -97,17 +99,45 @@ function partOf(blocks: readonly Block[], links: readonly Link[]): Part {
   return { width: width!, height: height!, blocks: placed, edges: [...outer, ...placed.flatMap(innerEdgesOf)] };
 }
 
+const homesIn = (blocks: readonly Block[]): Map<string, Link['from']> =>
+  new Map(blocks.flatMap((block) => block.tables.map(({ table }) => [table.id, { block, table }])));
+
+/**
+ * A block goes to the right of the larger ones that it is joined to, so facts come before their dimensions. A long chain
+ * turns back into the last column that none of them is in, where there is one.
+ */
+function columnsOf(blocks: readonly Block[], pairs: readonly (readonly string[])[]): Map<string, number> {
+  const columns = new Map<string, number>();
+  for (const { id } of blocks) {
+    const taken = pairs.flatMap((pair) => (pair.includes(id) ? pair.flatMap((other) => columns.get(other) ?? []) : []));
+    const next = Math.max(-1, ...taken) + 1;
+    const free = range(next + 1).filter((column) => !taken.includes(column));
+    columns.set(id, free.findLast((column) => column < COLUMNS) ?? free[0]!);
+  }
+  return columns;
+}
+
 /** The part with the edge that moves the most comes first. */
-export function partsOf(blocks: readonly Block[], edges: readonly Edge[]): Part[] {
-  const homes = new Map(blocks.flatMap((block) => block.tables.map(({ table }) => [table.id, { block, table }])));
-  const links = edges
-    .toSorted((a, b) => (a.id < b.id ? -1 : 1))
-    .flatMap((edge): Link[] => {
-      const [from, to] = edge.ends
-        .map(({ id }) => homes.get(id)!)
-        .sort((a, b) => blocks.indexOf(a.block) - blocks.indexOf(b.block));
-      return from!.block === to!.block ? [] : [{ edge, from: from!, to: to! }];
-    });
+export function partsOf(unturned: readonly Block[], edges: readonly Edge[]): Part[] {
+  const firstHomes = homesIn(unturned);
+  const blockIdsOf = ({ ends }: Edge): string[] => ends.map(({ id }) => firstHomes.get(id)!.block.id);
+  const outer = edges.filter((edge) => new Set(blockIdsOf(edge)).size > 1).sort((a, b) => (a.id < b.id ? -1 : 1));
+  const pairs = outer.map(blockIdsOf);
+  const columns = columnsOf(unturned, pairs);
+  // A gutter goes to the side that fewer edges have to cross.
+  const blocks = unturned.map((block) => {
+    const sides = pairs
+      .flatMap((pair) => (pair.includes(block.id) ? pair : []))
+      .map((id) => Math.sign(columns.get(id)! - columns.get(block.id)!));
+    return sumOf(sides, Number) < 0 ? mirrored(block) : block;
+  });
+  const homes = homesIn(blocks);
+  const links = outer.map((edge): Link => {
+    const [from, to] = edge.ends
+      .map(({ id }) => homes.get(id)!)
+      .sort((a, b) => columns.get(a.block.id)! - columns.get(b.block.id)!);
+    return { edge, from: from!, to: to! };
+  });
   const bytesOf = ({ edges }: Part): number => Math.max(-1, ...edges.map(({ edge }) => edge.bytes.value));
   return mergeClasses(
     [...links.map(({ from, to }) => [from.block, to.block]), ...blocks.map((block) => [block])],
@@ -129,11 +159,10 @@ export interface Sheet {
 }
 
 /** Each part goes into the first row that has room for it. */
-export function sheetOf(parts: readonly Part[], roomWidth: number): Sheet {
+export function sheetOf(parts: readonly Part[], rowWidth: number): Sheet {
   const rows: { width: number; parts: { x: number; part: Part }[] }[] = [];
-  const limit = Math.max(roomWidth, ...parts.map(({ width }) => width));
   for (const part of parts) {
-    const row = rows.find(({ width }) => width + PART_GAP + part.width <= limit) ?? { width: -PART_GAP, parts: [] };
+    const row = rows.find(({ width }) => width + PART_GAP + part.width <= rowWidth) ?? { width: -PART_GAP, parts: [] };
     if (row.parts.length === 0) rows.push(row);
     row.parts.push({ x: row.width + PART_GAP, part });
     row.width += PART_GAP + part.width;

@@ -1,6 +1,6 @@
 /** Which tables and edges the graph draws. All of a warehouse at once would be a tangle that nobody can read. */
 import type { Edge, LayoutPicture, NamedTable } from '#fe/console/design/protocol';
-import { split, uniqueBy } from '#shared/collections';
+import { uniqueBy } from '#shared/collections';
 
 /** Up to this many, tables are drawn even if they have no edge. */
 const MAX_LONE_TABLES = 12;
@@ -21,15 +21,20 @@ export interface Drawn {
   readonly edges: readonly Edge[];
 }
 
-/** The edges that move the most. A third of the places go to the most frequent colocated ones, which move nothing. */
+export const hasColocated = ({ cases }: Edge): boolean => cases.at(-1)!.verdict === 'colocated';
+
+/** The edges that move the most. Up to a third of the places go to those with colocated joins, which move nothing. */
 export function drawnOf(layout: LayoutPicture, { limit, around, kept, rivals }: Scope): Drawn {
   const rivalBytes = new Map(rivals.map(({ id, bytes }) => [id, bytes.value]));
   const stake = ({ id, bytes }: Edge): number => Math.max(bytes.value, rivalBytes.get(id) ?? 0);
   const candidates = layout.edges
     .filter(({ ends }) => around === undefined || ends.some(({ id }) => id === around))
     .sort((a, b) => stake(b) - stake(a) || b.weight - a.weight);
-  const [colocated, moving] = split(candidates, ({ cases }) => cases[0]!.verdict === 'colocated');
-  const edges = [...new Set([...colocated.slice(0, limit / 3), ...moving, ...colocated])].slice(0, limit);
+  const colocated = candidates.filter(hasColocated);
+  const frequent = colocated.toSorted(
+    (a, b) => (rivalBytes.get(b.id) ?? 0) - (rivalBytes.get(a.id) ?? 0) || b.weight - a.weight,
+  );
+  const edges = [...new Set([...frequent.slice(0, limit / 3), ...candidates])].slice(0, limit);
 
   const ends = edges.flatMap((edge) => edge.ends);
   const isWhole = around === undefined && edges.length === candidates.length;

@@ -2,16 +2,19 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Edge, LayoutPicture, NamedTable, TablePicture } from '#fe/console/design/protocol';
+import { minBy } from '#shared/collections';
 import { formatBytes } from '../common/format.ts';
 import { type Block, blocksOf, LABEL, TABLE } from './graph-blocks.ts';
 import { type Part, partsOf, sheetOf } from './graph-layout.ts';
-import type { Drawn } from './graph-scope.ts';
+import { type Drawn, hasColocated } from './graph-scope.ts';
 import { Amount, layoutText, toneOf } from './parts.tsx';
 
 /** A wide graph shrinks this far to fit, and then scrolls. */
 const MIN_ZOOM = 0.8;
 const MAX_ZOOM = 1.25;
 const MARGIN = 14;
+/** Long names tend to differ at their ends, so one that does not fit loses its middle. */
+const NAME_TAIL = 4;
 const STROKE = { least: 1.5, most: 11 };
 
 export type Selection = { readonly kind: 'table' | 'edge'; readonly id: string };
@@ -52,16 +55,15 @@ function PartView({
   const isSelected = ({ id }: { id: string }): boolean => selection?.id === id;
   const toggle = (kind: Selection['kind'], id: string) => (): void =>
     onSelect(selection?.id === id ? undefined : { kind, id });
-  const edgeClass = (edge: Edge): string => {
-    const isAside = selection !== undefined && !isSelected(edge) && !edge.ends.some(isSelected);
-    return `${toneOf(edge.cases[0]!)} ${edge.cases[0]!.verdict}${isAside ? ' aside' : ''}`;
-  };
+  const isAside = (edge: Edge): boolean => selection !== undefined && !isSelected(edge) && !edge.ends.some(isSelected);
+  const edgeClass = (edge: Edge): string =>
+    `${toneOf(edge.cases[0]!)} ${edge.cases[0]!.verdict}${isAside(edge) ? ' aside' : ''}`;
   const strokeOf = ({ bytes }: Edge): number =>
     STROKE.least + (STROKE.most - STROKE.least) * Math.sqrt(bytes.value / (mostBytes || 1));
   const groupTitle = ({ group, tables }: Block): string => {
     const { groupId } = facts.get(tables[0]!.table.id)!;
     const count = layout.tables.filter((table) => table.groupId === groupId).length;
-    return count > tables.length ? `${group} · ${tables.length} of ${count} tables` : group!;
+    return count > tables.length ? `${group} · ${tables.length} of ${count}` : group!;
   };
   const tableBox = (table: NamedTable, left: number, top: number): VNode => {
     const own = facts.get(table.id);
@@ -79,10 +81,13 @@ function PartView({
         disabled={!own}
         onClick={toggle('table', table.id)}
       >
-        <b>{table.name}</b>
+        <b>
+          <span>{table.name.slice(0, -NAME_TAIL)}</span>
+          {table.name.slice(-NAME_TAIL)}
+        </b>
         {hasWarning && <i>!</i>}
         <small>
-          <span>{own ? own.layout.columns.join(', ') || 'RANDOM' : 'made by a query file'}</span>
+          <span>{own ? own.layout.columns.join(', ') || 'RANDOM' : 'not in the schema'}</span>
           {own && <span>× {own.layout.buckets}</span>}
         </small>
       </button>
@@ -103,6 +108,19 @@ function PartView({
           ),
       )}
       <svg width={part.width} height={part.height} aria-hidden="true">
+        {part.edges.map(
+          ({ edge, path }) =>
+            hasColocated(edge) &&
+            edge.cases[0]!.verdict !== 'colocated' && (
+              <path
+                key={`beside ${edge.id}`}
+                class={`colocate ${isAside(edge) ? 'aside' : ''}`}
+                d={path}
+                stroke-width={STROKE.least}
+                transform={`translate(${(strokeOf(edge) + 4) / 2} ${(strokeOf(edge) + 4) / 2})`}
+              />
+            ),
+        )}
         {part.edges.map(({ edge, path }) => (
           <path key={edge.id} class={edgeClass(edge)} d={path} stroke-width={strokeOf(edge)} />
         ))}
@@ -120,6 +138,7 @@ function PartView({
             height: `${LABEL.height}px`,
           }}
           title={edgeTitle(edge)}
+          data-bytes={edge.bytes.value}
           aria-label={`Joins of ${edgeName(edge)}: ${edge.cases[0]!.strategy}, ${formatBytes(edge.bytes.value)} ${edge.bytes.basis}`}
           aria-pressed={isSelected(edge)}
           onClick={toggle('edge', edge.id)}
@@ -129,6 +148,17 @@ function PartView({
       ))}
     </>
   );
+}
+
+/** Scrolls the frame alone, so that the page stays where it is. */
+function reveal(frame: Element, element: Element | null | undefined): void {
+  if (!element) return;
+  const [outer, inner] = [frame, element].map((one) => one.getBoundingClientRect()) as [DOMRect, DOMRect];
+  const offset = (start: 'left' | 'top', size: 'width' | 'height'): number => {
+    const within = inner[start] - outer[start];
+    return within >= 0 && within + inner[size] <= outer[size] ? 0 : within - (outer[size] - inner[size]) / 2;
+  };
+  frame.scrollBy(offset('left', 'width'), offset('top', 'height'));
 }
 
 export function JoinGraph(props: Props): VNode {
@@ -147,19 +177,24 @@ export function JoinGraph(props: Props): VNode {
     measure();
     return () => observer.disconnect();
   }, []);
+  // A large graph opens on its heaviest edge, and not on an empty corner.
   useLayoutEffect(() => {
-    const [box, chosen] = [frame.current!, frame.current!.querySelector('[aria-pressed="true"]')];
-    if (!chosen) return;
-    const [outer, inner] = [box.getBoundingClientRect(), chosen.getBoundingClientRect()];
-    const isInView =
-      inner.left >= outer.left && inner.right <= outer.right && inner.top >= outer.top && inner.bottom <= outer.bottom;
-    if (!isInView)
-      box.scrollBy(inner.left - outer.left - (outer.width - inner.width) / 2, inner.top - outer.top - outer.height / 2);
-  }, [selection, drawn]);
+    const labels = [...frame.current!.querySelectorAll<HTMLElement>('.edge-label')];
+    if (!selection)
+      reveal(
+        frame.current!,
+        minBy(labels, ({ dataset }) => -Number(dataset.bytes)),
+      );
+  }, [drawn.edges.length, isFitted, room.width]);
+  useLayoutEffect(
+    () => reveal(frame.current!, frame.current!.querySelector('[aria-pressed="true"]')),
+    [selection, drawn, room.width],
+  );
 
   const facts = useMemo(() => new Map(layout.tables.map((table) => [table.id, table])), [layout]);
   const parts = useMemo(() => partsOf(blocksOf(drawn, facts), drawn.edges), [drawn, facts]);
-  const sheet = sheetOf(parts, room.width);
+  const widest = Math.max(room.width, ...parts.map(({ width }) => width));
+  const sheet = sheetOf(parts, Math.min(widest, isFitted ? Infinity : room.width / MIN_ZOOM));
   const fitting = Math.min(room.width / sheet.width, Math.max(room.height / sheet.height, isFitted ? 0 : 1));
   const zoom = Math.min(MAX_ZOOM, Math.max(fitting, isFitted ? 0.05 : MIN_ZOOM));
   return (

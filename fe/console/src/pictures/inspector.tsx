@@ -90,7 +90,7 @@ export function EdgeDetails({ edge, bytesBefore, layout, onSelect }: EdgeProps):
 }
 
 export function EdgeList({ edges, onSelect }: { edges: readonly Edge[]; onSelect: OnSelect }): VNode {
-  const [shown, more] = usePaged(edges, 10);
+  const [shown, more] = usePaged(edges, 6);
   return (
     <>
       <ul class="entries">

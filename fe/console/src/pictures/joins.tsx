@@ -124,7 +124,8 @@ export function Joins({ layout, rivals = NO_RIVALS, changedIds = [], aside, edit
             ))}
           </ul>
           <small>
-            An edge has the weighted bytes of all joins of two tables, and the colour of the one that moves the most.
+            An edge has the weighted bytes of all joins of two tables, and the colour of the one that moves the most. A
+            green line beside it says that others are colocated.
             {(drawn.edges.length < edges.length || drawn.tables.length < tables.length) &&
               ` This is ${formatCount(drawn.tables.length)} of ${plural(tables.length, 'table')} and ${formatCount(drawn.edges.length)} of ${plural(edges.length, 'edge')}, with ${share}% of those bytes.`}
           </small>

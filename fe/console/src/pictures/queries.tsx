@@ -126,8 +126,8 @@ export function Queries({ layout, comparison }: { layout: LayoutPicture; compari
   return (
     <Card title="Queries" aside={filter}>
       <small>
-        {layout.coverage}. The bytes are all that one run of a query moves between backends, for joins and for anything
-        else.
+        {layout.coverage}. The bytes are all that one run of a query moves between backends, and the order counts its
+        weight too.
         {comparison && ' Gains and losses are in bytes moved and buckets read, not in time.'}
       </small>
       <ul class="entries">

@@ -1,6 +1,6 @@
 /** The figures of a whole layout, and how they compare with another's. */
 import type { VNode } from 'preact';
-import type { ChangeCost, LayoutComparison, LayoutPicture, QueryVerdict } from '#fe/console/design/protocol';
+import type { ChangeCost, Figure, LayoutComparison, LayoutPicture, QueryVerdict } from '#fe/console/design/protocol';
 import { formatCount, plural } from '../common/format.ts';
 import { Amount, Lines, Tile } from './parts.tsx';
 import { colocatedText } from './queries.tsx';
@@ -29,6 +29,8 @@ export function Totals({ layout, comparison }: { layout: LayoutPicture; comparis
   const unplannedCount = queries.filter((query) => !query.bytes).length;
   const countOf = (wanted: QueryVerdict): number =>
     comparison!.queries.filter(({ verdict }) => verdict === wanted).length;
+  const verb = (verdict: 'gains' | 'loses'): string =>
+    `${countOf(verdict)}\u00a0${countOf(verdict) === 1 ? verdict : verdict.slice(0, -1)}`;
   return (
     <dl class="tiles">
       <Tile title="Moved in a run of the workload">
@@ -54,7 +56,7 @@ export function Totals({ layout, comparison }: { layout: LayoutPicture; comparis
         <>
           <Tile title="Queries that gain and lose">
             <b>
-              {countOf('gains')} gain, {countOf('loses')} lose
+              {verb('gains')}, {verb('loses')}
             </b>
             <small>
               {countOf('mixed') > 0 && `${countOf('mixed')} both, `}
@@ -83,18 +85,12 @@ export function Totals({ layout, comparison }: { layout: LayoutPicture; comparis
   );
 }
 
-/** What makes the totals less good than they look. */
-export function Doubts({
-  layout: { bytes },
-  comparison,
-}: {
-  layout: LayoutPicture;
-  comparison?: LayoutComparison;
-}): VNode | null {
-  const guesses = bytes.missing
+/** What makes the totals less good than they look. `bytes` is left out where a summary has told of its guesses. */
+export function Doubts({ bytes, cautions = [] }: { bytes?: Figure; cautions?: readonly string[] }): VNode | null {
+  const guesses = bytes?.missing
     ? [`The bytes are guessed, and may be far off. To settle them, give ${bytes.missing}.`]
     : [];
-  const lines = [...(comparison?.cautions ?? []), ...guesses];
+  const lines = [...cautions, ...guesses];
   if (lines.length === 0) return null;
   return (
     <section class="doubts warn" aria-label="Cautions">

@@ -24,7 +24,7 @@ function Pictures({ report }: { report: Report }): VNode {
             <Lines lines={report.summary} />
           </Card>
           <Totals layout={report.layout} />
-          <Doubts layout={report.layout} />
+          <Doubts bytes={report.layout.bytes} />
           <Findings findings={report.layout.findings} />
           <Joins layout={report.layout} />
           <Queries layout={report.layout} />
