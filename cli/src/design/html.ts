@@ -29,8 +29,10 @@ function documentOf(title: string, text: string, scriptPolicy = "'none'", script
 
 /** `text` is the same report as the command prints it. */
 export function reportHtml(report: Report, text: string): string {
-  // Either of these would change where the parser takes the script to end.
-  const script = builtFile('report.js').replace(/<(?=\/script|!--)/gi, '\\x3c');
+  // The first two would change where the parser takes the script to end, and it would replace a NUL. Only strings have them.
+  const script = builtFile('report.js')
+    .replace(/<(?=\/script|!--)/gi, '\\x3c')
+    .replaceAll('\0', '\\x00');
   const hash = createHash('sha256').update(script).digest('base64');
   return documentOf(`colo ${report.command}`, text, `'sha256-${hash}'`, [
     `<script type="application/json" id="report">${JSON.stringify(report).replaceAll('<', '\\u003c')}</script>`,

@@ -45,10 +45,15 @@ export function changesOf(tables: readonly TableFacts[], { layouts }: DesignEdit
   const members = tables.map((table) => ({ table, layout: layouts[table.id] ?? layoutOf(table) }));
   const isChanged = ({ table, layout }: Member): boolean =>
     table.id in layouts && (table.isAutoBucketed || !isSameLayout(layout, layoutOf(table)));
+  // A misfit is told of the table that has got another key or group, and not of one that only follows a bucket count.
+  const followsOnly = ({ table, layout }: Member): number =>
+    Number(isSameLayout({ ...layout, buckets: table.bucketCount }, layoutOf(table)));
   const changed = members.filter(isChanged);
   changed.forEach(checkKey);
   const groups = groupBy(members, ({ table, layout }) => groupKey(table, layout.group));
-  for (const member of changed.filter(({ layout }) => layout.group !== undefined)) {
+  for (const member of changed
+    .filter(({ layout }) => layout.group !== undefined)
+    .sort((a, b) => followsOnly(a) - followsOnly(b))) {
     const { table, layout } = member;
     for (const other of groups.get(groupKey(table, layout.group))!) {
       const mismatch = mismatchOf(member, other);

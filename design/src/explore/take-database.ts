@@ -33,6 +33,7 @@ export interface DatabaseFacts {
   readonly database: string;
   readonly backends: number;
   readonly relations: readonly RelationFacts[];
+  /** Newest first, so that a query's latest run is its example. */
   readonly history: readonly {
     readonly sql: string;
     readonly database?: string;

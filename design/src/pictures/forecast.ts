@@ -11,7 +11,7 @@ import {
   unstableText,
   waitLines,
 } from '../report/change-text.ts';
-import { extraBytes, forecastSummary, queryTable, tabletTable } from '../report/forecast-text.ts';
+import { extraBytes, forecastSummary, queryTable, tabletTable, weighted } from '../report/forecast-text.ts';
 import { placeText } from '../workload/findings.ts';
 import { figureOf } from './figures.ts';
 import type { BackendChangePicture, ForecastPicture, QueryPhase, QueryThroughChange } from './model.ts';
@@ -52,7 +52,7 @@ function changePicture(
     ],
     queries: queries
       .filter((query) => [query, query.meanwhile, query.afterwards].some((side) => side?.shuffleBytes !== 0))
-      .sort((a, b) => extraBytes(b) - extraBytes(a))
+      .sort((a, b) => (a.failsFor && b.failsFor ? weighted(b) - weighted(a) : extraBytes(b) - extraBytes(a)))
       .map(queryThroughChange),
   };
 }
@@ -62,7 +62,7 @@ export const forecastPicture = (forecast: Forecast): ForecastPicture => ({
   queries: queryTable(
     {
       ...forecast,
-      queries: forecast.queries.toSorted((a, b) => b.weight * b.shuffleBytes - a.weight * a.shuffleBytes),
+      queries: forecast.queries.toSorted((a, b) => weighted(b) - weighted(a)),
     },
     Infinity,
   ),

@@ -69,7 +69,11 @@ async function histogramOf(
   return {
     ...{ basis: skew.basis, ...barsOf(expected), largestOverMean: Math.max(skew.ratio, largestOverMean(expected)) },
     isSkewed: skew.isTelling && skew.ratio > MAX_EVEN_RATIO,
-    remarks: remarksOn(expected, checked),
+    // Statistics that nobody has searched for hot values look like those of an even key.
+    remarks: [
+      ...remarksOn(expected, checked),
+      ...(studied.sample || checked.hottestKeys?.length ? [] : ['the statistics name no hot value']),
+    ],
   };
 }
 

@@ -26,7 +26,7 @@ export interface JoinEnd {
 /** The table behind each input of a join. */
 export interface JoinEnds {
   readonly tables: readonly [JoinEnd, JoinEnd];
-  /** False if a key is no table's column, so that the largest table of its input stands for it. */
+  /** False if an input's largest table stands for it, as where its key is no table's column. */
   readonly isDirect: boolean;
 }
 
@@ -167,13 +167,15 @@ function tablesBehind(node: PlanNode, reader: PlanReader): Table[] {
 }
 
 /** The keys may come from several tables of an input. The pair of tables that has the most of them then counts. */
-function endsOf({ keys, left, right }: JoinNode, reader: PlanReader): JoinEnds {
+function endsOf({ keys, left, right, refusal }: JoinNode, reader: PlanReader): JoinEnds {
   const tableIn = (expr: Expr): Table | undefined =>
     columnsOf([expr]).flatMap((column) => reader.estimator.originOf(column)?.table ?? [])[0];
   const pairs = writtenKeys(keys, left, right).map((key) => [tableIn(key.left), tableIn(key.right)]);
   const alike = [...groupBy(pairs, (pair) => pair.map((table) => table?.id).join()).values()];
   const known = (own: typeof pairs): number => own[0]!.filter(Boolean).length;
-  const [[best = []] = []] = alike.sort((a, b) => known(b) - known(a) || b.length - a.length);
+  const [[first = []] = []] = alike.sort((a, b) => known(b) - known(a) || b.length - a.length);
+  // A WITH query that is joined back to one of its own dimensions moves its own rows, and not that table's.
+  const best = refusal?.cause === 'shared' && first[0] === first[1] ? [] : first;
   const endOf = (input: PlanNode, keyTable: Table | undefined): JoinEnd => {
     const table = keyTable ?? minBy(tablesBehind(input, reader), (one) => -reader.knowledge.of(one).rows);
     return table

@@ -99,7 +99,7 @@ export function adviceSummary(advice: Advice): string[] {
 }
 
 /** What else the reader has to weigh. A list may be empty. */
-export function adviceLists(advice: Advice): { readonly title: string; readonly lines: readonly string[] }[] {
+export function adviceLists(advice: Advice): { readonly title: string; readonly hint?: string; readonly lines: readonly string[] }[] {
   const { changed, tradedAway, beyondLayout, refusedKeys } = advice;
   const unmeasured = advice.queries.flatMap((query) =>
     query.unmeasured === undefined ? [] : `${placeText(query)} ${query.unmeasured}`,
@@ -107,7 +107,7 @@ export function adviceLists(advice: Advice): { readonly title: string; readonly 
   return [
     { title: 'Not run, so their bytes are not measured', lines: unmeasured },
     { title: 'Traded away', lines: changed && tradedAway.length === 0 ? ['nothing'] : tradedAway },
-    { title: 'Joins that no layout alone can colocate (`colo check` has their fixes)', lines: beyondLayout },
+    { title: 'Joins that no layout alone can colocate', hint: '`colo check` has their fixes', lines: beyondLayout },
     { title: 'Keys that would not spread the load', lines: refusedKeys },
   ];
 }
@@ -118,7 +118,7 @@ export function adviceText(advice: Advice, isVerbose = false): string {
   return paragraphs([
     ...changes.map(changeLines),
     tableLines(adviceTable(advice, isVerbose ? Infinity : MAX_ROWS)),
-    ...adviceLists(advice).map(({ title, lines }) => section(`${title}:`, shortened(lines, limit))),
+    ...adviceLists(advice).map(({ title, hint, lines }) => section(`${title}${hint ? ` (${hint})` : ''}:`, shortened(lines, limit))),
     section('Before you migrate:', cautions),
     findingLines(findings, isVerbose),
     adviceSummary(advice),

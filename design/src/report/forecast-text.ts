@@ -23,7 +23,7 @@ import {
 const MAX_PLANS = 5;
 const MAX_ROWS = 25;
 
-const weighted = ({ weight, shuffleBytes }: QueryForecast): number => weight * shuffleBytes;
+export const weighted = ({ weight, shuffleBytes }: QueryForecast): number => weight * shuffleBytes;
 const colocatedText = ({ joins }: PlanFigures): string => `${colocatedJoinCount(joins)} of ${joins.length}`;
 
 export const queryTable = ({ queries }: Forecast, limit: number): ReportTable => ({

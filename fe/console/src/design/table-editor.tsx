@@ -125,7 +125,7 @@ export function TableEditor({
           onChange={(count) => change({ buckets: count }, `buckets ${table.id}`, others)}
         />
         {others.length > 0 && (
-          <small>A group has one bucket count, so a new one is for all its {others.length + 1} tables.</small>
+          <small>A group's tables share one bucket count.</small>
         )}
       </div>
       <Failure error={store.layout.error} />

@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { AdvicePicture, AdvisedChangePicture } from '#fe/console/design/protocol';
-import { formatBytes, plural } from '../common/format.ts';
+import { formatBytes } from '../common/format.ts';
 import { Card, Choice } from '../common/parts.tsx';
 import { HistogramView } from './histograms.tsx';
 import { Joins } from './joins.tsx';
@@ -46,7 +46,7 @@ function Changes({ changes }: { changes: readonly AdvisedChangePicture[] }): VNo
   return (
     <Card
       title="Changes"
-      aside={<small>{plural(changes.length, 'change')}; the tables of one change go together</small>}
+      aside={<small>The tables of one change go together.{changes.length > 1 && ' Each gain is with the other changes made, so the gains need not add up.'}</small>}
     >
       <ul class="entries">
         {shown.map((change, index) => (
@@ -93,17 +93,17 @@ export function AdviceView({ advice, actions }: { advice: AdvicePicture; actions
       <Totals layout={layout} comparison={comparison} />
       <Doubts cautions={comparison?.cautions} />
       {advised && <Changes changes={advised.changes} />}
-      {lists.map(({ title, lines }) => (
-        <Card key={title} title={title}>
-          <Lines lines={lines} pageSize={5} />
-        </Card>
-      ))}
       <Joins
         layout={side === 'after' ? layout : before}
         rivals={advised && (side === 'after' ? before : layout).edges}
         changedIds={comparison?.tables.map(({ after }) => after.id)}
         aside={advised && sideChoice}
       />
+      {lists.map(({ title, lines }) => (
+        <Card key={title} title={title}>
+          <Lines lines={lines} pageSize={5} />
+        </Card>
+      ))}
       <Queries layout={layout} comparison={comparison} />
       <Findings findings={findings} />
     </>

@@ -10,7 +10,7 @@ import { type Drawn, hasColocated } from './graph-scope.ts';
 import { Amount, layoutText, toneOf } from './parts.tsx';
 
 /** A wide graph shrinks this far to fit, and then scrolls. */
-const MIN_ZOOM = 0.8;
+const MIN_ZOOM = 0.75;
 const MAX_ZOOM = 1.25;
 const MARGIN = 14;
 /** Long names tend to differ at their ends, so one that does not fit loses its middle. */

@@ -35,7 +35,7 @@ function CaseView({ join }: { join: JoinCase }): VNode {
       <code>{condition ? `${kind} ON ${condition}` : kind}</code>
       <small>
         In {places.slice(0, MAX_PLACES).join(', ')}
-        {more}.{!isDirect && ' No key of it is a column of both tables, so an input is drawn as its largest table.'}
+        {more}.{!isDirect && ' It joins a result, such as that of a UNION or a WITH query, which is drawn as its largest table.'}
       </small>
       <ReasonAndFix join={join} />
       {fix?.rewrites && (

@@ -9,9 +9,8 @@ import { edgeName, JoinGraph, type Selection } from './graph.tsx';
 import { drawnOf, type Scope } from './graph-scope.ts';
 import { EdgeDetails, EdgeList, TableDetails } from './inspector.tsx';
 
+/** More edges than the last cannot be followed by eye. */
 const LIMITS = [12, 24, 48, 96];
-/** Dagre takes seconds for more, and the page stands still meanwhile. */
-const MAX_EDGES = 400;
 const NO_RIVALS: Scope['rivals'] = [];
 const LEGEND = [
   ['colocate', 'colocated'],
@@ -92,10 +91,7 @@ export function Joins({ layout, rivals = NO_RIVALS, changedIds = [], aside, edit
           <Choice
             label="Draw"
             value={limit}
-            options={[
-              ...limits,
-              edges.length > MAX_EDGES ? [MAX_EDGES, `${MAX_EDGES} edges`] : [Infinity, 'Everything'],
-            ]}
+            options={edges.length > LIMITS.at(-1)! && limit !== Infinity ? limits : [...limits, [Infinity, 'Everything']]}
             onChange={setLimit}
           />
           <label class="choice">

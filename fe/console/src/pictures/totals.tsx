@@ -15,7 +15,7 @@ export function Cost({ cost: { rewritten, moved } }: { cost: ChangeCost }): VNod
       )}{' '}
       {moved.value > 0 && (
         <span>
-          moves up to <Amount of={moved} />
+          {rewritten.value > 0 && 'and '}moves up to <Amount of={moved} />
         </span>
       )}
     </>

@@ -83,7 +83,7 @@ export async function databaseFacts(
   }
   return {
     ...{ database, relations, backends: membership.aliveIds().length },
-    history: history.entries.map(({ sql, database, isCut, error }) => ({
+    history: history.entries.toReversed().map(({ sql, database, isCut, error }) => ({
       sql,
       database,
       isCut,
