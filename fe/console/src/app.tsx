@@ -8,6 +8,7 @@ import { capitalized, formatSpeed } from './common/format.ts';
 import { type Link, OfflineContext, useLiveState } from './common/live.ts';
 import { Badge, Choice, Empty, Notice } from './common/parts.tsx';
 import { ComparePage } from './compare/page.tsx';
+import { DesignPage } from './design/page.tsx';
 import { useChangeLog } from './drill/change-log.ts';
 import { DrillPage } from './drill/page.tsx';
 import { HistoryPage } from './history/page.tsx';
@@ -16,7 +17,7 @@ import { useDraft } from './query/draft.ts';
 import { QueryPage } from './query/page.tsx';
 import { type Ran, useScript } from './query/script.ts';
 
-const PAGES = ['cluster', 'query', 'compare', 'drill', 'history'] as const;
+const PAGES = ['cluster', 'query', 'compare', 'design', 'drill', 'history'] as const;
 const THEMES = ['system', 'light', 'dark'];
 const THEME_KEY = 'colo.theme';
 
@@ -71,6 +72,8 @@ function Pages({ page, state, link }: { page: Page; state: LiveState; link: Link
       return <QueryPage state={state} draft={draft} script={script} />;
     case 'compare':
       return <ComparePage state={state} draft={draft} comparison={comparison} script={script} />;
+    case 'design':
+      return <DesignPage databases={state.databases} database={draft.database} />;
     case 'drill':
       return <DrillPage state={state} draft={draft} log={log} />;
     case 'history':

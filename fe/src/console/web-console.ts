@@ -13,6 +13,7 @@ import type { Services } from '../statements/services.ts';
 import { Fixes } from './apply-fix.ts';
 import { tableMap } from './cluster-state.ts';
 import { compare, probe } from './compare.ts';
+import { designAnswerer } from './design/routes.ts';
 import { LiveFeed } from './live-feed.ts';
 import type { ConsoleApi } from './protocol.ts';
 import { runScript } from './run-script.ts';
@@ -146,5 +147,10 @@ export async function openConsole(services: Services): Promise<WebConsole> {
       const caller = callerOf(context);
       return Response.json(await handle(await jsonBody(context), caller));
     });
+  const design = designAnswerer(services);
+  routes.post('/api/console/design/:task', async (context) => {
+    const { signal } = callerOf(context);
+    return design(context.req.param('task'), await jsonBody(context), signal);
+  });
   return { routes, feed };
 }

@@ -10,22 +10,27 @@ export class DeniedError extends Error {}
 type Input<Name extends keyof ConsoleApi> = Parameters<ConsoleApi[Name]>[0];
 type Output<Name extends keyof ConsoleApi> = ReturnType<ConsoleApi[Name]>;
 
-export async function call<Name extends keyof ConsoleApi>(
-  name: Name,
-  input: Input<Name>,
-  signal?: AbortSignal,
-): Promise<Output<Name>> {
+/** Gives a response that succeeded, or throws what went wrong. */
+export async function post(route: string, input: unknown, signal?: AbortSignal): Promise<Response> {
   // Not a relative address: fetch refuses one when the page's own has a password in it.
-  const response = await fetch(`${location.origin}/api/console/${name}`, {
+  const response = await fetch(`${location.origin}/api/console/${route}`, {
     method: 'POST',
     headers: { 'content-type': 'application/json', 'x-requested-with': 'colo-console' },
     body: JSON.stringify(input),
     signal,
   }).catch(() => Promise.reject(new UnreachableError('The FE cannot be reached')));
   if (response.status === 401) throw new DeniedError('The FE no longer accepts the password');
-  if (response.ok) return response.json();
+  if (response.ok) return response;
   const failure: { error?: string; data?: string } = await response.json().catch(() => ({}));
   throw new Error(failure.error || failure.data || `The FE answered ${response.status} ${response.statusText}`);
+}
+
+export async function call<Name extends keyof ConsoleApi>(
+  name: Name,
+  input: Input<Name>,
+  signal?: AbortSignal,
+): Promise<Output<Name>> {
+  return (await post(name, input, signal)).json();
 }
 
 /** For SQL that a button sends. Throws if it fails. */
