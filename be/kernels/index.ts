@@ -44,3 +44,16 @@ export function reallocate(pointer: usize, bytes: usize): usize {
 export function release(pointer: usize): void {
   heap.free(pointer);
 }
+
+// A call to one of these costs less than making a typed array for it.
+export function intAt(pointer: usize): i32 {
+  return load<i32>(pointer);
+}
+
+export function fillBytes(pointer: usize, byte: i32, length: usize): void {
+  memory.fill(pointer, <u8>byte, length);
+}
+
+export function copyBytes(to: usize, from: usize, length: usize): void {
+  memory.copy(to, from, length);
+}

@@ -14,6 +14,9 @@ export interface Kernels extends ScalarKernels {
   allocate(bytes: number): Pointer;
   reallocate(pointer: Pointer, bytes: number): Pointer;
   release(pointer: Pointer): void;
+  intAt(pointer: Pointer): number;
+  fillBytes(pointer: Pointer, byte: number, length: number): void;
+  copyBytes(to: Pointer, from: Pointer, length: number): void;
 
   gather(width: number, values: Pointer, rows: Pointer, count: number, out: Pointer): void;
   gatherPadded(
@@ -303,6 +306,10 @@ export interface Kernels extends ScalarKernels {
   unpackFlags(bits: Pointer, wanted: Flag, count: number, flags: Pointer): void;
   narrow(width: number, values: Pointer, count: number, out: Pointer): void;
   widen(width: number, values: Pointer, count: number, out: Pointer): void;
+  widenToLongs(width: number, values: Pointer, count: number, out: Pointer): void;
+  gatherIntegers(width: number, values: Pointer, rows: Pointer, count: number, lane: Lane, out: Pointer): void;
+  gatherNulls(bits: Pointer, rows: Pointer, count: number, nulls: Pointer): void;
+  gatherTextFromArrow(offsets: Pointer, data: Pointer, rows: Pointer, count: number, views: Pointer): void;
   longestText(views: Pointer, count: number): number;
   totalTextBytes(views: Pointer, nulls: Pointer, count: number): number;
   textToArrow(views: Pointer, nulls: Pointer, count: number, offsets: Pointer, data: Pointer): void;

@@ -45,6 +45,10 @@ export class Memory {
     return new Int32Array(this.bytes.buffer, pointer, count);
   }
 
+  intAt(pointer: Pointer): number {
+    return this.kernels.intAt(pointer);
+  }
+
   doubles(pointer: Pointer, count: number): Float64Array {
     return new Float64Array(this.bytes.buffer, pointer, count);
   }
@@ -54,11 +58,11 @@ export class Memory {
   }
 
   fill(pointer: Pointer, length: number, byte: number): void {
-    this.slice(pointer, length).fill(byte);
+    this.kernels.fillBytes(pointer, byte, length);
   }
 
   copy(from: Pointer, length: number, to: Pointer): void {
-    this.bytes.copyWithin(to, from, from + length);
+    this.kernels.copyBytes(to, from, length);
   }
 }
 

@@ -8,7 +8,7 @@ import { BOOLEAN, type Value } from '#shared/types';
 import { Batch } from '../engine/batch.ts';
 import type { Arena } from '../engine/memory.ts';
 import { writeValues } from '../engine/values.ts';
-import { eitherFlag, selectFlagged, type Vector } from '../engine/vector.ts';
+import { eitherFlag, gather, type Selection, selectFlagged, type Vector } from '../engine/vector.ts';
 import { RowsetReader } from '../storage/rowset-reader.ts';
 import { replacedRowMasks } from '../storage/unique-masks.ts';
 import { BatchCollector } from './batch-collector.ts';
@@ -58,12 +58,15 @@ export async function* scan(node: ScanNode, operation: Operation): Batches {
 
           arena.reset();
           const { rows } = block.layout;
-          let batch = new Batch(rows, (column) => {
+          const load = (into: Arena, column: Column, selection?: Selection): Vector => {
             const position = positions.get(column.id)!;
-            if (position < types.length) return reader.read(arena, block, position);
-            const stored = reader.readHidden(arena, block, column.name, column.type);
-            return stored ?? unstoredColumn(arena, column, rowsets[rowsetIndex]!, rows);
-          });
+            if (position < types.length) return reader.read(into, block, position, selection);
+            const hidden =
+              reader.readHidden(into, block, column.name, column.type) ??
+              unstoredColumn(into, column, rowsets[rowsetIndex]!, rows);
+            return selection ? gather(into, hidden, selection) : hidden;
+          };
+          let batch = new Batch(rows, (column) => load(arena, column), load);
           const replaced = masks[rowsetIndex]?.subarray(block.firstRow, block.firstRow + rows);
           const signs = node.keepsDeleted ? undefined : reader.readHidden(arena, block, DELETE_SIGN, BOOLEAN);
           const skipped = eitherFlag(arena, replaced ? arena.copyIn(replaced) : 0, signs?.values ?? 0, rows);

@@ -1,8 +1,8 @@
 /**
  * A rowset is an Arrow IPC file: the columns that the table had when it was written, rows sorted by key, one record batch per block.
  *
- * A DECIMAL of up to 18 digits is stored as its unscaled Int64, because many readers lack Arrow's 64-bit decimal;
- * every field names its SQL type in the metadata key `colo.type`. The schema's key `colo.zones` holds JSON: for each
+ * An integer, or the unscaled value of a DECIMAL of up to 18 digits, is stored as the narrowest Int that holds all of
+ * the file's values; every field names its SQL type in the metadata key `colo.type`. The schema's key `colo.zones` holds JSON: for each
  * block, for each column, `[min, max]`, `[]` if all are NULL, or null if not recorded.
  */
 import type { DataType, Struct as StructOf, TKeys } from 'apache-arrow/type';
@@ -105,8 +105,19 @@ export function typeOfShape(type: DataType): SqlType {
   return type instanceof Utf8 || type instanceof Binary ? STRING : BIGINT;
 }
 
-/** A dictionary-coded column has a `codeType`; its dictionary's id is the column's position. */
-export function arrowField(name: string, type: SqlType, position: number, codeType?: SqlType): Field {
-  const stored = codeType ? new Dictionary(arrowType(type), arrowType(codeType) as TKeys, position) : arrowType(type);
+/** The bytes of a value that the engine can take as it lies, or as an integer to widen. */
+export function fixedWidthOf(type: DataType): number | undefined {
+  if (type instanceof Dictionary) return fixedWidthOf(type.indices);
+  if (type instanceof Int) return type.bitWidth / 8;
+  if (type instanceof Date_) return 4;
+  if (type instanceof Timestamp || (type instanceof Float && type.precision === Precision.DOUBLE)) return 8;
+  return type instanceof Decimal || type instanceof FixedSizeBinary ? 16 : undefined;
+}
+
+/** Text that is stored as integers is dictionary-coded; its dictionary's id is the column's position. */
+export function arrowField(name: string, type: SqlType, position: number, storedType: SqlType): Field {
+  const cells = arrowType(storedType);
+  const stored =
+    isText(type) && !isText(storedType) ? new Dictionary(arrowType(type), cells as TKeys, position) : cells;
   return new Field(name, stored, true, new Map([['colo.type', typeName(type)]]));
 }

@@ -1,5 +1,5 @@
 /** Apart from the format, so that a backend's main thread starts without loading Arrow. */
-import { join } from 'node:path';
+import { sep } from 'node:path';
 import type { RowsetRef } from '#shared/rpc/api';
 
 function rowsetFileName(tabletId: number, rowsetId: string): string {
@@ -13,4 +13,4 @@ export function parseRowsetFileName(name: string): RowsetRef | undefined {
 }
 
 export const rowsetPath = (dir: string, tabletId: number, rowsetId: string): string =>
-  join(dir, rowsetFileName(tabletId, rowsetId));
+  dir + sep + rowsetFileName(tabletId, rowsetId);

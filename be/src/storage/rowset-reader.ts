@@ -13,14 +13,23 @@ import type { RowsetFile } from '#shared/plan/load';
 import type { StoredColumn } from '#shared/plan/nodes';
 import type { ValueRange } from '#shared/plan/ranges';
 import { requireLibrary } from '#shared/require-library';
-import { SMALLINT, type SqlType, TINYINT, type Value } from '#shared/types';
-import { decodeColumn } from '../engine/arrow-codec.ts';
+import { INT, type SqlType, type Value } from '#shared/types';
 import type { Pointer } from '../engine/kernels.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { writeValues } from '../engine/values.ts';
-import { CodedVector, Dictionary, type Vector } from '../engine/vector.ts';
-import { fromZoneValue, HIDDEN_KEY, ID_KEY, MAGIC, typeOfShape, ZONES_KEY, type Zone } from './rowset-format.ts';
+import { CodedVector, Dictionary, type Selection, type Vector } from '../engine/vector.ts';
+import {
+  fixedWidthOf,
+  fromZoneValue,
+  HIDDEN_KEY,
+  ID_KEY,
+  MAGIC,
+  typeOfShape,
+  ZONES_KEY,
+  type Zone,
+} from './rowset-format.ts';
 import { rowsetPath } from './rowset-names.ts';
+import { type ByteSource, readColumn, readSelected } from './stored-column.ts';
 import { VerifiedFiles } from './verified-files.ts';
 
 const { Footer }: typeof import('apache-arrow/ipc/metadata/file') = requireLibrary('apache-arrow/ipc/metadata/file');
@@ -46,7 +55,9 @@ interface RowsetIndex {
   /** By the id of its column. A column that is newer than the file has none. */
   readonly fields: ReadonlyMap<number, number>;
   /** By field. */
-  readonly dictionaries: ReadonlyMap<number, { readonly layout: BatchLayout; readonly codeType: SqlType }>;
+  readonly dictionaries: ReadonlyMap<number, BatchLayout>;
+  /** By field: see `FieldFormat`. That of a dictionary is its codes'. */
+  readonly widths: readonly (number | undefined)[];
   /** The position of each hidden column that the file has, by name. */
   readonly hidden: ReadonlyMap<string, number>;
 }
@@ -89,11 +100,10 @@ function readIndex(descriptor: number, fileBytes: number): RowsetIndex {
   const layoutOf = ({ offset, metaDataLength }: FileBlock, storedTypes: SqlType[]): BatchLayout =>
     decodeBatchHeader(bytesAt(offset, metaDataLength), storedTypes, offset);
 
-  const dictionaries = new Map<number, { layout: BatchLayout; codeType: SqlType }>();
+  const dictionaries = new Map<number, BatchLayout>();
   footer.schema.fields.forEach(({ type }, position) => {
-    if (!DataType.isDictionary(type)) return;
-    const layout = layoutOf(footer.getDictionaryBatch(dictionaries.size)!, []);
-    dictionaries.set(position, { layout, codeType: type.indices.bitWidth === 8 ? TINYINT : SMALLINT });
+    if (DataType.isDictionary(type))
+      dictionaries.set(position, layoutOf(footer.getDictionaryBatch(dictionaries.size)!, []));
   });
 
   const zones = JSON.parse(footer.schema.metadata.get(ZONES_KEY)!) as Zone[][];
@@ -114,7 +124,7 @@ function readIndex(descriptor: number, fileBytes: number): RowsetIndex {
     rows += layout.rows;
     return { firstRow: rows - layout.rows, layout, zones: zones[index]!, ranges: [] };
   });
-  return { blocks, fields, dictionaries, hidden };
+  return { blocks, fields, dictionaries, hidden, widths: footer.schema.fields.map(({ type }) => fixedWidthOf(type)) };
 }
 
 export interface RowsetFolder {
@@ -123,7 +133,7 @@ export interface RowsetFolder {
   readonly verifiedFiles: BigUint64Array;
 }
 
-export class RowsetReader {
+export class RowsetReader implements ByteSource {
   readonly #scope: Scope;
   readonly #columns: ReadColumns;
   readonly #descriptor: number;
@@ -168,19 +178,25 @@ export class RowsetReader {
     return ranges[field];
   }
 
-  /** The vector is valid until `arena` is reset or the reader is closed. */
-  read(arena: Arena, { layout }: Block, position: number): Vector {
-    const [type, field] = [this.#columns.types[position]!, this.#fields[position]];
+  /** The vector is valid until `arena` is reset or the reader is closed. Selected rows must be in order. */
+  read(arena: Arena, { layout }: Block, position: number, selection?: Selection): Vector {
+    const type = this.#columns.types[position]!;
+    const field = this.#fields[position];
+    const count = selection?.count ?? layout.rows;
     if (field === undefined)
-      return writeValues(arena, type, new Array<Value>(layout.rows).fill(this.#columns.stored[position]!.fill ?? null));
+      return writeValues(arena, type, new Array<Value>(count).fill(this.#columns.stored[position]!.fill ?? null));
     const coded = this.#index.dictionaries.get(field);
-    const stored = this.#decode(arena, coded?.codeType ?? type, layout, field);
+    const stored = this.#decode(arena, coded ? INT : type, layout, field, selection);
     if (!coded) return stored;
     const dictionary = getOrCreate(this.#dictionaries, position, () => {
       const lasting = new Arena(this.#scope);
-      return new Dictionary(lasting, this.#decode(lasting, type, coded.layout, 0), coded.layout.rows);
+      return new Dictionary(
+        lasting,
+        readColumn(lasting, this, { type, width: undefined }, coded.columns[0]!),
+        coded.rows,
+      );
     });
-    return new CodedVector(arena, type, { dictionary, codes: stored.values }, stored.nulls, layout.rows);
+    return new CodedVector(arena, type, { dictionary, codes: stored.values }, stored.nulls, count);
   }
 
   /** Undefined if the file does not store that hidden column. */
@@ -208,17 +224,13 @@ export class RowsetReader {
     return index;
   }
 
-  #decode(arena: Arena, type: SqlType, layout: BatchLayout, position: number): Vector {
-    const column = layout.columns[position]!;
-    if (column.children)
-      return decodeColumn(arena, type, column, layout.rows, ({ offset, length }) => this.#fetch(arena, offset, length));
-    // The buffers follow one another, so one read gets them all.
-    const [start, last] = [column.buffers[0]!.offset, column.buffers.at(-1)!];
-    const base = this.#fetch(arena, start, last.offset + last.length - start);
-    return decodeColumn(arena, type, column, layout.rows, ({ offset }) => base + offset - start);
+  #decode(arena: Arena, type: SqlType, layout: BatchLayout, field: number, selection?: Selection): Vector {
+    const format = { type, width: this.#index.widths[field] };
+    const column = layout.columns[field]!;
+    return selection ? readSelected(arena, this, format, column, selection) : readColumn(arena, this, format, column);
   }
 
-  #fetch(arena: Arena, offset: number, length: number): Pointer {
+  fetch(arena: Arena, offset: number, length: number): Pointer {
     const pointer = arena.allocate(length);
     if (readSync(this.#descriptor, arena.memory.bytes, pointer, length, offset) !== length)
       throw this.#damaged('is cut short');

@@ -3,14 +3,34 @@ import { encodeSchemaHeader } from '#shared/arrow/messages';
 import { sumOf } from '#shared/collections';
 import type { TableSink } from '#shared/plan/load';
 import { requireLibrary } from '#shared/require-library';
-import { isText, Lane, SMALLINT, TINYINT } from '#shared/types';
+import {
+  INT,
+  integerBits,
+  isExact,
+  isText,
+  Lane,
+  laneOf,
+  SMALLINT,
+  type SqlType,
+  TINYINT,
+  type Value,
+} from '#shared/types';
 import { type EncodedBatch, encodeBatch } from '../engine/arrow-codec.ts';
 import type { ColumnStore } from '../engine/column-store.ts';
 import { KeyTable } from '../engine/key-table.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { ascending, lastOfEachKey, reverseEachKey, sortedRows } from '../engine/sorting.ts';
 import { boundsOf } from '../engine/values.ts';
-import { BATCH_ROWS, chunksOf, gather, sliceVector, type Vector, vectorOf } from '../engine/vector.ts';
+import {
+  BATCH_ROWS,
+  chunksOf,
+  gather,
+  gatherValues,
+  type Selection,
+  sliceVector,
+  type Vector,
+  vectorOf,
+} from '../engine/vector.ts';
 import { arrowField, HIDDEN_KEY, ID_KEY, MAGIC, toZoneValue, ZONES_KEY, type Zone } from './rowset-format.ts';
 
 const { MetadataVersion }: typeof import('apache-arrow/enum') = requireLibrary('apache-arrow/enum');
@@ -42,6 +62,24 @@ function tryDictionary(scope: Scope, scratch: Arena, vector: Vector, count: numb
     if (table.size > Math.min(MAX_DICTIONARY_ENTRIES, (start + rows) / 2)) return undefined;
   }
   return { entries: table.keys, codes: vectorOf(table.size <= 127 ? TINYINT : SMALLINT, codes, vector.nulls) };
+}
+
+/** Reading is mostly copying, so integers take no more bytes than the file's largest needs. */
+function narrowestType(arena: Arena, vector: Vector, count: number): SqlType {
+  const { type, lane } = vector;
+  if (!isExact(type) || (lane !== Lane.int32 && lane !== Lane.int64)) return type;
+  const { min, max } = boundsOf(arena, vector, count);
+  const fits = (value: Value, bits: number): boolean => value === null || BigInt.asIntN(bits, BigInt(value)) === value;
+  return (
+    [TINYINT, SMALLINT, INT].find((narrow) => fits(min, integerBits(narrow)) && fits(max, integerBits(narrow))) ?? type
+  );
+}
+
+function gatherAs(arena: Arena, type: SqlType, vector: Vector, selection: Selection): Vector {
+  if (laneOf(type) === vector.lane) return { ...gather(arena, vector, selection), type };
+  const values = arena.allocate(selection.count * 4);
+  arena.kernels.gatherIntegers(8, vector.values, selection.rows, selection.count, Lane.int32, values);
+  return vectorOf(type, values, vector.nulls && gatherValues(arena, 1, vector.nulls, selection));
 }
 
 function zoneOf(arena: Arena, vector: Vector, count: number): Zone {
@@ -89,10 +127,15 @@ export function encodeRowset(
   if (table.storesLatestFirst) reverseEachKey(arena, keys, order);
 
   const dictionaries = vectors.map((vector) => tryDictionary(scope, scratch, vector, store.count));
+  const storedTypes = vectors.map(
+    (vector, index) => dictionaries[index]?.codes.type ?? narrowestType(scratch, vector, store.count),
+  );
   const zones: Zone[][] = [];
   const blocks = [...chunksOf(order)].map((rows) => {
     scratch.reset();
-    const stored = vectors.map((vector, index) => gather(scratch, dictionaries[index]?.codes ?? vector, rows));
+    const stored = vectors.map((vector, index) =>
+      gatherAs(scratch, storedTypes[index]!, dictionaries[index]?.codes ?? vector, rows),
+    );
     zones.push(
       vectors.map((vector, index) => {
         // Text in other than the first column is in no order, and its range would rule out nothing.
@@ -104,9 +147,7 @@ export function encodeRowset(
     return encodeBatch(scratch, stored, rows.count);
   });
 
-  const fields = table.columns.map(({ name, type }, index) =>
-    arrowField(name, type, index, dictionaries[index]?.codes.type),
-  );
+  const fields = table.columns.map(({ name, type }, index) => arrowField(name, type, index, storedTypes[index]!));
   for (const [index, { id, isHidden }] of table.columns.entries())
     fields[index]!.metadata.set(isHidden ? HIDDEN_KEY : ID_KEY, isHidden ? '' : String(id));
   const dictionaryBatches = dictionaries.flatMap((dictionary, index) =>
