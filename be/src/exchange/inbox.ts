@@ -1,6 +1,6 @@
+import { freeBuffer } from '#shared/buffers';
 import { type Deferred, deferred, getOrCreate, sumOf } from '#shared/collections';
 import type { ExchangeRoute } from '#shared/plan/fragments';
-import { freeBuffer } from '#shared/process/buffers';
 import { type Extent, SpillFile } from '../spill/spill-file.ts';
 import type { WaitingRoom } from './waiting-room.ts';
 

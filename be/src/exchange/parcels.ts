@@ -1,6 +1,7 @@
 /** Small frames for one receiver travel in one message, since a message costs as much as copying some 100 KB. */
+
+import { ownsItsMemory } from '#shared/buffers';
 import { split } from '#shared/collections';
-import { ownsItsMemory } from '#shared/process/buffers';
 
 const SMALL_FRAME_BYTES = 64 * 1024;
 

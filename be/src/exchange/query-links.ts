@@ -159,7 +159,8 @@ export class QueryLinks {
           { queryId, exchangeId },
           { count: this.#traffic.counter('control', receiverId) },
         );
-      const kind = routes.get(exchangeId)!.kind === 'gather' ? 'gather' : 'shuffle';
+      const routing = routes.get(exchangeId)!.kind;
+      const kind = routing === 'gather' ? 'gather' : 'shuffle';
       const count = this.#traffic.counter(
         kind,
         receiverId,
@@ -169,7 +170,7 @@ export class QueryLinks {
       receiver?.notify(
         'frames',
         { queryId, exchangeId, senderId, slots, lengths, isLast },
-        { payload: joinFrames(frames), count },
+        { payload: joinFrames(frames), freesPayload: routing !== 'broadcast', count },
       );
     });
   }

@@ -1,5 +1,5 @@
+import { freeBuffer } from '#shared/buffers';
 import type { ReceiveNode, SharedReadNode } from '#shared/plan/nodes';
-import { freeBuffer } from '#shared/process/buffers';
 import { Batch } from '../engine/batch.ts';
 import { BATCH_ROWS, sliceVector } from '../engine/vector.ts';
 import { decodeFrame } from '../exchange/frames.ts';

@@ -6,10 +6,10 @@
  * rowsets, goes through here.
  */
 import type { MessagePort } from 'node:worker_threads';
+import { ownsItsMemory } from '#shared/buffers';
 import type { ErrorData } from '#shared/errors';
 import type { AssignedFragment, QueryAssignment, RuntimeFilterData } from '#shared/plan/fragments';
 import type { RowsetFile, TargetPartition, TargetTablet, WriteReport, WrittenRowset } from '#shared/plan/load';
-import { ownsItsMemory } from '#shared/process/buffers';
 import { type Api, Channel, type Envelope, type Handlers } from '#shared/rpc/channel';
 import type { Value } from '#shared/types';
 import type { SharedBudget } from '../engine/memory-budget.ts';

@@ -6,6 +6,7 @@
  */
 import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
+import { freeBuffer } from '../buffers.ts';
 import { sumOf } from '../collections.ts';
 import { ColoError, messageOf } from '../errors.ts';
 import { clusterAuthorization } from '../net/access.ts';
@@ -23,6 +24,8 @@ const CONNECT_TIMEOUT_MS = 5000;
 
 export interface SendOptions {
   readonly payload?: Uint8Array;
+  /** Nobody else has the payload, so it is freed once it has been written. */
+  readonly freesPayload?: boolean;
   /** Told how many bytes the message took on the socket and, for a call, how many its reply took. */
   readonly count?: (bytes: number) => void;
   /** Goes past whatever waits for the link. */
@@ -55,6 +58,8 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
   readonly #isServer: boolean;
   readonly #replyCounters = new Map<number, (bytes: number) => void>();
   readonly #closeListeners = new Set<(error: Error) => void>();
+  /** What has been read from the socket since the chunk in which the last message ended. */
+  readonly #chunks: Buffer[] = [];
   readonly route: string;
   #closeError: Error | undefined;
   #awaitingPayload: WireEnvelope | undefined;
@@ -69,9 +74,12 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
     this.#socket = socket;
     this.route = routeOf(socket);
     this.#isServer = isServer;
+    // Without compression, ws gives a chunk's messages at once, so a message always ends in the latest chunk.
+    socket.prependListener('data', (chunk: Buffer) => this.#chunks.push(chunk));
     webSocket.on('message', (message: Buffer) => {
       try {
         this.#onMessage(message);
+        while (this.#chunks.length > 1) freeBuffer(this.#chunks.shift()!);
       } catch (error) {
         this.close(`a message could not be read (${messageOf(error)})`);
       }
@@ -109,25 +117,27 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
       this.#replyCounters.get(envelope.id!)?.(frameBytes(message.length, this.#isServer));
       this.#replyCounters.delete(envelope.id!);
     }
-    this.receive(envelope, awaiting && message);
+    const isInChunk = this.#chunks.some(({ buffer }) => buffer === message.buffer);
+    this.receive(envelope, awaiting && (isInChunk ? new Uint8Array(message) : message));
   }
 
-  protected transmit(envelope: Envelope, { payload, count, isUrgent }: SendOptions = {}): void {
+  protected transmit(envelope: Envelope, { payload, freesPayload, count, isUrgent }: SendOptions = {}): void {
     const messages = payload ? [encode({ ...envelope, hasPayload: true }), payload] : [encode(envelope)];
     if (count && envelope.id !== undefined) this.#replyCounters.set(envelope.id, count);
+    const onWritten = payload && freesPayload ? () => freeBuffer(payload) : undefined;
     if (!this.link || this.link.isOff || isUrgent) {
-      const bytes = this.#write(messages);
+      const bytes = this.#write(messages, onWritten);
       count?.(bytes);
       return;
     }
     // Counted as it joins the queue, like any write: its query may have reported by the time that it leaves.
     const bytes = sumOf(messages, ({ length }) => frameBytes(length, !this.#isServer));
     count?.(bytes);
-    this.link.send(bytes, () => this.isClosed || this.#write(messages));
+    this.link.send(bytes, () => this.isClosed || this.#write(messages, onWritten));
   }
 
   /** Returns the bytes that the messages took on the socket. */
-  #write(messages: readonly Uint8Array[]): number {
+  #write(messages: readonly Uint8Array[], onWritten?: () => void): number {
     // Without compression ws writes at once, and bytesWritten includes what is still queued.
     const before = this.#socket.bytesWritten;
     if (this.#socket.writableCorked === 0) {
@@ -135,7 +145,8 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
       this.#socket.cork();
       setImmediate(() => this.#socket.uncork());
     }
-    for (const message of messages) this.#webSocket.send(message, { binary: true });
+    for (const message of messages)
+      this.#webSocket.send(message, { binary: true }, message === messages.at(-1) ? onWritten : undefined);
     return this.#socket.bytesWritten - before;
   }
 
