@@ -118,24 +118,47 @@ export function addToBloom(bloom: usize, wordCount: i32, hashes: usize, count: i
   }
 }
 
-function keepIfInBloom(bloom: usize, wordCount: i32, hashes: usize, row: i32, next: usize): usize {
-  const hash = getInt(hashes, row);
+function keepIfInBloom(bloom: usize, wordCount: i32, hash: i32, row: i32, next: usize): usize {
   const word = load<i32>(bloomWord(bloom, wordCount, hash));
   store<i32>(next, row);
   return next + <usize>(((word >> hash) & (word >> (hash >> 5)) & 1) << 2);
 }
 
+function keepIfRare(bloom: usize, wordCount: i32, hash: i32, row: i32, next: usize): usize {
+  const word = load<i32>(bloomWord(bloom, wordCount, hash));
+  if (((word >> hash) & 1) == 0) return next;
+  store<i32>(next, row);
+  return next + <usize>(((word >> (hash >> 5)) & 1) << 2);
+}
+
+/** While fewer than one row in this many passes, a branch on the first bit is predicted, and saves the rest. */
+const RARE_RATIO = 32;
+const STRETCH_ROWS = 512;
+
 /** Lists the rows whose hash may have been added, and returns how many. */
 export function selectInBloom(bloom: usize, wordCount: i32, hashes: usize, count: i32, rows: usize): i32 {
   let next = rows;
   let row = 0;
-  for (; row + 4 <= count; row += 4) {
-    next = keepIfInBloom(bloom, wordCount, hashes, row, next);
-    next = keepIfInBloom(bloom, wordCount, hashes, row + 1, next);
-    next = keepIfInBloom(bloom, wordCount, hashes, row + 2, next);
-    next = keepIfInBloom(bloom, wordCount, hashes, row + 3, next);
+  while (row + 4 <= count) {
+    const end = min(row + STRETCH_ROWS, count & ~3);
+    if (<i32>((next - rows) >> 2) * RARE_RATIO <= row) {
+      for (; row < end; row += 4) {
+        const from = at(hashes, row, 4);
+        next = keepIfRare(bloom, wordCount, load<i32>(from), row, next);
+        next = keepIfRare(bloom, wordCount, load<i32>(from, 4), row + 1, next);
+        next = keepIfRare(bloom, wordCount, load<i32>(from, 8), row + 2, next);
+        next = keepIfRare(bloom, wordCount, load<i32>(from, 12), row + 3, next);
+      }
+    }
+    for (; row < end; row += 4) {
+      const from = at(hashes, row, 4);
+      next = keepIfInBloom(bloom, wordCount, load<i32>(from), row, next);
+      next = keepIfInBloom(bloom, wordCount, load<i32>(from, 4), row + 1, next);
+      next = keepIfInBloom(bloom, wordCount, load<i32>(from, 8), row + 2, next);
+      next = keepIfInBloom(bloom, wordCount, load<i32>(from, 12), row + 3, next);
+    }
   }
-  for (; row < count; row++) next = keepIfInBloom(bloom, wordCount, hashes, row, next);
+  for (; row < count; row++) next = keepIfInBloom(bloom, wordCount, getInt(hashes, row), row, next);
   return <i32>((next - rows) >> 2);
 }
 
