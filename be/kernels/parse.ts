@@ -2,7 +2,7 @@
  * Reads the plain spellings of numbers and dates. Any other text is flagged in `undecided` and left to
  * `convertValue`, which knows every spelling; each kernel returns how many rows it flagged.
  */
-import { COLON, MINUS, POINT, SPACE, ZERO } from './ascii';
+import { COLON, LETTER_E, MINUS, PLUS, POINT, SPACE, ZERO } from './ascii';
 import { daysOfDate, MICROS_PER_DAY, packDate } from './calendar';
 import { at, getByte, INT32, isNullAt, setByte, storeInteger, textData, textLength } from './lanes';
 
@@ -24,9 +24,7 @@ function eightDigits(word: u64): u64 {
 }
 
 /** An optional minus, then up to 19 digits with at most one point among them. */
-function readNumber(view: usize): bool {
-  const data = textData(view);
-  const length = textLength(view);
+function readNumber(data: usize, length: i32): bool {
   if (length > 21) return false;
   isNegative = getByte(data, 0) == MINUS;
   let index = <i32>isNegative;
@@ -67,7 +65,7 @@ export function parseExact(
   let flagged = 0;
   const mostBeforeShift = most / 10;
   for (let i = 0; i < count; i++) {
-    let isRead = readNumber(at(views, i, 16)) && fractionDigits <= scale;
+    let isRead = readNumber(textData(at(views, i, 16)), textLength(at(views, i, 16))) && fractionDigits <= scale;
     let value = magnitude;
     for (let digit = fractionDigits; isRead && digit < scale; digit++) {
       isRead = value <= mostBeforeShift;
@@ -80,14 +78,32 @@ export function parseExact(
   return flagged;
 }
 
+/** The largest power of ten that a double holds exactly. */
+const MAX_EXACT_POWER = 22;
+
+/** The length of an exponent such as `e+7` or `e-12` at the end of the text, or 0. */
+function exponentLength(data: usize, length: i32): i32 {
+  const size = length > 4 && getByte(data, length - 4) == LETTER_E ? 4 : 3;
+  if (length <= size || getByte(data, length - size) != LETTER_E) return 0;
+  const sign = getByte(data, length - size + 1);
+  return (sign == PLUS || sign == MINUS) && readDigits(data, length - size + 2, size - 2) >= 0 ? size : 0;
+}
+
 export function parseDouble(views: usize, nulls: usize, count: i32, out: usize, undecided: usize): i32 {
   let flagged = 0;
   for (let i = 0; i < count; i++) {
-    // Both operands of the division are exact, so its result is the nearest double.
-    const isRead = readNumber(at(views, i, 16)) && magnitude >> 53 == 0;
-    let divisor: f64 = 1;
-    for (let digit = 0; isRead && digit < fractionDigits; digit++) divisor *= 10;
-    store<f64>(at(out, i, 8), !isRead ? 0 : <f64>(isNegative ? -(<i64>magnitude) : <i64>magnitude) / divisor);
+    const data = textData(at(views, i, 16));
+    const suffix = exponentLength(data, textLength(at(views, i, 16)));
+    const length = textLength(at(views, i, 16)) - suffix;
+    let isRead = readNumber(data, length) && magnitude >> 53 == 0;
+    const exponent = suffix == 0 ? 0 : readDigits(data, length + 2, suffix - 2);
+    const power = (suffix > 0 && getByte(data, length + 1) == MINUS ? -exponent : exponent) - fractionDigits;
+    isRead = isRead && abs(power) <= MAX_EXACT_POWER;
+    // Both operands are exact, so the result is the nearest double.
+    let unit: f64 = 1;
+    for (let digit = 0; isRead && digit < abs(power); digit++) unit *= 10;
+    const digits = <f64>(isNegative ? -(<i64>magnitude) : <i64>magnitude);
+    store<f64>(at(out, i, 8), !isRead ? 0 : power > 0 ? digits * unit : digits / unit);
     flagged += decide(undecided, nulls, i, isRead);
   }
   return flagged;

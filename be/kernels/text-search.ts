@@ -1,7 +1,18 @@
 /** Kernels that look for text within text. A search can take the text's length times the needle's. */
 
 import { characterCount, search } from './characters';
-import { at, compareBytes, copyLoosely, setByte, setInt, storeText, textData, textLength } from './lanes';
+import {
+  at,
+  compareBytes,
+  copyLoosely,
+  getInt,
+  isNullAt,
+  setByte,
+  setInt,
+  storeText,
+  textData,
+  textLength,
+} from './lanes';
 import { checkStopIfLong, spend } from './stop';
 
 /** LIKE for a pattern of at least two plain parts with `%` between them. Only the first and last may be empty. */
@@ -88,6 +99,57 @@ export function splitText(views: usize, count: i32, separator: usize, part: i32,
     if (missing == 0) start = 0;
     else setByte(missing, i, <i32>(number < part || (number == 1 && found < 0)));
     storeText(at(out, i, 16), data + <usize>start, (found < 0 ? length : found) - start);
+  }
+}
+
+/** Counts the pieces between separators, which are not empty, and lists them unless `pieces` is 0. Empty text has none. */
+export function splitPieces(
+  views: usize,
+  nulls: usize,
+  count: i32,
+  separator: usize,
+  counts: usize,
+  pieces: usize,
+): void {
+  let next = pieces;
+  for (let i = 0; i < count; i++) {
+    const data = textData(at(views, i, 16));
+    const length = isNullAt(nulls, i) ? 0 : textLength(at(views, i, 16));
+    checkStopIfLong(length);
+    let pieceCount = 0;
+    for (let start = 0; length > 0 && start <= length; pieceCount++, next += 16) {
+      const found = search(data, start, length, textData(separator), textLength(separator));
+      const end = found < 0 ? length : found;
+      if (pieces != 0) storeText(next, data + <usize>start, end - start);
+      start = end + textLength(separator);
+    }
+    if (pieces == 0) setInt(counts, i, pieceCount);
+  }
+}
+
+/** Joins each row's pieces that are not NULL. */
+export function joinPieces(
+  offsets: usize,
+  count: i32,
+  pieces: usize,
+  nulls: usize,
+  separator: usize,
+  heap: usize,
+  out: usize,
+): void {
+  let next = heap;
+  for (let i = 0; i < count; i++) {
+    const start = next;
+    let separatorLength = 0;
+    for (let piece = getInt(offsets, i); piece < getInt(offsets, i + 1); piece++) {
+      if (isNullAt(nulls, piece)) continue;
+      copyLoosely(next, textData(separator), separatorLength);
+      next += <usize>separatorLength;
+      copyLoosely(next, textData(at(pieces, piece, 16)), textLength(at(pieces, piece, 16)));
+      next += <usize>textLength(at(pieces, piece, 16));
+      separatorLength = textLength(separator);
+    }
+    storeText(at(out, i, 16), start, <i32>(next - start));
   }
 }
 

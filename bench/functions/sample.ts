@@ -3,7 +3,7 @@ import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { loadCsv } from '#cli/demo/click-data';
-import type { Server } from '../bench.ts';
+import { type Server, settle } from '../bench.ts';
 
 export const ROWS_PER_GROUP = 5;
 
@@ -30,14 +30,31 @@ const columnsOf = (rows: number): Record<string, readonly [type: string, sql: st
   stamp: ['VARCHAR(20)', moment(17)],
 });
 
+const JSON_TEXT = `concat('{"a": ', i, ', "x": ', m, ', "b": ["', s, '"]}')`;
+
+/** Columns that each side makes of the others: Colo's SQL, and DuckDB's. */
+const DERIVED: Record<string, readonly [sql: string, peerSql: string]> = {
+  nums: ['array(n, i, g)', '[n, i, g]'],
+  tags: ["split_by_string(s, '-')", "string_split(s, '-')"],
+  attrs: ["map('n', n, 'i', i)", "MAP {'n': n, 'i': i}"],
+  pair: ["named_struct('n', n, 'i', i)", "{'n': n, 'i': i}"],
+  body: [JSON_TEXT, JSON_TEXT],
+  doc: [`json_parse(${JSON_TEXT})`, `${JSON_TEXT}::JSON`],
+};
+
+const LAYOUT = "DUPLICATE KEY(id) DISTRIBUTED BY HASH(id) BUCKETS 6 PROPERTIES ('replication_num' = '1')";
+
 /** Creates `sample` on both sides. */
 export async function loadSample(server: Server, duck: DuckDBConnection, rows: number): Promise<void> {
   const columns = Object.entries(columnsOf(rows));
   const path = join(server.scratchDir, 'sample.csv');
   const values = columns.map(([name, [type, sql]]) => `(${sql})::${type} AS ${name}`);
-  await duck.run(`CREATE TABLE sample AS SELECT ${values} FROM range(${rows}) ids(id)`);
-  await duck.run(`COPY sample TO '${path}' (HEADER false, NULLSTR '\\N')`);
-  await server.client.query(`CREATE TABLE sample (${columns.map(([name, [type]]) => `${name} ${type}`)})
-    DUPLICATE KEY(id) DISTRIBUTED BY HASH(id) BUCKETS 6 PROPERTIES ('replication_num' = '1')`);
-  await loadCsv(server.endpoint, server.database, 'sample', createReadStream(path, { highWaterMark: 1024 * 1024 }));
+  const derived = (side: 0 | 1): string[] => Object.entries(DERIVED).map(([name, sql]) => `${sql[side]} AS ${name}`);
+  await duck.run(`CREATE TABLE plain AS SELECT ${values} FROM range(${rows}) ids(id)`);
+  await duck.run(`COPY plain TO '${path}' (HEADER false, NULLSTR '\\N')`);
+  await duck.run(`CREATE TABLE sample AS SELECT *, ${derived(1)} FROM plain`);
+  await server.client.query(`CREATE TABLE plain (${columns.map(([name, [type]]) => `${name} ${type}`)}) ${LAYOUT}`);
+  await loadCsv(server.endpoint, server.database, 'plain', createReadStream(path, { highWaterMark: 1024 * 1024 }));
+  await server.client.query(`CREATE TABLE sample ${LAYOUT} AS SELECT *, ${derived(0)} FROM plain`);
+  await settle(server);
 }

@@ -73,8 +73,9 @@ async function race(
   );
   if (difference && peerSql) throw new Error(`${call} differs from DuckDB's answer: ${difference}`);
 
-  // DuckDB can count some values without computing them, and Colo has no greatest BITMAP.
-  const total = difference ? 'count' : 'max';
+  // DuckDB can count some values without computing them, and Colo has no greatest BITMAP or JSON.
+  const hasGreatest = !difference && (await rowsOf(totalSql('max', someValuesSql(kind, call))).catch(() => false));
+  const total = hasGreatest ? 'max' : 'count';
   const [sql, peer] = [totalSql(total, valuesSql(kind, call)), totalSql(total, valuesSql(kind, peerCall))];
   const contestants = [{ run: () => client.query(sql) }, ...(difference ? [] : [{ run: () => duckRows(duck, peer) }])];
   const [coloMs, duckdbMs] = (await inTurns(contestants, rounds, 0)).map(({ timing }) => timing.medianMs);
@@ -101,11 +102,13 @@ export function functions({
     await loadSample(bench, duck, rows);
     await bench.client.query("SET time_zone = '+00:00'");
     const [results, failures]: [Result[], string[]] = [[], []];
-    for (const one of cases)
+    for (const one of cases) {
+      console.error(one.name);
       await race(bench, duck, one, rounds).then(
         (result) => results.push(result),
         (error: Error) => failures.push(`FAILED ${one.name}: ${error.message}`),
       );
+    }
     if (failures.length > 0) process.exitCode = 1;
 
     const ratioOf = ({ figures }: Result): number => Number(figures!.ratio);

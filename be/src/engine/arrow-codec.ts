@@ -1,12 +1,11 @@
 /** Vectors to Arrow record batches and back. */
 
 import { alignTo8 } from '#shared/arrow/batch-header';
-import { cellReader, encodeCells } from '#shared/arrow/cells';
 import { type ColumnLayout, encodeBatchHeader, type Region, storedBytes } from '#shared/arrow/messages';
-import { isNested, LANE_BYTES, Lane, laneOf, type SqlType } from '#shared/types';
+import { isNested, LANE_BYTES, Lane, laneOf, memberTypes, type SqlType } from '#shared/types';
 import type { Pointer } from './kernels.ts';
+import { asEntries, packMembers, unpackMembers } from './members.ts';
 import type { Arena } from './memory.ts';
-import { readValues, writeValues } from './values.ts';
 import { type Vector, vectorOf, widthOf } from './vector.ts';
 
 interface Piece {
@@ -38,19 +37,24 @@ function valuePieces(arena: Arena, { type, lane, values, nulls }: Vector, count:
   return [{ pointer, length: count * width }];
 }
 
-function copiedIn(arena: Arena, { buffers, children, ...counts }: ColumnLayout<Uint8Array>): ColumnLayout<Piece> {
-  return {
-    ...counts,
-    buffers: buffers.map((bytes) => ({ pointer: arena.copyIn(bytes), length: bytes.length })),
-    children: children?.map((child) => copiedIn(arena, child)),
-  };
+const NO_PIECE: Piece = { pointer: 0, length: 0 };
+
+function nestedPieces(arena: Arena, vector: Vector, count: number): Pick<ColumnLayout<Piece>, 'buffers' | 'children'> {
+  const { offsets, total, columns } = unpackMembers(arena, vector, count);
+  const children = columns.map((column) => piecesOf(arena, column, total));
+  if (vector.type.kind === 'struct') return { buffers: [], children };
+  const buffers = [{ pointer: offsets, length: (count + 1) * 4 }];
+  if (vector.type.kind === 'array') return { buffers, children };
+  return { buffers, children: [{ rows: total, nullCount: 0, buffers: [NO_PIECE], children }] };
 }
 
 function piecesOf(arena: Arena, vector: Vector, count: number): ColumnLayout<Piece> {
-  if (isNested(vector.type)) return copiedIn(arena, encodeCells(readValues(arena.memory, vector, count), vector.type));
   const nullCount = vector.nulls && arena.kernels.countFlags(vector.nulls, count);
-  const validity = nullCount > 0 ? packed(arena, vector.nulls, 0, count) : { pointer: 0, length: 0 };
-  return { rows: count, nullCount, buffers: [validity, ...valuePieces(arena, vector, count)] };
+  const validity = nullCount > 0 ? packed(arena, vector.nulls, 0, count) : NO_PIECE;
+  if (!isNested(vector.type))
+    return { rows: count, nullCount, buffers: [validity, ...valuePieces(arena, vector, count)] };
+  const { buffers, children } = nestedPieces(arena, vector, count);
+  return { rows: count, nullCount, buffers: [validity, ...buffers], children };
 }
 
 export interface EncodedBatch {
@@ -99,21 +103,21 @@ export function decodeColumn(
   count: number,
   fetch: (region: Region) => Pointer,
 ): Vector {
-  if (isNested(type)) {
-    const { isNull, value } = cellReader(type, layout, (region) =>
-      Buffer.from(arena.memory.slice(fetch(region), region.length)),
-    );
-    return writeValues(
-      arena,
-      type,
-      Array.from({ length: count }, (_, row) => (isNull(row) ? null : value(row))),
-    );
-  }
   const { kernels } = arena;
   const buffer = (index: number): Pointer => fetch(layout.buffers[index]!);
   const nulls = layout.nullCount > 0 ? arena.allocate(count) : 0;
   if (nulls) kernels.unpackFlags(buffer(0), 0, count, nulls);
 
+  if (isNested(type)) {
+    // Arrow has a map's keys and values below one more column, of entries.
+    const children = (type.kind === 'map' ? layout.children![0]! : layout).children!;
+    const total = children[0]?.rows ?? count;
+    const columns = memberTypes(type).map((member, index) =>
+      decodeColumn(arena, member, children[index]!, total, fetch),
+    );
+    const members = type.kind === 'struct' ? asEntries(arena, columns, count) : { offsets: buffer(1), total, columns };
+    return packMembers(arena, type, members, count, nulls);
+  }
   const lane = laneOf(type);
   if (lane !== Lane.text && storedBytes(type) === widthOf(type)) return vectorOf(type, buffer(1), nulls);
   const values = arena.allocate(count * widthOf(type));

@@ -1,4 +1,5 @@
 /** Casts of whole vectors: by kernel where one applies, else by `convertValue`. */
+import { MAX_RESULT_LENGTH } from '#shared/functions/text-limits';
 import {
   exactMax,
   exactMin,
@@ -6,11 +7,13 @@ import {
   isExact,
   isFloating,
   isInteger,
+  isNested,
   isNumeric,
   isTemporal,
   isText,
   Lane,
   laneOf,
+  memberTypes,
   powerOfTen,
   type SqlType,
   STRING,
@@ -21,6 +24,7 @@ import { MICROS_PER_DAY } from '#shared/values/calendar';
 import type { SessionSettings } from '#shared/values/convert';
 import { ORDERS } from './kernel-call.ts';
 import type { Pointer } from './kernels.ts';
+import { isSmall, packMembers, unpackMembers } from './members.ts';
 import type { Arena } from './memory.ts';
 import { evaluateByReference } from './reference.ts';
 import { writeValues } from './values.ts';
@@ -52,7 +56,7 @@ const MAX_EXACT_DOUBLE_SCALE = 22;
 export const ROUNDING = { down: 0, up: 1, towardZero: 2, halfAway: 3, halfToEven: 4 } as const;
 
 /** Casts by the definition. */
-type Fallback = (vector: Vector, count: number) => Vector;
+export type Fallback = (vector: Vector, count: number) => Vector;
 
 export const within64Bits = (value: bigint): bigint =>
   value > INT64_MAX ? INT64_MAX : value < -INT64_MAX ? -INT64_MAX : value;
@@ -226,12 +230,53 @@ function castByKernel(
 
 /** Whether every value of `from` is a value of `to`, with the same bits. */
 function isRelabelling(from: SqlType, to: SqlType): boolean {
+  if (isNested(from) && isNested(to) && from.kind === to.kind) {
+    const [sources, targets] = [memberTypes(from), memberTypes(to)];
+    // A member that is too long for its new type becomes NULL.
+    const isKept = (a: SqlType, b: SqlType): boolean => sameType(a, b) || (!('length' in b) && isRelabelling(a, b));
+    return sources.length === targets.length && sources.every((source, index) => isKept(source, targets[index]!));
+  }
   if (isComplex(from) || isComplex(to)) return sameType(from, to);
   if (laneOf(from) !== laneOf(to)) return false;
   if (isExact(from) && isExact(to))
     return scaleOf(from) === scaleOf(to) && exactMin(from) >= exactMin(to) && exactMax(from) <= exactMax(to);
   if (from.kind === to.kind) return scaleOf(from) <= scaleOf(to);
   return isText(to) || to.kind === 'double';
+}
+
+/** The kernel's result is at most twice as long as its text. */
+const JSON_GROWTH = 2;
+
+function castComplex(
+  arena: Arena,
+  vector: Vector,
+  to: SqlType,
+  count: number,
+  fallback: Fallback,
+  settings?: SessionSettings,
+): Vector | undefined {
+  const { kernels } = arena;
+  const { type: from, values, nulls } = vector;
+  if (from.kind === 'array' && to.kind === 'array') {
+    const isWidening =
+      isInteger(from.element) && isInteger(to.element) && exactMax(from.element) < exactMax(to.element);
+    if (!isWidening || !isSmall(arena, vector, count)) return undefined;
+    const members = unpackMembers(arena, vector, count);
+    const columns = [castVector(arena, '$cast', members.columns[0]!, to.element, members.total)];
+    return packMembers(arena, to, { ...members, columns }, count, nulls);
+  }
+  // A number is spelled in JSON as it is in text, and the kernels leave any other spelling to the definition.
+  if (from.kind === 'json' && (isExact(to) || to.kind === 'double'))
+    return parse(arena, vector, to, count, fallback, settings);
+  const isParsing = isText(from) && to.kind === 'json';
+  if (!isParsing && !(from.kind === 'json' && to.kind === 'string')) return undefined;
+  const heapBytes = isParsing ? JSON_GROWTH * kernels.totalTextBytes(values, nulls, count) : 0;
+  if (heapBytes > 4 * MAX_RESULT_LENGTH) return undefined;
+  const [out, undecided] = [vectorOf(to, arena.allocate(count * widthOf(to)), nulls), arena.allocate(count)];
+  const undecidedCount = isParsing
+    ? kernels.parseJson(values, nulls, count, arena.allocate(heapBytes), out.values, undecided)
+    : kernels.jsonToText(values, nulls, count, out.values, undecided);
+  return undecidedCount === 0 ? out : completed(arena, vector, out, undecided, count, fallback);
 }
 
 export function castVector(
@@ -250,7 +295,7 @@ export function castVector(
       : vectorOf(to, vector.values, vector.nulls);
   const { type: from } = vector;
   let result: Vector | undefined;
-  if (isComplex(from) || isComplex(to)) result = undefined;
+  if (isComplex(from) || isComplex(to)) result = castComplex(arena, vector, to, count, fallback, settings);
   else if (isText(from)) result = parse(arena, vector, to, count, fallback, settings);
   else if (isText(to)) result = print(arena, vector, to, count, fallback);
   else if (isExact(from) && isExact(to) && scaleOf(to) < scaleOf(from))

@@ -3,13 +3,12 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '#shared/collections';
 import { UNITS } from '#shared/functions/dates';
-import { applyFunction, findFunction } from '#shared/functions/registry';
+import { findFunction } from '#shared/functions/registry';
 import { literal } from '#shared/plan/expr';
 import {
   BIGINT,
   BOOLEAN,
   DATE,
-  DATETIME,
   DATETIME_MICROS,
   DOUBLE,
   decimalType,
@@ -17,23 +16,28 @@ import {
   exactMin,
   FLOAT,
   INT,
-  isExact,
-  isText,
-  LARGEINT,
   STRING,
   sameType,
-  TIME_MICROS,
   TINYINT,
 } from '#shared/types';
-import { MAX_DAY, MAX_TIME, MIN_DAY, microsOfDays } from '#shared/values/calendar';
+import { MAX_DAY, MIN_DAY, microsOfDays } from '#shared/values/calendar';
 import { convertValue } from '#shared/values/convert';
 import { compareValues, formatValue } from '#shared/values/format';
+import {
+  expectSameAsDefinition,
+  inScope,
+  memory,
+  outcome,
+  presentValues,
+  rowsOf,
+  TYPES,
+  values,
+} from '../../../tests/support/kernels.ts';
 import { Batch } from './batch.ts';
 import { Evaluator } from './evaluator.ts';
 import { FUNCTION_KERNELS } from './function-kernels.ts';
 import { KeyTable } from './key-table.ts';
-import { Arena, Memory, Scope } from './memory.ts';
-import { MemoryBudget } from './memory-budget.ts';
+import { NESTED_KERNELS } from './nested-functions.ts';
 import { CodeMemo, oncePerRun } from './repeats.ts';
 import { sortedRows } from './sorting.ts';
 import { readValues, writeValues } from './values.ts';
@@ -41,105 +45,11 @@ import { CodedVector, Dictionary } from './vector.ts';
 
 fc.configureGlobal({ seed: 1, numRuns: 300 });
 
-const TYPES = [
-  BOOLEAN,
-  TINYINT,
-  INT,
-  BIGINT,
-  LARGEINT,
-  decimalType(9, 2),
-  decimalType(18, 6),
-  decimalType(38, 10),
-  FLOAT,
-  DOUBLE,
-  DATE,
-  DATETIME,
-  DATETIME_MICROS,
-  TIME_MICROS,
-  STRING,
-];
-const memory = new Memory();
-const text = fc
-  .array(fc.constantFrom('a', 'b', '%', '_', '\\', '\0', '北', '🙂', '\uffff', 'twelve bytes'), { maxLength: 6 })
-  .map((parts) => parts.join(''));
+const scalarKernels = [...FUNCTION_KERNELS.keys()].filter(
+  (name) => !NESTED_KERNELS.some(([own]) => own === name) && !name.startsWith('json_'),
+);
 
-function presentValues(type) {
-  if (isExact(type)) {
-    const within = (bits) =>
-      fc.bigInt(-(2n ** bits), 2n ** bits).filter((value) => value >= exactMin(type) && value <= exactMax(type));
-    return fc.oneof(
-      within(6n),
-      fc.bigInt(exactMin(type), exactMax(type)),
-      fc.bigInt(exactMin(type), exactMax(type)).map((value) => value % 2n ** 62n),
-    );
-  }
-  if (type.kind === 'date') return fc.integer({ min: MIN_DAY, max: MAX_DAY });
-  if (type.kind === 'datetime')
-    return fc
-      .bigInt(microsOfDays(MIN_DAY), microsOfDays(MAX_DAY))
-      .map((micros) => convertValue(micros, DATETIME_MICROS, type));
-  if (type.kind === 'time') return fc.bigInt(-MAX_TIME, MAX_TIME);
-  if (type.kind === 'boolean') return fc.boolean();
-  return isText(type)
-    ? text
-    : (type.kind === 'float' ? fc.float : fc.double)({ noNaN: true, noDefaultInfinity: true }).map(
-        (value) => value + 0,
-      );
-}
-
-const values = (type) => fc.option(presentValues(type), { freq: 6 });
-const rowsOf = (types, maxLength = 3) =>
-  fc.array(fc.tuple(...types.map(values)), { minLength: 1, maxLength, size: 'max' });
-
-function inScope(use) {
-  const budget = new MemoryBudget(2 ** 30);
-  const scope = new Scope(memory, budget);
-  try {
-    return use(scope, new Arena(scope), budget);
-  } finally {
-    scope.dispose();
-    expect(budget.usedBytes).toBe(0);
-  }
-}
-
-const outcome = (compute) => {
-  try {
-    return compute();
-  } catch (error) {
-    return `error: ${error.kind}`;
-  }
-};
-
-/** An argument with an entry in `constants` is that literal instead of a column. */
-function expectSameAsDefinition(name, signature, rows, constants = []) {
-  const columns = signature.args.map((type, id) => ({ kind: 'column', id, name: 'c', type }));
-  const args = columns.map((column, index) => (index in constants ? literal(constants[index], column.type) : column));
-  const actual = inScope((scope, arena) => {
-    const batch = Batch.of(rows.length, columns, (index) =>
-      writeValues(
-        arena,
-        signature.args[index],
-        rows.map((row) => row[index]),
-      ),
-    );
-    return outcome(() =>
-      readValues(
-        memory,
-        new Evaluator(scope).evaluate(
-          arena,
-          { kind: 'call', name, args, type: signature.result, settings: signature.settings },
-          batch,
-        ),
-        rows.length,
-      ),
-    );
-  });
-  expect(actual).toEqual(
-    outcome(() => rows.map((row) => applyFunction(findFunction(name), Object.assign([...row], constants), signature))),
-  );
-}
-
-test.each([...FUNCTION_KERNELS.keys(), '$and', '$or', '$not', 'isnull', 'if', 'coalesce'])(
+test.each([...scalarKernels, '$and', '$or', '$not', 'isnull', 'if', 'coalesce'])(
   '%s computes what its definition does',
   (name) => {
     const resolve = (types) => findFunction(name).resolve(types, []);

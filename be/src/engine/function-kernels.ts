@@ -1,8 +1,10 @@
 /** The table of the scalar functions that have a kernel, and the kernels of those that compare values of any type. */
 import { LANE_BYTES } from '#shared/types';
 import { DATE_KERNELS } from './date-functions.ts';
+import { JSON_KERNELS } from './json-functions.ts';
 import { type FunctionKernel, type KernelCall, ORDERS, produce } from './kernel-call.ts';
 import type { Pointer } from './kernels.ts';
+import { NESTED_KERNELS } from './nested-functions.ts';
 import { NUMBER_KERNELS } from './number-functions.ts';
 import { REGEXP_KERNELS } from './regexp-functions.ts';
 import { packRows } from './row-keys.ts';
@@ -72,4 +74,6 @@ export const FUNCTION_KERNELS: ReadonlyMap<string, FunctionKernel> = new Map<str
   ...DATE_KERNELS,
   ...TEXT_KERNELS,
   ...REGEXP_KERNELS,
+  ...NESTED_KERNELS,
+  ...JSON_KERNELS,
 ]);

@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Lane } from '#shared/types';
+import type { ComplexKernels } from './complex-kernels.ts';
 import type { ScalarKernels } from './scalar-kernels.ts';
 
 /** An address in the kernels' memory. */
@@ -9,7 +10,7 @@ export type Pointer = number;
 /** 0 or 1. */
 export type Flag = number;
 
-export interface Kernels extends ScalarKernels {
+export interface Kernels extends ScalarKernels, ComplexKernels {
   readonly memory: { readonly buffer: ArrayBuffer };
   allocate(bytes: number): Pointer;
   reallocate(pointer: Pointer, bytes: number): Pointer;

@@ -1,13 +1,22 @@
-/** `array_map`: the elements of many rows' arrays are laid out as columns, and the body is evaluated on those. */
-import { commonLength, opened, packed } from '#shared/functions/nested';
+/** `array_map`: the elements of the rows' arrays are laid out as columns, and the body is evaluated on those. */
+import { checkLengths } from '#shared/functions/nested';
 import { namingTooLong } from '#shared/functions/registry';
+import { reserveResult } from '#shared/functions/text-limits';
 import { type Call, type Expr, type Lambda, slotIndex } from '#shared/plan/expr';
-import type { Value } from '#shared/types';
 import { Batch } from './batch.ts';
+import { haveSameLengths, listEntries, type Members, packMembers, unpackMembers } from './members.ts';
 import type { Arena } from './memory.ts';
-import { MAX_PENDING_LENGTH, writeInParts } from './reference.ts';
-import { readValues, selectionOf, writeValues } from './values.ts';
-import { BATCH_ROWS, gather, sliceVector, type Vector, vectorOf } from './vector.ts';
+import { chunksOf, eitherFlag, gather, sliceVector, type Vector, vectorOf, widthOf } from './vector.ts';
+
+function checkSameLengths(arena: Arena, arrays: readonly Members[], count: number): void {
+  if (arrays.every((array) => haveSameLengths(arena, array, arrays[0]!, count))) return;
+  const offsets = arrays.map((array) => arena.memory.ints(array.offsets, count + 1));
+  for (let row = 0; row < count; row++)
+    checkLengths(
+      'a lambda',
+      offsets.map((own) => own[row + 1]! - own[row]!),
+    );
+}
 
 export function evaluateLambda(
   arena: Arena,
@@ -18,51 +27,27 @@ export function evaluateLambda(
   evaluate: (body: Expr, elements: Batch) => Vector,
 ): Vector {
   const { memory } = arena;
-  const arrays = args.slice(0, arrayCount).map((arg) => vectorOf(arg.type, arg.values, arg.nulls));
+  const given = args.slice(0, arrayCount);
+  const nulls = given.reduce((flags, array) => eitherFlag(arena, flags, array.nulls, count), 0);
+  const arrays = given.map((array) => unpackMembers(arena, vectorOf(array.type, array.values, nulls), count));
+  checkSameLengths(arena, arrays, count);
 
-  /** `owners` has the row of each element. */
-  const mapped = (elements: readonly Value[][], owners: readonly number[]): Value[] => {
-    const parts: Value[][] = [];
-    for (let start = 0; start < owners.length; start += BATCH_ROWS) {
-      const rows = selectionOf(arena, owners.slice(start, start + BATCH_ROWS));
-      const batch = new Batch(rows.count, (slot) => {
-        const own = elements[slotIndex(slot)];
-        return own
-          ? writeValues(arena, slot.type, own.slice(start, start + BATCH_ROWS))
-          : gather(arena, args[slotIndex(slot)]!, rows);
-      });
-      const { values, nulls } = evaluate(body, batch);
-      parts.push(readValues(memory, vectorOf(body.type, values, nulls), rows.count));
-    }
-    return parts.flat();
-  };
-
-  return writeInParts(arena, type, count, (start) => {
-    const elements = arrays.map((): Value[] => []);
-    const owners: number[] = [];
-    const lengths: (number | null)[] = [];
-    for (
-      let [row, readLength] = [start, 0];
-      row < count && owners.length < BATCH_ROWS && readLength < MAX_PENDING_LENGTH;
-      row++
-    ) {
-      const values = arrays.map((array) => readValues(memory, sliceVector(array, row), 1)[0] as string | null);
-      if (values.includes(null)) {
-        lengths.push(null);
-        continue;
-      }
-      const lists = values.map((value, index) => opened(value!, arrays[index]!.type));
-      lengths.push(commonLength('a lambda', lists));
-      for (const [index, list] of lists.entries()) for (const element of list) elements[index]!.push(element);
-      for (const _ of lists[0]!) owners.push(row);
-      readLength += values[0]!.length;
-    }
-    const results = mapped(elements, owners);
-    let end = 0;
-    return lengths.map((length) => {
-      if (length === null) return null;
-      end += length;
-      return namingTooLong('array_map', () => packed(results.slice(end - length, end), type));
+  const { offsets, total } = arrays[0]!;
+  const width = widthOf(body.type);
+  const results = vectorOf(body.type, arena.allocate(total * width), arena.filled(total, 0));
+  let done = 0;
+  for (const owners of chunksOf(listEntries(arena, arrays[0]!, count).owners)) {
+    const start = done;
+    const elements = new Batch(owners.count, (slot) => {
+      const own = arrays[slotIndex(slot)];
+      return own ? sliceVector(own.columns[0]!, start) : gather(arena, args[slotIndex(slot)]!, owners);
     });
-  });
+    const part = evaluate(body, elements);
+    memory.copy(part.values, owners.count * width, results.values + start * width);
+    if (part.nulls) memory.copy(part.nulls, owners.count, results.nulls + start);
+    done += owners.count;
+  }
+  const mapped = packMembers(arena, type, { offsets, total, columns: [results] }, count, nulls);
+  namingTooLong('array_map', () => reserveResult(arena.kernels.longestText(mapped.values, count)));
+  return mapped;
 }

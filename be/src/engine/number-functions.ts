@@ -138,7 +138,16 @@ const real =
     });
   };
 
+const toBitmap: FunctionKernel = (kernelCall) => {
+  const { lane, values, nulls } = kernelCall.arg(0);
+  if (lane !== Lane.int64) return undefined;
+  return produce(kernelCall, [], (out) =>
+    kernelCall.arena.kernels.numbersToBitmaps(values, nulls, kernelCall.count, out),
+  );
+};
+
 export const NUMBER_KERNELS: KernelTable = [
+  ['to_bitmap', toBitmap],
   ['+', arithmetic(OPERATIONS.add)],
   ['-', arithmetic(OPERATIONS.subtract)],
   ['*', arithmetic(OPERATIONS.multiply)],

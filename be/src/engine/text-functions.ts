@@ -181,7 +181,7 @@ const locate =
   };
 
 /** The bytes of a literal that the kernels can search for, or 0. */
-function needleBytes(kernelCall: KernelCall, index: number): number {
+export function needleBytes(kernelCall: KernelCall, index: number): number {
   const needle = literalArg(kernelCall, index);
   return typeof needle === 'string' && needle.length <= MAX_KERNEL_PATTERN_LENGTH ? Buffer.byteLength(needle) : 0;
 }

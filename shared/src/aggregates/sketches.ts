@@ -7,6 +7,7 @@ import {
   combineSets,
   decodeBitmap,
   encodeBitmap,
+  forEachMember,
   INTERSECTION,
   type SetOperation,
   SYMMETRIC_DIFFERENCE,
@@ -19,28 +20,48 @@ import { decodeState, encodeState } from './plain-states.ts';
 const NONE = new BigUint64Array(0);
 const OBJECT_BYTES = 150;
 
+/** A typed array costs as much to make as dozens of rows do, so a set has none until it has had this many numbers. */
+const FEW_NUMBERS = 32;
+const BOXED_BYTES = 32;
+
 /** Numbers are appended as they come, and sorted only when the room runs out, so a row costs little on average. */
 class Union {
+  #few: bigint[] = [];
   #numbers: BigUint64Array = NONE;
   #count = 0;
 
   get heldBytes(): number {
-    return OBJECT_BYTES + this.#numbers.byteLength;
+    return OBJECT_BYTES + this.#few.length * BOXED_BYTES + this.#numbers.byteLength;
   }
 
-  add(numbers: ArrayLike<bigint>): this {
-    if (this.#count + numbers.length > this.#numbers.length) {
-      const members = this.members();
-      this.#numbers = new BigUint64Array(2 * members.length + numbers.length);
-      this.#numbers.set(members);
+  /** The number is unsigned. */
+  add(number: bigint): void {
+    if (this.#numbers === NONE && this.#few.length < FEW_NUMBERS) {
+      if (!this.#few.includes(number)) this.#few.push(number);
+      return;
     }
-    this.#numbers.set(numbers, this.#count);
-    this.#count += numbers.length;
-    spend(numbers.length);
+    if (this.#count === this.#numbers.length) {
+      const members = this.members();
+      this.#numbers = new BigUint64Array(2 * members.length + FEW_NUMBERS);
+      this.#numbers.set(members);
+      this.#count = members.length;
+      this.#few = [];
+    }
+    this.#numbers[this.#count++] = number;
+  }
+
+  addBitmap(value: string): this {
+    spend(value.length);
+    forEachMember(value, (member) => this.add(member));
     return this;
   }
 
-  members(): BigUint64Array {
+  merge(other: Union): void {
+    for (const member of other.members()) this.add(member);
+  }
+
+  members(): readonly bigint[] | BigUint64Array {
+    if (this.#numbers === NONE) return this.#few.sort((a, b) => (a < b ? -1 : 1));
     spend(this.#count);
     const members = sortDistinct(this.#numbers.subarray(0, this.#count));
     this.#count = members.length;
@@ -48,16 +69,16 @@ class Union {
   }
 }
 
-const finishAs = (result: SqlType, members: BigUint64Array): Value =>
+const finishAs = (result: SqlType, members: ArrayLike<bigint>): Value =>
   result.kind === 'bitmap' ? encodeBitmap(members) : BigInt(members.length);
 
 const UNITING: AggregateSteps<Union> = {
   create: () => new Union(),
-  add: (union, [value]: [string]) => void union.add(decodeBitmap(value)),
-  merge: (union, other) => void union.add(other.members()),
+  add: (union, [value]: [string]) => void union.addBitmap(value),
+  merge: (union, other) => union.merge(other),
   finish: (union, { result }) => finishAs(result, union.members()),
   encode: (union) => encodeBitmap(union.members()),
-  decode: (bytes) => new Union().add(decodeBitmap(bytes)),
+  decode: (bytes) => new Union().addBitmap(bytes),
   bytesOf: (union) => union.heldBytes,
 };
 
@@ -95,10 +116,10 @@ function intersectingByTag(names: string[], result: SqlType): AggregateFunction 
     resolve: takesTags(result),
     create: () => new Map(),
     add(unions, [value, tag, ...sought]: [string, ...Value[]]) {
-      for (const [index, one] of sought.entries()) if (one === tag) unionAt(unions, index).add(decodeBitmap(value));
+      for (const [index, one] of sought.entries()) if (one === tag) unionAt(unions, index).addBitmap(value);
     },
     merge(unions, others) {
-      for (const [index, other] of others) unionAt(unions, index).add(other.members());
+      for (const [index, other] of others) unionAt(unions, index).merge(other);
     },
     finish(unions, { args }) {
       const sets = args.slice(2).map((_, index) => unions.get(index)?.members() ?? NONE);
@@ -109,12 +130,7 @@ function intersectingByTag(names: string[], result: SqlType): AggregateFunction 
     },
     encode: (unions) => JSON.stringify([...unions].map(([index, union]) => [index, encodeBitmap(union.members())])),
     decode: (bytes) =>
-      new Map(
-        (JSON.parse(bytes) as [number, string][]).map(([index, value]) => [
-          index,
-          new Union().add(decodeBitmap(value)),
-        ]),
-      ),
+      new Map((JSON.parse(bytes) as [number, string][]).map(([index, value]) => [index, new Union().addBitmap(value)])),
     bytesOf: (unions) => OBJECT_BYTES + sumOf([...unions.values()], (union) => union.heldBytes),
   });
 }
@@ -144,13 +160,13 @@ export const SKETCHES: readonly AggregateFunction[] = [
     names: ['bitmap_agg'],
     resolve: takes([BIGINT], BITMAP),
     ...UNITING,
-    add: (union, [number]: [bigint]) => void union.add(number < 0n ? NONE : [number]),
+    add: (union, [number]: [bigint]) => (number < 0n ? undefined : union.add(number)),
   }),
   defineAggregate({
     names: ['bitmap_union_int'],
     resolve: takes([BIGINT], BIGINT),
     ...UNITING,
-    add: (union, numbers: [bigint]) => void union.add(numbers),
+    add: (union, [number]: [bigint]) => union.add(BigInt.asUintN(64, number)),
   }),
   combining('bitmap_intersect', INTERSECTION, ''),
   combining('group_bitmap_xor', SYMMETRIC_DIFFERENCE, null),

@@ -40,7 +40,7 @@ function takesMap(result: (map: MapType) => SqlType, ...sought: ('key' | 'value'
 }
 
 /** A field goes by its name, in any letter case, or by its position from 1. */
-function fieldIndex(struct: StructType, key: Value): number {
+export function fieldIndex(struct: StructType, key: Value): number {
   const index = struct.fields.findIndex(({ name }, position) =>
     typeof key === 'string' ? name.toLowerCase() === key.toLowerCase() : key === BigInt(position + 1),
   );

@@ -131,10 +131,16 @@ export function takesArrays(result: ResultOf, least: number, most = Infinity): R
   };
 }
 
-export function commonLength(name: string, arrays: readonly Members[]): number {
-  const { length } = arrays[0]!;
-  const other = arrays.find((array) => array.length !== length);
-  if (other)
-    throw refused(`The arrays of ${name} must be of one length, and have ${length} and ${other.length} elements`);
-  return length;
+export function checkLengths(name: string, lengths: readonly number[]): number {
+  const [length] = lengths;
+  const other = lengths.find((own) => own !== length);
+  if (other !== undefined)
+    throw refused(`The arrays of ${name} must be of one length, and have ${length} and ${other} elements`);
+  return length!;
 }
+
+export const commonLength = (name: string, arrays: readonly Members[]): number =>
+  checkLengths(
+    name,
+    arrays.map(({ length }) => length),
+  );

@@ -15,27 +15,43 @@ export function bitmapSize(value: string): number {
   return size;
 }
 
+/** A distance of up to this many groups is exact as a number, which is much cheaper than a bigint. */
+const EXACT_UNIT = MORE ** 7;
+
+export function forEachMember(value: string, visit: (member: bigint) => void): void {
+  let member = 0n;
+  for (let offset = 0, distance = 0, unit = 1; offset < value.length; offset++) {
+    const byte = value.charCodeAt(offset);
+    if (unit < EXACT_UNIT) distance += (byte % MORE) * unit;
+    else member += BigInt((byte % MORE) * unit);
+    unit *= MORE;
+    if (byte >= MORE) continue;
+    member += BigInt(distance);
+    visit(member);
+    distance = 0;
+    unit = 1;
+  }
+}
+
 export function decodeBitmap(value: string): BigUint64Array {
   const members = new BigUint64Array(bitmapSize(value));
-  let [member, shift, count] = [0n, 0n, 0];
-  for (let offset = 0; offset < value.length; offset++) {
-    const byte = value.charCodeAt(offset);
-    member += BigInt(byte % MORE) << shift;
-    shift = byte < MORE ? 0n : shift + 7n;
-    if (byte < MORE) members[count++] = member;
-  }
+  let count = 0;
+  forEachMember(value, (member) => {
+    members[count++] = member;
+  });
   return members;
 }
 
 /** The members must be distinct and ascending. */
 export function encodeBitmap(members: ArrayLike<bigint>): string {
   const bytes = Buffer.allocUnsafe(members.length * MAX_MEMBER_BYTES);
-  let [previous, length] = [0n, 0];
+  let length = 0;
   for (let index = 0; index < members.length; index++) {
-    let distance = members[index]! - previous;
-    for (; distance >= 128n; distance >>= 7n) bytes[length++] = MORE | Number(distance & 127n);
-    bytes[length++] = Number(distance);
-    previous = members[index]!;
+    let distance = index === 0 ? members[0]! : members[index]! - members[index - 1]!;
+    for (; distance >= 0x80000000n; distance >>= 7n) bytes[length++] = MORE | Number(distance & 127n);
+    let rest = Number(distance);
+    for (; rest >= MORE; rest >>= 7) bytes[length++] = MORE | (rest % MORE);
+    bytes[length++] = rest;
   }
   return bytes.toString('latin1', 0, length);
 }
@@ -56,7 +72,7 @@ export const DIFFERENCE: SetOperation = (_, right) => !right;
 export const SYMMETRIC_DIFFERENCE: SetOperation = (left, right) => left !== right;
 
 /** Both sets, and the result, are ascending. */
-export function combineSets(left: BigUint64Array, right: BigUint64Array, keeps: SetOperation): BigUint64Array {
+export function combineSets(left: ArrayLike<bigint>, right: ArrayLike<bigint>, keeps: SetOperation): BigUint64Array {
   const result = new BigUint64Array(left.length + right.length);
   let [leftAt, rightAt, count] = [0, 0, 0];
   while (leftAt < left.length || rightAt < right.length) {

@@ -37,6 +37,9 @@ function invertScratch(): void {
   for (let index = 0; index < 8; index++) scratch[index]! ^= 0xff;
 }
 
+const fourBytes = (start: number): string =>
+  String.fromCharCode(scratch[start]!, scratch[start + 1]!, scratch[start + 2]!, scratch[start + 3]!);
+
 function packNumber(value: boolean | number | bigint, lane: Lane): string {
   if (lane === Lane.byte) scratch[0] = Number(value);
   else if (lane === Lane.int32) scratch.writeInt32BE(Number(value));
@@ -48,7 +51,10 @@ function packNumber(value: boolean | number | bigint, lane: Lane): string {
   }
   if (lane === Lane.float64 && scratch[0]! >= 0x80) invertScratch();
   else scratch[0]! ^= 0x80;
-  return scratch.toString('latin1', 0, LANE_BYTES[lane]);
+  // For so few bytes this is several times faster than the buffer's own toString.
+  let bytes = lane === Lane.byte ? String.fromCharCode(scratch[0]!) : fourBytes(0);
+  for (let start = 4; start < LANE_BYTES[lane]; start += 4) bytes += fourBytes(start);
+  return bytes;
 }
 
 function unpackNumber(packed: string, start: number, type: SqlType, lane: Lane): Value {
@@ -72,7 +78,7 @@ export function pack(members: readonly Value[], type: NestedType): string {
     const memberType = types[index % types.length]!;
     if (typeof member !== 'string') return VALUE_MARK + packNumber(member, laneOf(memberType));
     const bytes = isPacked(memberType) ? member : bytesOfText(member);
-    return VALUE_MARK + bytes.replaceAll(END_MARK, ESCAPED_ZERO) + END_MARK;
+    return VALUE_MARK + (bytes.includes(END_MARK) ? bytes.replaceAll(END_MARK, ESCAPED_ZERO) : bytes) + END_MARK;
   });
   return parts.join('');
 }
@@ -95,9 +101,11 @@ export function unpack(packed: string, type: NestedType): Value[] {
       members.push(unpackNumber(packed, offset, memberType, lane));
       offset += LANE_BYTES[lane];
     } else {
-      let end = packed.indexOf(END_MARK, offset);
-      while (packed.startsWith(ESCAPED_ZERO, end)) end = packed.indexOf(END_MARK, end + 1);
-      const bytes = packed.slice(offset, end).replaceAll(ESCAPED_ZERO, END_MARK);
+      const firstZero = packed.indexOf(END_MARK, offset);
+      let end = firstZero;
+      while (packed.charCodeAt(end + 1) === 0xff) end = packed.indexOf(END_MARK, end + 1);
+      const escaped = packed.slice(offset, end);
+      const bytes = end === firstZero ? escaped : escaped.replaceAll(ESCAPED_ZERO, END_MARK);
       members.push(isPacked(memberType) ? bytes : textOfBytes(bytes));
       offset = end + 1;
     }
@@ -112,5 +120,5 @@ export function withoutRepeatedKeys(members: readonly Value[]): Value[] {
     entries.delete(members[index]!);
     entries.set(members[index]!, members[index + 1]!);
   }
-  return [...entries].flat();
+  return entries.size * 2 === members.length ? [...members] : [...entries].flat();
 }
