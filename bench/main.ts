@@ -73,7 +73,7 @@ suite('scale', "a colocated join's time and memory at two sizes", 7, (command) =
   5_000_000,
 );
 
-suite('spill', 'a join, a GROUP BY, a sort and a rebuild under a tenth of their memory', 3, (command) =>
+suite('spill', 'a join, a GROUP BY, a sort and a rebuild under a tenth of their memory', 5, (command) =>
   spill(command.opts()),
 )
   .option('--rows <n>', 'of the table', count, 4_000_000)

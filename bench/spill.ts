@@ -45,7 +45,7 @@ async function measure(bench: Bench, name: string, sql: string, rounds: number):
   const underLimit = await contestantFor(bench, sql);
   const { queryMemoryBytes } = await inspect(bench, sql);
   const limits = { 'in memory': NO_LIMIT, spilling: Math.floor(queryMemoryBytes! / OVERSIZE) };
-  const turns = await inTurns(Object.values(limits).map(underLimit), rounds, 0);
+  const turns = await inTurns(Object.values(limits).map(underLimit), rounds, 1);
 
   const results: Result[] = [];
   for (const [index, [contestant, limitBytes]] of Object.entries(limits).entries()) {
