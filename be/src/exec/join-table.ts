@@ -1,5 +1,5 @@
 import { type Column, columnsOf, idsOf } from '#shared/plan/expr';
-import type { JoinNode } from '#shared/plan/nodes';
+import { type JoinNode, tracksBuildRows } from '#shared/plan/nodes';
 import { Batch } from '../engine/batch.ts';
 import { ColumnStore } from '../engine/column-store.ts';
 import type { Evaluator } from '../engine/evaluator.ts';
@@ -92,9 +92,12 @@ export class JoinTable {
       if (start === 0 && this.keyTable.size > rows / 2) this.keyTable.reserve(count);
       await context.checkpoint();
     }
-    this.heads = this.scope.zeroed(this.keyTable.size * 4);
-    this.next = this.scope.allocate(count * 4);
-    kernels.chainRows(ids, count, this.heads, this.next);
+    // Pairs of rows need no chains while a key's id is its row.
+    if (!this.hasUniqueKeys || tracksBuildRows(this.#node.joinKind)) {
+      this.heads = this.scope.zeroed(this.keyTable.size * 4);
+      this.next = this.scope.allocate(count * 4);
+      kernels.chainRows(ids, count, this.heads, this.next);
+    }
     building.dispose();
     this.#columns = this.#payload.vectors().map((vector) => new BuildColumn(this.scope, vector, count));
     const rows = Batch.of(count, this.#payloadColumns, (index) => this.#payload.vector(index));
