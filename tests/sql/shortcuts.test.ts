@@ -59,3 +59,11 @@ test('a runtime filter that drops few rows still skips blocks', async () => {
   expect(Number(scanned)).toBeGreaterThanOrEqual(ROWS / 2);
   expect(Number(scanned)).toBeLessThan(ROWS * 0.7);
 });
+
+test('lambdas and LATERAL VIEW keep each element with its row, when a batch has more elements than rows', () =>
+  expectSameLines(
+    `SELECT count(*), count(e), sum(e * item) FROM sales
+      LATERAL VIEW explode_outer(array_filter(x -> x > 300, array_map(x -> x + amount, array(day, item, 298)))) t AS e`,
+    `SELECT sum(greatest(1, a + b + c)), sum(a + b + c), sum(item * (a * (day + amount) + b * (item + amount) + c * (298 + amount)))
+      FROM (SELECT *, if(day + amount > 300, 1, 0) a, if(item + amount > 300, 1, 0) b, if(amount > 2, 1, 0) c FROM sales) t`,
+  ));
