@@ -1,5 +1,6 @@
 /** Kernels that look for text within text. A search can take the text's length times the needle's. */
 
+import { PERCENT } from './ascii';
 import { characterCount, search } from './characters';
 import {
   at,
@@ -153,7 +154,6 @@ export function joinPieces(
   }
 }
 
-const PERCENT = 0x25;
 const UNDERSCORE = 0x5f;
 
 /** The first byte of the character after the one at `position`. */

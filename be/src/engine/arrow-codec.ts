@@ -102,6 +102,8 @@ export function decodeColumn(
   layout: ColumnLayout,
   count: number,
   fetch: (region: Region) => Pointer,
+  /** The bytes of a stored value, which for integers may be fewer than the type's. */
+  storedWidth?: number,
 ): Vector {
   const { kernels } = arena;
   const buffer = (index: number): Pointer => fetch(layout.buffers[index]!);
@@ -119,10 +121,12 @@ export function decodeColumn(
     return packMembers(arena, type, members, count, nulls);
   }
   const lane = laneOf(type);
-  if (lane !== Lane.text && storedBytes(type) === widthOf(type)) return vectorOf(type, buffer(1), nulls);
+  const width = lane === Lane.text ? 0 : (storedWidth ?? storedBytes(type));
+  if (width === widthOf(type)) return vectorOf(type, buffer(1), nulls);
   const values = arena.allocate(count * widthOf(type));
   if (lane === Lane.text) kernels.textFromArrow(buffer(1), buffer(2), count, values);
   else if (lane === Lane.byte) kernels.unpackFlags(buffer(1), 1, count, values);
-  else kernels.widen(storedBytes(type), buffer(1), count, values);
+  else if (lane === Lane.int64) kernels.widenToLongs(width, buffer(1), count, values);
+  else kernels.widen(width, buffer(1), count, values);
   return vectorOf(type, values, nulls);
 }

@@ -56,7 +56,7 @@ const MAX_EXACT_DOUBLE_SCALE = 22;
 export const ROUNDING = { down: 0, up: 1, towardZero: 2, halfAway: 3, halfToEven: 4 } as const;
 
 /** Casts by the definition. */
-export type Fallback = (vector: Vector, count: number) => Vector;
+type Fallback = (vector: Vector, count: number) => Vector;
 
 export const within64Bits = (value: bigint): bigint =>
   value > INT64_MAX ? INT64_MAX : value < -INT64_MAX ? -INT64_MAX : value;

@@ -12,7 +12,7 @@ import { ColumnStore } from '../engine/column-store.ts';
 import type { Evaluator } from '../engine/evaluator.ts';
 import type { Pointer } from '../engine/kernels.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
-import { sortedRows } from '../engine/sorting.ts';
+import { ascending, sortedRows } from '../engine/sorting.ts';
 import { BATCH_ROWS, gather, sliceVector, type Vector } from '../engine/vector.ts';
 
 /** Below this, testing every pair costs less than two searches. */
@@ -87,7 +87,7 @@ export class RangeIndex {
 
     // A NULL matches nothing, so it may stand wherever the value under it would.
     const [lows, highs] = values.vectors().map((vector) => ({ ...vector, nulls: 0 })) as [Vector, Vector];
-    const order = sortedRows(scope, arena, [{ vector: lows, descending: false, nullsFirst: true }], count);
+    const order = sortedRows(scope, arena, [ascending(lows)], count);
     const maxRows = arena.allocate(count * 4);
     arena.kernels.runningMaxRows(highs.lane, highs.values, order.rows, count, maxRows);
     const start = high && { sorted: gather(arena, highs, { rows: maxRows, count }), probe: high.probe };

@@ -24,18 +24,7 @@ export function readColumn(arena: Arena, file: ByteSource, { type, width }: Fiel
   const start = buffers[0]!.offset;
   const last = buffers[buffers.length - 1]!;
   const base = file.fetch(arena, start, last.offset + last.length - start);
-  if (width === undefined) return decodeColumn(arena, type, layout, rows, ({ offset }) => base + offset - start);
-
-  const { kernels } = arena;
-  const nulls = layout.nullCount > 0 ? arena.allocate(rows) : 0;
-  if (nulls) kernels.unpackFlags(base, 0, rows, nulls);
-  const stored = base + last.offset - start;
-  const lane = laneOf(type);
-  if (width === LANE_BYTES[lane]) return vectorOf(type, stored, nulls);
-  const values = arena.allocate(rows * LANE_BYTES[lane]);
-  if (lane === Lane.int32) kernels.widen(width, stored, rows, values);
-  else kernels.widenToLongs(width, stored, rows, values);
-  return vectorOf(type, values, nulls);
+  return decodeColumn(arena, type, layout, rows, ({ offset }) => base + offset - start, width);
 }
 
 /** The selected rows must be in order. */
