@@ -2,7 +2,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { LayoutPicture, TablePicture } from '#fe/console/design/protocol';
-import { sumOf } from '#shared/collections';
+import { sumOf, uniqueBy } from '#shared/collections';
 import { formatCount, plural } from '../common/format.ts';
 import { Card, Choice } from '../common/parts.tsx';
 import { edgeName, JoinGraph, type Selection } from './graph.tsx';
@@ -45,10 +45,8 @@ export function Joins({ layout, rivals = NO_RIVALS, changedIds = [], aside, edit
   );
   // What is chosen from a list may be outside the picture. Only then does choosing it move anything.
   const drawn = useMemo(() => {
-    const lacking = [...(table ? [table] : []), ...(edge?.ends ?? [])].filter(
-      ({ id }, index, all) =>
-        !scoped.tables.some((one) => one.id === id) && all.findIndex((one) => one.id === id) === index,
-    );
+    const chosen = uniqueBy([...(table ? [table] : []), ...(edge?.ends ?? [])], ({ id }) => id);
+    const lacking = chosen.filter(({ id }) => !scoped.tables.some((one) => one.id === id));
     const isLacking = edge !== undefined && !scoped.edges.includes(edge);
     return lacking.length > 0 || isLacking
       ? { tables: [...scoped.tables, ...lacking], edges: [...scoped.edges, ...(isLacking ? [edge] : [])] }
