@@ -156,12 +156,12 @@ export class Backend {
       } catch (error) {
         this.#frontend?.close('the registration failed');
         const kind = error instanceof ColoError ? error.kind : 'backendLost';
+        if (kind === 'accessDenied')
+          throw refused(`The FE at ${hostPort(host, port)} refused this backend's COLO_CLUSTER_TOKEN`);
         // A running backend outlasts an FE that was started on an old copy of its folder.
         const isWrongFrontend = kind === 'staleCatalog' && this.#hasRegistered;
         if (kind === 'backendDropped') onDropped();
         else if (kind !== 'backendLost' && !isWrongFrontend) throw error;
-        if (messageOf(error).endsWith('401'))
-          throw refused(`The FE at ${hostPort(host, port)} refused this backend's COLO_CLUSTER_TOKEN`);
         if (kind !== loggedKind)
           this.#log[isWrongFrontend ? 'warn' : 'info'](
             `waiting for the FE at ${hostPort(host, port)}: ${messageOf(error)}`,

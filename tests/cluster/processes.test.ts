@@ -5,12 +5,20 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { listen } from '#shared/net/listen';
 import { useCluster } from '../support/cluster.ts';
-import { colo, coloUp, FREE_PORTS, isRunning, startColo, temporaryDir } from '../support/processes.ts';
+import { colo, coloUp, FREE_PORTS, isRunning, start, startColo, temporaryDir } from '../support/processes.ts';
 
-async function takePort() {
+async function takePort(port = 0) {
   const server = createServer();
   onTestFinished(() => server.close());
-  return { server, port: await listen(server, '127.0.0.1', 0, '') };
+  return { server, port: await listen(server, '127.0.0.1', port, '') };
+}
+
+/** A free port below those that the system hands out, so that no other test takes it while it is closed. */
+async function freePortEndingIn(digits, thousands = 20) {
+  const taken = await takePort(thousands * 1000 + digits).catch(() => undefined);
+  if (!taken) return freePortEndingIn(digits, thousands + 1);
+  taken.server.close();
+  return taken.port;
 }
 
 /** `colo` ends only when the stderr that its children share is closed, so none of them is left either. */
@@ -71,28 +79,30 @@ describe('colo up', () => {
 
 test('colo be waits for colo fe, keeps its id, and is refused by another cluster', async () => {
   const dir = temporaryDir();
-  const [rpc, query] = [await takePort(), await takePort()];
-  for (const { server } of [rpc, query]) server.close();
+  // The error for a closed port ends in its number, which must not pass for the status of a refused token.
+  const [rpcPort, queryPort] = [await freePortEndingIn(401), await freePortEndingIn(402)];
   const startBackend = () =>
-    startColo(['be', '--fe', `127.0.0.1:${rpc.port}`, '--data-dir', join(dir, 'be'), '--threads', '1']);
+    startColo(['be', '--fe', `127.0.0.1:${rpcPort}`, '--data-dir', join(dir, 'be'), '--threads', '1']);
   const startFrontend = (name) =>
     startColo([
       'fe',
       '--rpc-port',
-      rpc.port,
+      rpcPort,
       '--query-port',
-      query.port,
+      queryPort,
       '--http-port',
       '0',
       '--data-dir',
       join(dir, name),
     ]);
   const backends = async () => {
-    const { stdout } = await colo(['sql', '--query-port', query.port, '--format', 'json', '-e', 'SHOW BACKENDS']);
+    const { stdout } = await colo(['sql', '--query-port', queryPort, '--format', 'json', '-e', 'SHOW BACKENDS']);
     return JSON.parse(stdout || '[]').map(({ BackendId, Alive }) => `${BackendId} ${Alive}`);
   };
 
-  const [first, frontend] = [startBackend(), startFrontend('fe')];
+  const first = startBackend();
+  await expect.poll(() => first.stderr).toContain('waiting for the FE');
+  const frontend = startFrontend('fe');
   await expect.poll(backends).toEqual(['10001 true']);
   first.child.kill('SIGKILL');
   await expect.poll(backends).toEqual(['10001 false']);
@@ -105,6 +115,18 @@ test('colo be waits for colo fe, keeps its id, and is refused by another cluster
     status: 1,
     stderr: expect.stringContaining('belongs to another cluster'),
   });
+});
+
+test("a launcher's backend says why it ends, also long after its start", async () => {
+  const launcher = new URL('../../dist/client/src/launcher/launcher.js', import.meta.url);
+  const program = `
+    import { renameSync } from 'node:fs';
+    import { LocalCluster } from '${launcher}';
+    const cluster = await new LocalCluster({ backends: 1, dataDir: '.', logLevel: 'error' }).start();
+    renameSync('fe', 'moved');
+    await cluster.restartFrontend();`;
+  const running = start(process.execPath, ['--input-type=module', '-e', program], { cwd: temporaryDir() });
+  await expect.poll(() => running.stderr).toContain('belongs to another cluster');
 });
 
 test('colo demo shows equal answers and zero shuffle bytes, and cleans up', async () => {

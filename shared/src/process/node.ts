@@ -61,22 +61,29 @@ export function runNode<Role extends keyof Roles>(
 ): void {
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(0));
   const options = Reflect.get(globalThis, IN_PROCESS_OPTIONS) as Roles[Role]['options'] | undefined;
+  const exitWith = (error: unknown): void => {
+    console.error(`colo: ${messageOf(error)}`);
+    process.exit(1);
+  };
   if (options) {
     Promise.resolve()
       .then(() => start(options, () => {}))
-      .catch((error) => {
-        console.error(`colo: ${messageOf(error)}`);
-        process.exit(1);
-      });
+      .catch(exitWith);
     return;
   }
   const tell = (message: NodeMessage<Role>, then?: () => void): void =>
     void process.send!(message, undefined, undefined, then);
   if (!process.connected) process.exit(0);
   process.on('disconnect', () => process.exit(0));
+  let isReady = false;
+  const onReady = (ready: Roles[Role]['ready']): void => {
+    isReady = true;
+    tell({ ready });
+  };
   process.once('message', (sent: Roles[Role]['options']) => {
     Promise.resolve()
-      .then(() => start(sent, (ready) => tell({ ready })))
-      .catch((error) => tell({ error: messageOf(error) }, () => process.exit(1)));
+      .then(() => start(sent, onReady))
+      // The launcher reports a failed start, and after that listens no more.
+      .catch((error) => (isReady ? exitWith(error) : tell({ error: messageOf(error) }, () => process.exit(1))));
   });
 }

@@ -155,7 +155,10 @@ export class RpcSocket<Remote extends Api<Remote>, Local extends Api<Local>> ext
   }
 }
 
-/** Resolves with the open connection and the bytes that its handshake took in both directions. */
+/**
+ * Resolves with the open connection and the bytes that its handshake took in both directions. A peer that refuses the
+ * cluster's token gives `accessDenied`.
+ */
 export function connect<Remote extends Api<Remote>, Local extends Api<Local>>(
   host: string,
   port: number,
@@ -170,7 +173,12 @@ export function connect<Remote extends Api<Remote>, Local extends Api<Local>>(
       // Masking guards browsers' proxies and costs a pass over every byte; ws skips it for a zero mask.
       generateMask: (mask: Buffer) => mask.fill(0),
     });
-    webSocket.once('error', reject);
+    webSocket.on('error', reject);
+    webSocket.once('unexpected-response', (_, { statusCode }) => {
+      const kind = statusCode === 401 ? 'accessDenied' : 'backendLost';
+      reject(new ColoError(kind, `the connection was answered with HTTP status ${statusCode}`));
+      webSocket.terminate();
+    });
     webSocket.once('upgrade', ({ socket }: IncomingMessage) => {
       webSocket.once('open', () => {
         resolve({
