@@ -4,20 +4,22 @@
  */
 import {
   BACKSLASH,
-  CARRIAGE_RETURN,
   CLOSE_BRACE,
   CLOSE_BRACKET,
   COLON,
   COMMA,
+  FALSE,
+  isJsonSpace,
   LETTER_E,
-  LINE_FEED,
   MINUS,
+  NULL,
   OPEN_BRACE,
   OPEN_BRACKET,
   PLUS,
   POINT,
   QUOTE,
   SPACE,
+  TRUE,
   ZERO,
 } from './ascii';
 import {
@@ -35,10 +37,6 @@ import {
 } from './lanes';
 import { spend } from './stop';
 
-const TAB = 0x09;
-const TRUE: u64 = 0x65757274;
-const FALSE: u64 = 0x65736c6166;
-const NULL: u64 = 0x6c6c756e;
 /** A bit for each of the letters b, f, n, r and t, counted from a. */
 const ESCAPE_LETTERS = 0xa2022;
 
@@ -80,8 +78,7 @@ function skip(byte: i32): bool {
 }
 
 function skipSpace(): void {
-  for (let byte = peek(); byte == SPACE || byte == LINE_FEED || byte == CARRIAGE_RETURN || byte == TAB; byte = peek())
-    cursor++;
+  while (isJsonSpace(peek())) cursor++;
 }
 
 function copyMark(byte: i32): bool {

@@ -10,13 +10,17 @@ import {
   CLOSE_BRACKET,
   COLON,
   COMMA,
+  FALSE,
+  isJsonSpace,
   LINE_FEED,
   MINUS,
+  NULL,
   OPEN_BRACE,
   OPEN_BRACKET,
   PLUS,
   POINT,
   QUOTE,
+  TRUE,
   ZERO,
 } from './ascii';
 import { at, getByte, getInt, isNullAt, setByte, setInt, textData, textLength } from './lanes';
@@ -63,11 +67,6 @@ const NO_KNOWN_KEY = 6;
 const REPEATED_KEY = 7;
 const LONE_SURROGATE = 8;
 
-/** The words' letters, first in the lowest byte. */
-const TRUE: u64 = 0x65757274;
-const FALSE: u64 = 0x65736c6166;
-const NULL: u64 = 0x6c6c756e;
-
 let cursor: usize = 0;
 let limit: usize = 0;
 let spare: usize = 0;
@@ -87,7 +86,7 @@ function accept(byte: i32): bool {
 }
 
 function skipSpace(): void {
-  for (let byte = peek(); byte == 0x20 || byte == LINE_FEED || byte == 0x0d || byte == 0x09; byte = peek()) cursor++;
+  while (isJsonSpace(peek())) cursor++;
 }
 
 function acceptWord(word: u64): bool {

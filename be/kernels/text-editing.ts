@@ -1,7 +1,7 @@
 /** Kernels that change, trim, pad or join text. A `heap` has room for all the results. */
 import { SPACE } from './ascii';
 import { advance, characterCount, startsCharacter } from './characters';
-import { at, copyLoosely, getByte, isNullAt, setByte, storeText, textData, textLength } from './lanes';
+import { at, copyLoosely, getByte, getInt, isNullAt, setByte, storeText, textData, textLength } from './lanes';
 import { checkStopIfLong } from './stop';
 
 function inRange(bytes: v128, first: i32, size: i32): v128 {
@@ -72,6 +72,30 @@ export function reverseText(views: usize, count: i32, heap: usize, out: usize): 
 function append(next: usize, view: usize): usize {
   copyLoosely(next, textData(view), textLength(view));
   return next + <usize>textLength(view);
+}
+
+/** Joins each row's pieces that are not NULL. */
+export function joinPieces(
+  offsets: usize,
+  count: i32,
+  pieces: usize,
+  nulls: usize,
+  separator: usize,
+  heap: usize,
+  out: usize,
+): void {
+  let next = heap;
+  for (let i = 0; i < count; i++) {
+    const start = next;
+    let isFirst = true;
+    for (let piece = getInt(offsets, i); piece < getInt(offsets, i + 1); piece++) {
+      if (isNullAt(nulls, piece)) continue;
+      if (!isFirst) next = append(next, separator);
+      next = append(next, at(pieces, piece, 16));
+      isFirst = false;
+    }
+    storeText(at(out, i, 16), start, <i32>(next - start));
+  }
 }
 
 /** Joins those of two values that are not NULL, with a separator if both are there. */

@@ -2,18 +2,7 @@
 
 import { PERCENT } from './ascii';
 import { characterCount, search } from './characters';
-import {
-  at,
-  compareBytes,
-  copyLoosely,
-  getInt,
-  isNullAt,
-  setByte,
-  setInt,
-  storeText,
-  textData,
-  textLength,
-} from './lanes';
+import { at, compareBytes, copyLoosely, isNullAt, setByte, setInt, storeText, textData, textLength } from './lanes';
 import { checkStopIfLong, spend } from './stop';
 
 /** LIKE for a pattern of at least two plain parts with `%` between them. Only the first and last may be empty. */
@@ -125,32 +114,6 @@ export function splitPieces(
       start = end + textLength(separator);
     }
     if (pieces == 0) setInt(counts, i, pieceCount);
-  }
-}
-
-/** Joins each row's pieces that are not NULL. */
-export function joinPieces(
-  offsets: usize,
-  count: i32,
-  pieces: usize,
-  nulls: usize,
-  separator: usize,
-  heap: usize,
-  out: usize,
-): void {
-  let next = heap;
-  for (let i = 0; i < count; i++) {
-    const start = next;
-    let separatorLength = 0;
-    for (let piece = getInt(offsets, i); piece < getInt(offsets, i + 1); piece++) {
-      if (isNullAt(nulls, piece)) continue;
-      copyLoosely(next, textData(separator), separatorLength);
-      next += <usize>separatorLength;
-      copyLoosely(next, textData(at(pieces, piece, 16)), textLength(at(pieces, piece, 16)));
-      next += <usize>textLength(at(pieces, piece, 16));
-      separatorLength = textLength(separator);
-    }
-    storeText(at(out, i, 16), start, <i32>(next - start));
   }
 }
 

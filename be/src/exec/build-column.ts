@@ -1,5 +1,5 @@
 import { isText } from '#shared/types';
-import { KeyTable } from '../engine/key-table.ts';
+import { codeColumn } from '../engine/dictionary-coding.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import {
   BATCH_ROWS,
@@ -9,7 +9,6 @@ import {
   gather,
   gatherValues,
   type Selection,
-  sliceVector,
   type Vector,
 } from '../engine/vector.ts';
 
@@ -47,19 +46,9 @@ export class BuildColumn {
   }
 
   #code(): Coding {
-    const [scope, count] = [this.#scope, this.#count];
-    const [table, codes, scratch] = [
-      new KeyTable(scope, [this.#vector.type]),
-      scope.allocate(count * 4),
-      scope.child(),
-    ];
-    const arena = new Arena(scratch);
-    for (let start = 0; start < count; start += BATCH_ROWS) {
-      const rows = Math.min(BATCH_ROWS, count - start);
-      arena.reset();
-      scope.memory.copy(table.add(arena, [sliceVector(this.#vector, start)], rows), rows * 4, codes + start * 4);
-    }
+    const scratch = this.#scope.child();
+    const { entries, codes } = codeColumn(this.#scope, new Arena(scratch), this.#vector, this.#count)!;
     scratch.dispose();
-    return { dictionary: new Dictionary(new Arena(scope), table.keys.vector(0), table.size, false), codes };
+    return { dictionary: new Dictionary(new Arena(this.#scope), entries.vector(0), entries.count, false), codes };
   }
 }

@@ -17,20 +17,11 @@ import {
 } from '#shared/types';
 import { type EncodedBatch, encodeBatch } from '../engine/arrow-codec.ts';
 import type { ColumnStore } from '../engine/column-store.ts';
-import { KeyTable } from '../engine/key-table.ts';
+import { codeColumn } from '../engine/dictionary-coding.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { ascending, lastOfEachKey, reverseEachKey, sortedRows } from '../engine/sorting.ts';
 import { boundsOf } from '../engine/values.ts';
-import {
-  BATCH_ROWS,
-  chunksOf,
-  gather,
-  gatherValues,
-  type Selection,
-  sliceVector,
-  type Vector,
-  vectorOf,
-} from '../engine/vector.ts';
+import { chunksOf, gather, gatherValues, type Selection, type Vector, vectorOf } from '../engine/vector.ts';
 import { arrowField, HIDDEN_KEY, ID_KEY, MAGIC, toZoneValue, ZONES_KEY, type Zone } from './rowset-format.ts';
 
 const { MetadataVersion }: typeof import('apache-arrow/enum') = requireLibrary('apache-arrow/enum');
@@ -53,15 +44,10 @@ interface Dictionary {
 /** Undefined as soon as more than half of the values so far are distinct. */
 function tryDictionary(scope: Scope, scratch: Arena, vector: Vector, count: number): Dictionary | undefined {
   if (!isText(vector.type)) return undefined;
-  const table = new KeyTable(scope, [vector.type]);
-  const codes = scope.allocate(count * 4);
-  for (let start = 0; start < count; start += BATCH_ROWS) {
-    scratch.reset();
-    const rows = Math.min(BATCH_ROWS, count - start);
-    scope.memory.copy(table.add(scratch, [sliceVector(vector, start)], rows), rows * 4, codes + start * 4);
-    if (table.size > Math.min(MAX_DICTIONARY_ENTRIES, (start + rows) / 2)) return undefined;
-  }
-  return { entries: table.keys, codes: vectorOf(table.size <= 127 ? TINYINT : SMALLINT, codes, vector.nulls) };
+  const coded = codeColumn(scope, scratch, vector, count, (rows) => Math.min(MAX_DICTIONARY_ENTRIES, rows / 2));
+  if (!coded) return undefined;
+  const { entries, codes } = coded;
+  return { entries, codes: vectorOf(entries.count <= 127 ? TINYINT : SMALLINT, codes, vector.nulls) };
 }
 
 /** Reading is mostly copying, so integers take no more bytes than the file's largest needs. */

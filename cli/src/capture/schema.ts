@@ -7,13 +7,13 @@ import { type Constraint, constraintSql, readConstraints } from '#client/dump/se
 import { type LeftOut, readDefinitions } from '#client/dump/server-definitions';
 import { SizeReader, type TableSize } from '#client/dump/server-sizes';
 import { readStatistics, type TableStatistics } from '#client/dump/server-statistics';
-import { OfflineSchema } from '#compiler/ddl/offline-schema';
 import { effectiveBucketCount } from '#compiler/schema/model';
-import { columnStatisticsSql, rowCountSql } from '#design/workload/statistics-sql';
+import { rowCountSql } from '#design/workload/statistics-sql';
+import { TrialSchema } from '#design/workload/trial-schema';
 import { split } from '#shared/collections';
-import { ColoError, refused } from '#shared/errors';
+import { refused } from '#shared/errors';
 import { isComplex, isOpaque } from '#shared/types';
-import { counted, formatCount, quoteName } from '#shared/values/format';
+import { counted, formatCount } from '#shared/values/format';
 import { statisticsGap } from './statistics.ts';
 
 export interface CapturedSchema {
@@ -34,7 +34,7 @@ class SchemaCapture implements CapturedSchema {
   readonly #database: string;
   readonly #isColo: boolean;
   readonly #sizes: SizeReader;
-  readonly #offline: OfflineSchema;
+  readonly #trial: TrialSchema;
   readonly #paragraphs: string[] = [];
   readonly #constraints: Constraint[] = [];
 
@@ -43,20 +43,11 @@ class SchemaCapture implements CapturedSchema {
     this.#database = database;
     this.#isColo = isColo;
     this.#sizes = new SizeReader(client, isColo);
-    this.#offline = new OfflineSchema({
-      database,
-      backendCount: 1,
-      allowsMissingReplicas: true,
-      nowMs: Date.now(),
-      onGap: () => {},
-    });
+    this.#trial = new TrialSchema(database);
   }
 
   get text(): string {
-    const name = quoteName(this.#database);
-    const head = [...this.leftOut.map(leftOutRemark), `CREATE DATABASE IF NOT EXISTS ${name};`, `USE ${name};`].join(
-      '\n',
-    );
+    const head = [...this.leftOut.map(leftOutRemark), this.#trial.opening].join('\n');
     return `${[head, ...this.#paragraphs].join('\n\n')}\n`;
   }
 
@@ -76,18 +67,8 @@ class SchemaCapture implements CapturedSchema {
     if (constraints.length > 0) this.#paragraphs.push(constraints.map((one) => `${constraintSql(one)};`).join('\n'));
   }
 
-  #refusalOf(sql: string): string | undefined {
-    try {
-      this.#offline.run(sql);
-      return undefined;
-    } catch (error) {
-      if (error instanceof ColoError) return error.message;
-      throw error;
-    }
-  }
-
   #accepts(name: string, sql: string): boolean {
-    const refusal = this.#refusalOf(sql);
+    const refusal = this.#trial.refusalOf(sql);
     if (refusal !== undefined) this.leftOut.push({ name, reason: `Colo cannot use it: ${refusal}` });
     return refusal === undefined;
   }
@@ -108,20 +89,14 @@ class SchemaCapture implements CapturedSchema {
   }
 
   #statisticsSql(table: string, { columns }: TableStatistics, rows: number | undefined): string[] {
-    const statements = columns.flatMap((column) => {
-      const whole = columnStatisticsSql(table, column);
-      if (this.#refusalOf(whole) === undefined) return whole;
-      // A bound such as Infinity, or one from before the column changed its type, need not cost the other figures.
-      const unbounded = columnStatisticsSql(table, { ...column, min: undefined, max: undefined });
-      return this.#refusalOf(unbounded) === undefined ? unbounded : [];
-    });
+    const statements = this.#trial.statisticsSql(table, columns);
     // The last row_count is the table's, and the table may have grown since its columns were analyzed.
     const hasGrown = rows !== undefined && columns.some((column) => column.rows !== rows);
     return hasGrown ? [...statements, rowCountSql(table, rows)] : statements;
   }
 
   #review(name: string, size: TableSize, statistics: TableStatistics, rows: number | undefined): void {
-    const table = this.#offline.table(name);
+    const table = this.#trial.table(name);
     const columnNames = table.columns.flatMap(({ name, type }) => (isOpaque(type) || isComplex(type) ? [] : name));
     const reason = statisticsGap(statistics, size, columnNames, this.#isColo);
     if (reason !== undefined) this.unanalyzed.push({ name, reason });

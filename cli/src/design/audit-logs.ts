@@ -2,7 +2,6 @@
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
-import { unicodeEncodingOf } from '#client/connection/text-files';
 import { CsvScanner } from '#client/load/csv-scanner';
 import { JsonKeys, JsonScanner, jsonShapeOf } from '#client/load/json-scanner';
 import { MAX_RECORD_LENGTH, RECORD_TOO_LONG, refusedAt, textOf } from '#client/load/source';
@@ -12,6 +11,7 @@ import { type ExportLayout, exportLayoutOf, UnquotedExportReader } from '#design
 import { QueryTally } from '#design/workload/audit/tally';
 import type { QueryLog } from '#design/workload/query-log';
 import { ColoError, messageOf, systemCodeOf } from '#shared/errors';
+import { unicodeEncodingOf } from '#shared/files/text-files';
 
 /** Gives the records that a chunk of text completes. Null ends the text. */
 type Scanner = (chunk: string | null) => AuditRecord[];

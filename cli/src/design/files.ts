@@ -1,12 +1,12 @@
 /** Reads the schema and the queries that the design tools are given. */
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join, resolve, sep } from 'node:path';
-import { decodeScript } from '#client/connection/text-files';
 import { inMigrationOrder, withoutUndoSections } from '#design/workload/migration-files';
 import type { QueryLog } from '#design/workload/query-log';
 import { joinedFiles, type SourceFile } from '#design/workload/script';
 import { readWorkload, type Workload, type WorkloadSource } from '#design/workload/workload';
 import { messageOf, refused, systemCodeOf } from '#shared/errors';
+import { decodeScript } from '#shared/files/text-files';
 import { tuneV8 } from '#shared/process/v8-settings';
 
 export interface DesignOptions {

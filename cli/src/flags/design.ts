@@ -1,8 +1,9 @@
 /** The flags of the design tools. This is loaded by every command, so it imports none of their code. */
+
 import type { Command } from 'commander';
+import { MAX_PLANNED_BACKENDS } from '#shared/plan/limits';
 import { clearPasswordOption, numberFrom, plannerOption, serverAddress, wholeNumber, withExample } from './options.ts';
 
-const MAX_PLANNED_BACKENDS = 10_000;
 /** With data, each backend is a process on this machine. */
 export const MAX_STARTED_BACKENDS = 64;
 

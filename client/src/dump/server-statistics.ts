@@ -1,18 +1,10 @@
 /** The column statistics that a server has already, from SHOW COLUMN STATS. */
 import { quoteName } from '#shared/values/format';
+import type { StatedColumn } from '#shared/values/stated-column';
 import { ask, countIn } from '../connection/ask.ts';
 import type { SqlClient, TextRow } from '../connection/sql-client.ts';
 
-export interface ColumnStatistics {
-  readonly name: string;
-  /** The table's rows when the figures were collected. */
-  readonly rows: number;
-  readonly distinct?: number;
-  readonly nulls?: number;
-  readonly bytes?: number;
-  readonly min?: string;
-  readonly max?: string;
-  readonly hotValues: readonly { readonly value: string; readonly share: number }[];
+export interface ColumnStatistics extends StatedColumn {
   /** How and by whom it was collected, in the server's words. */
   readonly method: string;
   readonly trigger: string;

@@ -1,7 +1,7 @@
 /** Tells a text file's encoding from all of its bytes, and decodes it without ever replacing a character. */
 import { isAscii, isUtf8 } from 'node:buffer';
 import iconv from 'iconv-lite';
-import { unicodeEncodingOf } from '../connection/text-files.ts';
+import { unicodeEncodingOf } from '#shared/files/text-files';
 import type { Input } from './input.ts';
 import { countLineFeeds, type OnBytes, refusedAt } from './source.ts';
 

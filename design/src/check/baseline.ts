@@ -2,6 +2,7 @@
 import { groupBy } from '#shared/collections';
 import { messageOf, refused } from '#shared/errors';
 import { counted, formatBytes } from '#shared/values/format';
+import { MAX_EVEN_SKEW } from '../measure/spread.ts';
 import { errorAt, type Finding, type Place, warningAt } from '../workload/findings.ts';
 import { type CheckedTable, type CheckResult, isOk } from './check.ts';
 import type { CheckedQuery } from './check-query.ts';
@@ -9,7 +10,6 @@ import type { CheckedQuery } from './check-query.ts';
 /** Two runs of one plan differ by a few percent, and so do two captures of one cluster. */
 const TOLERANCE = 1.1;
 const LEAST_GROWTH_BYTES = 1024;
-const MAX_EVEN_SKEW = 1.5;
 
 /** An earlier release wrote fewer fields. */
 type EarlierTable = Pick<CheckedTable, 'database' | 'name'> & Partial<CheckedTable>;

@@ -1,16 +1,12 @@
-/**
- * A running cluster's database and history as the text of a schema and queries, like that of `colo capture`.
- * Each statement is tried on a schema in memory, so that the design tools accept the text.
- */
-import { OfflineSchema } from '#compiler/ddl/offline-schema';
-import { ColoError, refused } from '#shared/errors';
-import { quoteName } from '#shared/values/format';
+/** A running cluster's database and history as the text of a schema and queries, like that of `colo capture`. */
+import { refused } from '#shared/errors';
 import { type PartitionedSize, sizeNotes } from '#shared/values/sql-notes';
+import type { StatedColumn } from '#shared/values/stated-column';
 import { mapInSteps, type OnStep } from '../plan/progress.ts';
 import { QueryTally } from '../workload/audit/tally.ts';
 import { captureQueries } from '../workload/captured-queries.ts';
-import { columnStatisticsSql, type StatedColumn } from '../workload/statistics-sql.ts';
 import { tableKey } from '../workload/tables.ts';
+import { TrialSchema } from '../workload/trial-schema.ts';
 import type { TakenDatabase } from './requests.ts';
 
 const MAX_NAMED = 5;
@@ -49,41 +45,10 @@ interface Pending {
   refusal?: string;
 }
 
-class SchemaText {
-  readonly paragraphs: string[];
-  readonly #offline: OfflineSchema;
-
-  constructor(database: string) {
-    this.paragraphs = [`CREATE DATABASE IF NOT EXISTS ${quoteName(database)};\nUSE ${quoteName(database)};`];
-    this.#offline = new OfflineSchema({
-      ...{ database, backendCount: 1, allowsMissingReplicas: true, leavesUnplaced: true },
-      ...{ nowMs: Date.now(), onGap: () => {} },
-    });
-  }
-
-  /** Gives the reason if the statement is refused. */
-  add({ name, sql, table }: Pending): string | undefined {
-    const refusal = this.#refusalOf(sql);
-    if (refusal !== undefined) return refusal;
-    const statistics = (table?.columns ?? []).flatMap((column) => {
-      // A bound such as Infinity need not cost the other figures.
-      const ways = [column, { ...column, min: undefined, max: undefined }].map(
-        (one) => `${columnStatisticsSql(name, one)};`,
-      );
-      return ways.find((way) => this.#refusalOf(way) === undefined) ?? [];
-    });
-    this.paragraphs.push([...(table ? sizeNotes(table.size) : []), sql, ...statistics].join('\n'));
-    return undefined;
-  }
-
-  #refusalOf(sql: string): string | undefined {
-    try {
-      return void this.#offline.run(sql);
-    } catch (error) {
-      if (error instanceof ColoError) return error.message;
-      throw error;
-    }
-  }
+function paragraphOf(schema: TrialSchema, { name, sql, table }: Pending): string {
+  if (!table) return sql;
+  const statistics = schema.statisticsSql(name, table.columns).map((statement) => `${statement};`);
+  return [...sizeNotes(table.size), sql, ...statistics].join('\n');
 }
 
 /** A view or a foreign key may need something that comes after it, so what is refused is tried again. */
@@ -91,7 +56,8 @@ async function schemaTextOf(
   { database, relations }: DatabaseFacts,
   onStep: OnStep,
 ): Promise<{ text: string; leftOut: Pending[] }> {
-  const schema = new SchemaText(database);
+  const schema = new TrialSchema(database);
+  const paragraphs = [schema.opening];
   let pending: Pending[] = [
     ...relations.map(({ name, statements, table }) => ({ name, sql: statements[0]!, table })),
     ...relations.flatMap(({ name, statements }) =>
@@ -100,13 +66,14 @@ async function schemaTextOf(
   ];
   for (let count = Infinity; pending.length > 0 && pending.length < count; ) {
     count = pending.length;
-    const tried = await mapInSteps('Writing the schema', pending, onStep, (one) => ({
-      ...one,
-      refusal: schema.add(one),
-    }));
+    const tried = await mapInSteps('Writing the schema', pending, onStep, (one) => {
+      const refusal = schema.refusalOf(one.sql);
+      if (refusal === undefined) paragraphs.push(paragraphOf(schema, one));
+      return { ...one, refusal };
+    });
     pending = tried.filter(({ refusal }) => refusal !== undefined);
   }
-  return { text: `${schema.paragraphs.join('\n\n')}\n`, leftOut: pending };
+  return { text: `${paragraphs.join('\n\n')}\n`, leftOut: pending };
 }
 
 function tablesNote(

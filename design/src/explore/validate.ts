@@ -1,10 +1,11 @@
 /** Checks what a client has sent against the types of `requests.ts`. */
+
 import { refused } from '#shared/errors';
+import { MAX_PLANNED_BACKENDS } from '#shared/plan/limits';
 import { formatCount } from '#shared/values/format';
 import type { TableLayout } from '../pictures/model.ts';
 import type { BackendChange, DesignEdits, DesignSource, TextFile } from './requests.ts';
 
-const MAX_BACKENDS = 10_000;
 const MAX_BUCKETS = 4096;
 
 function objectOf(value: unknown, what: string): Readonly<Record<string, unknown>> {
@@ -32,7 +33,7 @@ const recordOf = <T>(value: unknown, what: string, itemOf: (item: unknown) => T)
   Object.fromEntries(Object.entries(objectOf(value ?? {}, what)).map(([id, item]) => [id, itemOf(item)]));
 
 export const backendsOf = (value: unknown): number | undefined =>
-  value === undefined ? undefined : wholeNumberOf(value, 'The number of backends', 1, MAX_BACKENDS);
+  value === undefined ? undefined : wholeNumberOf(value, 'The number of backends', 1, MAX_PLANNED_BACKENDS);
 
 function fileOf(value: unknown): TextFile {
   const { name, text } = objectOf(value, 'A file');
@@ -67,7 +68,7 @@ export function editsOf(value: unknown): DesignEdits {
 
 export function backendChangeOf(value: unknown): BackendChange {
   const change = objectOf(value, 'The change');
-  const toBackends = wholeNumberOf(change.toBackends, 'The number of backends', 1, MAX_BACKENDS);
+  const toBackends = wholeNumberOf(change.toBackends, 'The number of backends', 1, MAX_PLANNED_BACKENDS);
   return {
     toBackends,
     lose: wholeNumberOf(change.lose, 'The number of backends that die', 0, toBackends - 1),

@@ -3,7 +3,8 @@ import { MIN_VALUES_PER_BUCKET } from '#compiler/schema/layout-advice';
 import { range, sumOf } from '#shared/collections';
 import type { TableFacts } from '../workload/tables.ts';
 
-const MAX_LARGEST_OVER_MEAN = 1.5;
+/** The largest bucket over the mean, up to which a spread counts as even. */
+export const MAX_EVEN_SKEW = 1.5;
 const MIN_VALUES = 32;
 /** In a sample so small, a key needs only one value for this many rows of the largest table. */
 const SAMPLE_ROWS_PER_VALUE = 20;
@@ -61,7 +62,7 @@ export const skewByChance = (bucketCount: number, countedRows: number): number =
   1 + CHANCE * Math.sqrt(bucketCount / countedRows);
 
 export const isSkewed = (buckets: readonly number[], countedRows = sumOf(buckets, Number)): boolean =>
-  largestOverMean(buckets) > Math.max(MAX_LARGEST_OVER_MEAN, skewByChance(buckets.length, countedRows));
+  largestOverMean(buckets) > Math.max(MAX_EVEN_SKEW, skewByChance(buckets.length, countedRows));
 
 /**
  * Values fall into buckets by chance, so a few of them make uneven buckets even if all are equally frequent. This is the
@@ -111,7 +112,7 @@ export class SpreadRules {
     const emptyShare = (1 - 1 / bucketCount) ** distinct;
     const emptyByChance = bucketCount * emptyShare + CHANCE * Math.sqrt(bucketCount * emptyShare * (1 - emptyShare));
     const hasTooFew =
-      distinctPerPartition < enough || lumpinessOf(profile, distinctPerPartition, bucketCount) > MAX_LARGEST_OVER_MEAN;
+      distinctPerPartition < enough || lumpinessOf(profile, distinctPerPartition, bucketCount) > MAX_EVEN_SKEW;
     const found: [Flaw, boolean][] = [
       // A key that is nearly unique has as many values as the table can give it.
       ['few-values', hasTooFew && rows > 0 && distinctPerPartition <= rowsPerPartition / 2],

@@ -7,7 +7,7 @@ import type { CheckedTable } from '../check/check.ts';
 import { guessesText, labelOf, MEASURED } from '../estimate/basis.ts';
 import { isScaled } from '../estimate/knowledge.ts';
 import { keyText, percent } from '../measure/format.ts';
-import { bucketRowsOf, emptyCount, isSkewed, largestOverMean } from '../measure/spread.ts';
+import { bucketRowsOf, emptyCount, isSkewed, largestOverMean, MAX_EVEN_SKEW } from '../measure/spread.ts';
 import type { Study } from '../measure/study.ts';
 import { layoutText } from '../report/lines.ts';
 import type { TableFacts, TableKey } from '../workload/tables.ts';
@@ -16,8 +16,6 @@ import type { Histogram, TablePicture } from './model.ts';
 
 const MAX_BARS = 128;
 const MAX_HOT_KEYS = 3;
-/** As for the warning of `colo check`. */
-const MAX_EVEN_RATIO = 1.5;
 
 /** The rows in each bucket, for tables that a running cluster has in this very layout. */
 export type StoredBuckets = ReadonlyMap<TableKey, readonly number[]>;
@@ -68,7 +66,7 @@ async function histogramOf(
   const expected = bucketRowsOf(await studied.profileOf(table, table.bucketColumns), size.buckets);
   return {
     ...{ basis: skew.basis, ...barsOf(expected), largestOverMean: Math.max(skew.ratio, largestOverMean(expected)) },
-    isSkewed: skew.isTelling && skew.ratio > MAX_EVEN_RATIO,
+    isSkewed: skew.isTelling && skew.ratio > MAX_EVEN_SKEW,
     // Statistics that nobody has searched for hot values look like those of an even key.
     remarks: [
       ...remarksOn(expected, checked),

@@ -1,18 +1,7 @@
 /** A server's statistics as the SET STATS statements of a captured schema. */
 import { hotValuesText } from '#compiler/statistics/hot-values';
 import { quoteName, quoteString } from '#shared/values/format';
-
-export interface StatedColumn {
-  readonly name: string;
-  /** The table's rows when the figures were collected. */
-  readonly rows: number;
-  readonly distinct?: number;
-  readonly nulls?: number;
-  readonly bytes?: number;
-  readonly min?: string;
-  readonly max?: string;
-  readonly hotValues: readonly { readonly value: string; readonly share: number }[];
-}
+import type { StatedColumn } from '#shared/values/stated-column';
 
 export function columnStatisticsSql(table: string, column: StatedColumn): string {
   const figures = {

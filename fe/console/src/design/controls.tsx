@@ -4,8 +4,6 @@ import { useState } from 'preact/hooks';
 import type { Step } from '#fe/console/design/protocol';
 import { formatCount } from '../common/format.ts';
 
-export const MAX_BACKENDS = 10_000;
-
 interface NumberProps {
   readonly label: string;
   readonly value: number | undefined;

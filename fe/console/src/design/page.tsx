@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { ExploredLayout } from '#fe/console/design/protocol';
 import type { DatabaseSchema } from '#fe/console/protocol';
+import { MAX_PLANNED_BACKENDS } from '#shared/plan/limits';
 import { capitalized } from '../common/format.ts';
 import { Card, Notice, PageHead } from '../common/parts.tsx';
 import { Skew } from '../pictures/histograms.tsx';
@@ -8,7 +9,7 @@ import { Joins } from '../pictures/joins.tsx';
 import { Disclosure, Download, Findings, Lines, layoutText } from '../pictures/parts.tsx';
 import { Queries } from '../pictures/queries.tsx';
 import { Doubts, Totals } from '../pictures/totals.tsx';
-import { MAX_BACKENDS, NumberField, Progress } from './controls.tsx';
+import { NumberField, Progress } from './controls.tsx';
 import { SourceCard } from './source-card.tsx';
 import { type DesignStore, useDesignStore, type View } from './store.ts';
 import { TableEditor } from './table-editor.tsx';
@@ -90,7 +91,7 @@ function Results(props: Props): VNode {
         <NumberField
           label="Backends"
           value={backends}
-          most={MAX_BACKENDS}
+          most={MAX_PLANNED_BACKENDS}
           onChange={(count) => store.edit({ ...edits, backends: count }, 'backends')}
         />
         <button type="button" disabled={store.earlierEdits.length === 0} onClick={() => store.undo()}>

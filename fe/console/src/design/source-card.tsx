@@ -1,10 +1,12 @@
 /** Where the schema and the queries come from. Once they are drawn, it folds into one line. */
+
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { TextFile } from '#fe/console/design/protocol';
+import { MAX_PLANNED_BACKENDS } from '#shared/plan/limits';
 import { Card, Choice, Failure } from '../common/parts.tsx';
 import { Disclosure, Lines } from '../pictures/parts.tsx';
-import { MAX_BACKENDS, NumberField, Progress } from './controls.tsx';
+import { NumberField, Progress } from './controls.tsx';
 import { EXAMPLE } from './example.ts';
 import { SqlFiles } from './sql-files.tsx';
 import type { DesignStore } from './store.ts';
@@ -105,7 +107,7 @@ export function SourceCard({ store, databases, current }: Props): VNode {
         <NumberField
           label="Backends now"
           value={draft.backends}
-          most={MAX_BACKENDS}
+          most={MAX_PLANNED_BACKENDS}
           onChange={(backends) => store.write({ backends })}
           onClear={() => store.write({ backends: undefined })}
         />

@@ -9,6 +9,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { TextFile } from '#fe/console/design/protocol';
 import { sumOf } from '#shared/collections';
 import { messageOf } from '#shared/errors';
+import { decodeScript } from '#shared/files/text-files';
 import { formatBytes } from '../common/format.ts';
 import { Choice, Failure } from '../common/parts.tsx';
 
@@ -17,13 +18,7 @@ const MAX_BYTES = 16 * 1024 * 1024;
 const NATURAL_ORDER = new Intl.Collator('en', { numeric: true });
 
 async function readFile(file: File): Promise<TextFile> {
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const encoding = { '255,254': 'utf-16le', '254,255': 'utf-16be' }[bytes.subarray(0, 2).join()] ?? 'utf-8';
-  try {
-    return { name: file.name, text: new TextDecoder(encoding, { fatal: true }).decode(bytes) };
-  } catch {
-    throw new Error(`${file.name} is neither UTF-8 nor UTF-16 text; save it as UTF-8`);
-  }
+  return { name: file.name, text: decodeScript(new Uint8Array(await file.arrayBuffer()), file.name) };
 }
 
 async function readFiles(files: readonly File[]): Promise<TextFile[]> {

@@ -1,11 +1,13 @@
 /** The Design page's advice and forecast, which the FE works out only when it is asked. */
+
 import type { VNode } from 'preact';
 import type { BackendChange, DesignEdits } from '#fe/console/design/protocol';
+import { MAX_PLANNED_BACKENDS } from '#shared/plan/limits';
 import { plural } from '../common/format.ts';
 import { Failure, Notice } from '../common/parts.tsx';
 import { AdviceView } from '../pictures/advice.tsx';
 import { ForecastView } from '../pictures/forecast.tsx';
-import { MAX_BACKENDS, NumberField, Progress } from './controls.tsx';
+import { NumberField, Progress } from './controls.tsx';
 import type { DesignStore } from './store.ts';
 
 interface Props {
@@ -56,7 +58,7 @@ export function AdviceTab({ store, backends }: Props): VNode {
 export function ForecastTab({ store, backends }: Props): VNode {
   const { forecast: job, edits } = store;
   const change: BackendChange = {
-    toBackends: Math.min(backends + 1, MAX_BACKENDS),
+    toBackends: Math.min(backends + 1, MAX_PLANNED_BACKENDS),
     lose: 0,
     copyMbps: 1000,
     ...store.change,
@@ -71,7 +73,7 @@ export function ForecastTab({ store, backends }: Props): VNode {
         <NumberField
           label={`From ${plural(backends, 'backend')} to`}
           value={change.toBackends}
-          most={MAX_BACKENDS}
+          most={MAX_PLANNED_BACKENDS}
           onChange={(toBackends) => set({ toBackends })}
         />
         <NumberField

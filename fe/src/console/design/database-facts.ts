@@ -7,9 +7,9 @@ import { partitionTotal } from '#compiler/schema/tablet-search';
 import { typeBytes } from '#compiler/statistics/doris/estimate';
 import { analyzedColumns, catalogStatistics } from '#compiler/statistics/recorded';
 import type { DatabaseFacts, RelationFacts } from '#design/explore/take-database';
-import type { StatedColumn } from '#design/workload/statistics-sql';
 import { isText, type Value } from '#shared/types';
 import { formatValue, quoteName } from '#shared/values/format';
+import type { StatedColumn } from '#shared/values/stated-column';
 import type { Services } from '../../statements/services.ts';
 
 function statedColumns(table: Table): StatedColumn[] {

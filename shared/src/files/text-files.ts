@@ -1,5 +1,5 @@
 /** Text encodings of the files that users give. */
-import { refused } from '#shared/errors';
+import { refused } from '../errors.ts';
 
 /** By a byte order mark, or for UTF-16 without one by its zero bytes. */
 export function unicodeEncodingOf(start: Uint8Array): 'utf-8' | 'utf-16le' | 'utf-16be' | undefined {
