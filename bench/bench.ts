@@ -92,7 +92,11 @@ export async function inspect(
 ): Promise<{ plan: string; shuffleBytes?: number; queryMemoryBytes?: number }> {
   if ((await client.counters()).shuffle_bytes === undefined) return { plan: await client.explain(sql) };
   const plan = await client.explain(`ANALYZE ${sql}`);
+  return { plan, shuffleBytes: (await client.counters()).shuffle_bytes, queryMemoryBytes: peakMemoryIn(plan) };
+}
+
+/** In bytes, from the text of EXPLAIN ANALYZE. */
+export function peakMemoryIn(plan: string): number {
   const [, size, unit] = /peak memory on one backend: ([\d.]+) (\w+)/.exec(plan)!;
-  const queryMemoryBytes = Math.round(Number(size) * 1024 ** ['B', 'KB', 'MB', 'GB'].indexOf(unit!));
-  return { plan, shuffleBytes: (await client.counters()).shuffle_bytes, queryMemoryBytes };
+  return Math.round(Number(size) * 1024 ** ['B', 'KB', 'MB', 'GB'].indexOf(unit!));
 }

@@ -16,10 +16,19 @@ import { Sample } from '#design/measure/sample';
 import { setupOf } from '#design/workload/session';
 import { median } from '#shared/collections';
 import { formatBytes, quoteName } from '#shared/values/format';
+import { peakMemoryIn } from './bench.ts';
 
 const BACKENDS = 3;
-/** Below this, the framing of a few rows is much of the count. */
-const LEAST_BYTES = 50 * 1024;
+/** The figures that are compared, each with the least measurement that counts. */
+const LEAST_BYTES = {
+  // Below this, the framing of a few rows is much of the count.
+  shuffleBytes: 50 * 1024,
+  // Below this, the batches in flight are much of the count.
+  peakMemoryBytes: 8 * 1024 * 1024,
+};
+type Figure = keyof typeof LEAST_BYTES;
+type Measurements = Record<string, Record<Figure, number>>;
+
 const WORST_COUNT = 5;
 const CLI = fileURLToPath(new URL('../cli/src/main.js', import.meta.url));
 
@@ -46,25 +55,33 @@ async function measure(): Promise<void> {
     const cluster = new ClusterWithFiles(endpoint, BACKENDS, data);
     await Sample.load(cluster, workload);
     await cluster.connected([], (connection) => connection.query(`ANALYZE DATABASE ${quoteName(database)}`));
-    const bytes: Record<string, number> = {};
+    const measured: Measurements = {};
     for (const { file, sql, session } of workload.queries)
-      bytes[basename(file)] = await cluster.connected(setupOf(session), (connection) =>
-        connection.measure(sql, () => {}),
-      );
+      measured[basename(file)] = await cluster.connected(setupOf(session), async (connection) => {
+        const shuffleBytes = await connection.measure(sql, () => {});
+        const plan = (await connection.query(`EXPLAIN ANALYZE ${sql}`)).flatMap(Object.values).join('\n');
+        return { shuffleBytes, peakMemoryBytes: peakMemoryIn(plan) };
+      });
     const ports = ['--query-port', String(endpoint.queryPort), '--http-port', String(endpoint.httpPort)];
     await colo('capture', database, captured, '--days', '0', ...ports);
     await colo('dump', database, sampled, '--sample', '1%', ...ports);
-    writeFileSync(measuredFile, JSON.stringify(bytes));
+    writeFileSync(measuredFile, JSON.stringify(measured));
   });
 }
 
 async function report(title: string, folder: string, ...flags: string[]): Promise<void> {
-  const measured: Record<string, number> = JSON.parse(readFileSync(measuredFile, 'utf8'));
   const inputs = ['--schema', join(folder, 'schema.sql'), '--queries', queries, '--backends', String(BACKENDS)];
   const forecast: Forecast = JSON.parse(await colo('forecast', '--json', ...inputs, ...flags));
+  compare(`${title}, shuffled bytes`, forecast, 'shuffleBytes');
+  compare(`${title}, memory`, forecast, 'peakMemoryBytes');
+}
+
+function compare(title: string, forecast: Forecast, figure: Figure): void {
+  const measured: Measurements = JSON.parse(readFileSync(measuredFile, 'utf8'));
   const cases = forecast.queries
-    .map(({ file, shuffleBytes: expected }) => ({ name: basename(file), expected, real: measured[basename(file)]! }))
-    .filter(({ real }) => real > LEAST_BYTES)
+    .map((query) => ({ name: basename(query.file), expected: query[figure] }))
+    .map((one) => ({ ...one, real: measured[one.name]![figure] }))
+    .filter(({ real }) => real > LEAST_BYTES[figure])
     .map((one) => ({ ...one, factor: Math.max(one.expected / one.real, one.real / one.expected) }))
     .sort((a, b) => b.factor - a.factor);
   const within = cases.filter(({ factor }) => factor <= 2).length;

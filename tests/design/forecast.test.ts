@@ -69,6 +69,20 @@ test('a hot key and too few buckets show in the share of the busiest backend', a
   expect(await shareOf(tableOf('a', '1B') + hot)).toBeCloseTo(0.4 + 0.6 / 20, 3);
 });
 
+test('the memory of count(DISTINCT) follows the values that it must remember', async () => {
+  const figures = Object.entries({ id: 1e9, x: 1e8, v: 10 });
+  const schema =
+    tableOf('a', '1B') + figures.map(([name, ndv]) => statisticsOf('a', name, { row_count: 1e9, ndv })).join('');
+  const { queries } = await runForecast(
+    workloadOf(schema, ['id', 'x', 'v'].map((name) => `SELECT count(DISTINCT ${name}) FROM a;`).join('\n')),
+  );
+  // A twentieth of the values, each a BIGINT with its place in the hash table.
+  const [ofKey, ofMany, ofFew] = queries.map(({ peakMemoryBytes }) => peakMemoryBytes);
+  expect(ofKey / (50e6 * 24)).toBeCloseTo(1, 1);
+  expect(ofMany / (5e6 * 24)).toBeCloseTo(1, 0);
+  expect(ofFew).toBeLessThan(1024);
+});
+
 test("a partition's stated size counts for the queries that read it, and for its tablets", async () => {
   const schema = `-- partition-size: old 1M rows 10 MB\n-- partition-size: new 9B rows 90 GB
     CREATE TABLE a (d DATE, id BIGINT) PARTITION BY RANGE(d) (PARTITION old VALUES LESS THAN ('2026-01-01'),

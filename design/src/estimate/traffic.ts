@@ -3,13 +3,23 @@ import { scannedTabletCount } from '#compiler/logical/prune-tablets';
 import type { CatalogState } from '#compiler/schema/state';
 import { groupBy, sumOf } from '#shared/collections';
 import { type Column, columnsOf } from '#shared/plan/expr';
-import { type ExchangeNode, inputsOf, type JoinNode, nodesOf, type PlanNode, type ScanNode } from '#shared/plan/nodes';
+import {
+  type AggregateNode,
+  argsOf,
+  type ExchangeNode,
+  inputsOf,
+  type JoinNode,
+  nodesOf,
+  type PlanNode,
+  type ScanNode,
+} from '#shared/plan/nodes';
 import { isText } from '#shared/types';
 import type { Guess } from './basis.ts';
 import { matchedShare } from './joins.ts';
 import type { Knowledge } from './knowledge.ts';
 import {
   guessAbout,
+  guessesAt,
   hasVaryingWidth,
   hottestShare,
   type Relation,
@@ -20,7 +30,7 @@ import {
 import { RowEstimates } from './rows.ts';
 import { partitionShare } from './scans.ts';
 
-// These follow the engine: `exchange/frames.ts`, `exec/batch-collector.ts` and `exec/runtime-filters.ts` of the BE.
+// These follow the engine: `exchange/frames.ts` of the BE, and its batch collector, runtime filters and aggregate.
 const OFFSET_BYTES = 4;
 const CODE_BYTES = 2;
 const MAX_CODED_VALUES = 4096;
@@ -30,6 +40,7 @@ const FRAME_BYTES = { fixed: 120, perColumn: 52 };
 const MAX_EXACT_FILTER_KEYS = 1024;
 const BLOOM_FALSE_SHARE = 0.01;
 const USELESS_FILTER_SHARE = 0.75;
+const MAX_PARTIAL_GROUPS = 256 * 1024;
 /** What a hash table adds to each row that it holds: a slot, a link and a hash, at the usual load. */
 const HASH_ENTRY_BYTES = 16;
 
@@ -118,15 +129,30 @@ class TrafficModel {
         busiestShare,
       };
     }
-    if (node.kind === 'aggregate' && node.phase === 'partial') {
-      const rows = input.hosts * this.#rows.groupsIn(node, input.relation.rows, input.hosts);
-      return { ...input, relation: withRows(this.#rows.of(node), rows), codedScan: undefined };
-    }
+    if (node.kind === 'aggregate') this.#holdDistinctValues(node, input);
+    if (node.kind === 'aggregate' && node.phase === 'partial') return this.#partialAggregate(node, input);
     const flow = { ...input, relation: this.#filtered(node, filters) };
     if (node.kind === 'aggregate') return this.#hold(flow, node.output, HASH_ENTRY_BYTES);
     if (node.kind === 'sort' || node.kind === 'window') return this.#hold(flow, node.output, 0);
     // A projection hands on whatever it gets, which may be several copies of each partial group.
     return node.kind === 'project' ? { ...flow, relation: withRows(this.#rows.of(node), input.relation.rows) } : flow;
+  }
+
+  #partialAggregate(node: AggregateNode, input: Flow): Flow {
+    const groups = this.#rows.groupsIn(node, input.relation.rows, input.hosts);
+    const held = withRows(this.#rows.of(node), Math.min(groups, MAX_PARTIAL_GROUPS));
+    this.#hold({ relation: held, hosts: 1, busiestShare: 1 }, node.output, HASH_ENTRY_BYTES);
+    return { ...input, relation: withRows(this.#rows.of(node), groups * input.hosts), codedScan: undefined };
+  }
+
+  /** Each DISTINCT aggregate has a hash table of the values that every group has seen. */
+  #holdDistinctValues(node: AggregateNode, input: Flow): void {
+    for (const aggregate of node.aggregates.filter(({ isDistinct }) => isDistinct)) {
+      const args = argsOf(aggregate);
+      const count = this.#rows.groupsIn({ ...node, groups: [...node.groups, ...args] }, input.relation.rows);
+      this.#hold({ ...input, relation: withRows(input.relation, count) }, args, HASH_ENTRY_BYTES);
+      this.guesses.push(...args.flatMap((arg) => guessesAt(valuesOf(arg, input.relation), 'ndv')));
+    }
   }
 
   /** Filters on one column mostly follow from one another, so only the strictest counts. */
