@@ -3,7 +3,7 @@
  *
  * A writer retries each batch under one label until it is acknowledged. Every answer that a reader gets must then
  * hold each batch whole and once, and every batch that was acknowledged before the query began. `chaos-ledger.ts` does
- * the same for the statements that change rows.
+ * the same for the statements that change rows, and `chaos-days.ts` for those that change definitions.
  */
 import { setTimeout as delay } from 'node:timers/promises';
 import { Command } from 'commander';
@@ -14,6 +14,7 @@ import { LocalCluster, stopOnSignals } from '#client/launcher/launcher';
 import { range, seededRandom } from '#shared/collections';
 import { messageOf } from '#shared/errors';
 import { STRATEGY_SETTINGS } from '#shared/plan/strategies';
+import { DAYS_QUERY, Days, daysSql } from './chaos-days.ts';
 import { type Clients, Faults } from './chaos-faults.ts';
 import { LEDGER_QUERY, Ledger, ledgerSql } from './chaos-ledger.ts';
 
@@ -44,6 +45,7 @@ class Workload implements Clients {
   readonly counts = { answers: 0, failedQueries: 0, retriedWrites: 0 };
   readonly violations: string[] = [];
   readonly ledger: Ledger;
+  readonly days = new Days(KEYS.length);
   isStopping = false;
   readonly #endpoint: Endpoint;
   #nextBatch = 0;
@@ -96,12 +98,12 @@ class Workload implements Clients {
     }
   }
 
-  async change(): Promise<void> {
-    for (let step = 0; !this.isStopping; step++) {
-      await this.#untilAcknowledged(() => this.ledger.take(step));
-      this.ledger.acknowledged = step;
-      await delay(30);
-    }
+  change(): Promise<void> {
+    return this.#takeSteps(this.ledger, (step) => this.ledger.take(step));
+  }
+
+  redefine(): Promise<void> {
+    return this.#takeSteps(this.days, (step) => this.withClient((client) => this.days.take(step, client)));
   }
 
   async read(): Promise<void> {
@@ -126,11 +128,24 @@ class Workload implements Clients {
     if (broken || found.size < rows.length)
       this.violations.push(`by ${strategy}, a batch is partial or doubled: ${JSON.stringify(broken)}`);
     if (lost !== undefined) this.violations.push(`by ${strategy}, the acknowledged batch ${lost} is missing`);
-    const step = this.ledger.acknowledged;
-    const problem = this.ledger.problemIn(await ask(LEDGER_QUERY), step);
-    if (problem) this.violations.push(`by ${strategy}, ${problem}`);
+    for (const [writer, sql] of [
+      [this.ledger, LEDGER_QUERY],
+      [this.days, DAYS_QUERY],
+    ] as const) {
+      const step = writer.acknowledged;
+      const problem = writer.problemIn(await ask(sql), step);
+      if (problem) this.violations.push(`by ${strategy}, ${problem}`);
+    }
     this.counts.answers++;
     return true;
+  }
+
+  async #takeSteps(writer: { acknowledged: number }, take: (step: number) => Promise<true>): Promise<void> {
+    for (let step = 0; !this.isStopping; step++) {
+      await this.#untilAcknowledged(() => take(step));
+      writer.acknowledged = step;
+      await delay(30);
+    }
   }
 
   async #untilAcknowledged(write: () => Promise<boolean>): Promise<void> {
@@ -194,6 +209,7 @@ async function chaos({ faults, seed }: { faults: number; seed: number }): Promis
       `CREATE TABLE events (k INT, batch INT) ${LAYOUT}`,
       `CREATE TABLE weights (k INT, weight INT) UNIQUE KEY(k) ${LAYOUT}`,
       ledgerSql(LAYOUT),
+      daysSql(LAYOUT),
     ];
     for (const sql of [
       `CREATE DATABASE ${DATABASE}`,
@@ -208,6 +224,7 @@ async function chaos({ faults, seed }: { faults: number; seed: number }): Promis
       workload.write(true),
       workload.write(false),
       workload.change(),
+      workload.redefine(),
       workload.read(),
       workload.read(),
     ]);
@@ -235,6 +252,7 @@ async function chaos({ faults, seed }: { faults: number; seed: number }): Promis
       seed,
       batches: workload.acknowledged.size,
       steps: workload.ledger.acknowledged + 1,
+      definitionSteps: workload.days.acknowledged + 1,
       ...workload.counts,
       injected: injector.counts,
       violations: workload.violations.slice(0, 20),

@@ -4,4 +4,4 @@ import { tuneV8 } from '#shared/process/v8-settings';
 import { Backend } from './backend.ts';
 
 tuneV8('be');
-runNode<'be'>((options, ready) => new Backend(options).run(ready));
+runNode('be', (options, ready) => new Backend(options).run(ready));

@@ -4,4 +4,4 @@ import { tuneV8 } from '#shared/process/v8-settings';
 import { startFrontend } from './frontend.ts';
 
 tuneV8('fe');
-runNode<'fe'>(async (options, ready) => ready(await startFrontend(options)));
+runNode('fe', async (options, ready) => ready(await startFrontend(options)));

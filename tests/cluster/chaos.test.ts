@@ -25,12 +25,9 @@ test('a short chaos run loses nothing', { timeout: 300_000 }, async () => {
     '20',
   ]).ended;
   expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
-  const { batches, steps, answers, injected, violations } = JSON.parse(stdout);
-  expect([batches > 0, steps >= 6, answers > 4, Object.keys(injected).length, violations]).toEqual([
-    true,
-    true,
-    true,
-    13,
-    [],
-  ]);
+  const { batches, steps, definitionSteps, answers, injected, violations } = JSON.parse(stdout);
+  expect(violations).toEqual([]);
+  expect(Object.keys(injected)).toHaveLength(13);
+  // Enough for every kind of step.
+  expect([batches > 0, steps >= 6, definitionSteps >= 7, answers > 4]).toEqual([true, true, true, true]);
 });

@@ -2,6 +2,7 @@
 
 import { messageOf } from '../errors.ts';
 import type { PlannerName } from '../plan/strategies.ts';
+import { createLogger } from './log.ts';
 
 export interface FrontendPorts {
   readonly queryPort: number;
@@ -57,18 +58,18 @@ export const IN_PROCESS_OPTIONS = Symbol.for('colo.options');
  * outlives its launcher however that ends.
  */
 export function runNode<Role extends keyof Roles>(
+  role: Role,
   start: (options: Roles[Role]['options'], ready: (info: Roles[Role]['ready']) => void) => Promise<unknown>,
 ): void {
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(0));
   const options = Reflect.get(globalThis, IN_PROCESS_OPTIONS) as Roles[Role]['options'] | undefined;
-  const exitWith = (error: unknown): void => {
-    console.error(`colo: ${messageOf(error)}`);
-    process.exit(1);
-  };
   if (options) {
     Promise.resolve()
       .then(() => start(options, () => {}))
-      .catch(exitWith);
+      .catch((error) => {
+        console.error(`colo: ${messageOf(error)}`);
+        process.exit(1);
+      });
     return;
   }
   const tell = (message: NodeMessage<Role>, then?: () => void): void =>
@@ -83,7 +84,10 @@ export function runNode<Role extends keyof Roles>(
   process.once('message', (sent: Roles[Role]['options']) => {
     Promise.resolve()
       .then(() => start(sent, onReady))
-      // The launcher reports a failed start, and after that listens no more.
-      .catch((error) => (isReady ? exitWith(error) : tell({ error: messageOf(error) }, () => process.exit(1))));
+      .catch((error) => {
+        // The launcher reports a failed start, and after that listens no more.
+        if (isReady) createLogger(role).error(`ending: ${messageOf(error)}`);
+        tell({ error: messageOf(error) }, () => process.exit(1));
+      });
   });
 }
