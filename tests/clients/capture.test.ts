@@ -79,6 +79,30 @@ test("a capture has a Colo's sizes, hot values, keys and history, and check take
   expect(readdirSync(dir)).toEqual(['queries.sql', 'schema.sql']);
 });
 
+test('partitions that kept an earlier bucket count are noted, so that the migration rebuilds their table', async () => {
+  const mixed = await cluster.fresh();
+  const clauses = "PARTITION BY RANGE(n) (PARTITION old VALUES LESS THAN ('10'))";
+  await mixed.run(
+    table('a', 'k INT, n INT', { buckets: 6, clauses }),
+    'ALTER TABLE a MODIFY DISTRIBUTION DISTRIBUTED BY HASH(k) BUCKETS 3',
+    "ALTER TABLE a ADD PARTITION young VALUES LESS THAN ('20')",
+    table('b', 'k INT', { buckets: 3, group: 'g' }),
+    'INSERT INTO a VALUES (1, 1), (1, 11)',
+    'INSERT INTO b VALUES (1)',
+  );
+  const [dir, queries] = [join(temporaryDir(), 'out'), join(temporaryDir(), 'queries.sql')];
+  await client('capture', mixed.name, dir);
+  expect(readFileSync(join(dir, 'schema.sql'), 'utf8')).toMatch(
+    /old 1 rows \d+ bytes in 6 buckets\n.* young 1 rows \d+ bytes\n/,
+  );
+  const sql = 'SELECT count(*) FROM a JOIN b USING (k)';
+  writeFileSync(queries, `-- expect: colocate\n${sql}`);
+  const { stdout } = await colo(['check', '--json', '--schema', join(dir, 'schema.sql'), '--queries', queries]);
+  await mixed.run(...JSON.parse(stdout).queries[0].joins[0].fix.statements);
+  await mixed.waitUntilStable();
+  expect([await mixed.joins(sql), await mixed.value(sql)]).toEqual([['COLOCATE'], '2']);
+});
+
 test('a schema without rows has the sizes, and restores as empty tables', async () => {
   const { dir, schema } = await written('dump', '--schema-only');
   expect(readdirSync(dir)).toEqual(['schema.sql']);

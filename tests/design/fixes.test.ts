@@ -269,3 +269,26 @@ test('an unstable group is mended by restarting its backend', async () => {
   await db.waitUntilStable();
   expect(await db.joins(sql)).toEqual(['COLOCATE']);
 });
+
+test.each([
+  ['a column', '"function_column.sequence_col" = "v"', 'k, j, v', (key, sequence) => `${key}, ${key}, ${sequence}`],
+  [
+    'a hidden column',
+    '"function_column.sequence_type" = "int"',
+    'k, j, v, __DORIS_SEQUENCE_COL__',
+    (key, sequence) => `${key}, ${key}, 0, ${sequence}`,
+  ],
+])('a key that was deleted stays so after a rebuild, with the sequence in %s', async (_, property, columns, row) => {
+  const db = await withTables(grouped('b'));
+  await db.run(
+    table('a', 'k INT, j INT, v INT', { clauses: 'UNIQUE KEY(k, j)' }).replace(
+      'PROPERTIES (',
+      `PROPERTIES (${property}, `,
+    ),
+    `INSERT INTO a (${columns}) VALUES (${row(1, 100)}), (${row(2, 100)})`,
+    `INSERT INTO a (${columns}, __DORIS_DELETE_SIGN__) VALUES (${row(1, 200)}, 1)`,
+  );
+  expect((await expectMended(db, 'a JOIN b ON a.j = b.k', /no colocation group/)).advice).toContain('rebuild a');
+  await db.run(`INSERT INTO a (${columns}) VALUES (${row(1, 150)})`);
+  expect(await db.lines('SELECT k FROM a')).toEqual(['2']);
+});

@@ -139,7 +139,14 @@ test.each([
     'listed partitions',
     '',
     range(1, 7).map((day) => `PARTITION p2024010${day} VALUES LESS THAN ("2024-01-0${day + 1}")`),
-    6,
+    14,
+    [],
+  ],
+  [
+    'listed partitions and a distant start',
+    ', "dynamic_partition.start" = "-730"',
+    range(1, 7).map((day) => `PARTITION p2024010${day} VALUES LESS THAN ("2024-01-0${day + 1}")`),
+    14,
     [],
   ],
 ])('the copy of a dynamic table with %s gets its history', (_, properties, partitions, count, expected) => {
@@ -172,12 +179,30 @@ test('a large table is copied in a few runs of partitions, which leave no value 
   ]);
 });
 
+test('so is one whose partitions are not listed, by its stated bounds or by the clock', () => {
+  const conditionsOf = (sql) => migrate(sql, { rows: 1e8 }).inserts.map((insert) => insert.split('WHERE ')[1]);
+  const automatic = (type, clause, min, max) =>
+    `CREATE TABLE t (p ${type} NOT NULL, k INT) AUTO PARTITION BY ${clause} ();
+    ALTER TABLE t MODIFY COLUMN p SET STATS ('row_count' = '1', 'ndv' = '1', 'min_value' = '${min}', 'max_value' = '${max}')`;
+  expect(conditionsOf(automatic('INT', 'LIST(p)', 1, 100))).toEqual(['`p` < 51;', '`p` >= 51;']);
+  expect(conditionsOf(automatic('DATE', "RANGE(date_trunc(p, 'day'))", '2020-01-01', '2020-01-10'))).toEqual([
+    "`p` < '2020-01-06';",
+    "`p` >= '2020-01-06';",
+  ]);
+  expect(conditionsOf(daily(', "dynamic_partition.start" = "-20"').replace('d DATE', 'd INT'))[1]).toBe(
+    "`d` >= CAST(date_format(date_sub(@colo_present, INTERVAL 10 DAY), '%Y%m%d') AS BIGINT);",
+  );
+});
+
 test('a generated column is left to Doris, and a hidden sequence is copied', () => {
   const { inserts } = migrate(
     `CREATE TABLE t (k INT, j INT, g INT AS (k -- twice\n * 2) NOT NULL) UNIQUE KEY(k, j) DISTRIBUTED BY HASH(k) PROPERTIES ("function_column.sequence_type" = "date")`,
   );
   const columns = '`k`, `j`, `__DORIS_SEQUENCE_COL__`';
-  expect(inserts).toEqual([`INSERT INTO \`db\`.\`t_new\` (${columns}) SELECT ${columns} FROM \`db\`.\`t\`;`]);
+  expect(inserts).toEqual([
+    `INSERT INTO \`db\`.\`t_new\` (${columns}) SELECT ${columns} FROM \`db\`.\`t\`;`,
+    expect.stringMatching(/`__DORIS_DELETE_SIGN__` = 1;$/),
+  ]);
 });
 
 test('AUTO_INCREMENT goes on above the copied ids, also in a second migration', () => {
@@ -219,7 +244,7 @@ test('an asynchronous view is replaced by a view', () => {
 test.each([
   ['BUCKETS 16', 'BUCKETS 32', /^put b .*; rebuild a .*with 32 buckets in place of 16/],
   ['BUCKETS AUTO', 'BUCKETS 32', /^put b .*; rebuild a .*with 32 buckets in place of BUCKETS AUTO/],
-  ['BUCKETS AUTO', 'BUCKETS AUTO', /^leave the join .*10 buckets would give b 5,000,000,000 rows in each tablet/],
+  ['BUCKETS AUTO', 'BUCKETS AUTO', /^rebuild b .*with 24 buckets in place of BUCKETS AUTO.*; rebuild a .*with 24/],
   ['BUCKETS 16', 'BUCKETS 2048', /^leave the join .*2048 buckets would give a 409,600 tablets/],
 ])(
   'the fix for a partitioned table with %s and a huge one with %s names the count',

@@ -84,7 +84,12 @@ class SchemaCapture implements CapturedSchema {
     this.#review(name, size, statistics, rows);
     // The bytes on disk are not those of the rows that were stated.
     const isStated = injectedRows !== undefined && injectedRows !== size.rows;
-    const notes = sizeNotes(isStated ? { rows, partitions: [] } : { ...size, rows });
+    const planned = effectiveBucketCount(this.#trial.table(name));
+    const partitions = size.partitions.map(({ buckets, ...partition }) => ({
+      ...partition,
+      otherBucketCount: buckets === planned ? undefined : buckets,
+    }));
+    const notes = sizeNotes(isStated ? { rows, partitions: [] } : { ...size, rows, partitions });
     return [...notes, ...[sql, ...this.#statisticsSql(name, statistics, rows)].map((text) => `${text};`)].join('\n');
   }
 

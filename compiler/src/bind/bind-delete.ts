@@ -91,12 +91,14 @@ function signedRows({ table, columns, open }: Target, scan: () => ScanNode, wher
 }
 
 /** Outside a UNIQUE table, Doris keeps a DELETE as a predicate on stored values, and not every column can have one. */
-function checkCondition(target: Target, { where }: Delete, context: Context): void {
-  const { table, columns } = target;
+function checkCondition(target: Target, statement: Delete, context: Context): void {
+  const [{ table, columns }, { where }] = [target, statement];
   if (table.model === 'unique') return;
   const { rows, clause } = target.open(scanOf(table, columns, []));
   const readIds = idsOf(columnsOf([bindExpression(where, clause)]));
   const { notes, onGap } = context.environment;
+  if (hasSubquery(target, statement))
+    notes.warnings.push(dorisWouldRefuse('only the DELETE of a UNIQUE table can have a subquery'));
   for (const [position, { id, name, type }] of rows.output.entries()) {
     if (!readIds.has(id)) continue;
     const cannotTest = (what: string): string => `only the DELETE of a UNIQUE table can test ${name}, which is ${what}`;
@@ -107,10 +109,19 @@ function checkCondition(target: Target, { where }: Delete, context: Context): vo
   }
 }
 
-/** A key that is deleted from such a table keeps its sequence, so that a row with a lower one does not bring it back. */
-export function asMarkingDelete({ from, where }: Delete, context: Context): DeleteUsing | undefined {
-  const table = resolveTable(context.environment.catalog, from.table, context.database);
-  return sequenceOf(table) && mergesOnWrite(table) ? { kind: 'deleteUsing', with: [], target: from, where } : undefined;
+const hasSubquery = (target: Target, statement: Delete): boolean =>
+  nodesOf(matchingRows(target, statement).plan).some(({ kind }) => kind === 'join');
+
+/**
+ * The DELETEs of a UNIQUE table that write delete signs, as in Doris. With a sequence, a deleted key must keep it, so
+ * that a row with a lower one does not bring it back. With a subquery, the join is then a plain one, and can be local.
+ */
+export function asMarkingDelete(statement: Delete, context: Context): DeleteUsing | undefined {
+  const target = targetOf(statement, context);
+  const { table } = target;
+  const marks =
+    table.model === 'unique' && ((sequenceOf(table) && mergesOnWrite(table)) || hasSubquery(target, statement));
+  return marks ? { kind: 'deleteUsing', with: [], target: statement.from, where: statement.where } : undefined;
 }
 
 /** Whether chance decides which rows match. */

@@ -1,9 +1,11 @@
 /** The SQL that fills a table's copy, and the SQL that fails unless the copy is complete. */
 import { range, uniqueBy } from '#shared/collections';
-import { HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
+import { DELETE_SIGN, HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
 import { isMaxBound } from '#shared/plan/partitions';
-import { isExact, isTemporal, isText, type Value } from '#shared/types';
+import { isExact, isInteger, isTemporal, isText, STRING, type Value } from '#shared/types';
+import { convertValue } from '#shared/values/convert';
 import { compareValues, formatValue, quoteName, quoteString } from '#shared/values/format';
+import { sequenceOf } from './hidden-columns.ts';
 import { listedPartitions, type Table, type TableColumn } from './model.ts';
 import { HISTORY_COUNT, SEQUENCE_TYPE } from './properties.ts';
 
@@ -45,18 +47,36 @@ function cutsAtListed(table: Table, { type }: TableColumn, parts: number): Cuts 
   return { setup: [], values: isExact(type) ? values : values.map((text) => quoteString(text)) };
 }
 
+/** Evenly between the bounds that statistics state, for partitions that the schema does not list. */
+function cutsAtStated({ injected }: Table, { id, type }: TableColumn, parts: number): Cuts | undefined {
+  const { min, max } = injected?.columns.get(id) ?? {};
+  if (min === undefined || max === undefined || !(isInteger(type) || isTemporal(type))) return undefined;
+  const [first, last] = [min, max].map((text) => BigInt(convertValue(text, STRING, type, true) ?? 0)) as [
+    bigint,
+    bigint,
+  ];
+  const places = new Set(range(1, parts).map((run) => first + ((last - first + 1n) * BigInt(run)) / BigInt(parts)));
+  places.delete(first);
+  const values = [...places].map((place) =>
+    isInteger(type) ? String(place) : quoteString(formatValue(type.kind === 'date' ? Number(place) : place, type)),
+  );
+  return values.length > 0 ? { setup: [], values } : undefined;
+}
+
 /** The clock is read once, since the statements may run for longer than a period. */
 function cutsByClock({ partitionRule, properties }: Table, { type }: TableColumn, parts: number): Cuts | undefined {
-  if (!partitionRule?.unit || !isTemporal(type)) return undefined;
+  if (!partitionRule?.unit) return undefined;
   const { unit, assumedCount } = partitionRule;
   const historyCount = Number(properties.get(HISTORY_COUNT));
   const periodCount = historyCount > 0 ? historyCount : assumedCount;
   const [step, stepUnit] = unit === 'quarter' ? [3, 'MONTH'] : [1, unit.toUpperCase()];
+  const times = evenCuts(periodCount, parts).map(
+    (index) => `date_sub(${PRESENT}, INTERVAL ${(periodCount - index) * step} ${stepUnit})`,
+  );
   return {
     setup: [`SET ${PRESENT} = date_trunc(now(), '${unit}');`],
-    values: evenCuts(periodCount, parts).map(
-      (index) => `date_sub(${PRESENT}, INTERVAL ${(periodCount - index) * step} ${stepUnit})`,
-    ),
+    // A dynamic rule reads an integer as the digits of a date.
+    values: isTemporal(type) ? times : times.map((time) => `CAST(date_format(${time}, '%Y%m%d') AS BIGINT)`),
   };
 }
 
@@ -65,15 +85,27 @@ function cutsOf({ table, copy }: CopyPair, column: TableColumn | undefined, rows
   if (!column || parts < 2 || !(isExact(column.type) || isTemporal(column.type) || isText(column.type)))
     return undefined;
   const listed = cutsAtListed(table, column, parts);
-  return listed.values.length > 0 ? listed : cutsByClock(copy, column, parts);
+  if (listed.values.length > 0) return listed;
+  // The rows of a dynamic table move on with the clock, and its stated bounds do not.
+  const stated = table.partitionRule?.kind === 'dynamic' ? undefined : cutsAtStated(table, column, parts);
+  return stated ?? cutsByClock(copy, column, parts);
 }
 
-/** Undefined where `*` will do. Doris takes no value for a generated column, and `*` leaves out a hidden one. */
-function copiedColumns({ columns, properties }: Table): string | undefined {
+/** Doris takes no value for a generated column. */
+function copiedColumns({ columns, properties }: Table): string[] {
   const stored = columns.filter(({ generatedBy }) => generatedBy === undefined).map(({ name }) => name);
-  const hidden = properties.has(SEQUENCE_TYPE) ? [HIDDEN_SEQUENCE] : [];
-  const isPlain = stored.length === columns.length && hidden.length === 0;
-  return isPlain ? undefined : [...stored, ...hidden].map(quoteName).join(', ');
+  return [...stored, ...(properties.has(SEQUENCE_TYPE) ? [HIDDEN_SEQUENCE] : [])];
+}
+
+const listSql = (names: readonly string[]): string => names.map(quoteName).join(', ');
+
+/** A deleted key keeps its sequence. Without that, a late row with a lower one would bring the key back in the copy. */
+export function deletedKeyStatements({ table, tableSql, copySql }: CopyPair): string[] {
+  if (!sequenceOf(table)) return [];
+  const columns = listSql([...copiedColumns(table), DELETE_SIGN]);
+  return [
+    `INSERT INTO ${copySql} (${columns}) SELECT /*+ SET_VAR(show_hidden_columns = true) */ ${columns} FROM ${tableSql} WHERE ${quoteName(DELETE_SIGN)} = 1;`,
+  ];
 }
 
 /**
@@ -82,7 +114,9 @@ function copiedColumns({ columns, properties }: Table): string | undefined {
  */
 export function insertStatements(pair: CopyPair, rows: number): string[] {
   const { table, tableSql, copySql } = pair;
-  const columns = copiedColumns(table);
+  const names = copiedColumns(table);
+  const isAll = names.join() === table.columns.map(({ name }) => name).join();
+  const columns = isAll ? undefined : listSql(names);
   const insert = `INSERT INTO ${copySql}${columns ? ` (${columns})` : ''} SELECT ${columns ?? '*'} FROM ${tableSql}`;
   const column = table.columns[table.partitionColumns[0] ?? -1];
   const cuts = cutsOf(pair, column, rows);

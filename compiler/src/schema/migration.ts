@@ -19,7 +19,7 @@ import { quoteName } from '#shared/values/format';
 import { onOneLine, withSourceTable } from '../syntax/sql-text.ts';
 
 import { constraintsOf } from './constraints.ts';
-import { type CopyPair, completenessQuery, insertStatements } from './copy-rows.ts';
+import { type CopyPair, completenessQuery, deletedKeyStatements, insertStatements } from './copy-rows.ts';
 import { rollupsOf } from './index-ddl.ts';
 import { effectiveBucketCount, type Group, livePartitions, type Table } from './model.ts';
 import { freeName } from './names.ts';
@@ -162,7 +162,7 @@ class Script {
       createTableSql(copy, group === undefined ? undefined : { name: group }, pair.copySql),
     );
     this.#set(table, copy.name, propertiesToRestore(table));
-    if (!table.viewSource) this.#add(...insertStatements(pair, change.rows));
+    if (!table.viewSource) this.#add(...insertStatements(pair, change.rows), ...deletedKeyStatements(pair));
     else if (table.viewSource.refresh.build === 'BUILD DEFERRED')
       this.#add(`REFRESH MATERIALIZED VIEW ${pair.copySql} COMPLETE;`);
     return pair;

@@ -11,7 +11,7 @@ import { refused } from '#shared/errors';
 import { isInteger, isTemporal } from '#shared/types';
 import { isInstant } from './column-types.ts';
 import type { DdlContext } from './ddl-context.ts';
-import { nameProblem, refuseAsDoris } from './doris-rules.ts';
+import { nameProblem, refuseAsDoris, warnOfRefusals } from './doris-rules.ts';
 import {
   type Group,
   listedPartitions,
@@ -31,6 +31,8 @@ const GUESSED_PARTITION_COUNT = 30;
 const MIN_NOTIONAL_PARTITIONS = 2;
 /** More than a year of hours. A `start` that lies further back is a way to keep all partitions, and tells no count. */
 const MAX_UNPLACED_PARTITIONS = 10_000;
+/** The default of Doris's `max_dynamic_partition_num`: the most partitions that a rule may make at once. */
+export const MAX_DYNAMIC_PARTITIONS = 500;
 const PREFIX = 'dynamic_partition.';
 const DYNAMIC_UNITS: readonly TimeUnit[] = ['hour', 'day', 'week', 'month', 'year'];
 const DYNAMIC_SETTINGS = new Set(
@@ -102,7 +104,12 @@ function dynamicRule(table: Table, context: DdlContext): PartitionRule | undefin
   const createsHistory = properties.get(`${PREFIX}create_history_partition`)?.toLowerCase() === 'true';
   if (createsHistory && start === NO_START && historyCount < 0)
     throw refused(`"${PREFIX}create_history_partition" needs "${PREFIX}start" or "${PREFIX}history_partition_num"`);
+  const { first, last } = dynamicSpan(table);
   if (isRunning) checkCanRun(table, maxDynamicPartitions);
+  else if (last - first > MAX_DYNAMIC_PARTITIONS)
+    warnOfRefusals(context, [
+      `a rule that makes ${last - first} partitions at once needs a max_dynamic_partition_num above its default of ${MAX_DYNAMIC_PARTITIONS}`,
+    ]);
   // History only gives the table a head start: in time it has every period back to `start`, and no earlier one.
   const keptCount = start === NO_START ? undefined : end - start + 1;
   const initialCount = end + 1 + (createsHistory ? Math.max(0, historyCount) : 0);

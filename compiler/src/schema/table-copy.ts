@@ -4,7 +4,7 @@ import { isNumeric, isText, type SqlType, typeName } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
 import { quoteName } from '#shared/values/format';
 import { listedPartitions, type Table, type TableColumn, type TimeUnit } from './model.ts';
-import { isDynamicOn } from './partition-rule.ts';
+import { isDynamicOn, MAX_DYNAMIC_PARTITIONS } from './partition-rule.ts';
 import { AUTO_BUCKET_PROPERTIES, DYNAMIC_BUCKETS, HISTORY_COUNT, type Replicas } from './properties.ts';
 
 export interface LayoutChange {
@@ -23,10 +23,10 @@ export interface LayoutChange {
 }
 
 const CREATES_HISTORY = 'dynamic_partition.create_history_partition';
-/** The default of Doris's `max_dynamic_partition_num`: the most partitions that a rule may make at once. */
-const MAX_PARTITIONS_AT_ONCE = 500;
 /** Ten years: how far back a copy reaches when nothing says how old its table is. */
 const GUESSED_HISTORY: Partial<Record<TimeUnit, number>> = { month: 120, year: 10 };
+/** A week or more: how long after a schema was captured its migration can be run, at the least. */
+const LEAST_CATCH_UP: Partial<Record<TimeUnit, number>> = { hour: 168, day: 14, week: 2 };
 /** Far more ids than a table hands out, and small enough for clients that hold an id in a double. */
 const COUNTER_STEP = 10n ** 12n;
 
@@ -43,7 +43,7 @@ const periodsAhead = ({ properties }: Table): number => Number(properties.get('d
 function historyOf(table: Table): History | undefined {
   const rule = table.partitionRule;
   if (!isDynamicOn(table) || !rule?.unit || table.automaticPartitioning) return undefined;
-  const most = Math.max(0, MAX_PARTITIONS_AT_ONCE - periodsAhead(table));
+  const most = Math.max(0, MAX_DYNAMIC_PARTITIONS - periodsAhead(table));
   const start = Number(table.properties.get('dynamic_partition.start') ?? -Infinity);
   const keptCount = start > -(2 ** 31) ? -start : undefined;
   const prefix = table.properties.get('dynamic_partition.prefix') ?? '';
@@ -51,7 +51,10 @@ function historyOf(table: Table): History | undefined {
     ({ name }) => name.startsWith(prefix) && /^\d[\d_]{3,}$/.test(name.slice(prefix.length)),
   );
   // A schema that lists the rule's partitions leaves only the time since it was written to be filled.
-  if (made.length > periodsAhead(table)) return { count: Math.min(keptCount ?? made.length, most), isGuessed: false };
+  if (made.length > periodsAhead(table)) {
+    const sinceWritten = Math.max(made.length, LEAST_CATCH_UP[rule.unit] ?? 1);
+    return { count: Math.min(keptCount ?? Infinity, sinceWritten, most), isGuessed: false };
+  }
   if (keptCount === undefined) return { count: Math.min(GUESSED_HISTORY[rule.unit] ?? most, most), isGuessed: true };
   return { count: keptCount, isGuessed: rule.partitionCount === undefined };
 }
@@ -122,7 +125,7 @@ function partitionCaution(table: Table): string | undefined {
   const [history, rule] = [historyOf(table), table.partitionRule];
   const remedy = 'list its partitions in the schema, as colo capture does';
   const madeCount = (history?.count ?? 0) + periodsAhead(table);
-  if (history && madeCount > MAX_PARTITIONS_AT_ONCE)
+  if (history && madeCount > MAX_DYNAMIC_PARTITIONS)
     return `Doris makes the partitions of the copy of ${table.name} only if its max_dynamic_partition_num is at least ${madeCount}: raise it, or ${remedy}`;
   if (history?.isGuessed)
     return `the copy of ${table.name} gets partitions for the last ${history.count} ${rule?.unit}s: if the table has older ones, ${remedy}`;

@@ -21,6 +21,7 @@ import {
 } from '../schema/migration.ts';
 import { canBucketBy, effectiveBucketCount, type Group, livePartitions, namesAt, type Table } from '../schema/model.ts';
 import { freeName } from '../schema/names.ts';
+import { allocationOf } from '../schema/properties.ts';
 import type { CatalogState } from '../schema/state.ts';
 import { columnsOfCopy } from '../schema/table-copy.ts';
 import { type Objection, objectionsTo } from './layout-objections.ts';
@@ -49,13 +50,15 @@ function layoutsFor(
   { backendCount, statistics }: PlannerInput,
 ): LayoutChange[][] {
   const layout = (key: readonly ColumnPair[], model: Table): LayoutChange[] => {
-    const [bucketCount, { replicaCount, taggedAllocation }] = [effectiveBucketCount(model), model];
-    const replicas = { replicaCount, taggedAllocation };
+    const replicas = { replicaCount: model.replicaCount, taggedAllocation: model.taggedAllocation };
     const bucketTypes = key.map(([a, b]) => sharedType(typeAt(tables[0], a), typeAt(tables[1], b)));
-    return tables.map((table, side) => {
-      const bucketColumns = key.map((pair) => pair[side]!);
+    const changes = tables.map((table, side) => {
+      const [bucketColumns, bucketCount] = [key.map((pair) => pair[side]!), effectiveBucketCount(model)];
       return { table, bucketColumns, bucketTypes, bucketCount, replicas, rows: statistics(table).rows };
     });
+    // If both are copied, neither's count is worth keeping for its own sake.
+    const suited = changes.every(needsRebuild) ? tables.flatMap((one) => statistics(one).rebuildBucketCount ?? []) : [];
+    return suited.length > 0 ? changes.map((change) => ({ ...change, bucketCount: Math.max(...suited) })) : changes;
   };
   const wider = minBy(tables, (table) => -effectiveBucketCount(table))!;
   const kept = tables.flatMap((table, side) => {
@@ -105,16 +108,27 @@ function bucketCountChange({ table, bucketCount }: LayoutChange): string | undef
   return old === String(bucketCount) ? undefined : `with ${bucketCount} buckets in place of ${old}`;
 }
 
+/** A group gives every partition of its tables the same replicas. Undefined if they have those already. */
+function replicaChange({ table, replicas = table }: LayoutChange): string | undefined {
+  if (table.taggedAllocation !== replicas.taggedAllocation)
+    return `with the group's replicas (${allocationOf(replicas)}) in place of its own (${allocationOf(table)})`;
+  const owners = [table.partitionRule ?? table, ...livePartitions(table)];
+  const counts = [...new Set(owners.map(({ replicaCount }) => replicaCount))].sort((a, b) => a - b).join(' and ');
+  return counts === String(replicas.replicaCount)
+    ? undefined
+    : `with the group's replica count of ${replicas.replicaCount} in place of ${counts}`;
+}
+
 /** How the copy differs from the table. */
 function differencesOf(change: LayoutChange): string {
-  const { table, bucketColumns, group, replicas = table } = change;
+  const { table, bucketColumns, group } = change;
   return [
     `bucketed by (${namesAt(table, bucketColumns).join(', ')})${group === undefined ? '' : ` in group ${group}`}`,
     ...columnsOfCopy(change).flatMap((column, position) =>
       column === table.columns[position] ? [] : `with ${column.name} as ${typeName(column.type)}`,
     ),
     bucketCountChange(change),
-    replicas.replicaCount !== table.replicaCount && `with the group's replica count of ${replicas.replicaCount}`,
+    replicaChange(change),
   ]
     .filter(Boolean)
     .join(', ');
@@ -194,7 +208,7 @@ export function layoutFix(input: PlannerInput, tables: readonly [Table, Table], 
       ...migrationStatements(catalog, changes),
       ...duplicates.flatMap((change) => duplicationStatements(catalog, change)),
     ],
-    rebuilds: copies.map(({ table }) => table.id),
+    rebuilds: copies.map(({ table, replicas = table }) => ({ tableId: table.id, replicaCount: replicas.replicaCount })),
     needsQueryChange: duplicates.length > 0,
   };
 }

@@ -23,6 +23,8 @@ export interface TableStatistics {
   readonly tabletRows?: Pick<ReadonlyMap<number, number>, 'get'>;
   /** By partition id, where only that much is known. */
   readonly partitionRows?: ReadonlyMap<number, number>;
+  /** What suits the table if it is rebuilt anyway, where its stored size is known. */
+  readonly rebuildBucketCount?: number;
 }
 
 export type Statistics = (table: Table) => TableStatistics;

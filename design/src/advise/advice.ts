@@ -4,13 +4,14 @@ import { migrationCautions, migrationStatements } from '#compiler/schema/migrati
 import { sumOf } from '#shared/collections';
 import { counted, formatBytes, formatCount } from '#shared/values/format';
 import { type Label, labelOf, weakestLabel } from '../estimate/basis.ts';
+import { bucketCountIn } from '../estimate/bucket-counts.ts';
 import { isScaled } from '../estimate/knowledge.ts';
 import { keyText, percent } from '../measure/format.ts';
 import { histogramOf, largestOverMean } from '../measure/spread.ts';
 import { type Coverage, coverageOf, doubtsAbout } from '../plan/coverage.ts';
 import type { JoinSummary } from '../plan/summary.ts';
 import { type Finding, folded, type Place, placeText, warningAt } from '../workload/findings.ts';
-import { type Layout, layoutOf, type TableFacts } from '../workload/tables.ts';
+import { type Layout, layoutOf, type TableFacts, type TableKey } from '../workload/tables.ts';
 import { UNNAMED_DATABASE } from '../workload/workload.ts';
 import type { Outcome } from './advisor.ts';
 import { bytesToChange, changeOf, positionsOf } from './change-costs.ts';
@@ -78,7 +79,7 @@ export interface Advice extends Label {
   readonly changes: readonly AdvisedChange[];
   readonly queries: readonly AdvisedQuery[];
   readonly tradedAway: readonly string[];
-  /** Joins that need another type or another query, whatever the layout. */
+  /** Joins that need another type, other replicas or another query, whatever the layout. */
   readonly beyondLayout: readonly string[];
   readonly refusedKeys: readonly string[];
   /** How many joins are left as broadcasts that are too small to matter. */
@@ -131,18 +132,20 @@ function refusalText({ table, key, flaw, profile }: RefusedKey): string {
     distinctPerPartition: values,
     mostPerPartition,
     isGuessed,
+    ifFollowing,
   } = profile;
   const cause =
     flaw === 'few-values' || !hottest
-      ? `too few values (${isGuessed && values < mostPerPartition ? 'perhaps ' : ''}${formatCount(values)}${values < distinct ? ' in each partition' : ''})`
+      ? `too few values (${isGuessed && values < mostPerPartition ? 'perhaps ' : ''}${formatCount(values)}${values < distinct ? ' in each partition' : ''}${ifFollowing ? `, ${ifFollowing.condition}` : ''})`
       : `skewed (the key ${keyText(hottest.values)} has ${percent(hottest.rows / profile.rows)} of the rows)`;
   const names = key.map((position) => table.columns[position]!.name).join(', ');
   return `${table.name}(${names})${isPresentKey(table, key) ? ', the present key' : ''}: ${cause}`;
 }
 
 function advisedTables({ isMeasured, before, after, changes, keys }: Outcome): AdvisedTable[] {
-  const stateOf = ({ planner }: Trial, table: TableFacts): TableState => ({
+  const stateOf = ({ planner, workload }: Trial, table: TableFacts): TableState => ({
     ...layoutOf(table),
+    buckets: bucketCountIn(workload.schema.tableAt(table.id), planner.sizeOf(table)),
     isAutoBucketed: table.isAutoBucketed || undefined,
     largestOverMean:
       isMeasured && !isScaled(planner.knownOf(table))
@@ -165,14 +168,28 @@ const queryState = ({ plan, bytes, label, measuredBytes, isWhole }: QueryRun): Q
   joins: plan.joins.map(({ strategy, condition, reason }) => ({ strategy, condition, reason })),
 });
 
+/** Advice leaves replicas as they are, since how many a table has is a matter of safety and not of speed. */
+function replicaObstacleOf(join: JoinSummary, tables: ReadonlyMap<TableKey, TableFacts>): string | undefined {
+  const ends = join.cause === undefined ? undefined : join.ends();
+  const [a, b] = ends?.isDirect ? ends.tables.map(({ id }) => tables.get(id)) : [];
+  if (!a || !b || a === b) return undefined;
+  const mixed = [a, b].find(({ replicaAllocation }) => replicaAllocation === undefined);
+  const remedy = 'the tables of a group need the same replicas in every partition';
+  if (mixed) return `the partitions of ${mixed.name} differ in their replicas; ${remedy}`;
+  return a.replicaAllocation === b.replicaAllocation
+    ? undefined
+    : `${a.name} and ${b.name} differ in their replicas (${a.replicaAllocation} and ${b.replicaAllocation}); ${remedy}`;
+}
+
 /** One line for each reason, at the first query that has it. */
-function beyondLayoutIn(runs: readonly QueryRun[]): string[] {
+function beyondLayoutIn({ runs, tables }: Trial): string[] {
+  const byId = new Map(tables.map((table) => [table.id, table]));
   const findings = runs.flatMap(({ query, plan, forecast }) =>
-    plan.joins.flatMap((join, at) =>
-      isBeyondLayout(join) && (query.expectsColocate || !forecast.joins[at]!.isSmallBroadcast)
-        ? warningAt(query, join.reason!)
-        : [],
-    ),
+    plan.joins.flatMap((join, at) => {
+      if (!query.expectsColocate && forecast.joins[at]!.isSmallBroadcast) return [];
+      const reason = isBeyondLayout(join) ? join.reason : replicaObstacleOf(join, byId);
+      return reason === undefined ? [] : warningAt(query, reason);
+    }),
   );
   return folded(findings).map((finding) => `${placeText(finding)} ${finding.message}`);
 }
@@ -232,7 +249,7 @@ export function adviceFrom(outcome: Outcome): Advice {
               );
         return trades.length > 0 ? `${placeText(query)} ${trades.join(', and ')}` : [];
       }),
-    beyondLayout: beyondLayoutIn(after.runs),
+    beyondLayout: beyondLayoutIn(after),
     refusedKeys: [
       ...outcome.ungrouped,
       ...keys.refused.toSorted((a, b) => b.profile.rows - a.profile.rows).map(refusalText),

@@ -1,12 +1,18 @@
 /** Which bucket count a table should have, and when its present one has to go. */
 import { formatBytes } from '#shared/values/format';
-import { BUCKETS_PER_BACKEND, bucketCountIn, countRange, MAX_TABLET_BYTES } from '../estimate/bucket-counts.ts';
+import {
+  BUCKETS_PER_BACKEND,
+  bucketCountIn,
+  countRange,
+  MAX_TABLET_BYTES,
+  rebuildBucketCount,
+  TOO_MANY,
+} from '../estimate/bucket-counts.ts';
 import type { Study } from '../measure/study.ts';
 import type { TableFacts } from '../workload/tables.ts';
 
 /** A table is rebuilt for its tablets' size alone only when they are this far off, since sizes are rarely exact. */
 const TOO_LARGE = 2;
-const TOO_MANY = 10;
 /** Tiny tablets cost little, so they are worth mending only where the copy takes moments. */
 const MAX_CHEAP_BYTES = 2 ** 30;
 /** Where the size is not stated, the data may be a sample of anything. */
@@ -16,14 +22,9 @@ const UNSIZED_BUCKETS_PER_BACKEND = BUCKETS_PER_BACKEND / 2;
 export function preferredBucketCount({ workload, planner, rules }: Study, table: TableFacts): number {
   const { backendCount } = workload;
   const size = planner.sizeOf(table);
-  const isChosen = !table.isAutoBucketed && table.bucketCount >= backendCount;
-  if (!size.isStated)
-    return isChosen
-      ? table.bucketCount
-      : backendCount * (rules.isNegligible(size.rows) ? 1 : UNSIZED_BUCKETS_PER_BACKEND);
-  const { least, suited, most } = countRange(size, backendCount);
-  if (!isChosen || table.bucketCount < least) return Math.max(suited, backendCount);
-  return table.bucketCount > most * TOO_MANY && !size.isPartitionCountGuessed ? most : table.bucketCount;
+  if (size.isStated) return rebuildBucketCount(workload.schema.tableAt(table.id), size, backendCount);
+  if (!table.isAutoBucketed && table.bucketCount >= backendCount) return table.bucketCount;
+  return backendCount * (rules.isNegligible(size.rows) ? 1 : UNSIZED_BUCKETS_PER_BACKEND);
 }
 
 /** With fewer, the table's tablets would be too large. */

@@ -1,7 +1,8 @@
 /** The bucket keys that each table could have: those that the queries have a use for, and that spread its rows. */
+import { MAX_TOLERATED_SKEW } from '#compiler/schema/layout-advice';
 import { getOrCreate, minBy, uniqueBy } from '#shared/collections';
 import { canShareGroup } from '#shared/values/bucket-hash';
-import { type Flaw, type KeyProfile, skewByChance, skewOf } from '../measure/spread.ts';
+import { atWorst, type Flaw, type KeyProfile, skewByChance, skewOf } from '../measure/spread.ts';
 import type { Study } from '../measure/study.ts';
 import { columnId, joinedColumns } from '../plan/assumed-statistics.ts';
 import type { ScanSummary } from '../plan/summary.ts';
@@ -12,7 +13,6 @@ const MAX_KEY_COLUMNS = 3;
 const MAX_SPARE_KEYS = 8;
 /** A present key is given up for its spread alone only on more evidence than a new one is refused on. */
 const MIN_ROWS_TO_CONDEMN = 1000;
-const MAX_TOLERATED_OVER_MEAN = 2;
 /** Skew slows every scan and load, so a new key must do better than what `colo check` only just lets pass. */
 const MAX_NEW_OVER_MEAN = 1.3;
 
@@ -106,7 +106,7 @@ export class KeyFinder {
       if (new Set(key).size < key.length || !key.every((position) => table.columns[position]!.canBucket))
         return undefined;
       const { rules } = this.#study;
-      const profile = await this.#study.profileOf(table, key);
+      const profile = atWorst(await this.#study.profileOf(table, key));
       const preferredCount = onlyCount ?? preferredBucketCount(this.#study, table);
       const counts = onlyCount === undefined ? rules.countsNear(preferredCount, profile.distinct) : [onlyCount];
       const isEven = (count: number): boolean =>
@@ -143,7 +143,7 @@ export class KeyFinder {
       flaws.length === 0 ||
       (profile!.distinctPerPartition >= count &&
         !flaws.includes('crc-pattern') &&
-        skewOf(profile!, count) <= MAX_TOLERATED_OVER_MEAN);
+        skewOf(profile!, count) <= MAX_TOLERATED_SKEW);
     if (!isTolerable) this.overloaded.set(table, 'its present key does not spread the rows');
     else if (recount) this.overloaded.set(table, recount.reason);
     const option = isTolerable ? { key, profile, bucketCount: count } : await this.#judge(table, key);

@@ -1,8 +1,9 @@
 /** `colo check --baseline`: holds a result against an earlier one, so that only what got worse fails. */
+
+import { MAX_EVEN_SKEW } from '#compiler/schema/layout-advice';
 import { groupBy } from '#shared/collections';
 import { messageOf, refused } from '#shared/errors';
 import { counted, formatBytes } from '#shared/values/format';
-import { MAX_EVEN_SKEW } from '../measure/spread.ts';
 import { errorAt, type Finding, type Place, warningAt } from '../workload/findings.ts';
 import { type CheckedTable, type CheckResult, isOk } from './check.ts';
 import type { CheckedQuery } from './check-query.ts';

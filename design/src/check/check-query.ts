@@ -11,7 +11,7 @@ import type { Planned } from '../plan/planner.ts';
 import { hotKeyDoubt, type JoinSummary, type PlanSummary } from '../plan/summary.ts';
 import { errorAt, type Finding, type Place, warningAt } from '../workload/findings.ts';
 import { failureOf, type Query } from '../workload/queries.ts';
-import { replicaCountOf } from '../workload/tables.ts';
+import type { TableFacts } from '../workload/tables.ts';
 import { UNNAMED_DATABASE } from '../workload/workload.ts';
 import { type Comparison, compareWithServer, type Server } from './against.ts';
 
@@ -64,10 +64,10 @@ const withoutUnnamedDatabase = (sql: string): string => sql.replaceAll(`${quoteN
 
 export function checkedFix({ workload, planner }: Study, { advice, statements, rebuilds = [] }: Fix): CheckedFix {
   const { schema } = workload;
-  const copied = schema.tables.filter(({ id }) => rebuilds.includes(schema.tableAt(id).id));
-  const bytes = Math.round(
-    sumOf(copied, (table) => planner.sizeOf(table).bytes * replicaCountOf(schema.tableAt(table.id))),
-  );
+  const replicasOf = ({ id }: TableFacts): number =>
+    rebuilds.find(({ tableId }) => tableId === schema.tableAt(id).id)?.replicaCount ?? 0;
+  const copied = schema.tables.filter((table) => replicasOf(table) > 0);
+  const bytes = Math.round(sumOf(copied, (table) => planner.sizeOf(table).bytes * replicasOf(table)));
   const label = labelOf(copied.flatMap((table) => planner.sizeOf(table).guesses));
   return {
     advice,

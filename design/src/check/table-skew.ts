@@ -5,6 +5,7 @@ import { type Label, labelOf, MEASURED } from '../estimate/basis.ts';
 import { isScaled } from '../estimate/knowledge.ts';
 import { keyText, percent } from '../measure/format.ts';
 import {
+  atWorst,
   bucketRowsOf,
   emptyCount,
   histogramOf,
@@ -82,6 +83,10 @@ function judge(
   if (flaws.includes('few-values'))
     warnings.push(
       `has a key with too few values: ${key} has ${formatCount(values)}${values < profile.distinct ? ' in each partition' : ''} for ${count} buckets; ${wouldFewerDo ? 'use fewer buckets, ' : ''}choose another key, or add a column to it`,
+    );
+  else if (profile.ifFollowing && count > 1 && rules.flawsOf(atWorst(profile), count).includes('few-values'))
+    warnings.push(
+      `may have a key with too few values: ${key} has ${formatCount(profile.ifFollowing.distinctPerPartition)} in each partition for ${count} buckets, ${profile.ifFollowing.condition}`,
     );
   if (flaws.includes('crc-pattern'))
     warnings.push(

@@ -50,3 +50,14 @@ export function countRange({ largestPartitionBytes: bytes }: TableSize, backendC
     most: Math.max(backendCount * BUCKETS_PER_BACKEND, Math.floor(bytes / TINY_TABLET_BYTES)),
   };
 }
+
+/** A table is rebuilt for its tablets' number alone only when it is this far off, since sizes are rarely exact. */
+export const TOO_MANY = 10;
+
+/** For a table of stated size that is rebuilt anyway: its count, or the nearest that suits it and gives every backend work. */
+export function rebuildBucketCount(table: Table, size: TableSize, backendCount: number): number {
+  const count = effectiveBucketCount(table);
+  const { least, suited, most } = countRange(size, backendCount);
+  if (table.isAutoBucketed || count < backendCount || count < least) return Math.max(suited, backendCount);
+  return count > most * TOO_MANY && !size.isPartitionCountGuessed ? most : count;
+}

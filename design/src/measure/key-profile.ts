@@ -115,6 +115,7 @@ export async function measureProfile(
   const isStatedHotter = !isWhole && sumOf(stated.hashes, (one) => one.rows) > sumOf(hashes, (one) => one.rows);
   return {
     ...{ ...stated, rows, countedRows, distinct, isGuessed: false, nullRows: Number(totals!.z) * factor },
+    ifFollowing: undefined,
     distinctPerPartition: Math.max(1, Math.round(Math.min(inPartition, stated.mostPerPartition))),
     ...(!isStatedHotter && {
       hashes,

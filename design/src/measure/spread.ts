@@ -1,10 +1,8 @@
 /** How evenly a key spreads a table's rows over a number of buckets, by Doris's hash. */
-import { MIN_VALUES_PER_BUCKET } from '#compiler/schema/layout-advice';
+import { MAX_EVEN_SKEW, MIN_VALUES_PER_BUCKET } from '#compiler/schema/layout-advice';
 import { range, sumOf } from '#shared/collections';
 import type { TableFacts } from '../workload/tables.ts';
 
-/** The largest bucket over the mean, up to which a spread counts as even. */
-export const MAX_EVEN_SKEW = 1.5;
 const MIN_VALUES = 32;
 /** In a sample so small, a key needs only one value for this many rows of the largest table. */
 const SAMPLE_ROWS_PER_VALUE = 20;
@@ -26,6 +24,8 @@ export interface KeyProfile {
   readonly distinctPerPartition: number;
   /** What the partitions' bounds allow, whatever the data. */
   readonly mostPerPartition: number;
+  /** Set when a column of the key probably follows the partition column, and no data has settled that. */
+  readonly ifFollowing?: { readonly condition: string; readonly distinctPerPartition: number };
   /** Set when neither data nor statistics tell of the key. */
   readonly isGuessed: boolean;
   /** Those with a NULL in any column of the key. */
@@ -35,6 +35,10 @@ export interface KeyProfile {
 }
 
 export type Flaw = 'few-values' | 'crc-pattern' | 'skew';
+
+/** The profile if the key does follow the partition column. A new key is judged by this one. */
+export const atWorst = (profile: KeyProfile): KeyProfile =>
+  profile.ifFollowing ? { ...profile, distinctPerPartition: profile.ifFollowing.distinctPerPartition } : profile;
 
 export function bucketRowsOf({ rows, hashes }: KeyProfile, bucketCount: number): number[] {
   // Less than a row is what is left over from rounding.

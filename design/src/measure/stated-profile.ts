@@ -1,6 +1,7 @@
 /** How a key's values lie, as far as the statistics and the table's partitions tell. */
 import { valuesPerPartition } from '#compiler/schema/layout-advice';
-import type { Table } from '#compiler/schema/model';
+import { namesAt, type Table } from '#compiler/schema/model';
+import { mayFollowPartitions, valuesIfFollowing } from '#compiler/statistics/partition-followers';
 import type { Value } from '#shared/types';
 import { bucketHash } from '#shared/values/bucket-hash';
 import { formatValue } from '#shared/values/format';
@@ -33,6 +34,17 @@ export function statedProfile(
       Math.ceil(distincts[index]! / (isSharedOut ? size.filledCount : 1)),
     );
   });
+  const followers = key.filter(
+    (position) => size.filledCount > 1 && mayFollowPartitions(table, position, known.columns),
+  );
+  const ifFollowing = product(
+    key.map((position, index) =>
+      followers.includes(position)
+        ? Math.min(inPartition[index]!, valuesIfFollowing(table, position, distincts[index]!, size.filledCount))
+        : inPartition[index]!,
+    ),
+  );
+  const distinctPerPartition = Math.min(distinct, product(inPartition));
   const frequent = figures.reduce<FrequentKey[]>(
     (heads, { hotValues = [], nulls }) =>
       [...hotValues, ...(nulls ? [{ value: null, share: nulls / rows }] : [])].flatMap(({ value, share }) =>
@@ -44,7 +56,13 @@ export function statedProfile(
   return {
     ...{ rows, distinct, rowsPerPartition, countedRows: rows },
     leastDistinct: Math.max(1, ...figures.map((one) => (one.isGuessed ? 0 : (one.distinct ?? 0)))),
-    distinctPerPartition: Math.min(distinct, product(inPartition)),
+    distinctPerPartition,
+    ...(ifFollowing < distinctPerPartition && {
+      ifFollowing: {
+        condition: `if ${namesAt(table, followers).join(' and ')} moves with the partition column ${namesAt(table, table.partitionColumns)[0]}, which a sample would show`,
+        distinctPerPartition: ifFollowing,
+      },
+    }),
     mostPerPartition: product(key.map((position) => valuesPerPartition(table, position))),
     isGuessed: known.isGuessed === true || figures.some((one) => one.isGuessed || one.distinct === undefined),
     nullRows: Math.max(0, ...figures.map(({ nulls = 0 }) => nulls)),

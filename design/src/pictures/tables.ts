@@ -1,4 +1,5 @@
 /** A table with its size, and the histogram of its buckets as far as that is known. */
+import { MAX_EVEN_SKEW } from '#compiler/schema/layout-advice';
 import { chunk, sumOf } from '#shared/collections';
 import { typeName } from '#shared/types';
 import { counted } from '#shared/values/format';
@@ -7,7 +8,7 @@ import type { CheckedTable } from '../check/check.ts';
 import { guessesText, labelOf, MEASURED } from '../estimate/basis.ts';
 import { isScaled } from '../estimate/knowledge.ts';
 import { keyText, percent } from '../measure/format.ts';
-import { bucketRowsOf, emptyCount, isSkewed, largestOverMean, MAX_EVEN_SKEW } from '../measure/spread.ts';
+import { bucketRowsOf, emptyCount, isSkewed, largestOverMean } from '../measure/spread.ts';
 import type { Study } from '../measure/study.ts';
 import { layoutText } from '../report/lines.ts';
 import type { TableFacts, TableKey } from '../workload/tables.ts';

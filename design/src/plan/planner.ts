@@ -7,6 +7,7 @@ import { type Statistics, scaled } from '#compiler/statistics/statistics';
 import { getOrCreate } from '#shared/collections';
 import { assert, ColoError } from '#shared/errors';
 import { counted } from '#shared/values/format';
+import { rebuildBucketCount } from '../estimate/bucket-counts.ts';
 import type { CountedSample, TableKnowledge } from '../estimate/knowledge.ts';
 import { notedPartitionRows, sizeOf, type TableSize } from '../estimate/sizes.ts';
 import type { Finding } from '../workload/findings.ts';
@@ -61,7 +62,14 @@ export class Planner {
     this.#cluster = { ...cluster, backends, threads: cluster?.threads ?? backends };
     this.#sample = sample?.in(schema);
     this.#known = new Map(
-      schema.tables.map((one) => [one.id, withStated(schema.tableAt(one.id), one, statistics.get(one.id)!)]),
+      schema.tables.map((facts) => {
+        const table = schema.tableAt(facts.id);
+        const known = withStated(table, facts, statistics.get(facts.id)!);
+        const size = sizeOf(table, facts.noted, known, facts.notedRows !== undefined);
+        this.#sizes.set(facts.id, size);
+        const count = size.isStated ? rebuildBucketCount(table, size, backendCount) : undefined;
+        return [facts.id, { ...known, rebuildBucketCount: count }];
+      }),
     );
   }
 
@@ -81,9 +89,8 @@ export class Planner {
     return this.#known.get(id)!;
   }
 
-  sizeOf({ id, noted, notedRows }: TableFacts): TableSize {
-    const table = this.#workload.schema.tableAt(id);
-    return getOrCreate(this.#sizes, id, () => sizeOf(table, noted, this.#known.get(id)!, notedRows !== undefined));
+  sizeOf({ id }: TableFacts): TableSize {
+    return this.#sizes.get(id)!;
   }
 
   /** The plan that a query which has one would have under other layouts of the tables that it reads or writes. */

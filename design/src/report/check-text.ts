@@ -188,7 +188,7 @@ export function checkSummary({ measured, queries, findings, comparison }: Compar
       `${comparison?.filter(({ verdict }) => verdict === wanted).length} ${wanted === 'same' ? 'the same' : wanted}`,
   );
   return [
-    ...(comparison ? [`Against the baseline: ${verdicts.join(', ')}.`] : []),
+    ...(comparison ? [`Queries against the baseline: ${verdicts.join(', ')}.`] : []),
     `${summary}.${measured ? '' : ' No query was run: --data adds measured bytes, answers and skew.'}`,
   ];
 }

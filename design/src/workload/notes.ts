@@ -14,9 +14,10 @@ export interface Note extends Place {
   readonly names?: readonly string[];
   /** Those of the partition. */
   readonly bytes?: number;
+  readonly bucketCount?: number;
 }
 
-type Content = Pick<Note, 'value' | 'names' | 'bytes'>;
+type Content = Pick<Note, 'value' | 'names' | 'bytes' | 'bucketCount'>;
 
 const BYTE_UNITS = { '': 1, b: 1, byte: 1, k: 2 ** 10, m: 2 ** 20, g: 2 ** 30, t: 2 ** 40 };
 const COUNT_UNITS = { '': 1, k: 1e3, thousand: 1e3, m: 1e6, million: 1e6, b: 1e9, g: 1e9, billion: 1e9 };
@@ -48,7 +49,7 @@ function readValue(name: NoteName, text: string): number | undefined {
   return Number.isFinite(value) ? value : undefined;
 }
 
-const PARTITION_SIZE = /^(`[^`]+`|\S+)\s+(.+?)\s*rows?(?:,?\s+(.+))?$/i;
+const PARTITION_SIZE = /^(`[^`]+`|\S+)\s+(.+?)\s*rows?(?:,?\s+(\d.*?|[.~].*?))??(?:,?\s+in ([1-9]\d{0,3}) buckets?)?$/i;
 const unquoted = (name: string): string =>
   name
     .trim()
@@ -62,11 +63,13 @@ function readContent(name: NoteName, text: string): Content | undefined {
     const value = readValue(name, text.toLowerCase());
     return value === undefined ? undefined : { value };
   }
-  const [, partition = '', rowsText = '', bytesText] = PARTITION_SIZE.exec(text) ?? [];
+  const [, partition = '', rowsText = '', bytesText, buckets] = PARTITION_SIZE.exec(text) ?? [];
   const value = readValue('rows', rowsText.toLowerCase());
   const bytes = bytesText === undefined ? undefined : readValue('bytes', bytesText.toLowerCase());
   const isRead = value !== undefined && (bytes !== undefined || bytesText === undefined);
-  return isRead ? { value, names: [unquoted(partition)], bytes } : undefined;
+  return isRead
+    ? { value, names: [unquoted(partition)], bytes, ...(buckets && { bucketCount: Number(buckets) }) }
+    : undefined;
 }
 
 /** `comment` starts at `place`. Among columns, it may describe one. */
@@ -88,7 +91,7 @@ export function notesIn(comment: string, { file, line: firstLine }: Place, isAmo
         const spelled = written.toLowerCase().replace(/[_ ]/g, '-');
         const name = (spelled.startsWith('expect') ? 'expect' : spelled) as NoteName;
         const content = readContent(name, value);
-        if (content) return [{ file, line, name, value: content.value, names: content.names, bytes: content.bytes }];
+        if (content) return [{ file, line, name, ...content }];
         // Prose such as "Rows: one per order" or "Expected: 3 rows" is no note.
         const isProse = name === 'rows' ? !/^[-~\d]/.test(value) : spelled !== name && !/^col/i.test(value);
         if (isProse || name === 'bytes' || isAmongColumns) return [];

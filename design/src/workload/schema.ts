@@ -18,7 +18,7 @@ import { abortAt, type Finding, type Place, warningAt } from './findings.ts';
 import type { Note } from './notes.ts';
 import { type FileStatement, readStatements, type SourceFile } from './script.ts';
 import { afterSet, newSession, type Session, useSql } from './session.ts';
-import { type NotedSize, notedSize } from './size-notes.ts';
+import { type NotedSize, notedSize, withNotedBuckets } from './size-notes.ts';
 import { factsOf, replicaCountOf, type TableFacts, type TableKey, tableSql } from './tables.ts';
 
 export type Creation = Extract<Definition, { readonly spans: object }>;
@@ -303,6 +303,8 @@ export class Schema {
         statedStatistics: new Map(),
         noted,
       });
+      const rebucketed = withNotedBuckets(this.catalog, table, noted);
+      if (rebucketed !== table) this.catalog.commit([put(rebucketed)]);
     }
     if (old && statement.kind === 'alterTable')
       this.#sources.get(old.id)!.alterations.push({ ...place, statement, table: old });

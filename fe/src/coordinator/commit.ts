@@ -19,6 +19,7 @@ import { groupBy } from '#shared/collections';
 import { refused } from '#shared/errors';
 import type { WrittenRowset } from '#shared/plan/load';
 import { mergeStatistics } from '#shared/plan/merge';
+import { counted } from '#shared/values/format';
 import type { Written } from './query-run.ts';
 
 export function acceptedRowset(
@@ -32,7 +33,12 @@ export function acceptedRowset(
     (backendId) =>
       !holders.includes(backendId) && !failures.some((failure) => failure.startsWith(`backend ${backendId}:`)),
   );
-  const causes = [...failures, ...dead.map((backendId) => `backend ${backendId} is dead`)].join('; ');
+  const lacking = place.partition.replicaCount - tablet.backendIds.length;
+  const causes = [
+    ...failures,
+    ...dead.map((backendId) => `backend ${backendId} is dead, or got its replica during the write`),
+    ...(lacking > 0 ? [`repair has yet to add ${counted(lacking, 'replica')}`] : []),
+  ].join('; ');
   if (holders.length < needed) {
     throw refused(
       `Nothing was written: ${describePlace(place)} needs a quorum of ${needed} replicas, but only ${holders.length} took the rows (${causes})`,

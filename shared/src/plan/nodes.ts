@@ -164,8 +164,8 @@ export interface Fix {
   readonly advice: string;
   /** The part of the advice that is SQL, to be run in order. One line each, with its semicolon. */
   readonly statements: readonly string[];
-  /** The ids of the tables whose rows the statements copy. */
-  readonly rebuilds?: readonly number[];
+  /** The tables whose rows the statements copy, each with the replicas of its copy. */
+  readonly rebuilds?: readonly { readonly tableId: number; readonly replicaCount: number }[];
   /** Set where the statements leave the join as it is until the query has been changed too. */
   readonly needsQueryChange?: boolean;
 }

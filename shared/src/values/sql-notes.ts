@@ -8,7 +8,11 @@ interface Size {
 }
 
 export interface PartitionedSize extends Size {
-  readonly partitions: readonly (Size & { readonly name: string })[];
+  readonly partitions: readonly (Size & {
+    readonly name: string;
+    /** Only where it is not the count in the table's definition, which no CREATE TABLE can say. */
+    readonly otherBucketCount?: number;
+  })[];
 }
 
 /** What could end a comment, or start another note within it. */
@@ -28,7 +32,8 @@ export function sizeNotes({ rows, bytes, partitions }: PartitionedSize): string[
     const name = nameInNote(partition.name);
     if (name === undefined || partition.rows === undefined) return [];
     const size = partition.bytes === undefined ? '' : ` ${partition.bytes} bytes`;
-    return `-- partition-size: ${name} ${partition.rows} rows${size}`;
+    const buckets = partition.otherBucketCount === undefined ? '' : ` in ${partition.otherBucketCount} buckets`;
+    return `-- partition-size: ${name} ${partition.rows} rows${size}${buckets}`;
   });
   return [
     ...(rows === undefined ? [] : [`-- rows: ${rows}`]),

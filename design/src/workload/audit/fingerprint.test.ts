@@ -13,6 +13,7 @@ test.each([
     'SELECT a FROM t ORDER BY substr(s, 2), a + 2 LIMIT 20, 6',
   ],
   ['SELECT (SELECT 1 FROM t GROUP BY 1), 2', 'SELECT (SELECT 3 FROM t GROUP BY 1), 4'],
+  ['INSERT INTO t WITH LABEL run_1 SELECT a FROM u', 'INSERT INTO t WITH LABEL `run-2` SELECT a FROM u'],
   ['UPDATE t SET a = 1 WHERE k = 2', 'UPDATE t SET a = 3 WHERE k = 4'],
 ])('%s is the same query as %s', (one, other) => {
   expect(fingerprintOf(one).kind).toBe('planned');

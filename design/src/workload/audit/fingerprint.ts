@@ -51,6 +51,11 @@ class Shape {
       this.#addLiteral(token);
       return;
     }
+    // Each run of a job has a label of its own.
+    if (previous === 'LABEL' && this.parts.at(-2) === 'WITH' && key !== 'AS' && key !== '(') {
+      this.parts.push('#');
+      return;
+    }
     if (key === '(') {
       this.#outer.push(this.#level);
       // GROUP BY (1) and ROLLUP (1, 2) hold positions, and a function's arguments do not.

@@ -1,6 +1,13 @@
 /** What the FE knows of one database, as plain data for a design process. It reads no rows. */
 import { setImmediate } from 'node:timers/promises';
-import { livePartitions, type Partition, type Table, tabletTotal, type View } from '#compiler/schema/model';
+import {
+  effectiveBucketCount,
+  livePartitions,
+  type Partition,
+  type Table,
+  tabletTotal,
+  type View,
+} from '#compiler/schema/model';
 import type { CatalogState } from '#compiler/schema/state';
 import { tableScript } from '#compiler/schema/table-sql';
 import { partitionTotal } from '#compiler/schema/tablet-search';
@@ -48,7 +55,11 @@ function tableFacts(catalog: CatalogState, table: Table): RelationFacts {
   const [stored, rows] = [sizeOf(partitions), Math.round(catalogStatistics(table).rows)];
   // The bytes on disk are not those of the rows that SET STATS has stated.
   const isAsStored = rows === stored.rows;
-  const listed = table.partitionKind === 'all' ? [] : partitions.map((one) => ({ name: one.name, ...sizeOf([one]) }));
+  const listed = (table.partitionKind === 'all' ? [] : partitions).map((one) => ({
+    name: one.name,
+    ...sizeOf([one]),
+    otherBucketCount: one.tablets.length === effectiveBucketCount(table) ? undefined : one.tablets.length,
+  }));
   return {
     name: table.name,
     statements: tableScript(catalog, table),
