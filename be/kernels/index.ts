@@ -8,6 +8,7 @@
 export * from './aggregate';
 export * from './arithmetic';
 export * from './arrow';
+export * from './bitmaps';
 export * from './choices';
 export * from './crc';
 export * from './csv';

@@ -1,6 +1,6 @@
 /** Numbers as text. `heap` has `room` bytes for each. */
 import { MINUS, POINT, ZERO } from './ascii';
-import { at, fitsInt64, isNullAt, loadInteger, setByte, storeText } from './lanes';
+import { at, fitsInt64, loadInteger, setByte, storeText } from './lanes';
 
 /** A double is printed by its shortest digits if they take no more characters than this. */
 const SHORT_LENGTH = 15;
@@ -58,19 +58,4 @@ export function doublesToText(values: usize, count: i32, heap: usize, room: i32,
     writeDecimal(at(out, i, 16), at(heap, i + 1, room), digits, scale, value < 0);
   }
   return undecidedCount;
-}
-
-/** A BITMAP of each 64-bit number, in groups of 7 bits. That of a NULL or a negative number is empty. */
-export function numbersToBitmaps(values: usize, nulls: usize, count: i32, out: usize): void {
-  memory.fill(out, 0, <usize>count * 16);
-  for (let i = 0; i < count; i++) {
-    let rest = load<i64>(at(values, i, 8));
-    if (rest < 0 || isNullAt(nulls, i)) continue;
-    // At most nine bytes, so the value lies within its view.
-    const view = at(out, i, 16);
-    let length = 0;
-    for (; rest >= 0x80; rest >>= 7) setByte(view + 4, length++, <i32>rest | 0x80);
-    setByte(view + 4, length, <i32>rest);
-    store<i32>(view, length + 1);
-  }
 }

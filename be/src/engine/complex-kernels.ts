@@ -52,7 +52,27 @@ export interface ComplexKernels {
     heap: Pointer,
     out: Pointer,
   ): void;
+
   numbersToBitmaps(values: Pointer, nulls: Pointer, count: number, out: Pointer): void;
+  bitmapsToPairs(
+    views: Pointer,
+    nulls: Pointer,
+    ids: Pointer,
+    count: number,
+    groups: Pointer,
+    members: Pointer,
+  ): number;
+  groupMembers(
+    groups: Pointer,
+    members: Pointer,
+    count: number,
+    ends: Pointer,
+    groupCount: number,
+    shortLength: number,
+    out: Pointer,
+  ): void;
+  distinctPairs(sorted: Pointer, ends: Pointer, groupCount: number, groups: Pointer, members: Pointer): number;
+  membersToBitmaps(members: Pointer, first: number, ends: Pointer, count: number, heap: Pointer, out: Pointer): number;
 
   parseJson(views: Pointer, nulls: Pointer, count: number, heap: Pointer, out: Pointer, undecided: Pointer): number;
   followJsonPath(

@@ -7,6 +7,8 @@ import type { Arena, Memory } from './memory.ts';
 import { type Selection, type Vector, vectorOf, widthOf } from './vector.ts';
 
 const INLINE_TEXT_BYTES = 12;
+const LONG_TEXT_BYTES = 1024;
+const MAX_SHARED_TEXTS = 16;
 /** Up to this size a batch's text crosses in one call. A call for each row costs more than most functions do. */
 const MAX_BULK_TEXT_BYTES = 1024 * 1024;
 
@@ -34,16 +36,18 @@ function valueReader(memory: Memory, { type, lane, values }: Vector, count: numb
     default: {
       const views = memory.ints(values, count * 4);
       const encoding = encodingOf(type);
-      // Rows often share one long value: a constant, or the other side of a join.
+      // Rows often share a few long values: a constant, or those of the other side of a join.
       let [latestStart, latestLength, latest] = [0, 0, ''];
+      const shared = new Map<number, { readonly length: number; readonly text: string }>();
       return (row) => {
         const length = views[row * 4]!;
         const start = length <= INLINE_TEXT_BYTES ? values + row * 16 + 4 : views[row * 4 + 2]! >>> 0;
-        if (start !== latestStart || length !== latestLength) {
-          latestStart = start;
-          latestLength = length;
-          latest = bytes.toString(encoding, start, start + length);
-        }
+        if (start === latestStart && length === latestLength) return latest;
+        const known = length >= LONG_TEXT_BYTES ? shared.get(start) : undefined;
+        latestStart = start;
+        latestLength = length;
+        latest = known?.length === length ? known.text : bytes.toString(encoding, start, start + length);
+        if (length >= LONG_TEXT_BYTES && shared.size < MAX_SHARED_TEXTS) shared.set(start, { length, text: latest });
         return latest;
       };
     }

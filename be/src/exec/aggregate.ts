@@ -19,6 +19,7 @@ import { MAX_PARTITIONS, Partitioner } from '../spill/partitioner.ts';
 import { Reservation, TABLE_GROWTH } from '../spill/reservation.ts';
 import type { SpilledRows, SpillSite } from '../spill/spilled-rows.ts';
 import { Accumulator } from './accumulator.ts';
+import { BitmapAccumulator } from './bitmap-accumulator.ts';
 import { ChoiceAccumulator } from './choice-accumulator.ts';
 import { type Batches, type Operation, spillSiteOf } from './context.ts';
 import { DistinctFilter } from './distinct-filter.ts';
@@ -32,7 +33,7 @@ class Groups {
   readonly #node: AggregateNode;
   readonly #table: KeyTable;
   readonly #memo: CodeMemo;
-  readonly #accumulators: readonly (Accumulator | ChoiceAccumulator | RegisteredAccumulator)[];
+  readonly #accumulators: readonly Pick<Accumulator, 'add' | 'results'>[];
   /** For each aggregate, if it needs one. */
   readonly #distinctFilters: readonly (DistinctFilter | undefined)[];
   readonly #reservation: Reservation;
@@ -47,15 +48,12 @@ class Groups {
       scope,
       node.groups.map((column) => column.type),
     );
-    this.#accumulators = node.aggregates.map((aggregate) =>
-      aggregate.call
-        ? new (ChoiceAccumulator.covers(aggregate.call) ? ChoiceAccumulator : RegisteredAccumulator)(
-            scope,
-            aggregate,
-            aggregate.call,
-          )
-        : new Accumulator(scope, aggregate, (group) => this.#describe(group)),
-    );
+    this.#accumulators = node.aggregates.map((aggregate) => {
+      const { call } = aggregate;
+      if (!call) return new Accumulator(scope, aggregate, (group) => this.#describe(group));
+      if (BitmapAccumulator.covers(call)) return new BitmapAccumulator(scope, aggregate);
+      return new (ChoiceAccumulator.covers(call) ? ChoiceAccumulator : RegisteredAccumulator)(scope, aggregate, call);
+    });
     this.#distinctFilters = node.aggregates.map((aggregate, index) =>
       aggregate.isDistinct && !aggregate.call
         ? new DistinctFilter(scope, argsOf(aggregate), (arena, batch, ids) =>

@@ -17,9 +17,9 @@ import {
   readsOnly,
 } from '#shared/plan/expr';
 import type { Aggregate, AggregateNode, JoinNode, PlanNode } from '#shared/plan/nodes';
-import { BIGINT, BOOLEAN } from '#shared/types';
+import { BIGINT, BITMAP, BOOLEAN } from '#shared/types';
 import type { SessionSettings } from '#shared/values/convert';
-import { emptyResult } from '../logical/aggregate-calls.ts';
+import { emptyResult, resolveAggregate } from '../logical/aggregate-calls.ts';
 import {
   aggregateOf,
   type Columns,
@@ -32,7 +32,7 @@ import {
   projectOf,
   sharedOf,
 } from '../logical/builders.ts';
-import { allOf, FALSE, makeCall, substitute, TRUE } from '../logical/expressions.ts';
+import { allOf, castTo, FALSE, makeCall, substitute, TRUE } from '../logical/expressions.ts';
 import type { Query } from '../syntax/ast.ts';
 import { dorisWouldRefuse } from '../syntax/doris-refusals.ts';
 import type { Clause } from './bind-expression.ts';
@@ -175,7 +175,21 @@ export class Subqueries {
     return opened;
   }
 
+  /** As in Doris, a number is IN a query of bitmaps if any of them has it. */
+  #testBitmaps({ plan, value }: Opened, operand: Expr): Expr {
+    const [bitmap, union] = [this.#columns.create('bitmap', BITMAP), this.#columns.create('bitmap_union', BITMAP)];
+    const rows = projectOf(plan, [bitmap], [value]);
+    if (freeColumns(rows).length > 0) throw refused('IN with a subquery of bitmaps cannot read the outer query');
+    const { call } = resolveAggregate('bitmap_union', [bitmap]);
+    return this.#overAggregate(
+      aggregateOf(rows, [], [{ column: union, name: 'registered', arg: bitmap, call }]),
+      makeCall('bitmap_contains', union, castTo(operand, BIGINT)),
+    );
+  }
+
+  /** Undefined unless the subquery comes down to one row, which needs no semi join. */
   #testSingleRow(opened: Opened, operand: Expr | undefined): Expr | undefined {
+    if (operand && opened.value.type.kind === 'bitmap') return this.#testBitmaps(opened, operand);
     const single = asSingleRow(opened);
     return (
       single &&

@@ -1,4 +1,5 @@
 /** The scalar functions of BITMAP and HLL. Those that make a sketch of a value make an empty one of NULL. */
+import { LRUCache } from 'lru-cache';
 import { ColoError } from '../errors.ts';
 import {
   arrayType,
@@ -18,6 +19,7 @@ import {
   DIFFERENCE,
   decodeBitmap,
   encodeBitmap,
+  hasMember,
   INTERSECTION,
   MAX_BITMAP_MEMBER,
   type SetOperation,
@@ -39,6 +41,26 @@ const UNITS_PER_BYTE = 8;
 function membersOf(value: string): BigUint64Array {
   spend(value.length * UNITS_PER_BYTE);
   return decodeBitmap(value);
+}
+
+/** A shorter bitmap is decoded as fast as it is looked up. */
+const LEAST_KEPT_LENGTH = 64;
+const MAX_KEPT_BYTES = 32 * 1024 * 1024;
+/** One of any size is kept, since the largest gain the most. */
+const searched = new LRUCache<string, BigUint64Array>({
+  max: 64,
+  maxSize: MAX_KEPT_BYTES,
+  sizeCalculation: ({ byteLength }) => Math.min(byteLength, MAX_KEPT_BYTES),
+});
+
+/** A filter asks the same few bitmaps about one row after another. */
+function searchedMembersOf(value: string): BigUint64Array {
+  if (value.length < LEAST_KEPT_LENGTH) return membersOf(value);
+  const kept = searched.get(value);
+  if (kept) return kept;
+  const members = membersOf(value);
+  searched.set(value, members);
+  return members;
 }
 
 function memberOf(value: bigint | string): bigint | undefined {
@@ -219,7 +241,7 @@ export const SKETCHES: readonly ScalarFunction[] = [
   {
     names: ['bitmap_contains'],
     resolve: takes([BITMAP, BIGINT], BOOLEAN),
-    evaluate: ([value, member]: [string, bigint]) => membersOf(value).includes(BigInt.asUintN(64, member)),
+    evaluate: ([value, member]: [string, bigint]) => hasMember(searchedMembersOf(value), BigInt.asUintN(64, member)),
   },
   {
     names: ['bitmap_remove'],

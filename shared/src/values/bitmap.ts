@@ -56,6 +56,17 @@ export function encodeBitmap(members: ArrayLike<bigint>): string {
   return bytes.toString('latin1', 0, length);
 }
 
+/** The members must be ascending. */
+export function hasMember(members: BigUint64Array, member: bigint): boolean {
+  let [low, high] = [0, members.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (members[middle]! < member) low = middle + 1;
+    else high = middle;
+  }
+  return members[low] === member;
+}
+
 /** Sorts in place, and returns the part that then holds each number once. */
 export function sortDistinct(numbers: BigUint64Array): BigUint64Array {
   numbers.sort();
