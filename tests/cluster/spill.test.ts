@@ -127,6 +127,25 @@ test.each([
   `k FROM ${TRIPLED} ORDER BY some DESC, pad, wide LIMIT 20 OFFSET 250000`,
 ])('a sort: %s', (rest) => expectSameAnswer(`SELECT ${rest}`, rest.includes('LIMIT') ? 'TOP-N' : 'SORT'));
 
+test.each([
+  ['the later row', '', [`${ROWS} | ${ROWS / 2 + ROWS}`]],
+  ['the higher sequence', '"function_column.sequence_col" = "seq", ', [`${ROWS} | ${ROWS / 4 + ROWS}`]],
+])('the keys of a UNIQUE tablet need not fit together to find %s', async (_, property, expected) => {
+  const own = await cluster.fresh();
+  const definition = table('u', 'k INT, pad VARCHAR(200), seq INT, v INT', {
+    buckets: 1,
+    clauses: 'UNIQUE KEY(k, pad)',
+  });
+  const rows = (count, sequence, v) =>
+    `SELECT number, rpad(number, 200, '.'), ${sequence}, ${v} FROM numbers("number" = "${count}")`;
+  await own.run(
+    definition.replace('PROPERTIES (', `PROPERTIES (${property}"disable_auto_compaction" = "true", `),
+    `INSERT INTO u ${rows(ROWS, 1, 1)}`,
+    `INSERT INTO u ${rows(ROWS / 2, 'number % 2', 2)}`,
+  );
+  expect(await own.lines(hinted('SELECT count(*), sum(v) FROM u', LIMIT))).toEqual(expected);
+});
+
 test('a shared result waits on disk for each of its readers', async () => {
   const sql = `SELECT count(*), sum(crc32(pad)) FROM (WITH s AS (SELECT wide, max(pad) AS pad, rand() AS r FROM ${TRIPLED} GROUP BY 1)
     SELECT pad FROM s WHERE r >= 0 UNION ALL SELECT upper(pad) FROM s) t`;
