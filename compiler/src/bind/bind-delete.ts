@@ -16,6 +16,7 @@ import { dorisWouldRefuse } from '../syntax/doris-refusals.ts';
 import { bindExpression, type Clause } from './bind-expression.ts';
 import { databaseNameOf, fieldsOf, foldedRows, resolveTable, scanOf } from './bind-relation.ts';
 import { bindWhere } from './bind-select.ts';
+import { walk } from './bind-sources.ts';
 import type { Context } from './environment.ts';
 import { withHiddenColumns } from './hidden-fields.ts';
 import { Scope } from './scope.ts';
@@ -97,7 +98,7 @@ function checkCondition(target: Target, statement: Delete, context: Context): vo
   const { rows, clause } = target.open(scanOf(table, columns, []));
   const readIds = idsOf(columnsOf([bindExpression(where, clause)]));
   const { notes, onGap } = context.environment;
-  if (hasSubquery(target, statement))
+  if (hasSubquery(statement))
     notes.warnings.push(dorisWouldRefuse('only the DELETE of a UNIQUE table can have a subquery'));
   for (const [position, { id, name, type }] of rows.output.entries()) {
     if (!readIds.has(id)) continue;
@@ -109,18 +110,21 @@ function checkCondition(target: Target, statement: Delete, context: Context): vo
   }
 }
 
-const hasSubquery = (target: Target, statement: Delete): boolean =>
-  nodesOf(matchingRows(target, statement).plan).some(({ kind }) => kind === 'join');
+function hasSubquery({ where }: Delete): boolean {
+  let isFound = false;
+  walk(where, (node) => {
+    isFound ||= 'query' in node;
+  });
+  return isFound;
+}
 
 /**
  * The DELETEs of a UNIQUE table that write delete signs, as in Doris. With a sequence, a deleted key must keep it, so
  * that a row with a lower one does not bring it back. With a subquery, the join is then a plain one, and can be local.
  */
 export function asMarkingDelete(statement: Delete, context: Context): DeleteUsing | undefined {
-  const target = targetOf(statement, context);
-  const { table } = target;
-  const marks =
-    table.model === 'unique' && ((sequenceOf(table) && mergesOnWrite(table)) || hasSubquery(target, statement));
+  const table = resolveTable(context.environment.catalog, statement.from.table, context.database);
+  const marks = table.model === 'unique' && ((sequenceOf(table) && mergesOnWrite(table)) || hasSubquery(statement));
   return marks ? { kind: 'deleteUsing', with: [], target: statement.from, where: statement.where } : undefined;
 }
 
