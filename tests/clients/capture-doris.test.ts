@@ -53,6 +53,7 @@ const ANSWERS = {
   'SHOW CREATE MATERIALIZED VIEW `daily`': shown('daily', DAILY),
   'SHOW CREATE VIEW `busy`': shown('busy', 'CREATE VIEW `busy` AS SELECT `day` FROM `internal`.`shop`.`daily`;'),
   'SHOW CREATE VIEW `foreign`': shown('foreign', 'CREATE VIEW `foreign` AS SELECT * FROM `internal`.`other`.`t`;'),
+  'SELECT 1 FROM': [{ 1: '1' }],
   'SHOW PARTITIONS FROM `events`': [
     partition('p1', '1.500 GB', '1000000000'),
     partition('p2', '3,000 GB', '2000000000'),

@@ -207,6 +207,24 @@ test('a view that was made from another database goes on reading that one', asyn
   expect(await db.lines('SELECT k FROM across.v ORDER BY k')).toEqual(['1', '2', '3', '9']);
 });
 
+test('a dump keeps every digit of a JSON number, and leaves out a view that could not be made again', async () => {
+  const [db, copy] = [await cluster.fresh(), await cluster.fresh()];
+  await db.run(
+    table('t', 'k INT, old INT, j JSON'),
+    `INSERT INTO t VALUES (1, 1, '{"at":1700000000.123456,"whole":1.0,"tiny":1e-30}')`,
+    'CREATE VIEW stale AS SELECT old FROM t',
+    'ALTER TABLE t RENAME COLUMN old renamed',
+  );
+  const dir = join(temporaryDir(), 'dump');
+  expect((await succeed(['dump', db.name, dir])).stderr).toMatch(/Left out stale: it cannot be read.*old/);
+  await succeed(['restore', copy.name, dir]);
+  expect(
+    await copy.lines(
+      "SELECT json_extract_double(j, '$.at'), json_type(j, '$.whole'), json_extract(j, '$.tiny') FROM t",
+    ),
+  ).toEqual(['1700000000.123456 | double | 1e-30']);
+});
+
 test('a dump is input for check', async () => {
   const db = await smallShop();
   await db.run(table('empty', 'k INT'), 'ALTER TABLE b RENAME `b/c`', 'CREATE VIEW v AS SELECT k FROM a');

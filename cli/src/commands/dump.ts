@@ -1,6 +1,6 @@
 /** `colo dump`. The schema is written last, so a folder that has one is a whole dump. */
 import { join } from 'node:path';
-import { isColo } from '#client/connection/ask';
+import { ask, isColo } from '#client/connection/ask';
 import type { Endpoint, SqlClient } from '#client/connection/sql-client';
 import type { Undo } from '#client/connection/undo';
 import { type Definition, describeContents, detachView, portableViews } from '#client/dump/definitions';
@@ -11,7 +11,7 @@ import { dumpedRowsNote, leftOutRemark, sampledByNotes, sizeNotes } from '#clien
 import type { Sample } from '#client/dump/sample';
 import { type LeftOut, readDefinitions, withNextNumber } from '#client/dump/server-definitions';
 import { SizeReader } from '#client/dump/server-sizes';
-import { counted, formatCount } from '#shared/values/format';
+import { counted, formatCount, quoteName } from '#shared/values/format';
 import { readingDatabase } from './reading-database.ts';
 
 export interface DumpOptions extends Endpoint {
@@ -23,12 +23,19 @@ export interface DumpOptions extends Endpoint {
   readonly foreignKeys?: readonly string[];
 }
 
-/** What `colo restore` can make again: no materialized view, and no view of something that is left out. */
+/** What `colo restore` can make again: no materialized view, no broken view, and no view of something that is left out. */
 async function restorable(client: SqlClient, database: string, only?: readonly string[]) {
   const { definitions, leftOut } = await readDefinitions(client, database, only);
   const ofKind = (wanted: Definition['kind']): Definition[] => definitions.filter(({ kind }) => kind === wanted);
   for (const { name } of ofKind('MATERIALIZED VIEW')) leftOut.push({ name, reason: 'it is a materialized view' });
-  const views = portableViews(ofKind('VIEW'), database, console.error).filter(({ name, sql }) => {
+  const working: Definition[] = [];
+  for (const view of ofKind('VIEW')) {
+    // A view outlives the columns and tables that it reads, and could then not be created again.
+    const { refusal } = await ask(client, `SELECT 1 FROM ${quoteName(view.name)} LIMIT 0`);
+    if (refusal === undefined) working.push(view);
+    else leftOut.push({ name: view.name, reason: `it cannot be read: ${refusal}` });
+  }
+  const views = portableViews(working, database, console.error).filter(({ name, sql }) => {
     const lacking = detachView(sql, database).reads.find((read) => leftOut.some((one) => one.name === read));
     if (lacking !== undefined) leftOut.push({ name, reason: `it reads ${lacking}` });
     return lacking === undefined;

@@ -6,6 +6,7 @@ import { isUtf8 } from 'node:buffer';
 import { refused } from '#shared/errors';
 import { isNumeric } from '#shared/types';
 import { quoteName } from '#shared/values/format';
+import { isColo } from '../connection/ask.ts';
 import type { SqlClient } from '../connection/sql-client.ts';
 import { typeNamed } from '../load/columns.ts';
 import { familyNamed, isNestedFamily, textSql } from '../load/complex-columns.ts';
@@ -29,12 +30,13 @@ export interface DumpedColumn {
 
 export async function dumpedColumns(client: SqlClient, { name: table, sql }: Definition): Promise<DumpedColumn[]> {
   const { sequence } = hiddenColumnsIn(sql);
+  const hasExactJson = await isColo(client);
   const listed = (await client.query(`DESC ${quoteName(table)}`)).map(({ Field, Type }) => {
     if (OPAQUE_TYPE.test(Type!))
       throw refused(`${table}.${Field} has the type ${Type}, which has no text; pick the other tables with --tables`);
     return {
       name: Field!,
-      sql: textSql(Field!, Type!),
+      sql: hasExactJson && /^jsonb?$/i.test(Type!) ? `colo_exact_json(${quoteName(Field!)})` : textSql(Field!, Type!),
       isNumber: isNumeric(typeNamed(Type!)),
       isNested: isNestedFamily(familyNamed(Type!)),
     };

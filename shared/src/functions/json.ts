@@ -15,7 +15,16 @@ import {
 } from '../types.ts';
 import { convertValue } from '../values/convert.ts';
 import { excerpt } from '../values/format.ts';
-import { decodeJson, encodeJson, isJsonArray, isJsonObject, type Json, JsonNumber, parseJson } from '../values/json.ts';
+import {
+  decodeJson,
+  encodeJson,
+  exactJson,
+  isJsonArray,
+  isJsonObject,
+  type Json,
+  JsonNumber,
+  parseJson,
+} from '../values/json.ts';
 import { childrenOf, findAll, findAt, hasWildcard, type JsonPath, parseJsonPath } from '../values/json-path.ts';
 import { type Resolver, type ScalarFunction, type Signature, takes } from './definition.ts';
 import { matchesLike } from './like.ts';
@@ -134,6 +143,12 @@ function unquoted(text: string): string {
 }
 
 export const JSON_READING: readonly ScalarFunction[] = [
+  {
+    // For dumps: like Doris, Colo shows a DOUBLE in a document with only 15 digits.
+    names: ['colo_exact_json'],
+    resolve: takes([JSON_TYPE], STRING),
+    evaluate: ([value]: [string]) => exactJson(documentOf(value)),
+  },
   {
     names: jsonNames('parse'),
     resolve: takes([STRING], JSON_TYPE),

@@ -130,5 +130,9 @@ function shownNumber({ text }: JsonNumber): string {
 
 export const showJson = (json: Json): string => printJson(json, shownNumber);
 
+/** Text that reads back as the same document: a DOUBLE keeps all its digits, and a whole one gets a point. */
+export const exactJson = (json: Json): string =>
+  printJson(json, ({ text }) => (text.includes('e') ? String(Number(text)).replace(/^-?\d+$/, '$&.0') : text));
+
 /** A value as clients see it. */
 export const displayJson = (value: string): string => (/\de[+-]/.test(value) ? showJson(decodeJson(value)) : value);
