@@ -17,6 +17,7 @@ import { keepsUnmatchedLeft, keepsUnmatchedRight, type PlanNode } from '#shared/
 import { NULL_TYPE } from '#shared/types';
 import { definitionsOf } from './builders.ts';
 import { allOf, anyOf, conjunctsOf, distinctExprs, isComparison, makeCallOf, substitute } from './expressions.ts';
+import { withTimeBounds } from './time-bounds.ts';
 
 const NULL = literal(null, NULL_TYPE);
 
@@ -76,17 +77,20 @@ function mergeEqualities(branches: readonly Expr[]): Expr {
 
 /** Splits into conjuncts, taking what all branches of an OR share out of it: that is often the join's key. */
 export function normalized(predicates: readonly Expr[]): Expr[] {
-  const factored = predicates.flatMap(conjunctsOf).flatMap((predicate) => {
-    if (!isCall(predicate, '$or') || isVolatile(predicate)) return [predicate];
-    const branches = predicate.args.map(
-      (branch) => new Map(conjunctsOf(branch).map((conjunct) => [exprKey(conjunct), conjunct])),
-    );
-    const shared = new Map([...branches[0]!].filter(([key]) => branches.every((branch) => branch.has(key))));
-    const rests = branches.map((branch) =>
-      allOf([...branch].flatMap(([key, conjunct]) => (shared.has(key) ? [] : [conjunct]))),
-    );
-    return [...shared.values(), ...conjunctsOf(mergeEqualities(rests))];
-  });
+  const factored = predicates
+    .map(withTimeBounds)
+    .flatMap(conjunctsOf)
+    .flatMap((predicate) => {
+      if (!isCall(predicate, '$or') || isVolatile(predicate)) return [predicate];
+      const branches = predicate.args.map(
+        (branch) => new Map(conjunctsOf(branch).map((conjunct) => [exprKey(conjunct), conjunct])),
+      );
+      const shared = new Map([...branches[0]!].filter(([key]) => branches.every((branch) => branch.has(key))));
+      const rests = branches.map((branch) =>
+        allOf([...branch].flatMap(([key, conjunct]) => (shared.has(key) ? [] : [conjunct]))),
+      );
+      return [...shared.values(), ...conjunctsOf(mergeEqualities(rests))];
+    });
   return distinctExprs(factored);
 }
 

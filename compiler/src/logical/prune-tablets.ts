@@ -2,7 +2,7 @@
 
 import { getOrCreate, groupBy, range, sumOf } from '#shared/collections';
 import { computedArray } from '#shared/computed-array';
-import { type Column, columnsOf, type Expr, isCall } from '#shared/plan/expr';
+import { type Column, columnsOf, type Expr, idsOf, isCall, literal, readsOnly } from '#shared/plan/expr';
 import type { PartitionBounds } from '#shared/plan/load';
 import { mapInputs, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { compareBounds, isMaxBound } from '#shared/plan/partitions';
@@ -11,6 +11,7 @@ import type { Value } from '#shared/types';
 import { bucketHash } from '#shared/values/bucket-hash';
 import { bucketTypesOf, type Partition, type Table, type Tablet } from '../schema/model.ts';
 import type { CatalogState } from '../schema/state.ts';
+import { allOf, substitute } from './expressions.ts';
 import { notionalMatches } from './prune-notional.ts';
 
 /** Doris's `max_distribution_pruner_recursion_depth`. */
@@ -101,13 +102,32 @@ function withinBounds(table: Table, scan: ScanNode, partitions: readonly Partiti
   if (!scan.predicates.every((predicate) => mayMatch(predicate, () => undefined))) return [];
   const predicates = scan.predicates.filter((one) => columnsOf([one]).some(({ id }) => columnIds.includes(id)));
   if (predicates.length === 0) return partitions;
-  return partitions.filter(
+  const inRange = partitions.filter(
     ({ bounds }) =>
       bounds.kind === 'all' ||
       rangesOf(bounds).some((ranges) =>
         predicates.every((predicate) => mayMatch(predicate, (id) => ranges[columnIds.indexOf(id)])),
       ),
   );
+  return inRange.filter(({ bounds }) => outcomesOf(table, scan, bounds).some((outcome) => outcome !== false));
+}
+
+/** The scan's predicates that read nothing but its partition columns. */
+export function partitionPredicates(table: Table, { columns, predicates }: ScanNode): Expr[] {
+  const ids = idsOf(table.partitionColumns.map((position) => columns[position]!));
+  return predicates.filter((predicate) => readsOnly(predicate, ids));
+}
+
+/** For each key of a LIST partition, whether those predicates hold. Undefined where that cannot be told. */
+export function outcomesOf(table: Table, scan: ScanNode, bounds: PartitionBounds): (boolean | undefined)[] {
+  if (bounds.kind !== 'list') return [undefined];
+  const condition = allOf(partitionPredicates(table, scan));
+  const columns = table.partitionColumns.map((position) => scan.columns[position]!);
+  return bounds.keys.map((key) => {
+    const values = new Map(columns.map(({ id, type }, index) => [id, literal(key[index]!, type)]));
+    const outcome = substitute(condition, values);
+    return outcome.kind === 'literal' ? outcome.value === true : undefined;
+  });
 }
 
 const groupings = new WeakMap<readonly Partition[], ReadonlyMap<number, readonly Partition[]>>();

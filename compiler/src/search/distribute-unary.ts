@@ -1,8 +1,9 @@
 /** Nodes of one input: what each needs of its input's distribution, and what it leaves of it. */
 import { sumOf } from '#shared/collections';
-import { idsOf } from '#shared/plan/expr';
+import { idsOf, literal } from '#shared/plan/expr';
 import type { GenerateNode, LimitNode, ProjectNode, RepeatNode, SortNode, WindowNode } from '#shared/plan/nodes';
-import { distinctExprs } from '../logical/expressions.ts';
+import { BIGINT } from '#shared/types';
+import { distinctExprs, makeCall } from '../logical/expressions.ts';
 import { type Candidate, gathered, hashSlotCount, onTop, shuffled } from './candidates.ts';
 import { hashLayout, isSingleSlot, keepingOnly, keepsTogether, withEqual } from './distribution.ts';
 import type { Planning } from './planning.ts';
@@ -45,6 +46,7 @@ export function distributeCopies(
 /** Each slot first keeps what could be among the leading rows; then one slot decides. */
 export function distributeLeadingRows(node: SortNode | LimitNode, input: Candidate, planning: Planning): Candidate {
   const leading = node.kind === 'sort' ? node.limit : node.offset + node.count;
+  if (node.kind === 'limit' && node.isLocal) return onTop(input, node, { rows: Math.min(input.rows, node.count) });
   let source = input;
   if (leading !== undefined && !isSingleSlot(input.distribution)) {
     const first = node.kind === 'sort' ? node : { ...node, offset: 0, count: leading };
@@ -55,6 +57,25 @@ export function distributeLeadingRows(node: SortNode | LimitNode, input: Candida
     );
   }
   return onTop(gathered(planning, source), node, { rows: Math.max(1, Math.min(input.rows, leading ?? Infinity)) });
+}
+
+/** A row's rank among some of its partition's rows is at most its true rank, so one beyond `highest` here can go. */
+export function withLeadingRanks(
+  node: WindowNode,
+  highest: number,
+  input: Candidate,
+  { columns }: Planning,
+): Candidate {
+  const { output } = input.node;
+  const rank = columns.create('local_rank', BIGINT);
+  const ranked = onTop(input, {
+    ...node,
+    calls: [{ ...node.calls[0]!, column: rank }],
+    output: [...output, rank],
+    localSlotCount: input.distribution.layout.slotCount,
+  });
+  const predicates = [makeCall('<=', rank, literal(BigInt(highest), BIGINT))];
+  return onTop(ranked, { kind: 'filter', input: ranked.node, predicates, output });
 }
 
 export function distributeWindow(node: WindowNode, input: Candidate, planning: Planning): Candidate {

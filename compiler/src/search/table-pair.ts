@@ -101,7 +101,10 @@ function earlierExchange(input: PlanNode, { table, scan }: Side): { purpose: str
     case 'aggregate':
       return { purpose: 'an aggregate', cure: `add ${keys} to its GROUP BY, or ${later('aggregate')}` };
     default:
-      return { purpose: 'ORDER BY or LIMIT', cure: later('ORDER BY or LIMIT') };
+      return {
+        purpose: 'ORDER BY or LIMIT',
+        cure: `${later('ORDER BY or LIMIT')}, or leave it, since a LIMIT lets few rows move`,
+      };
   }
 }
 

@@ -7,7 +7,7 @@
 import type { CatalogState } from '#compiler/schema/state';
 import { getOrCreate, groupBy, sumOf } from '#shared/collections';
 import type { Column, ColumnId } from '#shared/plan/expr';
-import type { AggregateNode, PlanNode, RepeatNode, UnionNode } from '#shared/plan/nodes';
+import type { AggregateNode, PlanNode, RepeatNode, UnionNode, WindowNode } from '#shared/plan/nodes';
 import { filtered } from './filters.ts';
 import { joined } from './joins.ts';
 import { isScaled, type Knowledge } from './knowledge.ts';
@@ -155,6 +155,7 @@ export class RowEstimates {
         return { ...made, columns };
       }
       case 'window':
+        return this.#ranked(node);
       case 'shared':
       case 'exchange':
         return this.of(node.input);
@@ -182,6 +183,19 @@ export class RowEstimates {
     // Without GROUP BY there is one row, whatever the input is guessed to be.
     const inherited = node.groups.length === 0 ? [] : input.guesses;
     return { rows, columns: new Map([...groups, ...results]), guesses: [...inherited, ...guesses] };
+  }
+
+  /** Ranks run from 1 to the size of a partition, which tells what a filter on them keeps. */
+  #ranked({ input: below, partitionBy, calls, localSlotCount = 1 }: WindowNode): Relation {
+    const input = this.of(below);
+    const partitions = partitionBy.length > 0 ? this.#groups(partitionBy, input, input.rows, 1) : 1;
+    const size = Math.max(1, input.rows / (partitions || 1) / localSlotCount);
+    const ranks = calls.filter(({ name }) => ['row_number', 'rank', 'dense_rank'].includes(name));
+    const guesses = ranks.length > 0 ? partitionBy.flatMap((key) => guessesAt(valuesOf(key, input), 'ndv')) : [];
+    return withValues(
+      withRows(input, input.rows, guesses),
+      ranks.map(({ column }) => [column.id, { ...newValues(size, column.type), min: 1, max: size }]),
+    );
   }
 
   #repeated(node: RepeatNode): Relation {

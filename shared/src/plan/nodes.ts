@@ -264,6 +264,8 @@ export interface LimitNode extends NodeBase {
   readonly input: PlanNode;
   readonly offset: number;
   readonly count: number;
+  /** Set where each slot may keep that many rows, so that none has to move. */
+  readonly isLocal?: boolean;
 }
 
 /** Bounds are row offsets from the current row, or null for unbounded. In a `range` frame, 0 includes its peers. */
@@ -300,6 +302,8 @@ export interface WindowNode extends NodeBase {
   readonly partitionBy: readonly Column[];
   readonly orderBy: readonly SortKey[];
   readonly calls: readonly WindowCall[];
+  /** Set where each of so many slots ranks only its own rows, to drop most of them before they move. */
+  readonly localSlotCount?: number;
 }
 
 export interface UnionNode extends NodeBase {

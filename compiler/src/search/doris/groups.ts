@@ -1,5 +1,13 @@
 import type { Column, Expr } from '#shared/plan/expr';
-import type { AggregateNode, FilterNode, PlanNode, ProjectNode, ScanNode, UnaryNode } from '#shared/plan/nodes';
+import type {
+  AggregateNode,
+  FilterNode,
+  PlanNode,
+  ProjectNode,
+  ScanNode,
+  UnaryNode,
+  WindowNode,
+} from '#shared/plan/nodes';
 import { definitionsOf } from '../../logical/builders.ts';
 import { partitionsIn } from '../../logical/prune-tablets.ts';
 import type { Part } from '../../logical/share.ts';
@@ -13,14 +21,19 @@ import {
   estimateScan,
   estimateUnknown,
   estimateWindow,
+  highestRank,
 } from '../../statistics/doris/operators.ts';
 import { distribute, distributeOver } from '../distribute.ts';
 import { bucketLayoutOf } from '../distribute-scan.ts';
+import { withLeadingRanks } from '../distribute-unary.ts';
+import type { Layout } from '../distribution.ts';
 import { aggregateGroup } from './aggregate-group.ts';
 import { Group, type GroupParts, type Search, type Way } from './group.ts';
 import { JoinMemo } from './join-memo.ts';
 import { type Demand, hashedBy, type Placement, projected, repeated } from './placement.ts';
 import { setJoinGroup, unionGroup } from './set-groups.ts';
+
+const MAX_TOP_N_PARTITIONS = 1024;
 
 export class Groups {
   readonly #search: Search;
@@ -79,11 +92,14 @@ export class Groups {
       case 'limit': {
         const input = this.of(node.input);
         const rows = Math.min(input.estimate.rows, node.kind === 'sort' ? (node.limit ?? Infinity) : node.count);
-        const ways = () => [{ below: input.anywhere(), placement: { kind: 'gathered' } as const }];
+        const isLocal = node.kind === 'limit' && node.isLocal;
+        const ways = () => [
+          { below: input.anywhere(), placement: isLocal ? undefined : ({ kind: 'gathered' } as const) },
+        ];
         return this.#unary(node, capped({ ...input.estimate, rows }), ways);
       }
       case 'window': {
-        const input = this.of(node.input);
+        const input = this.#leadingRanks(node, this.of(node.input), filter);
         const demand = node.partitionBy.length > 0 ? node.partitionBy : 'gathered';
         return this.#unary(node, estimateWindow(node, input.estimate, filter), () => [{ below: input.best(demand) }]);
       }
@@ -143,6 +159,30 @@ export class Groups {
     const columns = new Map(estimate.columns);
     for (const { column, arg } of node.aggregates) columns.set(column.id, (arg && columns.get(arg.id)) ?? UNKNOWN);
     return this.#leaf(node, placement, { estimate: { ...estimate, columns }, scannedBuckets });
+  }
+
+  /**
+   * Under a filter on the rank, Doris drops the rows beyond it before they move (PartitionTopN). A backend gives that up
+   * once it has met `partition_topn_max_partitions` partitions, so with more than those nearly all rows move.
+   */
+  #leadingRanks(node: WindowNode, input: Group, filter: readonly Expr[]): Group {
+    const highest = node.calls.length === 1 ? highestRank(node, filter) : Infinity;
+    const keys = node.partitionBy.map((column) => estimateExpr(column, input.estimate));
+    const partitionCount = keys.reduce(
+      (count, { distinct, isUnknown }) => count * (isUnknown ? Infinity : distinct),
+      1,
+    );
+    if (!Number.isInteger(highest) || partitionCount > MAX_TOP_N_PARTITIONS) return input;
+    const below = (): Way => input.anywhere();
+    const build = (hashed: Layout) =>
+      group.estimated(withLeadingRanks(node, highest, below().build(hashed), this.#search.planning));
+    const rows = Math.min(input.estimate.rows, partitionCount * highest);
+    const group: Group = new Group(this.#search, {
+      output: input.output,
+      estimate: capped({ ...input.estimate, rows }),
+      ways: () => [{ cost: below().cost, placement: below().placement, build }],
+    });
+    return group;
   }
 
   /** An operator that costs the same whichever way its input is computed, so that its own cost can be left out. */

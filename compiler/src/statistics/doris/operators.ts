@@ -12,7 +12,7 @@ import type {
 } from '#shared/plan/nodes';
 import { isMaxBound } from '#shared/plan/partitions';
 import type { SqlType, Value } from '#shared/types';
-import { partitionsIn } from '../../logical/prune-tablets.ts';
+import { outcomesOf, partitionPredicates, partitionsIn } from '../../logical/prune-tablets.ts';
 import { livePartitions, type Partition, type Table } from '../../schema/model.ts';
 import { type ColumnFigures, rowsIn, type TableStatistics } from '../statistics.ts';
 import { type ColumnEstimate, capped, type Estimate, known, positionOf, typeBytes, UNKNOWN } from './estimate.ts';
@@ -74,7 +74,15 @@ export function estimateScan(scan: ScanNode, table: Table, statistics: TableStat
     const isNarrowed = !isWhole && position === table.partitionColumns[0];
     return [id, isNarrowed ? withinPartitions(column, type, partitions) : column];
   });
-  return estimateFilter(capped({ rows, columns: new Map(columns), joinWidth: 1 }), scan.predicates);
+  // Doris drops the predicates that hold for every key of the LIST partitions that are left (PartitionPruner).
+  const isSettled =
+    table.partitionKind === 'list' &&
+    partitions.every(({ bounds, isNotional }) =>
+      isNotional ? !isWhole : outcomesOf(table, scan, bounds).every(Boolean),
+    );
+  const settled = isSettled ? partitionPredicates(table, scan) : [];
+  const predicates = scan.predicates.filter((predicate) => !settled.includes(predicate));
+  return estimateFilter(capped({ rows, columns: new Map(columns), joinWidth: 1 }), predicates);
 }
 
 /** Rows of which nothing is known but their number. */
@@ -128,7 +136,7 @@ export function estimateAggregate({ groups, aggregates }: AggregateNode, input: 
 }
 
 /** The highest rank that the filter above a window keeps, if the window does nothing but rank. */
-function highestRank({ calls }: WindowNode, filter: readonly Expr[]): number {
+export function highestRank({ calls }: WindowNode, filter: readonly Expr[]): number {
   if (!calls.every(({ name }) => ['row_number', 'rank', 'dense_rank'].includes(name))) return Infinity;
   const bounds = filter.flatMap((test) => {
     const [subject, bound] = isCall(test, '<', '<=', '=') ? test.args : [];

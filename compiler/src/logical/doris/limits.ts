@@ -1,0 +1,47 @@
+/**
+ * Limits the side of a join whose every row gives at least one row, as Doris's PushDownLimit and PushDownTopNThroughJoin do.
+ * A plain limit is applied where the rows lie, so the join can stay colocated. A top-N gathers them first, and it cannot.
+ */
+import { type Column, idsOf } from '#shared/plan/expr';
+import { type JoinNode, mapInputs, type PlanNode, type SortKey } from '#shared/plan/nodes';
+import { definitionsOf } from '../builders.ts';
+
+type Side = 'left' | 'right';
+
+function preservedSides({ joinKind, keys, conditions, setOperator }: JoinNode): Side[] {
+  if (setOperator) return [];
+  if (joinKind === 'left' || joinKind === 'right') return [joinKind];
+  return joinKind === 'inner' && keys.length + conditions.length === 0 ? ['left', 'right'] : [];
+}
+
+/** The node, of which only the first `count` rows in the order of `keys` are needed. */
+function limitedBelow(node: PlanNode, keys: readonly SortKey[], count: number): PlanNode {
+  if (node.kind === 'project') {
+    const definitions = definitionsOf(node);
+    const below = keys.map((key) => ({ ...key, column: definitions.get(key.column.id) as Column }));
+    const arePlain = below.every(({ column }) => column.kind === 'column');
+    return arePlain ? { ...node, input: limitedBelow(node.input, below, count) } : node;
+  }
+  if (node.kind !== 'join') return node;
+  const limited = (side: Side): PlanNode => {
+    const { [side]: input } = node;
+    const [{ output }, ids] = [input, idsOf(input.output)];
+    const mayLimit = preservedSides(node).includes(side) && keys.every(({ column }) => ids.has(column.id));
+    if (!mayLimit || input.kind === 'sort') return input;
+    return keys.length > 0
+      ? { kind: 'sort', input, output, keys, limit: count }
+      : { kind: 'limit', input, output, offset: 0, count, isLocal: true };
+  };
+  return { ...node, left: limited('left'), right: limited('right') };
+}
+
+export function pushLimitsIntoJoins(node: PlanNode): PlanNode {
+  if (node.kind === 'limit' || (node.kind === 'sort' && node.limit !== undefined)) {
+    const input =
+      node.kind === 'limit'
+        ? limitedBelow(node.input, [], node.offset + node.count)
+        : limitedBelow(node.input, node.keys, node.limit!);
+    return { ...node, input: pushLimitsIntoJoins(input) };
+  }
+  return mapInputs(node, pushLimitsIntoJoins);
+}
