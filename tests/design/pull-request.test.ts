@@ -58,6 +58,34 @@ test.each([
   expect(await against(MAIN, { 'queries.sql': queries })).toMatchObject({ ok: false, verdicts });
 });
 
+test('an edited query is known beside a new one, and a query on other tables is not taken for it', async () => {
+  const main = { 'schema.sql': MAIN['schema.sql'] + tableOf('c'), 'queries.sql': LOCAL };
+  const edited = `SELECT max(a.y) FROM a JOIN b USING (x);\n${LOCAL.replace('(*)', '(*) AS n')}`;
+  const rekeyed = tableOf('a') + tableOf('b', { key: 'x' }) + tableOf('c');
+  expect((await against(main, { 'schema.sql': rekeyed, 'queries.sql': edited })).verdicts).toEqual(['new', 'worse']);
+  expect(await against(main, { 'queries.sql': 'SELECT max(c.y) FROM a JOIN c USING (x);' })).toMatchObject({
+    ok: true,
+    verdicts: ['new'],
+  });
+});
+
+test('the growth of a tiny table does not hide a worse plan', async () => {
+  const queries = 'SELECT max(a.y) FROM a JOIN b USING (id) JOIN c ON c.id = a.x;';
+  const schemaWith = (key, rows) =>
+    tableOf('a', { key }) + tableOf('b', { key: 'y' }) + tableOf('c', { rows, buckets: 1 });
+  const main = { 'schema.sql': schemaWith('id', '10'), 'queries.sql': queries };
+  expect((await against(main, { 'schema.sql': schemaWith('y', '500') })).verdicts).toEqual(['worse']);
+});
+
+test('a new query does not make another worse by changing what is guessed', async () => {
+  const main = {
+    'schema.sql': MAIN['schema.sql'] + tableOf('c', { rows: '500M' }),
+    'queries.sql': 'SELECT x, count(*) FROM a GROUP BY x;\n',
+  };
+  const more = `${main['queries.sql']}SELECT count(*) FROM a JOIN c ON a.x = c.id;`;
+  expect((await against(main, { 'queries.sql': more })).verdicts).toEqual(['same', 'new']);
+});
+
 test('skew and bucket counts fail only when they are new', async () => {
   const hot = (share) =>
     `ALTER TABLE a MODIFY COLUMN id SET STATS ('row_count' = '1e9', 'ndv' = '1e8', 'hot_values' = '7 :${share}');`;
@@ -68,6 +96,16 @@ test('skew and bucket counts fail only when they are new', async () => {
   ]);
   const many = { 'schema.sql': tableOf('a', { buckets: 2400 }) + tableOf('b', { buckets: 2400 }) };
   expect((await against(MAIN, many)).errors[0]).toContain('a has too many buckets with 2400, where it had 24');
+  const withBuckets = (buckets) => ({
+    ...MAIN,
+    'schema.sql': ['a', 'b'].map((name) => tableOf(name, { rows: '90B', buckets })).join(''),
+  });
+  expect((await against(withBuckets(10), withBuckets(1))).errors[0]).toContain(
+    'a has too few buckets with 1, where it had 10',
+  );
+  expect((await against(withBuckets(1), withBuckets(10))).errors).not.toContainEqual(
+    expect.stringContaining('buckets with'),
+  );
 });
 
 test.each(['', 'null', '{"queries": [{}], "tables": []}', '3 queries, 0 errors'])('%j is no baseline', (text) => {

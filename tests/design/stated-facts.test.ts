@@ -124,3 +124,55 @@ test('a rule that makes more partitions at once than Doris allows is a finding',
     SELECT d FROM t;`);
   expect(findings[0].message).toMatch(/Doris would refuse.*1003 partitions at once/);
 });
+
+test.each([
+  "date(ts) = '2026-03-05'",
+  "date_trunc(ts, 'day') = '2026-03-05'",
+  "date_format(ts, '%Y%m%d') = '20260305'",
+  "ts > '2026-03-04 23:59:59.5' AND ts < '2026-03-05 23:59:59.5'",
+])('a filter by %s reads one day', async (filter) => {
+  const bytesOf = async (condition) => {
+    const { queries } = await checked(`CREATE TABLE t (ts DATETIME NOT NULL, k BIGINT, v BIGINT)
+      PARTITION BY RANGE(ts) (FROM ('2026-01-01') TO ('2027-01-01') INTERVAL 1 DAY) DISTRIBUTED BY HASH(k) BUCKETS 20;
+      ${stated('t', 'ts', { ndv: 3e7, min_value: '2026-01-01', max_value: '2027-01-01' })}
+      SELECT sum(k) OVER (PARTITION BY v) FROM t WHERE ${condition};`);
+    return queries[0].forecast.shuffleBytes;
+  };
+  expect((await bytesOf(filter)) / (await bytesOf("ts >= '2026-03-05' AND ts < '2026-03-06'"))).toBeCloseTo(1, 3);
+});
+
+test('a limit above an outer join, or a top-N of a few groups, is no reason for a rebuild', async () => {
+  const tables = pair({ more: stated('events', 'k', { ndv: 200 }) }).replace(/SELECT.*/s, '');
+  for (const query of [
+    'SELECT name, id FROM events LEFT JOIN users USING (k) ORDER BY id LIMIT 10',
+    'SELECT name, id FROM events LEFT JOIN users USING (k) LIMIT 10',
+    'SELECT id FROM events QUALIFY row_number() OVER (PARTITION BY k ORDER BY id) <= 3',
+  ])
+    expect((await checked(`${tables} ${query};`)).queries[0].forecast.shuffleBytes, query).toBeLessThan(1e6);
+});
+
+test.each(['CHAR(1)', 'VARCHAR(2)', 'DECIMAL(1, 0)'])('a %s is not taken for a key of many values', async (type) => {
+  expect(
+    (
+      await adviceOn(
+        pair({ users: 'HASH(name) BUCKETS 40' })
+          .replaceAll('k BIGINT', `k ${type}`)
+          .replace('name STRING', 'name BIGINT'),
+      )
+    ).changed,
+  ).toBe(false);
+});
+
+test('a small table that no query reads leaves a group that grows, and the advice says what that costs', async () => {
+  const group = 'DISTRIBUTED BY HASH(k) BUCKETS 4 PROPERTIES ("colocate_with" = "g")';
+  const { tables, tradedAway } = await adviceOn(`-- rows: 20B\n-- bytes: 2000 GB
+    CREATE TABLE large (k BIGINT) ${group};
+    -- rows: 1M\n-- bytes: 20 MB
+    CREATE TABLE tiny (k BIGINT, d DATE) PARTITION BY RANGE(d) (FROM ('2026-01-01') TO ('2027-01-01') INTERVAL 1 DAY) ${group};
+    SELECT max(k) FROM large;`);
+  expect(tables.map(({ after }) => [after.buckets > 200, after.group])).toEqual([
+    [true, 'g'],
+    [false, undefined],
+  ]);
+  expect(tradedAway).toEqual([expect.stringContaining('group g is split into (large) and (tiny)')]);
+});

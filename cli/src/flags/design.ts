@@ -88,6 +88,10 @@ Notes:
     )
     .option('--lose <n>', 'let this many backends die', wholeNumber(0, MAX_PLANNED_BACKENDS))
     .option('--copy-mbps <rate>', 'how fast each backend copies tablets, in megabits a second', numberFrom(0.001), 1000)
-    .action(async (options) => (await import('../commands/design.ts')).forecast(options));
+    .action(async (options, command: Command) => {
+      if (command.getOptionValueSource('copyMbps') === 'cli' && (options.toBackends ?? options.lose) === undefined)
+        console.error('--copy-mbps changes nothing without --to-backends or --lose');
+      await (await import('../commands/design.ts')).forecast(options);
+    });
   withExample(forecast, 'colo forecast --schema schema.sql --queries queries/ --backends 20 --to-backends 24');
 }

@@ -1,7 +1,8 @@
 /** The result of `colo advise`, as `--json` prints it. */
 
 import { migrationCautions, migrationStatements } from '#compiler/schema/migration';
-import { sumOf } from '#shared/collections';
+import { livePartitions } from '#compiler/schema/model';
+import { groupBy, sumOf } from '#shared/collections';
 import { counted, formatBytes, formatCount } from '#shared/values/format';
 import { type Label, labelOf, weakestLabel } from '../estimate/basis.ts';
 import { bucketCountIn } from '../estimate/bucket-counts.ts';
@@ -14,7 +15,7 @@ import { type Finding, folded, type Place, placeText, warningAt } from '../workl
 import { type Layout, layoutOf, type TableFacts, type TableKey } from '../workload/tables.ts';
 import { UNNAMED_DATABASE } from '../workload/workload.ts';
 import type { Outcome } from './advisor.ts';
-import { bytesToChange, changeOf, positionsOf } from './change-costs.ts';
+import { bytesToChange, changeOf, groupKey, positionsOf } from './change-costs.ts';
 import { significantBytes } from './cost-model.ts';
 import { isPresentKey, type RefusedKey } from './key-options.ts';
 import type { QueryRun, Trial } from './trial.ts';
@@ -125,6 +126,18 @@ function tradesOf(old: QueryRun, now: QueryRun, tables: readonly TableFacts[]): 
   ].filter((trade) => trade !== false);
 }
 
+/** The queries that were given may not be all that join a group's tables. */
+function splitGroups(tables: readonly AdvisedTable[], before: readonly TableFacts[]): string[] {
+  const groups = groupBy(before.keys(), (index) => groupKey(before[index]!, before[index]!.group));
+  return [...groups].flatMap(([key, indexes]) => {
+    const members = indexes.map((index) => tables[index]!);
+    const parts = [...groupBy(members, (table) => table.after.group ?? table).values()];
+    if (key === undefined || parts.length === 1) return [];
+    const lists = parts.map((part) => part.map(({ name }) => name).join(', '));
+    return `group ${members[0]!.before.group} is split into ${lists.map((list) => `(${list})`).join(' and ')}, so no query can colocate a join between those parts`;
+  });
+}
+
 function refusalText({ table, key, flaw, profile }: RefusedKey): string {
   const {
     hottest: [hottest],
@@ -140,6 +153,16 @@ function refusalText({ table, key, flaw, profile }: RefusedKey): string {
       : `skewed (the key ${keyText(hottest.values)} has ${percent(hottest.rows / profile.rows)} of the rows)`;
   const names = key.map((position) => table.columns[position]!.name).join(', ');
   return `${table.name}(${names})${isPresentKey(table, key) ? ', the present key' : ''}: ${cause}`;
+}
+
+/** Such a table is rebuilt for a group even if its layout reads the same afterwards. */
+function unevenCountsOf({ workload }: Trial, { id, isAutoBucketed, bucketCount }: TableFacts): string | undefined {
+  const counts = new Set(livePartitions(workload.schema.tableAt(id)).map(({ tablets }) => tablets.length)).add(
+    bucketCount,
+  );
+  return counts.size > 1 && !isAutoBucketed
+    ? `its partitions have ${[...counts].sort((a, b) => a - b).join(' or ')} buckets, and a group needs one count`
+    : undefined;
 }
 
 function advisedTables({ isMeasured, before, after, changes, keys }: Outcome): AdvisedTable[] {
@@ -158,7 +181,11 @@ function advisedTables({ isMeasured, before, after, changes, keys }: Outcome): A
     return {
       ...{ database: old.database, name: old.name, changed: layout !== undefined },
       ...{ before: stateOf(before, old), after: stateOf(after, after.tables.find(({ id }) => id === old.id)!) },
-      ...(bytes && { rewrittenBytes: bytes.rewritten, movedBytes: bytes.moved, reason: keys.overloaded.get(old) }),
+      ...(bytes && {
+        rewrittenBytes: bytes.rewritten,
+        movedBytes: bytes.moved,
+        reason: keys.overloaded.get(old) ?? unevenCountsOf(before, old),
+      }),
     };
   });
 }
@@ -245,10 +272,13 @@ export function adviceFrom(outcome: Outcome): Advice {
             : tradesOf(
                 old,
                 now,
-                after.tables.filter(({ bucketCount }) => bucketCount > 1),
+                after.tables.filter(
+                  (_, index) => tables[index]!.before.buckets > 1 && tables[index]!.after.buckets > 1,
+                ),
               );
         return trades.length > 0 ? `${placeText(query)} ${trades.join(', and ')}` : [];
-      }),
+      })
+      .concat(splitGroups(tables, before.tables)),
     beyondLayout: beyondLayoutIn(after),
     refusedKeys: [
       ...outcome.ungrouped,

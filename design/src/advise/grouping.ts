@@ -4,7 +4,7 @@ import { groupBy, mergeClasses, minBy, split, sumOf } from '#shared/collections'
 import { typeName } from '#shared/types';
 import { GLOBAL_GROUP_PREFIX } from '#shared/values/bucket-hash';
 import { formatCount } from '#shared/values/format';
-import { MAX_TABLETS_PER_BACKEND, tabletCountOf } from '../estimate/bucket-counts.ts';
+import { countRange, MAX_TABLETS_PER_BACKEND, tabletCountOf } from '../estimate/bucket-counts.ts';
 import { bucketRowsOf, largestOverMean } from '../measure/spread.ts';
 import type { ScanSummary } from '../plan/summary.ts';
 import { type Layout, replicaCountOf, type TableFacts } from '../workload/tables.ts';
@@ -62,6 +62,13 @@ function isTooManyFor({ workload, planner }: Trial, { table }: Member, bucketCou
   const tabletCount = size.partitionCount * bucketCount;
   const perBackend = (tabletCount * replicaCountOf(definition)) / workload.backendCount;
   return perBackend > MAX_TABLETS_PER_BACKEND && tabletCount > tabletCountOf(definition, size);
+}
+
+/** Whether following the largest table to its new count would cut each of many partitions into tiny tablets. */
+function wouldBeShredded({ workload, planner }: Trial, { table, bucketCount }: Member, largest: Member): boolean {
+  const size = planner.sizeOf(table);
+  const most = Math.max(bucketCount, countRange(size, workload.backendCount).most);
+  return size.isStated && size.partitionCount > 1 && largest.bucketCount > most;
 }
 
 /** The count that saves the largest rebuild, or the nearest one that suits all. `set` has the largest table first. */
@@ -122,7 +129,10 @@ export function layoutsFor(
   };
   const ungrouped: string[] = [];
   const sets = setsOf(shapeOf, members, uses).flatMap((unsorted) => {
-    const set = unsorted.toSorted((a, b) => planner.knownOf(b.table).rows - planner.knownOf(a.table).rows);
+    const sorted = unsorted.toSorted((a, b) => planner.knownOf(b.table).rows - planner.knownOf(a.table).rows);
+    const [idle, set] = split(sorted, (one) => !scans.has(one.table.id) && wouldBeShredded(before, one, sorted[0]!));
+    for (const { table } of idle)
+      ungrouped.push(`${table.name} is read by no query, and is too small for the new bucket count of its group`);
     const count = bucketCountOf(set, before);
     const [crowded, rest] = split(
       set,
@@ -134,7 +144,7 @@ export function layoutsFor(
         `${table.name} would need the group's ${count} buckets in each partition, which makes ${tablets} tablets`,
       );
     }
-    return [{ set: rest, mayGroup: true }, ...crowded.map((one) => ({ set: [one], mayGroup: false }))];
+    return [{ set: rest, mayGroup: true }, ...[...crowded, ...idle].map((one) => ({ set: [one], mayGroup: false }))];
   });
   const layouts = sets.flatMap(({ set, mayGroup }) => {
     const [largest] = set;

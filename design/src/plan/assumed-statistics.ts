@@ -10,6 +10,8 @@ export const UNNOTED_ROWS = 1_000_000;
 /** Left unknown, the column would count as unique, and an equality on it would seem to leave a single row. */
 const UNJOINED_DISTINCT = 1000;
 const MOST_VALUES: Partial<Record<SqlType['kind'], number>> = { boolean: 2, tinyint: 16, smallint: 65_536, date: 1000 };
+/** By length: flags and grades, codes of countries, codes of currencies and airports. */
+const MOST_CODES = [1, 16, 250, 10_000];
 /** A declared length says more than the planner's own guess at a width only if it is below this. */
 const SHORT_TEXT_BYTES = 12;
 
@@ -21,6 +23,11 @@ export interface TableColumn {
 }
 
 export const columnId = ({ table, position }: TableColumn): string => `${table} ${position}`;
+
+function mostValuesOf(type: SqlType): number {
+  if (type.kind === 'decimal') return 10 ** type.precision;
+  return ('length' in type ? MOST_CODES[type.length] : MOST_VALUES[type.kind]) ?? Infinity;
+}
 
 /** Sets of columns that the queries equate, directly or by way of others. */
 export function joinedColumns(scansByQuery: readonly (readonly ScanSummary[])[]): TableColumn[][] {
@@ -54,7 +61,7 @@ export function assumedStatistics(tables: readonly TableFacts[], plans: readonly
         const column = { table: id, position };
         const guess = isUnique(column) ? rows : (guesses.get(columnId(column)) ?? UNJOINED_DISTINCT);
         return {
-          distinct: Math.max(1, Math.min(rows, guess, MOST_VALUES[type.kind] ?? Infinity)),
+          distinct: Math.max(1, Math.min(rows, guess, mostValuesOf(type))),
           bytes: 'length' in type && type.length < SHORT_TEXT_BYTES ? rows * type.length : undefined,
           isGuessed: !isUnique(column),
         };
