@@ -135,6 +135,22 @@ describe.skipIf(!chromiumPath)('the console', () => {
     await textOf().toContain("earlier run: the editor's text, the join strategy and table fixes.b have changed");
   });
 
+  test('a result is also stale after a change of columns or of a view, and a double click runs a write once', async () => {
+    await run(`${table('seen', 'k INT')}; CREATE VIEW shown AS SELECT k FROM seen; SELECT * FROM shown`);
+    await db.query('ALTER VIEW fixes.shown AS SELECT k + 1 AS k FROM fixes.seen');
+    await textOf().toContain('earlier run: a view has changed');
+    await run('SELECT * FROM seen');
+    await db.query('ALTER TABLE fixes.seen ADD COLUMN more INT');
+    await textOf().toContain('earlier run: table fixes.seen has changed');
+
+    await editor().fill('INSERT INTO seen VALUES (1, 1)');
+    await submit();
+    await button('Run').dispatchEvent('click', { detail: 2 });
+    await run('SELECT count(*) FROM seen');
+    await cells().toBe('1');
+    await db.run('DROP VIEW fixes.shown', 'DROP TABLE fixes.seen FORCE');
+  });
+
   test('an error in a selection has its place in the editor', async () => {
     await editor().fill('SELECT 1;\n\nSELECT 2; SELECT )');
     for (const _ of 'SELECT )') await page.keyboard.press('Shift+ArrowLeft');
@@ -155,9 +171,13 @@ describe.skipIf(!chromiumPath)('the console', () => {
     await editor().fill(`INSERT INTO b VALUES (77); ${endless}; INSERT INTO b VALUES (78)`);
     await press('Run');
     await expect.poll(async () => (await db.lines('SHOW FULL PROCESSLIST')).join()).toContain(endless);
+    const asksBeforeLeaving = () =>
+      page.evaluate(() => !dispatchEvent(new Event('beforeunload', { cancelable: true })));
+    expect(await asksBeforeLeaving()).toBe(true);
     await press('Cancel');
     await textOf().toContain('cancelled at statement 2. The statement before it ran, and is committed.');
     expect(await db.lines('SELECT k FROM fixes.b WHERE k > 70')).toEqual(['77']);
+    expect(await asksBeforeLeaving()).toBe(false);
   });
 
   test('a History entry can be read whole, and runs again as it ran', async () => {
@@ -273,6 +293,17 @@ describe.skipIf(!chromiumPath)('the console', () => {
     await choose('Replace a dead BE after', '60 s');
     await press(`Restart BE ${id}`);
     await textOf(card('fixes.g').locator('.card-head .badge')).toBe('Stable');
+  });
+
+  test('a drill goes on watching the join that was picked when its tables change places in size', async () => {
+    await db.run(...['p', 'q'].map((name) => table(name, 'k INT', { group: 'turns' })), 'INSERT INTO p VALUES (1)');
+    await choose('Watch', 'sample: Join p and q through an expression');
+    await db.run('INSERT INTO q VALUES (1), (2)');
+    await textOf(page.getByLabel('Watch', { exact: true })).toContain('Join q and p');
+    await chosen('Watch').toBe('sample: Join p and q through an expression');
+    await textOf(page.locator('.latest')).toMatch(/Answer: count\(\*\) = 1/);
+    expect(await page.locator('.latest').innerText()).not.toContain('COLOCATE');
+    await choose('Watch', 'sample: Join orders and users on their bucket columns');
   });
 
   test('while the FE hangs all is unknown, and a drill that is opened meanwhile recovers', async () => {

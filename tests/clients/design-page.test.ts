@@ -119,6 +119,7 @@ describe.skipIf(!chromiumPath)('design in a browser', () => {
     await textOf(page.getByRole('alert')).toContain('schema.sql, line 2: Syntax error');
     await press('Try an example');
     await textOf(tile('Colocated joins')).toContain('0 of 2');
+    await page.reload();
     await press('Bring back the earlier text');
     await textOf(field('Schema')).toContain('CREATE TABLE u (k,');
     expect(await card('Graph of joins').count()).toBe(0);
@@ -183,6 +184,21 @@ describe.skipIf(!chromiumPath)('design in a browser', () => {
     await textOf(tile('Colocated joins')).toMatch(/^1 of 2/);
   });
 
+  test('keeps the changes when the schema is edited, and refuses fewer backends than replicas', async () => {
+    await showText();
+    await field('Schema').click();
+    await page.keyboard.press('Control+End');
+    await page.keyboard.insertText('\nCREATE TABLE spare (k INT) PROPERTIES ("replication_num" = "3");');
+    await press('Draw the layout');
+    await textOf(field('Table spare')).toContain('RANDOM');
+    await textOf(tile('Queries that gain')).toContain('on 12 backends against 3');
+    await textOf(tile('Colocated joins')).toMatch(/^1 of 2/);
+    await field('Backends').fill('2');
+    await textOf(page.getByRole('status')).toContain('has 3 replicas, which 2 backends could not hold');
+    await field('Backends').fill('12');
+    await textOf(page.getByRole('main')).not.toContain('could not hold');
+  });
+
   test('refuses a layout that Doris would refuse, and does not pass the last figures off as its own', async () => {
     await field('Table order_items').click();
     await field('Key').selectOption('product_id int');
@@ -230,9 +246,10 @@ describe.skipIf(!chromiumPath)('design in a browser', () => {
       `INSERT INTO visits VALUES ${range(2000).map((n) => `(${n % 2 === 0 ? 7 : n % 500}, ${n}, 'c${n % 3}')`)}`,
       `INSERT INTO users VALUES ${range(500).map((id) => `(${id}, ${id})`)}`,
       `ANALYZE DATABASE ${db.name}`,
-      ...[1, 2, 3].map(joinOn),
+      ...[1, 2].map(joinOn),
       'SELECT count(*) FROM busy',
     );
+    await db.prepared('SELECT 1', joinOn('?'), [3]);
     await showText();
     await field('Database').selectOption(db.name);
     await press('Take it and its History');

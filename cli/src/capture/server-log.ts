@@ -2,7 +2,8 @@
 
 import { ask, refusalIn } from '#client/connection/ask';
 import type { Endpoint, SqlClient } from '#client/connection/sql-client';
-import { AUDIT_COLUMNS, type AuditEntry, entryReader } from '#design/workload/audit/entry';
+import { type HistoryRun, tallyRun } from '#design/workload/audit/colo-history';
+import { AUDIT_COLUMNS, entryReader } from '#design/workload/audit/entry';
 import { QueryTally } from '#design/workload/audit/tally';
 import type { QueryLog } from '#design/workload/query-log';
 import { messageOf } from '#shared/errors';
@@ -45,13 +46,8 @@ export async function readAuditTable(client: SqlClient, database: string, days: 
 }
 
 /** What is read of the console's answer. */
-interface HistoryEntry {
-  readonly id: number;
+interface HistoryEntry extends HistoryRun {
   readonly startedAtMs: number;
-  readonly sql: string;
-  readonly isCut: boolean;
-  readonly database?: string;
-  readonly error?: string;
 }
 
 export async function readColoHistory({ host, httpPort, user }: Endpoint, days: number): Promise<ServerLog> {
@@ -69,9 +65,6 @@ export async function readColoHistory({ host, httpPort, user }: Endpoint, days: 
     return { lack: `the cluster's history cannot be read from --http-port ${httpPort}: ${messageOf(error)}` };
   }
   const tally = new QueryTally("the cluster's history of its latest queries");
-  for (const { id, startedAtMs, sql, isCut, database, error } of entries) {
-    const entry: AuditEntry = { stmt: sql, db: database, state: error === undefined ? 'OK' : 'ERR' };
-    if (startedAtMs >= Date.now() - days * DAY_MS) tally.add('history', { line: id, entry: isCut ? undefined : entry });
-  }
+  for (const run of entries) if (run.startedAtMs >= Date.now() - days * DAY_MS) tallyRun(tally, run);
   return { log: tally.log };
 }

@@ -3,9 +3,10 @@ import { groupBy } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import { typeName } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
+import { counted } from '#shared/values/format';
 import { groupKey, positionsOf } from '../advise/change-costs.ts';
 import type { Changes } from '../advise/worth.ts';
-import { isSameLayout, type Layout, layoutOf, type TableFacts } from '../workload/tables.ts';
+import { isSameLayout, type Layout, layoutOf, replicaCountOf, type TableFacts } from '../workload/tables.ts';
 import type { Workload } from '../workload/workload.ts';
 import type { DesignEdits } from './requests.ts';
 
@@ -34,14 +35,16 @@ function mismatchOf(one: Member, other: Member): string | undefined {
     return `its key (${keyText(own)}) does not have the types of (${keyText(others)})`;
   if (one.layout.buckets !== other.layout.buckets)
     return `it has ${one.layout.buckets} buckets, and not ${other.layout.buckets}`;
-  return one.table.replicaAllocation === other.table.replicaAllocation ? undefined : 'their replicas differ';
+  return one.table.replicaAllocation === other.table.replicaAllocation
+    ? undefined
+    : 'their replicas differ, which only the text of the schema can change';
 }
 
 /** The edits that change anything. Throws if Doris would refuse them. */
 export function changesOf(tables: readonly TableFacts[], { layouts }: DesignEdits): Changes {
   const ids = new Set(tables.map(({ id }) => id));
   const unknown = Object.keys(layouts).find((id) => !ids.has(id));
-  if (unknown !== undefined) throw refused(`The schema has no table ${unknown}`);
+  if (unknown !== undefined) throw refused(`The schema has no table ${unknown}, which your changes are of`);
   const members = tables.map((table) => ({ table, layout: layouts[table.id] ?? layoutOf(table) }));
   const isChanged = ({ table, layout }: Member): boolean =>
     table.id in layouts && (table.isAutoBucketed || !isSameLayout(layout, layoutOf(table)));
@@ -64,6 +67,15 @@ export function changesOf(tables: readonly TableFacts[], { layouts }: DesignEdit
     }
   }
   return new Map(changed.map(({ table, layout }) => [table, layout]));
+}
+
+/** Throws if a table that the present backends can hold would have more replicas than there are backends. */
+export function checkBackends({ schema, backendCount: presentCount }: Workload, backendCount: number): void {
+  for (const { id, name } of schema.tables) {
+    const count = replicaCountOf(schema.tableAt(id));
+    if (count > backendCount && count <= presentCount)
+      throw refused(`${name} has ${count} replicas, which ${counted(backendCount, 'backend')} could not hold.`);
+  }
 }
 
 /** No query is bound to a number of backends, so they need not be read again. */

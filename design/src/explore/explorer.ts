@@ -21,7 +21,7 @@ import { hotKeyDoubt } from '../plan/summary.ts';
 import { inMigrationOrder, withoutUndoSections } from '../workload/migration-files.ts';
 import { joinedFiles, type SourceFile } from '../workload/script.ts';
 import { readWorkload, type Workload } from '../workload/workload.ts';
-import { changesOf, withBackends, withChanges } from './edits.ts';
+import { changesOf, checkBackends, withBackends, withChanges } from './edits.ts';
 import type { BackendChange, DesignEdits, DesignSource, ExploredLayout, TextFile } from './requests.ts';
 
 function schemaOf(files: readonly TextFile[]): SourceFile {
@@ -118,6 +118,7 @@ export class Explorer {
   async #studyOf(edits: DesignEdits, onStep: OnStep): Promise<{ studied: Study; changes: Changes }> {
     const { workload, tables } = this.#base;
     const [changes, { backends = workload.backendCount }] = [changesOf(tables, edits), edits];
+    checkBackends(workload, backends);
     if (changes.size === 0 && backends === workload.backendCount) return { studied: this.#base, changes };
     await onStep({ name: 'Applying the changes' });
     return {

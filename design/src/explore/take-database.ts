@@ -3,6 +3,7 @@ import { refused } from '#shared/errors';
 import { type PartitionedSize, sizeNotes } from '#shared/values/sql-notes';
 import type { StatedColumn } from '#shared/values/stated-column';
 import { mapInSteps, type OnStep } from '../plan/progress.ts';
+import { type HistoryRun, tallyRun } from '../workload/audit/colo-history.ts';
 import { QueryTally } from '../workload/audit/tally.ts';
 import { captureQueries } from '../workload/captured-queries.ts';
 import { tableKey } from '../workload/tables.ts';
@@ -30,12 +31,7 @@ export interface DatabaseFacts {
   readonly backends: number;
   readonly relations: readonly RelationFacts[];
   /** Newest first, so that a query's latest run is its example. */
-  readonly history: readonly {
-    readonly sql: string;
-    readonly database?: string;
-    readonly isCut: boolean;
-    readonly hasFailed: boolean;
-  }[];
+  readonly history: readonly HistoryRun[];
 }
 
 interface Pending {
@@ -92,11 +88,7 @@ export async function takeDatabase(facts: DatabaseFacts, onStep: OnStep): Promis
   const { text, leftOut } = await schemaTextOf(facts, onStep);
   await onStep({ name: 'Reading the History' });
   const tally = new QueryTally('the History');
-  for (const [index, { sql, database: db, isCut, hasFailed }] of history.entries())
-    tally.add('history', {
-      line: index + 1,
-      entry: isCut ? undefined : { stmt: sql, db, state: hasFailed ? 'ERR' : 'OK' },
-    });
+  for (const run of history) tallyRun(tally, run);
   const queries = captureQueries(text, database, tally.log);
   const buckets = relations.flatMap(({ name, table }) =>
     table?.bucketRows ? [[tableKey(database, name), table.bucketRows] as const] : [],

@@ -125,6 +125,7 @@ export class Fixes {
         );
         return {
           kind: 'failed',
+          wasCancelled: session.isStopped,
           statement: text,
           error: messageOf(error),
           removed: leftovers.filter(({ droppedAtMs }) => droppedAtMs === undefined).map(({ name }) => name),

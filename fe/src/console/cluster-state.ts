@@ -1,5 +1,6 @@
 /** The catalog and the membership as the Cluster page draws them. */
 
+import { crc32 } from 'node:zlib';
 import { quorumOf, readableReplicas } from '#compiler/cluster/health';
 import { type ClusterView, isAlive } from '#compiler/cluster/view';
 import {
@@ -65,9 +66,16 @@ export function tableState(catalog: CatalogState, table: Table): TableState {
     rows: storedRows(table),
     mayRepeatKeys: table.model !== 'duplicate',
     isDropped: table.droppedAtMs !== undefined,
-    stamp: [table.name, table.groupId, sumOf(livePartitions(table), ({ id, version }) => id + version)].join(),
+    stamp: [
+      ...[table.name, table.groupId, sumOf(livePartitions(table), ({ id, version }) => id + version)],
+      crc32(table.columns.map(({ id, name, type }) => `${id} ${name} ${typeName(type)}`).join()),
+    ].join(),
   };
 }
+
+/** It changes with the definition of any view. */
+export const viewStampOf = ({ views }: CatalogState): number =>
+  [...views.values()].reduce((stamp, { name, text }) => crc32(`${name} ${text}`, stamp), 0);
 
 function bucketState(backendIds: readonly number[], tablets: readonly Tablet[]): BucketState {
   const stateOn = (id: number): ReplicaState['state'] => {
@@ -151,6 +159,7 @@ export function clusterState(services: Services): ClusterState {
     ungroupedTables: [...catalog.tables.values()]
       .filter((table) => table.groupId === undefined && table.droppedAtMs === undefined)
       .map((table) => tableState(catalog, table)),
+    viewStamp: viewStampOf(catalog),
     linkMbps: config.colo_link_mbps,
     linkLatencyMs: config.colo_link_latency_ms,
     relocateDelaySeconds: config.colocate_group_relocate_delay_second,

@@ -73,6 +73,7 @@ export interface ClusterState {
   readonly backends: readonly BackendState[];
   readonly groups: readonly GroupState[];
   readonly ungroupedTables: readonly TableState[];
+  readonly viewStamp: number;
   readonly linkMbps: number;
   readonly linkLatencyMs: number;
   readonly relocateDelaySeconds: number;
@@ -153,6 +154,10 @@ export interface RunContext {
   /** The catalog's at that time, when the tables that it read had these stamps. */
   readonly revision: number;
   readonly tables: readonly Pick<TableState, 'id' | 'name' | 'stamp'>[];
+  /** Left out unless the statement names a view. */
+  readonly viewStamp?: number;
+  /** Whether a join moved rows because its group was unstable. */
+  readonly metUnstableGroup: boolean;
 }
 
 /** `sql` is a replay of the statement for which the fix was offered. */
@@ -166,6 +171,7 @@ export type FixOutcome =
   | { readonly kind: 'outdated' }
   | {
       readonly kind: 'failed';
+      readonly wasCancelled: boolean;
       readonly statement: string;
       readonly error: string;
       /** The tables that the fix had made, and that are gone again. */

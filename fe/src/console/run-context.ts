@@ -1,7 +1,8 @@
 /** What the page needs to tell whether a result is still current, and to apply a fix that it offers. */
 import type { CatalogState } from '#compiler/schema/state';
 import { nodesOf } from '#shared/plan/nodes';
-import { tableState } from './cluster-state.ts';
+import { joinsOf } from '../statements/history.ts';
+import { tableState, viewStampOf } from './cluster-state.ts';
 import type { JoinVerdict, RunContext } from './protocol.ts';
 import type { Outcome } from './session.ts';
 
@@ -15,7 +16,10 @@ export function runContext(
   );
   const tables = [...new Set(tableIds)].flatMap((id) => catalog.tables.get(id) ?? []);
   const hasFix = joins.some(({ refusal }) => refusal && refusal.statements.length > 0);
+  const namesView = [...catalog.views.values()].some(({ name }) => replay.sql?.includes(name));
   return {
+    viewStamp: namesView ? viewStampOf(catalog) : undefined,
+    metUnstableGroup: joinsOf(plan).some(({ refusal }) => refusal?.cause === 'unstable'),
     replay: hasFix ? replay : { ...replay, sql: undefined },
     endedAtMs: Date.now(),
     revision: catalog.revision,

@@ -22,9 +22,8 @@ interface Snapshot {
 
 interface Saved extends Snapshot {
   readonly isDrawn: boolean;
+  readonly replaced?: readonly Snapshot[];
 }
-
-const schemaText = ({ schema }: DesignSource): string => JSON.stringify(schema);
 
 class DesignStore {
   /** What the editors hold. */
@@ -36,9 +35,8 @@ class DesignStore {
   notes: readonly string[] = [];
   isEditingText = true;
   view: View = 'layout';
+  /** They outlast what is typed into the schema, and go with a schema that another takes the place of. */
   edits = NO_EDITS;
-  /** The schema that the edits are of. */
-  #editedSchema = '';
   /** The edits before each change, and what that change was about. */
   readonly earlierEdits: { readonly edits: DesignEdits; readonly subject?: string }[] = [];
   /** Without `toBackends`, one more than there are. */
@@ -55,6 +53,7 @@ class DesignStore {
   constructor() {
     const saved: Saved | null = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? 'null');
     if (saved) this.#restore(saved);
+    this.replaced = saved?.replaced ?? [];
     if (saved?.isDrawn) this.draw();
     addEventListener('pagehide', () => this.#save());
   }
@@ -67,6 +66,8 @@ class DesignStore {
   /** The rows that a cluster has counted hold only for the schema that it gave. */
   write(changes: Partial<DesignSource>): void {
     this.draft = { ...this.draft, ...(changes.schema && { storedBuckets: undefined }), ...changes };
+    // The latest word on the backends counts.
+    if ('backends' in changes && this.edits.backends !== undefined) this.edits = { layouts: this.edits.layouts };
     this.#notify();
   }
 
@@ -77,6 +78,10 @@ class DesignStore {
     );
     if (isLost) this.replaced = [this.#snapshot(), ...this.replaced].slice(0, MAX_REPLACED);
     this.notes = notes;
+    if (changes.schema) {
+      [this.edits, this.change] = [NO_EDITS, {}];
+      this.earlierEdits.length = 0;
+    }
     this.write(changes);
   }
 
@@ -98,10 +103,6 @@ class DesignStore {
   }
 
   draw(): void {
-    if (this.#editedSchema !== schemaText(this.draft)) {
-      [this.edits, this.change, this.#editedSchema] = [NO_EDITS, {}, schemaText(this.draft)];
-      this.earlierEdits.length = 0;
-    }
     this.source = this.draft;
     this.view = 'layout';
     for (const job of [this.layout, this.advice, this.forecast]) job.clear();
@@ -139,20 +140,22 @@ class DesignStore {
   }
 
   #snapshot(): Snapshot {
-    return { draft: this.draft, edits: this.#editedSchema === schemaText(this.draft) ? this.edits : NO_EDITS };
+    return { draft: this.draft, edits: this.edits };
   }
 
   #restore({ draft, edits }: Snapshot): void {
-    [this.draft, this.edits, this.#editedSchema] = [draft, edits, schemaText(draft)];
+    [this.draft, this.edits] = [draft, edits];
   }
 
   #save(): void {
     const saved: Saved = { ...this.#snapshot(), isDrawn: this.layout.answer?.input.source === this.draft };
+    // A text beyond the browser's quota is kept only in the page, and an older one must not come back in its place.
+    sessionStorage.removeItem(STORAGE_KEY);
     try {
       sessionStorage.setItem(STORAGE_KEY, JSON.stringify(saved));
+      sessionStorage.setItem(STORAGE_KEY, JSON.stringify({ ...saved, replaced: this.replaced }));
     } catch {
-      // A schema beyond the browser's quota is kept only in the page, and an older one must not come back in its place.
-      sessionStorage.removeItem(STORAGE_KEY);
+      // What fitted stays.
     }
   }
 }

@@ -16,22 +16,32 @@ import './drill.css';
 
 /** With more, only the backends that something has happened to get a lane. */
 const MAX_BACKEND_LANES = 6;
-const WATCH_KEY = 'colo.watch';
+const WATCH_KEY = 'colo.watched';
+
+const NOTHING = 'Nothing';
+const EDITOR = 'The query in the editor';
 
 export function DrillPage({ state, draft, log }: { state: LiveState; draft: Draft; log: ChangeLog }): VNode {
   const { backends, groups } = state.cluster;
-  const candidates = new Map<string, SqlRequest | undefined>([
-    ...state.databases.flatMap(({ name, examples }) =>
+  // An example's title and text follow its tables' sizes, so one that was picked is kept as it was then.
+  const [picked, setPicked] = useTabState<{ title: string; example?: SqlRequest }>(WATCH_KEY, { title: '' });
+  const { sql, database, planner, strategy } = draft;
+  const examples = new Map<string, SqlRequest>(
+    state.databases.flatMap(({ name, examples }) =>
       examples
         .filter(({ isJoin }) => isJoin)
         .map(({ title, sql }) => [`${name}: ${title}`, { sql, database: name }] as const),
     ),
-    ['Nothing', undefined],
-    ['The query in the editor', { sql: draft.sql, database: draft.database, planner: draft.planner }],
+  );
+  if (picked.example && state.databases.some(({ name }) => name === picked.example!.database))
+    examples.set(picked.title, picked.example);
+  const candidates = new Map<string, SqlRequest | undefined>([
+    ...examples,
+    [NOTHING, undefined],
+    [EDITOR, { sql, database, planner, strategy }],
   ]);
   const isOffline = useIsOffline();
-  const [picked, setPicked] = useTabState(WATCH_KEY, '');
-  const watched = candidates.has(picked) ? picked : [...candidates.keys()][0]!;
+  const watched = candidates.has(picked.title) ? picked.title : [...candidates.keys()][0]!;
   const latest = useWatchedJoin(isOffline ? undefined : candidates.get(watched), log);
 
   const backendLanes = backends
@@ -51,7 +61,7 @@ export function DrillPage({ state, draft, log }: { state: LiveState; draft: Draf
                 label="Watch"
                 value={watched}
                 options={[...candidates.keys()].map((title) => [title, title])}
-                onChange={(title) => setPicked(() => title)}
+                onChange={(title) => setPicked(() => ({ title, example: examples.get(title) }))}
               />
             </span>
           }

@@ -55,6 +55,6 @@ export function useWatchedJoin(request: SqlRequest | undefined, { note }: Change
       note(JOIN_LANE, { label: 'Not watched', tone: 'unknown', isQuiet: true });
       setLatest(undefined);
     };
-  }, [request?.sql, request?.database, request?.planner]);
+  }, [request?.sql, request?.database, request?.planner, request?.strategy]);
   return latest;
 }

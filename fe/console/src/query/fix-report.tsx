@@ -13,10 +13,10 @@ function Report({ outcome, hasRun }: { outcome: FixOutcome; hasRun: boolean }): 
       </Notice>
     );
   if (outcome.kind === 'failed') {
-    const { error, statement, removed, changed } = outcome;
+    const { error, statement, removed, changed, wasCancelled } = outcome;
     return (
       <Notice tone="bad">
-        <strong>The fix failed.</strong>{' '}
+        <strong>The fix {wasCancelled ? 'was cancelled' : 'failed'}.</strong>{' '}
         {changed.length > 0 ? `It had already changed ${changed.join(', ')}.` : 'Your tables are as they were.'}
         {removed.length > 0 && ` It has removed ${removed.join(', ')}, which it had made.`}
         <div>{error}</div>

@@ -10,6 +10,9 @@ const CANCEL_PATIENCE_MS = 5000;
 const UNKNOWN_PROGRESS =
   'How far it got is not known: each statement that had ended is committed, and History lists the queries and writes among them.';
 
+/** Leaving stops a script halfway, with its earlier statements committed. */
+const askBeforeLeaving = (event: Event): void => event.preventDefault();
+
 /** A reply, with the editor's state when it was asked for. */
 export interface Ran<T> {
   readonly reply: T;
@@ -34,6 +37,7 @@ export function useScript(draft: Draft): Script {
     const [id, waiting] = [crypto.getRandomValues(new Uint32Array(2)).join(), new AbortController()];
     running.current = { id, waiting };
     setIsFix(isAFix);
+    addEventListener('beforeunload', askBeforeLeaving);
     task.start(async () => {
       try {
         return await work(id, waiting.signal);
@@ -42,6 +46,7 @@ export function useScript(draft: Draft): Script {
         throw new Error(`${waiting.signal.aborted ? 'It was cancelled' : error.message}. ${UNKNOWN_PROGRESS}`);
       } finally {
         running.current = undefined;
+        removeEventListener('beforeunload', askBeforeLeaving);
       }
     });
   };

@@ -22,9 +22,15 @@ export function changedTables(context: RunContext | undefined, { revision, clust
   const tables = [...cluster.groups.flatMap((group) => group.tables), ...cluster.ungroupedTables];
   const stamps = new Map(tables.flatMap(({ id, stamp, isDropped }) => (isDropped ? [] : [[id, stamp] as const])));
   const changed = context.tables.filter(({ id, stamp }) => stamps.get(id) !== stamp);
-  return changed.length > MAX_NAMED_TABLES
-    ? [`${changed.length} of its tables`]
-    : changed.map(({ name }) => `table ${name}`);
+  const ids = context.tables.map(({ id }) => id);
+  const groups = cluster.groups.filter((group) => group.tables.some(({ id }) => ids.includes(id)));
+  return [
+    ...(changed.length > MAX_NAMED_TABLES
+      ? [`${changed.length} of its tables`]
+      : changed.map(({ name }) => `table ${name}`)),
+    ...((context.viewStamp ?? cluster.viewStamp) === cluster.viewStamp ? [] : ['a view']),
+    ...(context.metUnstableGroup && groups.every(({ isStable }) => isStable) ? ["its group's stability"] : []),
+  ];
 }
 
 interface Props {

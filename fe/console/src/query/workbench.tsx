@@ -28,6 +28,9 @@ const GENERAL_EXAMPLES = [
 const PLANNER_OPTIONS = PLANNER_NAMES.map((name): [string, string] => [name, capitalized(name)]);
 const SHORTCUT = navigator.userAgent.includes('Mac') ? '⌘ Enter' : 'Ctrl Enter';
 
+/** A quick statement has ended before the second click of a double click, which must not run it again. */
+const isFirstClick = (clickCount: number): boolean => clickCount < 2;
+
 /** The draft's database is among them, even if it is gone. */
 function databaseOptions({ databases }: LiveState, chosen: string | undefined): [name: string, text: string][] {
   const options = databases.map(({ name }): [string, string] => [name, name]);
@@ -94,7 +97,12 @@ export function Workbench({ state, draft, action, task, onSubmit, wantsJoins, ch
         onSubmit={submit}
       />
       <div class="toolbar">
-        <button type="button" class="primary" aria-busy={task.isRunning} onClick={() => submit(selected || draft.sql)}>
+        <button
+          type="button"
+          class="primary"
+          aria-busy={task.isRunning}
+          onClick={({ detail }) => isFirstClick(detail) && submit(selected || draft.sql)}
+        >
           {selected ? `${action} (selection)` : action}
         </button>
         {task.isRunning ? (

@@ -94,11 +94,6 @@ export async function databaseFacts(
   }
   return {
     ...{ database, relations, backends: membership.aliveIds().length },
-    history: history.entries.toReversed().map(({ sql, database, isCut, error }) => ({
-      sql,
-      database,
-      isCut,
-      hasFailed: error !== undefined,
-    })),
+    history: history.entries.toReversed(),
   };
 }
