@@ -2,10 +2,11 @@
 import { createReadStream } from 'node:fs';
 import { ClickData, clickSchema, JOIN_CLAUSE, JOIN_QUERY, loadCsv } from '#cli/demo/click-data';
 import { formatCount } from '#shared/values/format';
-import { type SuiteOptions, settle, withBench } from './bench.ts';
+import { type Rows, type SuiteOptions, settle, withBench } from './bench.ts';
 import { writeClickFile } from './click-files.ts';
 import { duckQuerying, duckRows, openDuckDb, PEER_NOTE } from './duckdb.ts';
 import { type JoinShape, joinShape, joinSql, loadJoin } from './join-workload.ts';
+import { raceQueries } from './queries.ts';
 import type { Report, Result } from './report.ts';
 import { raceStrategies } from './strategies.ts';
 
@@ -24,6 +25,9 @@ const OTHER_KEYS: Record<string, Partial<JoinShape>> = {
   'DECIMAL(24, 4)': { keyType: 'DECIMAL(24, 4)' },
   'DATETIME(6)': { keyType: 'DATETIME(6)' },
 };
+
+const RANGE_CASE = 'BETWEEN, a tenth of the rows';
+const RANGE_QUERY = 'SELECT count(*), sum(d.v) FROM fact f JOIN dim d ON f.k BETWEEN d.k AND d.k + 2';
 
 export function peers({ rows, rounds, only, config }: SuiteOptions & { rows: number; only?: RegExp }): Promise<Report> {
   const chosen = <T>(cases: Record<string, T>): [string, T][] =>
@@ -57,6 +61,13 @@ export function peers({ rows, rounds, only, config }: SuiteOptions & { rows: num
       const shape = joinShape(rows, { buckets: 8, ...changes });
       await loadJoin(bench, duck, shape, 3);
       await race(name, (hint) => joinSql(shape, hint));
+    }
+    if (only?.test(RANGE_CASE) ?? true) {
+      await loadJoin(bench, duck, joinShape(rows / 10, { buckets: 8, keyType: 'INT' }), 3);
+      const expected = await duckRows(duck, RANGE_QUERY);
+      const differenceFrom = (answer: Rows) => (String(answer) === String(expected) ? undefined : `it gave ${answer}`);
+      const cases = [{ name: RANGE_CASE, sql: RANGE_QUERY, differenceFrom }];
+      results.push(...(await raceQueries(bench, duck, cases, rounds)).results);
     }
     return {
       title: `${formatCount(data.clickCount)} rows joined to ${formatCount(data.userCount)}, against DuckDB`,
