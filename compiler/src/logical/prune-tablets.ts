@@ -11,7 +11,7 @@ import type { Value } from '#shared/types';
 import { bucketHash } from '#shared/values/bucket-hash';
 import { bucketTypesOf, type Partition, type Table, type Tablet } from '../schema/model.ts';
 import type { CatalogState } from '../schema/state.ts';
-import { allOf, substitute } from './expressions.ts';
+import { substitute } from './expressions.ts';
 import { notionalMatches } from './prune-notional.ts';
 
 /** Doris's `max_distribution_pruner_recursion_depth`. */
@@ -102,14 +102,16 @@ function withinBounds(table: Table, scan: ScanNode, partitions: readonly Partiti
   if (!scan.predicates.every((predicate) => mayMatch(predicate, () => undefined))) return [];
   const predicates = scan.predicates.filter((one) => columnsOf([one]).some(({ id }) => columnIds.includes(id)));
   if (predicates.length === 0) return partitions;
-  const inRange = partitions.filter(
+  const outcomesIn = listOutcomes(table, scan);
+  // The keys of a LIST partition settle the predicates that read nothing else.
+  const settled = table.partitionKind === 'list' ? partitionPredicates(table, scan) : [];
+  const others = predicates.filter((predicate) => !settled.includes(predicate));
+  return partitions.filter(
     ({ bounds }) =>
       bounds.kind === 'all' ||
-      rangesOf(bounds).some((ranges) =>
-        predicates.every((predicate) => mayMatch(predicate, (id) => ranges[columnIds.indexOf(id)])),
-      ),
+      (outcomesIn(bounds).some((outcome) => outcome !== false) &&
+        rangesOf(bounds).some((ranges) => others.every((one) => mayMatch(one, (id) => ranges[columnIds.indexOf(id)])))),
   );
-  return inRange.filter(({ bounds }) => outcomesOf(table, scan, bounds).some((outcome) => outcome !== false));
 }
 
 /** The scan's predicates that read nothing but its partition columns. */
@@ -118,16 +120,33 @@ export function partitionPredicates(table: Table, { columns, predicates }: ScanN
   return predicates.filter((predicate) => readsOnly(predicate, ids));
 }
 
-/** For each key of a LIST partition, whether those predicates hold. Undefined where that cannot be told. */
-export function outcomesOf(table: Table, scan: ScanNode, bounds: PartitionBounds): (boolean | undefined)[] {
-  if (bounds.kind !== 'list') return [undefined];
-  const condition = allOf(partitionPredicates(table, scan));
-  const columns = table.partitionColumns.map((position) => scan.columns[position]!);
-  return bounds.keys.map((key) => {
-    const values = new Map(columns.map(({ id, type }, index) => [id, literal(key[index]!, type)]));
-    const outcome = substitute(condition, values);
+/** Undefined where that cannot be told. */
+type Outcome = boolean | undefined;
+
+/** Whether a predicate holds for the values that some columns have. */
+function testOf(predicate: Expr, columns: readonly Column[]): (key: readonly Value[]) => Outcome {
+  const [subject, ...items] = predicate.kind === 'call' && predicate.name === '$in' ? predicate.args : [];
+  const position = columns.findIndex(({ id }) => subject?.kind === 'column' && id === subject.id);
+  // A long list is looked up, and not walked for each key.
+  if (position >= 0 && items.every((item) => item.kind === 'literal')) {
+    const listed = new Set(items.map(({ value }) => value));
+    return (key) => key[position] !== null && listed.has(key[position]!);
+  }
+  return (key) => {
+    const outcome = substitute(predicate, new Map(columns.map(({ id, type }, at) => [id, literal(key[at]!, type)])));
     return outcome.kind === 'literal' ? outcome.value === true : undefined;
-  });
+  };
+}
+
+/** For each key of a LIST partition, whether those predicates hold. */
+export function listOutcomes(table: Table, scan: ScanNode): (bounds: PartitionBounds) => Outcome[] {
+  const columns = table.partitionColumns.map((position) => scan.columns[position]!);
+  const tests = partitionPredicates(table, scan).map((predicate) => testOf(predicate, columns));
+  const outcomeOf = (key: readonly Value[]): Outcome => {
+    const outcomes = tests.map((test) => test(key));
+    return outcomes.includes(false) ? false : outcomes.every(Boolean) || undefined;
+  };
+  return (bounds) => (bounds.kind === 'list' ? bounds.keys.map(outcomeOf) : [undefined]);
 }
 
 const groupings = new WeakMap<readonly Partition[], ReadonlyMap<number, readonly Partition[]>>();

@@ -26,10 +26,10 @@ import { type Edit, put, withTablets } from '#compiler/schema/state';
 import { range, sumOf } from '#shared/collections';
 import { assert, refused } from '#shared/errors';
 import { type Expr, literal } from '#shared/plan/expr';
-import { DELETE_SIGN } from '#shared/plan/hidden-columns';
+import { DELETE_SIGN, VERSION_COLUMN } from '#shared/plan/hidden-columns';
 import { type ColumnStatistics, describeBadRow, type WriteReport } from '#shared/plan/load';
 import { mergeStatistics } from '#shared/plan/merge';
-import { sameType } from '#shared/types';
+import { isInteger, isText, sameType } from '#shared/types';
 import type { Catalog } from '../catalog/catalog.ts';
 import { acceptedRowset, writtenTable } from '../coordinator/commit.ts';
 import type { Coordinator } from '../coordinator/coordinator.ts';
@@ -57,6 +57,14 @@ function runsOf({ table, partition, bucket, tablet }: TabletPlace): Run[] {
   return [together, ...alone]
     .filter((rowsets) => rowsets.length > 0)
     .map((rowsets) => ({ partitionId: partition.id, bucket, ids: rowsets.map(({ id }) => id) }));
+}
+
+/** Otherwise the key of a deleted row might not convert, or might become that of a live one. */
+function keepsKeysApart(table: Table, target: Table): boolean {
+  return table.columns.slice(0, table.keyCount).every(({ id, type }) => {
+    const after = target.columns.find((column) => column.id === id)?.type;
+    return after !== undefined && (sameType(type, after) || isText(after) || (isInteger(type) && isInteger(after)));
+  });
 }
 
 export class Conversion {
@@ -137,9 +145,11 @@ export class Conversion {
 
     const [place, columns] = [{ table, partition, bucket, tablet }, new Columns()];
     const live = scanOfTablet(place, columns);
+    const isPending = rowsets[0]!.pendingIn !== undefined;
     // A row that deletes its key stays while it is pending, or may have to hold off a lower sequence.
-    const scan = live.sequence || rowsets[0]!.pendingIn !== undefined ? withDeletedRows(live) : live;
-    const hidden = scan.columns.slice(table.columns.length);
+    const scan = isPending || (live.sequence && keepsKeysApart(table, this.#target)) ? withDeletedRows(live) : live;
+    // A pending row gets its version when it is committed.
+    const hidden = scan.columns.slice(table.columns.length).filter(({ name }) => !isPending || name !== VERSION_COLUMN);
     const isDeleted = hidden.find(({ name }) => name === DELETE_SIGN);
     const values = this.#target.columns.map(({ id, type, fill = null }): Expr => {
       if (!table.columns.some((old) => old.id === id)) return literal(fill, type);

@@ -172,7 +172,7 @@ export class Groups {
       (count, { distinct, isUnknown }) => count * (isUnknown ? Infinity : distinct),
       1,
     );
-    if (!Number.isInteger(highest) || partitionCount > MAX_TOP_N_PARTITIONS) return input;
+    if (!Number.isSafeInteger(highest) || partitionCount > MAX_TOP_N_PARTITIONS) return input;
     const below = (): Way => input.anywhere();
     const build = (hashed: Layout) =>
       group.estimated(withLeadingRanks(node, highest, below().build(hashed), this.#search.planning));

@@ -12,7 +12,7 @@ import type {
 } from '#shared/plan/nodes';
 import { isMaxBound } from '#shared/plan/partitions';
 import type { SqlType, Value } from '#shared/types';
-import { outcomesOf, partitionPredicates, partitionsIn } from '../../logical/prune-tablets.ts';
+import { listOutcomes, partitionPredicates, partitionsIn } from '../../logical/prune-tablets.ts';
 import { livePartitions, type Partition, type Table } from '../../schema/model.ts';
 import { type ColumnFigures, rowsIn, type TableStatistics } from '../statistics.ts';
 import { type ColumnEstimate, capped, type Estimate, known, positionOf, typeBytes, UNKNOWN } from './estimate.ts';
@@ -75,11 +75,10 @@ export function estimateScan(scan: ScanNode, table: Table, statistics: TableStat
     return [id, isNarrowed ? withinPartitions(column, type, partitions) : column];
   });
   // Doris drops the predicates that hold for every key of the LIST partitions that are left (PartitionPruner).
+  const outcomesIn = listOutcomes(table, scan);
   const isSettled =
     table.partitionKind === 'list' &&
-    partitions.every(({ bounds, isNotional }) =>
-      isNotional ? !isWhole : outcomesOf(table, scan, bounds).every(Boolean),
-    );
+    partitions.every(({ bounds, isNotional }) => (isNotional ? !isWhole : outcomesIn(bounds).every(Boolean)));
   const settled = isSettled ? partitionPredicates(table, scan) : [];
   const predicates = scan.predicates.filter((predicate) => !settled.includes(predicate));
   return estimateFilter(capped({ rows, columns: new Map(columns), joinWidth: 1 }), predicates);
