@@ -214,12 +214,14 @@ export class AggregateCollector {
       primitive: (takesDistinct) => (name, argExpr, type) => {
         const arg = argExpr && this.inputs.columnFor(argExpr, this.#isOwn);
         const isDistinct = takesDistinct && (name === 'count' || name === 'sum' || name === 'm2');
-        const key = `${name} ${isDistinct} ${arg?.id} ${typeName(type)}`;
+        const isApproximate = ['ndv', 'approx_count_distinct'].includes(call.name);
+        const key = `${name} ${isDistinct} ${isApproximate} ${arg?.id} ${typeName(type)}`;
         return getOrCreate(this.#aggregates, key, () => ({
           column: this.#columns.create(name, type),
           name,
           arg,
           isDistinct,
+          isApproximate,
         })).column;
       },
       registered: (aggregate) => this.#addRegistered(aggregate),

@@ -14,9 +14,18 @@ import {
   readsOnly,
 } from '#shared/plan/expr';
 import { keepsUnmatchedLeft, keepsUnmatchedRight, type PlanNode } from '#shared/plan/nodes';
-import { NULL_TYPE } from '#shared/types';
+import { NULL_TYPE, sameType } from '#shared/types';
 import { definitionsOf } from './builders.ts';
-import { allOf, anyOf, conjunctsOf, distinctExprs, isComparison, makeCallOf, substitute } from './expressions.ts';
+import {
+  allOf,
+  anyOf,
+  conjunctsOf,
+  distinctExprs,
+  isComparison,
+  makeCallOf,
+  rewrite,
+  substitute,
+} from './expressions.ts';
 import { withTimeBounds } from './time-bounds.ts';
 
 const NULL = literal(null, NULL_TYPE);
@@ -131,3 +140,11 @@ export function inferred(facts: readonly Expr[], equalities: readonly Expr[]): E
       .map((member) => substitute(fact, new Map([[column!.id, member]])));
   });
 }
+
+/** `coalesce(k, 0)` is `k` if no input has a NULL there, and only then can it be the key of a colocated join. */
+export const withoutIdleDefaults = (expr: Expr, inputs: readonly PlanNode[]): Expr =>
+  rewrite(expr, (part) => {
+    const [first] = isCall(part, 'coalesce') ? part.args : [];
+    const isIdle = first && sameType(first.type, part.type) && inputs.some((input) => isNeverNull(input, first));
+    return isIdle ? first : undefined;
+  });

@@ -16,7 +16,8 @@ import {
 } from '#shared/plan/nodes';
 import { definitionsOf, filterOf } from './builders.ts';
 import { substitute } from './expressions.ts';
-import { impliedFor, inferred, isNeverNull, normalized, rejectsNulls } from './predicates.ts';
+import { inferredBounds, withSelectedConstants } from './join-bounds.ts';
+import { impliedFor, inferred, isNeverNull, normalized, rejectsNulls, withoutIdleDefaults } from './predicates.ts';
 
 /** Projections such as `k + k`, one above another, would double a predicate with each level. */
 const MAX_GROWN_CALLS = 64;
@@ -98,14 +99,19 @@ function simplifiedKind(node: JoinNode, predicates: readonly Expr[]): JoinKind {
 
 function pushIntoJoin(node: JoinNode, predicates: readonly Expr[]): PlanNode {
   const joinKind = simplifiedKind(node, predicates);
-  let conditions = normalized(joinKind === 'inner' ? [...node.conditions, ...predicates] : node.conditions);
+  const sides = [node.left, node.right];
+  const written = joinKind === 'inner' ? [...node.conditions, ...predicates] : node.conditions;
+  let conditions = normalized(
+    withSelectedConstants(written, sides).map((condition) => withoutIdleDefaults(condition, sides)),
+  );
   let above = joinKind === 'inner' ? [] : predicates;
   // Whatever holds of a pair of matching rows; only rows that can be part of a pair matter on a side that is not kept.
   const known = [
     ...conditions,
     ...above.filter((predicate) => joinKind !== 'full' && readsOnly(predicate, keptIds(node, joinKind))),
   ];
-  const ofPairs = [...known, ...inferred(known, conditions)].filter((fact) => !isVolatile(fact));
+  const bounds = inferredBounds(known, conditions, sides);
+  const ofPairs = [...known, ...inferred(known, conditions), ...bounds].filter((fact) => !isVolatile(fact));
 
   const pushInto = (side: PlanNode, isKept: boolean, isShownUnpadded: boolean): PlanNode => {
     const ids = idsOf(side.output);

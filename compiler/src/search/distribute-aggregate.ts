@@ -39,12 +39,22 @@ export function splitAggregate(aggregate: Aggregate, columns: Columns): { partia
   };
 }
 
-/** `target` asks for an exchange by these of the groups, wherever the rows are. */
+interface Target {
+  /** Asks for an exchange by these of the groups, wherever the rows are. */
+  readonly keys: readonly Column[];
+  readonly layout: Layout;
+  /** Set if each group's DISTINCT values travel, even where they could be counted in place. */
+  readonly sendsValues?: boolean;
+}
+
+const isPlainTotal = ({ name, isDistinct, call }: Aggregate): boolean =>
+  !isDistinct && !call && ['sum', 'count', 'min', 'max', 'any'].includes(name);
+
 export function distributeAggregate(
   node: AggregateNode,
   input: Candidate,
   planning: Planning,
-  target?: { readonly keys: readonly Column[]; readonly layout: Layout },
+  target?: Target,
 ): Candidate {
   const { estimator, columns, threadCount, profile } = planning;
   const { groups, aggregates } = node;
@@ -71,6 +81,28 @@ export function distributeAggregate(
   const distinctArgs = distinctColumns(
     aggregates.flatMap((aggregate) => (aggregate.isDistinct ? argsOf(aggregate) : [])),
   );
+  const hasOneSet =
+    distinctArgs.length === 1 && aggregates.every((one) => (one.isDistinct && !one.call) || isPlainTotal(one));
+  if (groups.length > 0 && hasOneSet) {
+    const keys = distinctColumns([...groups, ...distinctArgs]);
+    const totals = aggregates.map((one) =>
+      one.isDistinct ? { partials: [], merge: one } : splitAggregate(one, columns),
+    );
+    const [partials, merges] = [totals.flatMap((split) => split.partials), totals.map(({ merge }) => merge)];
+    const valueCount = estimator.groupCount(keys, input.rows);
+    if (!target?.sendsValues && keepsTogether(input.distribution, [...idsOf(keys)])) {
+      const values = step(input, aggregateOf(input.node, keys, partials), valueCount);
+      const plain = merges.map((merge) => ({ ...merge, isDistinct: false }));
+      return distributeAggregate({ ...node, aggregates: plain }, values, planning, target);
+    }
+    const isSketch = aggregates.every((one) => !one.isDistinct || one.isApproximate) && keys.length > groups.length;
+    const lower = {
+      ...aggregateOf(input.node, keys, partials, 'partial'),
+      sketched: isSketch ? distinctArgs[0] : undefined,
+    };
+    const values = step(input, lower, Math.min(input.rows, valueCount * threadCount));
+    return step(together(values), { ...node, aggregates: merges }, groupCount);
+  }
   let source = input;
   if (
     distinctArgs.length > 0 &&
@@ -78,9 +110,10 @@ export function distributeAggregate(
   ) {
     if (aggregates.every(({ name, isDistinct }) => isDistinct || name === 'min' || name === 'max')) {
       const read = distinctColumns([...groups, ...aggregates.flatMap(argsOf)]);
+      const isSketch = distinctArgs.length === 1 && aggregates.every(({ isApproximate }) => isApproximate);
       source = step(
         input,
-        aggregateOf(input.node, read, [], 'partial'),
+        { ...aggregateOf(input.node, read, [], 'partial'), sketched: isSketch ? distinctArgs[0] : undefined },
         Math.min(input.rows, estimator.groupCount(read, input.rows) * threadCount),
       );
     }
@@ -103,9 +136,6 @@ export function distributeAggregate(
   );
   return step(together(partial), { ...node, aggregates: merges, phase: 'merge' }, groupCount);
 }
-
-const isPlainTotal = ({ name, isDistinct, call }: Aggregate): boolean =>
-  !isDistinct && !call && ['sum', 'count', 'min', 'max'].includes(name);
 
 /**
  * GROUPING SETS copy each row once for each set. This first aggregates the rows by all the keys, where they are, and

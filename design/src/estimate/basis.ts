@@ -14,6 +14,7 @@ export type Statistic =
   | 'ndv and hot_values'
   | 'min_value and max_value'
   | 'data_size'
+  | 'the ndv of a function'
   | 'a sample'
   | 'the stored bytes';
 
@@ -29,6 +30,7 @@ const STATISTICS: readonly Statistic[] = [
   'ndv',
   'ndv and hot_values',
   'min_value and max_value',
+  'the ndv of a function',
   'a sample',
   'data_size',
   'the stored bytes',

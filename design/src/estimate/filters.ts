@@ -40,6 +40,22 @@ function unknown(predicate: Expr, input: Relation, share: number): Narrowing {
   return { share, guesses: isOnOneTable ? [guessAbout(origins[0]!, 'a sample')] : [] };
 }
 
+const MILLIS_PER_DAY = 86_400_000;
+const DAY_DIGITS = /^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$/;
+
+/** A number that is no day, such as 20261200, counts as one nearby. */
+function dayOfDigits(digits: number): number {
+  const [year, month, day] = [Math.floor(digits / 10_000), Math.floor(digits / 100) % 100, digits % 100];
+  if (month < 1 || month > 12) return Date.UTC(month < 1 ? year : year + 1) / MILLIS_PER_DAY;
+  return Date.UTC(year, month - 1, Math.min(day, 31)) / MILLIS_PER_DAY;
+}
+
+/** Days that are kept as yyyyMMdd leave most numbers between their bounds unused. */
+const areWrittenDays = ({ min = 0, max = 0, domain }: Values): boolean =>
+  DAY_DIGITS.test(String(min)) &&
+  DAY_DIGITS.test(String(max)) &&
+  domain <= 2 * (dayOfDigits(max) - dayOfDigits(min) + 1);
+
 /** All the bounds on one column together, since each cuts off its own end. */
 function withinBounds(bounds: readonly Call[], input: Relation): Narrowing {
   const column = uncast(bounds[0]!.args[0]!) as Column;
@@ -57,8 +73,10 @@ function withinBounds(bounds: readonly Call[], input: Relation): Narrowing {
     if (name.startsWith('<')) max = Math.min(max, bound - gap);
     else min = Math.max(min, bound + gap);
   }
-  const width = values.max - values.min + step;
-  const part = max >= min ? Math.min(1, Math.max(width > 0 ? (max - min + step) / width : 1, 1 / values.domain)) : 0;
+  const scale = isInteger(column.type) && areWrittenDays(values) ? dayOfDigits : (place: number): number => place;
+  const width = scale(values.max) - scale(values.min) + step;
+  const kept = width > 0 ? (scale(max) - scale(min) + step) / width : 1;
+  const part = max >= min ? Math.min(1, Math.max(kept, 1 / values.domain)) : 0;
   const hotValues = values.hotValues?.filter(({ value }) => {
     const place = placeOf(value, column.type)!;
     return place >= min && place <= max;

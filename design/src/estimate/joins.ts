@@ -1,6 +1,6 @@
 /** The rows that a join gives. Each side's keys count as drawn by chance from the values that the two can share. */
 import { groupBy } from '#shared/collections';
-import type { ColumnId } from '#shared/plan/expr';
+import { type ColumnId, type Expr, exprKey, idsOf, readsOnly } from '#shared/plan/expr';
 import {
   emitsLeft,
   emitsRight,
@@ -20,6 +20,9 @@ const LEAST_UNMATCHED_SHARE = 0.05;
 /** Added to a count and to what was expected of it, so that a handful of rows changes little. */
 const PRIOR_ROWS = 3;
 
+/** Counts of distinct values are estimates, so a key's may be a little under its table's rows. */
+const UNIQUE_SHARE = 0.9;
+
 /** How two columns meet. */
 interface Meeting {
   /** For each side, the share of its rows, and of its values, that lies where the other has values too. */
@@ -35,14 +38,39 @@ function overlapShare(own: Values, other: Values): number {
   return Math.max(1 / Math.max(1, own.domain), own.max! > own.min! ? (max - min) / (own.max! - own.min!) : 1);
 }
 
-function meetingOf(a: Values, b: Values): Meeting {
+/** A predicate as it would read on any table with columns of these names. */
+const wordingOf = (expr: Expr): string =>
+  expr.kind === 'call'
+    ? `${expr.name}(${expr.args.map(wordingOf)})`
+    : expr.kind === 'column'
+      ? expr.name.toLowerCase()
+      : exprKey(expr);
+
+/**
+ * An order's items have its day. So if the key is unique in one table and both have the same filter on their partition
+ * columns, the two sides draw their keys from that share of the values.
+ */
+function sameSliceShare({ origin: a }: Values, { origin: b }: Values, knowledge: Knowledge): number {
+  if (!a || !b || [a, b].some(({ table, scan }) => table.partitionColumns.length * scan.predicates.length === 0))
+    return 1;
+  const [owner, other] = knowledge.of(a.table).rows <= knowledge.of(b.table).rows ? [a, b] : [b, a];
+  const { table, scan, position } = owner;
+  const known = knowledge.of(table);
+  if (owner.isGuessed || known.columns[position]!.distinct! < known.rows * UNIQUE_SHARE) return 1;
+  const partitionIds = idsOf(table.partitionColumns.map((at) => scan.columns[at]!));
+  const theirs = new Set(other.scan.predicates.map(wordingOf));
+  const shared = scan.predicates.filter((one) => readsOnly(one, partitionIds) && theirs.has(wordingOf(one)));
+  return shared.length > 0 ? allOf(shared, wholeTable(scan, table, known)).share : 1;
+}
+
+function meetingOf(a: Values, b: Values, knowledge: Knowledge): Meeting {
   const overlaps = [overlapShare(a, b), overlapShare(b, a)] as const;
   // A calendar has far more days than the facts, and a filter that leaves few of them asks for days that have facts.
   const shareOf = (values: Values, overlap: number): number =>
     (!values.hasExactBounds && values.distinct <= values.domain * overlap ? 1 : overlap) * (1 - values.nullShare);
   return {
     shares: [shareOf(a, overlaps[0]), shareOf(b, overlaps[1])],
-    domain: Math.max(1, a.domain * overlaps[0], b.domain * overlaps[1]),
+    domain: Math.max(1, Math.max(a.domain * overlaps[0], b.domain * overlaps[1]) * sameSliceShare(a, b, knowledge)),
   };
 }
 
@@ -59,15 +87,15 @@ function popularityOf({ origin: reference }: Values, { origin: key }: Values, kn
   if (counted === undefined) return 1;
   const all = valuesOf(reference.scan.columns[reference.position]!, wholeTable(reference.scan, reference.table, facts));
   const kept = valuesOf(key.scan.columns[key.position]!, scanned(key.scan, key.table, knowledge));
-  return (counted + PRIOR_ROWS) / (facts.sampleRows * evenShare(all, kept) + PRIOR_ROWS);
+  return (counted + PRIOR_ROWS) / (facts.sampleRows * evenShare(all, kept, knowledge) + PRIOR_ROWS);
 }
 
 /** The share of the rows with `probe`'s values that find theirs among `build`'s. */
 export const matchedShare = (probe: Values, build: Values, knowledge: Knowledge): number =>
-  Math.min(1, evenShare(probe, build) * popularityOf(probe, build, knowledge));
+  Math.min(1, evenShare(probe, build, knowledge) * popularityOf(probe, build, knowledge));
 
-function evenShare(probe: Values, build: Values): number {
-  const { shares, domain } = meetingOf(probe, build);
+function evenShare(probe: Values, build: Values, knowledge: Knowledge): number {
+  const { shares, domain } = meetingOf(probe, build, knowledge);
   return shares[0] * Math.min(1, (build.distinct * shares[1]) / domain);
 }
 
@@ -76,6 +104,13 @@ interface KeyPair {
   readonly left: Values;
   readonly right: Values;
   readonly meeting: Meeting;
+}
+
+/** The share of a stored column's values that filters on that column have left. */
+function keptShare({ origin, domain }: Values, knowledge: Knowledge): number {
+  const known = origin && knowledge.of(origin.table);
+  const stored = known && Math.min(known.rows, known.columns[origin.position]?.distinct ?? 0);
+  return stored && origin.scan.predicates.length > 0 ? Math.min(1, domain / stored) : 1;
 }
 
 /** The share of all pairs of rows whose keys match. Several keys between the same two tables act as one. */
@@ -90,7 +125,14 @@ function pairShare(pairs: readonly KeyPair[], knowledge: Knowledge): number {
     const domains = own.map(({ meeting }) => meeting.domain);
     const combinations = domains.reduce((a, b) => a * b);
     // Two tables that are joined on several columns share far fewer combinations than the columns could make.
-    const domain = Math.max(...domains, Math.min(combinations, ownerRows(own, tableRows)));
+    const whole = Math.max(...domains, Math.min(combinations, ownerRows(own, tableRows)));
+    // If both are cut down to one day of a key (id, day), so are those combinations.
+    const kept = own.reduce(
+      (part, pair) => part * Math.max(keptShare(pair.left, knowledge), keptShare(pair.right, knowledge)),
+      1,
+    );
+    const domain =
+      own.length > 1 ? Math.min(whole, Math.max(1, Math.max(...domains, ownerRows(own, tableRows)) * kept)) : whole;
     const popularity = own.length > 1 ? 1 : popularityOf(left, right, knowledge) * popularityOf(right, left, knowledge);
     return (
       (share * popularity * own.reduce((part, { meeting }) => part * meeting.shares[0] * meeting.shares[1], 1)) / domain
@@ -112,7 +154,7 @@ export function joined(node: JoinNode, left: Relation, right: Relation, knowledg
   const pairs = keys.map((key): KeyPair => {
     const sides = [valuesOf(key.left, left), valuesOf(key.right, right)] as const;
     const [a, b] = key.nullSafe ? sides.map((values) => ({ ...values, nullShare: 0 })) : sides;
-    return { key, left: a!, right: b!, meeting: meetingOf(a!, b!) };
+    return { key, left: a!, right: b!, meeting: meetingOf(a!, b!, knowledge) };
   });
   const both = { rows: left.rows * right.rows, columns: new Map([...left.columns, ...right.columns]), guesses: [] };
   const other = allOf(conditions, both);
@@ -150,13 +192,21 @@ export function joined(node: JoinNode, left: Relation, right: Relation, knowledg
     ? result
     : withValues(
         result,
-        pairs.flatMap((pair) => sharedValues(pair, rows)),
+        pairs.flatMap((pair) => sharedValues(pair, rows, knowledge)),
       );
 }
 
 /** Both keys are left with the values that both had. */
-function sharedValues({ key, left, right, meeting }: KeyPair, rows: number): [ColumnId, Values][] {
-  const distinct = Math.min(rows, left.distinct * evenShare(left, right), right.distinct * evenShare(right, left));
+function sharedValues(
+  { key, left, right, meeting }: KeyPair,
+  rows: number,
+  knowledge: Knowledge,
+): [ColumnId, Values][] {
+  const distinct = Math.min(
+    rows,
+    left.distinct * evenShare(left, right, knowledge),
+    right.distinct * evenShare(right, left, knowledge),
+  );
   const [min, max] = [Math.max(left.min!, right.min!), Math.min(left.max!, right.max!)];
   const shared = { distinct, domain: meeting.domain, nullShare: 0, ...(min <= max && { min, max }) };
   return (['left', 'right'] as const).flatMap((side): [ColumnId, Values][] => {

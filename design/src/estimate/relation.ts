@@ -2,12 +2,15 @@
 
 import type { ColumnFigures } from '#compiler/statistics/statistics';
 import { storedBytes } from '#shared/arrow/messages';
-import { type ColumnId, columnsOf, type Expr } from '#shared/plan/expr';
+import { type ColumnId, columnsOf, type Expr, isVolatile } from '#shared/plan/expr';
 import { isText, Lane, laneOf, type SqlType } from '#shared/types';
 import type { Guess, Statistic } from './basis.ts';
+import { resultsOf } from './functions.ts';
 import type { ScannedColumn } from './knowledge.ts';
 
 export const TYPICAL_TEXT_BYTES = 16;
+/** If a function has at most this many results, it matters little how many fewer. */
+const FEW_RESULTS = 400;
 
 export interface Origin extends ScannedColumn {
   /** Set when the column has no statistics. */
@@ -30,6 +33,12 @@ export interface Values {
   /** Of one value, on average. */
   readonly bytes: number;
   readonly origin?: Origin;
+  /** For a function of one column, that column. */
+  readonly sourceId?: ColumnId;
+  /** For a function of a time, the stretches of that column within which it does not change. */
+  readonly periods?: number;
+  /** For a function, those that `distinct` rests on. */
+  readonly guesses?: readonly Guess[];
 }
 
 export interface Relation {
@@ -57,37 +66,39 @@ export const guessAbout = ({ table, position }: Origin, statistic: Statistic): G
   column: table.columns[position]!.name,
 });
 
-export const guessesAt = ({ origin }: Values, statistic: Statistic): Guess[] =>
-  origin?.isGuessed ? [guessAbout(origin, statistic)] : [];
+export const guessesAt = ({ origin, guesses = [] }: Values, statistic: Statistic): readonly Guess[] =>
+  origin?.isGuessed ? [guessAbout(origin, statistic)] : guesses;
 
-/** An expression has at most as many values as its columns have combinations. */
-export function valuesOf(expr: Expr, { rows, columns }: Relation): Values {
+/** An expression has at most as many values as its arguments have combinations. */
+export function valuesOf(expr: Expr, relation: Relation): Values {
+  const { rows, columns } = relation;
   if (expr.kind === 'column') return columns.get(expr.id) ?? newValues(Math.max(1, rows), expr.type);
   if (expr.kind === 'literal') {
     const bytes = typeof expr.value === 'string' ? expr.value.length : typicalBytes(expr.type);
     return { ...newValues(1, expr.type), bytes, nullShare: Number(expr.value === null) };
   }
-  const read = [...new Set(columnsOf([expr]).map(({ id }) => id))].flatMap((id) => columns.get(id) ?? []);
-  const [only] = read.length === 1 ? read : [];
-  if (only && expr.name.endsWith('cast') && isText(expr.type) === isText(expr.args[0]!.type))
-    return { ...only, hotValues: undefined, bytes: isText(expr.type) ? only.bytes : typicalBytes(expr.type) };
-  const most = mostResults(expr, only);
-  const [distinct, domain] = (['distinct', 'domain'] as const).map((figure) =>
-    Math.min(
-      most,
-      read.reduce((count, values) => count * values[figure], 1),
-    ),
-  ) as [number, number];
-  return { ...newValues(Math.max(1, Math.min(rows, distinct)), expr.type), domain };
-}
-
-const CYCLE_LENGTHS: Readonly<Record<string, number>> = { quarter: 4, month: 12, dayofweek: 7, day: 31, hour: 24 };
-const DAYS_IN_YEAR = 365;
-
-function mostResults({ name, args, type }: Extract<Expr, { kind: 'call' }>, argument: Values | undefined): number {
-  if (type.kind === 'boolean') return 2;
-  if (name === 'year' && args[0]!.type.kind === 'date' && argument) return 1 + argument.domain / DAYS_IN_YEAR;
-  return Object.hasOwn(CYCLE_LENGTHS, name) ? CYCLE_LENGTHS[name]! : Infinity;
+  if (isVolatile(expr) && expr.args.length === 0) return newValues(Math.max(1, rows), expr.type);
+  const args = expr.args.map((arg) => valuesOf(arg, relation));
+  const [from, to] = [expr.args[0]?.type, expr.type];
+  if (expr.name.endsWith('cast') && isText(to) === isText(from!) && (to.kind === 'date') === (from!.kind === 'date'))
+    return { ...args[0]!, hotValues: undefined, bytes: isText(to) ? args[0]!.bytes : typicalBytes(to) };
+  const { most, ...bounds } = resultsOf(expr, args);
+  const read = [...new Set(columnsOf([expr]).map(({ id }) => id))];
+  const inputs = read.flatMap((id) => columns.get(id) ?? []);
+  const [distinct, domain] = (['distinct', 'domain'] as const).map((figure) => {
+    const combinations = (all: readonly Values[]): number => all.reduce((count, one) => count * one[figure], 1);
+    return Math.min(most ?? Infinity, combinations(args), isVolatile(expr) ? Infinity : combinations(inputs));
+  }) as [number, number];
+  const origins = most === undefined ? inputs.flatMap(({ origin }) => origin ?? []) : [];
+  const guesses = [
+    ...args.flatMap((values) => guessesAt(values, 'ndv')),
+    ...origins.map((origin) => guessAbout(origin, 'the ndv of a function')),
+  ];
+  return {
+    ...{ ...newValues(Math.max(1, Math.min(rows, distinct)), to), ...bounds, domain },
+    sourceId: read.length === 1 ? (inputs[0]?.sourceId ?? read[0]) : undefined,
+    guesses: domain > FEW_RESULTS ? guesses : undefined,
+  };
 }
 
 /** How many of `values` equally likely values turn up in so many draws. */

@@ -65,7 +65,16 @@ export class RowEstimates {
   }
 
   #groups(columns: readonly Column[], input: Relation, rows: number, parts: number): number {
-    const all = columns.map((column) => valuesOf(column, input));
+    const bySource = groupBy(columns, (column) => valuesOf(column, input).sourceId ?? column.id);
+    // A day, its month and its year have no more combinations than there are days.
+    const all = [...bySource].flatMap(([id, own]) => {
+      const [values, source] = [own.map((column) => valuesOf(column, input)), input.columns.get(id)];
+      if (own.length === 1 || !source) return values;
+      const product = values.reduce((count, { distinct }) => count * distinct, 1);
+      const most = Math.max(source.distinct, ...values.map(({ distinct }) => distinct));
+      const periods = Math.max(...values.map((one) => one.periods ?? Infinity));
+      return [{ ...source, distinct: Math.min(product, most, periods) }];
+    });
     const largest = Math.min(
       rows,
       Math.max(1, ...all.map(({ distinct }) => distinct)) * Math.min(1, rows / (input.rows || 1)),

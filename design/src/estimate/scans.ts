@@ -2,12 +2,14 @@
 import { livePartitions, type Table } from '#compiler/schema/model';
 import { rowsIn } from '#compiler/statistics/statistics';
 import { split, sumOf } from '#shared/collections';
-import { type ColumnId, columnsOf, idsOf, readsOnly } from '#shared/plan/expr';
+import { type Column, type ColumnId, columnsOf, type Expr, idsOf, isCall, readsOnly } from '#shared/plan/expr';
 import type { ScanNode } from '#shared/plan/nodes';
+import { isTemporal } from '#shared/types';
 import type { Guess } from './basis.ts';
 import { allOf, filtered, placeOf, stepOf } from './filters.ts';
+import { placesPerDay } from './functions.ts';
 import { isScaled, type Knowledge, type ScanCounts, type TableKnowledge } from './knowledge.ts';
-import { hasVaryingWidth, type Relation, typicalBytes, type Values, withValues } from './relation.ts';
+import { hasVaryingWidth, type Relation, typicalBytes, type Values, valuesOf, withValues } from './relation.ts';
 
 /** In standard deviations. */
 const CHANCE = 3;
@@ -50,13 +52,29 @@ export function partitionShare({ partitionIds }: ScanNode, table: Table, known: 
   return Math.min(1, sumOf(partitions, (one) => (ids.has(one.id) ? rowsOf(one, one.tablets) : 0)) / known.rows);
 }
 
+/** The first and the last day that a column of times has in the relation. */
+function daysOf(column: Column, relation: Relation): readonly [number, number] {
+  const { min = NaN, max = NaN } = isTemporal(column.type) ? valuesOf(column, relation) : {};
+  return [min / placesPerDay(column.type), max / placesPerDay(column.type)];
+}
+
+/** A time that spans the same days as the partition column, as `created` does those of `dt`, is taken to follow it. */
+function isOnSameDays(predicate: Expr, onPartitions: readonly Expr[], whole: Relation): boolean {
+  const [[column, ...others], [partitionColumn]] = [columnsOf([predicate]), columnsOf(onPartitions)];
+  if (!column || !partitionColumn || others.length > 0 || !isCall(predicate, '<', '<=', '>', '>=')) return false;
+  const [own, theirs] = [daysOf(column, whole), daysOf(partitionColumn, whole)];
+  return own.every((day, end) => Math.abs(day - theirs[end]!) <= 1);
+}
+
 /** A column's bounds tell a part of a partition, and the partitions' sizes tell which of them are full. */
 function byStatistics(scan: ScanNode, table: Table, known: TableKnowledge, whole: Relation): Relation {
   const inPartitions = partitionShare(scan, table, known);
   if (inPartitions === 1) return filtered(whole, scan.predicates);
   const partitionIds = idsOf(table.partitionColumns.map((position) => scan.columns[position]!));
   const [onPartitions, others] = split(scan.predicates, (predicate) => readsOnly(predicate, partitionIds));
-  const [byBounds, rest] = [allOf(onPartitions, whole), allOf(others, whole)];
+  const byBounds = allOf(onPartitions, whole);
+  const [repeating, unrelated] = split(others, (predicate) => isOnSameDays(predicate, onPartitions, whole));
+  const [repeated, rest] = [allOf(repeating, whole), allOf(unrelated, whole)];
   const evenShare = scan.partitionIds.length / livePartitions(table).length;
   const hasSizes = known.partitionRows !== undefined || known.tabletRows !== undefined;
   const isKnown = onPartitions.length > 0 && byBounds.guesses.length === 0 && byBounds.share > 0;
@@ -66,7 +84,7 @@ function byStatistics(scan: ScanNode, table: Table, known: TableKnowledge, whole
       ? inPartitions * Math.min(1, byBounds.share / evenShare)
       : byBounds.share;
   const guesses = [...rest.guesses, ...(hasSizes ? [] : byBounds.guesses)];
-  return filtered(whole, scan.predicates, { share: share * rest.share, guesses });
+  return filtered(whole, scan.predicates, { share: Math.min(share, repeated.share) * rest.share, guesses });
 }
 
 function bySample(

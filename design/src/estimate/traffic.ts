@@ -43,6 +43,8 @@ const USELESS_FILTER_SHARE = 0.75;
 const MAX_PARTIAL_GROUPS = 256 * 1024;
 /** What a hash table adds to each row that it holds: a slot, a link and a hash, at the usual load. */
 const HASH_ENTRY_BYTES = 16;
+/** As many values of 8 bytes as take the room of Doris's sketch, which has 16 KB. */
+const SKETCH_VALUES = 2048;
 
 export interface Move {
   readonly node: ExchangeNode;
@@ -139,7 +141,11 @@ class TrafficModel {
   }
 
   #partialAggregate(node: AggregateNode, input: Flow): Flow {
-    const groups = this.#rows.groupsIn(node, input.relation.rows, input.hosts);
+    const groupsBy = (keys: readonly Column[]): number =>
+      this.#rows.groupsIn({ ...node, groups: keys }, input.relation.rows, input.hosts);
+    const { sketched } = node;
+    const most = sketched ? groupsBy(node.groups.filter(({ id }) => id !== sketched.id)) * SKETCH_VALUES : Infinity;
+    const groups = Math.min(most, groupsBy(node.groups));
     const held = withRows(this.#rows.of(node), Math.min(groups, MAX_PARTIAL_GROUPS));
     this.#hold({ relation: held, hosts: 1, busiestShare: 1 }, node.output, HASH_ENTRY_BYTES);
     return { ...input, relation: withRows(this.#rows.of(node), groups * input.hosts), codedScan: undefined };

@@ -232,6 +232,8 @@ export interface Aggregate extends Reduction {
   readonly readsStates?: boolean;
   readonly writesStates?: boolean;
   readonly isDistinct?: boolean;
+  /** Set if Doris would estimate this count with a sketch. Colo counts exactly. */
+  readonly isApproximate?: boolean;
   /** The AGGREGATE table whose column this folds. An overflow then names the row. */
   readonly foldedTable?: string;
 }
@@ -243,6 +245,8 @@ export interface AggregateNode extends NodeBase {
   readonly aggregates: readonly Aggregate[];
   /** A `partial` step may emit a group more than once; a `merge` step combines those. */
   readonly phase: 'complete' | 'partial' | 'merge';
+  /** The one of the groups whose values Doris would send as a sketch. Only forecasts read it. */
+  readonly sketched?: Column;
 }
 
 export interface SortKey {

@@ -1,5 +1,6 @@
 /**
  * Limits the side of a join whose every row gives at least one row, as Doris's PushDownLimit and PushDownTopNThroughJoin do.
+ * The branches of a UNION ALL are limited too, and LIMIT 0 runs nothing.
  * A plain limit is applied where the rows lie, so the join can stay colocated. A top-N gathers them first, and it cannot.
  */
 import { type Column, idsOf } from '#shared/plan/expr';
@@ -14,6 +15,14 @@ function preservedSides({ joinKind, keys, conditions, setOperator }: JoinNode): 
   return joinKind === 'inner' && keys.length + conditions.length === 0 ? ['left', 'right'] : [];
 }
 
+function leadingRows(input: PlanNode, keys: readonly SortKey[], count: number): PlanNode {
+  const { output } = input;
+  if (input.kind === 'sort') return input;
+  return keys.length > 0
+    ? { kind: 'sort', input, output, keys, limit: count }
+    : { kind: 'limit', input, output, offset: 0, count, isLocal: true };
+}
+
 /** The node, of which only the first `count` rows in the order of `keys` are needed. */
 function limitedBelow(node: PlanNode, keys: readonly SortKey[], count: number): PlanNode {
   if (node.kind === 'project') {
@@ -22,20 +31,29 @@ function limitedBelow(node: PlanNode, keys: readonly SortKey[], count: number): 
     const arePlain = below.every(({ column }) => column.kind === 'column');
     return arePlain ? { ...node, input: limitedBelow(node.input, below, count) } : node;
   }
+  if (node.kind === 'union' && !node.recursion) {
+    const inputs = node.inputs.map((input, index) => {
+      const sourceOf = ({ id }: Column): Column => node.sources[index]![node.output.findIndex((one) => one.id === id)]!;
+      return leadingRows(
+        input,
+        keys.map((key) => ({ ...key, column: sourceOf(key.column) })),
+        count,
+      );
+    });
+    return { ...node, inputs };
+  }
   if (node.kind !== 'join') return node;
   const limited = (side: Side): PlanNode => {
     const { [side]: input } = node;
-    const [{ output }, ids] = [input, idsOf(input.output)];
+    const ids = idsOf(input.output);
     const mayLimit = preservedSides(node).includes(side) && keys.every(({ column }) => ids.has(column.id));
-    if (!mayLimit || input.kind === 'sort') return input;
-    return keys.length > 0
-      ? { kind: 'sort', input, output, keys, limit: count }
-      : { kind: 'limit', input, output, offset: 0, count, isLocal: true };
+    return mayLimit ? leadingRows(input, keys, count) : input;
   };
   return { ...node, left: limited('left'), right: limited('right') };
 }
 
 export function pushLimitsIntoJoins(node: PlanNode): PlanNode {
+  if (node.kind === 'limit' && node.count === 0) return { kind: 'values', output: node.output, rows: [] };
   if (node.kind === 'limit' || (node.kind === 'sort' && node.limit !== undefined)) {
     const input =
       node.kind === 'limit'

@@ -1,9 +1,9 @@
 /**
  * Aggregation in one step or two, as Doris chooses (SplitAggWithoutDistinct, RequestPropertyDeriver and
- * ChildrenPropertiesRegulator). The further steps that it takes for DISTINCT are not followed: they end in the same place.
+ * ChildrenPropertiesRegulator). The further steps that it takes for DISTINCT end in the same place, so they get no cost.
  */
 import type { Column } from '#shared/plan/expr';
-import type { AggregateNode } from '#shared/plan/nodes';
+import { type AggregateNode, argsOf } from '#shared/plan/nodes';
 import { areUnknown } from '../../statistics/doris/estimate.ts';
 import { estimateAggregate, groupCount } from '../../statistics/doris/operators.ts';
 import { distributeAggregate } from '../distribute-aggregate.ts';
@@ -12,6 +12,8 @@ import { type Demand, hashedBy, meets } from './placement.ts';
 
 /** Keys with no more values than this would leave the work to a few instances. */
 const FEW_VALUES = 1024;
+/** With fewer groups and more DISTINCT values than these shares of the rows, DistinctAggregateRewriter sends sets. */
+const [FEW_GROUPS_SHARE, MANY_VALUES_SHARE] = [0.001, 0.1];
 
 export function aggregateGroup(search: Search, node: AggregateNode, input: Group): Group {
   const { costs, planning } = search;
@@ -19,6 +21,14 @@ export function aggregateGroup(search: Search, node: AggregateNode, input: Group
   const estimate = estimateAggregate(node, input.estimate);
   const isSpread = (keys: readonly Column[]): boolean =>
     keys.some((key) => areUnknown(input.estimate, [key])) || groupCount(keys, input.estimate) > FEW_VALUES;
+
+  const counted = node.aggregates.flatMap((one) => (one.isDistinct ? argsOf(one) : []));
+  const sendsValues =
+    counted.length > 0 &&
+    ([...groups, ...counted].some((key) => areUnknown(input.estimate, [key])) ||
+      node.aggregates.some(({ isApproximate }) => isApproximate) ||
+      (estimate.rows < input.estimate.rows * FEW_GROUPS_SHARE &&
+        groupCount([counted[0]!], input.estimate) > input.estimate.rows * MANY_VALUES_SHARE));
 
   /** Rows may be brought together by the part of the groups that the operator above needs. */
   const keyChoices = (demand: Demand): (readonly Column[])[] => {
@@ -52,7 +62,12 @@ export function aggregateGroup(search: Search, node: AggregateNode, input: Group
         placement: isTogether ? below.placement : target,
         build: (layout) =>
           group.estimated(
-            distributeAggregate(node, below.build(layout), planning, isTogether ? undefined : { keys, layout }),
+            distributeAggregate(
+              node,
+              below.build(layout),
+              planning,
+              isTogether ? undefined : { keys, layout, sendsValues },
+            ),
           ),
       },
     ];
