@@ -24,7 +24,7 @@ test('a short chaos run loses nothing', { timeout: 300_000 }, async () => {
     '--faults',
     '20',
   ]).ended;
-  expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+  expect({ status, stderr }, stdout).toEqual({ status: 0, stderr: '' });
   const { batches, steps, definitionSteps, answers, injected, violations } = JSON.parse(stdout);
   expect(violations).toEqual([]);
   expect(Object.keys(injected)).toHaveLength(13);
