@@ -8,27 +8,24 @@ const RANGE_NAMES = ['<', '<=', '>', '>='];
 
 const isCountable = ({ type }: Expr): boolean => isInteger(type) || isTemporal(type);
 
-/** The constants that a side selects, such as a report's first and last day, as `a = 5`. */
-function selectedConstants(side: PlanNode): Expr[] {
+/** A column's id with its one value. */
+type Constant = readonly [ColumnId, Expr];
+
+const asConstant = (column: Expr | undefined, value: Expr | undefined): Constant[] =>
+  column?.kind === 'column' && value?.kind === 'literal' && sameType(column.type, value.type) && isCountable(column)
+    ? [[column.id, value]]
+    : [];
+
+/** The constants that a side selects, such as a report's first and last day. */
+function selectedConstants(side: PlanNode): Constant[] {
   if (side.kind !== 'project') return [];
-  const below = constantsAmong(selectedConstants(side.input));
+  const below = new Map(selectedConstants(side.input));
   return side.output.flatMap((column, index) => {
     const expr = side.exprs[index]!;
     const value = expr.kind === 'column' ? below.get(expr.id) : expr;
-    return value?.kind === 'literal' && value.value !== null && isCountable(column)
-      ? [makeCallOf('=', [column, value])]
-      : [];
+    return value?.kind === 'literal' && value.value !== null ? asConstant(column, value) : [];
   });
 }
-
-const constantsAmong = (facts: readonly Expr[]): Map<ColumnId, Expr> =>
-  new Map(
-    facts.flatMap((fact): [ColumnId, Expr][] => {
-      const [column, value] = isCall(fact, '=') ? fact.args : [];
-      const isFixed = column?.kind === 'column' && value?.kind === 'literal' && sameType(column.type, value.type);
-      return isFixed && isCountable(column) ? [[column.id, value]] : [];
-    }),
-  );
 
 /**
  * The bounds on one column that conditions between two give. From `b = a + 1` and `a = 5` follows `b = 6`, and from
@@ -39,7 +36,8 @@ export function inferredBounds(
   conditions: readonly Expr[],
   sides: readonly PlanNode[],
 ): Expr[] {
-  const constants = constantsAmong([...facts, ...sides.flatMap(selectedConstants)]);
+  const equated = facts.flatMap((fact) => (isCall(fact, '=') ? asConstant(fact.args[0], fact.args[1]) : []));
+  const constants = new Map([...equated, ...sides.flatMap(selectedConstants)]);
   const isBound = (fact: Expr): boolean =>
     isComparison(fact) && fact.args[0]!.kind === 'column' && fact.args[1]!.kind === 'literal';
   const bounds = facts.filter(isComparison).filter(isBound);
@@ -62,7 +60,7 @@ export function inferredBounds(
 
 /** Ranges only: an equality with a selected constant stays the key of a hash join. */
 export function withSelectedConstants(conditions: readonly Expr[], sides: readonly PlanNode[]): Expr[] {
-  const constants = constantsAmong(sides.flatMap(selectedConstants));
+  const constants = new Map(sides.flatMap(selectedConstants));
   return conditions.map((condition) =>
     isCall(condition, ...RANGE_NAMES) ? substitute(condition, constants) : condition,
   );

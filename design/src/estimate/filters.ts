@@ -4,6 +4,7 @@ import { positionOf } from '#compiler/statistics/doris/estimate';
 import { groupBy, sumOf, uniqueBy } from '#shared/collections';
 import { type Call, type Column, type ColumnId, columnsOf, type Expr, isCall, type Literal } from '#shared/plan/expr';
 import { isInteger, isText, type SqlType } from '#shared/types';
+import { daysFromCivil } from '#shared/values/calendar';
 import type { Guess } from './basis.ts';
 import { guessAbout, guessesAt, type Relation, type Values, valuesOf, withRows, withValues } from './relation.ts';
 
@@ -40,14 +41,13 @@ function unknown(predicate: Expr, input: Relation, share: number): Narrowing {
   return { share, guesses: isOnOneTable ? [guessAbout(origins[0]!, 'a sample')] : [] };
 }
 
-const MILLIS_PER_DAY = 86_400_000;
 const DAY_DIGITS = /^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$/;
 
 /** A number that is no day, such as 20261200, counts as one nearby. */
 function dayOfDigits(digits: number): number {
   const [year, month, day] = [Math.floor(digits / 10_000), Math.floor(digits / 100) % 100, digits % 100];
-  if (month < 1 || month > 12) return Date.UTC(month < 1 ? year : year + 1) / MILLIS_PER_DAY;
-  return Date.UTC(year, month - 1, Math.min(day, 31)) / MILLIS_PER_DAY;
+  if (month < 1 || month > 12) return daysFromCivil(month < 1 ? year : year + 1, 1, 1);
+  return daysFromCivil(year, month, Math.min(day, 31));
 }
 
 /** Days that are kept as yyyyMMdd leave most numbers between their bounds unused. */

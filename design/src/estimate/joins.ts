@@ -1,6 +1,7 @@
 /** The rows that a join gives. Each side's keys count as drawn by chance from the values that the two can share. */
+import { partitionPredicates } from '#compiler/logical/prune-tablets';
 import { groupBy } from '#shared/collections';
-import { type ColumnId, type Expr, exprKey, idsOf, readsOnly } from '#shared/plan/expr';
+import { type ColumnId, type Expr, exprKey } from '#shared/plan/expr';
 import {
   emitsLeft,
   emitsRight,
@@ -21,7 +22,7 @@ const LEAST_UNMATCHED_SHARE = 0.05;
 const PRIOR_ROWS = 3;
 
 /** Counts of distinct values are estimates, so a key's may be a little under its table's rows. */
-const UNIQUE_SHARE = 0.9;
+export const UNIQUE_SHARE = 0.9;
 
 /** How two columns meet. */
 interface Meeting {
@@ -57,9 +58,8 @@ function sameSliceShare({ origin: a }: Values, { origin: b }: Values, knowledge:
   const { table, scan, position } = owner;
   const known = knowledge.of(table);
   if (owner.isGuessed || known.columns[position]!.distinct! < known.rows * UNIQUE_SHARE) return 1;
-  const partitionIds = idsOf(table.partitionColumns.map((at) => scan.columns[at]!));
   const theirs = new Set(other.scan.predicates.map(wordingOf));
-  const shared = scan.predicates.filter((one) => readsOnly(one, partitionIds) && theirs.has(wordingOf(one)));
+  const shared = partitionPredicates(table, scan).filter((one) => theirs.has(wordingOf(one)));
   return shared.length > 0 ? allOf(shared, wholeTable(scan, table, known)).share : 1;
 }
 
@@ -124,15 +124,15 @@ function pairShare(pairs: readonly KeyPair[], knowledge: Knowledge): number {
     const tableRows = [left, right].map(({ origin }) => (origin ? knowledge.of(origin.table).rows : Infinity));
     const domains = own.map(({ meeting }) => meeting.domain);
     const combinations = domains.reduce((a, b) => a * b);
+    const owned = ownerRows(own, tableRows);
     // Two tables that are joined on several columns share far fewer combinations than the columns could make.
-    const whole = Math.max(...domains, Math.min(combinations, ownerRows(own, tableRows)));
+    const whole = Math.max(...domains, Math.min(combinations, owned));
     // If both are cut down to one day of a key (id, day), so are those combinations.
     const kept = own.reduce(
       (part, pair) => part * Math.max(keptShare(pair.left, knowledge), keptShare(pair.right, knowledge)),
       1,
     );
-    const domain =
-      own.length > 1 ? Math.min(whole, Math.max(1, Math.max(...domains, ownerRows(own, tableRows)) * kept)) : whole;
+    const domain = own.length > 1 ? Math.min(whole, Math.max(1, Math.max(...domains, owned) * kept)) : whole;
     const popularity = own.length > 1 ? 1 : popularityOf(left, right, knowledge) * popularityOf(right, left, knowledge);
     return (
       (share * popularity * own.reduce((part, { meeting }) => part * meeting.shares[0] * meeting.shares[1], 1)) / domain

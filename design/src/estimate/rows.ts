@@ -9,7 +9,7 @@ import { getOrCreate, groupBy, sumOf } from '#shared/collections';
 import type { Column, ColumnId } from '#shared/plan/expr';
 import type { AggregateNode, PlanNode, RepeatNode, UnionNode, WindowNode } from '#shared/plan/nodes';
 import { filtered } from './filters.ts';
-import { joined } from './joins.ts';
+import { joined, UNIQUE_SHARE } from './joins.ts';
 import { isScaled, type Knowledge } from './knowledge.ts';
 import {
   expectedDistinct,
@@ -95,7 +95,9 @@ export class RowEstimates {
       if (!table || !scan || own.length === 1) return count * product;
       const known = this.#knowledge.of(table);
       const siblings = [...input.columns.values()].filter(({ origin }) => origin?.scan === scan);
-      const key = siblings.find(({ origin }) => (known.columns[origin!.position]?.distinct ?? 0) > known.rows * 0.9);
+      const key = siblings.find(
+        ({ origin }) => (known.columns[origin!.position]?.distinct ?? 0) > known.rows * UNIQUE_SHARE,
+      );
       const positions = own.map(({ origin }) => origin!.position).sort((a, b) => a - b);
       const counted = known.sampleRows ? this.#knowledge.sample?.combinations(table, scan, positions) : undefined;
       const isReliable =
