@@ -50,6 +50,9 @@ export class Days {
   /** Throws if the step may not have been taken. */
   async take(step: number, client: SqlClient): Promise<true> {
     const types = new Map((await client.query('DESC days')).map(({ Field, Type }) => [Field!, Type!]));
+    // An FE on an old folder describes the table as it once was, and says so.
+    const [warning] = await client.query('SHOW WARNINGS');
+    if (warning) throw new Error(warning.Message!);
     for (const sql of STEPS[step % STEPS.length]!(dayOf(step), types)) await client.query(sql);
     return true;
   }

@@ -215,3 +215,22 @@ test('compaction merges small rowsets under queries, and keeps the latest row of
     await expect.poll(() => cluster.backends.flatMap(rowsetPaths).length).toBe(24);
     await expectColocatedAnswer(db, ['200 | 9894']);
   }));
+
+test('a compaction that loses a replica is given up, and leaves the rows on all three', () =>
+  inShop(3, { config: { ...FAST, disable_auto_compaction: true }, logLevel: 'silent' }, async (db, cluster) => {
+    for (const score of [1, 2, 3, 4, 5, 6, 7, 0]) await db.query(`INSERT INTO customers VALUES (0, ${score})`);
+    const unmerged = () => db.query('SHOW TABLETS FROM customers WHERE VersionCount > 1');
+    const { pid } = cluster.backends[2];
+    process.kill(pid, 'SIGSTOP');
+    await setConfig(db, 'disable_auto_compaction', false);
+    await untilAlive(db, 2);
+    // It waits for the table's lock, and so for the end of the merge.
+    await db.query('DELETE FROM customers WHERE k = -1');
+    expect(await unmerged()).toHaveLength(3);
+    expect(await db.group('orders')).toMatchObject({ IsStable: 'true' });
+
+    process.kill(pid, 'SIGCONT');
+    await expect.poll(unmerged).toEqual([]);
+    expect(await copiedBytes(db)).toBe(0);
+    await expectColocatedAnswer(db);
+  }));

@@ -91,8 +91,16 @@ test('running backends wait out an FE on an old folder, which answers nothing fr
     const files = cluster.backends.map(rowsetPaths);
 
     let db = await cluster.connect(shop.name);
-    for (const sql of [JOIN, 'SELECT * FROM later', 'INSERT INTO orders VALUES (1, 1)', 'DROP TABLE orders FORCE'])
-      expect((await db.error(sql)).message, sql).toMatch(BEHIND);
+    const refusedSql = [JOIN, 'SELECT * FROM later', 'INSERT INTO orders VALUES (1, 1)', 'DROP TABLE orders FORCE'];
+    // These would change nothing in the old catalog, but might in the latest.
+    const idleSql = [
+      'DROP TABLE IF EXISTS later',
+      'CREATE TABLE IF NOT EXISTS orders LIKE customers',
+      'CREATE TABLE IF NOT EXISTS orders AS SELECT 1 AS k',
+    ];
+    for (const sql of [...refusedSql, ...idleSql]) expect((await db.error(sql)).message, sql).toMatch(BEHIND);
+    await db.query('DESC orders');
+    expect(await db.query('SHOW WARNINGS')).toMatchObject([{ Message: expect.stringMatching(BEHIND) }]);
     expect((await db.query('SHOW BACKENDS')).map((backend) => backend.ErrMsg)).toEqual(
       files.map(() => expect.stringMatching(BEHIND)),
     );

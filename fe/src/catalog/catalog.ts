@@ -51,8 +51,9 @@ export class Catalog extends CatalogState {
   }
 
   override commit(edits: readonly Edit[], kind: CommitKind = 'change'): void {
-    if (edits.length === 0) return;
+    // Even with no edits: DROP ... IF EXISTS might have had some in the latest catalog.
     if (this.staleness) throw this.staleness;
+    if (edits.length === 0) return;
     const record: Edit[] = [...edits, { op: 'ids', next: this.nextId }];
     if (kind !== 'upkeep') record.push(this.#nextPosition());
     this.#journal.append(record, kind === 'removal');

@@ -4,7 +4,7 @@ import { foldedRows } from '#compiler/bind/bind-relation';
 import { withDeletedRows } from '#compiler/bind/hidden-fields';
 import type { ClusterView } from '#compiler/cluster/view';
 import { Columns } from '#compiler/logical/builders';
-import { visibleRowsets } from '#compiler/schema/model';
+import { holdsAll, visibleRowsets } from '#compiler/schema/model';
 import { findTablet } from '#compiler/schema/tablet-search';
 import { ColoError, refused } from '#shared/errors';
 import type { Catalog } from '../catalog/catalog.ts';
@@ -42,6 +42,11 @@ async function rewrite(
     commit: ({ write }) => {
       if (write.badRowCount > 0 || write.rowsets.length >= rowsets.length)
         throw refused('it would not have left fewer rowsets with the same rows');
+      // A quorum is not enough: rows that were safe on every replica would lose one.
+      const leftOut = place.tablet.backendIds.find(
+        (id) => holdsAll(place.tablet, id) && write.rowsets.some(({ holders }) => !holders.includes(id)),
+      );
+      if (leftOut !== undefined) throw refused(`backend ${leftOut} did not take the merged rows`);
       const replaced = new Map([[place.tablet.id, rowsets]]);
       catalog.commit(commitEdits(catalog, { tableId: table.id, write, replaced, keepsVersion: true }));
     },

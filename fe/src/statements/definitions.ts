@@ -38,8 +38,8 @@ export async function createTableAs(
 ): Promise<number> {
   const { catalog } = services;
   const edits = definitionEdits(services, session, statement);
-  if (edits.length === 0) return 0;
   catalog.commit(edits);
+  if (edits.length === 0) return 0;
   const { id, databaseId } = session.table(statement.table);
   try {
     return (await insert(services, session, { kind: 'insert', table: statement.table, source: statement.query })).write
