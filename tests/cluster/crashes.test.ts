@@ -176,32 +176,45 @@ test('a folder of format version 1 opens whole, whichever step of its migration 
   const dataDir = temporaryDir();
   cpSync(new URL('../fixtures/format-1/data', import.meta.url), dataDir, { recursive: true });
   const expected = JSON.parse(readFileSync(new URL('../fixtures/format-1/expected.json', import.meta.url), 'utf8'));
-  // A migration is one rename for each process. The FE was killed before its own, be1 after, and be2 had not begun.
-  const manifestOf = (node) => join(dataDir, node, 'colo.json');
-  writeFileSync(`${manifestOf('fe')}.part`, '{ "formatVers');
-  writeFileSync(
-    manifestOf('be1'),
-    readFileSync(manifestOf('be1'), 'utf8').replace('"formatVersion": 1', '"formatVersion": 2'),
-  );
   // The fixture's recycle bin and label must not expire, however old they get.
-  await withCluster(
-    { dataDir, config: { catalog_trash_expire_second: 1e12, streaming_label_keep_max_second: 1e12 } },
-    async (cluster) => {
-      const db = await cluster.connect('kept');
-      for (const [sql, lines] of Object.entries(expected)) expect(await db.lines(sql), sql).toEqual(lines);
-      expect(await db.joins('SELECT 1 FROM kinds JOIN latest USING (k)')).toEqual(['COLOCATE']);
-      expect((await db.error('INSERT INTO latest WITH LABEL first_load VALUES (9, "x")')).message).toContain(
-        'already been used',
-      );
-      await db.run('RECOVER TABLE binned', 'INSERT INTO binned VALUES (2)');
-      expect(await db.lines('SELECT k FROM binned ORDER BY k')).toEqual(['1', '2']);
-      // Its files name no column ids.
-      await db.run("ALTER TABLE binned ADD COLUMN tag INT KEY DEFAULT '7' FIRST", 'INSERT INTO binned VALUES (8, 3)');
-      expect(await db.lines('SELECT * FROM binned ORDER BY k')).toEqual(['7 | 1', '7 | 2', '8 | 3']);
-    },
-  );
-  for (const node of ['fe', 'be1', 'be2'])
-    expect(JSON.parse(readFileSync(manifestOf(node), 'utf8')).formatVersion).toBe(2);
+  const config = { catalog_trash_expire_second: 1e12, streaming_label_keep_max_second: 1e12 };
+  const versions = () =>
+    ['fe', 'be1', 'be2'].map(
+      (node) => JSON.parse(readFileSync(join(dataDir, node, 'colo.json'), 'utf8')).formatVersion,
+    );
+
+  // A migration is one rename for each process. Every start gets a step further before one of them is killed.
+  onTestFinished(() => vi.unstubAllEnvs());
+  vi.stubEnv('NODE_OPTIONS', `--import ${new URL('../support/die-in-migration.js', import.meta.url)}`);
+  for (const [step, reached] of [
+    ['fe:writing', [1, 1, 1]],
+    ['fe:renamed', [2, 1, 1]],
+    ['be1:written', [2, 1, 1]],
+    ['be1:renamed', [2, 2, 1]],
+  ]) {
+    vi.stubEnv('DIE_IN_MIGRATION', step);
+    await expect(
+      withCluster({ dataDir, config }, () => {}),
+      step,
+    ).rejects.toThrow(/ended while starting/);
+    expect(versions(), step).toEqual(reached);
+  }
+  vi.unstubAllEnvs();
+
+  await withCluster({ dataDir, config }, async (cluster) => {
+    const db = await cluster.connect('kept');
+    for (const [sql, lines] of Object.entries(expected)) expect(await db.lines(sql), sql).toEqual(lines);
+    expect(await db.joins('SELECT 1 FROM kinds JOIN latest USING (k)')).toEqual(['COLOCATE']);
+    expect((await db.error('INSERT INTO latest WITH LABEL first_load VALUES (9, "x")')).message).toContain(
+      'already been used',
+    );
+    await db.run('RECOVER TABLE binned', 'INSERT INTO binned VALUES (2)');
+    expect(await db.lines('SELECT k FROM binned ORDER BY k')).toEqual(['1', '2']);
+    // Its files name no column ids.
+    await db.run("ALTER TABLE binned ADD COLUMN tag INT KEY DEFAULT '7' FIRST", 'INSERT INTO binned VALUES (8, 3)');
+    expect(await db.lines('SELECT * FROM binned ORDER BY k')).toEqual(['7 | 1', '7 | 2', '8 | 3']);
+  });
+  expect(versions()).toEqual([2, 2, 2]);
 });
 
 test('a cluster starts on a full disk, with its log on it, and DROP frees the space', async ({ skip }) => {

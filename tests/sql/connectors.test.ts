@@ -92,6 +92,27 @@ test("Spark's sink: a partial update in two phases, which is merged when it comm
   expect((await secondPhase(db, 'commit', { txn_id: orphan.TxnId })).msg).toMatch(/dropped or replaced meanwhile/);
 });
 
+test('loads that wait for their commit outlast a change of type, and get the versions of their commits', async () => {
+  const db = await cluster.fresh();
+  await db.run(
+    table('t', 'k INT NOT NULL, n INT NOT NULL, note VARCHAR(9)', { clauses: 'UNIQUE KEY(k)', buckets: 1 }),
+    "INSERT INTO t VALUES (1, 1, 'old'), (2, 2, 'old'), (3, 3, 'old')",
+    "INSERT INTO t VALUES (4, 4, 'old')",
+  );
+  const prepare = async (body, headers) => (await db.load('t', body, { two_phase_commit: 'true', ...headers })).TxnId;
+  const whole = await prepare('1\t10\tnew\t0\n2\t\\N\t\\N\t1\n', { hidden_columns: '__DORIS_DELETE_SIGN__' });
+  const partial = await prepare('3\tpartial\n', { columns: 'k,note', partial_columns: 'true' });
+  await db.run(
+    'ALTER TABLE t MODIFY COLUMN n BIGINT NOT NULL',
+    "INSERT INTO t VALUES (1, 5000000000, 'between'), (5, 5000000000, 'between')",
+  );
+  const rows = () => db.lines('SELECT *, __DORIS_VERSION_COL__ FROM t ORDER BY k');
+  const untouched = ['4 | 4 | old | 3', '5 | 5000000000 | between | 4'];
+  expect(await rows()).toEqual(['1 | 5000000000 | between | 4', '2 | 2 | old | 2', '3 | 3 | old | 2', ...untouched]);
+  for (const id of [whole, partial]) expect((await secondPhase(db, 'commit', { txn_id: id })).status).toBe('Success');
+  expect(await rows()).toEqual(['1 | 10 | new | 5', '3 | 3 | partial | 6', ...untouched]);
+});
+
 test('DataX: a retry asks for the state of its label', async () => {
   const db = await withOrders();
   const load = (label, body) =>
