@@ -339,6 +339,33 @@ test('a load starts over when the FE takes the body and only then redirects', as
   expect(await db.lines('SELECT k FROM late.a ORDER BY k')).toEqual(['1', '2', '3']);
 });
 
+test('a deleted key keeps its sequence in a copy, and its number is not handed out again', async () => {
+  const db = await cluster.fresh();
+  const sequenced = (name, columns, property) =>
+    table(name, columns, { clauses: 'UNIQUE KEY(k)' }).replace('PROPERTIES (', `PROPERTIES (${property}, `);
+  await db.run(
+    sequenced(
+      'named',
+      'k BIGINT NOT NULL AUTO_INCREMENT, v INT NOT NULL, lsn INT',
+      '"function_column.sequence_col" = "lsn"',
+    ),
+    sequenced('hidden', 'k INT, tags ARRAY<INT>, users BITMAP NOT NULL', '"function_column.sequence_type" = "int"'),
+    'INSERT INTO named VALUES (1, 1, 5), (2, 2, 5), (3, 3, 5)',
+    'DELETE FROM named WHERE k > 1',
+    'INSERT INTO hidden (k, users, __DORIS_SEQUENCE_COL__) VALUES (1, to_bitmap(1), 5), (2, to_bitmap(2), 5)',
+    'DELETE FROM hidden',
+  );
+  const copy = `${db.name}_copy`;
+  expect((await succeed(['restore', copy, await dumped(db)])).stdout).toContain('1 row');
+  await db.run(
+    `USE ${copy}`,
+    'INSERT INTO named VALUES (2, 0, 4), (NULL, 9, 1)',
+    'INSERT INTO hidden (k, users, __DORIS_SEQUENCE_COL__) VALUES (1, to_bitmap(1), 4), (2, to_bitmap(2), 6)',
+  );
+  expect(await db.lines('SELECT * FROM named ORDER BY k')).toEqual(['1 | 1 | 5', '4 | 9 | 1']);
+  expect(await db.lines('SELECT k FROM hidden')).toEqual(['2']);
+});
+
 test('a copy keeps hidden sequences and goes on numbering, and a large table is restored in several loads', async () => {
   const db = await cluster.fresh();
   await db.run(

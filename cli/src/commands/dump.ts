@@ -4,13 +4,14 @@ import { ask, isColo } from '#client/connection/ask';
 import type { Endpoint, SqlClient } from '#client/connection/sql-client';
 import type { Undo } from '#client/connection/undo';
 import { type Definition, describeContents, detachView, portableViews } from '#client/dump/definitions';
-import { dataFileName, SCHEMA_FILE } from '#client/dump/folder';
-import { type DumpedColumn, dumpedColumns, jsonLines } from '#client/dump/json-lines';
+import { dataFileName, deletedKeysFileName, SCHEMA_FILE } from '#client/dump/folder';
+import { DELETED_KEYS, type DumpedColumn, dumpedColumns, jsonLines, type RowChoice } from '#client/dump/json-lines';
 import { prepareFolder, writeNew } from '#client/dump/new-files';
 import { dumpedRowsNote, leftOutRemark, sampledByNotes, sizeNotes } from '#client/dump/notes';
 import type { Sample } from '#client/dump/sample';
 import { type LeftOut, readDefinitions, withNextNumber } from '#client/dump/server-definitions';
 import { SizeReader } from '#client/dump/server-sizes';
+import { hiddenColumnsIn } from '#client/load/hidden-columns';
 import { counted, formatCount, quoteName } from '#shared/values/format';
 import { readingDatabase } from './reading-database.ts';
 
@@ -88,7 +89,9 @@ class Dump {
   async #copy(tables: readonly Definition[], options: DumpOptions): Promise<string[][]> {
     const columns = new Map<string, DumpedColumn[]>();
     for (const table of tables) columns.set(table.name, await dumpedColumns(this.#client, table));
-    const files = [SCHEMA_FILE, ...tables.map(({ name }) => dataFileName(name))];
+    const isWhole = options.sample === undefined;
+    const sequenced = tables.filter(({ sql }) => isWhole && hiddenColumnsIn(sql).sequenceName).map(({ name }) => name);
+    const files = [SCHEMA_FILE, ...tables.map(({ name }) => dataFileName(name)), ...sequenced.map(deletedKeysFileName)];
     await prepareFolder(
       this.#dir,
       files.map((file) => join(this.#dir, file)),
@@ -102,7 +105,12 @@ class Dump {
     const notes: string[][] = [];
     for (const [name, own] of columns) {
       const rows = await this.#writeRows(name, own);
-      console.error(`  ${name}: ${counted(rows, 'row')}`);
+      const deleted = sequenced.includes(name)
+        ? await this.#write(deletedKeysFileName(name), name, own, DELETED_KEYS)
+        : 0;
+      console.error(
+        `  ${name}: ${counted(rows, 'row')}${deleted > 0 ? ` and ${counted(deleted, 'deleted key')}` : ''}`,
+      );
       notes.push([`-- rows: ${rows}`]);
     }
     return notes;
@@ -124,14 +132,19 @@ class Dump {
   }
 
   async #writeRows(table: string, columns: readonly DumpedColumn[], condition?: string): Promise<number> {
+    const rows = await this.#write(dataFileName(table), table, columns, { condition });
+    this.#totalRows += rows;
+    return rows;
+  }
+
+  async #write(name: string, table: string, columns: readonly DumpedColumn[], choice: RowChoice): Promise<number> {
     let rows = 0;
-    await writeNew(join(this.#dir, dataFileName(table)), this.#undo, async (file) => {
-      for await (const { text, rowCount } of jsonLines(this.#client, table, columns, condition)) {
+    await writeNew(join(this.#dir, name), this.#undo, async (file) => {
+      for await (const { text, rowCount } of jsonLines(this.#client, table, columns, choice)) {
         await file.appendFile(text);
         rows += rowCount;
       }
     });
-    this.#totalRows += rows;
     return rows;
   }
 

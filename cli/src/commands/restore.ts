@@ -8,7 +8,7 @@ import { isCommitted, type LoadReply, streamLoad } from '#client/connection/stre
 import type { Undo } from '#client/connection/undo';
 import { type Definition, definitionOf, describeContents, withReplicas } from '#client/dump/definitions';
 import { partsOf } from '#client/dump/file-parts';
-import { DATA_EXTENSION, dataFileName, SCHEMA_FILE } from '#client/dump/folder';
+import { DATA_EXTENSION, dataFileName, deletedKeysFileName, SCHEMA_FILE } from '#client/dump/folder';
 import { fileNoteIn } from '#client/dump/notes';
 import { createSqlOf, describeTable, listed } from '#client/load/columns';
 import { sketchMappings } from '#client/load/complex-columns';
@@ -103,7 +103,10 @@ class Restore {
     let totalRows = 0;
     try {
       for (const table of this.#tables) {
-        const rows = await this.#load(client, table, bar.add);
+        // These go first, so that a row of the table's own file wins where the sequences tie.
+        const deletedKeys = join(this.#dir, deletedKeysFileName(table.name));
+        if (existsSync(deletedKeys)) await this.#load(client, table, deletedKeys, () => {}, { merge_type: 'DELETE' });
+        const rows = await this.#load(client, table, this.#pathOf(table), bar.add);
         if (rows !== (table.dumpedRows ?? rows))
           throw refused(
             `${this.#pathOf(table)} has ${counted(rows, 'row')}, but its note in ${SCHEMA_FILE} says ${table.dumpedRows}; if it was changed on purpose, remove the note`,
@@ -159,8 +162,13 @@ class Restore {
     return send(alias).finally(() => client.query(`ALTER TABLE ${alias} RENAME ${quoteName(table)}`));
   }
 
-  async #load(client: SqlClient, table: Entry, onBytes: OnBytes): Promise<number> {
-    const path = this.#pathOf(table);
+  async #load(
+    client: SqlClient,
+    table: Entry,
+    path: string,
+    onBytes: OnBytes,
+    extraHeaders: Record<string, string> = {},
+  ): Promise<number> {
     if (statSync(path).size === 0) return 0;
     // The server would drop such a key without a word.
     const name = { database: this.#database, table: table.name };
@@ -173,7 +181,12 @@ class Restore {
     const mappings = sketchMappings(columns);
     const mapped = [...columns.map(({ name }) => quoteName(name)), ...mappings].join(',');
     const isNamed = mappings.length > 0 || hidden.sequence !== undefined;
-    const headers = { ...LOAD_HEADERS, ...sequenceHeader(hidden), ...(isNamed && { columns: mapped }) };
+    const headers = {
+      ...LOAD_HEADERS,
+      ...extraHeaders,
+      ...sequenceHeader(hidden),
+      ...(isNamed && { columns: mapped }),
+    };
     let rows = 0;
     for await (const { start, end } of partsOf(path, this.#options.loadSize * 1024 * 1024)) {
       const reply = await this.#send(client, table.name, headers, async function* () {

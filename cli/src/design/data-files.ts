@@ -6,7 +6,7 @@ import { getOrCreate } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { filesIn } from './files.ts';
 
-const NOT_DATA = /\.(sql|md|ya?ml|xml|crc)$|(^|[/\\])(README|LICENSE|_SUCCESS)$/i;
+const NOT_DATA = /\.(sql|md|ya?ml|xml|crc|deleted)$|(^|[/\\])(README|LICENSE|_SUCCESS)$/i;
 
 /** How well a file's path names a table: 0 for not at all. `orders.csv`, `orders-2.csv`, `shop.orders.csv`, `orders/a.csv`. */
 function fitOf(path: string, { database, name }: TableName): number {

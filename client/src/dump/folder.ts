@@ -10,11 +10,16 @@ const UNSAFE = /^\.|[%/\\:*?"<>|\p{Cc}]/gu;
 const MAX_STEM_BYTES = 240;
 const KEPT_CHARACTERS = 50;
 
-export function dataFileName(table: string): string {
+function stemOf(table: string): string {
   const stem = table.replace(UNSAFE, (character) =>
     Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&'),
   );
-  if (Buffer.byteLength(stem) <= MAX_STEM_BYTES) return stem + DATA_EXTENSION;
+  if (Buffer.byteLength(stem) <= MAX_STEM_BYTES) return stem;
   const digest = createHash('sha256').update(table).digest('hex').slice(0, 16);
-  return `${[...stem].slice(0, KEPT_CHARACTERS).join('')}~${digest}${DATA_EXTENSION}`;
+  return `${[...stem].slice(0, KEPT_CHARACTERS).join('')}~${digest}`;
 }
+
+export const dataFileName = (table: string): string => stemOf(table) + DATA_EXTENSION;
+
+/** Its extension keeps it from being taken for the rows of any table. */
+export const deletedKeysFileName = (table: string): string => `${stemOf(table)}.deleted`;

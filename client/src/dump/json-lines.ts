@@ -4,13 +4,14 @@
  */
 import { isUtf8 } from 'node:buffer';
 import { refused } from '#shared/errors';
+import { DELETE_SIGN } from '#shared/plan/hidden-columns';
 import { isNumeric } from '#shared/types';
 import { quoteName } from '#shared/values/format';
 import { isColo } from '../connection/ask.ts';
 import type { SqlClient } from '../connection/sql-client.ts';
 import { typeNamed } from '../load/columns.ts';
 import { familyNamed, isNestedFamily, textSql } from '../load/complex-columns.ts';
-import { hiddenColumnsIn } from '../load/hidden-columns.ts';
+import { hiddenColumnsIn, WITH_DELETED_KEYS } from '../load/hidden-columns.ts';
 import type { Definition } from './definitions.ts';
 
 /** Doris answers a SELECT of these with NULL or with raw bytes. */
@@ -27,6 +28,15 @@ export interface DumpedColumn {
   /** Set when `sql` gives JSON. */
   readonly isNested: boolean;
 }
+
+/** Which of a table's rows are read. */
+export interface RowChoice {
+  readonly hint?: string;
+  readonly condition?: string;
+}
+
+/** The rows that delete a key. With a sequence they hold off a late row that has a lower one. */
+export const DELETED_KEYS: RowChoice = { hint: WITH_DELETED_KEYS, condition: `${DELETE_SIGN} = 1` };
 
 export async function dumpedColumns(client: SqlClient, { name: table, sql }: Definition): Promise<DumpedColumn[]> {
   const { sequence } = hiddenColumnsIn(sql);
@@ -49,7 +59,7 @@ export async function* jsonLines(
   client: SqlClient,
   table: string,
   columns: readonly DumpedColumn[],
-  condition?: string,
+  { hint = '', condition }: RowChoice,
 ): AsyncGenerator<{ text: string; rowCount: number }> {
   const keys = columns.map(({ name }, index) => `${index === 0 ? '{' : ','}${JSON.stringify(name)}:`);
   const jsonOf = (bytes: Buffer | null, { name, isNumber, isNested }: DumpedColumn): string => {
@@ -62,7 +72,7 @@ export async function* jsonLines(
   // The client library refuses some column names, such as __proto__.
   const names = columns.map(({ sql }, index) => `${sql} AS c${index}`).join(', ');
   const where = condition === undefined ? '' : ` WHERE ${condition}`;
-  for await (const cells of client.rawRows(`SELECT ${names} FROM ${quoteName(table)}${where}`)) {
+  for await (const cells of client.rawRows(`SELECT ${hint}${names} FROM ${quoteName(table)}${where}`)) {
     for (const [index, column] of columns.entries()) text += keys[index] + jsonOf(cells[index]!, column);
     text += '}\n';
     rowCount++;

@@ -5,6 +5,7 @@ import { quoteName } from '#shared/values/format';
 import { ask } from '../connection/ask.ts';
 import type { SqlClient } from '../connection/sql-client.ts';
 import { statementsOf } from '../connection/statements.ts';
+import { hiddenColumnsIn, WITH_DELETED_KEYS } from '../load/hidden-columns.ts';
 import type { Definition } from './definitions.ts';
 
 export interface LeftOut {
@@ -58,7 +59,9 @@ export async function withNextNumber(client: SqlClient, { name, sql }: Definitio
   const match = /^(\s*(`(?:[^`]|``)+`) bigint NOT NULL AUTO_INCREMENT\()(\d+)/im.exec(sql);
   if (!match) return sql;
   const [whole, head, column, start] = match;
-  const [largest] = await client.firstCells(`SELECT max(${column}) FROM ${quoteName(name)}`);
+  // The sequence of a deleted key would hold off a new row that got its number.
+  const hint = hiddenColumnsIn(sql).sequenceName ? WITH_DELETED_KEYS : '';
+  const [largest] = await client.firstCells(`SELECT ${hint}max(${column}) FROM ${quoteName(name)}`);
   const next = BigInt(largest ?? -1) + 1n;
   if (next <= BigInt(start!) || !fitsExact(next, BIGINT)) return sql;
   return `${sql.slice(0, match.index)}${head}${next}${sql.slice(match.index + whole.length)}`;

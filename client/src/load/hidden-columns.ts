@@ -3,6 +3,9 @@ import { DELETE_SIGN, HIDDEN_SEQUENCE } from '#shared/plan/hidden-columns';
 import { BOOLEAN } from '#shared/types';
 import { type Column, typeNamed } from './columns.ts';
 
+/** Follows SELECT. The query then also reads the rows that delete a key. */
+export const WITH_DELETED_KEYS = '/*+ SET_VAR(show_hidden_columns = true) */ ';
+
 export interface HiddenColumns {
   readonly deleteSign?: Column;
   /** Set where the table keeps its sequence in a hidden column. */
