@@ -156,7 +156,11 @@ describe('Parquet', () => {
       [await parquet('SELECT 1 k, 1 __DORIS_SEQUENCE_COL__'), /hidden column __DORIS_SEQUENCE_COL__/],
       [await parquet('SELECT 1 x'), /none of the columns k, v; it has x/],
       [(await parquet('SELECT 1 k')).subarray(0, -9), /cannot be read as parquet/],
-      ['', /cannot be read as parquet/],
+      ['', /cannot be read as parquet: it is empty/],
+      ['PAR1', /cannot be read as parquet: it is damaged/],
+      [gzipSync(await parquet('SELECT 1 k')), /send it with compress_type:gz/],
+      [arrow.tableToIPC(arrow.tableFromArrays({ k: [1] })), /send it with format:arrow/],
+      [Buffer.concat([await parquet('SELECT 1 k'), await parquet('SELECT 2 k')]), /several files put end to end/],
     ])
       expect(await db.load('t', body, headers)).toMatchObject(failed(message));
   });
@@ -265,6 +269,11 @@ describe('Arrow', () => {
       [arrow.tableToIPC(whole).subarray(0, -8), /cut short/],
       [arrow.tableToIPC(whole, 'file').subarray(0, -1), /cut short/],
       ['1\ta\n', /cannot be read as arrow/],
+      [fixture('int96.parquet'), /send it with format:parquet/],
+      [
+        Buffer.concat([arrow.tableToIPC(whole, 'file'), arrow.tableToIPC(whole, 'file')]),
+        /several files put end to end/,
+      ],
     ])
       expect(await db.load('t', body, headers)).toMatchObject(failed(message));
     expect(await rows()).toEqual([]);

@@ -1,11 +1,12 @@
 /** Cuts a Parquet or Arrow file into batches. A column that cannot be packed goes as text, which the sink converts. */
 import { open } from 'node:fs/promises';
 import { range, sumOf } from '#shared/collections';
-import { ColoError, messageOf, refused } from '#shared/errors';
+import { ColoError, refused } from '#shared/errors';
 import { NOT_UTF8, NOT_UTF8_CAUSE, withoutNanoseconds } from '#shared/files/cell-text';
 import {
   type ColumnarFormat,
   columnarReader,
+  describeReadError,
   type FileColumn,
   type FilePart,
   foreignTypeError,
@@ -21,6 +22,7 @@ import {
 import type { BadRow } from '#shared/plan/load';
 import type { SqlType } from '#shared/types';
 import { formatBytes } from '#shared/values/format';
+import { checkHeadersFit } from './mislabelled-body.ts';
 import { type PackedColumn, packColumn } from './packed-column.ts';
 
 export interface DecodeRequest {
@@ -137,6 +139,7 @@ export async function* readBatches(request: DecodeRequest): AsyncGenerator<Decod
   const reader = await columnarReader(format);
   const file = await open(request.path);
   try {
+    await checkHeadersFit(file, format);
     let line = 1;
     for await (const part of reader.readParts(file, { pick, needsEndMarker: true, wantsStored: true })) {
       for (let start = 0; start < part.rowCount; ) {
@@ -148,7 +151,7 @@ export async function* readBatches(request: DecodeRequest): AsyncGenerator<Decod
     }
   } catch (error) {
     if (error instanceof ColoError) throw error;
-    throw refused(`The body cannot be read as ${format}: ${messageOf(error)}`);
+    throw refused(`The body cannot be read as ${format}: ${describeReadError(error)}`);
   } finally {
     await file.close();
   }

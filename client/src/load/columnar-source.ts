@@ -1,11 +1,11 @@
 /** A Parquet or Arrow file as a `Source`, read one row group or record batch at a time. */
 import { range } from '#shared/collections';
-import { messageOf } from '#shared/errors';
 import { NOT_UTF8, NOT_UTF8_CAUSE } from '#shared/files/cell-text';
 import {
   type CellReader,
   type ColumnarFormat,
   columnarReader,
+  describeReadError,
   type FileColumn,
   type FilePart,
   foreignTypeError,
@@ -34,7 +34,11 @@ const rowOf = ({ columns }: FilePart, fields: readonly FileColumn[], row: number
 export async function openColumnar(input: Input, format: ColumnarFormat): Promise<Source> {
   const title = formatTitle(format);
   const unreadable = (error: unknown): never => {
-    throw refusedAt(input.name, undefined, `the ${title} file is cut off or cannot be read (${messageOf(error)})`);
+    throw refusedAt(
+      input.name,
+      undefined,
+      `the ${title} file is cut off or cannot be read (${describeReadError(error)})`,
+    );
   };
   const reader = await columnarReader(format);
   const fields = await reader.readColumns(input.borrowHandle()).catch(unreadable);

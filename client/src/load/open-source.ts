@@ -1,5 +1,5 @@
 /** Tells a file's format by its content, and opens it with the right reader. */
-import { ARROW_START } from '#shared/files/columnar';
+import { ARROW_START, PARQUET_START } from '#shared/files/columnar';
 import { openColumnar } from './columnar-source.ts';
 import type { Column } from './columns.ts';
 import { openCsv } from './csv-source.ts';
@@ -11,7 +11,7 @@ import { refusedAt, type Source } from './source.ts';
 
 /** By their first bytes, in hex. */
 const BINARY_FORMATS: readonly [RegExp, Format][] = [
-  [/^5041523115/, 'parquet'],
+  [PARQUET_START, 'parquet'],
   [ARROW_START, 'arrow'],
 ];
 const UNREADABLE: readonly [RegExp, string][] = [

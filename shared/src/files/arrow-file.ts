@@ -19,8 +19,10 @@ import { requireLibrary } from '../require-library.ts';
 import { storedColumn } from './arrow-stored.ts';
 import { chunkReader, columnOf, present } from './arrow-values.ts';
 import { ARROW_START, checkColumnBytes, type FileColumn, type FilePart, type PartOptions } from './columnar.ts';
+import { checkIsOneFile } from './joined-files.ts';
 
 const FILE_MAGIC = Buffer.from('ARROW1');
+const SEAM = Buffer.from('ARROW1ARROW1\0\0');
 const ZERO_LENGTH = Buffer.alloc(4);
 const NO_END_MARKER = 'it lacks its end marker, so it is cut short or its writer was not closed';
 
@@ -137,6 +139,8 @@ async function* recordBatches(file: FileHandle, needsEndMarker: boolean): AsyncG
   }
   // By index, because Arrow's iterator never ends when the footer points at another kind of message.
   const reader = (await (await RecordBatchReader.from(source.handle)).open()) as AsyncRecordBatchFileReader;
+  const last = reader.footer?.getRecordBatch(reader.numRecordBatches - 1);
+  await checkIsOneFile(file, SEAM, last ? last.offset + last.metaDataLength + last.bodyLength : 0);
   for (let index = 0; index < reader.numRecordBatches; index++) yield present(await reader.readRecordBatch(index));
 }
 

@@ -1,6 +1,6 @@
 /** What the readers of Parquet and Arrow have in common. */
 import type { FileHandle } from 'node:fs/promises';
-import { type ColoError, unsupported } from '../errors.ts';
+import { type ColoError, messageOf, unsupported } from '../errors.ts';
 import { decimalType, MAX_DECIMAL_DIGITS, type SqlType, STRING } from '../types.ts';
 import { formatBytes } from '../values/format.ts';
 import type { Cell } from './cell-text.ts';
@@ -12,6 +12,9 @@ import type { StoredColumn } from './stored-column.ts';
  */
 export const ARROW_START = /^4152524f57310000|^ffffffff|^.{6}00[01][048c]000000/;
 
+/** The magic, and the start of a page's header or of a footer. */
+export const PARQUET_START = /^5041523115/;
+
 const MAX_COLUMN_BYTES = 1024 ** 3;
 
 /** A column is decompressed whole, so the size that its file declares is checked first. */
@@ -21,6 +24,10 @@ export function checkColumnBytes(bytes: number): void {
       `a column takes more than the limit of ${formatBytes(MAX_COLUMN_BYTES)} once decompressed; write smaller row groups or batches`,
     );
 }
+
+/** The libraries trust a file, so damage often shows as a fault in their code, whose words would tell a user nothing. */
+export const describeReadError = (error: unknown): string =>
+  error instanceof TypeError || error instanceof RangeError ? 'it is damaged' : messageOf(error);
 
 export interface FileColumn {
   readonly name: string;

@@ -1,12 +1,23 @@
 /** Reads a Parquet file a row group at a time. */
 import type { FileHandle } from 'node:fs/promises';
-import { type AsyncBuffer, parquetMetadataAsync, parquetScan, parquetSchema, type RowGroup } from 'hyparquet';
+import {
+  type AsyncBuffer,
+  type ColumnMetaData,
+  type FileMetaData,
+  parquetMetadataAsync,
+  parquetScan,
+  parquetSchema,
+  type RowGroup,
+} from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
 import { bytesText } from './cell-text.ts';
 import { type CellReader, checkColumnBytes, type FileColumn, type FilePart, type PartOptions } from './columnar.ts';
+import { checkIsOneFile } from './joined-files.ts';
 import { readChunk } from './parquet-pages.ts';
 import { PARSERS, type ParquetColumn, takeOverColumns } from './parquet-values.ts';
 import { NULL_CODE, type StoredColumn } from './stored-column.ts';
+
+const SEAM = Buffer.from('PAR1PAR1\x15');
 
 /** A range outside the file reads as empty, and fails when it is decoded: hyparquet may never await a read ahead. */
 async function bufferOf(handle: FileHandle): Promise<AsyncBuffer> {
@@ -23,6 +34,13 @@ async function bufferOf(handle: FileHandle): Promise<AsyncBuffer> {
   return { byteLength: size, slice };
 }
 
+const startOf = (chunk: ColumnMetaData): number => Number(chunk.dictionary_page_offset || chunk.data_page_offset);
+
+function dataEndOf({ row_groups }: FileMetaData): number {
+  const last = row_groups.at(-1)?.columns.at(-1)?.meta_data;
+  return last ? startOf(last) + Number(last.total_compressed_size) : 0;
+}
+
 async function readStored(
   file: AsyncBuffer,
   group: RowGroup,
@@ -31,7 +49,7 @@ async function readStored(
   const [chunk, other] = group.columns.filter(({ meta_data }) => meta_data?.path_in_schema[0] === name);
   const metadata = chunk?.meta_data;
   if (!meaning || !metadata || other || chunk.file_path || metadata.num_values !== group.num_rows) return undefined;
-  const start = Number(metadata.dictionary_page_offset || metadata.data_page_offset);
+  const start = startOf(metadata);
   const bytes = await file.slice(start, start + Number(metadata.total_compressed_size));
   return readChunk(new Uint8Array(bytes), element, metadata, meaning);
 }
@@ -52,6 +70,7 @@ export const readColumns = async (handle: FileHandle): Promise<FileColumn[]> =>
 export async function* readParts(handle: FileHandle, { pick, wantsStored }: PartOptions): AsyncGenerator<FilePart> {
   const file = await bufferOf(handle);
   const metadata = await parquetMetadataAsync(file);
+  await checkIsOneFile(handle, SEAM, dataEndOf(metadata));
   const available = takeOverColumns(parquetSchema(metadata));
   const wanted = pick(available);
   const names = new Set(wanted.flatMap((column) => column?.name ?? []));
