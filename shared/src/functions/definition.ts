@@ -98,6 +98,10 @@ export function asNumeric(type: SqlType): SqlType {
   return isTemporal(type) ? BIGINT : DOUBLE;
 }
 
+/** For a function that takes either a BIGINT or text. Doris widens a FLOAT, a DOUBLE or a DATE to text, but not these. */
+export const prefersBigintToText = (type: SqlType): boolean =>
+  isExact(type) || type.kind === 'boolean' || type.kind === 'datetime';
+
 /** The digits of a second that a value of this type may bring to a DATETIME or TIME. */
 export function secondDigits(type: SqlType): number {
   return isText(type) || isFloating(type) ? 6 : Math.min(scaleOf(type), 6);

@@ -18,7 +18,7 @@ import {
 import { excerpt } from '../values/format.ts';
 import { encodingOf } from '../values/packed.ts';
 import { bytesOf, decodedText, textOrBinary } from './bytes.ts';
-import { type ScalarFunction, takes } from './definition.ts';
+import { prefersBigintToText, type ScalarFunction, takes } from './definition.ts';
 import { reserveResult } from './text-limits.ts';
 
 type Encoding = 'hex' | 'base64';
@@ -117,7 +117,7 @@ export const ENCODINGS: readonly ScalarFunction[] = [
     names: ['hex'],
     resolve: (types) =>
       types.length === 1
-        ? { args: [isInteger(types[0]!) ? BIGINT : textOrBinary(types[0])], result: STRING }
+        ? { args: [prefersBigintToText(types[0]!) ? BIGINT : textOrBinary(types[0])], result: STRING }
         : undefined,
     evaluate: ([value]: [string | bigint], { args }) =>
       typeof value === 'string' ? encode(value, args[0]!, 'hex') : BigInt.asUintN(64, value).toString(16).toUpperCase(),

@@ -1,18 +1,7 @@
 /** The scalar functions of BITMAP and HLL. Those that make a sketch of a value make an empty one of NULL. */
 import { LRUCache } from 'lru-cache';
 import { ColoError } from '../errors.ts';
-import {
-  arrayType,
-  BIGINT,
-  BITMAP,
-  BOOLEAN,
-  HLL,
-  integerBits,
-  isInteger,
-  type SqlType,
-  STRING,
-  type Value,
-} from '../types.ts';
+import { arrayType, BIGINT, BITMAP, BOOLEAN, HLL, type SqlType, STRING, type Value } from '../types.ts';
 import {
   bitmapSize,
   combineSets,
@@ -30,7 +19,7 @@ import {
 import { readDorisBitmap, writeDorisBitmap } from '../values/doris-bitmap.ts';
 import { excerpt } from '../values/format.ts';
 import { HyperLogLog, hllHash, isHll } from '../values/hll.ts';
-import { type Resolver, type ScalarFunction, takes, takesMany } from './definition.ts';
+import { prefersBigintToText, type Resolver, type ScalarFunction, takes, takesMany } from './definition.ts';
 import { DORIS_MURMUR_SEED, murmur32, murmur64 } from './murmur.ts';
 import { nested, packed } from './nested.ts';
 import { reserveResult } from './text-limits.ts';
@@ -85,14 +74,12 @@ function* listedIn(text: string): Iterable<string> {
   for (const [item] of text.matchAll(/[^,]+/g)) yield item;
 }
 
-/** Only text can hold the numbers above the largest BIGINT. */
-const takesNumber: Resolver = ([type, ...rest]) =>
-  type && rest.length === 0
-    ? {
-        args: [type.kind === 'boolean' || (isInteger(type) && integerBits(type) <= 64) ? BIGINT : STRING],
-        result: BITMAP,
-      }
-    : undefined;
+/** Only text can hold the numbers above the largest BIGINT, which a LARGEINT or a whole DECIMAL may have. */
+function takesNumber([type, ...rest]: readonly SqlType[]): ReturnType<Resolver> {
+  if (!type || rest.length > 0) return undefined;
+  const mayBeLarger = type.kind === 'largeint' || (type.kind === 'decimal' && type.scale === 0);
+  return { args: [prefersBigintToText(type) && !mayBeLarger ? BIGINT : STRING], result: BITMAP };
+}
 
 function ofNumber(name: string, onBadValue: (value: bigint | string) => string): ScalarFunction {
   return {
