@@ -1,7 +1,6 @@
 import {
   arrayType,
   BIGINT,
-  BITMAP,
   BOOLEAN,
   DOUBLE,
   FLOAT,
@@ -75,8 +74,6 @@ const VOLATILE = ['sleep', 'uniform'];
 
 const AGGREGATES: Listing = [
   [STRING, 'ai_agg'],
-  [BIGINT, 'orthogonal_bitmap_expr_calculate_count'],
-  [BITMAP, 'orthogonal_bitmap_expr_calculate'],
   [QUANTILE_STATE, 'quantile_union'],
 ];
 

@@ -2,7 +2,7 @@
 import { getOrCreate, sumOf } from '../collections.ts';
 import { comparisonTypeOf, type Resolver, takes } from '../functions/definition.ts';
 import { spend } from '../functions/work.ts';
-import { BIGINT, BITMAP, HLL, type SqlType, type Value } from '../types.ts';
+import { BIGINT, BITMAP, HLL, type SqlType, STRING, type Value } from '../types.ts';
 import {
   combineSets,
   decodeBitmap,
@@ -14,8 +14,15 @@ import {
   sortDistinct,
 } from '../values/bitmap.ts';
 import { HyperLogLog } from '../values/hll.ts';
-import { type AggregateFunction, type AggregateSteps, defineAggregate } from './definition.ts';
+import {
+  type AggregateCall,
+  type AggregateFunction,
+  type AggregateSteps,
+  checkConstant,
+  defineAggregate,
+} from './definition.ts';
 import { decodeState, encodeState } from './plain-states.ts';
+import { parseTagFormula, type TagFormula } from './tag-formula.ts';
 
 const NONE = new BigUint64Array(0);
 const OBJECT_BYTES = 150;
@@ -108,18 +115,30 @@ const takesTags =
   ([, ...tags]) =>
     tags.length >= 2 ? { args: [BITMAP, ...tags.map(() => comparisonTypeOf(tags))], result } : undefined;
 
+/** One union for each tag that a call names, by the tag's position. */
+type Unions = Map<number, Union>;
+
+const unionAt = (unions: Unions, index: number): Union => getOrCreate(unions, index, () => new Union());
+
+const UNITING_BY_TAG: Omit<AggregateSteps<Unions>, 'add' | 'finish'> = {
+  create: () => new Map(),
+  merge(unions, others) {
+    for (const [index, other] of others) unionAt(unions, index).merge(other);
+  },
+  encode: (unions) => JSON.stringify([...unions].map(([index, union]) => [index, encodeBitmap(union.members())])),
+  decode: (bytes) =>
+    new Map((JSON.parse(bytes) as [number, string][]).map(([index, value]) => [index, new Union().addBitmap(value)])),
+  bytesOf: (unions) => OBJECT_BYTES + sumOf([...unions.values()], (union) => union.heldBytes),
+};
+
 /** The arguments are a bitmap, the row's tag, and the tags whose unions are to be intersected. */
 function intersectingByTag(names: string[], result: SqlType): AggregateFunction {
-  const unionAt = (unions: Map<number, Union>, index: number): Union => getOrCreate(unions, index, () => new Union());
-  return defineAggregate<Map<number, Union>>({
+  return defineAggregate<Unions>({
     names,
     resolve: takesTags(result),
-    create: () => new Map(),
+    ...UNITING_BY_TAG,
     add(unions, [value, tag, ...sought]: [string, ...Value[]]) {
       for (const [index, one] of sought.entries()) if (one === tag) unionAt(unions, index).addBitmap(value);
-    },
-    merge(unions, others) {
-      for (const [index, other] of others) unionAt(unions, index).merge(other);
     },
     finish(unions, { args }) {
       const sets = args.slice(2).map((_, index) => unions.get(index)?.members() ?? NONE);
@@ -128,10 +147,41 @@ function intersectingByTag(names: string[], result: SqlType): AggregateFunction 
         sets.reduce((common, set) => combineSets(common, set, INTERSECTION)),
       );
     },
-    encode: (unions) => JSON.stringify([...unions].map(([index, union]) => [index, encodeBitmap(union.members())])),
-    decode: (bytes) =>
-      new Map((JSON.parse(bytes) as [number, string][]).map(([index, value]) => [index, new Union().addBitmap(value)])),
-    bytesOf: (unions) => OBJECT_BYTES + sumOf([...unions.values()], (union) => union.heldBytes),
+  });
+}
+
+const formulas = new WeakMap<AggregateCall, TagFormula>();
+const formulaOf = (call: AggregateCall): TagFormula =>
+  getOrCreate(formulas, call, () => parseTagFormula(call.constants[2] as string));
+
+/** The arguments are a bitmap, the row's tag, and a formula over the unions of tags. */
+function calculatingByTag(name: string, result: SqlType): AggregateFunction {
+  return defineAggregate<Unions>({
+    names: [name],
+    resolve: takes([BITMAP, STRING, STRING], result),
+    constantArgs: [2],
+    check(call) {
+      checkConstant(call, call.constants[2] !== null, 'a formula that is not NULL');
+      formulaOf(call);
+    },
+    ...UNITING_BY_TAG,
+    add(unions, [value, tag]: [string, string], call) {
+      const index = formulaOf(call).indexOf(tag);
+      if (index >= 0) unionAt(unions, index).addBitmap(value);
+    },
+    finish(unions, call) {
+      const formula = formulaOf(call);
+      const sets: ArrayLike<bigint>[] = [];
+      for (const step of formula) {
+        if (typeof step === 'string') sets.push(unions.get(formula.indexOf(step))?.members() ?? NONE);
+        else {
+          const [left = NONE, right = NONE] = sets.splice(-2);
+          spend(left.length + right.length);
+          sets.push(combineSets(left, right, step));
+        }
+      }
+      return finishAs(result, sets[0] ?? NONE);
+    },
   });
 }
 
@@ -172,6 +222,8 @@ export const SKETCHES: readonly AggregateFunction[] = [
   combining('group_bitmap_xor', SYMMETRIC_DIFFERENCE, null),
   intersectingByTag(['intersect_count', 'orthogonal_bitmap_intersect_count'], BIGINT),
   intersectingByTag(['orthogonal_bitmap_intersect'], BITMAP),
+  calculatingByTag('orthogonal_bitmap_expr_calculate', BITMAP),
+  calculatingByTag('orthogonal_bitmap_expr_calculate_count', BIGINT),
   defineAggregate({ names: ['hll_union', 'hll_raw_agg'], resolve: takes([HLL], HLL), ...MERGING_HLL }),
   defineAggregate({ names: ['hll_union_agg'], resolve: takes([HLL], BIGINT), ...MERGING_HLL }),
 ];
