@@ -90,6 +90,21 @@ test.each([
   expect(refusalsIn(workload)).toEqual(problem ? [expect.stringContaining(problem)] : []);
 });
 
+test.each([
+  ['SELECT k FROM (SELECT k FROM t)', 'needs an alias'],
+  ['SELECT a FROM (SELECT k FROM t) d (a)', 'in its select list'],
+  ['SELECT 1 FROM t a CROSS JOIN t b ON a.k = b.k', 'takes no ON'],
+  ['SELECT k IS DISTINCT FROM v FROM t', 'write <=>'],
+  ['SELECT curdate() - INTERVAL k DAYS FROM t', 'write DAY in place of DAYS'],
+  ['SELECT array_max([k]) FROM t', 'write array(...)'],
+  ['SELECT avg(DISTINCT v) OVER () FROM t', 'take DISTINCT'],
+  ['SELECT [-1, 2], count(DISTINCT v) OVER (), now() + INTERVAL 1 DAY FROM t CROSS JOIN (SELECT 1) d', undefined],
+])('the query %j has the problem %j', (text, problem) => {
+  const queries = [{ name: 'q.sql', text }];
+  const workload = readWorkload({ schema: { name: 's.sql', text: T }, queries, queriesName: 'q.sql' });
+  expect(refusalsIn(workload)).toEqual(problem ? [expect.stringContaining(problem)] : []);
+});
+
 test("the examples' schemas have none of it", () => {
   const examples = join(import.meta.dirname, '../../examples');
   const schemas = readdirSync(examples, { recursive: true }).filter((path) => path.endsWith('schema.sql'));

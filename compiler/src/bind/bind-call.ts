@@ -1,6 +1,7 @@
 /** Tells what kind of function a call names, and binds it as one of that kind. */
 import { findAggregate } from '#shared/aggregates/registry';
 import { ColoError, refused, unsupported } from '#shared/errors';
+import { findGenerator } from '#shared/functions/generators';
 import { findFunction } from '#shared/functions/registry';
 import { type Expr, literal } from '#shared/plan/expr';
 import { BIGINT, DATETIME_MICROS } from '#shared/types';
@@ -114,6 +115,7 @@ function bindOpaqueCall(call: CallExpression, clause: Clause): Expr {
     : call.isDistinct || call.isStar || call.orderBy !== undefined;
   const args = bindOpaqueArgs(call, isAggregate ? withinAggregate(clause) : clause);
   if (WINDOW_NAMES.includes(name)) throw refused(`The window function ${name} needs OVER`);
+  if (findGenerator(name)) throw refused(`The function ${name} makes rows, so it can only follow LATERAL VIEW`);
   if (!call.isOpaque) clause.context.environment.onGap(missingFunction(name, builtIn !== undefined));
   const typed = typedOpaqueCall(call, args);
   return isAggregate ? aggregatesOf(name, clause).addOpaque(typed, call.isDistinct) : typed;

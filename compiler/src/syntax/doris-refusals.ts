@@ -6,6 +6,8 @@ export const dorisWouldRefuse = (problem: string): string => `Doris would refuse
 export interface DorisRefusal {
   readonly offset: number;
   readonly message: string;
+  /** Set for a form of queries, which is reported in any statement. The others are reported only in definitions. */
+  readonly isOfQuery?: boolean;
 }
 
 /** The keywords that Doris's grammar does not take as a bare name. */

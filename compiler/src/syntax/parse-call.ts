@@ -7,6 +7,7 @@ import { parseUnit } from './parse-primary.ts';
 import { parseType } from './parse-type.ts';
 import type { Parser } from './parser.ts';
 
+const DISTINCT_OVER_WINDOWS = ['count', 'sum', 'group_concat'];
 const RESERVED_FUNCTIONS = ['LEFT', 'RIGHT', 'LIKE', 'REGEXP', 'INSERT', 'ADD', 'XOR'];
 const MAX_FRAME_ROWS = 2 ** 30;
 
@@ -34,14 +35,18 @@ export function parseCall(parser: Parser): Expression {
   const name = (parser.skip('.') ? `${first}.${parser.anyName('a function')}` : first).toLowerCase();
   const expression = parser.parenthesized(() => parseSpecialArguments(parser, name) ?? parseArguments(parser, name));
   parser.refuse('IGNORE NULLS', 'FILTER (', 'WITHIN GROUP');
-  return expression.kind === 'call' && parser.skip('OVER') ? { ...expression, over: parseWindow(parser) } : expression;
+  if (expression.kind !== 'call' || !parser.skip('OVER')) return expression;
+  if (expression.isDistinct && !DISTINCT_OVER_WINDOWS.includes(name))
+    parser.dorisRefusesQuery(`over a window, only ${DISTINCT_OVER_WINDOWS.join(', ')} take DISTINCT`);
+  return { ...expression, over: parseWindow(parser) };
 }
 
-/** `[skew]` before the operands of an aggregate or of PARTITION BY. An array holds no bare names. */
+/** `[skew]` before the operands of an aggregate or of PARTITION BY. With no operand after it, it is an array. */
 function skipOperandHint(parser: Parser): void {
   const { kind, key } = parser.peek(1);
   if (!parser.at('[') || kind !== 'word' || ['NULL', 'TRUE', 'FALSE'].includes(key) || parser.peek(2).key !== ']')
     return;
+  if ([',', ')'].includes(parser.peek(3).key)) return;
   if (key !== 'SKEW') parser.lacks(`the hint [${key.toLowerCase()}]`);
   parser.skip(`[ ${key} ]`);
 }
@@ -100,7 +105,7 @@ function parseSpecialArguments(parser: Parser, name: string): Expression | undef
     case 'convert': {
       const operand = parseExpression(parser);
       if (name === 'convert' && parser.skip('USING')) {
-        parser.lacks('USING');
+        parser.lacks('CONVERT ... USING');
         return opaqueCall('convert_to', [operand, parseCharset(parser)]);
       }
       parser.expect(name === 'convert' ? ',' : 'AS');

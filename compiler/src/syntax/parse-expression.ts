@@ -151,7 +151,10 @@ function parsePredicate(parser: Parser, subject: Expression, subjectTokens: numb
   if (parser.skip('IS')) {
     const isNegated = parser.accept('NOT') !== undefined;
     const what = parser.expect('NULL', 'TRUE', 'FALSE', 'DISTINCT FROM');
-    if (what === 'DISTINCT FROM') return negatedIf(!isNegated, call('<=>', subject, operand()));
+    if (what === 'DISTINCT FROM') {
+      parser.dorisRefusesQuery('write <=> in place of IS NOT DISTINCT FROM');
+      return negatedIf(!isNegated, call('<=>', subject, operand()));
+    }
     const asBoolean: Expression = { kind: 'cast', operand: subject, type: BOOLEAN };
     // As in Doris, and against the standard, NULL IS TRUE is NULL.
     return negatedIf(isNegated, what === 'NULL' ? call('isnull', subject) : negatedIf(what === 'FALSE', asBoolean));

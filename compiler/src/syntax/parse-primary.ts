@@ -60,7 +60,10 @@ function parseCollection(parser: Parser): Expression {
     items.push(parseExpression(parser));
   if (isMap && items.length % 2 === 1) throw parser.fail();
   parser.expect(closer);
-  return { kind: 'call', name: isArray ? 'array' : isMap ? 'map' : 'struct', args: items };
+  const name = isArray ? 'array' : isMap ? 'map' : 'struct';
+  if (items.some(({ kind }) => kind === 'name'))
+    parser.dorisRefusesQuery(`only constants go in brackets, so write ${name}(...) for a column`);
+  return { kind: 'call', name, args: items };
 }
 
 export function parseUnit(parser: Parser): string {
@@ -73,6 +76,8 @@ export function parseUnit(parser: Parser): string {
 function parseInterval(parser: Parser): Expression {
   const amount = parseExpression(parser);
   const compound = parser.skip(...COMPOUND_UNITS.map((unit) => unit.toUpperCase()));
+  const { key } = parser.peek();
+  if (!compound && key.endsWith('S')) parser.dorisRefusesQuery(`write ${key.slice(0, -1)} in place of ${key}`);
   return { kind: 'interval', amount, unit: compound?.toLowerCase() ?? parseUnit(parser) };
 }
 
@@ -139,6 +144,8 @@ function parseCase(parser: Parser): Expression {
 }
 
 function parseName(parser: Parser): Expression {
+  // Text is always compared byte for byte, which is all that BINARY asks for.
+  if (parser.at('BINARY') && parser.atName(1)) parser.advance();
   const parts = [parser.name('an expression')];
   while (parser.skip('.')) parts.push(parser.anyName());
   return { kind: 'name', parts };

@@ -74,6 +74,7 @@ function parseJoins(parser: Parser): Relation {
       const hint = parseJoinHint(parser);
       const right = parseRelation(parser);
       const word = joinKind === 'inner' ? parser.accept('ON', 'USING') : parser.expect('ON', 'USING');
+      if (word && phrase === 'CROSS') parser.dorisRefusesQuery(`a CROSS JOIN takes no ${word}, so write JOIN`);
       left = {
         kind: 'join',
         joinKind,
@@ -116,6 +117,8 @@ function parseDerivedTable(parser: Parser): Relation {
   const query = parser.parenthesized(() => parseQuery(parser));
   const alias = parseAlias(parser);
   const columnNames = alias !== undefined && parser.at('(') ? parser.nameList() : undefined;
+  if (alias === undefined) parser.dorisRefusesQuery('a derived table needs an alias');
+  if (columnNames) parser.dorisRefusesQuery("name a derived table's columns in its select list, not after its alias");
   return { kind: 'derived', query, alias, columnNames, span: parser.spanFrom(start) };
 }
 

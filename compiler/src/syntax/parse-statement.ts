@@ -59,7 +59,7 @@ export function parseWholeStatement(parser: Parser): ParsedStatement {
     text: parser.textFrom(start),
     span: parser.spanFrom(start),
     hints: { variables: parser.hintedVariables, keepsJoinOrder: parser.keepsJoinOrder },
-    dorisRefusals: DEFINING_WORDS.includes(key) ? parser.dorisRefusals : [],
+    dorisRefusals: parser.dorisRefusals.filter(({ isOfQuery }) => isOfQuery || DEFINING_WORDS.includes(key)),
   };
 }
 

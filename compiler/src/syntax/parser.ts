@@ -175,6 +175,11 @@ export class Parser {
     this.dorisRefusals.push({ offset, message: dorisWouldRefuse(problem) });
   }
 
+  /** As `dorisRefuses`, for a part of a query. */
+  dorisRefusesQuery(problem: string): void {
+    this.dorisRefusals.push({ offset: this.peek().start, message: dorisWouldRefuse(problem), isOfQuery: true });
+  }
+
   /** Passes over what is left of the statement, up to its semicolon. */
   skipStatement(): void {
     for (this.takeHints(); !this.atStatementEnd(); this.takeHints()) this.advance();

@@ -155,6 +155,7 @@ class QueryReader {
   #bind(read: FileStatement, parsed: ParsedStatement, statement: Plannable): void {
     const { bound, gaps, refusedHints } = bindIn(this.#session, this.catalog.current, statement, parsed.hints);
     for (const { message } of refusedHints) this.#warn(read, `SET_VAR is passed over: ${message}`);
+    for (const { message, isOfQuery } of parsed.dorisRefusals) if (isOfQuery) this.#warn(read, message);
     for (const warning of bound.notes?.warnings ?? []) this.#warn(read, warning);
     for (const gap of gaps)
       if (gap.kind === 'unknownFunction') this.#warn(read, `${gap.message}, so it is planned as a user's own function`);
