@@ -79,6 +79,7 @@ test.each(KINDS)('a %s join, also on a hot key and without keys', async (kind, s
   await expectSameAnswer(`${from('k % 9001 = 0')} ON a.hot = b.hot AND b.k BETWEEN a.k AND a.k + 40000`, 'JOIN');
   // Without keys these build their left input, which is small.
   if (kind.startsWith('RIGHT')) return;
+  await expectSameAnswer(`${from('k % 901 = 0')} ON a.k = b.k + 1 OR a.k + 1 = b.k`, 'JOIN');
   await expectSameAnswer(`${from('k % 9001 = 0')} ON (b.k - a.k) % 200000 = 0 AND b.id != a.k`, 'JOIN');
 });
 

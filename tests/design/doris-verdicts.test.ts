@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import { joinsInShape } from '#design/check/against';
 import { runCheck } from '#design/check/check';
+import { conditionKey } from '#design/plan/summary';
 import { readWorkload } from '#design/workload/workload';
 
 const table = (name, columns, key, group, rows = '1M') => `-- rows: ${rows}
@@ -109,6 +110,46 @@ const stats = (name, rows, columns) =>
     ([column, ndv]) =>
       `ALTER TABLE ${name} MODIFY COLUMN ${column} SET STATS ('row_count' = '${rows}', 'ndv' = '${ndv}');`,
   );
+
+test('a join on an OR of equalities becomes a hash join for each, and none is colocated', async () => {
+  const sql = 'SELECT 1 FROM users u JOIN orders o ON o.uid = u.uid OR o.payer = u.ref';
+  const { ok, joins } = await check(sql);
+  expect([ok, ...joins.map(({ cause, tables }) => `${cause} ${tables.toSorted()}`)]).toEqual([
+    false,
+    'no-equality orders,users',
+    'no-equality orders,users',
+  ]);
+  expect(joins.map(conditionKey)).toEqual(['orders.uid,users.uid', 'orders.payer,users.ref']);
+  const unexpanded = await check(`SET disable_nereids_rules = 'OR_EXPANSION';\n${sql}`);
+  expect(unexpanded.joins).toMatchObject([{ strategy: 'NESTED_LOOP' }]);
+});
+
+test('two DISTINCT aggregates of many groups move rows that lie in their buckets, unless Doris is told otherwise', async () => {
+  const schemaWith = (uid) => [SCHEMA, ...stats('orders', 1e6, { uid, payer: 1e5, amount: 900 })].join('\n');
+  const counts = 'SELECT uid, count(DISTINCT payer) AS a, count(DISTINCT amount) AS b FROM orders GROUP BY uid';
+  const joined = `SELECT a + b FROM users JOIN (${counts}) t USING (uid)`;
+  const schema = schemaWith(1e4);
+
+  const alone = await check(counts, { schema });
+  expect(alone).toMatchObject({ ok: true, joins: [{ cause: 'distinct-aggregates' }] });
+  expect(alone.forecast.shuffleBytes).toBeGreaterThan(1e6);
+  const { ok, joins } = await check(joined, { schema });
+  expect([ok, joins.at(-1).cause]).toEqual([false, 'shared']);
+
+  const local = { ok: true, findings: [], forecast: { shuffleBytes: 0 } };
+  expect(await check(`${joins.at(-1).fix.statements}\n${joined}`, { schema })).toMatchObject(local);
+  expect(await check(joined, { schema: schemaWith(900) })).toMatchObject(local);
+});
+
+test('a limit on groups in their own order is forecast to move only the leading ones', async () => {
+  const schema = [SCHEMA, ...stats('orders', 1e9, { uid: 1e8, payer: 1e8, amount: 900 })].join('\n');
+  const bytesOf = async (end) =>
+    (await check(`SELECT payer, sum(amount) FROM orders GROUP BY 1 ${end}`, { schema })).forecast.shuffleBytes;
+  for (const end of ['LIMIT 100', 'ORDER BY 1 DESC LIMIT 100']) expect(await bytesOf(end)).toBeLessThan(1e5);
+  for (const end of ['LIMIT 2000', 'ORDER BY 2 LIMIT 100', 'HAVING sum(amount) > 5 LIMIT 100'])
+    expect(await bytesOf(end)).toBeGreaterThan(1e9);
+});
+
 const shopWith = (itemRows) =>
   [
     table('sales', 'id BIGINT NOT NULL, note VARCHAR(99)', 'id', 'g'),

@@ -3,6 +3,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { range, seededRandom } from '#shared/collections';
 import { PLANNINGS, useSharedCluster } from '../support/cluster.ts';
 import { comparable, openOracle } from '../support/duckdb.ts';
+import { inDialect } from '../support/random-queries.ts';
 
 const cluster = useSharedCluster();
 const random = seededRandom(1);
@@ -39,6 +40,8 @@ const overDays = (call) =>
   AND s.amount * 2 < (SELECT ${call} FROM sales WHERE day = d.day)`;
 const byDay = (table, kind) =>
   `SELECT d.kind, t.amount + 1 FROM ${table} t JOIN days d ON d.day = t.day AND d.kind = ${kind}`;
+const byEither = (kind) =>
+  `SELECT s.id, u.code FROM sales s ${kind} JOIN users u ON (u.id = s.amount OR u.city = s.day) AND u.code < s.id + 20`;
 
 // The shape is written as its operators from the top, with a table's name for its scan.
 test.each([
@@ -105,6 +108,40 @@ test.each([
     SELECT a.user_id, b.total FROM t a JOIN t b ON b.user_id = a.user_id WHERE a.day = 1 AND b.day IN (2, 3)`,
     /^CteAnchor/,
   ],
+  ['an OR of equalities', byEither('INNER'), /^CteAnchor \w+ CteAnchor \w+ Union INNER INNER$/],
+  ['an OR with a kept side', byEither('LEFT'), /Union INNER INNER (\w+_ANTI ?){2}$/],
+  ['an OR with two kept sides', byEither('FULL'), /Union INNER INNER (\w+_ANTI ?){4}$/],
+  ['an OR of a right join', byEither('RIGHT'), /^NestedLoop/],
+  [
+    'an OR in NOT EXISTS',
+    'SELECT id FROM sales s WHERE NOT EXISTS (SELECT 1 FROM users u WHERE u.id = s.amount OR u.city + 1 = s.day)',
+    /^(?!.*Union).*(\w+_ANTI ?){2}$/,
+  ],
+  [
+    'an OR that is not all equalities',
+    'SELECT s.id, d.kind FROM sales s JOIN days d ON s.day = d.day OR (s.day IS NULL AND d.day IS NULL)',
+    /^NestedLoop/,
+  ],
+  [
+    'two DISTINCT aggregates by groups',
+    'SELECT day, count(DISTINCT user_id), sum(DISTINCT amount), count(DISTINCT amount), max(id) FROM sales GROUP BY 1',
+    /^CteAnchor sales (?=(.*INNER){2})(?!(.*INNER){3})/,
+  ],
+  [
+    'two DISTINCT aggregates of all rows',
+    'SELECT count(DISTINCT user_id), count(DISTINCT day) FROM sales',
+    /^CteAnchor sales NestedLoop/,
+  ],
+  [
+    'sets that are asked for by name',
+    'SELECT day, count(DISTINCT user_id), «multi_distinct_count(¦count(DISTINCT »amount) FROM sales GROUP BY 1',
+    'Agg sales',
+  ],
+  [
+    'two DISTINCT aggregates under ROLLUP',
+    'SELECT day, count(DISTINCT user_id), count(DISTINCT amount) FROM sales GROUP BY ROLLUP (day)',
+    'Agg sales',
+  ],
   [
     'more joins than the rules reorder',
     `SELECT count(*), sum(t11.amount) FROM sales t0 LEFT JOIN days d ON d.day = t0.day ${range(11)
@@ -118,8 +155,9 @@ test.each([
     JOIN days d ON d.day = u.city`,
     'LEFT_OUTER INNER users days refunds',
   ],
-])('%s', async (_, sql, shape) => {
-  const expected = comparable(await oracle.cells(sql)).sort();
+])('%s', async (_, query, shape) => {
+  const sql = inDialect(query, 'colo');
+  const expected = comparable(await oracle.cells(inDialect(query, 'duck'))).sort();
   expect(expected.length).toBeGreaterThan(0);
   for (const planning of PLANNINGS.toReversed()) {
     await db.query(planning);
@@ -129,4 +167,20 @@ test.each([
   const lines = await db.lines(`EXPLAIN SHAPE PLAN ${sql}`);
   const operators = lines.flatMap((line) => words.exec(line)?.slice(1).find(Boolean) ?? []).join(' ');
   expect(operators).toMatch(typeof shape === 'string' ? new RegExp(`^${shape}$`) : shape);
+});
+
+test('a limit on groups sends only the leading ones, each of them whole', async () => {
+  const totals = 'SELECT day, amount, count(*), sum(id), stddev_pop(id) > 30 FROM refunds GROUP BY 1, 2';
+  const all = await db.lines(totals);
+  await db.query("SET colo_planner = 'doris', colo_join_strategy = 'auto'");
+  for (const [order, day] of [
+    ['', /./],
+    ['ORDER BY day DESC', /^5 /],
+  ]) {
+    const rows = await db.lines(`${totals} ${order} LIMIT 3`);
+    expect(Number((await db.counters()).shuffle_rows)).toBeLessThanOrEqual(3 * 4);
+    expect(rows.filter((row) => all.includes(row) && day.test(row))).toHaveLength(3);
+  }
+  await db.query(`SELECT /*+ SET_VAR(push_topn_to_agg = false) */ ${totals.slice('SELECT'.length)} LIMIT 3`);
+  expect(Number((await db.counters()).shuffle_rows)).toBeGreaterThan(50);
 });

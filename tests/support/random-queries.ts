@@ -115,7 +115,13 @@ export class QueryMaker {
         'RIGHT SEMI',
         'RIGHT ANTI',
       ]);
-      const equalities = dice.chance(0.93) ? this.#equalities(dice.pick(visible), right) : [];
+      const keys = () => this.#equalities(dice.pick(visible), right);
+      const alternative = () => (dice.chance(0.8) ? keys()[0] : [...keys(), this.#predicate([right], 0)].join(' AND '));
+      const equalities = dice.chance(0.85)
+        ? keys()
+        : dice.chance(0.5)
+          ? [`(${dice.times(2, 3, alternative).join(' OR ')})`]
+          : [];
       const on = [
         ...equalities,
         ...(equalities.length === 0 || dice.chance(0.3) ? [this.#predicate([...visible, right], 1)] : []),
@@ -186,6 +192,10 @@ export class QueryMaker {
       () => `SELECT ${aggregates()} ${from}`,
       () =>
         `SELECT ${groups}, ${aggregates()} ${from} GROUP BY ${groups}${dice.chance(0.2) ? ' HAVING count(*) > 1' : ''}`,
+      () => {
+        const order = dice.shuffled(groups).map((group) => `${group} ${dice.pick(['ASC', 'DESC'])} NULLS LAST`);
+        return `SELECT ${groups}, ${aggregates()} ${from} GROUP BY ${groups} ORDER BY ${order} LIMIT ${dice.between(1, 2)}`;
+      },
     ])();
   }
 }

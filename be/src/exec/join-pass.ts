@@ -19,6 +19,7 @@ import { type Vector, vectorOf } from '../engine/vector.ts';
 import { MAX_PARTITIONS, Partitioner, type Partitioning } from '../spill/partitioner.ts';
 import { Reservation } from '../spill/reservation.ts';
 import type { SpilledRows } from '../spill/spilled-rows.ts';
+import { alternativeKeys } from './alternative-index.ts';
 import { type Batches, type Operation, spillSiteOf } from './context.ts';
 import { JoinTable } from './join-table.ts';
 
@@ -111,6 +112,7 @@ export class JoinPass {
   async *#rowsThatFit(tableScope: Scope, reservation: Reservation): Batches {
     const [node, input] = [this.#node, this.#input];
     const batches = input?.build.batches(spillSiteOf(node, this.#operation)) ?? this.#operation.open(node.right);
+    const bytesPerRow = TABLE_BYTES_PER_ROW * Math.max(1, alternativeKeys(node).length);
     let rowCount = 0;
     let partitioning: Partitioning | undefined;
     let partitioner: Partitioner | undefined;
@@ -123,7 +125,7 @@ export class JoinPass {
       yield batch;
       rowCount += batch.count;
       // The next batch may double the table's columns.
-      if (reservation.hasRoomAfter(tableScope.heldBytes + rowCount * TABLE_BYTES_PER_ROW)) continue;
+      if (reservation.hasRoomAfter(tableScope.heldBytes + rowCount * bytesPerRow)) continue;
       partitioning = this.#partitioningAfter(rowCount);
       // Rows that are on disk already, and will not be split, stay where they are.
       if (input && partitioning.count === 1) break;

@@ -7,6 +7,7 @@ import type { Pointer } from '../engine/kernels.ts';
 import { KeyTable } from '../engine/key-table.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { BATCH_ROWS, eitherFlag, type Selection, sliceVector } from '../engine/vector.ts';
+import { AlternativeIndex } from './alternative-index.ts';
 import { BuildColumn } from './build-column.ts';
 import type { Operation } from './context.ts';
 import { RangeIndex } from './range-index.ts';
@@ -21,7 +22,8 @@ export class JoinTable {
   heads: Pointer = 0;
   next: Pointer = 0;
   hasNullKey = false;
-  ranges: RangeIndex | undefined;
+  /** For a join without keys, where its conditions can narrow the pairs. */
+  index: AlternativeIndex | RangeIndex | undefined;
   readonly #node: JoinNode;
   readonly #payloadColumns: readonly Column[];
   readonly #payload: ColumnStore;
@@ -101,7 +103,9 @@ export class JoinTable {
     building.dispose();
     this.#columns = this.#payload.vectors().map((vector) => new BuildColumn(this.scope, vector, count));
     const rows = Batch.of(count, this.#payloadColumns, (index) => this.#payload.vector(index));
-    this.ranges = RangeIndex.of(this.#node, rows, this.scope, context.evaluator);
+    this.index =
+      AlternativeIndex.of(this.#node, rows, this.scope, context.evaluator) ??
+      RangeIndex.of(this.#node, rows, this.scope, context.evaluator);
   }
 
   /** Each probe row's key id, or -1; and the flags of the rows with a NULL that `=` cannot match. */

@@ -127,13 +127,13 @@ class Probe {
       return;
     }
     const cursor = this.#operation.arena.filled(8, 0);
-    const nextInRange = this.#table.ranges?.candidates(this.#operation.arena, this.#operation.context.evaluator, batch);
+    const nextIndexed = this.#table.index?.candidates(this.#operation.arena, this.#operation.context.evaluator, batch);
     for (let hasMore = true; hasMore; ) {
       arena.reset();
       const [probeRows, buildRows] = [arena.allocate(BATCH_ROWS * 4), arena.allocate(BATCH_ROWS * 4)];
       const count = hasUniqueKeys
         ? kernels.pairUniqueRows(ids, batch.count, probeRows, buildRows)
-        : (nextInRange?.(probeRows, buildRows) ??
+        : (nextIndexed?.(probeRows, buildRows) ??
           kernels.pairRows(ids, batch.count, heads, next, cursor, BATCH_ROWS, probeRows, buildRows));
       hasMore = !hasUniqueKeys && count === BATCH_ROWS;
 

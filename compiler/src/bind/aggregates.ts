@@ -210,6 +210,7 @@ export class AggregateCollector {
   }
 
   add(call: CallExpression, args: readonly Expr[]): Expr {
+    const hasOwnSet = Object.hasOwn(DISTINCT_FORMS, call.name);
     return expandAggregate(call, args, {
       primitive: (takesDistinct) => (name, argExpr, type) => {
         const arg = argExpr && this.inputs.columnFor(argExpr, this.#isOwn);
@@ -222,13 +223,14 @@ export class AggregateCollector {
           arg,
           isDistinct,
           isApproximate,
+          hasOwnSet,
         })).column;
       },
-      registered: (aggregate) => this.#addRegistered(aggregate),
+      registered: (aggregate) => this.#addRegistered(aggregate, hasOwnSet),
     });
   }
 
-  #addRegistered({ call, inputs }: ResolvedAggregate): Column {
+  #addRegistered({ call, inputs }: ResolvedAggregate, hasOwnSet: boolean): Column {
     const columns = inputs.map((expr) => this.inputs.columnFor(expr, this.#isOwn));
     const constants = call.constants.map(
       (value, index) => value !== undefined && exprKey(literal(value, call.args[index]!)),
@@ -244,6 +246,7 @@ export class AggregateCollector {
         call,
         arg,
         moreArgs,
+        hasOwnSet,
       }),
     ).column;
   }

@@ -25,9 +25,11 @@ export function withColumnsReplaced<Node extends PlanNode>(
   return Object.fromEntries(fields) as Node;
 }
 
-/** The binder may use one plan in two places, as it does for some subqueries. This gives each place its own columns. */
-export function withUniqueColumns(root: PlanNode, columns: Columns): PlanNode {
-  const defined = new Set<ColumnId>();
+/**
+ * The binder may use one plan in two places, as it does for some subqueries. This gives each place its own columns.
+ * Plans that are given the same `defined` get no column in common either.
+ */
+export function withUniqueColumns(root: PlanNode, columns: Columns, defined = new Set<ColumnId>()): PlanNode {
   const visit = (node: PlanNode): { plan: PlanNode; renamed: Map<ColumnId, Column> } => {
     const renamed = new Map<ColumnId, Column>();
     const below = mapInputs(node, (input) => {

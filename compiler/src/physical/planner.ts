@@ -78,11 +78,12 @@ function chooseTree(
   const { profile } = input;
   const estimator = new Estimator(input.statistics);
   const planning: Planning = { ...input, estimator, refusals: new Map(), producers: new Map() };
-  const parts = rewriteParts(
+  const rewritten = rewriteParts(
     logical,
     (node, useCount) => !inlinedIds.includes(node.sharedId) && profile.shares(node.input, useCount, input),
     (part) => profile.rules.reduce((before, rule) => rule(before, input), part),
   );
+  const parts = profile.lateRewrites?.(rewritten, planning) ?? rewritten;
   const search = profile.search(parts, planning);
 
   const explained = (node: PlanNode): PlanNode => {

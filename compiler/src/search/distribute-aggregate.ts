@@ -57,7 +57,7 @@ export function distributeAggregate(
   target?: Target,
 ): Candidate {
   const { estimator, columns, threadCount, profile } = planning;
-  const { groups, aggregates } = node;
+  const { groups, aggregates, leading } = node;
   const groupIds = groups.map((column) => column.id);
   const groupCount = estimator.groupCount(groups, input.rows);
   for (const { column } of aggregates) estimator.learn(column, undefined, groupCount);
@@ -129,11 +129,26 @@ export function distributeAggregate(
 
   const steps = aggregates.map((aggregate) => splitAggregate(aggregate, columns));
   const [partials, merges] = [steps.flatMap((split) => split.partials), steps.map((split) => split.merge)];
-  const partial = step(
-    source,
-    aggregateOf(source.node, groups, partials, 'partial'),
-    Math.min(source.rows, groupCount * threadCount),
-  );
+  const partialRows = Math.min(source.rows, groupCount * threadCount);
+  const { slotCount } = source.distribution.layout;
+  if (leading && leading.limit * slotCount < partialRows && source === input) {
+    // Each slot finishes its own groups, since a partial step may emit one twice.
+    const own = step(source, aggregateOf(source.node, groups, partials), partialRows);
+    const top = {
+      kind: 'sort',
+      input: own.node,
+      output: own.node.output,
+      ...leading,
+      localSlotCount: slotCount,
+    } as const;
+    const rows = leading.limit * slotCount;
+    return step(
+      together(onTop(own, top, { rows })),
+      { ...node, aggregates: merges, phase: 'merge' },
+      Math.min(rows, groupCount),
+    );
+  }
+  const partial = step(source, aggregateOf(source.node, groups, partials, 'partial'), partialRows);
   return step(together(partial), { ...node, aggregates: merges, phase: 'merge' }, groupCount);
 }
 

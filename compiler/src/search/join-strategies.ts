@@ -1,5 +1,6 @@
 /** The ways in which two inputs can be brought together for one join, and what each leaves for the nodes above. */
-import { type Column, columnsOf, type Expr, idsOf, isCall, isVolatile, readsOnly } from '#shared/plan/expr';
+import { type Column, idsOf } from '#shared/plan/expr';
+import { joinKeyOf } from '#shared/plan/join-keys';
 import {
   emitsLeft,
   emitsRight,
@@ -48,15 +49,10 @@ interface Placement {
 export function withKeys(spec: JoinSpec, left: readonly Column[], right: readonly Column[]): JoinSpec {
   const [leftIds, rightIds] = [idsOf(left), idsOf(right)];
   const keys = [...spec.keys];
-  const isOver = (expr: Expr, ids: ReadonlySet<number>): boolean =>
-    readsOnly(expr, ids) && columnsOf([expr]).length > 0;
   const conditions = spec.conditions.filter((condition) => {
-    if (!isCall(condition, '=', '<=>') || isVolatile(condition)) return true;
-    const [a, b] = condition.args as [Expr, Expr];
-    const [first, second] = isOver(a, leftIds) ? [a, b] : [b, a];
-    if (!isOver(first, leftIds) || !isOver(second, rightIds)) return true;
-    keys.push({ left: first, right: second, nullSafe: condition.name === '<=>' });
-    return false;
+    const key = joinKeyOf(condition, leftIds, rightIds);
+    if (key) keys.push(key);
+    return !key;
   });
   return { ...spec, keys, conditions };
 }

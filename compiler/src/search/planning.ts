@@ -33,6 +33,8 @@ export interface Profile {
   readonly maxGroupsInOneSlot?: number;
   /** Applied once each, in order. */
   readonly rules: readonly Rule[];
+  /** Applied after the rules, to all parts together. It may add parts. */
+  lateRewrites?(parts: readonly Part[], planning: Planning): readonly Part[];
   readonly costs: Costs;
   /**
    * Starts the search of one statement, given its rewritten parts: the shared results and the query itself.

@@ -84,7 +84,7 @@ export const INERT: Readonly<Record<string, Initial>> = {
     enable_unicode_name_support enable_use_hybrid_sort expand_runtime_filter_by_inner_join extract_wide_range_expr
     fetch_all_fe_for_system_table fetch_hive_row_count_sync forward_to_master hive_orc_use_column_names
     hive_parquet_use_column_names hnsw_bounded_queue hnsw_check_relative_distance ignore_storage_data_distribution
-    nereids_star_schema_support optimize_index_scan_parallelism push_topn_to_agg
+    nereids_star_schema_support optimize_index_scan_parallelism
     rewrite_count_distinct_to_bitmap_hll runtime_filter_prune_for_external sql_notes`,
   ),
   ...all(
@@ -92,7 +92,7 @@ export const INERT: Readonly<Record<string, Initial>> = {
     `agg_phase cloud_partition_version_cache_ttl_ms cloud_table_version_cache_ttl_ms
     default_variant_max_subcolumns_count default_variant_sparse_hash_shard_count file_split_size
     huge_table_auto_analyze_interval_in_millis huge_table_lower_bound_size_in_bytes
-    iceberg_write_target_file_size_bytes min_scan_scheduler_concurrency multi_distinct_strategy
+    iceberg_write_target_file_size_bytes min_scan_scheduler_concurrency
     parallel_scan_max_scanners_count skew_rewrite_join_salt_explode_factor sort_phase_num`,
   ),
   ...all(
@@ -115,8 +115,7 @@ export const INERT: Readonly<Record<string, Initial>> = {
   ...all(
     1024n,
     `max_pushdown_conditions_per_column num_files_in_batch_mode num_partitions_in_batch_mode
-    partition_topn_max_partitions skew_rewrite_agg_bucket_num topn_lazy_materialization_threshold
-    topn_opt_limit_threshold`,
+    partition_topn_max_partitions skew_rewrite_agg_bucket_num topn_lazy_materialization_threshold`,
   ),
   ...all(
     -1n,

@@ -24,6 +24,8 @@ function dorisSettings(state: SessionState): DorisSettings {
     maxExploredJoins: number('max_table_count_use_cascades_join_reorder'),
     maxMemoSize: number('memo_max_group_expression_size'),
     maxInlinedUses: variableOf(state, 'enable_cte_materialize') ? number('inline_cte_referenced_threshold') : Infinity,
+    distinctStrategy: (['auto', 'sets', 'split'] as const)[number('multi_distinct_strategy')] ?? 'auto',
+    maxLeadingGroups: variableOf(state, 'push_topn_to_agg') ? number('topn_opt_limit_threshold') : 0,
     disabledRules: new Set(String(variableOf(state, 'disable_nereids_rules')).split(',')),
   };
 }

@@ -159,7 +159,10 @@ export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
     max_join_number_bushy_tree: count(8),
     max_table_count_use_cascades_join_reorder: count(10),
     memo_max_group_expression_size: count(10_000),
+    multi_distinct_strategy: count(0),
     parallel_pipeline_task_num: count(0),
+    push_topn_to_agg: flag(true),
+    topn_opt_limit_threshold: count(1024),
 
     batch_size: inert(count(4064)),
     dump_nereids_memo: inert(flag(false)),

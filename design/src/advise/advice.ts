@@ -2,6 +2,7 @@
 
 import { migrationCautions, migrationStatements } from '#compiler/schema/migration';
 import { livePartitions } from '#compiler/schema/model';
+import { DISTINCT_AGGREGATES_CAUSE } from '#compiler/search/doris/refusals';
 import { groupBy, sumOf } from '#shared/collections';
 import { counted, formatBytes, formatCount } from '#shared/values/format';
 import { type Label, labelOf, weakestLabel } from '../estimate/basis.ts';
@@ -95,7 +96,15 @@ export const colocatedJoinCount = (joins: QueryState['joins']): number => sumOf(
 
 const CAUSES_IN_THE_QUERY = [
   ...['expression', 'padded', 'null-aware', 'setting'],
-  ...['shared', 'set-operation', 'stray-equality', 'filter-equality', 'projection', 'cheaper-order'],
+  ...[
+    'shared',
+    'set-operation',
+    'stray-equality',
+    'filter-equality',
+    'projection',
+    'cheaper-order',
+    DISTINCT_AGGREGATES_CAUSE,
+  ],
 ];
 
 const isBeyondLayout = ({ cause, hasTypeMismatch }: JoinSummary): boolean =>

@@ -1,5 +1,6 @@
 /** Holds one query to its notes, and runs it if there is data. */
 
+import { DISTINCT_AGGREGATES_CAUSE } from '#compiler/search/doris/refusals';
 import { sumOf } from '#shared/collections';
 import type { Fix } from '#shared/plan/nodes';
 import { formatBytes, formatCount, quoteName } from '#shared/values/format';
@@ -93,8 +94,9 @@ function checkedJoin(studied: Study, query: Query, join: JoinSummary, forecast: 
 export function colocationFindings(query: Query, { joins, movingUnions }: PlanSummary, closeCall?: string): Finding[] {
   if (!query.expectsColocate) return [];
   const failures = [
-    ...joins.flatMap(({ strategy, reason, tables }) =>
-      reason ? `the join of ${tables.join(', ')} is ${strategy}: ${reason}` : [],
+    // The note is about the query's own joins, and allows an aggregation to move rows.
+    ...joins.flatMap(({ strategy, cause, reason, tables }) =>
+      reason && cause !== DISTINCT_AGGREGATES_CAUSE ? `the join of ${tables.join(', ')} is ${strategy}: ${reason}` : [],
     ),
     ...movingUnions.map((tables) => `a UNION moves the rows of ${tables.join(', ')}: ${UNION_REASON}`),
   ];

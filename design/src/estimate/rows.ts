@@ -152,7 +152,8 @@ export class RowEstimates {
       case 'sort':
       case 'limit': {
         const input = this.of(node.input);
-        return withRows(input, Math.min(input.rows, (node.kind === 'sort' ? node.limit : node.count) ?? Infinity));
+        const most = node.kind === 'sort' ? (node.limit ?? Infinity) * (node.localSlotCount ?? 1) : node.count;
+        return withRows(input, Math.min(input.rows, most));
       }
       case 'union':
         return this.#united(node);

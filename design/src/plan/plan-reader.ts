@@ -2,7 +2,8 @@
 import type { Table } from '#compiler/schema/model';
 import type { CatalogState } from '#compiler/schema/state';
 import { Estimator } from '#compiler/statistics/estimates';
-import { type ExchangeNode, inputsOf, type PlanNode, type ScanNode } from '#shared/plan/nodes';
+import type { Column, Expr } from '#shared/plan/expr';
+import { type ExchangeNode, inputsOf, type PlanNode, type ScanNode, type SharedReadNode } from '#shared/plan/nodes';
 import type { Knowledge } from '../estimate/knowledge.ts';
 import { type Traffic, trafficOf } from '../estimate/traffic.ts';
 
@@ -35,10 +36,17 @@ export class PlanReader {
     this.knowledge = knowledge;
     for (const node of this.nodes) {
       if (node.kind === 'scan') this.estimator.scanRows(node, this.tableOf(node));
-      if (node.kind !== 'project') continue;
-      for (const [index, column] of node.output.entries())
-        this.estimator.learn(column, node.exprs[index], node.estimatedRows ?? Infinity);
+      if (node.kind === 'project') this.#learn(node, node.output, node.exprs);
+      if (node.kind === 'sharedRead' && node.madeFor) this.#learn(node, node.columns, this.producerOf(node).output);
     }
+  }
+
+  #learn({ estimatedRows = Infinity }: PlanNode, columns: readonly Column[], exprs: readonly Expr[]): void {
+    for (const [index, column] of columns.entries()) this.estimator.learn(column, exprs[index], estimatedRows);
+  }
+
+  producerOf({ sharedId }: SharedReadNode): PlanNode {
+    return this.nodes.flatMap((node) => (node.kind === 'with' && node.sharedId === sharedId ? node.producer : []))[0]!;
   }
 
   tableOf(scan: ScanNode): Table {

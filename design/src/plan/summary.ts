@@ -9,7 +9,15 @@ import { partitionsIn, scannedTabletCount } from '#compiler/logical/prune-tablet
 import type { Table } from '#compiler/schema/model';
 import { groupBy, mergeClasses, minBy, sumOf, uniqueBy } from '#shared/collections';
 import { type Column, columnsOf, type Expr, idsOf, isCall, isVolatile } from '#shared/plan/expr';
-import { type Fix, inputsOf, type JoinKind, type JoinNode, type PlanNode, type ScanNode } from '#shared/plan/nodes';
+import {
+  type Fix,
+  inputsOf,
+  type JoinKind,
+  type JoinNode,
+  type PlanNode,
+  type ScanNode,
+  type SharedReadNode,
+} from '#shared/plan/nodes';
 import { STRATEGY_NAMES } from '#shared/plan/strategies';
 import type { SqlType } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
@@ -156,14 +164,17 @@ export function hotKeyDoubt({ bound }: Query, { joins }: PlanSummary): string | 
   return `${key} has hot values, and once Doris's statistics have them it may broadcast or salt the join on it, even a colocated one`;
 }
 
-/** With those of the WITH queries that it reads, which are computed elsewhere in the plan. */
-function tablesBehind(node: PlanNode, reader: PlanReader): Table[] {
-  if (node.kind === 'scan') return [reader.tableOf(node)];
-  const inputs =
-    node.kind === 'sharedRead'
-      ? reader.nodes.flatMap((one) => (one.kind === 'with' && one.sharedId === node.sharedId ? one.producer : []))
-      : inputsOf(node);
-  return inputs.flatMap((input) => tablesBehind(input, reader));
+/** With those of the shared results that it reads, which are computed elsewhere in the plan. */
+function tablesBehind(root: PlanNode, reader: PlanReader, follows = (_: SharedReadNode): boolean => true): Table[] {
+  const seenIds = new Set<number>();
+  const visit = (node: PlanNode): Table[] => {
+    if (node.kind === 'scan') return [reader.tableOf(node)];
+    if (node.kind !== 'sharedRead') return inputsOf(node).flatMap(visit);
+    if (!follows(node) || seenIds.has(node.sharedId)) return [];
+    seenIds.add(node.sharedId);
+    return visit(reader.producerOf(node));
+  };
+  return visit(root);
 }
 
 /** The keys may come from several tables of an input. The pair of tables that has the most of them then counts. */
@@ -205,7 +216,7 @@ function summarizeJoin(join: JoinNode, reader: PlanReader): JoinSummary {
   return {
     kind: joinName(join),
     strategy: keys.length > 0 ? STRATEGY_NAMES[strategy!] : 'NESTED_LOOP',
-    tables: [...new Set(scansBelow(join).map((scan) => reader.tableOf(scan).name))],
+    tables: [...new Set(tablesBehind(join, reader, ({ madeFor }) => madeFor !== undefined).map(({ name }) => name))],
     condition: (keys.length > 0 ? equalities : conditions.map(textOf)).join(' AND '),
     cause: refusal?.cause,
     reason: refusal?.message,

@@ -234,6 +234,8 @@ export interface Aggregate extends Reduction {
   readonly isDistinct?: boolean;
   /** Set if Doris would estimate this count with a sketch. Colo counts exactly. */
   readonly isApproximate?: boolean;
+  /** Set if it is DISTINCT by its name, as `ndv` and `multi_distinct_count` are. Doris then plans it as a plain one. */
+  readonly hasOwnSet?: boolean;
   /** The AGGREGATE table whose column this folds. An overflow then names the row. */
   readonly foldedTable?: string;
 }
@@ -247,6 +249,8 @@ export interface AggregateNode extends NodeBase {
   readonly phase: 'complete' | 'partial' | 'merge';
   /** The one of the groups whose values Doris would send as a sketch. Only forecasts read it. */
   readonly sketched?: Column;
+  /** Set for the planner where only the first `limit` groups are needed, in an order by all the groups. */
+  readonly leading?: Required<Pick<SortNode, 'keys' | 'limit'>>;
 }
 
 export interface SortKey {
@@ -261,6 +265,8 @@ export interface SortNode extends NodeBase {
   readonly keys: readonly SortKey[];
   /** Makes it a top-N. */
   readonly limit?: number;
+  /** Set where each of so many slots keeps that many rows of its own, to drop the others before they move. */
+  readonly localSlotCount?: number;
 }
 
 export interface LimitNode extends NodeBase {
@@ -362,6 +368,8 @@ export interface SharedReadNode extends NodeBase {
   readonly kind: 'sharedRead';
   readonly sharedId: number;
   readonly name: string;
+  /** Set if it is not the statement's own, but comes from the rewrite of a join on OR or of DISTINCT aggregates. */
+  readonly madeFor?: 'or' | 'distinct';
   /** One for each of the producer's columns. */
   readonly columns: readonly Column[];
 }

@@ -2,9 +2,11 @@
  * Limits the side of a join whose every row gives at least one row, as Doris's PushDownLimit and PushDownTopNThroughJoin do.
  * The branches of a UNION ALL are limited too, and LIMIT 0 runs nothing.
  * A plain limit is applied where the rows lie, so the join can stay colocated. A top-N gathers them first, and it cannot.
+ * A limit on groups in their own order also reaches the first step of their aggregation.
  */
 import { type Column, idsOf } from '#shared/plan/expr';
-import { type JoinNode, mapInputs, type PlanNode, type SortKey } from '#shared/plan/nodes';
+import { type JoinNode, mapInputs, type PlanNode, type ProjectNode, type SortKey } from '#shared/plan/nodes';
+import { isComplex, isOpaque } from '#shared/types';
 import { definitionsOf } from '../builders.ts';
 
 type Side = 'left' | 'right';
@@ -23,13 +25,18 @@ function leadingRows(input: PlanNode, keys: readonly SortKey[], count: number): 
     : { kind: 'limit', input, output, offset: 0, count, isLocal: true };
 }
 
+/** The keys as columns of the projection's input, unless it computes any. */
+function keysBelow(node: ProjectNode, keys: readonly SortKey[]): SortKey[] | undefined {
+  const definitions = definitionsOf(node);
+  const below = keys.map((key) => ({ ...key, column: definitions.get(key.column.id) as Column }));
+  return below.every(({ column }) => column.kind === 'column') ? below : undefined;
+}
+
 /** The node, of which only the first `count` rows in the order of `keys` are needed. */
 function limitedBelow(node: PlanNode, keys: readonly SortKey[], count: number): PlanNode {
   if (node.kind === 'project') {
-    const definitions = definitionsOf(node);
-    const below = keys.map((key) => ({ ...key, column: definitions.get(key.column.id) as Column }));
-    const arePlain = below.every(({ column }) => column.kind === 'column');
-    return arePlain ? { ...node, input: limitedBelow(node.input, below, count) } : node;
+    const below = keysBelow(node, keys);
+    return below ? { ...node, input: limitedBelow(node.input, below, count) } : node;
   }
   if (node.kind === 'union' && !node.recursion) {
     const inputs = node.inputs.map((input, index) => {
@@ -62,4 +69,34 @@ export function pushLimitsIntoJoins(node: PlanNode): PlanNode {
     return { ...node, input: pushLimitsIntoJoins(input) };
   }
   return mapInputs(node, pushLimitsIntoJoins);
+}
+
+/** The node, with any aggregation of which only the first `count` groups in the order of `keys` are needed marked so. */
+function withLeadingGroups(node: PlanNode, keys: readonly SortKey[], count: number): PlanNode {
+  if (node.kind === 'project') {
+    const below = keysBelow(node, keys);
+    return below ? { ...node, input: withLeadingGroups(node.input, below, count) } : node;
+  }
+  if (node.kind !== 'aggregate' || node.leading || node.input.kind === 'repeat') return node;
+  const { groups, aggregates } = node;
+  const [groupIds, orderedIds] = [idsOf(groups), idsOf(keys.map(({ column }) => column))];
+  const isOrdinary = groups.length > 0 && aggregates.length > 0 && aggregates.every((one) => !one.foldedTable);
+  const isSortable = !groups.some(({ type }) => isComplex(type) || isOpaque(type));
+  if (!isOrdinary || !isSortable || !keys.every(({ column }) => groupIds.has(column.id))) return node;
+  // Ties must fall the same way everywhere, or a group that some slot has dropped could be chosen.
+  const ties = groups.flatMap((column) =>
+    orderedIds.has(column.id) ? [] : { column, descending: false, nullsFirst: false },
+  );
+  const leading = { keys: [...keys, ...ties], limit: count };
+  const marked = { ...node, leading };
+  return ties.length === 0 ? marked : { kind: 'sort', input: marked, output: node.output, ...leading };
+}
+
+/** Doris's LimitAggToTopNAgg and PushTopnToAgg. */
+export function pushLimitsIntoAggregates(node: PlanNode, maxCount: number): PlanNode {
+  const below = mapInputs(node, (input) => pushLimitsIntoAggregates(input, maxCount));
+  if (below.kind !== 'limit' && below.kind !== 'sort') return below;
+  const [keys, count = Infinity] =
+    below.kind === 'limit' ? [[], below.offset + below.count] : [below.keys, below.limit];
+  return count <= maxCount ? { ...below, input: withLeadingGroups(below.input, keys, count) } : below;
 }

@@ -4,7 +4,7 @@ import { RULES, type Rule } from '../rules.ts';
 import { dropConstantKeys, dropUnusedPadding, outerToAnti, relaxFilteredMarks } from './join-kinds.ts';
 import { orderListedTables, sinkSemiJoins } from './join-shapes.ts';
 import { aggregateByForeignKeys, dropIdleJoins } from './key-constraints.ts';
-import { pushLimitsIntoJoins } from './limits.ts';
+import { pushLimitsIntoAggregates, pushLimitsIntoJoins } from './limits.ts';
 import { dropRenames, flattenJoins } from './projections.ts';
 import { subqueriesToWindows } from './subquery-windows.ts';
 import { pullJoinsAboveUnions } from './union-joins.ts';
@@ -42,6 +42,7 @@ export const DORIS_RULES: readonly Rule[] = [
   unlessDisabled('PULL_UP_JOIN_FROM_UNION_ALL', (plan, { columns }) => pullJoinsAboveUnions(plan, columns)),
   flatten,
   unlessDisabled(CONSTANT_KEY_RULE, dropConstantKeys),
+  (plan, { settings }) => pushLimitsIntoAggregates(plan, settings.doris.maxLeadingGroups),
   pushLimitsIntoJoins,
   RULES.pruneColumns,
   RULES.pruneTablets,

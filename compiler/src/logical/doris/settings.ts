@@ -18,6 +18,10 @@ export interface DorisSettings {
   readonly maxMemoSize: number;
   /** A WITH query with more uses than this is computed once. */
   readonly maxInlinedUses: number;
+  /** `multi_distinct_strategy`: whether DISTINCT aggregates of different values keep sets in one aggregation, or are split. */
+  readonly distinctStrategy: 'auto' | 'sets' | 'split';
+  /** Up to this LIMIT, an aggregation in the order of its groups keeps only the leading ones. */
+  readonly maxLeadingGroups: number;
   /** `disable_nereids_rules`, in capitals. */
   readonly disabledRules: ReadonlySet<string>;
 }

@@ -4,6 +4,7 @@ import { nodesOf, type PlanNode, type ScanNode } from '#shared/plan/nodes';
 import { exprsOf } from '../../logical/builders.ts';
 import { DORIS_RULES } from '../../logical/doris/rules.ts';
 import type { Part } from '../../logical/share.ts';
+import type { Table } from '../../schema/model.ts';
 import { storedRows } from '../../statistics/loaded.ts';
 import type { Statistics, TableStatistics } from '../../statistics/statistics.ts';
 import { type Candidate, hashSlotCount } from '../candidates.ts';
@@ -12,6 +13,7 @@ import { hashLayout } from '../distribution.ts';
 import type { Planning, Profile } from '../planning.ts';
 import { CostModel } from './costs.ts';
 import { Groups } from './groups.ts';
+import { withLateRewrites } from './late-rewrites.ts';
 
 /** A column cannot have this many times as many values as its table has rows. */
 const MAX_DISTINCT_RATIO = 10;
@@ -41,29 +43,37 @@ const isContradictory = ({ rows, columns }: TableStatistics): boolean =>
 const joinsInRow = (node: PlanNode): number =>
   node.kind === 'join' && !node.setOperator ? 1 + joinsInRow(node.left) + joinsInRow(node.right) : 0;
 
-function search(parts: readonly Part[], planning: Planning): (part: Part) => Candidate[] {
+const tablesIn = (nodes: readonly PlanNode[], { catalog }: Planning): Table[] =>
+  nodes.flatMap((node) => (node.kind === 'scan' ? catalog.tables.get(node.tableId)! : []));
+
+const nodesIn = (parts: readonly Part[]): PlanNode[] => parts.flatMap(({ plan }) => nodesOf(plan));
+
+function newGroups(nodes: readonly PlanNode[], planning: Planning): Groups {
   const { catalog, settings, backendCount } = planning;
   const statistics: Statistics = settings.doris.usesColumnStatistics
     ? planning.statistics
     : (table) => ({ ...planning.statistics(table), columns: [] });
-  const nodes = parts.flatMap(({ plan }) => nodesOf(plan));
-  const tables = nodes.flatMap((node) => (node.kind === 'scan' ? catalog.tables.get(node.tableId)! : []));
   const isUnknown = hasUnknownKeys(nodes, ({ tableId }) => statistics(catalog.tables.get(tableId)!));
-  const groups = new Groups({
+  return new Groups({
     planning,
     nodes,
     statistics,
     costs: new CostModel(settings.doris, backendCount),
-    keepsJoinOrder: settings.keepsJoinOrder || tables.map(statistics).some(isContradictory),
+    keepsJoinOrder: settings.keepsJoinOrder || tablesIn(nodes, planning).map(statistics).some(isContradictory),
     hasUnknownKeys: isUnknown,
     isBeyondRules: nodes.some((node) => joinsInRow(node) > settings.doris.maxExploredJoins * (isUnknown ? 2 : 1)),
     mostInnerInputs: 0,
     memoSize: 0,
   });
+}
+
+function search(parts: readonly Part[], planning: Planning): (part: Part) => Candidate[] {
+  const nodes = nodesIn(parts);
+  const groups = newGroups(nodes, planning);
   // The largest tree of joins in any part decides how all are explored, so every group is made before any is searched.
   const roots = new Map(parts.map((part) => [part, groups.ofPart(part)]));
   // Colo sizes its hash partitions for what the tables really hold, whatever Doris has been told of them.
-  const hashed = hashLayout(hashSlotCount(planning, Math.max(0, ...tables.map(storedRows))));
+  const hashed = hashLayout(hashSlotCount(planning, Math.max(0, ...tablesIn(nodes, planning).map(storedRows))));
   // Every instance sends its own rows to the client (`enable_parallel_result_sink`), so any placement will do.
   return (part) => [roots.get(part)!.anywhere().build(hashed)];
 }
@@ -72,6 +82,7 @@ export const DORIS_PROFILE: Profile = {
   name: 'doris',
   shares: (_, useCount, { settings }) => useCount > settings.doris.maxInlinedUses,
   rules: DORIS_RULES,
+  lateRewrites: (parts, planning) => withLateRewrites(parts, planning, () => newGroups(nodesIn(parts), planning)),
   costs: COLO_PROFILE.costs,
   search,
 };

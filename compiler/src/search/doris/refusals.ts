@@ -30,6 +30,8 @@ export interface JoinInput {
   readonly placement: Placement;
 }
 
+export const DISTINCT_AGGREGATES_CAUSE = 'distinct-aggregates';
+
 type Stored = Pick<Origin, 'table' | 'scan'>;
 
 const refusal = (cause: string, message: string, fix: () => Fix): Refusal =>
@@ -90,7 +92,36 @@ function sourceOfKeys({ keys }: JoinSpec, left: PlanNode, right: PlanNode): Plan
   return keys.flatMap((key) => sourceOf(left, key.left as Column) ?? sourceOf(right, key.right as Column) ?? [])[0];
 }
 
+const orRefusal = (): Refusal =>
+  refusal(
+    'no-equality',
+    'for a join on an OR of equalities, Doris computes both sides once and sends them to one join for each equality',
+    () => advise('join on the bucket columns outside any OR, or run a query for each equality'),
+  );
+
+function distinctRefusal(cause: string, message: string): Refusal {
+  return refusal(cause, message, () => ({
+    advice:
+      'have Doris use one aggregation, which it can unless a count is of several columns; measure both, since that takes more memory',
+    statements: ['SET multi_distinct_strategy = 1;'],
+  }));
+}
+
+/** Whether the join only puts together the parts of one aggregation, and so is none that the statement has. */
+function joinsDistinctAggregates(inputs: readonly PlanNode[]): boolean {
+  const [first, ...others] = inputs.flatMap(nodesOf).filter((node) => inputsOf(node).length === 0);
+  const isPart = (leaf: PlanNode): boolean =>
+    first?.kind === 'sharedRead' && leaf.kind === 'sharedRead' && leaf.sharedId === first.sharedId;
+  return first?.kind === 'sharedRead' && first.madeFor === 'distinct' && others.every(isPart);
+}
+
 function sharedRefusal(planning: Planning, read: SharedReadNode): Refusal {
+  if (read.madeFor === 'or') return orRefusal();
+  if (read.madeFor === 'distinct')
+    return distinctRefusal(
+      'shared',
+      'a join key comes out of several DISTINCT aggregates, whose input Doris computes once and sends to each',
+    );
   const message = `${read.name} has several readers, so it is computed once and its rows are sent to each`;
   return refusal('shared', message, () =>
     planning.settings.doris.maxInlinedUses === Infinity
@@ -153,8 +184,14 @@ export function dorisRefusal(search: Search, spec: JoinSpec, inputs: readonly [J
       advise(`write it as SELECT DISTINCT ... WHERE ${test}, with <=> between the columns that may be NULL`),
     );
   }
+  if (joinsDistinctAggregates([left.node, right.node]))
+    return distinctRefusal(
+      DISTINCT_AGGREGATES_CAUSE,
+      'Doris computes each of several DISTINCT aggregates by itself, and joins the results',
+    );
   const source = spec.isNullAware ? undefined : sourceOfKeys(spec, left.node, right.node);
   if (source?.kind === 'sharedRead') return sharedRefusal(planning, source);
+  if (source && nodesOf(source).some((node) => node.kind === 'sharedRead' && node.madeFor === 'or')) return orRefusal();
   if (source)
     return refusal(
       'set-operation',
