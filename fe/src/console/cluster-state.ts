@@ -33,6 +33,7 @@ import type {
   TableState,
 } from './protocol.ts';
 import { written } from './schemas.ts';
+import { viewStampOf } from './view-stamp.ts';
 
 function backendStates({ catalog, config, membership }: Services): BackendState[] {
   const view = membership.view();
@@ -72,10 +73,6 @@ export function tableState(catalog: CatalogState, table: Table): TableState {
     ].join(),
   };
 }
-
-/** It changes with the definition of any view. */
-export const viewStampOf = ({ views }: CatalogState): number =>
-  [...views.values()].reduce((stamp, { name, text }) => crc32(`${name} ${text}`, stamp), 0);
 
 function bucketState(backendIds: readonly number[], tablets: readonly Tablet[]): BucketState {
   const stateOn = (id: number): ReplicaState['state'] => {

@@ -2,9 +2,10 @@
 import type { CatalogState } from '#compiler/schema/state';
 import { nodesOf } from '#shared/plan/nodes';
 import { joinsOf } from '../statements/history.ts';
-import { tableState, viewStampOf } from './cluster-state.ts';
+import { tableState } from './cluster-state.ts';
 import type { JoinVerdict, RunContext } from './protocol.ts';
 import type { Outcome } from './session.ts';
+import { viewStampOf } from './view-stamp.ts';
 
 export function runContext(
   catalog: CatalogState,
