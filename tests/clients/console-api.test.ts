@@ -5,7 +5,8 @@ import { request } from 'node:http';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { WebSocket } from 'ws';
 import { table, useCluster } from '../support/cluster.ts';
-import { FREE_PORTS, startColo, temporaryDir } from '../support/processes.ts';
+import { flagsOf, writeInputs } from '../support/design.ts';
+import { colo, FREE_PORTS, startColo, temporaryDir } from '../support/processes.ts';
 
 const JOIN = 'SELECT count(*) FROM a JOIN b ON a.k = b.k';
 const basic = (password) => ({ authorization: `Basic ${btoa(`root:${password}`)}` });
@@ -122,6 +123,69 @@ describe('without a password', () => {
     const [{ replay }] = await call('history');
     expect(replay.sql).not.toContain('unused');
     expect((await lastResult(replay.sql)).rows).toEqual([row.map((cell) => (cell === null ? null : String(cell)))]);
+  });
+
+  test('a small broadcast gets no fix, as in `colo check`, and a larger one does', async () => {
+    const own = await cluster.fresh();
+    const schema = [
+      table('sales', 'id BIGINT, shop INT, day INT'),
+      table('shops', 'k INT, v INT'),
+      table('days', 'k INT, v INT'),
+    ];
+    await own.run(
+      ...schema,
+      `INSERT INTO sales SELECT a.k * 100 + b.k, a.k % 4, a.k FROM ${db.name}.a, ${db.name}.b WHERE b.k < 100`,
+      `INSERT INTO shops SELECT k, v FROM ${db.name}.a WHERE k < 4`,
+      `INSERT INTO days SELECT k, v FROM ${db.name}.a`,
+    );
+    const joinWith = (name, key) => `SELECT sum(id + v) FROM sales JOIN ${name} ON ${key} = k`;
+    const queries = [joinWith('shops', 'shop'), joinWith('days', 'day')];
+    const notes = [300_000, 4, 3000].map((rows, index) => `-- rows: ${rows}\n${schema[index]};`);
+    const inputs = writeInputs({ 'schema.sql': notes.join('\n'), 'queries.sql': queries.join(';\n') });
+    const checked = JSON.parse((await colo(['check', '--json', ...flagsOf(inputs)])).stdout).queries;
+    const verdictOf = async (sql) => (await lastResult(sql, { database: own.name, planner: 'doris' })).run.joins[0];
+    const [small, large] = [await verdictOf(queries[0]), await verdictOf(queries[1])];
+
+    expect(checked.map(({ joins }) => joins[0].isSmallBroadcast)).toEqual([true, false]);
+    expect([small.strategy, large.strategy]).toEqual(['broadcast', 'broadcast']);
+    expect(small.refusal).toMatchObject({ advice: expect.stringContaining('none is needed'), statements: [] });
+    expect(large.refusal.statements.join()).toContain('CREATE TABLE');
+    expect([small.isTrifling, large.isTrifling]).toEqual([true, false]);
+    const chain = `SELECT count(*) FROM days d JOIN [shuffle] sales ON day = d.k JOIN shops s ON shop = s.k
+      JOIN ${db.name}.a ON a.k = d.k JOIN [shuffle] ${db.name}.b ON b.k = s.v`;
+    const { run } = await lastResult(`SET disable_join_reorder = true; ${chain}`, {
+      database: own.name,
+      planner: 'doris',
+    });
+    expect(run.joins[0].tables).toBe('shops and 3 others with b');
+    expect(run.joins.reduce((sum, { movedBytes }) => sum + movedBytes, 0)).toBe(run.shuffleBytes);
+    const compared = await call('compare', { sql: queries[0], database: own.name });
+    expect(compared.joins[0].refusal.statements).toEqual([]);
+
+    // What has in fact moved counts for more than statistics that are wrong.
+    await own.run("ALTER TABLE days MODIFY COLUMN k SET STATS ('row_count' = '4', 'ndv' = '4')");
+    await own.run(`INSERT INTO days SELECT k + 3000, v FROM ${db.name}.a`);
+    expect((await verdictOf(queries[1])).refusal.advice).not.toContain('none is needed');
+    // Empty tables move nothing under any layout, which says nothing for the one that they have.
+    await own.run('TRUNCATE TABLE sales', 'TRUNCATE TABLE shops');
+    expect((await verdictOf(queries[0])).refusal.statements).not.toEqual([]);
+    await own.run(`DROP DATABASE ${own.name} FORCE`);
+  });
+
+  test('the examples join tables that have rows, if there are some', async () => {
+    const own = await cluster.fresh();
+    await own.run(
+      ...['e1', 'e2'].map((name) => table(name, 'k INT', { group: 'empty' })),
+      ...['large', 'none', 'small'].map((name) => table(name, 'k INT', { group: 'filled' })),
+      'INSERT INTO large VALUES (1), (2)',
+      'INSERT INTO small VALUES (1)',
+    );
+    const { examples } = (await call('state')).databases.find(({ name }) => name === own.name);
+    expect(examples.filter(({ title }) => title.endsWith('bucket columns'))).toMatchObject([
+      { title: 'Join large and small on their bucket columns', emptyTables: [] },
+      { emptyTables: ['e1', 'e2'] },
+    ]);
+    await own.run(`DROP DATABASE ${own.name} FORCE`);
   });
 
   test('every example runs, whatever the names', async () => {

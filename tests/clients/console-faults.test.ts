@@ -99,6 +99,7 @@ describe.skipIf(!chromiumPath)('the console', () => {
       INSERT INTO a VALUES (1, 10), (2, 20), (3, 5); INSERT INTO b VALUES (1), (2);
       SELECT count(*), sum(v) FROM a JOIN b ON a.k = b.k`);
     const draft = await editor().innerText();
+    await textOf(page.getByRole('list', { name: 'Joins' })).toMatch(/Moved for this join\s+[\d.]+ K?B/);
     await applyFix();
     await textOf().toContain('The fix was applied');
     await textOf(page.getByRole('list', { name: 'Joins' })).toContain('COLOCATE');
@@ -264,6 +265,14 @@ describe.skipIf(!chromiumPath)('the console', () => {
     await page.setViewportSize({ width: 1280, height: 800 });
   });
 
+  test('a drill starts with tables that have rows, though an earlier database has empty ones', async () => {
+    await open('Drill');
+    await chosen('Watch').toMatch(/^sample: Join orders and users/);
+    await db.run('CREATE TABLE kept AS SELECT * FROM users', 'TRUNCATE TABLE users');
+    await chosen('Watch').toMatch(/^fixes: Join . and . on their bucket columns/);
+    await db.run('INSERT INTO users SELECT * FROM kept', 'DROP TABLE kept FORCE');
+  });
+
   test('a drill says what a stopped backend does to each kind of group, and what to do next', async () => {
     await db.run(
       'DROP DATABASE gone FORCE',
@@ -298,6 +307,7 @@ describe.skipIf(!chromiumPath)('the console', () => {
   test('a drill goes on watching the join that was picked when its tables change places in size', async () => {
     await db.run(...['p', 'q'].map((name) => table(name, 'k INT', { group: 'turns' })), 'INSERT INTO p VALUES (1)');
     await choose('Watch', 'sample: Join p and q through an expression');
+    await textOf(card('Timeline')).toContain('There are no rows in q');
     await db.run('INSERT INTO q VALUES (1), (2)');
     await textOf(page.getByLabel('Watch', { exact: true })).toContain('Join q and p');
     await chosen('Watch').toBe('sample: Join p and q through an expression');

@@ -5,13 +5,13 @@ import type { ParsedStatement } from '#compiler/syntax/ast';
 import { parseStatements } from '#compiler/syntax/parse-statement';
 import { sumOf } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
-import { inputsOf, type PlanNode } from '#shared/plan/nodes';
 import { STRATEGY_SETTINGS } from '#shared/plan/strategies';
 import { incompleteMessage } from '../statements/counters.ts';
 import { joinsOf } from '../statements/history.ts';
 import type { Services } from '../statements/services.ts';
 import type { ResultWriter } from '../statements/session.ts';
-import { flowsOf, joinVerdicts } from './plan-graph.ts';
+import { joinVerdicts } from './join-verdicts.ts';
+import { flowsOf, joinExchangeIds } from './plan-graph.ts';
 import type { Comparison, Probe, Trial } from './protocol.ts';
 import { runContext } from './run-context.ts';
 import { cut, isSetUp } from './run-script.ts';
@@ -84,16 +84,10 @@ async function warmUp(session: ConsoleSession, query: ParsedStatement) {
   return { run, rowCount: writer.count, checksum };
 }
 
-/** The exchange that a join reads, unless an aggregate or another join lies between them. */
-function exchangeBelow(node: PlanNode): number[] {
-  if (node.kind === 'receive') return [node.id!];
-  return node.kind === 'project' || node.kind === 'filter' ? exchangeBelow(node.input) : [];
-}
-
 function trialOf(setting: string, runs: readonly MeasuredRun[]): Trial {
   const { plan, report, summary } = runs.toSorted((a, b) => a.summary.timeMs - b.summary.timeMs)[runs.length >> 1]!;
   const shuffled = report.traffic.filter(({ kind }) => kind === 'shuffle');
-  const joinExchanges = joinsOf(plan).flatMap(inputsOf).flatMap(exchangeBelow);
+  const joinExchanges = joinsOf(plan).flatMap(joinExchangeIds);
   const joinBytes = sumOf(shuffled, ({ exchangeId, bytes }) => (joinExchanges.includes(exchangeId!) ? bytes : 0));
   return { ...summary, setting, joinBytes, flows: flowsOf(shuffled) };
 }
@@ -137,7 +131,7 @@ async function compareQuery(
   } while (++rounds < MAX_ROUNDS && performance.now() - startMs < PATIENCE_MS);
 
   const { run, rowCount, checksum } = entrants[0]!;
-  const joins = joinVerdicts(run.plan, catalog);
+  const joins = joinVerdicts(run, catalog, session.backendCount);
   return {
     trials: entrants.map(({ setting, timed }) => trialOf(setting, timed)),
     skipped,

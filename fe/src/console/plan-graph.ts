@@ -7,8 +7,8 @@ import type { CatalogState } from '#compiler/schema/state';
 import { groupBy, sumOf, uniqueBy } from '#shared/collections';
 import { exchangeIdOf, RESULT_EXCHANGE, type Traffic } from '#shared/plan/fragments';
 import { inputsOf, type JoinNode, type PlanNode, type Routing } from '#shared/plan/nodes';
-import { joinsOf, type Run } from '../statements/history.ts';
-import type { Flow, JoinVerdict, Operator } from './protocol.ts';
+import type { Run } from '../statements/history.ts';
+import type { Flow, Operator } from './protocol.ts';
 
 const EXCHANGE_TITLES: Readonly<Record<Routing['kind'], string>> = {
   gather: 'Gather',
@@ -17,7 +17,6 @@ const EXCHANGE_TITLES: Readonly<Record<Routing['kind'], string>> = {
   hash: 'Shuffle by hash',
   bucket: 'Shuffle by bucket',
 };
-const MAX_NAMED_TABLES = 3;
 const AGGREGATE_TITLES = { complete: 'Aggregate', partial: 'Partial aggregate', merge: 'Merge aggregate' } as const;
 
 export function flowsOf(traffic: readonly Traffic[]): Flow[] {
@@ -32,13 +31,22 @@ export function flowsOf(traffic: readonly Traffic[]): Flow[] {
 }
 
 /** A node's inputs, across exchanges too. */
-function sourcesOf({ fragments }: DistributedPlan, node: PlanNode): readonly PlanNode[] {
+export function sourcesOf({ fragments }: DistributedPlan, node: PlanNode): readonly PlanNode[] {
   if (node.kind !== 'receive' && node.kind !== 'sharedRead') return inputsOf(node);
   const exchangeId = node.kind === 'receive' ? node.id : node.sharedId;
   return fragments.filter((fragment) => exchangeIdOf(fragment) === exchangeId).map(({ root }) => root);
 }
 
-const tableName = (catalog: CatalogState, tableId: number): string => catalog.tables.get(tableId)?.name ?? 'dropped';
+/** The exchange that a join reads, unless an aggregate or another join lies between them. */
+function exchangeBelow(node: PlanNode): number[] {
+  if (node.kind === 'receive') return [node.id!];
+  return node.kind === 'project' || node.kind === 'filter' ? exchangeBelow(node.input) : [];
+}
+
+export const joinExchangeIds = (join: JoinNode): number[] => inputsOf(join).flatMap(exchangeBelow);
+
+export const tableName = (catalog: CatalogState, tableId: number): string =>
+  catalog.tables.get(tableId)?.name ?? 'dropped';
 const withoutIds = (text: string): string => text.replace(/\[#\d+\]/g, '');
 const names = (columns: readonly { readonly name: string }[]): string => columns.map(({ name }) => name).join(', ');
 
@@ -120,20 +128,4 @@ export function operatorsOf({ plan, report }: Run, catalog: CatalogState): Opera
   };
   // A shared result is reached through each of its readers.
   return [end, ...uniqueBy(describe(shown(root)), ({ id }) => id)];
-}
-
-export function joinVerdicts(plan: DistributedPlan, catalog: CatalogState): JoinVerdict[] {
-  const tablesBelow = (node: PlanNode): string[] =>
-    node.kind === 'scan' ? [tableName(catalog, node.tableId)] : sourcesOf(plan, node).flatMap(tablesBelow);
-  const side = (node: PlanNode): string => {
-    const names = [...new Set(tablesBelow(node))];
-    return names.length > MAX_NAMED_TABLES
-      ? `${names[0]} and ${names.length - 1} others`
-      : names.join(', ') || 'values';
-  };
-  return joinsOf(plan).map(({ left, right, strategy, refusal }: JoinNode) => ({
-    tables: `${side(left)} with ${side(right)}`,
-    strategy: strategy!,
-    refusal: refusal && { reason: refusal.message, ...refusal.fix() },
-  }));
 }

@@ -83,6 +83,8 @@ export interface Example {
   readonly title: string;
   readonly sql: string;
   readonly isJoin: boolean;
+  /** For a join: those of its tables that have no rows. */
+  readonly emptyTables?: readonly string[];
 }
 
 export interface DatabaseSchema {
@@ -117,6 +119,10 @@ export interface Flow {
 export interface JoinVerdict {
   readonly tables: string;
   readonly strategy: JoinStrategy;
+  /** Those of the exchanges that brought its inputs together. Left out if it is colocated, or they are not known. */
+  readonly movedBytes?: number;
+  /** Whether that is no more than a small broadcast may move. */
+  readonly isTrifling?: boolean;
   readonly refusal?: Fix & { readonly reason: string };
 }
 

@@ -5,7 +5,8 @@ import { parseStatements } from '#compiler/syntax/parse-statement';
 import { sumOf } from '#shared/collections';
 import { ColoError, refused } from '#shared/errors';
 import { isNumeric, typeName } from '#shared/types';
-import { joinVerdicts, operatorsOf } from './plan-graph.ts';
+import { joinVerdicts } from './join-verdicts.ts';
+import { operatorsOf } from './plan-graph.ts';
 import type { SqlReply, StatementResult } from './protocol.ts';
 import { runContext } from './run-context.ts';
 import type { ConsoleSession } from './session.ts';
@@ -32,7 +33,7 @@ export async function runStatement(session: ConsoleSession, statement: ParsedSta
   });
   try {
     const { affectedRows, run } = await session.execute(statement, writer);
-    const joins = run ? joinVerdicts(run.plan, catalog) : [];
+    const joins = run ? joinVerdicts(run, catalog, session.backendCount) : [];
     return {
       sql,
       columns: writer.columns?.map(({ name, type }) => ({ name, type: typeName(type), isNumeric: isNumeric(type) })),

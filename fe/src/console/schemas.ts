@@ -25,10 +25,18 @@ function nearMiss(keys: readonly (readonly [string, string])[], b: Table): [how:
   return ['through an expression', [hidden, ...others].map((pair) => pair.join(' = ')).join(' AND ')];
 }
 
-/** The largest table meets the smallest other, which is the likeliest to have each key once. */
-function groupExamples(members: readonly Table[]): Example[] {
-  const bySize = members.toSorted((a, b) => storedRows(b) - storedRows(a));
-  const [a, b] = [bySize[0]!, bySize.at(-1)!];
+type Pair = readonly [Table, Table];
+
+/** The largest table meets the smallest other that has rows, which is the likeliest to have each key once. */
+function pairOf(members: readonly Table[]): Pair {
+  const [largest, ...others] = members.toSorted((a, b) => storedRows(b) - storedRows(a));
+  return [largest!, others.findLast((table) => storedRows(table) > 0) ?? others.at(-1)!];
+}
+
+const emptyTablesOf = (pair: Pair): string[] => pair.flatMap((table) => (storedRows(table) > 0 ? [] : table.name));
+
+function pairExamples(pair: Pair): Example[] {
+  const [a, b] = pair;
   const [left, right] = [a, b].map((table) => namesAt(table, table.bucketColumns).map(written));
   const keys = left!.map((name, index) => [`a.${name}`, `b.${right![index]}`] as const);
   const onBuckets = keys.map((pair) => pair.join(' = ')).join(' AND ');
@@ -36,6 +44,7 @@ function groupExamples(members: readonly Table[]): Example[] {
     title: `Join ${a.name} and ${b.name} ${how}`,
     sql: `SELECT ${outputs}\nFROM ${written(a.name)} a\nJOIN ${written(b.name)} b ON ${condition}${rest}`,
     isJoin: true,
+    emptyTables: emptyTablesOf(pair),
   });
   const grouped = ({ name }: { name: string }): Example =>
     join(`and group by ${name}`, onBuckets, `a.${written(name)}, count(*)`, '\nGROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10');
@@ -46,11 +55,15 @@ function groupExamples(members: readonly Table[]): Example[] {
 function examplesFor(tables: readonly Table[]): Example[] {
   const groups = groupBy(tables, (table) => table.groupId);
   groups.delete(undefined);
-  const pairs = [...groups.values()].filter((members) => members.length > 1).slice(0, MAX_EXAMPLE_GROUPS);
+  const pairs = [...groups.values()]
+    .filter((members) => members.length > 1)
+    .map(pairOf)
+    .sort((a, b) => emptyTablesOf(a).length - emptyTablesOf(b).length)
+    .slice(0, MAX_EXAMPLE_GROUPS);
   const largest = minBy(tables, (table) => -storedRows(table));
   if (!largest) return [];
   return [
-    ...pairs.flatMap(groupExamples),
+    ...pairs.flatMap(pairExamples),
     { title: `Some rows of ${largest.name}`, sql: `SELECT * FROM ${written(largest.name)} LIMIT 100`, isJoin: false },
     { title: `Skew of ${largest.name}`, sql: `SHOW DATA SKEW FROM ${written(largest.name)}`, isJoin: false },
   ];

@@ -50,6 +50,11 @@ export class ConsoleSession extends Session {
     return this.#stopCause !== undefined;
   }
 
+  /** Those that are alive. */
+  get backendCount(): number {
+    return this.#services.membership.aliveIds().length;
+  }
+
   /** Ends the running statement, and lets no other start. */
   stop(cause: string): void {
     this.#stopCause ??= cause;

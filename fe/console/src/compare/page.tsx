@@ -32,8 +32,11 @@ interface Props {
   readonly script: Script;
 }
 
-const toneOf = ({ setting, strategies }: Trial): string =>
-  setting === 'auto' ? (strategies.find((strategy) => strategy !== 'colocate') ?? 'colocate') : setting;
+/** A mix of the planner's own is grey, so that it is not taken for the run that forces one of its strategies. */
+function toneOf({ setting, strategies }: Trial): string {
+  if (setting !== 'auto') return setting;
+  return new Set(strategies).size === 1 ? strategies[0]! : 'mixed';
+}
 
 interface BarProps {
   readonly label: string;

@@ -2,9 +2,10 @@ import type { VNode } from 'preact';
 import type { LiveState, SqlRequest } from '#fe/console/protocol';
 import { BucketMap } from '../cluster/bucket-map.tsx';
 import { groupTitle, Stability, StabilityReason } from '../cluster/states.tsx';
+import { joinExamplesOf } from '../common/examples.ts';
 import { useTabState } from '../common/hooks.ts';
 import { useIsOffline } from '../common/live.ts';
-import { Badge, Card, Choice, Empty, PageHead } from '../common/parts.tsx';
+import { Badge, Card, Choice, Empty, Notice, PageHead } from '../common/parts.tsx';
 import type { Draft } from '../query/draft.ts';
 import { NoTables } from '../query/no-tables.tsx';
 import { backendLane, type ChangeLog } from './change-log.ts';
@@ -26,12 +27,9 @@ export function DrillPage({ state, draft, log }: { state: LiveState; draft: Draf
   // An example's title and text follow its tables' sizes, so one that was picked is kept as it was then.
   const [picked, setPicked] = useTabState<{ title: string; example?: SqlRequest }>(WATCH_KEY, { title: '' });
   const { sql, database, planner, strategy } = draft;
+  const offered = new Map(joinExamplesOf(state.databases).map((one) => [`${one.database}: ${one.title}`, one]));
   const examples = new Map<string, SqlRequest>(
-    state.databases.flatMap(({ name, examples }) =>
-      examples
-        .filter(({ isJoin }) => isJoin)
-        .map(({ title, sql }) => [`${name}: ${title}`, { sql, database: name }] as const),
-    ),
+    [...offered].map(([title, { sql, database }]) => [title, { sql, database }]),
   );
   if (picked.example && state.databases.some(({ name }) => name === picked.example!.database))
     examples.set(picked.title, picked.example);
@@ -43,6 +41,7 @@ export function DrillPage({ state, draft, log }: { state: LiveState; draft: Draf
   const isOffline = useIsOffline();
   const watched = candidates.has(picked.title) ? picked.title : [...candidates.keys()][0]!;
   const latest = useWatchedJoin(isOffline ? undefined : candidates.get(watched), log);
+  const emptyTables = offered.get(watched)?.emptyTables ?? [];
 
   const backendLanes = backends
     .map(({ id }) => backendLane(id))
@@ -77,6 +76,12 @@ export function DrillPage({ state, draft, log }: { state: LiveState; draft: Draf
               'No query is being watched.'
             )}
           </p>
+          {emptyTables.length > 0 && (
+            <Notice tone="warn">
+              There are no rows in {emptyTables.join(' and ')}, so this join says little of what a dead backend does.
+              Load some, or watch another query.
+            </Notice>
+          )}
         </Card>
       </div>
       {groups.map((group) => (

@@ -1,4 +1,5 @@
 import type { LiveState } from '#fe/console/protocol';
+import { joinExamplesOf } from '../common/examples.ts';
 import { useTabState } from '../common/hooks.ts';
 
 const STORAGE_KEY = 'colo.draft';
@@ -64,7 +65,7 @@ const worthKeeping = (edits: Edits): Edits[] => (edits.isTyped && edits.sql?.tri
  */
 export function useDraft({ databases, planner, cluster }: LiveState): Draft {
   const [stored, update] = useTabState<Stored>(STORAGE_KEY, {});
-  const database = stored.database ?? (databases.find(({ examples }) => examples[0]?.isJoin) ?? databases[0])?.name;
+  const database = stored.database ?? joinExamplesOf(databases)[0]?.database ?? databases[0]?.name;
   const example = databases.find(({ name }) => name === database)?.examples.find(({ isJoin }) => isJoin);
   const aliveCount = cluster.backends.filter(({ state }) => state === 'alive').length;
   const replace: Draft['replace'] = (changes) =>

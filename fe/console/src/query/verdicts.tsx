@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { JoinVerdict, Replay } from '#fe/console/protocol';
 import type { Fix } from '#shared/plan/nodes';
+import { formatBytes } from '../common/format.ts';
 import { Strategies } from '../common/parts.tsx';
 import type { Inputs } from './draft.ts';
 import type { Script } from './script.ts';
@@ -43,7 +44,7 @@ export function Verdicts({ joins, ...source }: Source & { joins: readonly JoinVe
   if (joins.length === 0) return null;
   return (
     <ul class="verdicts" aria-label="Joins">
-      {joins.map(({ tables, strategy, refusal }, index) => (
+      {joins.map(({ tables, strategy, movedBytes, isTrifling, refusal }, index) => (
         <li key={index} class={strategy}>
           <div class="spread">
             <strong>{tables}</strong>
@@ -53,6 +54,16 @@ export function Verdicts({ joins, ...source }: Source & { joins: readonly JoinVe
             <dl>
               <dt>Why it is not colocated</dt>
               <dd>{refusal.reason}</dd>
+              {movedBytes !== undefined && (
+                <>
+                  <dt>Moved for this join</dt>
+                  <dd>
+                    {formatBytes(movedBytes)}
+                    {isTrifling && ', at most 1% of what the query reads'}
+                    {isTrifling && refusal.rebuilds && <strong>. A rebuild would gain little.</strong>}
+                  </dd>
+                </>
+              )}
               <dt>Fix</dt>
               <dd>{refusal.advice}</dd>
             </dl>
