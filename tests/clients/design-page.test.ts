@@ -125,6 +125,25 @@ describe.skipIf(!chromiumPath)('design in a browser', () => {
     expect(await card('Graph of joins').count()).toBe(0);
   });
 
+  test('draws the tables and groups of a schema without queries, and says how to add some', async () => {
+    await field('Schema').fill(readFileSync(SHOP.schema, 'utf8'));
+    await press('Draw the layout');
+    await textOf(page.locator('.enclosure')).toBe('Group sales');
+    expect(await page.locator('.table-box').count()).toBe(3);
+    await field('Table customers').click();
+    await field('Buckets').fill('8');
+    await textOf(tile('Cost of the new layout')).toContain('rewrites');
+    expect(await page.getByRole('main').innerText()).not.toMatch(/Moved in a run|gain/);
+    await field('Buckets').fill('1');
+    await textOf(card('Details')).toContain('It has one bucket');
+    await finished();
+    await press('Reset');
+    await show('Advice');
+    await textOf(page.getByRole('status')).toContain('There are no queries');
+    await press('Add queries');
+    await field('Queries').waitFor();
+  });
+
   test('draws groups as enclosures, and joins as edges with a reason and a fix', async () => {
     await draw(SHOP);
     const [group, items, customers] = await Promise.all(
@@ -146,6 +165,13 @@ describe.skipIf(!chromiumPath)('design in a browser', () => {
       /BROADCAST [\d.]+ MB forecast.*Reason .*lacks order_items.item_id = orders.order_id Fix rebuild order_items.*rewrites [\d.]+ KB guessed.*CREATE TABLE/,
     );
     await expectSound();
+
+    await page.setViewportSize({ width: 390, height: 800 });
+    await textOf(card('Joins')).toContain('larger than its frame');
+    await field('Shrink to fit').check();
+    await expect.poll(() => card('Graph of joins').evaluate((one) => one.scrollWidth - one.clientWidth)).toBe(0);
+    await field('Shrink to fit').uncheck();
+    await page.setViewportSize({ width: 1280, height: 800 });
   });
 
   test('shows who gains and loses by another key, and its DDL is what the command advises', async () => {

@@ -25,6 +25,26 @@ CREATE TABLE ${name} (id BIGINT, ref BIGINT, kind INT, price DOUBLE) ${rest} DIS
 PROPERTIES ("replication_num" = "1", "colocate_with" = "${group}");\n`;
 const SCHEMA = table('a', '9M', 'id', 'g') + table('b', '3M', 'id', 'g') + table('c', '1M', 'id');
 
+test('the page is told of no flag of the commands', async () => {
+  const inserted = 'INSERT INTO c VALUES (1, 1, 1, 1); ANALYZE TABLE c;';
+  const explorer = await open(SCHEMA + inserted, 'SELECT max(a.price), max(b.price) FROM a JOIN b ON a.ref = b.ref');
+  const pictures = [await explore(explorer), await explorer.advice(1, goOn), await explorer.advice(3, goOn)];
+  const text = JSON.stringify(pictures);
+  for (const part of ['ANALYZE is passed', 'schema inserts', 'are estimates', 'One backend', 'ndv and hot_values with'])
+    expect(text).toContain(part);
+  expect(text.match(/--[a-z]+/g)).toBeNull();
+});
+
+test('a schema without queries has tables and a forecast, but no advice', async () => {
+  const explorer = await open(SCHEMA, '-- none yet');
+  expect((await explore(explorer)).layout).toMatchObject({ tables: { length: 3 }, edges: [], queries: [] });
+  const { summary, change } = await explorer.forecast(editsOf({}), { toBackends: 4, lose: 0, copyMbps: 100 }, goOn);
+  expect(summary.join()).not.toContain('shuffle');
+  expect(change.bucketsMoved).toBeGreaterThan(0);
+  await expect(explorer.advice(3, goOn)).rejects.toThrow('Advice needs queries');
+  await expect(open('', '')).rejects.toThrow('has no CREATE TABLE');
+});
+
 describe('the graph', () => {
   const edgesFor = async (queries) =>
     (await explore(await open(SCHEMA, queries))).layout.edges.map(({ ends, cases }) =>

@@ -13,6 +13,7 @@ import { histogramOf, largestOverMean } from '../measure/spread.ts';
 import { type Coverage, coverageOf, doubtsAbout } from '../plan/coverage.ts';
 import type { JoinSummary } from '../plan/summary.ts';
 import { type Finding, folded, type Place, placeText, warningAt } from '../workload/findings.ts';
+import { FLAG_HINTS } from '../workload/flag-hints.ts';
 import { type Layout, layoutOf, type TableFacts, type TableKey } from '../workload/tables.ts';
 import { UNNAMED_DATABASE } from '../workload/workload.ts';
 import type { Outcome } from './advisor.ts';
@@ -236,7 +237,7 @@ function unknownSpreads({ changes, keys }: Outcome): string[] {
     const key = positionsOf(table, layout);
     const option = keys.options.get(table.id)?.find((one) => one.key.join() === key.join());
     return option?.profile?.isGuessed && !isPresentKey(table, key)
-      ? `nothing tells how evenly (${layout.columns.join(', ')}) spreads ${table.name}: give its ndv and hot_values, or --data`
+      ? `nothing tells how evenly (${layout.columns.join(', ')}) spreads ${table.name}: ${FLAG_HINTS.unknownSpread.command}`
       : [];
   });
 }

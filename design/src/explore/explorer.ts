@@ -3,6 +3,7 @@
  * whose tables an edit touches, and then goes over the others for what is slow or depends on the rest of the schema.
  */
 import { getOrCreate } from '#shared/collections';
+import { refused } from '#shared/errors';
 import { adviceFrom } from '../advise/advice.ts';
 import { advise } from '../advise/advisor.ts';
 import type { Changes } from '../advise/worth.ts';
@@ -22,6 +23,7 @@ import { inMigrationOrder, withoutUndoSections } from '../workload/migration-fil
 import { joinedFiles, type SourceFile } from '../workload/script.ts';
 import { readWorkload, type Workload } from '../workload/workload.ts';
 import { changesOf, checkBackends, withBackends, withChanges } from './edits.ts';
+import { adviceForPage, layoutForPage } from './page-words.ts';
 import type { BackendChange, DesignEdits, DesignSource, ExploredLayout, TextFile } from './requests.ts';
 
 function schemaOf(files: readonly TextFile[]): SourceFile {
@@ -41,6 +43,7 @@ function workloadOf({ schema, queries, backends }: DesignSource): Workload {
     queries: isBlank ? 'schema' : queries,
     queriesName: queries.length === 1 ? queries[0]!.name : 'The set of files',
     backendCount: backends,
+    mayLackQueries: true,
   });
 }
 
@@ -57,7 +60,7 @@ export class Explorer {
     await onStep({ name: 'Reading the schema and the queries' });
     const base = await study(workloadOf(source), { onStep });
     const planned = await base.planner.planAll(onStep);
-    // With no plan at all there is nothing to draw, and this throws the reasons.
+    // If no query has a plan, a picture would say that nothing moves, so this throws the reasons.
     skippedQueries(planned);
     const records = await mapInSteps('Forecasting their bytes', base.workload.queries, onStep, (query, index) =>
       recordOf(base, query, planned[index]!),
@@ -102,11 +105,12 @@ export class Explorer {
   /** It starts from the source's layout, as `colo advise` does. */
   async advice(backends: number | undefined, onStep: OnStep): Promise<AdvicePicture> {
     const { workload } = this.#base;
+    if (workload.queries.length === 0) throw refused('Advice needs queries, since it chooses keys for their joins.');
     const outcome = await advise(withBackends(workload, backends ?? workload.backendCount), {
       earlier: this.#base,
       onStep,
     });
-    return advicePicture(outcome, adviceFrom(outcome), this.#stored);
+    return adviceForPage(await advicePicture(outcome, adviceFrom(outcome), this.#stored));
   }
 
   async forecast(edits: DesignEdits, change: BackendChange, onStep: OnStep): Promise<ForecastPicture> {
@@ -147,7 +151,7 @@ export class Explorer {
       const key = table.bucketColumns.map((position) => table.columns[position]!.name);
       if (buckets !== table.bucketCount || JSON.stringify(columns) !== JSON.stringify(key)) stored.delete(table.id);
     }
-    const layout = await layoutPicture(studied, records, { stored });
+    const layout = layoutForPage(await layoutPicture(studied, records, { stored }));
     const explored = { layout, schemaSql: studied.workload.schema.source.text, isComplete };
     if (studied === this.#base) return explored;
     this.#basePicture ??= layoutPicture(this.#base, this.#baseRecords, { stored: this.#stored });

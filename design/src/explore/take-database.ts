@@ -101,7 +101,7 @@ export async function takeDatabase(facts: DatabaseFacts, onStep: OnStep): Promis
       storedBuckets: Object.fromEntries(buckets),
     },
     notes: [
-      ...(queries.count > 0 ? [] : [`The History has no query that can be planned on ${database}. Write some here.`]),
+      ...(queries.count > 0 ? [] : [`The History has no query that can be planned on ${database}.`]),
       ...(history.length > 0 ? queries.report : []),
       ...leftOut.map(({ name, refusal }) => `Left out ${name}: ${refusal}`),
       ...tablesNote(

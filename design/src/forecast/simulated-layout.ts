@@ -13,6 +13,7 @@ import { refuseGap } from '#compiler/syntax/gaps';
 import { groupBy, range, sumOf } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { counted } from '#shared/values/format';
+import { FLAG_HINTS } from '../workload/flag-hints.ts';
 import type { Schema } from '../workload/schema.ts';
 import { replicaCountOf } from '../workload/tables.ts';
 
@@ -129,7 +130,7 @@ export function placeSchema(
   bytesOf: BytesOf,
   maxTablets = MAX_SIMULATED_TABLETS,
 ): SimulatedLayout {
-  checkReplicasFit(schema, backendCount, 'it cannot be created: give more with --backends');
+  checkReplicasFit(schema, backendCount, FLAG_HINTS.tooFewBackends.command);
   const state = imaginaryCluster(backendCount);
   const availableIds = [...state.backends.keys()];
   const placer = new Placer({ state, availableIds, nowMs: 0, warn: () => {}, onGap: refuseGap });

@@ -22,10 +22,10 @@ export function coverageOf({ queries, skippedWeights }: Workload, planned: reado
   };
 }
 
-/** Throws if no query has a plan. */
+/** Throws if there are queries, and none has a plan. */
 export function skippedQueries(planned: readonly Planned[]): Finding[] {
   const failures = planned.flatMap(({ failure }) => failure ?? []);
-  if (failures.length === planned.length)
+  if (failures.length > 0 && failures.length === planned.length)
     throw refused(failures.map((failure) => `${placeText(failure)}: ${failure.message}`).join('\n'));
   // That of a logged query is a warning already.
   return folded(

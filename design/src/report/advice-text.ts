@@ -10,6 +10,7 @@ import {
 import { labelText, weakestLabel } from '../estimate/basis.ts';
 import { percent } from '../measure/format.ts';
 import { placeText } from '../workload/findings.ts';
+import { FLAG_HINTS } from '../workload/flag-hints.ts';
 import {
   coverageText,
   findingLines,
@@ -90,10 +91,8 @@ export function adviceSummary(advice: Advice): string[] {
       : []),
     `${search.exact ? 'Searched every combination of useful keys' : 'Searched a few tables at a time, so a better layout may exist'}; ${counted(search.plans, 'plan')} costed.`,
     ...(label.settledBy ? [`Some figures are ${labelText(label)}.`] : []),
-    ...(advice.measured
-      ? []
-      : ['Without --data the figures are estimates, and only hot values that SET STATS gives count as skew.']),
-    ...(advice.backends > 1 ? [] : ['One backend shuffles nothing under any layout; give --backends 2 or more.']),
+    ...(advice.measured ? [] : [FLAG_HINTS.estimates.command]),
+    ...(advice.backends > 1 ? [] : [FLAG_HINTS.oneBackend.command]),
     verdict(advice),
   ];
 }

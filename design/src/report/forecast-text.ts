@@ -70,12 +70,15 @@ export function forecastSummary(forecast: Forecast): string[] {
   const label = weakestLabel([forecast, perBackend]);
   const meanwhile = sumOf(queries, (query) => query.weight * (query.meanwhile?.shuffleBytes ?? 0));
   const failingCount = queries.filter(({ failsFor }) => failsFor).length;
+  const holdings = `Each backend holds ${formatBytes(perBackend.bytes)} in ${formatCount(perBackend.tablets)} tablet replicas (${perBackend.basis}).`;
+  const doubts = label.settledBy ? [`Some figures are ${labelText(label)}.`] : [];
+  if (coverage.queries === 0) return ['There are no queries, so this is of the tables alone.', holdings, ...doubts];
   return [
     `${coverageText(coverage)}, for ${counted(backends, 'backend')}. Nothing was run at this size.`,
-    `Each backend holds ${formatBytes(perBackend.bytes)} in ${formatCount(perBackend.tablets)} tablet replicas (${perBackend.basis}).`,
+    holdings,
     `The queries shuffle ${formatBytes(shuffleBytes)}, weighted${change && failingCount === 0 ? `, and ${formatBytes(Math.round(meanwhile))} during the change` : ''} (${forecast.basis}).`,
     ...(failingCount > 0 ? [`${failingCount} of them would fail for lack of a replica.`] : []),
-    ...(label.settledBy ? [`Some figures are ${labelText(label)}.`] : []),
+    ...doubts,
   ];
 }
 

@@ -15,6 +15,7 @@ import { quoteName } from '#shared/values/format';
 import { bindIn, readingSqlOf, statementName, tablesReadBy } from './binding.ts';
 import { carriedNotes, carriedStatistics, isRowByRow } from './carried-size.ts';
 import { abortAt, type Finding, type Place, warningAt } from './findings.ts';
+import { FLAG_HINTS } from './flag-hints.ts';
 import type { Note } from './notes.ts';
 import { type FileStatement, readStatements, type SourceFile } from './script.ts';
 import { afterSet, newSession, type Session, useSql } from './session.ts';
@@ -215,7 +216,7 @@ export class Schema {
       if (statement.kind === 'createTableAs') this.#fill(statement, parsed, place, read.gaps);
       if (onlyInformsPlanner(statement)) this.#informPlanner(text, place);
     } else if (statement.kind === 'analyze') {
-      warn('ANALYZE is passed over: --data is always analyzed, and without it SET STATS gives the figures');
+      warn(FLAG_HINTS.analyze.command);
     } else {
       warn(`${statementName(statement, text)} is passed over, because it bears on no plan`);
     }

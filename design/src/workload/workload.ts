@@ -4,6 +4,7 @@ import { refused } from '#shared/errors';
 import type { PlannerName } from '#shared/plan/strategies';
 import { counted } from '#shared/values/format';
 import { type Finding, folded, placeText, warningAt } from './findings.ts';
+import { FLAG_HINTS } from './flag-hints.ts';
 import { type Queries, readQueries } from './queries.ts';
 import { databasesWith, logWithin, namesakeWarnings, type ParsedQuery, parseLog, type QueryLog } from './query-log.ts';
 import { schemaWithLayouts } from './rewrite-schema.ts';
@@ -27,6 +28,8 @@ export interface WorkloadSource {
   readonly backendCount?: number;
   /** Without it, Doris's. */
   readonly planner?: PlannerName;
+  /** Set where the tables alone are of use. */
+  readonly mayLackQueries?: boolean;
 }
 
 export interface Workload extends Queries {
@@ -102,7 +105,7 @@ export function readWorkload(source: WorkloadSource): Workload {
     const reasons = workload.warnings.map((warning) => `\n${placeText(warning)}: ${warning.message}`);
     throw refused(`${source.queriesName} has no queries on the schema's tables${reasons.join('')}`);
   }
-  if (workload.queries.length === 0)
+  if (workload.queries.length === 0 && !source.mayLackQueries)
     throw refused(
       `${source.queriesName} has no queries${files.length === 0 ? ': no file in it ends in .sql or is an audit log' : ''}`,
     );
@@ -116,6 +119,6 @@ export function warningsWithoutData({ schema, backendCount }: Workload): Finding
     const message = `${name} has ${replicaCount} replicas, which ${counted(backendCount, 'backend')} could not hold`;
     return replicaCount > backendCount ? warningAt(schema.sourceOf(id), message) : [];
   });
-  const unloaded = 'the rows that the schema inserts are loaded only with --data, which may name an empty folder';
+  const unloaded = FLAG_HINTS.insertedRows.command;
   return [...crowded, ...folded(schema.insertions.map((place) => warningAt(place, unloaded)))];
 }

@@ -10,6 +10,7 @@ import { Disclosure, Download, Findings, Lines, layoutText } from '../pictures/p
 import { Queries } from '../pictures/queries.tsx';
 import { Doubts, Totals } from '../pictures/totals.tsx';
 import { NumberField, Progress } from './controls.tsx';
+import { NoQueries } from './no-queries.tsx';
 import { SourceCard } from './source-card.tsx';
 import { type DesignStore, useDesignStore, type View } from './store.ts';
 import { TableEditor } from './table-editor.tsx';
@@ -60,7 +61,7 @@ function LayoutTab(props: Props): VNode {
         editorOf={(table) => <TableEditor {...{ store, explored, table }} />}
       />
       <Doubts bytes={layout.bytes} cautions={comparison?.cautions} />
-      <Queries layout={layout} comparison={comparison} />
+      {layout.queries.length > 0 && <Queries layout={layout} comparison={comparison} />}
       <Ddl {...props} />
       <Findings findings={layout.findings} />
     </>
@@ -71,6 +72,7 @@ function Results(props: Props): VNode {
   const { store, explored, isStale } = props;
   const { view, edits, layout: job } = store;
   const backends = edits.backends ?? explored.comparison?.backendsBefore ?? explored.layout.backends;
+  const hasQueries = explored.layout.queries.length > 0;
   const isUnfinished = !job.step && (isStale || !explored.isComplete);
   return (
     <>
@@ -118,9 +120,10 @@ function Results(props: Props): VNode {
         role="tabpanel"
         aria-label={capitalized(view)}
       >
+        {!hasQueries && (view === 'layout' || view === 'advice') && <NoQueries store={store} />}
         {view === 'layout' && <LayoutTab {...props} />}
         {view === 'skew' && <Skew tables={explored.layout.tables} />}
-        {view === 'advice' && <AdviceTab store={store} backends={backends} />}
+        {view === 'advice' && hasQueries && <AdviceTab store={store} backends={backends} />}
         {view === 'forecast' && <ForecastTab store={store} backends={backends} />}
       </div>
     </>

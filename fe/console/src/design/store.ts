@@ -99,7 +99,7 @@ class DesignStore {
     const taken = await this.taking.start({ database });
     if (!taken) return;
     this.replace(taken.source, taken.notes);
-    if (taken.source.queries.some(({ text }) => text !== '')) this.draw();
+    this.draw();
   }
 
   draw(): void {

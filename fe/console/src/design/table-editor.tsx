@@ -15,7 +15,7 @@ const NEW_GROUP = Symbol('new group');
 const isGlobal = (group: string): boolean => group.startsWith('__global__');
 
 function Effects({ explored: { layout, comparison } }: { explored: ExploredLayout }): VNode | null {
-  if (!comparison) return null;
+  if (!comparison || layout.queries.length === 0) return null;
   const rows = rowsOf(layout, comparison).filter(({ change }) => change!.verdict !== 'same');
   const listed = [true, false].flatMap((loses) =>
     rows.filter(({ change }) => (change!.verdict === 'loses') === loses).slice(0, MAX_LISTED),

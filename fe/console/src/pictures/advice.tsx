@@ -37,6 +37,9 @@ function ChangeView({ change: { tables, cost, saved } }: { change: AdvisedChange
           <Amount of={saved} text={formatBytes(Math.abs(saved.value))} />
         </span>
       </p>
+      {saved.value <= 0 && tables.every(({ reason }) => !reason) && (
+        <p class="caution">This change saves no bytes and mends no known skew, so weigh it before you make it.</p>
+      )}
     </li>
   );
 }

@@ -149,14 +149,15 @@ function ChangeView({ change }: { change: BackendChangePicture }): VNode {
 }
 
 export function ForecastView({ forecast: { summary, change, queries, tables } }: { forecast: ForecastPicture }): VNode {
+  const note = change && `Before the change, on ${plural(change.backendsBefore, 'backend')}`;
   return (
     <>
       <Card title="Forecast">
         <Lines lines={summary} />
       </Card>
       {change && <ChangeView change={change} />}
-      <TableCard title="Queries at full size" table={queries} />
-      <TableCard title="Tables and tablets" table={tables} />
+      {queries.rows.length > 0 && <TableCard title="Queries at full size" note={note} table={queries} />}
+      <TableCard title="Tables and tablets" note={note} table={tables} />
     </>
   );
 }

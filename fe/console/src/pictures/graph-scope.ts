@@ -2,7 +2,7 @@
 import type { Edge, LayoutPicture, NamedTable } from '#fe/console/design/protocol';
 import { uniqueBy } from '#shared/collections';
 
-/** Up to this many, tables are drawn even if they have no edge. */
+/** Up to this many, tables are drawn even if they have no edge. If none has one, all are. */
 const MAX_LONE_TABLES = 12;
 
 export interface Scope {
@@ -38,8 +38,8 @@ export function drawnOf(layout: LayoutPicture, { limit, around, kept, rivals }: 
 
   const ends = edges.flatMap((edge) => edge.ends);
   const isWhole = around === undefined && edges.length === candidates.length;
-  const hasLone =
-    isWhole && (limit === Infinity || layout.tables.length <= new Set(ends.map(({ id }) => id)).size + MAX_LONE_TABLES);
+  const loneCount = layout.tables.length - new Set(ends.map(({ id }) => id)).size;
+  const hasLone = isWhole && (limit === Infinity || edges.length === 0 || loneCount <= MAX_LONE_TABLES);
   const others = layout.tables.filter(({ id }) => hasLone || id === around || kept.includes(id));
   return { edges, tables: uniqueBy([...ends, ...others], ({ id }) => id) };
 }

@@ -29,6 +29,8 @@ interface Props {
   readonly isFitted: boolean;
   readonly selection?: Selection;
   readonly onSelect: (selection: Selection | undefined) => void;
+  /** Told whether a part of the picture is beyond its frame. */
+  readonly onCut: (isCut: boolean) => void;
 }
 
 export const edgeName = ({ ends: [one, other] }: Edge): string =>
@@ -197,6 +199,9 @@ export function JoinGraph(props: Props): VNode {
   const sheet = sheetOf(parts, Math.min(widest, isFitted ? Infinity : room.width / MIN_ZOOM));
   const fitting = Math.min(room.width / sheet.width, Math.max(room.height / sheet.height, isFitted ? 0 : 1));
   const zoom = Math.min(MAX_ZOOM, Math.max(fitting, isFitted ? 0.05 : MIN_ZOOM));
+  const isCut =
+    room.width > 0 && (sheet.width * zoom > room.width + MARGIN || sheet.height * zoom > room.height + MARGIN);
+  useLayoutEffect(() => props.onCut(isCut), [isCut]);
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
     <section class="join-graph" ref={frame} aria-label="Graph of joins" tabIndex={0} style={{ padding: `${MARGIN}px` }}>

@@ -8,6 +8,7 @@ import { BasisLabel, Lines, layoutText, usePaged } from './parts.tsx';
 const HEIGHT = 100;
 /** An even table fills this share of the height, so that its bars do not look like a skewed one's largest. */
 const EVEN_SHARE = 0.5;
+const ONE_BUCKET = 'It has one bucket, so the rows of a partition are not spread at all.';
 
 function Bars({ histogram: { bars, bucketsPerBar, mean, largestOverMean, basis } }: { histogram: Histogram }): VNode {
   const largest = mean * largestOverMean;
@@ -34,7 +35,9 @@ function Bars({ histogram: { bars, bucketsPerBar, mean, largestOverMean, basis }
   );
 }
 
-export function HistogramView({ table: { histogram, warnings } }: { table: TablePicture }): VNode {
+export function HistogramView({ table: { histogram: given, warnings } }: { table: TablePicture }): VNode {
+  // One bucket is as large as the mean, which would pass for an even spread.
+  const histogram = typeof given !== 'string' && given.bars.length === 1 ? ONE_BUCKET : given;
   const isKnown = typeof histogram !== 'string';
   return (
     <figure class={`histogram ${isKnown ? histogram.basis : ''} ${isKnown && histogram.isSkewed ? 'warn' : 'plain'}`}>

@@ -8,6 +8,7 @@ import { HistogramView } from './histograms.tsx';
 import { Amount, Disclosure, layoutText, toneOf, usePaged } from './parts.tsx';
 
 const MAX_PLACES = 4;
+const INDIRECT = 'It joins a result, such as that of a UNION or a WITH query, which is drawn as its largest table.';
 
 type OnSelect = (selection: Selection) => void;
 
@@ -35,9 +36,7 @@ function CaseView({ join }: { join: JoinCase }): VNode {
       <code>{condition ? `${kind} ON ${condition}` : kind}</code>
       <small>
         In {places.slice(0, MAX_PLACES).join(', ')}
-        {more}.
-        {!isDirect &&
-          ' It joins a result, such as that of a UNION or a WITH query, which is drawn as its largest table.'}
+        {more}.{!isDirect && ` ${INDIRECT}`}
       </small>
       <ReasonAndFix join={join} />
       {fix?.rewrites && (
@@ -105,6 +104,8 @@ export function EdgeList({ edges, onSelect }: { edges: readonly Edge[]; onSelect
               <Badge tone={toneOf(edge.cases[0]!)}>{edge.cases[0]!.strategy}</Badge>
               <Amount of={edge.bytes} />
             </div>
+            {edge.cases.length > 1 && <small>Those are the bytes of all its joins. This one moves the most.</small>}
+            {!edge.cases[0]!.isDirect && <small>{INDIRECT}</small>}
             <ReasonAndFix join={edge.cases[0]!} />
           </li>
         ))}

@@ -36,6 +36,7 @@ export function Joins({ layout, rivals = NO_RIVALS, changedIds = [], aside, edit
   const [limit, setLimit] = useState(LIMITS[0]!);
   const [around, setAround] = useState<string>();
   const [isFitted, setFitted] = useState(false);
+  const [isCut, setCut] = useState(false);
   const table = tables.find(({ id }) => id === selection?.id);
   const edge = edges.find(({ id }) => id === selection?.id);
 
@@ -61,6 +62,7 @@ export function Joins({ layout, rivals = NO_RIVALS, changedIds = [], aside, edit
     if (selection && box.offsetLeft === box.parentElement!.offsetLeft) box.scrollIntoView({ block: 'nearest' });
   }, [selection]);
 
+  const hasJoins = edges.length > 0;
   const moving = edges.filter(({ cases }) => cases[0]!.verdict === 'moves');
   const bytesOf = (some: typeof edges): number => sumOf(some, ({ bytes }) => bytes.value);
   const share = Math.floor((100 * bytesOf(drawn.edges)) / (bytesOf(edges) || 1));
@@ -85,25 +87,23 @@ export function Joins({ layout, rivals = NO_RIVALS, changedIds = [], aside, edit
         onChange={focus}
       />
       {(edges.length > LIMITS[0]! || drawn.tables.length < tables.length || limit !== LIMITS[0]) && (
-        <>
-          <Choice
-            label="Draw"
-            value={limit}
-            options={
-              edges.length > LIMITS.at(-1)! && limit !== Infinity ? limits : [...limits, [Infinity, 'Everything']]
-            }
-            onChange={setLimit}
-          />
-          <label class="choice">
-            <input type="checkbox" checked={isFitted} onChange={() => setFitted(!isFitted)} />
-            <span>Shrink to fit</span>
-          </label>
-        </>
+        <Choice
+          label="Draw"
+          value={limit}
+          options={edges.length > LIMITS.at(-1)! && limit !== Infinity ? limits : [...limits, [Infinity, 'Everything']]}
+          onChange={setLimit}
+        />
+      )}
+      {(isCut || isFitted) && (
+        <label class="choice">
+          <input type="checkbox" checked={isFitted} onChange={() => setFitted(!isFitted)} />
+          <span>Shrink to fit</span>
+        </label>
       )}
     </div>
   );
   return (
-    <Card title="Joins" aside={controls}>
+    <Card title={hasJoins ? 'Joins' : 'Tables and groups'} aside={controls}>
       <div class="joins-split">
         <div class="stack">
           <JoinGraph
@@ -111,24 +111,30 @@ export function Joins({ layout, rivals = NO_RIVALS, changedIds = [], aside, edit
             mostBytes={Math.max(0, ...[...edges, ...rivals].map(({ bytes }) => bytes.value))}
             selection={table || edge ? selection : undefined}
             onSelect={setSelection}
+            onCut={setCut}
           />
-          <ul class="edge-legend" aria-label="Legend">
-            {LEGEND.map(([classes, name]) => (
-              <li key={name} class={classes}>
-                {name}
-              </li>
-            ))}
-          </ul>
-          <small>
-            An edge has the weighted bytes of all joins of two tables, and the colour of the one that moves the most. A
-            green line beside it says that others are colocated.
-            {(drawn.edges.length < edges.length || drawn.tables.length < tables.length) &&
-              ` This is ${formatCount(drawn.tables.length)} of ${plural(tables.length, 'table')} and ${formatCount(drawn.edges.length)} of ${plural(edges.length, 'edge')}, with ${share}% of those bytes.`}
-          </small>
+          {isCut && <small>The picture is larger than its frame. Scroll it, or shrink it to fit.</small>}
+          {hasJoins && (
+            <>
+              <ul class="edge-legend" aria-label="Legend">
+                {LEGEND.map(([classes, name]) => (
+                  <li key={name} class={classes}>
+                    {name}
+                  </li>
+                ))}
+              </ul>
+              <small>
+                An edge has the weighted bytes of all joins of two tables, and the colour of the one that moves the
+                most. A green line beside it says that others are colocated.
+                {(drawn.edges.length < edges.length || drawn.tables.length < tables.length) &&
+                  ` This is ${formatCount(drawn.tables.length)} of ${plural(tables.length, 'table')} and ${formatCount(drawn.edges.length)} of ${plural(edges.length, 'edge')}, with ${share}% of those bytes.`}
+              </small>
+            </>
+          )}
         </div>
         <section class="inspector" ref={inspector} aria-label="Details">
           <div class="heading">
-            <h3>{table?.name ?? (edge ? edgeName(edge) : 'Joins that are not colocated')}</h3>
+            <h3>{table?.name ?? (edge ? edgeName(edge) : hasJoins ? 'Joins that are not colocated' : 'No joins')}</h3>
             {(table || edge) && (
               <button type="button" class="link" onClick={() => setSelection(undefined)}>
                 Close
@@ -151,8 +157,10 @@ export function Joins({ layout, rivals = NO_RIVALS, changedIds = [], aside, edit
           {!table && !edge && (
             <>
               <small>
-                {moving.length === 0 && 'None moves more than a small broadcast. '}
-                Choose an edge for all its joins, or a table {editorOf ? 'to change its layout' : 'for its buckets'}.
+                {hasJoins && moving.length === 0 && 'None moves more than a small broadcast. '}
+                Choose {hasJoins && 'an edge for all its joins, or '}a table{' '}
+                {editorOf ? 'to change its layout' : 'for its buckets'}.
+                {moving.length > 0 && ' A fix mends one join and may break another, which only advice weighs.'}
               </small>
               <EdgeList edges={moving} onSelect={setSelection} />
             </>

@@ -126,11 +126,17 @@ export function Findings({ findings }: { findings: readonly FindingPicture[] }):
   );
 }
 
-export function TableCard({ title, table: { header, texts, rows } }: { title: string; table: TextTable }): VNode {
+interface TableProps {
+  readonly title: string;
+  readonly note?: string;
+  readonly table: TextTable;
+}
+
+export function TableCard({ title, note, table: { header, texts, rows } }: TableProps): VNode {
   const [shown, more] = usePaged(rows, 200);
   const classes = header.map((name) => (texts.includes(name) ? 'text-cell' : 'number'));
   return (
-    <Card title={title}>
+    <Card title={title} aside={note && <small>{note}</small>}>
       <Scroller label={`${title}, as a table`}>
         <table>
           <thead>

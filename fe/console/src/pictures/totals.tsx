@@ -22,8 +22,36 @@ export function Cost({ cost: { rewritten, moved } }: { cost: ChangeCost }): VNod
   );
 }
 
+function TablesTile({ layout: { tables, backends } }: { layout: LayoutPicture }): VNode {
+  return (
+    <Tile title="Tables">
+      <b>{formatCount(tables.length)}</b>
+      <small>on {plural(backends, 'backend')}</small>
+    </Tile>
+  );
+}
+
+function CostTile({ comparison: { tables, cost } }: { comparison: LayoutComparison }): VNode {
+  return (
+    <Tile title="Cost of the new layout, once">
+      {tables.length > 0 ? <Cost cost={cost} /> : <small>No table changes.</small>}
+    </Tile>
+  );
+}
+
 export function Totals({ layout, comparison }: { layout: LayoutPicture; comparison?: LayoutComparison }): VNode {
   const { bytes, queries, tables, backends } = layout;
+  // Without queries, "0 B moved" would read as praise of the layout.
+  if (queries.length === 0)
+    return (
+      <dl class="tiles">
+        <TablesTile layout={layout} />
+        <Tile title="Groups">
+          <b>{formatCount(new Set(tables.flatMap(({ groupId }) => groupId ?? [])).size)}</b>
+        </Tile>
+        {comparison && <CostTile comparison={comparison} />}
+      </dl>
+    );
   const joins = queries.flatMap((query) => query.joins.map(({ verdict }) => verdict));
   const smallCount = joins.filter((verdict) => verdict === 'small').length;
   const unplannedCount = queries.filter((query) => !query.bytes).length;
@@ -65,9 +93,7 @@ export function Totals({ layout, comparison }: { layout: LayoutPicture; comparis
                 `, on ${plural(backends, 'backend')} against ${comparison.backendsBefore}`}
             </small>
           </Tile>
-          <Tile title="Cost of the new layout, once">
-            {comparison.tables.length > 0 ? <Cost cost={comparison.cost} /> : <small>No table changes.</small>}
-          </Tile>
+          <CostTile comparison={comparison} />
         </>
       ) : (
         <>
@@ -75,10 +101,7 @@ export function Totals({ layout, comparison }: { layout: LayoutPicture; comparis
             <b>{formatCount(queries.length)}</b>
             <small>under {layout.planner === 'doris' ? "Doris's" : "Colo's"} profile</small>
           </Tile>
-          <Tile title="Tables">
-            <b>{formatCount(tables.length)}</b>
-            <small>on {plural(backends, 'backend')}</small>
-          </Tile>
+          <TablesTile layout={layout} />
         </>
       )}
     </dl>

@@ -37,7 +37,7 @@ function Pictures({ report }: { report: Report }): VNode {
       return (
         <>
           <ForecastView forecast={report.forecast} />
-          <Joins layout={report.layout} />
+          <Joins layout={report.layout} aside={report.forecast.change && <small>Before the change</small>} />
           <Skew tables={report.layout.tables} />
           <Findings findings={report.layout.findings} />
         </>

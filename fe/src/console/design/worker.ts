@@ -7,6 +7,7 @@ import { Explorer } from '#design/explore/explorer';
 import { type DatabaseFacts, takeDatabase } from '#design/explore/take-database';
 import { backendChangeOf, backendsOf, editsOf, sourceOf } from '#design/explore/validate';
 import type { OnStep } from '#design/plan/progress';
+import { inPageWords } from '#design/workload/flag-hints';
 import { ColoError, toColoError } from '#shared/errors';
 import { tuneV8 } from '#shared/process/v8-settings';
 import type { FromWorker, Task, ToWorker } from './messages.ts';
@@ -68,7 +69,7 @@ process.on('message', (message: ToWorker) => {
     (result) => send({ result }),
     (error) => {
       if (!(error instanceof ColoError)) console.error(error);
-      send({ error: toColoError(error).message });
+      send({ error: inPageWords(toColoError(error).message) });
     },
   );
 });
