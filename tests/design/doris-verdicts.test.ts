@@ -141,6 +141,13 @@ test('two DISTINCT aggregates of many groups move rows that lie in their buckets
   expect(await check(joined, { schema: schemaWith(900) })).toMatchObject(local);
 });
 
+test('a GROUP BY on the bucket columns moves rows once a filter fixes one of them', async () => {
+  const bytesOf = async (condition) =>
+    (await check(`SELECT uid, city, count(*) FROM clicks WHERE ${condition} GROUP BY 1, 2`)).forecast.shuffleBytes;
+  expect(await bytesOf("city IN ('x', 'y')")).toBe(0);
+  expect(await bytesOf("city = 'x'")).toBeGreaterThan(0);
+});
+
 test('a limit on groups in their own order is forecast to move only the leading ones', async () => {
   const schema = [SCHEMA, ...stats('orders', 1e9, { uid: 1e8, payer: 1e8, amount: 900 })].join('\n');
   const bytesOf = async (end) =>

@@ -4,6 +4,7 @@
  */
 import type { Column } from '#shared/plan/expr';
 import { type AggregateNode, argsOf } from '#shared/plan/nodes';
+import { constantOf } from '../../logical/doris/traits.ts';
 import { areUnknown } from '../../statistics/doris/estimate.ts';
 import { estimateAggregate, groupCount } from '../../statistics/doris/operators.ts';
 import { distributeAggregate } from '../distribute-aggregate.ts';
@@ -15,9 +16,15 @@ const FEW_VALUES = 1024;
 /** With fewer groups and more DISTINCT values than these shares of the rows, DistinctAggregateRewriter sends sets. */
 const [FEW_GROUPS_SHARE, MANY_VALUES_SHARE] = [0.001, 0.1];
 
+/** Doris drops a group that a filter fixes, even a bucket column, unless it is the last (ConstantPropagation). */
+function varyingGroups({ groups, input }: AggregateNode): readonly Column[] {
+  const varying = groups.filter((group) => constantOf(input, group) === undefined);
+  return varying.length > 0 ? varying : groups.slice(0, 1);
+}
+
 export function aggregateGroup(search: Search, node: AggregateNode, input: Group): Group {
   const { costs, planning } = search;
-  const { groups } = node;
+  const groups = varyingGroups(node);
   const estimate = estimateAggregate(node, input.estimate);
   const isSpread = (keys: readonly Column[]): boolean =>
     keys.some((key) => areUnknown(input.estimate, [key])) || groupCount(keys, input.estimate) > FEW_VALUES;
