@@ -297,6 +297,10 @@ describe.skipIf(!chromiumPath)('the console', () => {
     await textOf(card('sample.two')).toMatch(/Writes to \d buckets? fail.*Replace the dead backend/s);
     expect(await card('sample.two').innerText()).not.toContain('Rewrite');
     expect(actions).toEqual(['stop']);
+    const taken = await page.request.post(new URL('/api/console/design/take', page.url()).href, {
+      data: { database: 'sample' },
+    });
+    expect(await taken.text()).toContain('leaves out 1 dead backend');
     await press('Replace the dead backend');
     await chosen('Replace a dead BE after').toBe('3 s');
     await choose('Replace a dead BE after', '60 s');
@@ -317,11 +321,15 @@ describe.skipIf(!chromiumPath)('the console', () => {
   });
 
   test('while the FE hangs all is unknown, and a drill that is opened meanwhile recovers', async () => {
-    await open('Cluster');
     const backend = `BE ${cluster.backends[1].id}`;
+    await textOf(lane('Watched join').last()).toBe('COLOCATE');
     process.kill(cluster.frontendPid, 'SIGSTOP');
     try {
       await textOf(page.getByRole('banner')).toContain('Offline');
+      // The join is unknown from when the news stopped, and not only from when the watch did.
+      await textOf(lane(backend).last()).toBe('Unknown');
+      await textOf(lane('Watched join')).toMatch(/COLOCATE\nUnknown(\nNot watched)?$/);
+      await open('Cluster');
       expect(await page.getByRole('main').locator('.badge.good').count()).toBe(0);
       await open('Drill');
       await textOf(lane(backend).last()).toBe('Unknown');

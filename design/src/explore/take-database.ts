@@ -1,5 +1,6 @@
 /** A running cluster's database and history as the text of a schema and queries, like that of `colo capture`. */
 import { refused } from '#shared/errors';
+import { counted } from '#shared/values/format';
 import { type PartitionedSize, sizeNotes } from '#shared/values/sql-notes';
 import type { StatedColumn } from '#shared/values/stated-column';
 import { mapInSteps, type OnStep } from '../plan/progress.ts';
@@ -28,7 +29,9 @@ export interface RelationFacts {
 
 export interface DatabaseFacts {
   readonly database: string;
+  /** Those that are alive. */
   readonly backends: number;
+  readonly deadBackends: number;
   readonly relations: readonly RelationFacts[];
   /** Newest first, so that a query's latest run is its example. */
   readonly history: readonly HistoryRun[];
@@ -83,7 +86,7 @@ function tablesNote(
 }
 
 export async function takeDatabase(facts: DatabaseFacts, onStep: OnStep): Promise<TakenDatabase> {
-  const { database, backends, relations, history } = facts;
+  const { database, backends, deadBackends, relations, history } = facts;
   if (!relations.some(({ table }) => table)) throw refused(`Database ${database} has no tables`);
   const { text, leftOut } = await schemaTextOf(facts, onStep);
   await onStep({ name: 'Reading the History' });
@@ -101,6 +104,7 @@ export async function takeDatabase(facts: DatabaseFacts, onStep: OnStep): Promis
       storedBuckets: Object.fromEntries(buckets),
     },
     notes: [
+      ...(deadBackends > 0 ? [`Backends leaves out ${counted(deadBackends, 'dead backend')} of the cluster.`] : []),
       ...(queries.count > 0 ? [] : [`The History has no query that can be planned on ${database}.`]),
       ...(history.length > 0 ? queries.report : []),
       ...leftOut.map(({ name, refusal }) => `Left out ${name}: ${refusal}`),

@@ -38,9 +38,14 @@ export function useChangeLog({ backends, groups }: ClusterState, { isOffline, lo
   useEffect(() => {
     if (lostAtMs === undefined) return;
     const withGap = (changes: readonly Change[]): readonly Change[] => {
-      const { atMs, tone } = changes.at(-1)!;
-      const gap = { ...UNKNOWN_LOOK, atMs: Math.max(atMs, lostAtMs), detail: 'The page had no news from the FE' };
-      return tone === 'unknown' ? changes : [...changes, gap];
+      // The watched join has stopped on noticing it, and that mark is as late.
+      const seen = changes.filter(({ atMs, tone }) => tone !== 'unknown' || atMs < lostAtMs);
+      const last = seen.at(-1);
+      if (!last || last.tone === 'unknown') return changes;
+      return [
+        ...seen,
+        { ...UNKNOWN_LOOK, atMs: Math.max(last.atMs, lostAtMs), detail: 'The page had no news from the FE' },
+      ];
     };
     setLanes((old) => new Map([...old].map(([lane, changes]) => [lane, withGap(changes)])));
   }, [lostAtMs]);

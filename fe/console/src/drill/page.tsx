@@ -73,7 +73,7 @@ export function DrillPage({ state, draft, log }: { state: LiveState; draft: Draf
                 {latest.answer && <code class="answer">Answer: {latest.answer}</code>}
               </>
             ) : (
-              'No query is being watched.'
+              `No query is being watched${isOffline ? ' until the FE answers' : ''}.`
             )}
           </p>
           {emptyTables.length > 0 && (

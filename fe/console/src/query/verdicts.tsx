@@ -59,8 +59,8 @@ export function Verdicts({ joins, ...source }: Source & { joins: readonly JoinVe
                   <dt>Moved for this join</dt>
                   <dd>
                     {formatBytes(movedBytes)}
-                    {isTrifling && ', at most 1% of what the query reads'}
-                    {isTrifling && refusal.rebuilds && <strong>. A rebuild would gain little.</strong>}
+                    {isTrifling && ', at most 1% of what the query reads. '}
+                    {isTrifling && refusal.rebuilds && <strong>A rebuild would gain little.</strong>}
                   </dd>
                 </>
               )}

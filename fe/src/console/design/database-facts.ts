@@ -94,6 +94,7 @@ export async function databaseFacts(
   }
   return {
     ...{ database, relations, backends: membership.aliveIds().length },
+    deadBackends: catalog.knownBackends().length - membership.aliveIds().length,
     history: history.entries.toReversed(),
   };
 }
