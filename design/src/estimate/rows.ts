@@ -7,7 +7,14 @@
 import type { CatalogState } from '#compiler/schema/state';
 import { getOrCreate, groupBy, sumOf } from '#shared/collections';
 import type { Column, ColumnId } from '#shared/plan/expr';
-import type { AggregateNode, PlanNode, RepeatNode, UnionNode, WindowNode } from '#shared/plan/nodes';
+import {
+  type AggregateNode,
+  isRank,
+  type PlanNode,
+  type RepeatNode,
+  type UnionNode,
+  type WindowNode,
+} from '#shared/plan/nodes';
 import { filtered } from './filters.ts';
 import { joined, UNIQUE_SHARE } from './joins.ts';
 import { isScaled, type Knowledge } from './knowledge.ts';
@@ -202,7 +209,7 @@ export class RowEstimates {
     const input = this.of(below);
     const partitions = partitionBy.length > 0 ? this.#groups(partitionBy, input, input.rows, 1) : 1;
     const size = Math.max(1, input.rows / (partitions || 1) / localSlotCount);
-    const ranks = calls.filter(({ name }) => ['row_number', 'rank', 'dense_rank'].includes(name));
+    const ranks = calls.filter(isRank);
     const guesses = ranks.length > 0 ? partitionBy.flatMap((key) => guessesAt(valuesOf(key, input), 'ndv')) : [];
     return withValues(
       withRows(input, input.rows, guesses),

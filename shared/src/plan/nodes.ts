@@ -306,6 +306,8 @@ export interface WindowCall extends Reduction {
   readonly offset?: number;
 }
 
+export const isRank = ({ name }: WindowCall): boolean => ['row_number', 'rank', 'dense_rank'].includes(name);
+
 export interface WindowNode extends NodeBase {
   readonly kind: 'window';
   readonly input: PlanNode;

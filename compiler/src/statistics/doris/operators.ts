@@ -1,14 +1,15 @@
 /** The rows of every operator but a filter and a join, as Doris's StatsCalculator has them. */
 import { sumOf } from '#shared/collections';
 import { type Column, columnsOf, type Expr, isCall } from '#shared/plan/expr';
-import type {
-  AggregateNode,
-  GenerateNode,
-  ProjectNode,
-  RepeatNode,
-  ScanNode,
-  UnionNode,
-  WindowNode,
+import {
+  type AggregateNode,
+  type GenerateNode,
+  isRank,
+  type ProjectNode,
+  type RepeatNode,
+  type ScanNode,
+  type UnionNode,
+  type WindowNode,
 } from '#shared/plan/nodes';
 import { isMaxBound } from '#shared/plan/partitions';
 import type { SqlType, Value } from '#shared/types';
@@ -136,7 +137,7 @@ export function estimateAggregate({ groups, aggregates }: AggregateNode, input: 
 
 /** The highest rank that the filter above a window keeps, if the window does nothing but rank. */
 export function highestRank({ calls }: WindowNode, filter: readonly Expr[]): number {
-  if (!calls.every(({ name }) => ['row_number', 'rank', 'dense_rank'].includes(name))) return Infinity;
+  if (!calls.every(isRank)) return Infinity;
   const bounds = filter.flatMap((test) => {
     const [subject, bound] = isCall(test, '<', '<=', '=') ? test.args : [];
     const isRank = subject?.kind === 'column' && calls.some(({ column }) => column.id === subject.id);
