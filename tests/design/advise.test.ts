@@ -200,6 +200,8 @@ test.skipIf(!tpchDir)("from RANDOM, TPC-H gets a layout that moves no more than 
     .replace(/, "colocate_with" = "\w+"/g, '');
   const advice = await adviseOn({ ...options, schema: writeInputs({ 'schema.sql': random }).schema });
   const doris = await runCheck(...inputsOn(cluster, options));
-  expect([advice.findings, doris.findings]).toEqual([[], []]);
+  // The standard's query 13 names its columns in a way that Doris refuses.
+  const findings = [{ file: expect.stringContaining('q13'), severity: 'warning' }];
+  expect([advice, doris]).toMatchObject([{ findings }, { findings }]);
   expect(advice.shuffleBytes.after).toBeLessThanOrEqual(sumOf(doris.queries, (query) => query.shuffleBytes));
 });

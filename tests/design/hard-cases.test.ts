@@ -180,3 +180,25 @@ test('--max-skew fails on a hot key, whether it is counted or stated', async () 
   const { status, stdout } = await colo(['check', ...flags]);
   expect([status, stdout]).toEqual([1, expect.stringContaining('ev is 18.70 times the mean (forecast)')]);
 });
+
+test('no change is advised that moves more in all, by turning a frequent local join into a small broadcast', async () => {
+  const table = (name, rows, key, group) => `-- rows: ${rows}
+    CREATE TABLE ${name} (user_id BIGINT, order_id BIGINT) DISTRIBUTED BY HASH(${key}) BUCKETS 12
+    PROPERTIES ("replication_num" = "1", "colocate_with" = "${group}");`;
+  const schema = [
+    table('items', '100M', 'user_id', 'by_user'),
+    table('users', '10K', 'user_id', 'by_user'),
+    table('orders', '100M', 'order_id', 'by_order'),
+  ].join('\n');
+  const adviceWith = (weight) =>
+    adviseOn(
+      writeInputs({
+        'schema.sql': schema,
+        'queries.sql': `-- weight: ${weight}
+          SELECT count(*) FROM items JOIN users USING (user_id);
+          SELECT count(*) FROM items JOIN orders USING (order_id);`,
+      }),
+    );
+  expect(await adviceWith(1)).toMatchObject({ changed: true });
+  expect(await adviceWith(100_000)).toMatchObject({ changed: false });
+});

@@ -84,8 +84,10 @@ export class Worth {
       for (const tables of [...bundlesOf(changes), ...[...changes.keys()].map((table) => [table])]) {
         const rest = without(changes, tables);
         if (rest.size === changes.size || tables.some((table) => needed.has(table)) || !this.#areValid(rest)) continue;
-        const { significant, share } = await this.gainOf(changes, tables);
-        if (share < LEAST_GAIN || significant <= this.costOf(changes) - this.costOf(rest)) changes = rest;
+        const { significant, share, bytes } = await this.gainOf(changes, tables);
+        // The search lets off small broadcasts, which can add up to more than it has saved.
+        const pays = bytes > 0 && share >= LEAST_GAIN && significant > this.costOf(changes) - this.costOf(rest);
+        if (!pays) changes = rest;
       }
     }
     return changes;
