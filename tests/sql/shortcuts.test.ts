@@ -67,3 +67,48 @@ test('lambdas and LATERAL VIEW keep each element with its row, when a batch has 
     `SELECT sum(greatest(1, a + b + c)), sum(a + b + c), sum(item * (a * (day + amount) + b * (item + amount) + c * (298 + amount)))
       FROM (SELECT *, if(day + amount > 300, 1, 0) a, if(item + amount > 300, 1, 0) b, if(amount > 2, 1, 0) c FROM sales) t`,
   ));
+
+test.each([
+  'amount DESC, n',
+  'amount NULLS FIRST, n DESC',
+  'amount DESC NULLS FIRST, n DESC',
+  'if(n < 200000, NULL, day) NULLS LAST, n',
+  'n DESC',
+  'kind DESC, day, n',
+  'kind, n DESC',
+  'day / 7e0 DESC, n',
+])('a top-N by %s drops no row that a whole sort has first', async (order) => {
+  for (const kind of ['LEFT', 'FULL']) {
+    const from = `FROM sales s ${kind} JOIN items i ON i.item = s.item + 9`;
+    const numbered = `SELECT n, row_number() OVER (ORDER BY ${order}, i.item) AS place ${from}`;
+    expect(await db.lines(`SELECT n ${from} ORDER BY ${order}, i.item LIMIT 5, 20`)).toEqual(
+      await db.lines(`SELECT n FROM (${numbered}) t WHERE place BETWEEN 6 AND 25 ORDER BY place`),
+    );
+  }
+});
+
+test('a top-N lets its scan leave out most rows', async () => {
+  const sql = 'SELECT day FROM sales ORDER BY day LIMIT 300';
+  expect(await db.lines(sql)).toEqual([...Array(240).fill('0'), ...Array(60).fill('1')]);
+  const [, scanned] = /sales.*?actual: rows=(\d+)/s.exec(await db.explain(`ANALYZE ${sql}`));
+  expect(Number(scanned)).toBeLessThan(ROWS / 2);
+});
+
+test("under Doris's profile, the leading groups are whole although every bucket has a part of each", async () => {
+  const totals = 'day, count(*), sum(n), median(n) FROM sales GROUP BY day ORDER BY day DESC';
+  const leading = await db.lines(`SELECT /*+ SET_VAR(colo_planner = 'doris') */ ${totals} LIMIT 7`);
+  expect(Number((await db.counters()).shuffle_rows)).toBeLessThanOrEqual(7 * 6);
+  expect(leading).toEqual((await db.lines(`SELECT ${totals}`)).slice(0, 7));
+});
+
+test('percentiles of many values are those of their sorted order', async () => {
+  const shuffled = `(n * 7919) % ${ROWS}`;
+  const sql = `SELECT median(${shuffled}), percentile_array(${shuffled}, [1, 0.25, 0]), median(day), median(amount) FROM sales`;
+  expect(await db.lines(sql)).toEqual(['119999.5 | [239999, 59999.75, 0] | 499.5 | 2']);
+});
+
+test('NOT IN on rows looks up their members, and still sees the NULLs', () =>
+  expectSameLines(
+    `SELECT count(*), sum(n) FROM sales WHERE (day, amount) NOT IN (SELECT nullif(day, 5), year FROM days WHERE day % 2 = 1)`,
+    `SELECT count(*), sum(n) FROM sales WHERE amount > 0 AND NOT (day % 2 = 1 AND amount = day DIV 250)`,
+  ));

@@ -12,6 +12,7 @@ import type { SpillSite } from '../spill/spilled-rows.ts';
 import type { JoinTable } from './join-table.ts';
 import { RuntimeFilters } from './runtime-filters.ts';
 import type { DriverTask, HostApi, NoApi, PortChannel, ThreadTask } from './task.ts';
+import type { TopBound } from './top-bound.ts';
 
 export type Batches = AsyncGenerator<Batch, void>;
 
@@ -37,6 +38,8 @@ export class DriverContext {
   readonly broadcastTables = new Map<number, JoinTable>();
   /** By node id, the rows that the rounds of a recursion read: those of the round before, and those of exchanges. */
   readonly keptRows = new Map<number, ColumnStore>();
+  /** By the id of a scan, the bound of the top-N above it, while that runs. */
+  readonly topBounds = new Map<number, TopBound>();
   readonly #profiles = new Map<number, Profile>();
   #running: Profile | undefined;
   #runningSinceMs = 0;

@@ -158,7 +158,8 @@ function start(node: PlanNode, operation: Operation): Batches {
  */
 function spansSlots(node: PlanNode): boolean {
   if (node.kind === 'aggregate') return node.phase === 'partial';
-  return ['project', 'filter', 'repeat', 'generate', 'sort', 'limit'].includes(node.kind);
+  if (node.kind === 'sort') return node.localSlotCount === undefined;
+  return ['project', 'filter', 'repeat', 'generate', 'limit'].includes(node.kind);
 }
 
 /** Runs a node for one slot, or for `EVERY_SLOT`. No batch that comes out is empty. */

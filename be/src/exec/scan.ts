@@ -53,7 +53,9 @@ export async function* scan(node: ScanNode, operation: Operation): Batches {
       try {
         for (const block of reader.blocks) {
           const rangeOf = (id: ColumnId) => reader.rangeOf(block, positions.get(id)!);
-          if (!node.predicates.every((predicate) => mayMatch(predicate, rangeOf))) continue;
+          const bound = context.topBounds.get(node.id!)?.scanPredicates;
+          const predicates = bound?.length ? [...bound, ...node.predicates] : node.predicates;
+          if (!predicates.every((predicate) => mayMatch(predicate, rangeOf))) continue;
           if (!filters.every((filter) => filter.mayMatch(rangeOf))) continue;
 
           arena.reset();
@@ -73,7 +75,7 @@ export async function* scan(node: ScanNode, operation: Operation): Batches {
           if (skipped) batch = batch.select(arena, selectFlagged(arena, skipped, rows, 0));
           batch = evaluator.filter(
             arena,
-            node.predicates.filter((predicate) => !mustMatch(predicate, rangeOf)),
+            predicates.filter((predicate) => !mustMatch(predicate, rangeOf)),
             batch,
           );
           batch = applyFilters(arena, filters, batch);

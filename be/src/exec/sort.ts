@@ -5,10 +5,12 @@ import { Batch } from '../engine/batch.ts';
 import { ColumnStore } from '../engine/column-store.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { SORT_BYTES_PER_ROW, type SortVector, sortedRows } from '../engine/sorting.ts';
-import { BATCH_ROWS, chunksOf, gather } from '../engine/vector.ts';
+import { readValues } from '../engine/values.ts';
+import { BATCH_ROWS, chunksOf, gather, sliceVector } from '../engine/vector.ts';
 import { Reservation } from '../spill/reservation.ts';
 import { type OrderedRows, SortedRuns } from '../spill/sorted-runs.ts';
 import { type Batches, type Operation, spillSiteOf } from './context.ts';
+import { TopBound } from './top-bound.ts';
 
 export function storedRows(store: ColumnStore, columns: readonly Column[]): Batch {
   return Batch.of(store.count, columns, (index) => store.vector(index));
@@ -25,13 +27,15 @@ class SortBuffer {
   readonly #limit: number;
   readonly #arena: Arena;
   readonly #reservation: Reservation;
+  readonly #bound: TopBound;
   #store: ColumnStore;
   #spare: ColumnStore;
 
-  constructor(node: SortNode, scope: Scope) {
+  constructor(node: SortNode, scope: Scope, bound: TopBound) {
     const types = node.input.output.map((column) => column.type);
     this.scope = scope;
     this.#node = node;
+    this.#bound = bound;
     this.#limit = node.limit ?? Infinity;
     this.#arena = new Arena(scope);
     this.#reservation = new Reservation(scope);
@@ -46,6 +50,9 @@ class SortBuffer {
       this.#spare.clear();
       this.#spare.append(this.#store.vectors(), this.leadingRows().order);
       [this.#store, this.#spare] = [this.#spare, this.#store];
+      const [{ count }, { input, keys }] = [this.#store, this.#node];
+      const firstKeys = keys[0] && count > 0 && storedRows(this.#store, input.output).column(keys[0].column);
+      if (firstKeys) this.#bound.tighten(readValues(this.scope.memory, sliceVector(firstKeys, count - 1), 1)[0]!);
     }
     // The next batch may double the store.
     return this.#reservation.hasRoomAfter(this.scope.heldBytes + this.#store.count * SORT_BYTES_PER_ROW);
@@ -62,17 +69,26 @@ class SortBuffer {
 }
 
 export async function* sort(node: SortNode, operation: Operation): Batches {
-  const { scope, arena, open } = operation;
+  const { context, scope, arena, open } = operation;
   const columns = node.input.output;
-  let buffer = new SortBuffer(node, scope.child());
+  const bound = new TopBound(node);
+  const { source } = bound;
+  if (source) {
+    context.topBounds.set(source.scanId, bound);
+    scope.onDispose(() => context.topBounds.delete(source.scanId));
+  }
+  let buffer = new SortBuffer(node, scope.child(), bound);
   let runs: SortedRuns | undefined;
   const spill = (): void => {
     runs ??= new SortedRuns(spillSiteOf(node, operation), columns, node.keys);
     runs.add(buffer.leadingRows());
     buffer.scope.dispose();
-    buffer = new SortBuffer(node, scope.child());
+    buffer = new SortBuffer(node, scope.child(), bound);
   };
-  for await (const batch of open(node.input)) if (!buffer.add(batch)) spill();
+  for await (const batch of open(node.input)) {
+    arena.reset();
+    if (!buffer.add(context.evaluator.filter(arena, bound.predicates, batch))) spill();
+  }
   if (runs) spill();
 
   let toEmit = node.limit ?? Infinity;

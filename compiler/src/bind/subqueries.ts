@@ -32,7 +32,7 @@ import {
   projectOf,
   sharedOf,
 } from '../logical/builders.ts';
-import { allOf, castTo, FALSE, makeCall, substitute, TRUE } from '../logical/expressions.ts';
+import { allOf, anyOf, castTo, conjunctsOf, FALSE, makeCall, substitute, TRUE } from '../logical/expressions.ts';
 import type { Query } from '../syntax/ast.ts';
 import { dorisWouldRefuse } from '../syntax/doris-refusals.ts';
 import type { Clause } from './bind-expression.ts';
@@ -59,6 +59,16 @@ interface Opened {
 
 const ZERO = literal(0n, BIGINT);
 const unchanged: Change = (expr) => expr;
+
+/**
+ * For an equality of rows: `condition`, or else a NULL among the members, without which the equality is not unknown.
+ * A join can look up each branch of that, where it would otherwise compare every pair.
+ */
+function unlessUnknown(equality: Expr, condition: Expr): Expr[] {
+  const pairs = conjunctsOf(equality);
+  const members = pairs.flatMap((pair) => (isCall(pair, '=') ? pair.args : [pair]));
+  return pairs.length > 1 ? [anyOf([condition, ...members.map((member) => makeCall('isnull', member))])] : [];
+}
 
 function withoutProjections(node: PlanNode, exprs: readonly Expr[]): [PlanNode, readonly Expr[]] {
   if (node.kind === 'sort') return withoutProjections(node.input, exprs);
@@ -143,7 +153,11 @@ export class Subqueries {
     if (!equality || !isNegated)
       return [joinOf(isNegated ? 'leftAnti' : 'leftSemi', left, plan, [...conditions, equality ?? TRUE]), TRUE];
     // NOT IN keeps a row only when every comparison is FALSE.
-    const join = joinOf('leftAnti', left, plan, [...conditions, makeCall('coalesce', equality, TRUE)]);
+    const join = joinOf('leftAnti', left, plan, [
+      ...conditions,
+      makeCall('coalesce', equality, TRUE),
+      ...unlessUnknown(equality, equality),
+    ]);
     return [conditions.length === 0 ? (asNullAware(join, equality) ?? join) : join, TRUE];
   }
 
@@ -227,7 +241,7 @@ export class Subqueries {
     const inner = this.#usedTwice(plan, 'a subquery');
     const [found, unknown] = [
       markOf([...conditions, equality], false, inner),
-      markOf([...conditions, makeCall('isnull', equality)], false, inner),
+      markOf([...conditions, makeCall('isnull', equality), ...unlessUnknown(equality, FALSE)], false, inner),
     ];
     return makeCall('$case', found, TRUE, unknown, literal(null, BOOLEAN), FALSE);
   }

@@ -13,21 +13,18 @@ import {
   keeping,
   numbersOnly,
 } from './definition.ts';
+import { copyOf, KEEPING_NUMBERS, type NumberList } from './number-list.ts';
+import { selectRank } from './select-rank.ts';
 
 const DOUBLES = arrayType(DOUBLE);
-const numbers = keeping(([value]: [number]) => value);
 
-function sorted(values: readonly number[]): Float64Array {
-  spend(values.length);
-  return new Float64Array(values).sort();
-}
-
-/** Interpolates between the two values around the rank. */
+/** Interpolates between the two values around the rank. It reorders the values. */
 function percentileOf(values: Float64Array, level: number): number | null {
   if (values.length === 0) return null;
   const rank = (values.length - 1) * level;
   const below = Math.floor(rank);
-  return rank === below ? values[below]! : values[below]! + (rank - below) * (values[below + 1]! - values[below]!);
+  const low = selectRank(values, below);
+  return rank === below ? low : low + (rank - below) * (selectRank(values.subarray(below + 1), 0) - low);
 }
 
 type Weighted = readonly [value: number, weight: number];
@@ -67,42 +64,42 @@ const levelsOf = ({ constants: [, levels] }: AggregateCall): Value[] =>
   typeof levels === 'string' ? unpack(levels, DOUBLES) : [];
 
 export const PERCENTILES: readonly AggregateFunction[] = [
-  defineAggregate<number[]>({
+  defineAggregate<NumberList>({
     names: ['median'],
     resolve: numbersOnly(takes([DOUBLE], DOUBLE)),
-    ...numbers,
-    finish: (values) => percentileOf(sorted(values), 0.5),
+    ...KEEPING_NUMBERS,
+    finish: (values) => percentileOf(copyOf(values), 0.5),
   }),
-  defineAggregate<number[]>({
+  defineAggregate<NumberList>({
     names: ['percentile', 'percentile_cont', 'percentile_reservoir'],
     resolve: takes([DOUBLE, DOUBLE], DOUBLE),
     constantArgs: [1],
     check: checkLevelAt(1),
-    ...numbers,
-    finish: (values, { constants }) => percentileOf(sorted(values), constants[1] as number),
+    ...KEEPING_NUMBERS,
+    finish: (values, { constants }) => percentileOf(copyOf(values), constants[1] as number),
   }),
-  defineAggregate<number[]>({
+  defineAggregate<NumberList>({
     names: ['percentile_array'],
     resolve: takes([DOUBLE, DOUBLES], DOUBLES),
     constantArgs: [1],
     check: (call) => checkConstant(call, levelsOf(call).every(isLevel), 'levels from 0 to 1'),
-    ...numbers,
+    ...KEEPING_NUMBERS,
     finish(values, call) {
-      const inOrder = sorted(values);
-      const levels = values.length === 0 ? [] : levelsOf(call);
+      const all = copyOf(values);
+      const levels = all.length === 0 ? [] : levelsOf(call);
       return packResult(
-        levels.map((level) => percentileOf(inOrder, level as number)),
+        levels.map((level) => percentileOf(all, level as number)),
         call,
       );
     },
   }),
-  defineAggregate<number[]>({
+  defineAggregate<NumberList>({
     names: ['percentile_approx'],
     resolve: takes([DOUBLE, DOUBLE, DOUBLE], DOUBLE, 1),
     constantArgs: [1, 2],
     check: checkLevelAt(1),
-    ...numbers,
-    finish: (values, { constants }) => digestPercentile(sorted(values), constants[1] as number),
+    ...KEEPING_NUMBERS,
+    finish: (values, { constants }) => digestPercentile(copyOf(values).sort(), constants[1] as number),
   }),
   defineAggregate<Weighted[]>({
     names: ['percentile_approx_weighted'],
