@@ -16,6 +16,7 @@ export * from './date-text';
 export * from './dates';
 export * from './dense-keys';
 export * from './hash';
+export * from './hll';
 export * from './join';
 export * from './json';
 export * from './json-values';

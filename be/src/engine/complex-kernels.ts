@@ -54,6 +54,7 @@ export interface ComplexKernels {
   ): void;
 
   numbersToBitmaps(values: Pointer, nulls: Pointer, count: number, out: Pointer): void;
+  textsToSketches(views: Pointer, nulls: Pointer, count: number, out: Pointer): void;
   bitmapsToPairs(
     views: Pointer,
     nulls: Pointer,

@@ -156,7 +156,7 @@ test.each(
       [STRING, fc.constantFrom('%Y-%m-%d', '%Y-%d-%m', '%Y-%m-%d %T', '%Y-%m-%d %s:%i:%H')],
     ],
     [
-      ['lower', 'upper', 'reverse', 'trim', 'ltrim', 'rtrim', 'md5', 'char_length'],
+      ['lower', 'upper', 'reverse', 'trim', 'ltrim', 'rtrim', 'md5', 'hll_hash', 'char_length'],
       [...TEXTS, [STRING, fc.nat(200).map((length) => 'xY'.repeat(100).slice(0, length))]],
     ],
     [['substring'], TEXTS, [INT, between(-9, 9)], [INT, between(-1, 20)]],

@@ -191,7 +191,7 @@ const MERGING_HLL: AggregateSteps<HyperLogLog> = {
     spend(value.length);
     sketch.merge(value);
   },
-  merge: (sketch, other) => void sketch.merge(other.encode()),
+  merge: (sketch, other) => sketch.unite(other),
   finish: (sketch, { result }) => (result.kind === 'hll' ? sketch.encode() : BigInt(sketch.estimate())),
   encode: (sketch) => sketch.encode(),
   decode: HyperLogLog.of,

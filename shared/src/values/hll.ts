@@ -4,8 +4,8 @@
  * A value of the type HLL is those bytes, or none for the empty sketch.
  */
 
-const PRECISION = 14n;
-const REGISTERS = 2 ** Number(PRECISION);
+const PRECISION = 14;
+const REGISTERS = 2 ** PRECISION;
 /** Up to this many hashes are kept as they are, and counted exactly. */
 const MAX_EXPLICIT = 160;
 /** Up to this many registers in use are written with their positions. */
@@ -39,6 +39,16 @@ export function isHll(bytes: Buffer): boolean {
 const BIAS = [83.3216, -5.2921e-3, 1.294e-7, -1.4253e-12, 5.9119e-18];
 const MAX_BIASED_ESTIMATE = 72_000;
 
+/** A little-endian number of up to four of the value's bytes. */
+function numberAt(value: string, offset: number, length: number): number {
+  let number = 0;
+  for (let index = offset + length - 1; index >= offset; index--) number = number * 256 + value.charCodeAt(index);
+  return number;
+}
+
+const trailingZeros = (word: number): number => 31 - Math.clz32(word & -word);
+const INVERSE_POWERS = Float64Array.from({ length: 256 }, (_, rank) => 2 ** -rank);
+
 export class HyperLogLog {
   #hashes = new Set<bigint>();
   #registers: Uint8Array | undefined;
@@ -66,24 +76,41 @@ export class HyperLogLog {
   }
 
   add(hash: bigint): this {
-    if (!this.#registers) {
-      if (this.#hashes.add(hash).size > MAX_EXPLICIT) this.#useRegisters();
-      return this;
-    }
-    const rest = (hash >> PRECISION) | (1n << (64n - PRECISION));
-    this.#raise(Number(hash % BigInt(REGISTERS)), Math.round(Math.log2(Number(rest & -rest))) + 1);
+    if (this.#registers) this.#raiseBy(Number(BigInt.asUintN(32, hash)), Number(hash >> 32n));
+    else if (this.#hashes.add(hash).size > MAX_EXPLICIT) this.#useRegisters();
     return this;
   }
 
+  /** By the halves of a hash: its lowest bits choose the register, and the zeros that follow give the rank. */
+  #raiseBy(low: number, high: number): void {
+    const rest = low >>> PRECISION;
+    const zeros = rest !== 0 ? trailingZeros(rest) : 32 - PRECISION + (high !== 0 ? trailingZeros(high) : 32);
+    this.#raise(low & (REGISTERS - 1), zeros + 1);
+  }
+
   merge(value: string): this {
-    const bytes = Buffer.from(value, 'latin1');
-    if (bytes[0] === Form.explicit)
-      for (let offset = 2; offset < bytes.length; offset += 8) this.add(bytes.readBigUInt64LE(offset));
-    if (bytes[0] === Form.sparse)
-      for (let offset = 5; offset < bytes.length; offset += 3)
-        this.#raise(bytes.readUInt16LE(offset), bytes[offset + 2]!);
-    if (bytes[0] === Form.full) for (let index = 0; index < REGISTERS; index++) this.#raise(index, bytes[index + 1]!);
+    const form = value.charCodeAt(0);
+    if (form === Form.explicit) {
+      for (let offset = 2; offset < value.length; offset += 8) {
+        const [low, high] = [numberAt(value, offset, 4), numberAt(value, offset + 4, 4)];
+        if (this.#registers) this.#raiseBy(low, high);
+        else this.add((BigInt(high) << 32n) | BigInt(low));
+      }
+    }
+    if (form === Form.sparse)
+      for (let offset = 5; offset < value.length; offset += 3)
+        this.#raise(numberAt(value, offset, 2), value.charCodeAt(offset + 2));
+    if (form === Form.full)
+      for (let index = 0; index < REGISTERS; index++) this.#raise(index, value.charCodeAt(index + 1));
     return this;
+  }
+
+  unite(other: HyperLogLog): void {
+    for (const hash of other.#hashes) this.add(hash);
+    const theirs = other.#registers;
+    if (!theirs) return;
+    const own = this.#useRegisters();
+    for (let index = 0; index < REGISTERS; index++) own[index] = Math.max(own[index]!, theirs[index]!);
   }
 
   /** Doris sums in 32-bit floats, which shows in the last digits of a large count. */
@@ -91,8 +118,9 @@ export class HyperLogLog {
     if (!this.#registers) return this.#hashes.size;
     const { fround } = Math;
     let [sum, unused] = [0, 0];
-    for (const rank of this.#registers) {
-      sum = fround(sum + 2 ** -rank);
+    for (let index = 0; index < REGISTERS; index++) {
+      const rank = this.#registers[index]!;
+      sum = fround(sum + INVERSE_POWERS[rank]!);
       if (rank === 0) unused++;
     }
     const alpha = fround(fround(0.7213) / fround(1 + fround(1.079) / REGISTERS));
@@ -109,7 +137,8 @@ export class HyperLogLog {
       const hashes = BigUint64Array.from(this.#hashes).sort();
       return Buffer.concat([Buffer.of(Form.explicit, hashes.length), Buffer.from(hashes.buffer)]).toString('latin1');
     }
-    const used = [...registers.keys()].filter((index) => registers[index] !== 0);
+    const used: number[] = [];
+    for (let index = 0; index < REGISTERS; index++) if (registers[index] !== 0) used.push(index);
     if (used.length > MAX_SPARSE) return Buffer.concat([Buffer.of(Form.full), registers]).toString('latin1');
     const bytes = Buffer.alloc(5 + 3 * used.length, Form.sparse);
     bytes.writeUInt32LE(used.length, 1);
