@@ -102,7 +102,7 @@ const MOMENTS = [
 ];
 const datePatterns = pieces([...'YymcdeHkisfTrMWpj%'].map((code) => `%${code}`).concat('-', '年', '%'), 4);
 const atoms = fc.constantFrom(
-  ...String.raw`a b . , 北 🙂 K \d \w \s [^a] [a-é] \pL \b \B ^ $ (?m:^) (?m:$) (?i:k) (?-s:.) (?:)`.split(' '),
+  ...String.raw`a b . .* , 北 🙂 K \d \w \s [^a] [a-é] \pL \b \B ^ $ (?m:^) (?m:$) (?i:k) (?-s:.) (?:)`.split(' '),
 );
 const { regExps } = fc.letrec((tie) => ({
   regExps: fc.oneof(

@@ -29,11 +29,14 @@ interface Search {
   readonly lastGroup: number;
 }
 
-function prepare(kernelCall: KernelCall): Search | undefined {
+/** It cannot change whether there is a match, and would have the search try every offset. */
+const LEADING_ANYTHING = /^\.\*(?![*+?{]|\(\?)/;
+
+function prepare(kernelCall: KernelCall, isTest = false): Search | undefined {
   const { call, arena, count, arg } = kernelCall;
   const pattern = literalArg(kernelCall, 1);
   if (typeof pattern !== 'string') return undefined;
-  if (!programs.has(call)) programs.set(call, regExpProgram(pattern));
+  if (!programs.has(call)) programs.set(call, regExpProgram(isTest ? pattern.replace(LEADING_ANYTHING, '') : pattern));
   const [compiled, longest] = [programs.get(call), arena.kernels.longestText(arg(0).values, count)];
   if (!compiled || longest > MAX_TEXT_BYTES) return undefined;
   const work = arena.allocate(FIXED_WORK_BYTES + (longest + 1) * 8);
@@ -43,7 +46,7 @@ function prepare(kernelCall: KernelCall): Search | undefined {
 
 const test: FunctionKernel = (kernelCall) => {
   const { arena, count, arg } = kernelCall;
-  const search = prepare(kernelCall);
+  const search = prepare(kernelCall, true);
   if (!search) return undefined;
   return produce(kernelCall, [arg(0)], (out) =>
     arena.kernels.testRegExp(search.program, search.work, arg(0).values, count, out),
