@@ -9,15 +9,15 @@ import { spend } from './stop';
 const MORE = 0x80;
 
 /** A BITMAP of each 64-bit number, in groups of 7 bits. That of a NULL or a negative number is empty. */
-export function numbersToBitmaps(values: usize, nulls: usize, count: i32, out: usize): void {
+export function numbersToBitmaps(values: usize, nulls: usize, count: i32, isUnsigned: bool, out: usize): void {
   memory.fill(out, 0, <usize>count * 16);
   for (let i = 0; i < count; i++) {
-    let rest = load<i64>(at(values, i, 8));
-    if (rest < 0 || isNullAt(nulls, i)) continue;
-    // At most nine bytes, so the value lies within its view.
+    let rest = load<u64>(at(values, i, 8));
+    if ((!isUnsigned && <i64>rest < 0) || isNullAt(nulls, i)) continue;
+    // At most ten bytes, so the value lies within its view.
     const view = at(out, i, 16);
     let length = 0;
-    for (; rest >= MORE; rest >>= 7) setByte(view + 4, length++, <i32>rest | MORE);
+    for (; rest >= <u64>MORE; rest >>= 7) setByte(view + 4, length++, <i32>rest | MORE);
     setByte(view + 4, length, <i32>rest);
     store<i32>(view, length + 1);
   }

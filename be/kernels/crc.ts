@@ -21,7 +21,7 @@ function feedWord(crc: u32, word: u32): u32 {
   return entry(3, mixed) ^ entry(2, mixed >> 8) ^ entry(1, mixed >> 16) ^ entry(0, mixed >> 24);
 }
 
-function feedBytes(start: u32, data: usize, length: i32): u32 {
+export function feedBytes(start: u32, data: usize, length: i32): u32 {
   checkStopIfLong(length);
   let crc = start;
   let done = 0;

@@ -1,10 +1,10 @@
 /** HLL values; `shared/src/values/hll.ts` has their form and the hash. */
-import { at, isNullAt, setByte, textData, textLength } from './lanes';
+import { at, isNullAt, setByte, textData, textLength, wideConstant } from './lanes';
 import { checkStopIfLong } from './stop';
+import { lastBytes } from './text-hashes';
 
 const SEED: u64 = 0xadc83b19;
-/** In two halves, since the linter reads this file as JavaScript, whose numbers have only 53 bits. */
-const FACTOR: u64 = ((<u64>0xc6a4a793) << 32) | 0x5bd1e995;
+const FACTOR = wideConstant(0xc6a4a793, 0x5bd1e995);
 const EXPLICIT_FORM = 1;
 const ONE_HASH_BYTES = 10;
 
@@ -17,7 +17,7 @@ function murmur(data: usize, length: i32): u64 {
   const end = data + <usize>(length - rest);
   let hash = SEED ^ (<u64>length * FACTOR);
   for (let word = data; word < end; word += 8) hash = (hash ^ (mixed(load<u64>(word) * FACTOR) * FACTOR)) * FACTOR;
-  if (rest > 0) hash = (hash ^ (load<u64>(end) & (((<u64>1) << (<u64>rest * 8)) - 1))) * FACTOR;
+  if (rest > 0) hash = (hash ^ lastBytes(end, rest)) * FACTOR;
   return mixed(mixed(hash) * FACTOR);
 }
 

@@ -34,6 +34,7 @@ export * from './slot-order';
 export * from './sort';
 export * from './text';
 export * from './text-editing';
+export * from './text-hashes';
 export * from './text-search';
 export * from './vectors';
 

@@ -25,6 +25,11 @@ export function at(base: usize, index: i32, width: i32): usize {
   return base + <usize>index * <usize>width;
 }
 
+/** From its halves, since the linter reads this code as JavaScript, whose numbers have only 53 bits. */
+export function wideConstant(high: u32, low: u32): u64 {
+  return ((<u64>high) << 32) | <u64>low;
+}
+
 export function getInt(base: usize, index: i32): i32 {
   return load<i32>(at(base, index, 4));
 }

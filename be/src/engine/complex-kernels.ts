@@ -53,7 +53,7 @@ export interface ComplexKernels {
     out: Pointer,
   ): void;
 
-  numbersToBitmaps(values: Pointer, nulls: Pointer, count: number, out: Pointer): void;
+  numbersToBitmaps(values: Pointer, nulls: Pointer, count: number, isUnsigned: boolean, out: Pointer): void;
   textsToSketches(views: Pointer, nulls: Pointer, count: number, out: Pointer): void;
   bitmapsToPairs(
     views: Pointer,

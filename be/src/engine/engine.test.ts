@@ -156,7 +156,7 @@ test.each(
       [STRING, fc.constantFrom('%Y-%m-%d', '%Y-%d-%m', '%Y-%m-%d %T', '%Y-%m-%d %s:%i:%H')],
     ],
     [
-      ['lower', 'upper', 'reverse', 'trim', 'ltrim', 'rtrim', 'md5', 'hll_hash', 'char_length'],
+      ['lower', 'upper', 'reverse', 'trim', 'ltrim', 'rtrim', 'md5', 'char_length'],
       [...TEXTS, [STRING, fc.nat(200).map((length) => 'xY'.repeat(100).slice(0, length))]],
     ],
     [['substring'], TEXTS, [INT, between(-9, 9)], [INT, between(-1, 20)]],
@@ -166,6 +166,7 @@ test.each(
     [['replace', 'concat_ws'], TEXTS, [STRING, needles], [STRING, words]],
     [['split_part', 'substring_index'], TEXTS, [STRING, needles], [INT, between(-1, 4)]],
     [['like'], TEXTS, [STRING, pieces(['%', '%', '_', '_', 'a', 'b', '北', '🙂'], 6)]],
+    [kernelsLike(/hash|crc32/), TEXTS],
     [['regexp'], TEXTS, [STRING, regExps]],
     [['regexp_extract', 'regexp_extract_or_null'], TEXTS, [STRING, regExps], [BIGINT, between(0, 2)]],
     [

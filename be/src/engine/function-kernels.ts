@@ -1,6 +1,7 @@
 /** The table of the scalar functions that have a kernel, and the kernels of those that compare values of any type. */
 import { LANE_BYTES } from '#shared/types';
 import { DATE_KERNELS } from './date-functions.ts';
+import { HASH_KERNELS } from './hash-functions.ts';
 import { JSON_KERNELS } from './json-functions.ts';
 import { type FunctionKernel, type KernelCall, ORDERS, produce } from './kernel-call.ts';
 import type { Pointer } from './kernels.ts';
@@ -73,6 +74,7 @@ export const FUNCTION_KERNELS: ReadonlyMap<string, FunctionKernel> = new Map<str
   ...NUMBER_KERNELS,
   ...DATE_KERNELS,
   ...TEXT_KERNELS,
+  ...HASH_KERNELS,
   ...REGEXP_KERNELS,
   ...NESTED_KERNELS,
   ...JSON_KERNELS,

@@ -118,6 +118,7 @@ export interface Kernels extends ScalarKernels, ComplexKernels {
   selectInBloom(bloom: Pointer, wordCount: number, hashes: Pointer, count: number, rows: Pointer): number;
   addToSketch(registers: Pointer, registerCount: number, hashes: Pointer, count: number): void;
 
+  hashTexts(algorithm: number, views: Pointer, count: number, width: number, out: Pointer): void;
   crcColumn(
     lane: Lane,
     width: number,

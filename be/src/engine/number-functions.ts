@@ -142,7 +142,7 @@ const toBitmap: FunctionKernel = (kernelCall) => {
   const { lane, values, nulls } = kernelCall.arg(0);
   if (lane !== Lane.int64) return undefined;
   return produce(kernelCall, [], (out) =>
-    kernelCall.arena.kernels.numbersToBitmaps(values, nulls, kernelCall.count, out),
+    kernelCall.arena.kernels.numbersToBitmaps(values, nulls, kernelCall.count, false, out),
   );
 };
 

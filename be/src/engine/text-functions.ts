@@ -214,13 +214,6 @@ const md5: FunctionKernel = (kernelCall) => {
   );
 };
 
-const hllHash: FunctionKernel = (kernelCall) => {
-  const { values, nulls } = kernelCall.arg(0);
-  return produce(kernelCall, [], (out) =>
-    kernelCall.arena.kernels.textsToSketches(values, nulls, kernelCall.count, out),
-  );
-};
-
 export const TEXT_KERNELS: KernelTable = [
   ['length', textLength(false)],
   ['char_length', textLength(true)],
@@ -246,5 +239,4 @@ export const TEXT_KERNELS: KernelTable = [
   ['split_part', split(false)],
   ['substring_index', split(true)],
   ['md5', md5],
-  ['hll_hash', hllHash],
 ];
