@@ -8,7 +8,7 @@ import { spend } from './stop';
 
 const MORE = 0x80;
 
-/** A BITMAP of each 64-bit number, in groups of 7 bits. That of a NULL or a negative number is empty. */
+/** A BITMAP of each 64-bit number, in groups of 7 bits. That of a NULL, or of a negative signed number, is empty. */
 export function numbersToBitmaps(values: usize, nulls: usize, count: i32, isUnsigned: bool, out: usize): void {
   memory.fill(out, 0, <usize>count * 16);
   for (let i = 0; i < count; i++) {

@@ -1,6 +1,6 @@
 import type { Column } from '#shared/plan/expr';
 import type { Arena } from './memory.ts';
-import { composeSelections, gather, type Selection, type Vector } from './vector.ts';
+import { composeSelections, gather, type Selection, sliceVector, type Vector } from './vector.ts';
 
 /** Gives some rows of a column without loading the rest. They are in order, and the result lives in `arena`. */
 type LoadRows = (arena: Arena, column: Column, selection: Selection) => Vector;
@@ -37,6 +37,10 @@ export class Batch {
 
   columns(columns: readonly Column[]): Vector[] {
     return columns.map((column) => this.column(column));
+  }
+
+  slice(start: number, count: number): Batch {
+    return new Batch(count, (column) => sliceVector(this.column(column), start));
   }
 
   /** The selected rows, which must be distinct and in order. Selecting again still gathers each column once. */

@@ -9,18 +9,19 @@ import { type Expr, idsOf, isCall, isVolatile, literal, readsOnly } from '#share
 import { joinKeyOf } from '#shared/plan/join-keys';
 import type { JoinKey, JoinNode } from '#shared/plan/nodes';
 import { BOOLEAN } from '#shared/types';
-import { Batch } from '../engine/batch.ts';
+import type { Batch } from '../engine/batch.ts';
 import type { Evaluator } from '../engine/evaluator.ts';
 import type { Pointer } from '../engine/kernels.ts';
 import { KeyTable } from '../engine/key-table.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
-import { BATCH_ROWS, sliceVector } from '../engine/vector.ts';
+import { BATCH_ROWS } from '../engine/vector.ts';
 import type { NextPairs } from './range-index.ts';
 
 const TRUE = literal(true, BOOLEAN);
 
 /** The keys of each branch of the first OR that has some in all its branches. */
 export function alternativeKeys({ left, right, keys, conditions }: JoinNode): JoinKey[][] {
+  if (keys.length > 0) return [];
   const [leftIds, rightIds] = [idsOf(left.output), idsOf(right.output)];
   const keysIn = (part: Expr): JoinKey[] => {
     if (isCall(part, '$and')) return part.args.flatMap(keysIn);
@@ -30,7 +31,7 @@ export function alternativeKeys({ left, right, keys, conditions }: JoinNode): Jo
     return [joinKeyOf(part, leftIds, rightIds) ?? []].flat();
   };
   const ors = conditions.flatMap((one) => (isCall(one, '$or') && !isVolatile(one) ? [one.args.map(keysIn)] : []));
-  return (keys.length === 0 && ors.find((branches) => branches.every(({ length }) => length > 0))) || [];
+  return ors.find((branches) => branches.every(({ length }) => length > 0)) ?? [];
 }
 
 interface Branch {
@@ -53,7 +54,7 @@ function branchOf(keys: readonly JoinKey[], rows: Batch, scope: Scope, evaluator
   const arena = new Arena(building);
   for (let start = 0; start < count; start += BATCH_ROWS) {
     arena.reset();
-    const batch = new Batch(Math.min(BATCH_ROWS, count - start), (column) => sliceVector(rows.column(column), start));
+    const batch = rows.slice(start, Math.min(BATCH_ROWS, count - start));
     const values = keys.map(({ right }) => evaluator.evaluate(arena, right, batch));
     scope.memory.copy(table.add(arena, values, batch.count), batch.count * 4, ids + start * 4);
   }

@@ -12,7 +12,7 @@ import type {
 import { BIGINT } from '#shared/types';
 import { Batch } from '../engine/batch.ts';
 import { writeValues } from '../engine/values.ts';
-import { BATCH_ROWS, sliceVector, vectorOf } from '../engine/vector.ts';
+import { BATCH_ROWS, vectorOf } from '../engine/vector.ts';
 import { aggregate } from './aggregate.ts';
 import { type Batches, type DriverContext, Operation } from './context.ts';
 import { generate } from './generate.ts';
@@ -86,7 +86,7 @@ async function* limit(node: LimitNode, { open }: Operation): Batches {
   for await (const batch of open(node.input)) {
     const start = Math.min(toSkip, batch.count);
     const count = Math.min(toEmit, batch.count - start);
-    yield new Batch(count, (column) => sliceVector(batch.column(column), start));
+    yield batch.slice(start, count);
     toSkip -= start;
     toEmit -= count;
     if (toEmit === 0) return;
@@ -154,7 +154,8 @@ function start(node: PlanNode, operation: Operation): Batches {
 
 /**
  * Whether a node at the top of a fragment may take all slots as one input. A sort or limit there is either a first
- * step that the next fragment completes, or runs in a fragment of one slot.
+ * step that the next fragment completes, or runs in a fragment of one slot. A top-N of each slot's own groups must not
+ * see those of another.
  */
 function spansSlots(node: PlanNode): boolean {
   if (node.kind === 'aggregate') return node.phase === 'partial';

@@ -7,13 +7,13 @@
  */
 import { columnsOf, type Expr, idsOf, isCall, isVolatile, readsOnly } from '#shared/plan/expr';
 import type { JoinNode } from '#shared/plan/nodes';
-import { Batch } from '../engine/batch.ts';
+import type { Batch } from '../engine/batch.ts';
 import { ColumnStore } from '../engine/column-store.ts';
 import type { Evaluator } from '../engine/evaluator.ts';
 import type { Pointer } from '../engine/kernels.ts';
 import { Arena, type Scope } from '../engine/memory.ts';
 import { ascending, sortedRows } from '../engine/sorting.ts';
-import { BATCH_ROWS, gather, sliceVector, type Vector } from '../engine/vector.ts';
+import { BATCH_ROWS, gather, type Vector } from '../engine/vector.ts';
 
 /** Below this, testing every pair costs less than two searches. */
 const MIN_INDEXED_ROWS = 8;
@@ -77,7 +77,7 @@ export class RangeIndex {
     );
     const arena = new Arena(scope);
     for (let start = 0; start < count; start += BATCH_ROWS) {
-      const batch = new Batch(Math.min(BATCH_ROWS, count - start), (column) => sliceVector(rows.column(column), start));
+      const batch = rows.slice(start, Math.min(BATCH_ROWS, count - start));
       values.append(
         exprs.map((expr) => evaluator.evaluate(arena, expr, batch)),
         batch.count,

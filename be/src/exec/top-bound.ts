@@ -29,9 +29,9 @@ export class TopBound {
   readonly source: ReturnType<typeof sourceOf>;
   readonly #keys: readonly SortKey[];
 
-  constructor({ input, keys }: SortNode) {
+  constructor({ input, keys, limit }: SortNode) {
     this.#keys = keys;
-    this.source = keys[0] && sourceOf(input, keys[0].column);
+    this.source = limit === undefined ? undefined : keys[0] && sourceOf(input, keys[0].column);
   }
 
   /** `value` is the first key of the last leading row. */

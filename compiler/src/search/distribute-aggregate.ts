@@ -1,6 +1,6 @@
 /** Aggregation in one step where the groups are already together, and otherwise in two around an exchange. */
 import { type Column, columnsOf, idsOf } from '#shared/plan/expr';
-import { type Aggregate, type AggregateNode, argsOf } from '#shared/plan/nodes';
+import { type Aggregate, type AggregateNode, argsOf, type SortNode } from '#shared/plan/nodes';
 import { BIGINT, DOUBLE, VARBINARY } from '#shared/types';
 import { wideSumType } from '../bind/aggregates.ts';
 import { aggregateOf, type Columns, distinctColumns } from '../logical/builders.ts';
@@ -131,25 +131,22 @@ export function distributeAggregate(
   const [partials, merges] = [steps.flatMap((split) => split.partials), steps.map((split) => split.merge)];
   const partialRows = Math.min(source.rows, groupCount * threadCount);
   const { slotCount } = source.distribution.layout;
+  const merge = { ...node, aggregates: merges, phase: 'merge' } as const;
   if (leading && leading.limit * slotCount < partialRows && source === input) {
     // Each slot finishes its own groups, since a partial step may emit one twice.
     const own = step(source, aggregateOf(source.node, groups, partials), partialRows);
-    const top = {
+    const top: SortNode = {
       kind: 'sort',
       input: own.node,
       output: own.node.output,
       ...leading,
       localSlotCount: slotCount,
-    } as const;
+    };
     const rows = leading.limit * slotCount;
-    return step(
-      together(onTop(own, top, { rows })),
-      { ...node, aggregates: merges, phase: 'merge' },
-      Math.min(rows, groupCount),
-    );
+    return step(together(onTop(own, top, { rows })), merge, Math.min(rows, groupCount));
   }
   const partial = step(source, aggregateOf(source.node, groups, partials, 'partial'), partialRows);
-  return step(together(partial), { ...node, aggregates: merges, phase: 'merge' }, groupCount);
+  return step(together(partial), merge, groupCount);
 }
 
 /**

@@ -97,15 +97,8 @@ export const colocatedJoinCount = (joins: QueryState['joins']): number => sumOf(
 
 const CAUSES_IN_THE_QUERY = [
   ...['expression', 'padded', 'null-aware', 'setting'],
-  ...[
-    'shared',
-    'set-operation',
-    'stray-equality',
-    'filter-equality',
-    'projection',
-    'cheaper-order',
-    DISTINCT_AGGREGATES_CAUSE,
-  ],
+  ...['shared', 'set-operation', 'stray-equality', 'filter-equality', 'projection', 'cheaper-order'],
+  DISTINCT_AGGREGATES_CAUSE,
 ];
 
 const isBeyondLayout = ({ cause, hasTypeMismatch }: JoinSummary): boolean =>

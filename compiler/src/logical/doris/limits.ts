@@ -77,7 +77,7 @@ function withLeadingGroups(node: PlanNode, keys: readonly SortKey[], count: numb
     const below = keysBelow(node, keys);
     return below ? { ...node, input: withLeadingGroups(node.input, below, count) } : node;
   }
-  if (node.kind !== 'aggregate' || node.leading || node.input.kind === 'repeat') return node;
+  if (node.kind !== 'aggregate' || node.input.kind === 'repeat') return node;
   const { groups, aggregates } = node;
   const [groupIds, orderedIds] = [idsOf(groups), idsOf(keys.map(({ column }) => column))];
   const isOrdinary = groups.length > 0 && aggregates.length > 0 && aggregates.every((one) => !one.foldedTable);

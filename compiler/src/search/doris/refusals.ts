@@ -110,9 +110,8 @@ function distinctRefusal(cause: string, message: string): Refusal {
 /** Whether the join only puts together the parts of one aggregation, and so is none that the statement has. */
 function joinsDistinctAggregates(inputs: readonly PlanNode[]): boolean {
   const [first, ...others] = inputs.flatMap(nodesOf).filter((node) => inputsOf(node).length === 0);
-  const isPart = (leaf: PlanNode): boolean =>
-    first?.kind === 'sharedRead' && leaf.kind === 'sharedRead' && leaf.sharedId === first.sharedId;
-  return first?.kind === 'sharedRead' && first.madeFor === 'distinct' && others.every(isPart);
+  if (first?.kind !== 'sharedRead' || first.madeFor !== 'distinct') return false;
+  return others.every((leaf) => leaf.kind === 'sharedRead' && leaf.sharedId === first.sharedId);
 }
 
 function sharedRefusal(planning: Planning, read: SharedReadNode): Refusal {

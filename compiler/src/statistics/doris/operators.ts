@@ -140,8 +140,8 @@ export function highestRank({ calls }: WindowNode, filter: readonly Expr[]): num
   if (!calls.every(isRank)) return Infinity;
   const bounds = filter.flatMap((test) => {
     const [subject, bound] = isCall(test, '<', '<=', '=') ? test.args : [];
-    const isRank = subject?.kind === 'column' && calls.some(({ column }) => column.id === subject.id);
-    return isRank && bound?.kind === 'literal' ? Number(bound.value) - Number(isCall(test, '<')) : [];
+    const isOnRank = subject?.kind === 'column' && calls.some(({ column }) => column.id === subject.id);
+    return isOnRank && bound?.kind === 'literal' ? Number(bound.value) - Number(isCall(test, '<')) : [];
   });
   return Math.max(1, Math.min(...bounds));
 }
