@@ -1,7 +1,8 @@
 /** For EXPLAIN under Colo's own profile: a note on each join that Doris would treat differently. */
 import { type ColumnId, columnsOf } from '#shared/plan/expr';
-import { type JoinNode, mapInputs, nodesOf, type PlanNode } from '#shared/plan/nodes';
+import type { JoinNode, PlanNode } from '#shared/plan/nodes';
 import { STRATEGY_NAMES } from '#shared/plan/strategies';
+import { mapInputs, nodesOf } from '#shared/plan/tree';
 import { type Bound, type CompileInput, planStatement } from './compile.ts';
 import { cutFragments } from './physical/fragments.ts';
 import type { DistributedPlan } from './physical/planner.ts';

@@ -8,7 +8,7 @@ import { assign } from '#compiler/session/state';
 import { withRecorded } from '#compiler/statistics/recorded';
 import { parseStatements } from '#compiler/syntax/parse-statement';
 import { ColoError } from '#shared/errors';
-import { inputsOf } from '#shared/plan/nodes';
+import { inputsOf } from '#shared/plan/tree';
 import { STRING } from '#shared/types';
 import { convertValue } from '#shared/values/convert';
 

@@ -1,5 +1,6 @@
 import { type Column, columnsOf, idsOf } from '#shared/plan/expr';
-import { type JoinNode, tracksBuildRows } from '#shared/plan/nodes';
+import { tracksBuildRows } from '#shared/plan/join-kinds';
+import type { JoinNode } from '#shared/plan/nodes';
 import { Batch } from '../engine/batch.ts';
 import { ColumnStore } from '../engine/column-store.ts';
 import type { Evaluator } from '../engine/evaluator.ts';

@@ -6,7 +6,8 @@
  * A right input that does not fit in memory takes several such passes; see `join-pass.ts`.
  */
 import { idsOf } from '#shared/plan/expr';
-import { emitsLeft, emitsRight, type JoinNode, keepsUnmatchedLeft, tracksBuildRows } from '#shared/plan/nodes';
+import { emitsLeft, emitsRight, keepsUnmatchedLeft, tracksBuildRows } from '#shared/plan/join-kinds';
+import type { JoinNode } from '#shared/plan/nodes';
 import { BOOLEAN } from '#shared/types';
 import { Batch } from '../engine/batch.ts';
 import type { Pointer } from '../engine/kernels.ts';

@@ -1,7 +1,8 @@
 /** Recursive CTEs. The whole of a round runs in this one slot; see `compiler/src/physical/recursion.ts`. */
 import { refused } from '#shared/errors';
 import type { Column } from '#shared/plan/expr';
-import { nodesOf, type PlanNode, type Recursion, type UnionNode } from '#shared/plan/nodes';
+import type { PlanNode, Recursion, UnionNode } from '#shared/plan/nodes';
+import { nodesOf } from '#shared/plan/tree';
 import { Batch } from '../engine/batch.ts';
 import { ColumnStore } from '../engine/column-store.ts';
 import { KeyTable } from '../engine/key-table.ts';

@@ -3,7 +3,8 @@
  * stores a row, and so does the scan that the key comes from, which can then skip blocks and leave columns unread.
  */
 import { type Column, type Expr, literal } from '#shared/plan/expr';
-import { type PlanNode, type SortKey, type SortNode, tracksBuildRows } from '#shared/plan/nodes';
+import { tracksBuildRows } from '#shared/plan/join-kinds';
+import type { PlanNode, SortKey, SortNode } from '#shared/plan/nodes';
 import { BOOLEAN, isComplex, textLength, type Value } from '#shared/types';
 
 /** Each new bound is a constant that the evaluator keeps. */

@@ -2,7 +2,8 @@
 import { split } from '#shared/collections';
 import { refused } from '#shared/errors';
 import { type Column, columnsOf, type Expr, idsOf, isVolatile, literal, readsOnly } from '#shared/plan/expr';
-import { nodesOf, type PlanNode, type ScanNode } from '#shared/plan/nodes';
+import type { PlanNode, ScanNode } from '#shared/plan/nodes';
+import { nodesOf } from '#shared/plan/tree';
 import { BOOLEAN, isFloating, isNested, isSketch } from '#shared/types';
 import { type Columns, filterOf, hasVolatile, projectOf } from '../logical/builders.ts';
 import { allOf, castTo, conjunctsOf, FALSE, makeCall, substitute, TRUE } from '../logical/expressions.ts';

@@ -1,7 +1,8 @@
 /** Binds FROM: tables, views, CTEs, derived tables and joins. */
 import { ColoError, refused, unsupported } from '#shared/errors';
 import { type Column, columnsOf, type Expr, idsOf } from '#shared/plan/expr';
-import { type Aggregate, emitsLeft, emitsRight, type PlanNode, type ScanNode } from '#shared/plan/nodes';
+import { emitsLeft, emitsRight } from '#shared/plan/join-kinds';
+import type { Aggregate, PlanNode, ScanNode } from '#shared/plan/nodes';
 import { BOOLEAN } from '#shared/types';
 import { quoteName } from '#shared/values/format';
 import { resolveAggregate } from '../logical/aggregate-calls.ts';

@@ -2,7 +2,8 @@
 import { split } from '#shared/collections';
 import { type ColoError, unsupported } from '#shared/errors';
 import { type Column, columnsOf, type Expr, idsOf, isCall, literal, readsOnly } from '#shared/plan/expr';
-import { emitsLeft, type JoinNode, keepsUnmatchedRight, type LimitNode, type PlanNode } from '#shared/plan/nodes';
+import { emitsLeft, keepsUnmatchedRight } from '#shared/plan/join-kinds';
+import type { JoinNode, LimitNode, PlanNode } from '#shared/plan/nodes';
 import { BIGINT } from '#shared/types';
 import {
   aggregateOf,

@@ -1,5 +1,6 @@
 import { columnsOf, type Expr } from '#shared/plan/expr';
-import { emitsLeft, type JoinNode, keepsUnmatchedRight, type PlanNode } from '#shared/plan/nodes';
+import { emitsLeft, keepsUnmatchedRight } from '#shared/plan/join-kinds';
+import type { JoinNode, PlanNode } from '#shared/plan/nodes';
 import { exprsOf, type FromItem, filterOf, joinOf, MIRRORED_KINDS } from '../logical/builders.ts';
 import type { LeadingItem, Relation, Select } from '../syntax/ast.ts';
 import type { Notes } from './environment.ts';

@@ -1,6 +1,7 @@
 /** The correlated subqueries that Colo can turn into joins and Doris cannot. Each function gives the reason, if any. */
 import { columnsOf, type Expr, idsOf, isCall } from '#shared/plan/expr';
-import { nodesOf, type PlanNode } from '#shared/plan/nodes';
+import type { PlanNode } from '#shared/plan/nodes';
+import { nodesOf } from '#shared/plan/tree';
 import { freeColumns } from '../logical/builders.ts';
 
 const isCorrelated = (plan: PlanNode): boolean => freeColumns(plan).length > 0;

@@ -2,7 +2,8 @@
 
 import { range } from '#shared/collections';
 import { refused } from '#shared/errors';
-import { nodesOf, type PlanNode } from '#shared/plan/nodes';
+import type { PlanNode } from '#shared/plan/nodes';
+import { nodesOf } from '#shared/plan/tree';
 import { isComplex, isFloating, isSketch, sameType, typeName } from '#shared/types';
 import { quoteName } from '#shared/values/format';
 import { isAggregateName } from '../bind/aggregates.ts';

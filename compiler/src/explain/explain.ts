@@ -5,10 +5,8 @@ import { FRONTEND_ID, type Fragment, type QueryReport, RESULT_EXCHANGE, type Tra
 import {
   type AggregateNode,
   argsOf,
-  inputsOf,
   type JoinKind,
   type JoinNode,
-  nodesOf,
   type PlanNode,
   type Reduction,
   type Refusal,
@@ -18,6 +16,7 @@ import {
   type WindowNode,
 } from '#shared/plan/nodes';
 import { STRATEGY_NAMES } from '#shared/plan/strategies';
+import { inputsOf, nodesOf } from '#shared/plan/tree';
 import { formatCount } from '#shared/values/format';
 import { partitionsIn } from '../logical/prune-tablets.ts';
 import { livePartitions } from '../schema/model.ts';

@@ -1,7 +1,8 @@
 /** EXPLAIN SHAPE PLAN: the plan as a tree, one operator to a line, with Doris's names for them. */
 import type { Expr } from '#shared/plan/expr';
 import { isVolatile } from '#shared/plan/expr';
-import { inputsOf, type JoinKind, type JoinNode, type PlanNode, type Routing } from '#shared/plan/nodes';
+import type { JoinKind, JoinNode, PlanNode, Routing } from '#shared/plan/nodes';
+import { inputsOf } from '#shared/plan/tree';
 import type { CatalogState } from '../schema/state.ts';
 import { describeExprWith } from './describe-expr.ts';
 

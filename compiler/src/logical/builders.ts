@@ -2,22 +2,19 @@
 import { findAggregate } from '#shared/aggregates/registry';
 import { getOrCreate, uniqueBy } from '#shared/collections';
 import { type Column, type ColumnId, columnsOf, type Expr, exprKey, idsOf, isVolatile } from '#shared/plan/expr';
+import { emitsLeft, emitsRight } from '#shared/plan/join-kinds';
 import {
   type Aggregate,
   type AggregateNode,
   argsOf,
-  emitsLeft,
-  emitsRight,
-  inputsOf,
   type JoinKey,
   type JoinKind,
   type JoinNode,
-  nodesOf,
   type PlanNode,
   type ProjectNode,
-  readsOuterRound,
   type WindowCall,
 } from '#shared/plan/nodes';
+import { inputsOf, nodesOf, readsOuterRound } from '#shared/plan/tree';
 import { isFloating, type SqlType } from '#shared/types';
 import { conjunctsOf } from './expressions.ts';
 

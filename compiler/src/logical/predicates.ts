@@ -13,7 +13,8 @@ import {
   literal,
   readsOnly,
 } from '#shared/plan/expr';
-import { keepsUnmatchedLeft, keepsUnmatchedRight, type PlanNode } from '#shared/plan/nodes';
+import { keepsUnmatchedLeft, keepsUnmatchedRight } from '#shared/plan/join-kinds';
+import type { PlanNode } from '#shared/plan/nodes';
 import { NULL_TYPE, sameType } from '#shared/types';
 import { definitionsOf } from './builders.ts';
 import {

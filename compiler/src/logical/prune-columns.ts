@@ -1,6 +1,7 @@
 /** Removes the columns, and the computations, that nothing above reads. */
 import { type ColumnId, columnsOf, idsOf } from '#shared/plan/expr';
-import { inputsOf, mapInputs, type PlanNode } from '#shared/plan/nodes';
+import type { PlanNode } from '#shared/plan/nodes';
+import { inputsOf, mapInputs } from '#shared/plan/tree';
 import { exprsOf } from './builders.ts';
 
 function narrowed(node: PlanNode, needed: ReadonlySet<ColumnId>): PlanNode {

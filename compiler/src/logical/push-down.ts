@@ -4,16 +4,8 @@
  */
 import { split, sumOf } from '#shared/collections';
 import { type ColumnId, type Expr, idsOf, isVolatile, readsOnly } from '#shared/plan/expr';
-import {
-  emitsLeft,
-  emitsRight,
-  type JoinKind,
-  type JoinNode,
-  keepsUnmatchedLeft,
-  keepsUnmatchedRight,
-  type PlanNode,
-  type UnaryNode,
-} from '#shared/plan/nodes';
+import { emitsLeft, emitsRight, keepsUnmatchedLeft, keepsUnmatchedRight } from '#shared/plan/join-kinds';
+import type { JoinKind, JoinNode, PlanNode, UnaryNode } from '#shared/plan/nodes';
 import { definitionsOf, filterOf } from './builders.ts';
 import { substitute } from './expressions.ts';
 import { inferredBounds, withSelectedConstants } from './join-bounds.ts';

@@ -1,5 +1,6 @@
 import { type Column, type ColumnId, idsOf } from '#shared/plan/expr';
-import { inputsOf, mapInputs, type PlanNode } from '#shared/plan/nodes';
+import type { PlanNode } from '#shared/plan/nodes';
+import { inputsOf, mapInputs } from '#shared/plan/tree';
 import type { Columns } from './builders.ts';
 
 /** Fields that hold a node's inputs, or values, which are no business of the node's own expressions. */

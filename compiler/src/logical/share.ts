@@ -4,7 +4,8 @@
  * A result that is computed once becomes a part of its own, the producer, and each use becomes a `sharedRead`.
  */
 import { type ColumnId, columnsOf, type Expr, idsOf, isVolatile } from '#shared/plan/expr';
-import { inputsOf, mapInputs, nodesOf, type PlanNode, type SharedNode, type SharedReadNode } from '#shared/plan/nodes';
+import type { PlanNode, SharedNode, SharedReadNode } from '#shared/plan/nodes';
+import { inputsOf, mapInputs, nodesOf } from '#shared/plan/tree';
 import { filterOf, hasColumn, mayVary, projectOf } from './builders.ts';
 import { anyOf, distinctExprs, substitute } from './expressions.ts';
 

@@ -1,5 +1,6 @@
 import type { Fragment, Sink } from '#shared/plan/fragments';
-import { mapInputs, nodesOf, type PlanNode } from '#shared/plan/nodes';
+import type { PlanNode } from '#shared/plan/nodes';
+import { mapInputs, nodesOf } from '#shared/plan/tree';
 
 /** Turns each exchange into a sink and a `receive`, and numbers the nodes. */
 export function cutFragments(root: PlanNode, rootSink: Sink): Fragment[] {

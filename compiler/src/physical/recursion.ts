@@ -4,7 +4,8 @@
  * The operators between the union and its previous round lose their exchanges and runtime filters. Their other inputs
  * are gathered, once, and the backend reads them again in every round.
  */
-import { mapInputs, nodesOf, type PlanNode, readsOuterRound } from '#shared/plan/nodes';
+import type { PlanNode } from '#shared/plan/nodes';
+import { mapInputs, nodesOf, readsOuterRound } from '#shared/plan/tree';
 
 function inOnePlace(node: PlanNode, droppedFilters: Set<number>): PlanNode {
   if (!readsOuterRound(node)) {

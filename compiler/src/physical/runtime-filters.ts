@@ -6,15 +6,9 @@
  * estimates say that it pays.
  */
 import type { Column } from '#shared/plan/expr';
-import {
-  emitsLeft,
-  emitsRight,
-  type JoinNode,
-  keepsUnmatchedLeft,
-  mapInputs,
-  type PlanNode,
-  type RuntimeFilterSource,
-} from '#shared/plan/nodes';
+import { emitsLeft, emitsRight, keepsUnmatchedLeft } from '#shared/plan/join-kinds';
+import type { JoinNode, PlanNode, RuntimeFilterSource } from '#shared/plan/nodes';
+import { mapInputs } from '#shared/plan/tree';
 import { definitionsOf, hasColumn } from '../logical/builders.ts';
 import type { Planning } from '../search/planning.ts';
 

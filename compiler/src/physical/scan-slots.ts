@@ -1,5 +1,6 @@
 /** Lists the tablets that each slot of a scan reads. Only a plan that is run or printed needs them. */
-import { mapInputs, type PlanNode, type ScanNode } from '#shared/plan/nodes';
+import type { PlanNode, ScanNode } from '#shared/plan/nodes';
+import { mapInputs } from '#shared/plan/tree';
 import { scannedPartitions, tabletIdsOf } from '../logical/prune-tablets.ts';
 import type { Table } from '../schema/model.ts';
 import type { CatalogState } from '../schema/state.ts';

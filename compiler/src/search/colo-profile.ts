@@ -1,7 +1,8 @@
 /** Colo's own profile: a join is local whenever it can be, and otherwise as fast as possible on this engine. */
 
 import { sumOf } from '#shared/collections';
-import { nodesOf, type PlanNode } from '#shared/plan/nodes';
+import type { PlanNode } from '#shared/plan/nodes';
+import { nodesOf } from '#shared/plan/tree';
 import { RULES } from '../logical/rules.ts';
 import { distribute } from './distribute.ts';
 import type { PlannerInput, Profile } from './planning.ts';

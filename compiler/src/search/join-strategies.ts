@@ -1,17 +1,8 @@
 /** The ways in which two inputs can be brought together for one join, and what each leaves for the nodes above. */
 import { type Column, idsOf } from '#shared/plan/expr';
 import { joinKeyOf } from '#shared/plan/join-keys';
-import {
-  emitsLeft,
-  emitsRight,
-  type JoinKey,
-  type JoinKind,
-  type JoinNode,
-  type JoinStrategy,
-  keepsUnmatchedRight,
-  type Refusal,
-  tracksBuildRows,
-} from '#shared/plan/nodes';
+import { emitsLeft, emitsRight, keepsUnmatchedRight, tracksBuildRows } from '#shared/plan/join-kinds';
+import type { JoinKey, JoinKind, JoinNode, JoinStrategy, Refusal } from '#shared/plan/nodes';
 import { joinOutput, MIRRORED_KINDS } from '../logical/builders.ts';
 import {
   broadcast,

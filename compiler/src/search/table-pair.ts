@@ -1,6 +1,7 @@
 import { comparisonType } from '#shared/functions/definition';
 import { type Column, columnsOf, type Expr, isCall } from '#shared/plan/expr';
-import { type Fix, inputsOf, type JoinKey, nodesOf, type PlanNode } from '#shared/plan/nodes';
+import type { Fix, JoinKey, PlanNode } from '#shared/plan/nodes';
+import { inputsOf, nodesOf } from '#shared/plan/tree';
 import { sameType, typeName } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
 import { allTablets, type Group, replicaBackends, type Table } from '../schema/model.ts';

@@ -2,14 +2,8 @@
 import { partitionPredicates } from '#compiler/logical/prune-tablets';
 import { groupBy } from '#shared/collections';
 import { type ColumnId, type Expr, exprKey } from '#shared/plan/expr';
-import {
-  emitsLeft,
-  emitsRight,
-  type JoinKey,
-  type JoinNode,
-  keepsUnmatchedLeft,
-  keepsUnmatchedRight,
-} from '#shared/plan/nodes';
+import { emitsLeft, emitsRight, keepsUnmatchedLeft, keepsUnmatchedRight } from '#shared/plan/join-kinds';
+import type { JoinKey, JoinNode } from '#shared/plan/nodes';
 import { allOf } from './filters.ts';
 import { isScaled, type Knowledge } from './knowledge.ts';
 import { guessesAt, type Relation, type Values, valuesOf, withRows, withValues } from './relation.ts';

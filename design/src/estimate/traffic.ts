@@ -7,12 +7,11 @@ import {
   type AggregateNode,
   argsOf,
   type ExchangeNode,
-  inputsOf,
   type JoinNode,
-  nodesOf,
   type PlanNode,
   type ScanNode,
 } from '#shared/plan/nodes';
+import { inputsOf, nodesOf } from '#shared/plan/tree';
 import { isText } from '#shared/types';
 import type { Guess } from './basis.ts';
 import { matchedShare } from './joins.ts';

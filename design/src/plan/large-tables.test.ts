@@ -6,7 +6,7 @@ import { explainShape } from '#compiler/explain/shape';
 import { scannedTabletCount } from '#compiler/logical/prune-tablets';
 import { parseStatements } from '#compiler/syntax/parse-statement';
 import { sumOf } from '#shared/collections';
-import { nodesOf } from '#shared/plan/nodes';
+import { nodesOf } from '#shared/plan/tree';
 import { Schema } from '../workload/schema.ts';
 
 const daily = (name, days, buckets, group = '') => `CREATE TABLE ${name} (d DATE, k INT) PARTITION BY RANGE(d) ()

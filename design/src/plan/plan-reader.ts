@@ -3,7 +3,8 @@ import type { Table } from '#compiler/schema/model';
 import type { CatalogState } from '#compiler/schema/state';
 import { Estimator } from '#compiler/statistics/estimates';
 import type { Column, Expr } from '#shared/plan/expr';
-import { type ExchangeNode, inputsOf, type PlanNode, type ScanNode, type SharedReadNode } from '#shared/plan/nodes';
+import type { ExchangeNode, PlanNode, ScanNode, SharedReadNode } from '#shared/plan/nodes';
+import { inputsOf } from '#shared/plan/tree';
 import type { Knowledge } from '../estimate/knowledge.ts';
 import { type Traffic, trafficOf } from '../estimate/traffic.ts';
 

@@ -9,16 +9,9 @@ import { partitionsIn, scannedTabletCount } from '#compiler/logical/prune-tablet
 import type { Table } from '#compiler/schema/model';
 import { groupBy, mergeClasses, minBy, sumOf, uniqueBy } from '#shared/collections';
 import { type Column, columnsOf, type Expr, idsOf, isCall, isVolatile } from '#shared/plan/expr';
-import {
-  type Fix,
-  inputsOf,
-  type JoinKind,
-  type JoinNode,
-  type PlanNode,
-  type ScanNode,
-  type SharedReadNode,
-} from '#shared/plan/nodes';
+import type { Fix, JoinKind, JoinNode, PlanNode, ScanNode, SharedReadNode } from '#shared/plan/nodes';
 import { STRATEGY_NAMES } from '#shared/plan/strategies';
+import { inputsOf } from '#shared/plan/tree';
 import type { SqlType } from '#shared/types';
 import { canShareGroup } from '#shared/values/bucket-hash';
 import type { Query } from '../workload/queries.ts';

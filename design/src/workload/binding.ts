@@ -5,7 +5,7 @@ import type { CatalogState } from '#compiler/schema/state';
 import type { Hints, ParsedStatement, Statement } from '#compiler/syntax/ast';
 import { uniqueBy } from '#shared/collections';
 import type { ColoError } from '#shared/errors';
-import { nodesOf } from '#shared/plan/nodes';
+import { nodesOf } from '#shared/plan/tree';
 import { afterSet, type Session } from './session.ts';
 
 export interface Binding {

@@ -6,7 +6,8 @@ import type { DistributedPlan } from '#compiler/physical/planner';
 import type { CatalogState } from '#compiler/schema/state';
 import { groupBy, sumOf, uniqueBy } from '#shared/collections';
 import { exchangeIdOf, RESULT_EXCHANGE, type Traffic } from '#shared/plan/fragments';
-import { inputsOf, type JoinNode, type PlanNode, type Routing } from '#shared/plan/nodes';
+import type { JoinNode, PlanNode, Routing } from '#shared/plan/nodes';
+import { inputsOf } from '#shared/plan/tree';
 import type { Run } from '../statements/history.ts';
 import type { Flow, Operator } from './protocol.ts';
 

@@ -1,6 +1,6 @@
 /** What the page needs to tell whether a result is still current, and to apply a fix that it offers. */
 import type { CatalogState } from '#compiler/schema/state';
-import { nodesOf } from '#shared/plan/nodes';
+import { nodesOf } from '#shared/plan/tree';
 import { joinsOf } from '../statements/history.ts';
 import { tableState } from './cluster-state.ts';
 import type { JoinVerdict, RunContext } from './protocol.ts';

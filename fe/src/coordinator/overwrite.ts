@@ -9,7 +9,7 @@ import { withoutPartitions, withPartitions } from '#compiler/schema/partition-dd
 import { type CatalogState, type Edit, put } from '#compiler/schema/state';
 import { refused } from '#shared/errors';
 import type { TableSink } from '#shared/plan/load';
-import { nodesOf } from '#shared/plan/nodes';
+import { nodesOf } from '#shared/plan/tree';
 import { commitEdits, writtenTable } from './commit.ts';
 import type { Written } from './query-run.ts';
 

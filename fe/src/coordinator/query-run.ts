@@ -12,7 +12,7 @@ import {
 } from '#shared/plan/fragments';
 import type { TableSink, TargetColumn, TargetPartition, WriteReport } from '#shared/plan/load';
 import { mergeRuntimeFilters, mergeWriteReports } from '#shared/plan/merge';
-import { nodesOf } from '#shared/plan/nodes';
+import { nodesOf } from '#shared/plan/tree';
 import { batchedGrants } from '#shared/rpc/credit';
 import type { SendOptions } from '#shared/rpc/socket';
 import { TrafficLog } from '#shared/rpc/traffic';

@@ -17,8 +17,9 @@ import {
   type ScannedRowset,
   type TabletScan,
 } from '#shared/plan/fragments';
-import { inputsOf, type PlanNode } from '#shared/plan/nodes';
+import type { PlanNode } from '#shared/plan/nodes';
 import { packFragment } from '#shared/plan/packed-fragment';
+import { inputsOf } from '#shared/plan/tree';
 
 export type Share = Pick<QueryAssignment, 'fragments' | 'tablets' | 'slotTablets'>;
 

@@ -9,7 +9,7 @@ import { createTableSql } from '#compiler/schema/table-sql';
 import { CHARSET, COLLATION } from '#compiler/session/variables';
 import type { TableName } from '#compiler/syntax/ast-query';
 import { ColoError } from '#shared/errors';
-import { nodesOf } from '#shared/plan/nodes';
+import { nodesOf } from '#shared/plan/tree';
 import { quoteName, quoteString } from '#shared/values/format';
 import { byName, type Listing, listing } from './listing.ts';
 import type { Session } from './session.ts';

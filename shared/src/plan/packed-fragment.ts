@@ -5,7 +5,8 @@
 import { deserialize, serialize } from 'node:v8';
 import { columnsOf, idsOf } from './expr.ts';
 import type { Fragment } from './fragments.ts';
-import { mapInputs, type PlanNode, type ScanNode } from './nodes.ts';
+import type { PlanNode, ScanNode } from './nodes.ts';
+import { mapInputs } from './tree.ts';
 
 /** The same scan, of a table that has only the columns that it reads. */
 function narrowed(scan: ScanNode): ScanNode {

@@ -1,6 +1,7 @@
 /** Rules that change the kind or the conditions of a join. */
 import { type ColumnId, columnsOf, type Expr, exprKey, idsOf, isCall, literal } from '#shared/plan/expr';
-import { type JoinKind, type JoinNode, mapInputs, nodesOf, type PlanNode } from '#shared/plan/nodes';
+import type { JoinKind, JoinNode, PlanNode } from '#shared/plan/nodes';
+import { mapInputs, nodesOf } from '#shared/plan/tree';
 import { definitionsOf, exprsOf, filterOf, hasColumn, projectOf } from '../builders.ts';
 import { makeCall } from '../expressions.ts';
 import { isNeverNull, rejectsNulls } from '../predicates.ts';

@@ -1,7 +1,8 @@
 /** The order of joins that Doris starts its search from. */
 import { split } from '#shared/collections';
 import { columnsOf, type Expr, idsOf, isCall, isVolatile, readsOnly } from '#shared/plan/expr';
-import { type JoinNode, mapInputs, type PlanNode } from '#shared/plan/nodes';
+import type { JoinNode, PlanNode } from '#shared/plan/nodes';
+import { mapInputs } from '#shared/plan/tree';
 import { exprsOf, filterOf, hasColumn, joinOf } from '../builders.ts';
 import { withInputs } from './projections.ts';
 

@@ -1,15 +1,8 @@
 /** Rules that do without a join, or put it off, because of a table's keys. They need a plan whose columns are pruned. */
 import { split } from '#shared/collections';
 import { type Column, columnsOf, type Expr, idsOf, readsOnly } from '#shared/plan/expr';
-import {
-  type AggregateNode,
-  argsOf,
-  type JoinNode,
-  mapInputs,
-  nodesOf,
-  type PlanNode,
-  type ScanNode,
-} from '#shared/plan/nodes';
+import { type AggregateNode, argsOf, type JoinNode, type PlanNode, type ScanNode } from '#shared/plan/nodes';
+import { mapInputs, nodesOf } from '#shared/plan/tree';
 import { livePartitions } from '../../schema/model.ts';
 import type { CatalogState } from '../../schema/state.ts';
 import { aggregateOf, distinctColumns, filterOf, hasColumn, joinOf, projectOf } from '../builders.ts';

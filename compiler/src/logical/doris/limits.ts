@@ -5,7 +5,8 @@
  * A limit on groups in their own order also reaches the first step of their aggregation.
  */
 import { type Column, idsOf } from '#shared/plan/expr';
-import { type JoinNode, mapInputs, type PlanNode, type ProjectNode, type SortKey } from '#shared/plan/nodes';
+import type { JoinNode, PlanNode, ProjectNode, SortKey } from '#shared/plan/nodes';
+import { mapInputs } from '#shared/plan/tree';
 import { isComplex, isOpaque } from '#shared/types';
 import { definitionsOf } from '../builders.ts';
 

@@ -6,7 +6,8 @@
  */
 import { type Expr, idsOf, isCall, isVolatile, literal } from '#shared/plan/expr';
 import { joinKeyOf } from '#shared/plan/join-keys';
-import { type JoinNode, keepsUnmatchedLeft, keepsUnmatchedRight, type PlanNode } from '#shared/plan/nodes';
+import { keepsUnmatchedLeft, keepsUnmatchedRight } from '#shared/plan/join-kinds';
+import type { JoinNode, PlanNode } from '#shared/plan/nodes';
 import { joinOf, projectOf } from '../builders.ts';
 import { FALSE, makeCall, substitute } from '../expressions.ts';
 import type { Producers, Use } from './producers.ts';

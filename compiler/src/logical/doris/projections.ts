@@ -10,16 +10,9 @@ import {
   isVolatile,
   readsOnly,
 } from '#shared/plan/expr';
-import {
-  emitsLeft,
-  emitsRight,
-  type JoinNode,
-  keepsUnmatchedLeft,
-  keepsUnmatchedRight,
-  mapInputs,
-  type PlanNode,
-  type ProjectNode,
-} from '#shared/plan/nodes';
+import { emitsLeft, emitsRight, keepsUnmatchedLeft, keepsUnmatchedRight } from '#shared/plan/join-kinds';
+import type { JoinNode, PlanNode, ProjectNode } from '#shared/plan/nodes';
+import { mapInputs } from '#shared/plan/tree';
 import {
   COMPUTED_NAME,
   type Columns,

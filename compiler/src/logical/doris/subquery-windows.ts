@@ -16,14 +16,8 @@ import {
   isVolatile,
   readsOnly,
 } from '#shared/plan/expr';
-import {
-  type Aggregate,
-  type FilterNode,
-  mapInputs,
-  type PlanNode,
-  type ScanNode,
-  type WindowCall,
-} from '#shared/plan/nodes';
+import type { Aggregate, FilterNode, PlanNode, ScanNode, WindowCall } from '#shared/plan/nodes';
+import { mapInputs } from '#shared/plan/tree';
 import { ComputedColumns, definitionsOf, filterOf, joinOf } from '../builders.ts';
 import { substitute } from '../expressions.ts';
 import type { RuleContext } from '../rules.ts';

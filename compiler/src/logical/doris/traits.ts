@@ -1,14 +1,7 @@
 /** What Doris knows of a plan's rows without looking at them (its DataTrait). It trusts constraints, and checks none. */
 import { type Column, type Expr, idsOf, isCall, type Literal } from '#shared/plan/expr';
-import {
-  emitsLeft,
-  emitsRight,
-  type JoinNode,
-  keepsUnmatchedLeft,
-  keepsUnmatchedRight,
-  type PlanNode,
-  type ScanNode,
-} from '#shared/plan/nodes';
+import { emitsLeft, emitsRight, keepsUnmatchedLeft, keepsUnmatchedRight } from '#shared/plan/join-kinds';
+import type { JoinNode, PlanNode, ScanNode } from '#shared/plan/nodes';
 import type { CatalogState } from '../../schema/state.ts';
 import { definitionsOf, hasColumn } from '../builders.ts';
 

@@ -1,6 +1,7 @@
 /** A table that every branch of a UNION ALL is joined to last is joined once, above the union (PullUpJoinFromUnionAll). */
 import { type Column, columnsOf, type Expr, exprKey, idsOf, readsOnly } from '#shared/plan/expr';
-import { mapInputs, type PlanNode, type ScanNode, type UnionNode } from '#shared/plan/nodes';
+import type { PlanNode, ScanNode, UnionNode } from '#shared/plan/nodes';
+import { mapInputs } from '#shared/plan/tree';
 import { sameType } from '#shared/types';
 import { type Columns, definitionsOf, joinOf, projectOf } from '../builders.ts';
 import { makeCall, substitute } from '../expressions.ts';

@@ -1,5 +1,6 @@
 /** Doris's CostModel. A cost is one number, the weighted sum of CPU, memory and network. */
-import { emitsRight, type JoinKind } from '#shared/plan/nodes';
+import { emitsRight } from '#shared/plan/join-kinds';
+import type { JoinKind } from '#shared/plan/nodes';
 import type { DorisSettings } from '../../logical/doris/settings.ts';
 import { type Estimate, rowBytes } from '../../statistics/doris/estimate.ts';
 import type { Placement } from './placement.ts';

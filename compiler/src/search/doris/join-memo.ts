@@ -1,7 +1,8 @@
 /** One tree of joins: the orders that Doris would explore for it, and a group for each set of its inputs. */
 import { getOrCreate, minBy, sumOf } from '#shared/collections';
 import { type Column, type ColumnId, columnsOf, type Expr, idsOf, isCall, isVolatile } from '#shared/plan/expr';
-import { emitsLeft, emitsRight, type JoinKey, type JoinNode, type PlanNode } from '#shared/plan/nodes';
+import { emitsLeft, emitsRight } from '#shared/plan/join-kinds';
+import type { JoinKey, JoinNode, PlanNode } from '#shared/plan/nodes';
 import { exprsOf, MIRRORED_KINDS } from '../../logical/builders.ts';
 import { areUnknown, type Estimate, onlyColumns } from '../../statistics/doris/estimate.ts';
 import { estimateJoin } from '../../statistics/doris/joins.ts';

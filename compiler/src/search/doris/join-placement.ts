@@ -1,6 +1,7 @@
 /** Which sides of a join Doris sends where, and where that leaves the join's rows. */
 import type { Column } from '#shared/plan/expr';
-import { type JoinKey, type JoinKind, keepsUnmatchedRight, tracksBuildRows } from '#shared/plan/nodes';
+import { keepsUnmatchedRight, tracksBuildRows } from '#shared/plan/join-kinds';
+import type { JoinKey, JoinKind } from '#shared/plan/nodes';
 import type { JoinSpec } from '../join-strategies.ts';
 import { type Group, hasTooFewBuckets, type Search, type Way } from './group.ts';
 import {

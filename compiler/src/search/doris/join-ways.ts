@@ -1,6 +1,7 @@
 /** The ways in which Doris can run one join of two groups (RequestPropertyDeriver), and their plan nodes. */
 import type { Column } from '#shared/plan/expr';
-import { type JoinStrategy, tracksBuildRows } from '#shared/plan/nodes';
+import { tracksBuildRows } from '#shared/plan/join-kinds';
+import type { JoinStrategy } from '#shared/plan/nodes';
 import { type Candidate, shuffled } from '../candidates.ts';
 import { areAligned, type Layout } from '../distribution.ts';
 import { type JoinSpec, placedJoin } from '../join-strategies.ts';

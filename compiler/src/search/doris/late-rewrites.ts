@@ -3,7 +3,8 @@
  * of `logical/doris`, because the choice for DISTINCT aggregates needs estimates (DistinctAggStrategySelector).
  */
 import { type ColumnId, idsOf, isCall } from '#shared/plan/expr';
-import { type AggregateNode, mapInputs, nodesOf, type PlanNode } from '#shared/plan/nodes';
+import type { AggregateNode, PlanNode } from '#shared/plan/nodes';
+import { mapInputs, nodesOf } from '#shared/plan/tree';
 import { isComplex, isOpaque } from '#shared/types';
 import { definitionsOf, projectOf } from '../../logical/builders.ts';
 import { distinctSets, splitDistinctAggregates } from '../../logical/doris/distinct-aggregates.ts';

@@ -1,6 +1,7 @@
 /** The LEADING hint that makes two tables of one group meet before either meets another. */
 import { columnsOf, type Expr, isCall } from '#shared/plan/expr';
-import { type JoinKey, nodesOf, type PlanNode, type ScanNode } from '#shared/plan/nodes';
+import type { JoinKey, PlanNode, ScanNode } from '#shared/plan/nodes';
+import { nodesOf } from '#shared/plan/tree';
 import { quoteName } from '#shared/values/format';
 import { type FromItem, hasColumn } from '../../logical/builders.ts';
 import type { Planning } from '../planning.ts';

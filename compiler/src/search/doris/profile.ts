@@ -1,6 +1,7 @@
 /** Doris's profile: the plan that Doris's optimizer, Nereids, would choose. */
 import { type Column, columnsOf } from '#shared/plan/expr';
-import { nodesOf, type PlanNode, type ScanNode } from '#shared/plan/nodes';
+import type { PlanNode, ScanNode } from '#shared/plan/nodes';
+import { nodesOf } from '#shared/plan/tree';
 import { exprsOf } from '../../logical/builders.ts';
 import { DORIS_RULES } from '../../logical/doris/rules.ts';
 import type { Part } from '../../logical/share.ts';

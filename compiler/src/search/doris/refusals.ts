@@ -1,14 +1,7 @@
 /** Why a join that Colo's own planner could keep local is not colocated in Doris, and what would mend it. */
 import { type Column, exprKey } from '#shared/plan/expr';
-import {
-  type Fix,
-  inputsOf,
-  type JoinKey,
-  nodesOf,
-  type PlanNode,
-  type Refusal,
-  type SharedReadNode,
-} from '#shared/plan/nodes';
+import type { Fix, JoinKey, PlanNode, Refusal, SharedReadNode } from '#shared/plan/nodes';
+import { inputsOf, nodesOf } from '#shared/plan/tree';
 import { definitionsOf, exprsOf, hasColumn, writtenKeys } from '../../logical/builders.ts';
 import { CONSTANT_KEY_RULE } from '../../logical/doris/rules.ts';
 import { constantIn } from '../../logical/doris/traits.ts';

@@ -1,7 +1,8 @@
 /** The rows of a join, as Doris's JoinEstimation has them. */
 import { split } from '#shared/collections';
 import { type ColumnId, columnsOf, type Expr } from '#shared/plan/expr';
-import { emitsLeft, emitsRight, type JoinKey, type JoinNode } from '#shared/plan/nodes';
+import { emitsLeft, emitsRight } from '#shared/plan/join-kinds';
+import type { JoinKey, JoinNode } from '#shared/plan/nodes';
 import { type ColumnEstimate, capped, type Estimate, keyOf, UNKNOWN } from './estimate.ts';
 import { estimateExpr } from './expressions.ts';
 import { equalShare, estimateFilter } from './filters.ts';
